@@ -1,0 +1,130 @@
+"""The p-adic valuation v, the norm |x| = p**-v, and the distance |x - y|."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import gmpy2
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, exact_array, magnitude, narrowed
+from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.arithmetic.primes import check_base, check_prime
+
+INFINITE = 2**62  # Stands for the valuation of 0 in arrays of words.
+
+
+def valuation(x: Any, p: int) -> Any:
+    """Return the power of p in x: an ``int``, or ``math.inf`` for 0. Arrays give object arrays.
+
+    >>> valuation(-18, 3), valuation("2/9", 3), valuation(0, 3)
+    (2, -2, inf)
+    """
+    p = check_prime(p)
+    found = valuations(exact_array(x), p)
+    return np.where(found == INFINITE, math.inf, found.astype(object))[()]
+
+
+def norm(x: Any, p: int, base: Any = None) -> Any:
+    """Return ``base**-valuation(x, p)`` as a ``Fraction``; the base is p unless given.
+
+    >>> norm(12, 2)
+    Fraction(1, 4)
+    """
+    p = check_prime(p)
+    return costs(valuations(exact_array(x), p), check_base(base, p))[()]
+
+
+def distance(x: Any, y: Any, p: int, base: Any = None) -> Any:
+    """Return the norm of ``x - y``. Arrays broadcast.
+
+    >>> distance(1, 28, 3)
+    Fraction(1, 27)
+    """
+    return norm(difference(exact_array(x), exact_array(y, "y")), p, base)
+
+
+def difference(x: Array, y: Array) -> Array:
+    """Subtract exact arrays without overflow."""
+    if x.dtype != object and y.dtype != object and magnitude(x) + magnitude(y) < 2**63:
+        return np.asarray(x - y)
+    return np.asarray(x.astype(object) - y.astype(object), dtype=object)
+
+
+def scalar_valuation(x: Any, p: int) -> int:
+    """Return the valuation of one exact number, or ``INFINITE``."""
+    if not x:
+        return INFINITE
+    top = gmpy2.remove(x.numerator, p)[1]
+    return top if top or x.denominator == 1 else -gmpy2.remove(x.denominator, p)[1]
+
+
+def valuations(values: Array, p: int) -> Array:
+    """Return the valuations of an exact array as ``int64``, with ``INFINITE`` for 0."""
+    values = narrowed(values)
+    if values.dtype == object or p >= 2**63:
+        return elementwise(lambda x: scalar_valuation(x, p), values).astype(np.int64)
+    flat = values.ravel()
+    if p == 2:
+        found = np.bitwise_count(((flat & -flat) - 1).view(np.uint64)).astype(np.int64)
+    else:
+        found = np.zeros(len(flat), np.int64)
+        cells = np.flatnonzero(flat)
+        rest = flat[cells]
+        while len(cells):
+            quotient = rest // p
+            divisible = np.flatnonzero(quotient * p == rest)
+            cells, rest = cells[divisible], quotient[divisible]
+            found[cells] += 1
+    found[flat == 0] = INFINITE
+    return found.reshape(values.shape)
+
+
+def cost(level: int, base: Exact) -> Fraction:
+    """Return the cost ``base**-level`` of a residual with this valuation."""
+    return Fraction(0) if level == INFINITE else Fraction(base) ** -level
+
+
+def costs(levels: Array, base: Exact) -> Array:
+    """Return the cost of each valuation, as an object array."""
+    distinct, position = np.unique(levels, return_inverse=True)
+    return np.asarray(elementwise(lambda level: cost(level, base), distinct)[position], dtype=object)
+
+
+def total_cost(levels: Array, base: Exact, weights: Array | None = None) -> Fraction:
+    """Return ``sum(weights * base**-levels)`` exactly."""
+    wrong = levels != INFINITE
+    if weights is None:
+        distinct, totals = np.unique(levels[wrong], return_counts=True)
+    else:
+        distinct, position = np.unique(levels[wrong], return_inverse=True)
+        fits_words = weights.dtype != object and magnitude(weights) * len(weights) < 2**63
+        totals = np.zeros(len(distinct), np.int64 if fits_words else object)
+        np.add.at(totals, position, weights[wrong].astype(totals.dtype))
+    terms = zip(distinct.tolist(), totals.tolist(), strict=True)
+    total = sum((weight * gmpy2.mpq(base) ** -level for level, weight in terms), gmpy2.mpq(0))
+    return Fraction(int(total.numerator), int(total.denominator))
+
+
+def residue(x: Any, modulus: int) -> int:
+    """Return a rational, whose denominator is prime to the modulus, as an integer in [0, modulus)."""
+    top = int(x.numerator)
+    return top % modulus if x.denominator == 1 else int(top * gmpy2.invert(x.denominator, modulus) % modulus)
+
+
+def residues(values: Array, modulus: int) -> Array:
+    """Reduce an exact array with values in Z_p modulo a power of p."""
+    if values.dtype != object and modulus < 2**63:
+        return values % modulus
+    if all_whole(values):
+        return narrowed(values.astype(object) % modulus)
+    return narrowed(elementwise(lambda x: residue(x, modulus), values))
+
+
+def check_integral(values: Array, p: int, name: str, reason: str) -> None:
+    """Refuse, by its place, the first value that is not a p-adic integer."""
+    if not all_whole(values):
+        for index, value in np.ndenumerate(values):
+            if value.denominator % p == 0:
+                place = "".join(f", {axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
+                raise ValueError(f"{name}{place}: {number_text(value)} is not in Z_{p}, which {reason} needs")

@@ -1,0 +1,18 @@
+"""Limits of size and nesting. Past them, input is refused before any work is done."""
+
+MAX_DIGITS = 1_000_000  # characters in one number
+MAX_EXPONENT = 10_000  # as in 1e-300
+MAX_ROWS = 100_000_000
+MAX_COLUMNS = 100_000
+MAX_DENSE_CELLS = 500_000_000  # of a design matrix
+MAX_DEPTH = 10_000  # levels of a taxonomy
+MAX_DEGREE = 10_000  # of a polynomial
+MAX_PRECISION = 100_000  # p-adic digits
+MAX_PRIME_BITS = 4096
+
+
+def check_limit(what: str, size: int, limit: int) -> None:
+    """Refuse a size above its limit."""
+    if size > limit:
+        shown = f"{size:,}" if size < 10**30 else "over 10**30"
+        raise ValueError(f"{what} is {shown}, above the limit of {limit:,}")

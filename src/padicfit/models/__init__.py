@@ -1,0 +1,1 @@
+"""The models themselves. Nothing here imports scikit-learn, which takes a second to load."""

@@ -1,0 +1,1 @@
+"""One engine for every model that is linear in its weights."""
