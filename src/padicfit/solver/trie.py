@@ -1,0 +1,202 @@
+"""The digit trie of a set of numbers: the p-adic balls in which they part.
+
+Sorted by their digits, lowest first, the points of any ball are neighbours. So the trie is fixed by the
+*gaps*: the valuation of the difference between each point and the next.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import gmpy2
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
+from padicfit.arithmetic.valuation import INFINITE, residue, valuations
+
+APART = -INFINITE  # A gap between points of different tries, so that one pass serves many problems.
+_TABLE = 2**12  # Entries in a table that reverses digits.
+
+
+class Layer(NamedTuple):
+    """The balls of one level. Ball ``balls[k]`` has the children ``children[starts[k]:starts[k + 1]]``."""
+
+    level: int
+    balls: Array
+    children: Array
+    starts: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Trie:
+    """Balls in which points part. Nodes ``0..n-1`` are the points in order; a parent follows its children.
+
+    A point known only modulo ``p**e`` is a leaf of level e. If its parent has that level too, the leaf
+    *covers* the parent: every number in the ball matches it.
+    """
+
+    parent: Array  # -1 at a root.
+    level: Array  # The digits that a node's points share; for a leaf, its precision or INFINITE.
+    first: Array  # A node holds the points first..last, both included.
+    last: Array
+    layers: list[Layer]  # Deepest first.
+
+    @property
+    def roots(self) -> Array:
+        """The root of each trie, in the order of the points."""
+        roots = np.flatnonzero(self.parent < 0)
+        return roots[np.argsort(self.first[roots], kind="stable")]
+
+    def totals(self, weights: Array) -> Array:
+        """Sum the points' weights over every node."""
+        running = np.concatenate([np.zeros(1, weights.dtype), np.cumsum(weights)])
+        return running[self.last + 1] - running[self.first]
+
+
+class Points(NamedTuple):
+    """Distinct numbers in the order of their digits."""
+
+    values: Array
+    position: Array  # Of each original row among the values.
+    gaps: Array  # One fewer than the values.
+    precision: Array | None = None
+
+
+def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
+    """Merge equal numbers and sort them by their digits.
+
+    With a precision (one for all, or one a row) the values must lie in Z_p, and are reduced to residues.
+
+    >>> sorted_points(np.array([3, 2, 6, 3]), 2)[:3]
+    (array([2, 6, 3]), array([2, 0, 1, 2]), array([2, 0]))
+    """
+    if precision is not None:
+        precision = np.broadcast_to(np.asarray(precision, np.int64), len(values))
+        values = _reduced(values, p, precision)
+    distinct, position = _distinct(values)
+    order, gaps = _digit_order(distinct, p)
+    rank = np.empty(len(order), np.int64)
+    rank[order] = np.arange(len(order))
+    points = Points(distinct[order], rank[position], gaps)
+    if precision is None:
+        return points
+    span = int(precision.max()) + 1
+    keys, position = np.unique(points.position * span + precision, return_inverse=True)
+    index, digits = np.divmod(keys, span)
+    gaps = np.where(index[1:] == index[:-1], INFINITE, np.append(gaps, 0)[index[:-1]])
+    return Points(
+        points.values[index], position, np.minimum(gaps, np.minimum(digits[1:], digits[:-1])), digits
+    )
+
+
+def build_trie(gaps: Array, precision: Array | None = None) -> Trie:
+    """Join sorted points into balls, from the deepest level up, in time linear in the points."""
+    count = len(gaps) + 1
+    parent, level = np.full(2 * count, -1), np.full(2 * count, INFINITE)
+    first, last = np.arange(2 * count), np.arange(2 * count)
+    if precision is not None:
+        level[:count] = precision
+    widest = np.arange(count)  # The widest node so far that starts or ends at each point.
+    joints = np.flatnonzero(gaps != APART)
+    joints = joints[np.argsort(-gaps[joints], kind="stable")]
+    layers = []
+    for joint in np.split(joints, np.flatnonzero(np.diff(gaps[joints])) + 1) if len(joints) else ():
+        left, right = widest[joint], widest[joint + 1]
+        opens = np.ones(len(joint), bool)
+        opens[1:] = left[1:] != right[:-1]
+        opening, made = np.flatnonzero(opens), np.cumsum(opens)
+        balls, starts = np.arange(count, count + len(opening)), opening + np.arange(len(opening))
+        children, seats = np.empty(len(joint) + len(opening), np.int64), np.arange(len(joint)) + made
+        children[starts], children[seats] = left[opening], right
+        parent[left] = parent[right] = count + made - 1
+        level[balls] = gaps[joint[0]]
+        first[balls] = first[left[opening]]
+        last[balls] = np.maximum.reduceat(last[right], opening)
+        widest[first[balls]] = widest[last[balls]] = balls
+        layers.append(Layer(int(gaps[joint[0]]), balls, children, starts))
+        count += len(balls)
+    return Trie(parent[:count], level[:count], first[:count], last[:count], layers)
+
+
+def _reduced(values: Array, p: int, precision: Array) -> Array:
+    digits, position = np.unique(precision, return_inverse=True)
+    moduli = narrowed(objects([p**e for e in digits.tolist()]))[position]
+    if values.dtype != object and moduli.dtype != object:
+        return values % moduli
+    return narrowed(elementwise(residue, values, moduli))
+
+
+def _distinct(values: Array) -> tuple[Array, Array]:
+    values = narrowed(values)
+    if values.dtype != object:
+        return np.unique(values, return_inverse=True)
+    # Python hashes an integer by its residue modulo 2**61 - 1, which collides at that prime and its powers.
+    keys = [hex(x) if type(x) is int else f"{x.numerator:x}/{x.denominator:x}" for x in values.tolist()]
+    seen: dict[str, int] = {}
+    firsts = np.fromiter(map(seen.setdefault, keys, range(len(keys))), np.int64, len(keys))
+    rows, position = np.unique(firsts, return_inverse=True)
+    return values[rows], position
+
+
+def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
+    """Sort distinct numbers a word of digits at a time, reading on only where they are still tied."""
+    level, top, bottom = _integral_parts(values, p)
+    order, gaps = np.arange(len(values)), np.zeros(len(values) - 1, np.int64)
+    tied, group = order.copy(), np.zeros(len(values), np.int64)
+    table, step = _reversal(p)
+    steps = max((62 - len(values).bit_length()) // (p**step - 1).bit_length(), 1)
+    modulus = p ** (step * steps)
+    if modulus >= 2**63:
+        top = top.astype(object)
+    while len(tied) > 1:
+        if bottom is None:
+            window = narrowed(top % modulus)
+        else:
+            window = narrowed(elementwise(lambda a, b: int(gmpy2.divm(a, b, modulus)), top, bottom))
+        key = _reversed_digits(window, p**step, steps, table)
+        packs = modulus * len(values) < 2**63
+        by = np.argsort(group * modulus + key) if packs else np.lexsort((key, group))
+        order[tied], window = order[tied][by], window[by]
+        together = group[1:] == group[:-1]
+        same = together & (window[1:] == window[:-1])
+        parted = np.flatnonzero(together & ~same)
+        gaps[tied[parted]] = level + valuations(window[parted + 1] - window[parted], p)
+        follows = np.append(False, same)
+        still = np.flatnonzero(follows | np.append(same, False))
+        tied, group, top = tied[still], np.cumsum(~follows[still]), top[by[still]]
+        if bottom is not None:
+            bottom = bottom[by[still]]
+            top = top - bottom * window[still].astype(object)
+        top = top // modulus
+        level += step * steps
+    return order, gaps
+
+
+def _integral_parts(values: Array, p: int) -> tuple[int, Array, Array | None]:
+    """Write numbers as ``p**level * top / bottom`` with each bottom prime to p; ``None`` for all ones."""
+    if all_whole(values):
+        return 0, values, None
+    top, bottom = (objects([getattr(x, part) for x in values]) for part in ("numerator", "denominator"))
+    powers = valuations(bottom, p).astype(object)
+    deepest = powers.max()
+    return (-deepest, top * p ** (deepest - powers), bottom // p**powers) if deepest else (0, top, bottom)
+
+
+@lru_cache(maxsize=16)
+def _reversal(p: int) -> tuple[Array | None, int]:
+    """Return a table that reverses so many digits at once; a large prime needs none."""
+    table, step = np.arange(min(p, _TABLE)), 1
+    while len(table) * p <= _TABLE:
+        table, step = (table[:, None] + len(table) * np.arange(p)).ravel(), step + 1
+    return (table if step > 1 else None), step
+
+
+def _reversed_digits(window: Array, size: int, steps: int, table: Array | None) -> Array:
+    if steps == 1 and table is None:
+        return window
+    key = np.zeros(len(window), np.int64)
+    for _ in range(steps):
+        rest = window // size
+        low = window - rest * size
+        key, window = key * size + (low if table is None else table[low]), rest
+    return key
