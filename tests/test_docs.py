@@ -1,0 +1,53 @@
+"""The manual's examples and the example scripts run, and give what they show."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SCRIPTS = sorted(ROOT.glob("examples/*.py"))
+
+
+def name(path):
+    return path.name
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if ">>> " in text(page)], ids=name)
+def test_page_shows_true_output(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # A blank line in place of each fence ends the expected output, and keeps the line numbers.
+    source = re.sub(r"(?m)^ *```.*$", "", text(page))
+    examples = doctest.DocTestParser().get_doctest(source, {"__name__": "__main__"}, page.name, str(page), 0)
+    report = []
+    outcome = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(
+        examples, out=report.append
+    )
+    assert outcome.attempted
+    assert not outcome.failed, "".join(report)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_page_links_to_files_that_exist(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text(page))
+    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=name)
+def test_example_runs(script, tmp_path):
+    environment = os.environ | {"PYTHONUTF8": "1"}
+    done = subprocess.run(
+        [sys.executable, script], cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout
