@@ -1,0 +1,43 @@
+"""Where a table starts in a file, and which column a name means."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+SAMPLE_ROWS = 100  # The header and the separator are found in this many rows.
+
+
+def name_key(name: str) -> str:
+    """Reduce a column's name to what matters in a match: not case, spaces, underscores or hyphens.
+
+    >>> name_key(" Robot 1") == name_key("robot_1")
+    True
+    """
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_\u200b\ufeff]+|(?<=\w)-(?=\w)", "", folded) or folded.strip()
+
+
+def row_naming(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | None:
+    """Return the first row that holds all the wanted names."""
+    keys = set(map(name_key, wanted))
+    return next((i for i, row in enumerate(rows) if keys and keys <= set(map(name_key, row))), None)
+
+
+def first_row(rows: Sequence[Sequence[str]], wanted: Sequence[str], header: bool) -> int:
+    """Return the row, among rows that are not empty, at which titles and comments end."""
+    filled = [[j for j, cell in enumerate(row) if cell] for row in rows]
+    comment = [re.match(r"#+(\s|$)|#\S*\s", row[0]) is not None for row in rows]
+    width = len({j for columns, skip in zip(filled, comment, strict=True) if not skip for j in columns})
+    if header and (named := row_naming(rows, wanted)) is not None:
+        if len(filled[named]) > 1 or width == 1 or (again := row_naming(rows[named + 1 :], wanted)) is None:
+            return named
+        return named + 1 + again  # The title was the name of a column.
+    sizes = sorted(len(columns) for columns, skip in zip(filled, comment, strict=True) if not skip)
+    usual = sizes[len(sizes) // 2] if sizes else 1
+    for i, columns in enumerate(filled):
+        if comment[i] and (len(columns) < usual or usual == 1 or (header and rows[i][0] != "#")):
+            continue
+        lone = columns == [0] and (usual > 1 if header else usual > 2)
+        if not lone and not (header and 2 * len(columns) <= usual + 1 and usual > 3):
+            return i
+    return 0

@@ -1,0 +1,204 @@
+"""The one reader of tables, for every command: CSV, TSV, xlsx and Parquet, from a file or standard input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import quoted
+from padicfit.io.delimited import read_delimited
+from padicfit.io.grid import Column
+from padicfit.io.layout import name_key
+from padicfit.io.numerals import DECIMAL_MARKS, looks_numeric, parse_column
+from padicfit.io.text import Source, decode_text, read_bytes, source_name
+
+Key = str | int  # A column's name, or its position from 0.
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of trimmed cells, which can be taken as text or as exact numbers."""
+
+    source: str
+    names: list[str]  # A column without a name has "".
+    columns: list[Column]
+    lines: Array  # Where each row starts in the file, from 1.
+    line_word: str = "line"
+    decimal_mark: str | None = "."  # None if the file's format leaves it open.
+    decimal_given: bool = False
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def has(self, name: str) -> bool:
+        """Tell whether some column has this name, whatever its case and spaces."""
+        return name_key(name) in self._positions
+
+    def find(self, column: Key) -> int:
+        """Return the position of a column, or explain why the name gives none."""
+        if not isinstance(column, str):
+            return column
+        found = self._positions.get(name_key(column), [])
+        found = [j for j in found if self.names[j] == column] or found
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise ValueError(f"{self.source} has {len(found)} columns named {quoted(column)}; rename one")
+        shown = ", ".join(map(quoted, self.names[:20])) + ", ..." * (len(self.names) > 20)
+        close = get_close_matches(column[:100], [name[:100] for name in self.names[:1000]], 1)
+        hint = f"; did you mean {quoted(close[0])}?" if close else ""
+        if all(looks_numeric(name) for name in self.names):
+            hint = "; if the file has no header, use --no-header"
+        raise ValueError(f"{self.source} has no column {quoted(column)}. Its columns are {shown}{hint}")
+
+    def text(self, column: Key) -> list[str]:
+        """Return a column's cells, with ``""`` for a blank. The list is shared, so leave it unchanged."""
+        cells = self.columns[self.find(column)]
+        return cells if isinstance(cells, list) else list(map(str, cells.tolist()))
+
+    def numbers(self, column: Key) -> Array:
+        """Return a column as an exact array. An error names the cell."""
+        cells = self.columns[self.find(column)]
+        if not isinstance(cells, list):
+            return cells
+        return parse_column(cells, lambda row: self.place(row, column), self.decimal_mark, self.decimal_given)
+
+    def matrix(self, columns: Sequence[Key]) -> Array:
+        """Return some columns as an exact matrix."""
+        return np.stack([self.numbers(column) for column in columns]).T
+
+    def blanks(self, column: Key) -> Array:
+        """Return a mask of the rows in which a column is blank."""
+        cells = self.columns[self.find(column)]
+        if not isinstance(cells, list) or "" not in cells:
+            return np.zeros(len(self), bool)
+        return np.array([not cell for cell in cells], bool)
+
+    def is_numeric(self, column: Key) -> bool:
+        """Tell whether at least half of a column's filled cells look like numbers.
+
+        So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
+        """
+        cells = self.columns[self.find(column)]
+        if not isinstance(cells, list):
+            return True
+        filled = list(filter(None, cells))
+        sample = filled[:: len(filled) // 2000 + 1]
+        return 2 * sum(map(looks_numeric, sample)) >= len(sample)
+
+    def place(self, row: int, column: Key | None = None) -> str:
+        """Name a row, counted from 0, or a cell, as the user sees it in the file."""
+        place = f"{self.source}, {self.line_word} {self.lines[row]}"
+        if column is None:
+            return place
+        j = self.find(column)
+        return f"{place}, column {quoted(self.names[j]) if self.names[j] else j + 1}"
+
+    def take(self, rows: Any) -> Self:
+        """Return some rows, given as positions, a mask or a slice."""
+        chosen = np.arange(len(self))[rows]
+        listed = chosen.tolist()
+        columns = [[c[i] for i in listed] if isinstance(c, list) else c[chosen] for c in self.columns]
+        return replace(self, columns=columns, lines=self.lines[chosen])
+
+    def first_row(self) -> list[str]:
+        """Return the cells of the first row."""
+        return [str(cells[0]) for cells in self.columns]
+
+    def with_header(self) -> Self:
+        """Make the first row the header, in a table that was read without one."""
+        return replace(self.take(slice(1, None)), names=self.first_row())
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            positions.setdefault(name_key(name), []).append(j)
+        return positions
+
+
+def read_table(
+    path: Source,
+    wanted: Sequence[str] = (),
+    *,
+    header: bool = True,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Read a table from a file, or from standard input for ``-``. The content shows the format.
+
+    Empty rows, and titles and comments above the table, are left out.
+
+    Parameters
+    ----------
+    wanted
+        Names of columns that the caller expects. They help to find the header, the separator and the sheet.
+    header
+        If false, the first row is data, and the columns are named ``c1``, ``c2``, ...
+    separator
+        Overrides the choice between tab, semicolon, comma and bar.
+    decimal
+        ``"point"`` or ``"comma"``, for numbers such as ``1,234`` that do not show which they use.
+    sheet
+        The sheet of a workbook.
+    """
+    return parse_table(
+        read_bytes(path),
+        source_name(path),
+        wanted,
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        sheet=sheet,
+    )
+
+
+def parse_table(
+    data: bytes,
+    source: str,
+    wanted: Sequence[str] = (),
+    *,
+    header: bool = True,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Do what ``read_table`` does, on the bytes of a file that is called ``source`` in messages."""
+    if decimal is not None and decimal not in DECIMAL_MARKS:
+        raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
+        raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
+    is_workbook, is_parquet = data.startswith(b"PK\3\4"), data[:4] == b"PAR1" and b"\0" in data[-8:]
+    mark: str | None = "."
+    if is_workbook or is_parquet:
+        from padicfit.io.binary import read_parquet, read_workbook
+
+        grid = (
+            read_parquet(data, source) if is_parquet else read_workbook(data, source, wanted, header, sheet)
+        )
+    else:
+        grid, separator = read_delimited(decode_text(data), source, wanted, header, separator)
+        mark = None if separator == ";" else "."  # Semicolons come from countries where 1.234 is an integer.
+    if not len(grid.lines):
+        raise ValueError(f"{source} has no rows below its header")
+    kept = [
+        j
+        for j, cells in enumerate(grid.columns)
+        if grid.names[j] or not isinstance(cells, list) or any(cells)
+    ]
+    names = [grid.names[j] if header or is_parquet else f"c{j + 1}" for j in kept]
+    given = decimal is not None and not is_workbook and not is_parquet
+    return Table(
+        source,
+        names,
+        [grid.columns[j] for j in kept],
+        grid.lines,
+        "row" if is_workbook or is_parquet else "line",
+        DECIMAL_MARKS[decimal] if decimal and given else mark,
+        given or (decimal == "point"),
+    )
