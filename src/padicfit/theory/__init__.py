@@ -1,0 +1,1 @@
+"""The linear paper's theorems, as functions to call."""

@@ -1,0 +1,221 @@
+"""Regression over any ultrametric field (the linear paper, Remark 2), and one such field: Q(t) by degree."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from flint import fmpq_poly
+
+from padicfit.arithmetic.exact import exact
+from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.valuation import cost
+from padicfit.models.base import check_weights
+from padicfit.solver.enumeration import enumerate_optima
+from padicfit.theory.polynomials import Polynomial
+
+
+class FieldFit(NamedTuple):
+    """A best model, its loss, whether that is proven least, and every ``(coef, intercept)`` that ties."""
+
+    coef: tuple[Any, ...]
+    intercept: Any
+    loss: Fraction
+    optimal: bool
+    optima: list[tuple[tuple[Any, ...], Any]]
+
+
+def rational(value: Any) -> Fraction:
+    """Return a number as an element of the field Q."""
+    return Fraction(exact(value))
+
+
+def fit_ultrametric(
+    X: Any,
+    y: Any,
+    valuation: Callable[[Any], int],
+    *,
+    field: Callable[[Any], Any] = rational,
+    base: Any = 2,
+    fit_intercept: bool = True,
+    sample_weight: Any = None,
+    time_limit: float | None = 60,
+) -> FieldFit:
+    """Minimise ``sum w_i * base**-valuation(residual_i)`` over a field, by the paper's enumeration.
+
+    It tries the model through every set of d independent rows, so it suits small tables only.
+
+    Parameters
+    ----------
+    X : sequence of rows
+    y : sequence
+    valuation : callable
+        Gives an integer for a nonzero element, with ``v(ab) = v(a) + v(b)`` and
+        ``v(a + b) >= min(v(a), v(b))``. The proof of optimality rests on these two laws.
+    field : callable, default: exact rationals
+        Makes an element of each cell, and of 0 and 1. Elements need exact ``+ - * /`` and ``==``, and only
+        zero may be false.
+    base : rational above 1, default=2
+    fit_intercept, sample_weight, time_limit
+        As for ``PadicLinearRegression``.
+
+    Returns
+    -------
+    FieldFit
+        With dependent columns there are infinitely many optima. ``optima`` then lists those that give the
+        dependent columns the coefficient zero.
+
+    Examples
+    --------
+    >>> X, y = [["1"], ["t"], ["t^2"], ["t^3"]], ["t", "t^2", "t^3 + 1", "t^4"]
+    >>> fit = fit_ultrametric(X, y, degree_valuation, field=RationalFunction)
+    >>> fit.coef, fit.intercept, fit.loss
+    ((RationalFunction('t'),), RationalFunction('0'), Fraction(1, 1))
+    """
+    base, zero = check_base(base, 2), field(0)
+    deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+    rows = _rows(X, y, field, [field(1)] * bool(fit_intercept))
+    weights = check_weights(sample_weight, len(rows))
+    weighed = zip(rows, [1] * len(rows) if weights is None else weights.tolist(), strict=True)
+    kept_rows, kept_weights = zip(*((row, weight) for row, weight in weighed if weight), strict=True)
+    has_model = False
+
+    def size(residual: Any) -> Fraction:
+        if not isinstance(level := valuation(residual), Integral):
+            raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual}")
+        return cost(int(level), base)
+
+    def allowed(_: Any) -> bool:
+        nonlocal has_model
+        has_model = True
+        return True
+
+    def stopped() -> bool:
+        return has_model and time.monotonic() > deadline
+
+    loss, best, finished = enumerate_optima(
+        kept_rows, kept_weights, size, zero, allowed=allowed, stopped=stopped
+    )
+    if not (proven := finished or not loss):
+        warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)
+    optima = [(coef[:-1], coef[-1]) if fit_intercept else (coef, zero) for coef in best]
+    return FieldFit(*optima[0], Fraction(loss), proven, optima)
+
+
+def _rows(X: Any, y: Any, field: Callable[[Any], Any], ones: list[Any]) -> list[list[Any]]:
+    def element(cell: Any, place: str) -> Any:
+        try:
+            return field(cell)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{place}: {error}") from None
+
+    table = list(zip(*(X[name] for name in X.columns), strict=True) if hasattr(X, "columns") else X)
+    if not table or len(table) != len(y):
+        raise ValueError(f"X and y must have the same number of rows, above 0; got {len(table)} and {len(y)}")
+    rows: list[list[Any]] = []
+    for i, (cells, target) in enumerate(zip(table, y, strict=True)):
+        if isinstance(cells, str) or not isinstance(cells, Iterable):
+            raise ValueError(f"X, row {i}: a row must be a list of cells")
+        row = [element(cell, f"X, row {i}, column {j}") for j, cell in enumerate(cells)]
+        rows.append([*row, *ones, element(target, f"y, row {i}")])
+        if len(rows[i]) != len(rows[0]):
+            raise ValueError(f"X, row {i}: the rows must all have the same length")
+    return rows
+
+
+class RationalFunction:
+    """An element of the field Q(t): a quotient of polynomials, kept in lowest terms.
+
+    Each part is text in one letter, a list of coefficients from the constant up, or a number. Whatever the
+    letter, it stands for t.
+
+    >>> RationalFunction("t^2 - 1", "2t + 2") + 1
+    RationalFunction('1/2*t + 1/2')
+    """
+
+    def __init__(self, numerator: Any, denominator: Any = fmpq_poly([1])) -> None:  # noqa: B008
+        if isinstance(numerator, RationalFunction):
+            top, bottom = numerator._top, numerator._bottom * Polynomial(denominator).flint
+        else:
+            top, bottom = Polynomial(numerator).flint, Polynomial(denominator).flint
+        if not bottom:
+            raise ZeroDivisionError("the denominator is the zero polynomial")
+        common = top.gcd(bottom) * bottom.leading_coefficient()
+        self._top: fmpq_poly = top // common
+        self._bottom: fmpq_poly = bottom // common
+
+    @property
+    def numerator(self) -> Polynomial:
+        """The numerator."""
+        return Polynomial(self._top, "t")
+
+    @property
+    def denominator(self) -> Polynomial:
+        """The denominator, whose leading coefficient is 1."""
+        return Polynomial(self._bottom, "t")
+
+    def __add__(self, other: Any) -> "RationalFunction":
+        other = _element(other)
+        return RationalFunction(
+            self._top * other._bottom + other._top * self._bottom, self._bottom * other._bottom
+        )
+
+    def __mul__(self, other: Any) -> "RationalFunction":
+        other = _element(other)
+        return RationalFunction(self._top * other._top, self._bottom * other._bottom)
+
+    def __truediv__(self, other: Any) -> "RationalFunction":
+        other = _element(other)
+        return RationalFunction(self._top * other._bottom, self._bottom * other._top)
+
+    def __neg__(self) -> "RationalFunction":
+        return RationalFunction(-self._top, self._bottom)
+
+    def __sub__(self, other: Any) -> "RationalFunction":
+        return self + -_element(other)
+
+    def __rsub__(self, other: Any) -> "RationalFunction":
+        return -self + other
+
+    def __rtruediv__(self, other: Any) -> "RationalFunction":
+        return _element(other) / self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __bool__(self) -> bool:
+        return bool(self._top)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RationalFunction | int | Fraction) and not self - other
+
+    def __hash__(self) -> int:
+        constant = self._top.degree() < 1 and not self._bottom.degree()
+        return hash(self.numerator(0) if constant else (self.numerator, self.denominator))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RationalFunction, (self.numerator, self.denominator)
+
+    def __str__(self) -> str:
+        return f"({self.numerator})/({self.denominator})" if self._bottom.degree() else str(self.numerator)
+
+    def __repr__(self) -> str:
+        below = f", '{self.denominator}'" if self._bottom.degree() else ""
+        return f"RationalFunction('{self.numerator}'{below})"
+
+
+def _element(value: Any) -> RationalFunction:
+    return value if isinstance(value, RationalFunction) else RationalFunction(value)
+
+
+def degree_valuation(residual: Any) -> int:
+    """Return minus the degree of a nonzero rational function, so that it costs ``base**degree``.
+
+    >>> degree_valuation("t^2 + 1"), degree_valuation(RationalFunction(1, "t"))
+    (-2, 1)
+    """
+    if not (value := _element(residual)):
+        raise ValueError("zero has no degree")
+    return value._bottom.degree() - value._top.degree()

@@ -1,0 +1,97 @@
+"""Theorems 1 and 7: optimal models pass through rows, and at large primes through the most rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, all_whole, exact_array
+from padicfit.arithmetic.exact import Exact, exact_option
+from padicfit.arithmetic.primes import prime_above
+from padicfit.limits import MAX_PRIME_BITS
+from padicfit.models.base import check_weights
+from padicfit.models.linear import LinearModel
+from padicfit.models.polynomial import PolynomialModel
+from padicfit.solver import descent
+from padicfit.solver.problem import Problem
+
+
+def descend(
+    X: Any,
+    y: Any,
+    coef: Any,
+    intercept: Any = 0,
+    *,
+    p: int,
+    fit_intercept: bool = True,
+    sample_weight: Any = None,
+) -> tuple[Array, Exact]:
+    """Move a model onto as many independent rows as the design's rank, at no greater loss (Theorem 1).
+
+    No row's residual grows in norm, so the loss does not grow under any base, weights or ``loss``. The
+    result need not be optimal. A model that already passes through such rows comes back unchanged.
+
+    Parameters
+    ----------
+    X, y, p, fit_intercept, sample_weight
+        As for ``PadicLinearRegression``. Rows of weight zero are ignored.
+    coef, intercept
+        The model to start from.
+
+    Returns
+    -------
+    coef : object array of shape (n_features,)
+    intercept : int or Fraction
+
+    Examples
+    --------
+    >>> descend([[0], [1], [2], [3], [4]], [0, 1, 2, 3, 4], [10], 27, p=3)
+    (array([1], dtype=object), 0)
+    """
+    model = LinearModel(p, fit_intercept=fit_intercept)
+    problem = _posed(model, X, y, sample_weight)
+    start, constant = exact_array(coef, "coef"), exact_option("intercept", intercept)
+    if start.shape != (model.n_features_in_,):
+        raise ValueError(f"coef must have shape ({model.n_features_in_},), got {start.shape}")
+    if constant and not fit_intercept:
+        raise ValueError("intercept must be 0 with fit_intercept=False")
+    return model._split(descent.descend(problem, [*start.tolist(), *[constant] * bool(fit_intercept)]))
+
+
+def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
+    """Return a prime q such that, at every p >= q, the optimal fits are those through the most rows.
+
+    This is Theorem 7 with a bound. An optimal fit passes through rank-many independent rows, so by
+    Cramer's rule each residual is a quotient of two minors of the table, once its rows are scaled to
+    integers. A prime above every denominator, and above Hadamard's bound on the minors, divides neither,
+    so every wrong row costs exactly 1. Smaller primes often serve too. With weights, read "the greatest
+    weight" for "the most rows".
+
+    Examples
+    --------
+    >>> large_prime([[0], [1], [2], [3]], [0, 1, 2, 11])
+    73
+    """
+    problem = _posed(PolynomialModel(degree=1, fit_intercept=fit_intercept), X, y, None)
+    rows = descent.whole_rows(problem.design, problem.target)
+    order = min(rows.shape)
+    squares = []
+    for column in np.sort(rows, axis=0).T:
+        extremes = column if len(column) <= 2 * order else np.r_[column[:order], column[-order:]]
+        squares.append(max(sum(sorted(x * x for x in extremes.tolist())[-order:]), 1))
+    bound = math.isqrt(math.prod(sorted(squares)[-order:]))
+    for part in (problem.design, problem.target):
+        if not all_whole(part):
+            bound = max(bound, *(x.denominator for x in part.flat))
+    if bound.bit_length() >= MAX_PRIME_BITS:
+        raise ValueError(
+            f"the bound has {bound.bit_length():,} bits, and p is limited to {MAX_PRIME_BITS:,}; "
+            "loss='count' finds the same fits without such a prime"
+        )
+    return prime_above(bound)
+
+
+def _posed(model: LinearModel, X: Any, y: Any, sample_weight: Any) -> Problem:
+    model._settings()
+    X = model._features(X, fitting=True)
+    return model._pose(X, model._target(y, X.shape[0]), check_weights(sample_weight, X.shape[0]))

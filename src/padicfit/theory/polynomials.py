@@ -1,0 +1,127 @@
+"""Polynomials over Q in one variable, and their rational roots."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gmpy2
+from flint import fmpq, fmpq_poly, fmpz_poly, nmod_poly
+
+from padicfit.arithmetic.arrays import exact_array
+from padicfit.arithmetic.exact import Exact, exact_option, number_text, ratio
+from padicfit.arithmetic.primes import prime_above
+from padicfit.limits import MAX_DEGREE, check_limit
+from padicfit.theory.polynomial_text import parse_polynomial
+
+
+class Polynomial:
+    """A polynomial with exact rational coefficients.
+
+    Parameters
+    ----------
+    source : str, sequence of numbers, or Polynomial
+        Text such as ``"(x - 1)^2 + x/2"``, or the coefficients from the constant up.
+    variable : str, optional
+        The letter that it is written with. The default is the text's own letter, or x.
+
+    Examples
+    --------
+    >>> cubic = Polynomial("(2x - 1)(x + 3)^2")
+    >>> cubic, cubic.coef, cubic(1)
+    (Polynomial('2*x^3 + 11*x^2 + 12*x - 9'), (-9, 12, 11, 2), 16)
+    >>> cubic.rational_roots()
+    {-3: 2, Fraction(1, 2): 1}
+    """
+
+    def __init__(self, source: Any, variable: str | None = None) -> None:
+        letter = None
+        if isinstance(source, str):
+            self.flint, letter = parse_polynomial(source)
+        elif isinstance(source, Polynomial):
+            self.flint, letter = source.flint, source.variable
+        elif isinstance(source, fmpq_poly):
+            self.flint = source
+        else:
+            coef = exact_array(source, "the coefficients")
+            if coef.ndim > 1:
+                raise ValueError(f"the coefficients must be one list, got shape {coef.shape}")
+            check_limit("the degree of the polynomial", coef.size - 1, MAX_DEGREE)
+            self.flint = fmpq_poly([as_flint(c) for c in coef.ravel().tolist()])
+        self.variable: str = variable or letter or "x"
+
+    @property
+    def coef(self) -> tuple[Exact, ...]:
+        """The coefficients from the constant up. The zero polynomial has none."""
+        return tuple(ratio(c.p, c.q) for c in self.flint.coeffs())
+
+    @property
+    def degree(self) -> int:
+        """The degree, which is -1 for the zero polynomial."""
+        return self.flint.degree()
+
+    def rational_roots(self) -> dict[Exact, int]:
+        """Return each rational root with its multiplicity, in rising order."""
+        if not self.flint:
+            raise ValueError("every number is a root of the zero polynomial")
+        _, factors = self.flint.numer().factor_squarefree()
+        return dict(sorted((root, times) for factor, times in factors for root in _simple_roots(factor)))
+
+    def __call__(self, x: Any) -> Exact:
+        value = self.flint(as_flint(exact_option("x", x)))
+        return ratio(value.p, value.q)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.flint == other.flint
+
+    def __hash__(self) -> int:
+        return hash(self.coef)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Polynomial, (self.coef, self.variable)
+
+    def __str__(self) -> str:
+        terms = []
+        for k, c in enumerate(self.coef):
+            if c:
+                factor = "" if c == 1 else "-" if c == -1 else number_text(c) + "*"
+                terms.append(factor + self.variable + f"^{k}" * (k > 1) if k else number_text(c))
+        return " + ".join(reversed(terms)).replace("+ -", "- ") or "0"
+
+    def __repr__(self) -> str:
+        return f"Polynomial('{self}')"
+
+
+def as_flint(x: Exact) -> fmpq:
+    """Return an exact number as FLINT's."""
+    return fmpq(x.numerator, x.denominator)
+
+
+def _simple_roots(squarefree: fmpz_poly) -> Iterator[Exact]:
+    """Find the roots modulo a prime and lift them by Newton's method, which is far quicker than factoring.
+
+    A rational root times the leading coefficient is an integer of bounded size, so enough digits fix it.
+    """
+    coef = [gmpy2.mpz(int(c)) for c in reversed(squarefree.coeffs())]
+    prime = prime_above(2**30)
+    while coef[0] % prime == 0 or (low := nmod_poly(squarefree, prime)).gcd(low.derivative()).degree():
+        prime = prime_above(prime)
+    x = nmod_poly([0, 1], prime)
+    for start, _ in low.gcd(x.pow_mod(prime, low) - x).roots():
+        root, modulus = gmpy2.mpz(int(start)), gmpy2.mpz(prime)
+        enough = 4 * max(map(abs, coef))
+        while True:
+            top = (coef[0] * root + modulus // 2) % modulus - modulus // 2
+            candidate = ratio(top, coef[0])
+            if _divides(candidate.numerator, coef[-1]) and not squarefree(as_flint(candidate)):
+                yield candidate
+                break
+            if modulus > enough:
+                break
+            modulus *= modulus
+            value = slope = gmpy2.mpz(0)
+            for c in coef:
+                value, slope = (value * root + c) % modulus, (slope * root + value) % modulus
+            root = (root - value * gmpy2.invert(slope, modulus)) % modulus
+
+
+def _divides(a: int, b: Any) -> bool:
+    return b % a == 0 if a else not b
