@@ -10,6 +10,8 @@ MAX_NESTING = 20  # of models and parameters in a model file
 MAX_DENSE_CELLS = 500_000_000  # of a design matrix
 MAX_DEPTH = 10_000  # levels of a taxonomy
 MAX_DEGREE = 10_000  # of a polynomial
+MAX_POLYNOMIAL_NESTING = 100  # brackets and powers in the text of a polynomial
+MAX_POLYNOMIAL_BITS = 2**28  # computed while expanding that text
 MAX_PRECISION = 100_000  # p-adic digits
 MAX_PRIME_BITS = 4096
 
