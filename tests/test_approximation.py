@@ -1,5 +1,6 @@
 """Polynomial approximation: Theorems 4 and 8, and Corollaries 5 and 6."""
 
+import json
 from fractions import Fraction
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from theory_cases import numbers, optima, primes, size
 
+from padicfit.cli.main import main
 from padicfit.theory.approximation import approximate, check_residual
 from padicfit.theory.polynomials import Polynomial
 
@@ -123,3 +125,49 @@ def test_refusals(arguments, message):
 def test_no_proof_no_answer():
     with pytest.raises(TimeoutError, match="time limit"):
         approximate("x^40 + 3x^17", 12, 1009, range(200), time_limit=0)
+
+
+def run(capsys, *arguments):
+    status = main(["approximate", *arguments])
+    return status, *capsys.readouterr()
+
+
+@pytest.mark.parametrize("polynomial", ["x^3", "[0, 0, 0, 1]", "[0 0 0 1]"])
+@pytest.mark.parametrize("points", ["0 1 2 3", "0,1,2,3", "0..3", "{0, 1, 2..3}"])
+def test_command(capsys, polynomial, points):
+    status, out, _ = run(capsys, polynomial, "--degree", "2", "-p", "5", "--points", *points.split())
+    assert status == 0
+    assert "points: 1, proven\noptimal Q of degree at most 2: 4\n" in out
+    assert "Q = 3*x^2 - 2*x\n  P - Q = x^3 - 3*x^2 + 2*x\n  rational roots: 0, 1, 2\n" in out
+
+
+def test_command_takes_minus_signs_and_says_when_it_cuts_the_list(capsys):
+    _, out, err = run(
+        capsys, "-x^2", "--degree=1", "-p5", "--points", "-1/2", "-1..0", "--limit", "2", "--json"
+    )
+    result = json.loads(out)
+    assert (result["loss"], result["complete"], len(result["optima"])) == ("1", False, 2)
+    assert result["optima"][0]["roots"] == ["-1", "-1/2"]
+    assert result["optima"][0]["coef"] == ["1/2", "3/2"]
+    assert "--limit" in err
+
+
+def test_command_checks_a_residual(capsys):
+    assert "cannot be a residual: 1 is a multiple root" in run(capsys, "(x-1)^2", "--check")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("x^3 --degree 2", "needs -p and --points"),
+        ("x^3 --degree 2 -p 5 --points 0..99999999999999", "above the limit"),
+        ("x^3 --degree 2 -p 5 --points 3..0", "backwards"),
+        ("x^3 --degree 2 -p 5 --points 0,,1", "empty"),
+        ("x^y --check", "character 3"),
+        ("x --check -p 5", "drop -p"),
+    ],
+)
+def test_command_refusals(capsys, arguments, message):
+    status, out, err = run(capsys, *arguments.split())
+    assert (status, out) == (1, "")
+    assert message in err

@@ -13,10 +13,7 @@ from typing import NoReturn
 from flint import fmpq, fmpq_poly
 
 from padicfit.arithmetic.exact import parse_number, quoted
-from padicfit.limits import MAX_DEGREE, MAX_DIGITS, check_limit
-
-MAX_POLYNOMIAL_NESTING = 100
-MAX_POLYNOMIAL_BITS = 2**28
+from padicfit.limits import MAX_DEGREE, MAX_DIGITS, MAX_POLYNOMIAL_BITS, MAX_POLYNOMIAL_NESTING, check_limit
 
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|\*\*|[⁰¹²³⁴-⁹]+|\S")
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹\N{MINUS SIGN}\N{EN DASH}·×", "0123456789--**")
@@ -71,7 +68,7 @@ class _Parser:
         """Refuse a result that would be too large, before it is computed."""
         check_limit("the degree of the polynomial", degree, MAX_DEGREE)
         check_limit("the number of digits in a coefficient", bits * 3 // 10, MAX_DIGITS)
-        self.work += (max(degree, 0) + 1) * bits // discount
+        self.work += (max(degree, 0) + 1) * bits // discount + bits * (bits >> 18)  # The last is for gcds.
         check_limit("the number of bits needed to expand the polynomial", self.work, MAX_POLYNOMIAL_BITS)
 
     def sum(self) -> fmpq_poly:

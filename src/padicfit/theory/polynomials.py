@@ -101,13 +101,14 @@ def _simple_roots(squarefree: fmpz_poly) -> Iterator[Exact]:
     A rational root times the leading coefficient is an integer of bounded size, so enough digits fix it.
     """
     coef = [gmpy2.mpz(int(c)) for c in reversed(squarefree.coeffs())]
+    growth = (-((coef[0].bit_length() - c.bit_length() - 1) // k) for k, c in enumerate(coef[1:], 1))
+    enough = abs(coef[0]) << max(0, *growth) + 3  # Above twice that size, by Fujiwara's bound on roots.
     prime = prime_above(2**30)
     while coef[0] % prime == 0 or (low := nmod_poly(squarefree, prime)).gcd(low.derivative()).degree():
         prime = prime_above(prime)
     x = nmod_poly([0, 1], prime)
     for start, _ in low.gcd(x.pow_mod(prime, low) - x).roots():
         root, modulus = gmpy2.mpz(int(start)), gmpy2.mpz(prime)
-        enough = 4 * max(map(abs, coef))
         while True:
             top = (coef[0] * root + modulus // 2) % modulus - modulus // 2
             candidate = ratio(top, coef[0])
