@@ -62,6 +62,30 @@ class Points(NamedTuple):
     precision: Array | None = None
 
 
+class SharedDigits:
+    """How many digits any two sorted points share: the least gap between them, read from a sparse table."""
+
+    def __init__(self, gaps: Array) -> None:
+        self.levels, ranks = np.unique(np.append(gaps, INFINITE), return_inverse=True)
+        self._table = np.empty((len(ranks).bit_length(), len(ranks)), np.min_scalar_type(len(self.levels)))
+        self._table[:] = ranks
+        for k in range(1, len(self._table)):  # Row k holds the least of 2**k gaps.
+            half = 1 << (k - 1)
+            np.minimum(self._table[k - 1, :-half], self._table[k - 1, half:], out=self._table[k, :-half])
+
+    def ranks(self, a: Array, b: Array) -> Array:
+        """Return the place in ``levels`` of what each pair of points shares."""
+        low, high = np.minimum(a, b), np.maximum(a, b)
+        k = np.frexp(np.maximum(high - low, 1))[1].astype(np.int64) - 1
+        flat, row = self._table.ravel(), k * self._table.shape[1]
+        least = np.minimum(flat[row + low], flat[row + high - (1 << k)])
+        return np.where(low == high, len(self.levels) - 1, least)
+
+    def between(self, a: Array, b: Array) -> Array:
+        """Return the digits that each pair of points shares: ``INFINITE`` for a point with itself."""
+        return self.levels[self.ranks(a, b)]
+
+
 def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
     """Merge equal numbers and sort them by their digits.
 
@@ -72,7 +96,7 @@ def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
     """
     if precision is not None:
         precision = np.broadcast_to(np.asarray(precision, np.int64), len(values))
-        values = _reduced(values, p, precision)
+        values = reduced(values, p, precision)
     distinct, position = _distinct(values)
     order, gaps = _digit_order(distinct, p)
     rank = np.empty(len(order), np.int64)
@@ -118,11 +142,21 @@ def build_trie(gaps: Array, precision: Array | None = None) -> Trie:
     return Trie(parent[:count], level[:count], first[:count], last[:count], layers)
 
 
-def _reduced(values: Array, p: int, precision: Array) -> Array:
-    digits, position = np.unique(precision, return_inverse=True)
-    moduli = narrowed(objects([p**e for e in digits.tolist()]))[position]
+def powers(p: int, exponents: Array) -> Array:
+    """Return ``p**e`` for exponents that are not negative, as an exact array."""
+    used = np.flatnonzero(np.bincount(exponents))
+    table = np.zeros(used.max(initial=0) + 1, object)
+    table[used] = objects([p**e for e in used.tolist()])
+    return narrowed(table)[exponents]
+
+
+def reduced(values: Array, p: int, precision: Array) -> Array:
+    """Reduce each value in Z_p modulo its own power of p."""
+    moduli = powers(p, precision)
     if values.dtype != object and moduli.dtype != object:
         return values % moduli
+    if all_whole(values):
+        return narrowed(values.astype(object) % moduli)
     return narrowed(elementwise(residue, values, moduli))
 
 

@@ -1,0 +1,173 @@
+"""The codes of a tree: ``code = d_1 + d_2 p + d_3 p**2 + ...`` for the path d_1, d_2, ... from a root.
+
+Children count from 1, so a digit of 0 says that the path has ended. Two codes then agree in exactly as many
+low digits as their paths have nodes in common.
+"""
+
+from functools import cached_property
+from itertools import count
+from typing import Any, Self
+
+import gmpy2
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.exact import Exact, quoted
+from padicfit.arithmetic.primes import check_prime, prime_above
+from padicfit.arithmetic.valuation import residue
+from padicfit.limits import MAX_DEPTH, check_limit
+from padicfit.solver import forest
+from padicfit.solver.forest import NO_NODE
+from padicfit.solver.trie import SharedDigits
+from padicfit.taxonomy.build import Nodes
+from padicfit.taxonomy.lookup import Lookup, Place
+
+
+class Codebook:
+    """A taxonomy by the places of its nodes in depth-first order, which is also the order of their digits."""
+
+    p: int
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+
+    def with_prime(self, p: int | None) -> Self:
+        """Return the same tree with codes in another prime."""
+        if p is None or p == self.p:
+            return self
+        other = type(self)()
+        vars(other).update(vars(self), p=self._safe(p))
+        for name in ("codes", "_modulus"):
+            vars(other).pop(name, None)
+        return other
+
+    def _hold(self, nodes: Nodes, form: str, p: int | None) -> Self:
+        """Take nodes that are already in depth-first order."""
+        self.parents = np.asarray(nodes.parents, np.int64)
+        self.names, self.ids, self.several_parents = nodes.names, nodes.ids, nodes.several_parents
+        self.form = form
+        self.prefixes: str | None = None  # "codes" or "outline" if an id spells out its ancestors.
+        self.depths = forest.depths_of(self.parents)
+        self.height = int(self.depths.max())
+        check_limit("the depth of the taxonomy", self.height, MAX_DEPTH)
+        self._families = np.argsort(self.parents, kind="stable")
+        self._starts = np.searchsorted(self.parents[self._families], np.arange(-1, len(self) + 1))
+        self.digits = np.empty(len(self), np.int64)
+        self.digits[self._families] = (
+            np.arange(1, len(self) + 1) - self._starts[self.parents[self._families] + 1]
+        )
+        self._skips = nodes.digits is not None
+        if nodes.digits is not None:
+            skipped = np.asarray(nodes.digits, np.int64) - self.digits
+            siblings = np.diff(self.parents[self._families]) == 0
+            if (skipped < 0).any() or (np.diff(skipped[self._families])[siblings] < 0).any():
+                raise ValueError("the digits of siblings must rise, from 1 or more")
+            self.digits += skipped
+        self.p = self._safe(p)
+        return self
+
+    def _safe(self, p: int | None) -> int:
+        widest = int(self.digits.argmax())
+        most, parent = int(self.digits[widest]), int(self.parents[widest])
+        if p is None:
+            return prime_above(most)
+        if (p := check_prime(p)) <= most:
+            cause = (
+                f"there are {most} roots"
+                if parent == NO_NODE
+                else f"{quoted(self.names[parent])} has {most} children"
+            )
+            raise ValueError(
+                f"p={p} is too small: {cause}, and the digit 0 ends a path; try p={prime_above(most)}"
+            )
+        return p
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        """The index from labels to nodes and back."""
+        return Lookup(self.parents.tolist(), self.names, self.ids, self.prefixes)
+
+    @cached_property
+    def codes(self) -> Array:
+        """The code of every node, as an exact array."""
+        codes = np.zeros(len(self) + 1, np.int64 if self.p**self.height < 2**63 else object)
+        for depth, level in enumerate(forest.by_depth(self.depths)):
+            codes[level] = codes[self.parents[level]] + self.digits[level].astype(codes.dtype) * self.p**depth
+        return narrowed(codes[:-1])
+
+    @cached_property
+    def ends(self) -> Array:
+        """The nodes at or under a node are ``node:ends[node]``. The spare last cell serves ``NO_NODE``."""
+        return np.append(np.arange(len(self)) + forest.subtree_sizes(self.parents, self.depths), len(self))
+
+    @cached_property
+    def _shared(self) -> SharedDigits:
+        return SharedDigits(self.depths[1:] - 1)
+
+    def lineage(self, node: int) -> list[int]:
+        """Return the nodes from a root down to this one."""
+        return self.lookup.lineage(node)
+
+    def child_nodes(self, node: int) -> Array:
+        """Return the children of a node, or the roots for ``NO_NODE``."""
+        return self._families[self._starts[node + 1] : self._starts[node + 2]]
+
+    def shared_depths(self, a: Array, b: Array) -> Array:
+        """Return how many nodes each pair of paths has in common. ``NO_NODE`` shares none."""
+        low, high = np.minimum(a, b), np.maximum(a, b)
+        shared = np.minimum(self._shared.between(np.maximum(low, 0), np.maximum(high, 0)), self.depths[low])
+        return np.where(low == NO_NODE, 0, shared)
+
+    def ancestors(self, nodes: Array, depths: Array) -> Array:
+        """Return the ancestor of each node at a depth no greater than its own; at depth 0, ``NO_NODE``."""
+        found = self._by_level[np.searchsorted(self._by_level, depths * len(self) + nodes, "right") - 1]
+        return np.where(depths > 0, found % len(self), NO_NODE)
+
+    @cached_property
+    def _by_level(self) -> Array:
+        return np.sort(self.depths * len(self) + np.arange(len(self)))
+
+    def within(self, nodes: Any, tops: Any) -> Array:
+        """Tell whether each node is at or under another. Everything is under ``NO_NODE``."""
+        return (nodes >= tops) & (nodes < self.ends[tops])
+
+    def holding(self, nodes: Array) -> Array:
+        """Mask the nodes that have any of these sorted nodes at or under them."""
+        return np.searchsorted(nodes, self.ends[:-1]) > np.searchsorted(nodes, np.arange(len(self)))
+
+    def names_after(self, start: int, place: Place) -> list[str]:
+        """Return the names that follow an ancestor on the way to a place."""
+        node, names = place.node, []
+        while node != start:
+            names.append(self.names[node])
+            node = self.parents.item(node)
+        return [*reversed(names), *place.unknown]
+
+    def nodes_of_codes(self, numbers: Array) -> Array:
+        """Return the deepest valid ancestor of each number."""
+        listed = numbers.tolist()
+        nodes = {number: self.node_of_code(number)[0] for number in set(listed)}
+        return np.array([nodes[number] for number in listed], np.int64)
+
+    def node_of_code(self, number: Exact) -> tuple[int, bool]:
+        """Return the deepest node on the path that a number's digits spell, and whether it is the number."""
+        if number.denominator % self.p == 0:
+            return NO_NODE, False
+        rest = gmpy2.mpz(reduced := residue(number, self._modulus))
+        node = NO_NODE
+        while True:
+            higher, digit = divmod(rest, self.p)
+            if (child := self._by_digit.get((node, digit))) is None:
+                return node, not rest and reduced == number
+            node, rest = child, higher
+
+    @cached_property
+    def _by_digit(self) -> dict[tuple[int, int], int]:
+        return dict(zip(zip(self.parents.tolist(), self.digits.tolist(), strict=True), count()))
+
+    @cached_property
+    def _modulus(self) -> int:
+        return self.p**self.height
