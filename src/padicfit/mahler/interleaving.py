@@ -1,0 +1,156 @@
+"""Several p-adic integers as one, by taking their digits in turn (the Mahler paper, (5) and (6)).
+
+``phi(x) = sum_j x_j p**(n j)`` spreads out the digits of x, and ``z = sum_i p**(i-1) phi(x_i)``.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, elementwise, exact_array, magnitude, narrowed, objects
+from padicfit.arithmetic.exact import number_text, quoted, ratio, whole_option
+from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.valuation import check_integral, residues
+from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
+
+MAX_PERIOD = 10_000  # digits that repeat in a fraction which is interleaved exactly
+
+
+def spread(x: Any, p: int, n_inputs: int) -> Any:
+    """Return ``phi(x)`` of (6): the digits of x, with ``n_inputs - 1`` zeros after each.
+
+    >>> spread(0b111, 2, 2) == 0b10101, spread(-1, 2, 2)
+    (True, Fraction(-1, 3))
+    """
+    p = check_prime(p)
+    count = whole_option("n_inputs", n_inputs, 1, MAX_COLUMNS)
+    values = integral_array(x, p, "x")
+    return _moved(values.ravel(), p, 1, count).astype(object).reshape(values.shape)[()]
+
+
+def interleave(X: Any, p: int, precision: int | None = None) -> Any:
+    """Return the number z of (5) for one point, or an object array of them for the rows of X.
+
+    Digit j of input i (both from 0) becomes digit ``n j + i`` of z. Negative inputs and fractions have
+    digits that repeat for ever, so z is then a fraction. With a precision, z is given modulo
+    ``p**precision``.
+
+    >>> interleave([0b11, 0b01], 2) == 0b0111, interleave([[-1, 0], [-1, -1]], 2)
+    (True, array([Fraction(-1, 3), -1], dtype=object))
+    """
+    p = check_prime(p)
+    points = integral_array(X, p, "X")
+    if points.ndim not in (1, 2) or not points.shape[-1]:
+        raise ValueError(f"X must be one point or rows of points, got shape {points.shape}")
+    z = interleaved(np.atleast_2d(points), p, optional_precision(precision)).astype(object)
+    return z if points.ndim == 2 else z[0]
+
+
+def deinterleave(z: Any, p: int, n_inputs: int) -> Array:
+    """Undo ``interleave``: return the inputs along a new last axis, as an object array.
+
+    >>> deinterleave("-1/3", 2, 2), deinterleave([7, 8], 2, 2).tolist()
+    (array([-1, 0], dtype=object), [[3, 1], [0, 2]])
+    """
+    p = check_prime(p)
+    count = whole_option("n_inputs", n_inputs, 1, MAX_COLUMNS)
+    values = integral_array(z, p, "z")
+    inputs = [_moved(values.ravel(), p, count, 1, place).astype(object) for place in range(count)]
+    return np.stack(inputs, axis=-1).reshape(*values.shape, count)
+
+
+def integral_array(values: Any, p: int, name: str) -> Array:
+    """Return an exact array, refusing by its place any value outside Z_p."""
+    array = exact_array(values, name)
+    check_integral(array, p, name, "the Mahler basis")
+    return array
+
+
+def optional_precision(precision: Any) -> int | None:
+    """Check a number of digits, where ``None`` stands for all of them."""
+    return None if precision is None else whole_option("precision", precision, 1, MAX_PRECISION)
+
+
+def digit_count(value: int, p: int) -> int:
+    """Return the least k with ``p**k > value``."""
+    count = max(value.bit_length() - 1, 0) // p.bit_length()
+    power = p**count
+    while power <= value:
+        power, count = power * p, count + 1
+    return count
+
+
+def interleaved(X: Array, p: int, digits: int | None = None) -> Array:
+    """Interleave the rows of an exact matrix over Z_p, whole or only to so many digits."""
+    count = X.shape[1]
+    total = np.zeros(len(X), np.int64)
+    for place in range(count if digits is None else min(count, digits)):
+        column = X[:, place]
+        if digits is not None:
+            column = residues(column, p ** -((place - digits) // count))
+        total = _plus_multiple(total, _moved(column, p, 1, count), p**place)
+    return total if total.dtype != object else narrowed(elementwise(_simplest, total))
+
+
+def _simplest(value: Any) -> Any:
+    return value.numerator if value.denominator == 1 else value
+
+
+def _plus_multiple(low: Array, high: Array, factor: int) -> Array:
+    """Return ``low + high * factor``, in words where they cannot overflow."""
+    in_words = low.dtype != object and high.dtype != object
+    if in_words and magnitude(low) + max(magnitude(high), 1) * factor < 2**63:
+        return low + high * factor
+    return low.astype(object) + high.astype(object) * factor
+
+
+def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) -> Array:
+    """Move digit ``stride * j + place`` of each value to position ``new_stride * j``, for all j."""
+    if stride == new_stride:
+        return values
+    old, new = p**stride, p**new_stride
+
+    def move(whole: Array, count: int) -> Array:
+        """Handle the lower and the upper half of ``count`` strides apart."""
+        if count <= 1:
+            return narrowed((whole if old < 2**63 else whole.astype(object)) // p**place % p)
+        half = count // 2
+        whole = narrowed(whole) if old**half < 2**63 else whole.astype(object)
+        upper = whole // old**half
+        result, long = move(narrowed(whole - upper * old**half), half), np.flatnonzero(upper)
+        if len(long):
+            sums = _plus_multiple(result[long], move(narrowed(upper[long]), count - half), new**half)
+            result = result.astype(np.result_type(result, sums))
+            result[long] = sums
+        return result
+
+    if values.dtype != object and values.min(initial=0) >= 0:
+        return move(values, digit_count(magnitude(values), old))
+    # After a head that is longer than its numerator, a rational's digits repeat one block for ever.
+    moved = np.empty(len(values), object)
+    groups: dict[int, list[int]] = {}
+    for row, value in enumerate(values.tolist()):
+        groups.setdefault(value.denominator, []).append(row)
+    for rows in groups.values():
+        group = values[rows].astype(object)
+        head = digit_count(max(abs(value.numerator) for value in group), old)
+        period = _period(group[0], old)
+        first = residues(group, old ** (head + period)).astype(object)
+        tail = move(narrowed(first // old**head), period).astype(object) * new**head
+        repeats = 1 - new**period
+        heads = move(narrowed(first % old**head), head).astype(object)
+        moved[rows] = objects([ratio(top, repeats) for top in heads * repeats + tail])
+    return narrowed(moved)
+
+
+def _period(value: Any, radix: int) -> int:
+    """Return the length of the block of digits that repeats in a rational."""
+    period, power = 1, radix % value.denominator
+    while power != 1 % value.denominator:
+        period, power = period + 1, power * radix % value.denominator
+        if period > MAX_PERIOD:
+            raise ValueError(
+                f"the digits of {quoted(number_text(value))} repeat only after more than {MAX_PERIOD:,} "
+                "places, too many to interleave exactly; give a precision"
+            )
+    return period
