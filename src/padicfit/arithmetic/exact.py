@@ -4,18 +4,23 @@ import math
 import re
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Complex, Integral
+from numbers import Complex, Integral, Rational
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpz
+from gmpy2 import mpq, mpz
 
 from padicfit.limits import MAX_DIGITS, MAX_EXPONENT, check_limit
 
 Exact = int | Fraction
 
-_RATIO = re.compile(r"([+-]?[0-9]+)(?: */ *([+-]?[0-9]+))?")
-_DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
+SHORT_NUMERAL = 600  # ``int`` reads this many characters quickly, under any setting of the interpreter.
+
+_NUMERAL = re.compile(
+    r"([+-]?[0-9]++)(?: *+/ *+([+-]?[0-9]+))?"
+    r"|(?=[+-]?\.?[0-9])([+-]?[0-9]*+)(?:\.([0-9]*+))?(?:[eE]([+-]?[0-9]+))?"
+)
+_QUICK_GCD_BITS = 1000
 _SPREADSHEET_DIGITS = 11  # Longer numbers are shown, and saved, as 1.23457E+11.
 
 
@@ -64,32 +69,58 @@ def whole_option(name: str, value: Any, least: int, most: int) -> int:
 
 def ratio(numerator: Any, denominator: Any) -> Exact:
     """Return the quotient of two integers, as an ``int`` if it is whole."""
-    value = Fraction(int(numerator), int(denominator))
-    return value.numerator if value.denominator == 1 else value
+    top, bottom = int(numerator), int(denominator)
+    if bottom.bit_length() > _QUICK_GCD_BITS:
+        reduced = mpq(top, bottom)
+        top, bottom = int(reduced.numerator), int(reduced.denominator)
+        return top if bottom == 1 else Fraction(_LowestTerms(top, bottom))  # type: ignore[call-overload]
+    return Fraction(top, bottom) if top % bottom else top // bottom
+
+
+@Rational.register
+class _LowestTerms:
+    """Lets ``Fraction`` skip its own gcd, whose time is quadratic in the length."""
+
+    def __init__(self, numerator: int, denominator: int) -> None:
+        self.numerator, self.denominator = numerator, denominator
 
 
 def parse_number(text: str) -> Exact:
     """Read an integer, a ratio or a decimal, of any length up to the stated limits."""
-    check_limit("the length of a number", len(text), MAX_DIGITS)
+    integer: Any = int
+    if len(text) > SHORT_NUMERAL:
+        check_limit("the length of a number", len(text), MAX_DIGITS)
+        integer = _long_integer
     text = text.strip().replace("\N{MINUS SIGN}", "-")
-    if match := _RATIO.fullmatch(text):
-        if match[2] is None:
-            return int(mpz(match[1], 10))
-        if not mpz(match[2], 10):
-            raise ValueError(f"{quoted(text)} divides by zero")
-        return ratio(mpz(match[1], 10), mpz(match[2], 10))
-    if not (match := _DECIMAL.fullmatch(text)):
+    if not (match := _NUMERAL.fullmatch(text)):
         raise ValueError(f"{quoted(text)} is not a number" if text else "the value is empty")
-    sign, whole, decimals, exponent = match.groups("")
-    power = int(mpz(exponent or "0", 10))
-    check_limit(f"the exponent of {quoted(text)}", abs(power), MAX_EXPONENT)
+    top, bottom, whole, decimals, exponent = match.groups("")
+    if top:
+        if not bottom:
+            return integer(top)
+        if not (denominator := integer(bottom)):
+            raise ValueError(f"{quoted(text)} divides by zero")
+        return ratio(integer(top), denominator)
+    power = integer(exponent) if exponent else 0
     shift = power - len(decimals)
-    if shift > 0 and power >= _SPREADSHEET_DIGITS and (decimals or "+" in exponent):
-        raise ValueError(
-            f"{quoted(text)} has probably been rounded by a spreadsheet, which loses the lowest digits; "
-            "write the number in full, in a column formatted as text"
-        )
-    return ratio(mpz(sign + whole + decimals, 10) * mpz(10) ** max(shift, 0), mpz(10) ** max(-shift, 0))
+    if power:
+        check_limit(f"the exponent of {quoted(text)}", abs(power), MAX_EXPONENT)
+        if shift > 0 and power >= _SPREADSHEET_DIGITS and (decimals or "+" in exponent):
+            raise ValueError(
+                f"{quoted(text)} has probably been rounded by a spreadsheet, which loses the lowest digits; "
+                "write the number in full, in a column formatted as text"
+            )
+    return _scaled(integer(whole + decimals), shift)
+
+
+def _long_integer(digits: str) -> int:
+    return int(mpz(digits, 10))
+
+
+def _scaled(digits: int, shift: int) -> Exact:
+    """Return ``digits * 10**shift``."""
+    scale = 10 ** abs(shift) if abs(shift) < SHORT_NUMERAL else int(mpz(10) ** abs(shift))
+    return digits * scale if shift >= 0 else ratio(digits, scale)
 
 
 def number_text(value: Any) -> str:
@@ -110,10 +141,10 @@ def quoted(text: str, width: int = 40) -> str:
 def _from_decimal(value: Decimal) -> Exact:
     if not value.is_finite():
         raise ValueError(f"{value} is not a finite number")
-    _, digits, exponent = value.as_tuple()
+    sign, digits, exponent = value.as_tuple()
     check_limit("the length of a number", len(digits), MAX_DIGITS)
     check_limit("the exponent of a Decimal", abs(int(exponent)), MAX_EXPONENT + len(digits))
-    return ratio(*value.as_integer_ratio())
+    return _scaled(_long_integer("-" * sign + "".join(map(str, digits))), int(exponent))
 
 
 def _from_float(value: Any) -> Exact:

@@ -1,8 +1,11 @@
 """Which columns of a table a model reads."""
 
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from padicfit.io.table import Table
+from padicfit.io.table import Key, Table
 
 
 def saved_feature_names(model: Any) -> list[str]:
@@ -26,3 +29,20 @@ def feature_columns(model: Any, table: Table) -> list[int]:
             f"{len(names)} inputs, in order, or columns named x0, x1, ...; it has {len(table.names)} columns"
         )
     return list(range(len(names)))
+
+
+@contextmanager
+def naming_cells(table: Table, **columns: Sequence[Key]) -> Iterator[None]:
+    """Reword a model's error about ``X, row 3, column 0`` so that it names the cell in the file.
+
+    Each keyword is one of the model's arguments, with the table's columns that it was made from.
+    """
+    try:
+        yield
+    except ValueError as error:
+        match = re.match(r"(\w+), row (\d+)(?:, column (\d+))?: (.*)", str(error), re.S)
+        if not match or match[1] not in columns:
+            raise
+        used, position = columns[match[1]], int(match[3] or 0)
+        column = used[position] if position < len(used) else None
+        raise ValueError(f"{table.place(int(match[2]), column)}: {match[4]}") from None

@@ -1,6 +1,7 @@
 """The entry point. It imports only the command that runs, and turns bad input into one message."""
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -38,6 +39,7 @@ def show(*lines: str) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    gc.set_threshold(100_000, 50, 100)  # Tables make millions of objects, none of them in cycles.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:

@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +20,7 @@ _MODEL_FLAGS = {
     "p": "-p",
     "degree": "--degree",
     "basis": "--basis",
+    "max_depth": "--max-depth",
     "fit_intercept": "--no-intercept",
     "loss": "--loss",
     "base": "--base",
@@ -103,10 +105,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         help="of a polynomial or Mahler series; Mahler: or auto, or 2,8,26",
     )
     add("--basis", choices=("interleaved", "tensor"), help="of a Mahler series in several variables")
+    add("--max-depth", type=int, metavar="DIGITS", help="the most digits that a van der Put rule reads")
     add("--no-intercept", dest="fit_intercept", action="store_false", default=None, help="fit no constant")
     add("--loss", choices=LOSSES, help="the sum of the rows' costs (default), the largest, or the wrong rows")
     add("--base", type=number, help="a residual of valuation v costs BASE**-v (default: p)")
-    add("--alpha", type=number, help="the weight of the penalty")
+    add("--alpha", type=number, help="the weight of the penalty on each coefficient or ball")
     add("--integral", action="store_true", default=None, help="keep the coefficients in Z_p")
     add("--precision", type=int, metavar="DIGITS", help="work modulo p**DIGITS")
     add("--solver", choices=SOLVERS, help="default: auto")
@@ -134,3 +137,15 @@ def build_model(args: argparse.Namespace, default: str = "linear", **defaults: A
         "verbose": shows_progress(args),
     }
     return made(**{k: v for k, v in (defaults | running | given).items() if k in accepted and v is not None})
+
+
+def check_output(path: str | None, *inputs: str | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input."""
+    if path is None or path == "-":
+        return
+    if os.path.isdir(path):
+        raise ValueError(f"{path} is a folder; give the name of a file to write")
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        raise ValueError(f"cannot write {path}: there is no folder {folder}")
+    if os.path.isfile(path) and any(os.path.exists(i) and os.path.samefile(path, i) for i in inputs if i):
+        raise ValueError(f"{path} is an input, and writing there would replace it; choose another name")

@@ -14,7 +14,7 @@ import numpy as np
 from padicfit.arithmetic.exact import exact
 from padicfit.io.grid import Column, Grid, check_size, grid_of_rows
 from padicfit.io.layout import SAMPLE_ROWS, first_row, name_key, row_naming
-from padicfit.io.numerals import Rounded
+from padicfit.io.numerals import Rounded, Stored
 from padicfit.io.text import import_extra
 from padicfit.limits import MAX_FILE_BYTES, check_limit
 
@@ -108,5 +108,5 @@ def _cell_text(value: Any) -> str:
             exact(value)
         except ValueError:
             return Rounded(value)
-        return np.format_float_positional(value, unique=True, trim="-")
-    return format(value, "f") if isinstance(value, Decimal) else str(value).strip()
+        return Stored(np.format_float_positional(value, unique=True, trim="-"))
+    return Stored(format(value, "f")) if isinstance(value, Decimal) else str(value).strip()

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -11,13 +10,14 @@ from itertools import islice
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.grid import Column, Grid, grid_of_rows
+from padicfit.io.grid import Column, Grid, check_size, grid_of_rows
 from padicfit.io.layout import SAMPLE_ROWS, first_row, row_naming
-from padicfit.limits import MAX_COLUMNS, MAX_DIGITS, MAX_ROWS, check_limit
+from padicfit.limits import MAX_COLUMNS, MAX_DIGITS, check_limit
 
 SEPARATORS = "\t;,|"  # In order of preference.
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
 _SAMPLE_CHARACTERS = 1 << 16
+_BLOCK_CHARACTERS = 1 << 18  # Small enough for the cache.
 _ESCAPED = re.compile(r"'+[=+\-@]")
 
 
@@ -25,16 +25,14 @@ def read_delimited(
     text: str, source: str, wanted: Sequence[str], header: bool, separator: str | None
 ) -> tuple[Grid, str]:
     """Return the cells of a text table, and its separator."""
-    check_limit(f"the number of lines in {source}", text.count("\n") - 1, MAX_ROWS)
     if "\0" in text[:_SAMPLE_CHARACTERS]:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"{source}, line {line}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet")
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_DIGITS))
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own convention.
         separator, text = separator or declared[1], text[declared.end() - 1 :]
     sample = text[: _end_of_sample(text)]
-    widest = max(line.count(mark) for line in sample.split("\n") for mark in separator or SEPARATORS)
-    check_limit(f"the number of columns in {source}", widest + 1, MAX_COLUMNS)
+    _check_sample(sample, separator or SEPARATORS, source)
     separator = separator or _find_separator(sample, wanted, header)
     top = _sample_rows(sample, separator)
     if not top:
@@ -46,14 +44,16 @@ def read_delimited(
     elif any("\n" in name for name in names):
         line += sum(name.count("\n") for name in names)
     skipped = line - (not header)
-    body = "".join(text.split("\n", skipped)[skipped:])
-    columns = _regular_columns(body.rstrip("\n"), separator, len(names))
+    offset = 0
+    for _ in range(skipped):
+        offset = text.find("\n", offset) + 1 or len(text)
+    columns = _regular_columns(text, offset, separator, len(names), source)
     if columns is not None:
         grid = Grid(names, columns, np.arange(len(columns[0])) + skipped + 1)
     else:
-        grid = _quoted_grid(body, separator, names, skipped, source)
-    if "'" in body and _ESCAPED.search(body):
-        grid.columns = [list(map(_unescaped, column)) for column in grid.columns]
+        grid = _quoted_grid(text[offset:], separator, names, skipped, source)
+    if "'" in text and _ESCAPED.search(text):
+        grid.columns = [list(map(_unescaped, c)) if isinstance(c, list) else c for c in grid.columns]
     grid.names = list(map(_unescaped, grid.names))
     return grid, separator
 
@@ -70,6 +70,17 @@ def _end_of_sample(text: str) -> int:
         if end > _SAMPLE_CHARACTERS and count >= 5:
             break
     return end or _SAMPLE_CHARACTERS
+
+
+def _check_sample(sample: str, separators: str, source: str) -> None:
+    """Refuse huge rows and cells before they are parsed once for each separator."""
+    for number, line in enumerate(sample.split("\n"), 1):
+        if len(line) >= MAX_COLUMNS:
+            check_limit(
+                f"the number of columns in {source}", max(map(line.count, separators)) + 1, MAX_COLUMNS
+            )
+            longest = max(map(len, re.split(f"[{re.escape(separators)}]", line)))
+            check_limit(f"{source}, line {number}: the length of a cell", longest, MAX_DIGITS)
 
 
 def _rows(text: str, separator: str, quoting: bool, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -92,12 +103,10 @@ def _rows(text: str, separator: str, quoting: bool, strict: bool = True) -> Iter
 
 
 def _sample_rows(sample: str, separator: str) -> list[tuple[int, list[str]]]:
-    for quoting in (True, False):
-        try:
-            return list(_rows(sample, separator, quoting, strict=separator == "\t"))
-        except csv.Error:
-            continue
-    return [(1, [sample])]
+    try:
+        return list(_rows(sample, separator, True, strict=separator == "\t"))
+    except csv.Error:
+        return list(_rows(sample, separator, False))
 
 
 def _find_separator(sample: str, wanted: Sequence[str], header: bool) -> str:
@@ -118,41 +127,52 @@ def _find_separator(sample: str, wanted: Sequence[str], header: bool) -> str:
     return max([*(mark for mark in SEPARATORS if mark in sample), _ONE_COLUMN], key=merit)
 
 
-def _regular_columns(body: str, separator: str, width: int) -> list[Column] | None:
-    """Split a body in which every line is a full row without quotes, or else return ``None``."""
-    if not body or '"' in body or not separator.isascii():
+def _regular_columns(text: str, start: int, separator: str, width: int, source: str) -> list[Column] | None:
+    """Split text in which every line is a full row without quotes, or else return ``None``."""
+    stop = len(text)
+    while stop > start and text[stop - 1] == "\n":
+        stop -= 1
+    if stop == start or text.find('"', start) >= 0 or not separator.isascii():
         return None
-    data = body.encode()
-    codes = np.frombuffer(data, np.uint8)
-    breaks = np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")))
-    rows = body.count("\n") + 1
-    if len(breaks) + 1 != rows * width or (codes[breaks[width - 1 :: width]] != ord("\n")).any():
-        return None
-    if (integers := _plain_integers(data, breaks, separator)) is not None:
-        return list(integers.reshape(rows, width).T)
-    del data, codes, breaks
-    cells = body.replace("\n", separator).split(separator)
-    columns: list[Column] = [list(map(str.strip, cells[j::width])) for j in range(width)]
-    if all("" in column for column in columns) and not all(map(any, zip(*columns, strict=True))):
-        return None  # Some row is empty.
-    return columns
+    blocks: list[Array] = []  # While all cells are plain integers.
+    columns: list[list[str]] = []
+    rows = 0
+    while start < stop:
+        found = text.find("\n", start + _BLOCK_CHARACTERS, stop)
+        block = text[start : stop if found < 0 else found]
+        start += len(block) + 1
+        codes = np.frombuffer(block.encode() + b"\n", np.uint8)
+        block = block.replace(separator, "\n")
+        breaks = np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")))
+        line_ends = np.flatnonzero(codes[breaks] == ord("\n"))
+        if len(breaks) != len(line_ends) * width or (line_ends % width != width - 1).any():
+            return None
+        rows += len(line_ends)
+        check_size(source, rows, width)
+        if not columns and (integers := _plain_integers(block, codes, breaks)) is not None:
+            blocks.append(integers.reshape(-1, width).T)
+            continue
+        columns = columns or [[str(x) for b in blocks for x in b[j].tolist()] for j in range(width)]
+        cells = block.split("\n")
+        for j, column in enumerate(columns):
+            column += map(str.strip, cells[j::width])
+    if not columns:
+        return list(np.concatenate(blocks, axis=1, out=np.empty((width, rows), np.int64)))
+    has_empty_row = all("" in c for c in columns) and not all(map(any, zip(*columns, strict=True)))
+    return None if has_empty_row else list(columns)
 
 
-def _plain_integers(data: bytes, breaks: Array, separator: str) -> Array | None:
-    """Parse cells that are all integers of up to 18 digits, written as Python would write them."""
-    if data.translate(None, b"0123456789-\n" + separator.encode()):
-        return None
-    codes = np.frombuffer(data + b"\n", np.uint8)
-    starts = np.concatenate([[0], breaks + 1])
+def _plain_integers(lines: str, codes: Array, breaks: Array) -> Array | None:
+    """Parse lines that are all integers of up to 18 digits, written as Python would write them."""
+    starts = np.concatenate([[0], breaks[:-1] + 1])
     negative = codes[starts] == ord("-")
     starts += negative
-    lengths = np.append(breaks, len(data)) - starts
-    if lengths.min() < 1 or lengths.max() > 18 or np.count_nonzero(negative) != data.count(b"-"):
+    lengths = breaks - starts
+    if lengths.min() < 1 or lengths.max() > 18 or np.count_nonzero(codes - ord("0") < 10) != lengths.sum():
         return None
     if ((codes[starts] == ord("0")) & (negative | (lengths > 1))).any():
         return None  # As a label, 007 must keep its zeros.
-    with warnings.catch_warnings(action="error"):
-        return np.fromstring(data.replace(separator.encode(), b"\n"), np.int64, sep="\n")
+    return np.fromstring(lines, np.int64, sep="\n")
 
 
 def _quoted_grid(body: str, separator: str, names: list[str], skipped: int, source: str) -> Grid:
@@ -169,5 +189,6 @@ def _quoted_grid(body: str, separator: str, names: list[str], skipped: int, sour
     try:
         return grid(body, False) if separator in ("\t", _ONE_COLUMN) else grid(padded, True)
     except csv.Error:
-        problem = "a cell is too long" if "field limit" in str(cause) else "a quotation mark is out of place"
-        raise ValueError(f"{source}, line {line + skipped}: {problem} ({cause})") from None
+        raise ValueError(
+            f"{source}, line {line + skipped}: a quotation mark is out of place ({cause})"
+        ) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
+from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
 Column = list[str] | Array  # Trimmed text, or int64 where the text of each value is its usual numeral.
 
@@ -48,6 +48,11 @@ def grid_of_rows(names: list[str], rows: Iterable[tuple[int, list[str]]], source
         lines.append(line)
     check_size(source, len(lines), width)
     if len(cells) != width * len(lines):
+        check_limit(
+            f"the number of cells missing from short rows in {source}",
+            width * len(lines) - len(cells),
+            MAX_MISSING_CELLS,
+        )
         ragged, cells = cells, []
         for start, end in zip([0, *ends], ends, strict=False):
             cells += ragged[start:end]

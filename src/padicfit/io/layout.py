@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from padicfit.io.numerals import looks_numeric
+
 SAMPLE_ROWS = 100  # The header and the separator are found in this many rows.
 
 
@@ -18,20 +20,20 @@ def name_key(name: str) -> str:
 
 
 def row_naming(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | None:
-    """Return the first row that holds all the wanted names."""
+    """Return the first row that holds all the wanted names. A row of one cell may be a title, so it comes last."""
     keys = set(map(name_key, wanted))
-    return next((i for i, row in enumerate(rows) if keys and keys <= set(map(name_key, row))), None)
+    if all(map(looks_numeric, wanted)):  # A row of data could hold these.
+        return None
+    found = [i for i, row in enumerate(rows) if keys <= set(map(name_key, row))]
+    return min(found, key=lambda i: sum(map(bool, rows[i])) == 1, default=None)
 
 
 def first_row(rows: Sequence[Sequence[str]], wanted: Sequence[str], header: bool) -> int:
     """Return the row, among rows that are not empty, at which titles and comments end."""
+    if header and (named := row_naming(rows, wanted)) is not None:
+        return named
     filled = [[j for j, cell in enumerate(row) if cell] for row in rows]
     comment = [re.match(r"#+(\s|$)|#\S*\s", row[0]) is not None for row in rows]
-    width = len({j for columns, skip in zip(filled, comment, strict=True) if not skip for j in columns})
-    if header and (named := row_naming(rows, wanted)) is not None:
-        if len(filled[named]) > 1 or width == 1 or (again := row_naming(rows[named + 1 :], wanted)) is None:
-            return named
-        return named + 1 + again  # The title was the name of a column.
     sizes = sorted(len(columns) for columns, skip in zip(filled, comment, strict=True) if not skip)
     usual = sizes[len(sizes) // 2] if sizes else 1
     for i, columns in enumerate(filled):

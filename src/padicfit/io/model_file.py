@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from decimal import Decimal
 from importlib import import_module
 from numbers import Integral, Rational
@@ -11,7 +12,7 @@ import numpy as np
 
 from padicfit.arithmetic.exact import exact, number_text, parse_number, quoted, whole_option
 from padicfit.io.text import Source, decode_text, read_bytes, replacing, source_name
-from padicfit.limits import MAX_COLUMNS, MAX_NESTING, check_limit
+from padicfit.limits import MAX_COLUMNS, MAX_DIGITS, MAX_NESTING, check_limit
 
 FORMAT, VERSION = "padicfit", 1
 
@@ -37,6 +38,8 @@ def save(model: Any, path: Source) -> None:
         model.check_fitted()
     document = {"format": FORMAT, "version": VERSION, **_document(model)}
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
+    longest = max(map(len, re.findall("[-0-9/]{1000,}", text)), default=0) if len(text) > MAX_DIGITS else 0
+    check_limit("the length of a number in the model", longest, MAX_DIGITS)  # Else it would not load.
     with replacing(path) as stream:
         stream.write(text.encode() + b"\n")
 

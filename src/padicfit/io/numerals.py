@@ -2,100 +2,154 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects
-from padicfit.arithmetic.exact import Exact, parse_number, quoted
+from padicfit.arithmetic.exact import SHORT_NUMERAL, Exact, parse_number, quoted
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
-_NOT_PLAIN_INTEGERS = re.compile(r"[^0-9+\-]")
-_NUMERAL = re.compile(
-    r"""(?:'|=")?[+\-−]?[.,]?\d[\d.,'’\xa0\u202f\u2009]*(?:[eE][+-]?\d+| */ *[+-]?\d+)?"?"""
+_THIN = "'’\xa0\u202f\u2009"  # These group digits, and are never a decimal mark.
+_THIN_GROUPS = re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?")
+_NUMERIC = re.compile(
+    r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
 )
+_MISSING = re.compile(r"|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?", re.I)
 _KEPT_AS_TEXT = re.compile(r"""'(.*)|="(.*)\"""")
-_THIN_GROUPS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:['’\xa0\u202f\u2009][0-9]{3})+(?:[.,][0-9]*)?")
 _WRITTEN_WITH = {
     mark: re.compile(
         rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
     )
     for mark, group in (".,", ",.")
 }
+_SAMPLE = 2000  # cells
 
 
-class Rounded(str):
-    """The text of a cell that a workbook or a Parquet file holds as a float too long to be trusted."""
+class Stored(str):
+    """The text of a cell that a workbook or a Parquet file holds as a number. Its decimal mark is a point."""
+
+
+class Rounded(Stored):
+    """The text of a stored float that is too long to be trusted."""
 
 
 def looks_numeric(cell: str) -> bool:
-    """Tell a cell that is meant as a number, though it may yet be refused."""
-    return _NUMERAL.fullmatch(cell) is not None
+    """Tell a cell that is meant as a number, such as ``$5``, though it may yet be refused."""
+    return isinstance(cell, Stored) or _NUMERIC.fullmatch(cell) is not None
 
 
-def parse_column(cells: Sequence[str], place: Callable[[int], str], mark: str | None, sure: bool) -> Array:
+def mostly_numeric(cells: Sequence[str]) -> bool:
+    """Tell whether at least half of the cells look like numbers, leaving aside marks of a missing value."""
+    sample = _sample(cells)
+    numbers = sum(map(looks_numeric, sample))
+    words = sum(not _MISSING.fullmatch(cell) for cell in sample) - numbers
+    return not sample or numbers >= max(words, 1)
+
+
+def shows_decimal_comma(cells: Sequence[str]) -> bool:
+    """Tell whether some numeral makes sense only with a decimal comma."""
+    return any(_possible_marks(cell) == [","] for cell in _sample(cells))
+
+
+def parse_column(
+    cells: Sequence[str], place: Callable[[int], str], mark: str | None, point_is_usual: Callable[[], bool]
+) -> Array:
     """Return cells as an exact array. An error starts with the ``place`` of its row.
 
-    ``mark`` is the decimal mark that the file's format suggests, and ``sure`` says that the user gave it.
+    Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
-    if Rounded in set(map(type, cells)):
-        row = next(row for row, cell in enumerate(cells) if type(cell) is Rounded)
-        raise ValueError(
-            f"{place(row)}: {cells[row]} is stored as a float, which has probably rounded it; "
-            "store the number in full, in a column formatted as text"
-        )
+    if set(map(type, cells)) - {str}:
+        return _parse_stored(cells, place, mark, point_is_usual)
     joined = "".join(cells)
-    if not _NOT_PLAIN_INTEGERS.search(joined) and max(map(len, cells), default=0) <= 4000:
-        try:
-            return narrowed(objects(list(map(int, cells))))
-        except ValueError:
-            pass  # The loop below names the cell.
+    ascii_only = joined.isascii()
+    if ascii_only and not joined.encode().translate(None, b"0123456789+-") and (whole := _integers(cells)):
+        return narrowed(objects(whole))
     distinct = list(dict.fromkeys(cells))
-    plain = distinct if joined.isascii() and "'" not in joined and '"' not in joined else None
-    numerals = dict(zip(distinct, plain or map(_plain, distinct), strict=True))
-    if not sure and ("," in joined or ("." in joined and mark != ".")):
-        mark = _shown_mark(numerals, mark, lambda cell: place(cells.index(cell)))
-    regroup = "," in joined or mark == ","
-    values: dict[str, Exact] = {}
-    for cell, numeral in numerals.items():
-        try:
-            values[cell] = parse_number(_with_point(numeral, mark or ".") if regroup else numeral)
-        except ValueError as error:
-            raise ValueError(f"{place(cells.index(cell))}: {error}") from None
-    return narrowed(objects([values[cell] for cell in cells]))
+    numerals = (
+        distinct if ascii_only and "'" not in joined and '"' not in joined else list(map(_plain, distinct))
+    )
+    if mark is None and ("," in joined or "." in joined):
+        mark = _shown_mark(numerals, point_is_usual, lambda k: place(cells.index(distinct[k])))
+    regroup = mark is not None and ("," in joined or mark == ",")
+    values: list[Exact] = []
+    try:
+        for numeral in numerals:
+            values.append(parse_number(_with_point(numeral, str(mark)) if regroup else numeral))
+    except ValueError as error:
+        raise ValueError(f"{place(cells.index(distinct[len(values)]))}: {error}") from None
+    if len(distinct) < len(cells):
+        values = list(map(dict(zip(distinct, values, strict=True)).__getitem__, cells))
+    return narrowed(objects(values))
+
+
+def _sample(cells: Iterable[str]) -> list[str]:
+    filled = list(filter(None, cells))
+    return filled[:: len(filled) // _SAMPLE + 1]
+
+
+def _integers(cells: Sequence[str]) -> list[int] | None:
+    try:
+        return list(map(int, cells)) if max(map(len, cells), default=0) <= SHORT_NUMERAL else None
+    except ValueError:
+        return None
+
+
+def _parse_stored(
+    cells: Sequence[str], place: Callable[[int], str], mark: str | None, point_is_usual: Callable[[], bool]
+) -> Array:
+    """Parse stored floats apart from the cells that were typed as text, which may use another mark."""
+    for row, cell in enumerate(cells):
+        if type(cell) is Rounded:
+            raise ValueError(
+                f"{place(row)}: {cell} is stored as a float, so it has probably been rounded; "
+                "store the number in full, in a column formatted as text"
+            )
+    stored = np.array([type(cell) is Stored for cell in cells])
+    typed = np.flatnonzero(~stored).tolist()
+    values = np.empty(len(cells), object)
+    values[stored] = objects([parse_number(cell) for cell in cells if type(cell) is Stored])
+    values[typed] = parse_column([cells[i] for i in typed], lambda k: place(typed[k]), mark, point_is_usual)
+    return narrowed(values)
 
 
 def _plain(cell: str) -> str:
     """Undo what keeps a number as text in a spreadsheet, unambiguous grouping, and wide digits."""
     if match := _KEPT_AS_TEXT.fullmatch(cell):
         cell = match[1] or match[2] or cell
-    cell = re.sub("[０-９－＋．／]", lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).replace(
+    cell = re.sub("[０-９－＋／]", lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).replace(
         "−", "-"
     )
-    return re.sub("['’\xa0\u202f\u2009]", "", cell) if _THIN_GROUPS.fullmatch(cell) else cell
+    return re.sub(f"[{_THIN}]", "", cell) if _THIN_GROUPS.fullmatch(cell) else cell
+
+
+def _possible_marks(numeral: str) -> list[str]:
+    if "," not in numeral and "." not in numeral:
+        return []
+    return [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(numeral)]
 
 
 def _with_point(numeral: str, mark: str) -> str:
     if _WRITTEN_WITH[mark].fullmatch(numeral):
         return numeral.replace("," if mark == "." else ".", "").replace(mark, ".")
-    if looks_numeric(numeral) and ("." in numeral or "," in numeral):
-        raise ValueError(f"{quoted(numeral)} is not a number, if the decimal mark is {mark!r}")
+    if _possible_marks(numeral):
+        raise ValueError(f"{quoted(numeral)} is not a number, since the column's decimal mark is {mark!r}")
     return numeral
 
 
-def _shown_mark(numerals: dict[str, str], usual: str | None, place: Callable[[str], str]) -> str:
+def _shown_mark(numerals: list[str], point_is_usual: Callable[[], bool], place: Callable[[int], str]) -> str:
     """Find the decimal mark from a cell that can be read in only one way."""
-    doubtful = None
-    for cell, numeral in numerals.items():
-        if "," in numeral or "." in numeral:
-            marks = [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(numeral)]
-            if len(marks) == 1:
-                return marks[0]
-            if marks and doubtful is None and ("," in numeral or usual != "."):
-                doubtful = cell
-    if doubtful is None:
+    doubtful: dict[bool, int] = {}  # The first doubtful cell with a comma, and the first with a point.
+    for k, numeral in enumerate(numerals):
+        if len(marks := _possible_marks(numeral)) == 1:
+            return marks[0]
+        if marks:
+            doubtful.setdefault("," in numeral, k)
+    if not doubtful or (True not in doubtful and point_is_usual()):
         return "."
-    numeral = numerals[doubtful]
+    k = doubtful[max(doubtful)]
     raise ValueError(
-        f"{place(doubtful)}: {quoted(doubtful)} is ambiguous: it may be {re.sub('[.,]', '', numeral)} or the "
-        f"decimal {numeral.replace(',', '.')}; give the decimal mark with --decimal point or --decimal comma"
+        f"{place(k)}: {quoted(numerals[k])} is ambiguous: it may be {re.sub('[.,]', '', numerals[k])} or "
+        f"{numerals[k].replace(',', '.')}; give the decimal mark with --decimal point or --decimal comma"
     )

@@ -13,8 +13,15 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.io.delimited import read_delimited
 from padicfit.io.grid import Column
 from padicfit.io.layout import name_key
-from padicfit.io.numerals import DECIMAL_MARKS, looks_numeric, parse_column
+from padicfit.io.numerals import (
+    DECIMAL_MARKS,
+    looks_numeric,
+    mostly_numeric,
+    parse_column,
+    shows_decimal_comma,
+)
 from padicfit.io.text import Source, decode_text, read_bytes, source_name
+from padicfit.limits import MAX_ROWS, check_limit
 
 Key = str | int  # A column's name, or its position from 0.
 
@@ -28,8 +35,8 @@ class Table:
     columns: list[Column]
     lines: Array  # Where each row starts in the file, from 1.
     line_word: str = "line"
-    decimal_mark: str | None = "."  # None if the file's format leaves it open.
-    decimal_given: bool = False
+    decimal_mark: str | None = None  # As the user gave it.
+    point_is_usual: bool = True  # False for formats in which 1.234 may well be an integer.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -65,7 +72,9 @@ class Table:
         cells = self.columns[self.find(column)]
         if not isinstance(cells, list):
             return cells
-        return parse_column(cells, lambda row: self.place(row, column), self.decimal_mark, self.decimal_given)
+        return parse_column(
+            cells, lambda row: self.place(row, column), self.decimal_mark, self._expects_point
+        )
 
     def matrix(self, columns: Sequence[Key]) -> Array:
         """Return some columns as an exact matrix."""
@@ -84,11 +93,11 @@ class Table:
         So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
         """
         cells = self.columns[self.find(column)]
-        if not isinstance(cells, list):
-            return True
-        filled = list(filter(None, cells))
-        sample = filled[:: len(filled) // 2000 + 1]
-        return 2 * sum(map(looks_numeric, sample)) >= len(sample)
+        return not isinstance(cells, list) or mostly_numeric(cells)
+
+    def first_word(self, column: Key) -> int:
+        """Return the first row whose cell does not look like a number, in a column that is not numeric."""
+        return next(row for row, cell in enumerate(self.text(column)) if cell and not looks_numeric(cell))
 
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
@@ -112,6 +121,13 @@ class Table:
     def with_header(self) -> Self:
         """Make the first row the header, in a table that was read without one."""
         return replace(self.take(slice(1, None)), names=self.first_row())
+
+    def _expects_point(self) -> bool:
+        return self.point_is_usual and not self._has_decimal_commas
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return any(isinstance(cells, list) and shows_decimal_comma(cells) for cells in self.columns)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -174,7 +190,6 @@ def parse_table(
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
         raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
     is_workbook, is_parquet = data.startswith(b"PK\3\4"), data[:4] == b"PAR1" and b"\0" in data[-8:]
-    mark: str | None = "."
     if is_workbook or is_parquet:
         from padicfit.io.binary import read_parquet, read_workbook
 
@@ -182,8 +197,9 @@ def parse_table(
             read_parquet(data, source) if is_parquet else read_workbook(data, source, wanted, header, sheet)
         )
     else:
+        if len(data) > MAX_ROWS:
+            check_limit(f"the number of lines in {source}", data.count(b"\n") - 1, MAX_ROWS)
         grid, separator = read_delimited(decode_text(data), source, wanted, header, separator)
-        mark = None if separator == ";" else "."  # Semicolons come from countries where 1.234 is an integer.
     if not len(grid.lines):
         raise ValueError(f"{source} has no rows below its header")
     kept = [
@@ -192,13 +208,12 @@ def parse_table(
         if grid.names[j] or not isinstance(cells, list) or any(cells)
     ]
     names = [grid.names[j] if header or is_parquet else f"c{j + 1}" for j in kept]
-    given = decimal is not None and not is_workbook and not is_parquet
     return Table(
         source,
         names,
         [grid.columns[j] for j in kept],
         grid.lines,
-        "row" if is_workbook or is_parquet else "line",
-        DECIMAL_MARKS[decimal] if decimal and given else mark,
-        given or (decimal == "point"),
+        line_word="row" if is_workbook or is_parquet else "line",
+        decimal_mark=DECIMAL_MARKS[decimal] if decimal else None,
+        point_is_usual=not is_workbook and separator != ";",
     )
