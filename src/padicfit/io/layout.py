@@ -20,7 +20,7 @@ def name_key(name: str) -> str:
 
 
 def row_naming(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> int | None:
-    """Return the first row that holds all the wanted names. A row of one cell may be a title, so it comes last."""
+    """Return the first row with all the wanted names. A lone cell may be a title, so it comes last."""
     keys = set(map(name_key, wanted))
     if all(map(looks_numeric, wanted)):  # A row of data could hold these.
         return None

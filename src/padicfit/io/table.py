@@ -95,9 +95,12 @@ class Table:
         cells = self.columns[self.find(column)]
         return not isinstance(cells, list) or mostly_numeric(cells)
 
-    def first_word(self, column: Key) -> int:
-        """Return the first row whose cell does not look like a number, in a column that is not numeric."""
-        return next(row for row, cell in enumerate(self.text(column)) if cell and not looks_numeric(cell))
+    def first_word(self, column: Key) -> int | None:
+        """Return the first row whose cell is filled and does not look like a number."""
+        cells = self.columns[self.find(column)]
+        if not isinstance(cells, list):
+            return None
+        return next((row for row, cell in enumerate(cells) if cell and not looks_numeric(cell)), None)
 
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""

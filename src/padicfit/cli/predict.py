@@ -1,0 +1,69 @@
+"""``padicfit predict``: a table goes in, and comes out with the model's predictions added."""
+
+import argparse
+from typing import Any
+
+from padicfit.cli.columns import feature_columns, naming_cells, saved_feature_names, saved_target_names
+from padicfit.cli.options import add_table_options, check_output, open_table
+from padicfit.io.layout import name_key
+from padicfit.io.model_file import load_model
+from padicfit.io.table import Table
+from padicfit.io.writing import write_table
+
+_OTHER_COMMANDS = {
+    "taxonomy": "is a codebook, not a model; use it with padicfit encode or decode",
+    "inflector": "is a model of word inflection; apply it with padicfit inflect",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL.json", help="a saved model")
+    parser.add_argument("data", metavar="DATA", help="a table with the model's columns; - for standard input")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet (default: print CSV)"
+    )
+    parser.add_argument("--bare", action="store_true", help="leave out the input columns")
+    add_table_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args.output, args.model, args.data)
+    model = load_model(args.model)
+    if model.kind in _OTHER_COMMANDS:
+        raise ValueError(f"{args.model} {_OTHER_COMMANDS[model.kind]}")
+    table = open_table(args.data, args, saved_feature_names(model))
+    write_predictions(args.output, args, model, table, args.bare)
+
+
+def write_predictions(
+    path: str | None, args: argparse.Namespace, model: Any, table: Table, bare: bool = False
+) -> None:
+    """Write the table's columns, unless ``bare``, followed by the model's predictions."""
+    if model.kind == "taxonomy_regressor":
+        from padicfit.cli import labels
+
+        names, columns = labels.predict(args, model, table)
+    else:
+        names, columns = _predicted_numbers(model, table)
+    if not bare:
+        names, columns = [*table.names, *_unused(names, table.names)], [*table.columns, *columns]
+    write_table(path, names, columns)
+
+
+def _predicted_numbers(model: Any, table: Table) -> tuple[list[str], list[Any]]:
+    features = feature_columns(model, table)
+    with naming_cells(table, X=features):
+        columns = list(model.predict(table.matrix(features)).reshape(len(table), -1).T)
+    if len(columns) == 1:
+        return ["prediction"], columns
+    targets = saved_target_names(model)
+    if len(targets) != len(columns):
+        targets = [f"y{j}" for j in range(len(columns))]
+    return [f"prediction_{target}" for target in targets], columns
+
+
+def _unused(names: list[str], taken: list[str]) -> list[str]:
+    """Number the new names that the input already has."""
+    keys = set(map(name_key, taken))
+    suffixes = ["", *(f"_{n}" for n in range(2, len(keys) + 2))]
+    return [next(name + end for end in suffixes if name_key(name + end) not in keys) for name in names]

@@ -1,0 +1,277 @@
+"""``padicfit fit`` and ``padicfit predict``."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+from commands import fitted, output, python, refusal, run
+
+import padicfit
+from padicfit.cli.main import COMMANDS
+from padicfit.models import linear
+
+LINE = ("line.csv", "--target", "y", "-p", 3)
+
+
+def write(name, *rows):
+    Path(name).write_text("".join(",".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """y = 2a - b/2 + 1, but for the last row, which is 9 too high."""
+    monkeypatch.chdir(tmp_path)
+    rows = [(0, 0, 1), (1, 0, 3), (0, 2, 0), (5, 4, 9), (7, 1, "29/2"), (4, 8, 5), (2, 2, 13)]
+    write("line.csv", "aby", *rows)
+
+
+def test_summary():
+    assert output("fit", *LINE).splitlines() == [
+        "y = 2*a - 1/2*b + 1",
+        "",
+        "loss   1/9 (about 0.11111), proven optimal",
+        "prime  3",
+        "rows   7",
+        "",
+        "residual valuation  rows",
+        "exact                  6",
+        "2                      1",
+    ]
+
+
+def test_json():
+    expected = {"coef": {"a": "2", "b": "-1/2"}, "intercept": "1", "loss": "1/9", "lower_bound": "1/9"}
+    assert (
+        fitted(*LINE).items()
+        >= (expected | {"optimal": True, "residual_valuations": {"exact": 6, "2": 1}}).items()
+    )
+
+
+def test_long_coefficients_are_short_in_the_summary_and_whole_in_json():
+    long = padicfit.arithmetic.exact.number_text(7**6000)
+    write("long.csv", "xy", (0, 0), (long, 1))
+    assert "y = [7^-6000, norm 7^6000]*x" in output("fit", "long.csv", "-t", "y", "-p", 7)
+    assert fitted("long.csv", "-t", "y", "-p", 7)["coef"] == {"x": f"1/{long}"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "options"),
+    [
+        ("--loss max", "PadicLinearRegression", {"loss": "max"}),
+        ("--loss count", "PadicLinearRegression", {"loss": "count"}),
+        ("--base 3/2 --alpha 0.5", "PadicLinearRegression", {"base": "3/2", "alpha": "1/2"}),
+        ("--integral --no-intercept", "PadicLinearRegression", {"integral": True, "fit_intercept": False}),
+        ("--precision 2 --solver digits", "PadicLinearRegression", {"precision": 2, "solver": "digits"}),
+        ("--precision 2 --solver walk --beta 1 9 --seed 4", "PadicLinearRegression",
+         {"precision": 2, "solver": "walk", "beta": [1, 9], "random_state": 4}),
+        ("--degree 2", "PadicPolynomialRegression", {"degree": 2}),
+        ("--model mahler --degree 3 --precision 3", "MahlerRegression", {"degree": 3, "precision": 3}),
+        ("--basis tensor --degree 1", "MahlerRegression", {"degree": 1, "basis": "tensor"}),
+        ("--model van-der-put --max-depth 1 --base 2", "VanDerPutRegression", {"max_depth": 1, "base": 2}),
+    ],
+)  # fmt: skip
+@pytest.mark.filterwarnings("ignore:the fit is not proven")
+def test_every_model_and_option_gives_what_python_gives(flags, name, options):
+    *X, y = zip(*(line.split(",") for line in Path("line.csv").read_text().split()[1:]), strict=True)
+    X = list(zip(*X, strict=True))
+    model = getattr(padicfit, name)(3, **options).fit(X, y)
+    assert Fraction(fitted(*LINE, *flags.split(), "-o", "m.json")["loss"]) == model.loss_
+    assert "residual valuation" in output("fit", *LINE, *flags.split())
+    predicted = output("predict", "m.json", "line.csv", "--bare").split()[1:]
+    assert list(map(Fraction, predicted)) == model.predict(X).tolist()
+    assert type(padicfit.load("m.json")) is type(model)
+
+
+def test_several_mahler_targets():
+    write("two.csv", "xuv", *((x, x * (x - 1) // 2, 3 * x + 1) for x in range(6)))
+    arguments = ("two.csv", "-t", "u", "-t", "v", "-p", 2, "--model", "mahler", "--degree", 2)
+    coef = fitted(*arguments, "-o", "m.json")["coef"]
+    assert {target: list(terms.values()) for target, terms in coef.items()} == {
+        "u": ["0", "0", "1"],
+        "v": ["1", "3", "0"],
+    }
+    assert [line[:3] for line in output("fit", *arguments).splitlines()[:2]] == ["u =", "v ="]
+    assert output("predict", "m.json", "two.csv", "--bare").split()[::6] == [
+        "prediction_u,prediction_v",
+        "10,16",
+    ]
+
+
+def test_weights_and_choice_of_features():
+    write("w.csv", ("", "Note", "x", "w", "y"), (0, "a", 1, 1, 0), (1, "b", 1, 5, 1), (2, "c", 2, 1, 2))
+    for choice in (("--ignore", "note"), ("--features", "X")):
+        found = fitted("w.csv", "-t", "Y", "-p", 2, "--weights", "W", *choice)
+        assert (found["coef"], found["intercept"], found["loss"]) == ({"x": "1"}, "0", "1")
+    assert fitted(*LINE, "--features", "b,a")["coef"] == {"b": "-1/2", "a": "2"}
+
+
+def test_all_optima():
+    write("ties.csv", "xy", (0, 0), (1, 0), (1, 1), (1, 2), (1, 3))
+    arguments = ("ties.csv", "-t", "y", "-p", 2, "--all")
+    found = fitted(*arguments)
+    assert sorted(optimum["coef"]["x"] for optimum in found["optima"]) == ["0", "1", "2", "3"]
+    assert found["optima_complete"] and fitted(*arguments, "--limit", 4)["optima_complete"]
+    assert "3 optimal models (there are more" in output("fit", *arguments, "--limit", 3)
+
+
+def test_infinitely_many_optima_are_explained():
+    write("twins.csv", "aby", (1, 1, 2), (2, 2, 4), (3, 3, 6))
+    assert "infinitely many" in output("fit", "twins.csv", "-t", "y", "-p", 2, "--all")
+
+
+def test_importance():
+    found = fitted(*LINE, "--importance")["importance"]
+    assert found["a"]["loss"] == fitted(*LINE, "--ignore", "a")["loss"] != "1/9"
+    assert "without  least loss" in output("fit", *LINE, "--importance")
+
+
+def test_predict_matches_columns_by_name_and_keeps_the_others():
+    output("fit", *LINE, "-o", "m.json", "--predictions", "fitted.csv")
+    assert Path("fitted.csv").read_text().split()[-1] == "2,2,13,4"
+    write("new.csv", ("prediction", " B", "A"), ("=1+1", 1, 2**62))
+    expected = ["prediction,B,A,prediction_2", f"'=1+1,1,{2**62},{2**64 + 1}/2"]
+    assert output("predict", "m.json", "new.csv").split() == expected
+    write("new.csv", "a", [1])
+    assert "no column 'b'" in refusal("predict", "m.json", "new.csv")
+
+
+def test_predict_with_a_model_that_has_no_names():
+    padicfit.save(padicfit.PadicLinearRegression().fit([[0], [1]], [1, 3]), "m.json")
+    write("new.csv", [5])
+    assert output("predict", "m.json", "new.csv", "--no-header", "--bare").split() == ["prediction", "11"]
+    assert "fitted without column names" in refusal("predict", "m.json", "line.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.csv -t y -p 3", "absent.csv: No such file"),
+        ("absent.csv -t y -p 4", "try p=5"),
+        ("line.csv -t z -p 3", "no column 'z'"),
+        ("line.csv -t y", "need a prime"),
+        ("line.csv -t y -p 3 --features a y", "both a feature and the target"),
+        ("line.csv -t y -p 3 --ignore a b", "no column left"),
+        ("line.csv -t y -t a -p 3", "several targets"),
+        ("line.csv -t y -p 3 --model van-der-put --loss max", "no option --loss"),
+        ("line.csv -t y -p 3 --model van-der-put --all", "need a linear"),
+        ("line.csv -t y -p 3 --loss max --alpha 1", "does not combine"),
+        ("line.csv -t y -p 2 --precision 3", "line.csv, line 6, column 'y': 29/2 is not in Z_2"),
+        ("line.csv -t y -p 3 -o line.csv", "is an input"),
+        ("line.csv -t y -p 3 -o absent/m.json", "no folder absent"),
+    ],
+)
+def test_refusals(arguments, message):
+    assert message in refusal("fit", *arguments.split())
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+@pytest.mark.parametrize("prime", [(), ("-p", 2)])
+def test_a_typo_makes_no_label_column(column, prime):
+    write("typo.csv", "xy", (1, 1), ("l2", 2) if column == "x" else (2, "l2"), (3, 3))
+    assert f"line 3, column '{column}': 'l2' is not a number" in refusal("fit", "typo.csv", "-t", "y", *prime)
+
+
+def test_a_typo_is_named_beside_labels_too():
+    write("typo.csv", "xy", ("a", 1), ("b", "l2"), ("c", 3))
+    assert "line 3, column 'y': 'l2' is not a number" in refusal("fit", "typo.csv", "-t", "y")
+    assert fitted("typo.csv", "-t", "y", "--labels")["loss"] == "0"
+
+
+def test_a_column_of_notes_is_not_silently_used():
+    write("notes.csv", ("name", "x", "y"), ("Ann", 1, 2), ("Bo", 2, 3))
+    assert "column 'name': 'Ann' is not a number. Leave" in refusal("fit", "notes.csv", "-t", "y", "-p", 2)
+
+
+def test_labels_go_to_the_taxonomy_model():
+    write("map.csv", "xy", ("a > b", "u > v"), ("a > c", "u > w"), ("a > b", ""))
+    output("fit", "map.csv", "-t", "y", "-o", "m.json")
+    assert output("predict", "m.json", "map.csv").splitlines()[3].startswith("a > b,,u > v,")
+
+
+def test_names_cannot_steer_the_terminal():
+    write("odd.csv", ("\x1b[2J", "y"), (1, 2), (2, 4))
+    assert output("fit", "odd.csv", "-t", "y", "-p", 2).startswith("y = 2*\\x1b[2J\n")
+
+
+def test_an_interrupted_fit_is_reported_and_replaces_no_model(monkeypatch):
+    solve = linear.solve
+    monkeypatch.setattr(
+        linear, "solve", lambda *job: replace(solve(*job), lower_bound=Fraction(0), interrupted=True)
+    )
+    Path("m.json").write_text("old")
+    outcome = run("fit", *LINE, "-o", "m.json", "--importance")
+    assert (outcome.status, Path("m.json").read_text()) == (130, "old")
+    assert "y = 2*a - 1/2*b + 1" in outcome.out and "unproven" in outcome.out
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_reports_the_best_fit_so_far():
+    rng = random.Random(0)
+    write("hard.csv", "abcdefghijkly", *([rng.getrandbits(32) for _ in range(13)] for _ in range(400)))
+    # The child announces the search, and the signal comes once it has had time to find some model.
+    script = """if True:
+        import os, signal, sys, threading, time
+        from padicfit.cli.main import main
+        from padicfit.models import linear
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        solve = linear.solve
+        def announced(*job):
+            threading.Timer(1, print, ["searching"], {"file": sys.stderr}).start()
+            return solve(*job)
+        linear.solve = announced
+        sys.exit(main("fit hard.csv -t y -p 3 --json --solver enumerate".split()))
+    """
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
+        child.stderr.readline()
+        child.send_signal(signal.SIGINT)
+        out, err = child.communicate()
+    found = json.loads(out)
+    assert (child.returncode, found["optimal"], len(found["coef"])) == (130, False, 12)
+    assert b"Traceback" not in err
+
+
+def test_standard_input():
+    done = python(
+        "-m", "padicfit", "fit", "-", *LINE[1:], input=Path("line.csv").read_text().encode("utf-16")
+    )
+    assert done.stdout.startswith(b"y = 2*a - 1/2*b + 1")
+
+
+def test_a_closed_pipe_is_no_error():
+    output("fit", *LINE, "-o", "m.json")
+    write("many.csv", "ab", *[(1, 2)] * 50_000)
+    command = [sys.executable, "-m", "padicfit", "predict", "m.json", "many.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert child.stderr.read() == b""
+
+
+@pytest.mark.parametrize("arguments", ["--help", "fit ten.csv -t y -p 2 -o m.json", "predict m.json ten.csv"])
+def test_small_jobs_import_neither_numba_nor_scikit_learn(arguments):
+    write("ten.csv", "aby", *((k, k**3 % 11, 5**k % 13) for k in range(10)))
+    output("fit", "ten.csv", "-t", "y", "-p", 2, "-o", "m.json")
+    script = """if True:
+        import atexit, sys
+        from padicfit.cli.main import main
+        atexit.register(lambda: print(*sys.modules))
+        sys.exit(main())
+    """
+    done = python("-c", script, *arguments.split(), text=True)
+    modules = set(done.stdout.splitlines()[-1].split())
+    assert done.returncode == 0 and "padicfit" in modules
+    assert not modules & {"numba", "sklearn", "scipy", "pandas", "matplotlib"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command):
+    with pytest.raises(SystemExit, match="0"):
+        run(command, "--help")
