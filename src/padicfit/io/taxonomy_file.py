@@ -167,26 +167,22 @@ def _from_table(
         raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
     if not (id or parent or name or ranks):
         id, parent, name = _usual_columns(table)
-    if parent and not (id or name):
-        raise ValueError("parent needs the column that it refers to, as id or as name")
+    if parent:
+        id = _referred_column(table, parent, id, name)
     blank = [""] * len(table)
     ids, parents, names = (
         list(map(clean, table.text(column))) if column else blank for column in (id, parent, name)
     )
     if parent:
-        if not id:
-            ids = names
         if "" in ids:
-            raise ValueError(
-                f"{table.place(ids.index(''), id or name)}: the cell is blank, so the row is no node"
-            )
+            raise ValueError(f"{table.place(ids.index(''), id)}: the cell is blank, so the row is no node")
         # In a table of edges, a root is named only on the parents' side.
         twin = re.sub("(?i)child", "parent", name or "")
         above = list(map(clean, table.text(twin))) if twin != (name or "") and table.has(twin) else blank
     rank_cells = [table.text(column) for column in ranks or ()]
     with _naming(table.source, table.lines, table.line_word):
         if parent:
-            parents = _parent_ids(ids, parents, names)
+            parents = _parent_ids(ids, parents)
             named = _first_names(parents, above) | _first_names(ids, names)
             return Taxonomy.of(nodes_of_edges(zip(ids, parents, strict=True), named), "id")
         if ranks:
@@ -203,7 +199,7 @@ def _from_table(
 
 def _usual_columns(table: Table) -> list[str | None]:
     id, parent, name = (next(filter(table.has, names), None) for names in _USUAL_COLUMNS.values())
-    if parent and (id or name):
+    if parent:
         return [id, parent, name]
     if id == "code" and len(table.names) <= 2:
         return [id, None, name]
@@ -217,16 +213,35 @@ def _usual_columns(table: Table) -> list[str | None]:
         return [id if id != "code" else None, None, holding_paths[0]]
     shown = ", ".join(map(quoted, table.names[:20]))
     raise ValueError(
-        f"{table.source}: say which columns hold the hierarchy, with id, parent and name or with ranks. It has "
-        f"{shown}. On the command line, padicfit encode takes these options, and --save writes a codebook for fit"
+        f"{table.source}: say which columns hold the hierarchy, with id, parent and name or with ranks; "
+        f"it has {shown} (padicfit encode takes these options, and its --save writes a codebook for fit)"
     )
 
 
-def _parent_ids(ids: list[str], parents: list[str], names: list[str]) -> list[str]:
+def _referred_column(table: Table, parent: str, id: str | None, name: str | None) -> str:
+    """Return the column of ids. Without ``id``, it is the one in which the parents are found."""
+    own = table.find(parent)
+    parents = set(table.text(own)) - {""}
+    chosen = id or name
+    if chosen and 2 * len(parents.intersection(table.text(chosen))) >= len(parents):
+        return chosen
+    for j, other in enumerate(table.names):
+        cells = set(table.text(j))
+        if j != own and 2 * len(cells) > len(table) and 2 * len(parents & cells) > len(parents):
+            if not id:
+                return other
+            if parents.isdisjoint(table.text(id)):
+                raise ValueError(
+                    f"{table.source}: the parents are found in {quoted(other)}, not in {quoted(id)}; give that as id"
+                )
+    if not chosen:
+        raise ValueError(f"{table.source}: say with id which column {quoted(parent)} refers to")
+    return chosen
+
+
+def _parent_ids(ids: list[str], parents: list[str]) -> list[str]:
     known = set(ids)
-    strangers = set(parents) - known - {""}
-    if strangers and known.isdisjoint(parents) and strangers <= set(names):
-        raise ValueError("the parent column holds names, not ids; leave the id column out")
+    strangers = set(parents) - known
     # A column of integers with gaps is often saved as floats.
     meant = {text: text[:-2] for text in strangers if text.endswith(".0") and text[:-2] in known}
     meant |= dict.fromkeys(strangers.intersection(_NO_PARENT), "")

@@ -22,14 +22,15 @@ def obo_nodes(text: str) -> Nodes:
         raise ValueError(
             f"line {error.lineno} is not valid OBO: {quoted((error.text or '').strip(), 80)}"
         ) from None
-    edges, names = [], {}
+    edges: list[tuple[str, str]] = []
+    names: dict[str, str] = {}
     for frame in frames:
         clauses = list(frame) if isinstance(frame, term.TermFrame) else None
         if clauses is None or any(isinstance(c, term.IsObsoleteClause) and c.obsolete for c in clauses):
             continue
         id = clean(str(frame.id))
         edges += [(id, ""), *((id, clean(str(c.term))) for c in clauses if isinstance(c, term.IsAClause))]
-        names |= {id: clean(c.name) for c in clauses if isinstance(c, term.NameClause)}
+        names.update((id, clean(c.name)) for c in clauses if isinstance(c, term.NameClause))
     return nodes_of_edges(edges, names)
 
 
@@ -85,7 +86,7 @@ def _newick_shape(text: str) -> tuple[list[int], list[str]]:
 
 
 def _name_by_tips(parents: list[int], names: list[str]) -> None:
-    """Name an unnamed node after the first tips of its two first children, or by its height over a lone one."""
+    """Name an unnamed node after two of its tips, or by its height above a lone child."""
     firsts: list[list[str]] = [[] for _ in names]  # Of each child, the first of its tips by name.
     chains: dict[int, tuple[str, int]] = {}
     for node in reversed(range(len(names))):

@@ -86,13 +86,18 @@ class TaxonomyModel(Model):
 
     def explain(self, X: Any) -> list[Explanation]:
         """Return, for each row, its prediction, its rule, and the training rows behind that."""
+        explanations, position = self.distinct_explanations(X)
+        return [explanations[k] for k in position.tolist()]
+
+    def distinct_explanations(self, X: Any) -> tuple[list[Explanation], Array]:
+        """Return each different explanation once, and which of them each row has."""
         decisions = self._decide(X)
-        cases = list(zip(*(part.tolist() for part in decisions), strict=True))
-        labels = dict(zip(cases, self._style.write(self.y_taxonomy_, decisions.node).tolist(), strict=True))
-        reasons = {case[1:]: None for case in labels}
-        explained = {reason: self._reason(*reason) for reason in reasons}
-        found = {case: explained[case[1:]]._replace(prediction=label) for case, label in labels.items()}
-        return [found[case] for case in cases]
+        firsts, position = _distinct([part - part.min() for part in decisions])
+        labels = self._style.write(self.y_taxonomy_, decisions.node[firsts]).tolist()
+        reasons = list(zip(*(part[firsts].tolist() for part in decisions[1:]), strict=True))
+        explained = {reason: self._reason(*reason) for reason in set(reasons)}
+        pairs = zip(reasons, labels, strict=True)
+        return [explained[reason]._replace(prediction=label) for reason, label in pairs], position
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
         """List a van der Put model's rules in labels, as ``VanDerPutRegression.rules`` does."""
@@ -172,9 +177,7 @@ class TaxonomyModel(Model):
         ]
         x = [column.nodes for column in located]
         self._warn_of_strangers(located, x)
-        position = np.zeros(len(x[0]), np.int64)  # Equal rows are decided once.
-        for column in located:
-            _, firsts, position = np.unique(position * len(column.keys) + column.position, True, True)
+        firsts, position = _distinct([column.position for column in located])
         x = [nodes[firsts] for nodes in x]
         seen = [nearest[nodes] for nearest, nodes in zip(rows.nearest_seen, x, strict=True)]
         if isinstance(self.estimator_, VanDerPutModel):
@@ -273,6 +276,15 @@ def _matrix(sources: list[Taxonomy], x: list[Array]) -> Array:
     return np.stack(
         [np.where(nodes < 0, 0, source.codes[nodes]) for source, nodes in zip(sources, x, strict=True)]
     ).T
+
+
+def _distinct(columns: list[Array]) -> tuple[Array, Array]:
+    """Return the first of each set of equal rows, and which of those each row equals."""
+    position = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        key = position * (column.max() + 1) + column
+        _, firsts, position = np.unique(key, return_index=True, return_inverse=True)
+    return firsts, position
 
 
 def _base(inner: Any) -> Exact:

@@ -162,7 +162,7 @@ class VanDerPutModel(Model):
         """List the rules, each before the exceptions within it; of those that match a row, the last applies.
 
         A ball that repeats the value of the kept ball around it is listed only with ``redundant``. With a
-        ``limit``, only so many of the rules with most support are listed.
+        ``limit``, only so many are listed: those with which most rows agree.
         """
         return [self.rule(ball) for ball in self.listed_balls(redundant, limit)]
 
@@ -172,7 +172,7 @@ class VanDerPutModel(Model):
         tree = self.tree_
         shown = tree.kept if redundant else self._changes()
         if limit is not None:
-            order = np.flatnonzero(shown)[np.argsort(-tree.support[shown], kind="stable")]
+            order = np.flatnonzero(shown)[np.argsort(-tree.agreeing[shown], kind="stable")]
             shown = np.zeros(len(shown), bool)
             shown[order[: whole_option("limit", limit, 0, 2**62)]] = True
         return np.flatnonzero(shown)[np.argsort(depth_first(tree.parent)[shown])].tolist()

@@ -75,7 +75,7 @@ class Located(NamedTuple):
 def input_columns(X: Any, expected: int | None) -> list[list[Any]]:
     """Split X into columns of labels. A list is a row and a tuple is a path, unless it can only be a row."""
     if is_frame(X):
-        return [column.to_list() for column in frame_columns(X)]
+        return [cells_of(column, "X") for column in frame_columns(X)]
     if isinstance(X, np.ndarray) and X.ndim == 2:
         return X.T.tolist()
     rows = cells_of(X, "X")

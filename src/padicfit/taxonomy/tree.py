@@ -14,7 +14,7 @@ from padicfit.solver.forest import NO_NODE
 from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.labels import Label, clean, distinct_keys, key_of, separator_of
+from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, escape, key_of, separator_of
 from padicfit.taxonomy.lookup import FORMS
 
 FilePath = str | os.PathLike[str]
@@ -63,6 +63,7 @@ class Taxonomy(Codebook):
         ranks: Sequence[str] | None = None,
         p: int | None = None,
         format: str | None = None,
+        **table_options: Any,
     ) -> "Taxonomy":
         """Read a path list, a table, prefix codes, Newick, OBO or a saved codebook.
 
@@ -76,11 +77,14 @@ class Taxonomy(Codebook):
         p : int, optional
         format : {"paths", "codes", "outline", "newick", "obo"}, optional
             Needed only where the file's name and contents leave it open.
+        **table_options
+            ``sheet``, ``separator`` or ``header=False`` (columns are then c1, c2, ...), for a table.
         """
         from padicfit.io.taxonomy_file import read_taxonomy
 
         p = None if p is None else check_prime(p)
-        return read_taxonomy(path, id, parent, name, ranks, format).with_prime(p)
+        columns = {"id": id, "parent": parent, "name": name, "ranks": ranks}
+        return read_taxonomy(path, columns, format, **table_options).with_prime(p)
 
     @classmethod
     def from_paths(cls, paths: Iterable[Any], *, p: int | None = None) -> Self:
@@ -165,6 +169,13 @@ class Taxonomy(Codebook):
     def path(self, label: Any) -> tuple[str, ...]:
         """Return the names from a root down to a node."""
         return tuple(self.names[node] for node in self.lineage(self.node(label)))
+
+    def paths(self) -> list[str]:
+        """Return the path of every node as text, depth first."""
+        texts: list[str] = []
+        for parent, name in zip(self.parents.tolist(), map(escape, self.names), strict=True):
+            texts.append(name if parent == NO_NODE else texts[parent] + SPACED + name)
+        return texts
 
     def children(self, label: Any = None) -> list[Label]:
         """Return a node's children in the order of their digits, or the roots."""

@@ -1,0 +1,29 @@
+"""``padicfit decode``: p-adic codes back to labels."""
+
+import argparse
+
+from padicfit.cli.taxonomy_options import add_taxonomy_arguments, chosen_taxonomy, convert
+from padicfit.taxonomy.labels import join
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_taxonomy_arguments(parser, "CODE", "an integer, or with --nearest any exact number")
+    parser.add_argument(
+        "--nearest", action="store_true", help="for a number that is no node, give its deepest valid ancestor"
+    )
+    parser.add_argument(
+        "--form", choices=("path", "id", "name"), help="default: as the taxonomy writes its nodes"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if not (args.values or args.data):
+        raise ValueError("give some codes, or a table of them with --data")
+    taxonomy = chosen_taxonomy(args)
+    form = "text" if args.form == "path" else args.form
+
+    def decoded(code: str) -> str:
+        label = taxonomy.decode(code, nearest=args.nearest, form=form)
+        return join(label) if isinstance(label, tuple) else str(label)
+
+    convert(args, decoded, ["code", "label"])

@@ -1,0 +1,91 @@
+"""What ``encode`` and ``decode`` share: opening a taxonomy, and converting values or columns of a table."""
+
+import argparse
+import os
+from collections.abc import Callable
+from typing import Any
+
+from padicfit.cli.main import note, show
+from padicfit.cli.options import add_table_options, check_output, number, open_table, table_options
+from padicfit.io.table import Table
+from padicfit.io.taxonomy_file import FORMATS
+from padicfit.io.writing import cell_texts, write_table
+from padicfit.taxonomy.tree import Taxonomy
+
+
+def add_taxonomy_arguments(parser: argparse.ArgumentParser, value: str, explanation: str) -> None:
+    """Add the taxonomy, how to read it, and the values to convert."""
+    parser.add_argument(
+        "taxonomy", metavar="TAXONOMY", help="a file, a saved codebook, or 'wordnet' (or its folder)"
+    )
+    # With nargs="*", argparse would miss the values that come after an option.
+    parser.add_argument("values", nargs="+", default=[], metavar=value, help=explanation).required = False
+    parser.add_argument(
+        "--data", metavar="TABLE", help="convert the columns of a table; - for standard input"
+    )
+    parser.add_argument("--columns", nargs="+", default=[], metavar="COLUMN", help="of --data (default: all)")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet (default: print)"
+    )
+    add = parser.add_argument_group("reading the taxonomy").add_argument
+    add("--id", metavar="COLUMN", help="each node's id or prefix code")
+    add("--parent", metavar="COLUMN", help="its parent's id")
+    add("--name", metavar="COLUMN", help="its name, or its whole path")
+    add("--ranks", nargs="+", metavar="COLUMN", help="one column for each rank, from the root down")
+    add("--format", choices=FORMATS, help="default: found from the file")
+    add("-p", "--prime", dest="p", type=number, help="default: the smallest safe prime")
+    add_table_options(parser)
+
+
+def open_taxonomy(source: str, p: Any = None, **options: Any) -> Taxonomy:
+    """Read a taxonomy, and say how many nodes lost a parent."""
+    if os.path.isdir(source) or (source.casefold() == "wordnet" and not os.path.exists(source)):
+        return Taxonomy.wordnet(source if os.path.isdir(source) else None, p=p)
+    taxonomy = Taxonomy.read(source, p=p, **options)
+    if count := taxonomy.several_parents:
+        note(f"nodes with several parents: {count:,}; each keeps its longest path, then the first by name")
+    return taxonomy
+
+
+def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
+    """Check the arguments, and open the taxonomy that they describe."""
+    if args.data and args.values:
+        raise ValueError("give values or --data, not both")
+    if args.columns and not args.data:
+        raise ValueError("--columns needs --data")
+    check_output(args.output, args.taxonomy, *filter(None, [args.data]))
+    options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format")}
+    if not args.data:  # The options for a table can then only mean the taxonomy.
+        options |= {
+            "sheet": args.sheet,
+            "separator": table_options(args)["separator"],
+            "header": not args.no_header,
+        }
+    return open_taxonomy(args.taxonomy, args.p, **options)
+
+
+def convert(args: argparse.Namespace, function: Callable[[str], Any], names: list[str]) -> None:
+    """Print each value converted, or the table with its columns converted. Blank cells stay blank."""
+    if args.data:
+        table = open_table(args.data, args, args.columns)
+        chosen = set(map(table.find, args.columns)) or range(len(table.names))
+        columns = [
+            _converted(table, j, function) if j in chosen else cells for j, cells in enumerate(table.columns)
+        ]
+        write_table(args.output, table.names, columns)
+    elif args.output:
+        write_table(args.output, names, [args.values, list(map(function, args.values))])
+    else:
+        show(*cell_texts(list(map(function, args.values))))
+
+
+def _converted(table: Table, column: int, function: Callable[[str], Any]) -> list[Any]:
+    cells = table.text(column)
+    results = dict.fromkeys(cells)
+    try:
+        for cell in filter(None, results):
+            results[cell] = function(cell)
+    except ValueError as error:
+        hint = " (--columns chooses the columns to convert)" * (len(table.names) > 1 and cell == cells[0])
+        raise ValueError(f"{table.place(cells.index(cell), column)}: {error}{hint}") from None
+    return [results[cell] for cell in cells]

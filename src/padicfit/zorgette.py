@@ -1,0 +1,94 @@
+"""Zorgette's robots (the linear paper, section 7.1).
+
+On each mission, two sound robots bring back plants of one kind and a faulty robot brings back anything.
+The objects are WordNet synsets. Which robot is faulty?
+"""
+
+import random
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import whole_option
+from padicfit.models.importance import LossWithout, feature_importance
+from padicfit.models.linear import LinearModel
+from padicfit.taxonomy.columns import input_columns, nodes_of
+from padicfit.taxonomy.tree import Taxonomy
+
+ROBOTS = ("robot1", "robot2", "robot3")
+FEWEST_MISSIONS = 4  # Any three are fitted exactly.
+TABLE_1 = [
+    ["japanese_chestnut.n.01", "ozark_chinkapin.n.01", "strickle.n.02"],
+    ["european_hornbeam.n.01", "american_hornbeam.n.01", "cleric.n.01"],
+    ["old_world_hop_hornbeam.n.01", "eastern_hop_hornbeam.n.01", "switchboard.n.01"],
+    ["american_beech.n.01", "copper_beech.n.01", "nun's_habit.n.01"],
+    ["bead_tree.n.01", "jumby_bead.n.01", "white_slave.n.01"],
+    ["european_hackberry.n.01", "american_hackberry.n.01", "venetian_glass.n.01"],
+    ["clammy_locust.n.01", "honey_locust.n.01", "range.n.02"],
+    ["bush_willow.n.02", "terebinth.n.01", "standard_cell.n.01"],
+    ["ming_tree.n.02", "ming_tree.n.01", "vegetable.n.02"],
+    ["gumbo-limbo.n.01", "elephant_tree.n.01", "fumigator.n.02"],
+]
+
+nouns = cache(Taxonomy.wordnet)
+
+
+class Diagnosis(NamedTuple):
+    """For each robot, the least loss of a line between the other two; and the robots with the lowest."""
+
+    losses: dict[str, LossWithout]
+    suspects: list[str]
+
+
+def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[list[list[str]], str]:
+    """Return new missions and the faulty robot's name. It is number 1, 2 or 3, or else drawn by lot."""
+    draw, tree = random.Random(whole_option("seed", seed, 0, 2**64)), nouns()
+    missions = whole_option("the number of missions", missions, FEWEST_MISSIONS, 1_000_000)
+    broken = draw.randint(1, 3) if faulty is None else whole_option("the faulty robot", faulty, 1, 3)
+    plants, things = (range(node, tree.ends[node]) for node in map(tree.node, ("plant.n.02", "object.n.01")))
+    requests = [kinds.tolist() for kinds in map(tree.child_nodes, plants) if len(kinds) > 1]
+    rows = []
+    for _ in range(missions):
+        loot = draw.sample(draw.choice(requests), 2)
+        loot.insert(broken - 1, draw.choice(things))
+        rows.append([tree.names[node] for node in loot])
+    return rows, ROBOTS[broken - 1]
+
+
+def encode(missions: Sequence[Sequence[str]]) -> Array:
+    """Return the code of each synset name, with one column for each robot."""
+    columns = zip(input_columns(missions, len(ROBOTS)), ROBOTS, strict=True)
+    return np.array([nouns().codes[nodes_of(cells, nouns(), robot)[1]] for cells, robot in columns]).T
+
+
+def regress(codes: Array) -> LinearModel:
+    """Fit the paper's equation: the first robot from the other two."""
+    model = LinearModel(nouns().p).fit(codes[:, 1:], codes[:, 0])
+    model.name_features(ROBOTS[1:])
+    return model
+
+
+def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
+    """Leave out each robot in turn. The two sound ones predict each other, and nothing else does as well.
+
+    At ``base=2`` every mission counts; at base 409, little does but the one with the least similar plants.
+    """
+    model = LinearModel(nouns().p, base=base)
+    without_inputs = feature_importance(model, codes[:, 1:], codes[:, 0]).values()
+    model.fit(codes[:, 2:], codes[:, 1])
+    found = [LossWithout(model.loss_, model.lower_bound_, model.optimal_), *without_inputs]
+    least: Fraction = min(fit.loss for fit in found)
+    losses = dict(zip(ROBOTS, found, strict=True))
+    return Diagnosis(losses, [robot for robot, fit in losses.items() if fit.loss == least])
+
+
+def least_squares(codes: Array) -> tuple[list[float], float]:
+    """Return the coefficients and the intercept of the Euclidean fit of the same equation."""
+    values = codes.astype(float)
+    means = values.mean(axis=0)
+    coef = np.linalg.lstsq((values - means)[:, 1:], (values - means)[:, 0])[0]
+    return coef.tolist(), float(means[0] - means[1:] @ coef)
