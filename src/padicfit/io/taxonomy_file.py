@@ -232,7 +232,7 @@ def _referred_column(table: Table, parent: str, id: str | None, name: str | None
                 return other
             if parents.isdisjoint(table.text(id)):
                 raise ValueError(
-                    f"{table.source}: the parents are found in {quoted(other)}, not in {quoted(id)}; give that as id"
+                    f"{table.source}: the parents are found in {quoted(other)}, so give that as id"
                 )
     if not chosen:
         raise ValueError(f"{table.source}: say with id which column {quoted(parent)} refers to")

@@ -12,7 +12,7 @@ from padicfit.taxonomy.labels import clean
 
 
 def obo_nodes(text: str) -> Nodes:
-    """Read the terms that are not obsolete, and their ``is_a`` links."""
+    """Read the terms and their ``is_a`` links. An obsolete term with no parent is left out."""
     import fastobo
     from fastobo import term
 
@@ -25,11 +25,12 @@ def obo_nodes(text: str) -> Nodes:
     edges: list[tuple[str, str]] = []
     names: dict[str, str] = {}
     for frame in frames:
-        clauses = list(frame) if isinstance(frame, term.TermFrame) else None
-        if clauses is None or any(isinstance(c, term.IsObsoleteClause) and c.obsolete for c in clauses):
+        if not isinstance(frame, term.TermFrame):
             continue
-        id = clean(str(frame.id))
-        edges += [(id, ""), *((id, clean(str(c.term))) for c in clauses if isinstance(c, term.IsAClause))]
+        id, clauses = clean(str(frame.id)), list(frame)
+        parents = [clean(str(c.term)) for c in clauses if isinstance(c, term.IsAClause)]
+        if parents or not any(isinstance(c, term.IsObsoleteClause) and c.obsolete for c in clauses):
+            edges += [(id, parent) for parent in parents or [""]]
         names.update((id, clean(c.name)) for c in clauses if isinstance(c, term.NameClause))
     return nodes_of_edges(edges, names)
 
