@@ -12,6 +12,7 @@ from theory_cases import numbers, optima, primes, tables, with_ones
 from padicfit import PadicLinearRegression
 from padicfit.models.importance import feature_importance
 from padicfit.models.linear import LinearModel
+from padicfit.models.mahler import MahlerModel
 from padicfit.models.polynomial import PolynomialModel
 
 X = pd.DataFrame([(a, b) for a in range(3) for b in range(3)], columns=["a", "b"])
@@ -31,6 +32,12 @@ def test_agrees_with_enumeration(data, p):
 def test_a_polynomial_loses_every_term_of_the_feature():
     found = feature_importance(PolynomialModel(5), X, X.b**2)
     assert (found["a"].loss, found["b"].loss) == (0, 6)
+
+
+@pytest.mark.parametrize("basis", ["interleaved", "tensor"])
+def test_mahler_series(basis):
+    found = feature_importance(MahlerModel(3, degree=2, basis=basis), X, X.b**2)
+    assert (found["a"], found["b"]) == ((0, 0, True), (4, 4, True))
 
 
 def test_a_fitted_model_names_the_columns_and_is_untouched():
