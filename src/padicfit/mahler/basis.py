@@ -134,12 +134,17 @@ def _binomials(z: Array, degree: int, p: int, precision: int | None) -> Array:
     modulus = p**precision
     splits = [gmpy2.remove(max(k, 1), p) for k in range(degree + 1)]
     inverses, drops = [pow(int(unit), -1, modulus) for unit, _ in splits], [drop for _, drop in splits]
-    if table.size > _FEW_CELLS and z.dtype != object and modulus < 2**31:
+    if table.size > _FEW_CELLS and z.dtype != object and modulus < 2**62:
         from padicfit.mahler.basis_kernel import fill_binomials
+        from padicfit.solver.kernels.prime_powers import word_modulus
 
         powers = [pow(p, level, modulus) for level in range(64)]
         fill_binomials(
-            np.ascontiguousarray(z), p, modulus, *map(np.array, (inverses, drops, powers)), table.T
+            np.ascontiguousarray(z),
+            p,
+            word_modulus(modulus),
+            *map(np.array, (inverses, drops, powers)),
+            table.T,
         )
         return table
     # Dividing by k costs as many digits as it has factors of p, so start with that many more.

@@ -5,18 +5,14 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import kernel
+from padicfit.solver.kernels.modular import Modulus, times
 
 _BLOCK = 2048  # Rows whose state stays in the cache.
 
 
 @kernel
-def product(a: int, b: int, modulus: int) -> int:
-    return a * b % modulus
-
-
-@kernel
 def fill_binomials(
-    z: Array, p: int, modulus: int, inverses: Array, drops: Array, powers: Array, columns: Array
+    z: Array, p: int, modulus: Modulus, inverses: Array, drops: Array, powers: Array, columns: Array
 ) -> None:
     """Set ``columns[k, i]`` to ``binom(z[i], k)``, for k from 1 and z not negative.
 
@@ -36,10 +32,10 @@ def fill_binomials(
                     zeros: int = trailing_zeros(factor)  # type: ignore[call-arg]
                     units[i] *= (factor >> zeros) * inverse
                     levels[i] = level + zeros
-                    column[i] = units[i] * powers[level + zeros] & (modulus - 1)
+                    column[i] = units[i] * powers[level + zeros] & (modulus[0] - 1)
                 else:
                     while factor % p == 0:
                         factor, level = factor // p, level + 1
-                    unit = product(units[i], product(factor % modulus, inverse, modulus), modulus)
+                    unit = times(units[i], times(factor % modulus[0], inverse, modulus), modulus)
                     units[i], levels[i] = unit, level
-                    column[i] = product(unit, powers[level], modulus)
+                    column[i] = times(unit, powers[level], modulus)

@@ -101,7 +101,7 @@ def grouped_medoids(
     merged, rank = np.zeros(len(keys), weights.dtype), np.ones(len(keys), np.int64)
     np.add.at(merged, leaf, weights)
     rank[leaf[len(leaf) - last_first :]] = 0
-    best = medoids(trie, merged, _base(problem), rank)
+    best = medoids(trie, merged, base_of(problem), rank)
     roots = trie.roots
     return points.values[point[best.point[roots]]], best.cost[roots], best.unit
 
@@ -110,7 +110,7 @@ def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, l
     """Return the best step along each of the lines 0, 1, ..., given by entries. Ties go to 0."""
     count, roots = int(lines.max()) + 1, line_roots(problem, residuals, slopes)
     distinct, position = np.unique(roots.levels, return_inverse=True)
-    weights = narrowed(objects(whole_costs(distinct.tolist(), _base(problem))[0]))[position]
+    weights = narrowed(objects(whole_costs(distinct.tolist(), base_of(problem))[0]))[position]
     if problem.weights is not None:
         weights = narrowed(weights.astype(object) * problem.weights[rows[roots.entries]].astype(object))
     stay = np.zeros(count, np.int64)  # A weightless point at 0 on each line.
@@ -195,7 +195,8 @@ def _disjoint_batches(columns: Any) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1)
 
 
-def _base(problem: Problem) -> Exact:
+def base_of(problem: Problem) -> Exact:
+    """Return the base of the costs. Counting wrong rows is the case of base 1."""
     return 1 if problem.loss == "count" else problem.base
 
 

@@ -1,0 +1,218 @@
+"""Fit a sparse design without making it dense.
+
+An attempt peels the rows, gives the dense core that is left to the engine, and substitutes back. That
+finds an exact fit if there is one. Where some rows are wrong, the columns that spare rows confirm are kept,
+line searches mend others, and the rest is peeled again. Attempts choose their pivot rows at random, and go
+on until they stop improving.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import bmat
+from scipy.sparse.csgraph import connected_components
+
+from padicfit.arithmetic.arrays import Array, integer_product, objects
+from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.valuation import INFINITE, cost, residues, valuations
+from padicfit.solver.dispatch import solve
+from padicfit.solver.kernels.modular import field_of
+from padicfit.solver.line_search import CoordinateSearch, base_of, modulus_of, tidied
+from padicfit.solver.null_space import null_space
+from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.sparse_classes import merged_rows
+from padicfit.solver.sparse_peeling import Peeler, Peeling
+from padicfit.solver.watch import StoppedError, Watch
+
+WIDEST_CORE = 4096  # columns; of more, a random part moves at a time
+_PART = 256  # columns in such a part, or in a bundle of independent components
+_NARROW_CORE = 100  # columns, up to which the engine can pick out many wrong rows
+_CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
+_PATIENCE = 100  # attempts without a gain, while nothing is confirmed
+_CONFIRMED_PATIENCE = 3
+_STALL_SECONDS = 10
+
+
+def solve_sparse(problem: Problem, settings: Settings) -> Solution:
+    """Return the best coefficients found for a summed or counted loss, with a proven lower bound."""
+    watch = Watch(settings.time_limit, settings.verbose)
+    search, interrupted = _Search(problem, settings, watch), False
+    try:
+        search.run()
+    except StoppedError:
+        pass
+    except KeyboardInterrupt:
+        interrupted = True
+    finally:
+        watch.close()
+    return problem.solution(search.best.coef, search.bound, interrupted=interrupted)
+
+
+class _Search:
+    def __init__(self, problem: Problem, settings: Settings, watch: Watch) -> None:
+        self.settings, self.watch, self.modulus = settings, watch, modulus_of(problem)
+        self.rng, self.width = np.random.default_rng(settings.seed), problem.design.shape[1]
+        rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
+        self.problem = problem.on_rows(rows)  # A copy, which may be tidied in place.
+        self.problem.design.sum_duplicates()
+        self.problem.design.eliminate_zeros()
+        self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
+        self.best, self.bound = self.problem.solution((0,) * self.width, Fraction(0)), Fraction(0)
+        self.attempt = 0
+
+    def run(self) -> None:
+        self.merged, self.bound = merged_rows(self.problem)
+        self.peeler = Peeler(self.merged.design, self.problem.p)
+        self._offer(self.best.coef)
+        idle, patience = 0, _PATIENCE
+        while idle < patience:
+            before = self.best.loss
+            if self._attempt():
+                patience = _CONFIRMED_PATIENCE
+            idle = 0 if self.best.loss < before * Fraction(999, 1000) else idle + 1
+            self.attempt += 1
+            self.watch.doubt(min(_STALL_SECONDS, self.watch.limit / 6))
+        self._offer(self.lines.polish(self.best.coef, self.watch.expired))
+
+    @cached_property
+    def lines(self) -> CoordinateSearch:
+        return CoordinateSearch(self.problem)
+
+    def _attempt(self) -> bool:
+        """Decode from scratch, then grow what is confirmed. Tell whether that came to most of the columns."""
+        kept = np.zeros(self.width, bool)
+        found = self._offer(self._decoded(self.best.coef, kept))
+        while self.attempt == 0 or self._confirmed(found).any():
+            found = self._offer(self.lines.polish(found.coef, self.watch.expired))
+            if (confirmed := self._confirmed(found)).sum() <= kept.sum():
+                break
+            kept = confirmed
+            found = self._offer(self._decoded(found.coef, kept))
+        return 2 * kept.sum() > np.count_nonzero(np.diff(self.peeler.column_starts))
+
+    def _offer(self, coef: Sequence[Exact]) -> Solution:
+        """Score a candidate and keep the best. Stop once that is proven, or time is up."""
+        found = self.problem.solution(coef, Fraction(0))
+        if found.loss < self.best.loss:
+            self.best = found
+            self.watch.improved(found.loss)
+        if self.best.loss == self.bound:
+            raise StoppedError
+        self.watch.check()
+        return found
+
+    def _confirmed(self, found: Solution) -> Array:
+        """Mark the columns of fitted rows that overlap too much to have been fitted by construction."""
+        pattern = self.problem.design[found.valuations == INFINITE].astype(bool).astype(np.int64)
+        for _ in range(20):
+            shared = pattern.sum(axis=0) >= 3 - self.attempt % 2
+            if (inside := pattern @ ~shared == 0).all():
+                break
+            pattern = pattern[inside]
+        return shared & (10 * pattern.shape[0] > 11 * shared.sum() + 20)
+
+    def _risks(self) -> Array:
+        """Give each merged row a random risk: lower if it is heavy, and infinite to leave it out."""
+        merged, height = self.merged, self.peeler.height
+        risk = 1 + self.rng.random(height)
+        if merged.weights is not None:
+            risk /= 1 + np.unique(merged.weights, return_inverse=True)[1]
+        if self.attempt % 4 != 3:  # A penalty's rows would peel first, and set every column to 0.
+            risk[(np.diff(self.peeler.starts) == 1) & (merged.target == 0)] = np.inf
+        if self.attempt % 2:  # Otherwise a wrong row that peels early would do so every time.
+            risk[self.rng.random(height) < self.rng.random() / 4] = np.inf
+        return risk
+
+    def _decoded(self, start: Sequence[Exact], kept: Array) -> tuple[Exact, ...]:
+        """Peel the columns that are not kept, and solve for those set aside."""
+        peeling, target = self.peeler.peeled(~kept, self._risks()), self.merged.target
+        coef, errors = peeling.settled(objects(start), target, peeling.spare, self.modulus)
+        if errors.any():
+            places, columns, is_whole = self._core_shape(peeling, errors != 0)
+            rows = peeling.spare[places]
+            steps = self._core_solution(peeling, rows, columns, errors[places], is_whole and not kept.any())
+            if any(steps):
+                moved = coef.astype(object)
+                moved[columns] = tidied(moved[columns] + objects(steps), self.modulus)
+                coef = peeling.settled(moved, target, rows[:0], self.modulus)[0]
+        return tuple(coef.tolist())
+
+    @cached_property
+    def components(self) -> Array:
+        """Label each merged row, and then each column, by its connected component."""
+        design = self.merged.design.astype(bool)
+        return connected_components(bmat([[None, design], [design.T, None]]), directed=False)[1]
+
+    def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array, bool]:
+        """Choose places among the spare rows, and columns. Tell whether the rows depend on no other."""
+        places, columns = np.arange(len(wrong)), peeling.sources(peeling.spare)
+        if len(columns) > _PART:  # Independent components take turns.
+            of_rows, of_columns = (
+                self.components[peeling.spare],
+                self.components[self.peeler.height + columns],
+            )
+            faulty = self.rng.permutation(np.unique(of_rows[wrong]))
+            sizes = np.bincount(of_columns, minlength=faulty.max() + 1)[faulty]
+            chosen = faulty[np.cumsum(sizes) - sizes < _PART]
+            places, columns = places[np.isin(of_rows, chosen)], columns[np.isin(of_columns, chosen)]
+        if not (is_whole := len(columns) <= WIDEST_CORE):
+            columns = self.rng.choice(columns, _PART, replace=False)
+        most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
+        if self.attempt % 3 and len(columns) <= _NARROW_CORE:  # The first rows are the likeliest to be clean.
+            places = places[: (len(columns) + 10) * 3 ** (self.attempt % 3)]
+        elif len(places) > most:  # A few wrong rows may be all that decides some column.
+            lots = self.rng.random(len(places)) - wrong[places] * (4 * wrong.sum() < most)
+            places = places[np.sort(np.argsort(lots)[:most])]
+        return places, columns, is_whole
+
+    def _core_solution(
+        self, peeling: Peeling, rows: Array, columns: Array, errors: Array, bounds: bool
+    ) -> Sequence[Exact]:
+        """Solve the core, if it is small or its first digit shows promise.
+
+        Refitting the pivot rows moves no residual by more than theirs. So if the core leaves some row at a
+        cost, every model does, which ``bounds`` the loss when the core has all of its columns.
+        """
+        problem, few = self.problem, self.merged.on_rows(rows)
+        if not len(columns):
+            if bounds:
+                worst = cost(int(valuations(errors, problem.p).min()), base_of(problem))
+                self.bound = max(self.bound, self.lightest * worst)
+            return ()
+        agree, full_rank = self._first_digits(peeling, rows, columns, errors)
+        if bounds and agree < 1 and (full_rank or problem.is_integral):
+            self.bound = max(self.bound, Fraction(self.lightest))
+        promising = agree > (1 + 4 / problem.p) / 5 + 0.5 / len(rows) ** 0.5
+        if not (promising or agree == 1 or self.attempt == 0 or len(columns) <= _NARROW_CORE):
+            return ()
+        self.watch.check()
+        core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors)
+        seconds = self.watch.seconds_left
+        if agree < 1:
+            seconds = min(seconds, 0.1 + core.design.size * len(columns) * (2e-8 if promising else 2e-9))
+        settings = Settings(time_limit=None if seconds == np.inf else seconds, threads=self.settings.threads)
+        found = solve(core, replace(settings, seed=int(self.rng.integers(2**32))))
+        if found.interrupted:
+            raise KeyboardInterrupt
+        if bounds:
+            total = len(rows) if few.weights is None else sum(few.weights.tolist())
+            self.bound = max(self.bound, self.lightest * found.lower_bound / total)
+        return found.coef
+
+    def _first_digits(
+        self, peeling: Peeling, rows: Array, columns: Array, errors: Array
+    ) -> tuple[float, bool]:
+        """Fit the first independent rows mod p. Return the share of others that agree, and if rank is full."""
+        p = self.problem.p
+        if valuations(errors, p).min() < 0:
+            return 1, False
+        field = field_of(p)
+        digits = np.ascontiguousarray(peeling.core(rows, columns, p).T, field.dtype)
+        wanted = residues(errors, p).astype(field.dtype)
+        span = null_space(digits, np.arange(len(rows)), field, wanted)
+        rest = integer_product(np.vstack([digits, wanted]).T, span.vectors()[-1].tolist())
+        wrong = np.count_nonzero(residues(rest, p))
+        return 1 - wrong / max(len(rows) - span.rank, 1), span.rank == len(columns)

@@ -1,0 +1,41 @@
+"""Rows of a sparse design that are equal, which can only be fitted together."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.solver.line_search import grouped_medoids
+from padicfit.solver.medoid import whole_weights
+from padicfit.solver.problem import Problem
+
+
+def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:
+    """Let each class of equal rows vote on its target. What the votes cost is a lower bound on the loss.
+
+    Each merged row is one of the given rows, with the whole weight of its class. Empty rows are left out.
+    """
+    filled = np.diff(problem.design.indptr) > 0
+    bound = problem.on_rows(np.flatnonzero(~filled)).loss_of([0] * problem.design.shape[1])
+    problem = problem.on_rows(np.flatnonzero(filled))
+    if not filled.any():
+        return problem, bound
+    first, classes = np.unique(_first_equal_rows(problem), return_inverse=True)
+    if len(first) == len(classes):
+        return problem, bound
+    weights, denominator = whole_weights(problem.weights, len(classes))
+    totals = np.zeros(len(first), weights.dtype)
+    np.add.at(totals, classes, weights)
+    votes, costs, unit = grouped_medoids(problem, problem.target, classes, weights, problem.precision)
+    merged = replace(problem, design=problem.design[first], target=votes, weights=totals)
+    return merged, bound + sum(costs.tolist()) * unit / denominator
+
+
+def _first_equal_rows(problem: Problem) -> Array:
+    """Match rows by a hash, and then compare them, so that a collision only leaves a row by itself."""
+    design = problem.design
+    keys = design @ np.random.default_rng(0).integers(2**63, size=design.shape[1])
+    _, first, position = np.unique(keys, return_index=True, return_inverse=True)
+    differs = np.diff((design != design[first[position]]).indptr) > 0
+    return np.where(differs, np.arange(len(keys)), first[position])

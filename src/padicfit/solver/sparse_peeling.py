@@ -1,0 +1,132 @@
+"""Inactivation: write the columns of a sparse system as affine functions of a few that are set aside.
+
+Every pivot is a unit, so this is a change of variables over Z_p, and it leaves a small dense core.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from padicfit.arithmetic.arrays import Array, elementwise, narrowed, objects
+from padicfit.arithmetic.exact import exact
+from padicfit.arithmetic.residue_ring import inverses, residue_type, times
+from padicfit.arithmetic.valuation import residues
+from padicfit.solver.forest import spans
+from padicfit.solver.kernels.modular import WORD
+from padicfit.solver.kernels.peeling import mark_sources, peel, substitute
+from padicfit.solver.kernels.prime_powers import word_modulus
+
+_BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
+
+
+class Peeler:
+    """A sparse design, indexed by rows and by columns."""
+
+    def __init__(self, design: Any, p: int) -> None:
+        self.height, self.width = design.shape
+        by_column = design.tocsc()
+        self.starts, self.columns, self.column_starts, self.rows = (
+            index.astype(np.int64)
+            for index in (design.indptr, design.indices, by_column.indptr, by_column.indices)
+        )
+        self.entries, self.units = design.data, residues(design.data, p) != 0
+
+    def peeled(self, is_open: Array, risk: Array) -> "Peeling":
+        """Settle the open columns by the rows of finite risk, preferring those of least."""
+        load = risk.copy()
+        arrays = self.starts, self.columns, self.units, self.column_starts, self.rows
+        pivots = peel(*arrays, is_open.copy(), load)
+        pivot_rows = np.searchsorted(self.starts, pivots, side="right") - 1
+        load[pivot_rows] = np.inf
+        spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]
+        aside = is_open.copy()
+        aside[self.columns[pivots]] = False
+        return Peeling(self, pivots, pivot_rows, spare, aside)
+
+
+@dataclass(frozen=True, eq=False)
+class Peeling:
+    """An order in which rows settle columns."""
+
+    peeler: Peeler
+    pivots: Array  # Positions among the design's entries.
+    pivot_rows: Array
+    spare: Array  # The other rows in use, from those that depend on the fewest pivot rows.
+    aside: Array  # Whether each column was set aside.
+
+    def sources(self, rows: Array) -> Array:
+        """Return the columns, of those set aside, on which these spare rows depend."""
+        starts, entries, outputs = self._steps(rows)
+        marked = np.arange(self.peeler.width + len(rows)) >= self.peeler.width
+        mark_sources(starts, self.peeler.columns[entries], outputs, marked)
+        return np.flatnonzero(marked[: self.peeler.width] & self.aside)
+
+    def settled(self, coef: Array, target: Array, rows: Array, modulus: int | None) -> tuple[Array, Array]:
+        """Change the pivot columns to fit the pivot rows. Also return the residuals of these spare rows."""
+        program, width = _Program(self, rows, modulus), self.peeler.width
+        values = np.zeros((width + len(rows), 1), program.dtype)
+        values[:width, 0] = coef
+        constants = target[np.concatenate([self.pivot_rows, rows])].astype(program.dtype)
+        values[program.outputs, 0] = program.scaled(constants, program.scales)
+        values = program.run(values)[:, 0]
+        values = values if modulus else elementwise(exact, values)
+        return narrowed(values[:width]), narrowed(values[width:])
+
+    def core(self, rows: Array, columns: Array, modulus: int | None) -> Array:
+        """Return the rate at which each column set aside lowers each residual, with the pivot rows kept."""
+        program, width = _Program(self, rows, modulus), self.peeler.width
+        core = np.empty((len(rows), len(columns)), program.dtype, order="F")
+        step = max(_BLOCK_CELLS // (width + len(rows)), 8)
+        for first in range(0, len(columns), step):
+            block = columns[first : first + step]
+            values = np.zeros((width + len(rows), len(block)), program.dtype)
+            values[block, np.arange(len(block))] = -1 if modulus is None else modulus - 1
+            core[:, first : first + step] = program.run(values)[width:]
+        return narrowed(core if modulus or program.whole else elementwise(exact, core))
+
+    def _steps(self, rows: Array) -> tuple[Array, Array, Array]:
+        """List the entries of the pivot rows, less their pivots, and then of these rows.
+
+        A pivot row computes the slot of its column, and the k-th spare row the slot ``width + k``.
+        """
+        peeler, order = self.peeler, np.concatenate([self.pivot_rows, rows])
+        entries = spans(peeler.starts[order], peeler.starts[order + 1])
+        is_pivot = np.zeros(len(peeler.columns), bool)
+        is_pivot[self.pivots] = True
+        lengths = np.diff(peeler.starts)[order] - (np.arange(len(order)) < len(self.pivots))
+        outputs = np.concatenate([peeler.columns[self.pivots], peeler.width + np.arange(len(rows))])
+        return np.append(0, np.cumsum(lengths)), entries[~is_pivot[entries]], outputs
+
+
+class _Program:
+    """The substitutions of a peeling, modulo a number or exactly."""
+
+    def __init__(self, peeling: Peeling, rows: Array, modulus: int | None) -> None:
+        self.modulus, self.dtype = modulus, residue_type(modulus)
+        self.starts, entries, self.outputs = peeling._steps(rows)
+        self.columns, data = peeling.peeler.columns[entries], peeling.peeler.entries
+        divisors = np.concatenate([data[peeling.pivots], np.ones(len(rows), np.int64)])
+        self.whole = bool(np.isin(divisors, (1, -1)).all())
+        if modulus is None:
+            self.scales = objects([a if abs(a) == 1 else mpq(1, a) for a in divisors.tolist()])
+            negated = -data[entries].astype(object)
+        else:
+            self.scales = inverses(residues(divisors, modulus), modulus)
+            negated = -residues(data[entries], modulus).astype(self.dtype) % modulus
+        self.factors = self.scaled(negated, np.repeat(self.scales, np.diff(self.starts)))
+
+    def scaled(self, values: Array, scales: Array) -> Array:
+        return values * scales if self.modulus is None else times(values, scales, self.modulus)
+
+    def run(self, values: Array) -> Array:
+        if self.modulus is not None and self.modulus < WORD:
+            constants = word_modulus(self.modulus)
+            substitute(self.starts, self.columns, self.factors, self.outputs, values, constants)
+            return values
+        values, factors, starts = values.astype(object), self.factors.astype(object), self.starts.tolist()
+        for output, start, stop in zip(self.outputs.tolist(), starts, starts[1:], strict=False):
+            total = values[output] + factors[start:stop] @ values[self.columns[start:stop]]
+            values[output] = total if self.modulus is None else total % self.modulus
+        return values.astype(self.dtype, copy=False)
