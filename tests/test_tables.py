@@ -147,6 +147,7 @@ def test_a_point_is_ambiguous_where_commas_may_be_decimal(content):
         ("x,y\n1,2\n3,1,234\n", "line 3: the row has 3 cells, but the header has 2"),
         ('x,y\n1,2\n"3,4\n5,6\n', "line 3: a quotation mark"),
         ("x,y\n1,2\n\0", "line 3: a NUL byte"),
+        (b"x,y\n1,\x81\n", "t.csv is not text in UTF-8"),
         (b"PK\3\4junk", "cannot be read as an xlsx workbook"),
         (b"PAR1junk\0\0\0\0PAR1", "cannot be read as a Parquet file"),
     ],

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padicfit.arithmetic.exact import Exact, exact, ratio
+from padicfit.limits import MAX_ROWS, check_limit
 
 Array = NDArray[Any]
 
@@ -56,6 +57,7 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
         columns = [exact_array(part, name, label) for part, label in parts]
         return np.stack(columns).T if columns else np.empty(values.shape, np.int64)
     array = unrounded(values)
+    check_limit(f"the number of rows in {name}", len(array) if array.ndim else 1, MAX_ROWS)
     kind = array.dtype.kind
     if kind in "ib" or (kind == "u" and array.max(initial=0) < 2**63):
         return array.astype(np.int64, copy=False)

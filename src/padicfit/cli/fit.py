@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_options(parser)
 
 
-def run(args: argparse.Namespace) -> int | None:
+def run(args: argparse.Namespace) -> int:
     _check_options(args)
     table = open_table(args.data, args, args.target)
     targets = _named(table, args.target)
@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int | None:
                 raise ValueError(f"{flag} needs columns of numbers, not of labels")
         if len(targets) > 1:
             raise ValueError("a fit on labels takes one --target")
-        return labels.fit(args, table, features, targets[0])
+        labels.fit(args, table, features, targets[0])
+        return 0
     return _fit_numbers(table, features, targets, args)
 
 

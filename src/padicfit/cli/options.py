@@ -20,6 +20,7 @@ _MODEL_FLAGS = {
     "p": "-p",
     "degree": "--degree",
     "basis": "--basis",
+    "validation_fraction": "--validation-fraction",
     "max_depth": "--max-depth",
     "fit_intercept": "--no-intercept",
     "loss": "--loss",
@@ -105,6 +106,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         help="of a polynomial or Mahler series; Mahler: or auto, or 2,8,26",
     )
     add("--basis", choices=("interleaved", "tensor"), help="of a Mahler series in several variables")
+    add("--validation-fraction", type=number, metavar="SHARE", help="of rows that choose a Mahler degree")
     add("--max-depth", type=int, metavar="DIGITS", help="the most digits that a van der Put rule reads")
     add("--no-intercept", dest="fit_intercept", action="store_false", default=None, help="fit no constant")
     add("--loss", choices=LOSSES, help="the sum of the rows' costs (default), the largest, or the wrong rows")

@@ -43,7 +43,7 @@ class Report:
             fields |= self._coefficients(model.coef_, model.intercept_) | {"rank": model.rank_}
         else:
             fields |= {"coef": {}, "intercept": "0", "rules": list(map(str, model.rules()))}
-        fields |= _loss_fields(model.loss_, model.lower_bound_, model.optimal_) | {"rows": len(self.X)}
+        fields |= loss_fields(model.loss_, model.lower_bound_, model.optimal_) | {"rows": len(self.X)}
         counts = self._valuation_counts()
         fields["residual_valuations"] = {"exact" if v == INFINITE else str(v): n for v, n in counts}
         if hasattr(model, "degree"):
@@ -54,7 +54,7 @@ class Report:
             if not self.optima_complete:
                 fields["optima_note"] = self.optima_note
         if self.importance is not None:
-            fields["importance"] = {name: _loss_fields(*found) for name, found in self.importance.items()}
+            fields["importance"] = {name: loss_fields(*found) for name, found in self.importance.items()}
         return fields
 
     def lines(self) -> list[str]:
@@ -63,7 +63,7 @@ class Report:
         lines = self._equations(model) if isinstance(model, LinearModel) else _rule_lines(model)
         if any("O(" in line for line in lines):
             lines.append("(long coefficients are shown by leading digits and norm; --json has them whole)")
-        facts = [("loss", f"{_loss_text(model.loss_)}, {_proof_text(model.lower_bound_, model.optimal_)}")]
+        facts = [("loss", f"{loss_text(model.loss_)}, {proof_text(model.lower_bound_, model.optimal_)}")]
         facts += [("prime", str(model.p)), ("rows", f"{len(self.X):,}")]
         if hasattr(model, "validation_losses_"):
             facts.append(("degree", f"{model.degree_}, chosen on a validation split"))
@@ -71,15 +71,15 @@ class Report:
             unknowns = len(model.term_names()) + bool(getattr(model, "fit_intercept", False))
             if rank < unknowns:
                 facts.append(("rank", f"{rank} of {unknowns}, so other coefficients fit just as well"))
-        lines += ["", *_aligned(facts), "", *self._valuation_lines()]
+        lines += ["", *aligned(facts), "", *self._valuation_lines()]
         if self.optima is not None:
             lines += ["", *self._optima_lines(self.optima)]
         if self.importance is not None:
             rows = [
-                (name, _loss_text(found.loss), _proof_text(found.lower_bound, found.optimal))
+                (name, loss_text(found.loss), proof_text(found.lower_bound, found.optimal))
                 for name, found in self.importance.items()
             ]
-            lines += ["", *_aligned([("without", "least loss", ""), *rows])]
+            lines += ["", *aligned([("without", "least loss", ""), *rows])]
         return lines
 
     def _coefficients(self, coef: Array, intercept: Exact) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class Report:
             rows[first:last] = [(f"{rows[last - 1][0]} or more", sum(n for _, n in rows[first:last]))]
         width = max(len(f"{count:,}") for _, count in rows)
         unit = "rows" if self.y.ndim == 1 else "cells"
-        return _aligned(
+        return aligned(
             [("residual valuation", unit), *((level, f"{n:>{max(width, 4)},}") for level, n in rows)]
         )
 
@@ -132,19 +132,22 @@ class Report:
         return lines
 
 
-def _loss_fields(loss: Fraction, lower_bound: Fraction, optimal: bool) -> dict[str, Any]:
+def loss_fields(loss: Fraction, lower_bound: Fraction, optimal: bool) -> dict[str, Any]:
+    """Return a loss and its proof as JSON values."""
     return {"loss": number_text(loss), "lower_bound": number_text(lower_bound), "optimal": bool(optimal)}
 
 
-def _loss_text(loss: Fraction) -> str:
+def loss_text(loss: Fraction) -> str:
+    """Write a loss exactly if that is short, and roughly if it is not whole."""
     text = number_text(loss)
     if len(text) > 2 * LONG:
         return f"about {approximate_text(loss)}"
     return text if loss.denominator == 1 else f"{text} (about {approximate_text(loss)})"
 
 
-def _proof_text(lower_bound: Fraction, optimal: bool) -> str:
-    return "proven optimal" if optimal else f"unproven: the least loss is at least {_loss_text(lower_bound)}"
+def proof_text(lower_bound: Fraction, optimal: bool) -> str:
+    """Say whether a loss is proven least, or else give the bound."""
+    return "proven optimal" if optimal else f"unproven: the least loss is at least {loss_text(lower_bound)}"
 
 
 def _rule_lines(model: Any) -> list[str]:
@@ -154,6 +157,10 @@ def _rule_lines(model: Any) -> list[str]:
     return lines + [f"  and {more:,} rules with less support (--json has all)"] * (more > 0)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lay out rows of text in columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+_aligned = aligned

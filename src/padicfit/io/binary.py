@@ -51,8 +51,10 @@ def read_workbook(data: bytes, source: str, wanted: Sequence[str], header: bool,
 def read_parquet(data: bytes, source: str) -> Grid:
     """Read a Parquet file, without the index that pandas may have stored in it."""
     parquet = import_extra("pyarrow.parquet", "parquet", "reading Parquet")
+    import pyarrow
+
     with _reading(source, "a Parquet file"):
-        file = parquet.ParquetFile(io.BytesIO(data))
+        file = parquet.ParquetFile(pyarrow.BufferReader(data))
     check_size(source, file.metadata.num_rows, file.metadata.num_columns)
     with _reading(source, "a Parquet file"):
         table = file.read()

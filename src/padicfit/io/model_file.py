@@ -117,6 +117,8 @@ def _document(model: Any) -> dict[str, Any]:
 
 def _encoded(value: Any, name: str) -> Any:
     """Write a parameter as JSON. An object with one key stands for what JSON lacks."""
+    if isinstance(value, np.floating):
+        value = float(str(value))  # A float32 of 0.1 stays 1/10.
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if value is None or isinstance(value, bool | str):
@@ -168,7 +170,7 @@ def _restored(document: dict[str, Any], public: bool, depth: int, fitted: bool =
     model = made(**parameters)
     if not fitted and "state" not in document:
         return model
-    if (count := document["feature_count"]) is not None:
+    if (count := document["feature_count"]) is not None or model.kind != "inflector":
         model.n_features_in_ = whole_option("the number of features", count, 0, MAX_COLUMNS)
     if (names := _names(document, "feature_names")) is not None and count not in (None, len(names)):
         raise ValueError(f"it has {len(names)} names for {count} features")

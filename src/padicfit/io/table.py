@@ -202,7 +202,7 @@ def parse_table(
     else:
         if len(data) > MAX_ROWS:
             check_limit(f"the number of lines in {source}", data.count(b"\n") - 1, MAX_ROWS)
-        grid, separator = read_delimited(decode_text(data), source, wanted, header, separator)
+        grid, separator = read_delimited(decode_text(data, source), source, wanted, header, separator)
     if not len(grid.lines):
         raise ValueError(f"{source} has no rows below its header")
     kept = [

@@ -1,5 +1,6 @@
 """Bytes and text: reading a file or standard input, replacing a file atomically, and showing users' text."""
 
+import logging
 import os
 import re
 import stat
@@ -15,7 +16,10 @@ from padicfit.limits import MAX_FILE_BYTES, check_limit
 Source = str | os.PathLike[str]
 
 _CHUNK = 1 << 26
+_ENCODINGS = re.compile("utf-|windows-1252")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # decode_text reports its failures.
 
 
 def source_name(path: Source) -> str:
@@ -43,17 +47,22 @@ def _read_stream(stream: IO[bytes], what: str) -> bytes:
     return b"".join(chunks)
 
 
-def decode_text(data: bytes) -> str:
+def decode_text(data: bytes, source: str = "the file") -> str:
     """Decode by the byte-order mark, else as UTF-8, else as Windows-1252. Lines then end in ``\\n``."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if data and (
+        decoded.contains_replacement_characters or not _ENCODINGS.match(decoded.original_encoding or "")
+    ):
+        raise ValueError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    text = decoded.unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: Source) -> str:
     """Read a text file, or standard input for ``-``."""
-    return decode_text(read_bytes(path))
+    return decode_text(read_bytes(path), source_name(path))
 
 
 @contextmanager
