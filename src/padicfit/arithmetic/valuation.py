@@ -93,15 +93,16 @@ def costs(levels: Array, base: Exact) -> Array:
 
 def total_cost(levels: Array, base: Exact, weights: Array | None = None) -> Fraction:
     """Return ``sum(weights * base**-levels)`` exactly."""
-    wrong = levels != INFINITE
-    if weights is None:
-        distinct, totals = np.unique(levels[wrong], return_counts=True)
-    else:
-        distinct, position = np.unique(levels[wrong], return_inverse=True)
+    wrong = (levels := levels.ravel()) != INFINITE
+    lowest = int(levels.min(initial=INFINITE))
+    position = np.compress(wrong, levels) - lowest
+    totals = np.bincount(position)
+    if weights is not None:
         fits_words = weights.dtype != object and magnitude(weights) * len(weights) < 2**63
-        totals = np.zeros(len(distinct), np.int64 if fits_words else object)
+        totals = np.zeros(len(totals), np.int64 if fits_words else object)
         np.add.at(totals, position, weights[wrong].astype(totals.dtype))
-    terms = zip(distinct.tolist(), totals.tolist(), strict=True)
+    present = np.flatnonzero(totals)
+    terms = zip((present + lowest).tolist(), totals[present].tolist(), strict=True)
     total = sum((weight * gmpy2.mpq(base) ** -level for level, weight in terms), gmpy2.mpq(0))
     return Fraction(int(total.numerator), int(total.denominator))
 
@@ -115,7 +116,8 @@ def residue(x: Any, modulus: int) -> int:
 def residues(values: Array, modulus: int) -> Array:
     """Reduce an exact array with values in Z_p modulo a power of p."""
     if values.dtype != object and modulus < 2**63:
-        return values % modulus
+        # NumPy divides by a scalar much faster than it takes remainders.
+        return values & (modulus - 1) if modulus.bit_count() == 1 else values - values // modulus * modulus
     if all_whole(values):
         return narrowed(values.astype(object) % modulus)
     return narrowed(elementwise(lambda x: residue(x, modulus), values))

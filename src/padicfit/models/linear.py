@@ -67,7 +67,12 @@ class LinearModel(Model):
         X = self._features(X, fitting=True)
         rows = X.shape[0]
         self._problem = self._pose(X, self._target(y, rows), check_weights(sample_weight, rows))
-        self._solution = solution = solve(self._problem, settings)
+        self._record(solve(self._problem, settings), rows, settings)
+        return self
+
+    def _record(self, solution: Solution, rows: int, settings: Settings) -> None:
+        """Keep a solution, and say so if it is not proven."""
+        self._solution = solution
         self.coef_, self.intercept_ = self._split(solution.coef)
         self.loss_, self.lower_bound_, self.optimal_ = solution.loss, solution.lower_bound, solution.optimal
         self.rank_ = solution.rank
@@ -77,7 +82,6 @@ class LinearModel(Model):
         if settings.solver == "walk":
             self.loss_history_ = solution.history
         self._announce(solution)
-        return self
 
     def predict(self, X: Any) -> Array:
         """Return exact predictions, as an object array."""
@@ -179,7 +183,7 @@ class LinearModel(Model):
                 f"the fit is not proven optimal: its loss is {approximate_text(solution.loss)}, and the "
                 f"least loss is at least {approximate_text(solution.lower_bound)}",
                 self._unproven_warning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _settings(self) -> Settings:

@@ -1,49 +1,100 @@
-"""Choose a solver for a problem."""
+"""Choose a solver for a problem. Each is imported on demand, so that a tiny fit never loads Numba."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from fractions import Fraction
 
-from gmpy2 import mpq
-
-from padicfit.arithmetic.exact import Exact, exact
-from padicfit.arithmetic.valuation import residue, scalar_valuation
-from padicfit.solver.enumeration import enumerate_optima
+from padicfit.arithmetic.arrays import is_sparse
+from padicfit.arithmetic.exact import Exact
+from padicfit.limits import MAX_DENSE_CELLS, check_limit
+from padicfit.solver.optima import InfinitelyManyError, each_once
 from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
+from padicfit.solver.watch import Watch
 
-
-def _enumerate(problem: Problem) -> list[tuple[Exact, ...]]:
-    p, width = problem.p, problem.design.shape[1]
-    rows = [
-        [*map(mpq, a), mpq(y)] for a, y in zip(problem.design.tolist(), problem.target.tolist(), strict=True)
-    ]
-    weights = [1] * len(rows) if problem.weights is None else problem.weights.tolist()
-    integral = problem.integral or problem.precision is not None
-    if integral:
-        rows += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
-        weights += [0] * width
-    base = mpq(1 if problem.loss == "count" else problem.base)
-
-    def size(residual: mpq) -> mpq:
-        level = scalar_valuation(residual, p)
-        return mpq(0) if problem.precision is not None and level >= problem.precision else base**-level
-
-    _, best, _ = enumerate_optima(
-        rows,
-        weights,
-        size,
-        mpq(0),
-        combine=max if problem.loss == "max" else lambda a, b: a + b,
-        allowed=lambda coef: not integral or all(c.denominator % p for c in coef),
-    )
-    if problem.precision is not None:
-        return [tuple(residue(c, p**problem.precision) for c in coef) for coef in best]
-    return [tuple(map(exact, coef)) for coef in best]
+ENUMERATE_BELOW = 1e5  # operations, which take less time than importing Numba
+FEW_ROWS = 12  # These are enumerated even if that takes ten times as long.
+SMALL_CELLS = 10**6
+POLISH_SECONDS = 0.5
 
 
 def solve(problem: Problem, settings: Settings) -> Solution:
     """Return the best coefficients found, with a proven lower bound."""
-    return problem.solution(_enumerate(problem)[0], None)
+    if settings.solver == "walk":
+        from padicfit.solver.walk import walk
+
+        return walk(problem, settings)
+    if _stays_sparse(problem) and settings.solver != "enumerate" and problem.loss != "max":
+        from padicfit.solver.sparse import solve_sparse
+
+        return solve_sparse(problem, settings)
+    with closing(Watch(settings.time_limit, settings.verbose)) as watch:
+        if problem.loss == "max" and not _enumerates(problem, settings):
+            from padicfit.solver.minimax import least_maximum
+
+            return least_maximum(problem, watch)
+        problem = _dense(problem)
+        if _enumerates(problem, settings):
+            return try_row_subsets(problem, watch)
+        from padicfit.solver.counting import most_rows
+        from padicfit.solver.digits import search_digits
+
+        solution = (most_rows if problem.loss == "count" else search_digits)(problem, settings, watch)
+        return solution if solution.optimal or solution.interrupted else _polished(problem, solution, watch)
 
 
 def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iterator[tuple[Exact, ...]]:
     """Yield every optimum once, or raise ``ValueError`` to say why there are infinitely many."""
-    yield from _enumerate(problem)
+    from padicfit.solver.counting import tied_counts
+    from padicfit.solver.digits import tied_optima
+    from padicfit.solver.minimax import as_exact_fit
+
+    if not solution.optimal:
+        raise ValueError("the optima cannot be listed, since the least loss is not proven; raise time_limit")
+    problem, loss = _dense(problem), solution.loss
+    if problem.loss == "max":
+        if loss and problem.precision is None:
+            raise InfinitelyManyError("a small enough change to a model keeps its largest cost")
+        problem, loss = as_exact_fit(problem, loss), Fraction(0)
+    yield from each_once((tied_counts if problem.loss == "count" else tied_optima)(problem, settings, loss))
+
+
+def _enumerates(problem: Problem, settings: Settings) -> bool:
+    if settings.solver != "auto":
+        return settings.solver == "enumerate"
+    rows, width = problem.design.shape
+    penalty_rows = 0 if problem.weights is None else width
+    return enumeration_size(problem) < ENUMERATE_BELOW * (10 if rows <= FEW_ROWS + penalty_rows else 1)
+
+
+def _stays_sparse(problem: Problem) -> bool:
+    """Tell a sparse design that is neither small nor nearly full."""
+    rows, width = problem.design.shape
+    return is_sparse(problem.design) and rows * width > max(SMALL_CELLS, 4 * problem.design.nnz)
+
+
+def _dense(problem: Problem) -> Problem:
+    if not is_sparse(problem.design):
+        return problem
+    rows, width = problem.design.shape
+    check_limit("the number of cells in a design that must be made dense", rows * width, MAX_DENSE_CELLS)
+    return replace(problem, design=problem.design.toarray(order="F"))
+
+
+def _polished(problem: Problem, solution: Solution, watch: Watch) -> Solution:
+    """Improve an unproven model by Theorem 1's step or, modulo a power of p, by line searches."""
+    from padicfit.solver.descent import descend
+    from padicfit.solver.line_search import polish
+
+    coef = solution.coef
+    try:
+        if problem.precision is None:
+            coef = descend(problem, coef)
+        else:
+            coef = polish(problem, coef, Watch(min(watch.seconds_left, POLISH_SECONDS)).expired)
+        if tuple(coef) == solution.coef:
+            return solution
+        return problem.solution(coef, solution.lower_bound, rank=solution.rank)
+    except KeyboardInterrupt:
+        return replace(solution, interrupted=True)

@@ -72,16 +72,17 @@ def enumerate_optima(
     combine: Callable[[Any, Any], Any] = lambda total, term: total + term,
     allowed: Callable[[tuple[Any, ...]], bool] = lambda coef: True,
     stopped: Callable[[], bool] = lambda: False,
+    on_improvement: Callable[[Any, tuple[Any, ...]], Any] = lambda loss, coef: None,
 ) -> tuple[Any, list[tuple[Any, ...]], bool]:
     """Return the least loss, the models through rows that reach it, and whether all were tried.
 
     Each row is ``[a | y]`` over a field with this ``zero``; a residual r costs ``weight * size(r)``.
     """
     least: Any = None
-    best: list[tuple[Any, ...]] = []
+    best: dict[tuple[Any, ...], None] = {}
     for coef in models_through_rows(rows, zero):
         if stopped():
-            return least, best, False
+            return least, list(best), False
         if coef is None or coef in best or not allowed(coef):
             continue
         loss: Any = 0
@@ -94,5 +95,8 @@ def enumerate_optima(
                 if least is not None and loss > least:
                     break
         else:
-            least, best = loss, [*best, coef] if loss == least else [coef]
-    return least, best, True
+            if least is None or loss < least:
+                least, best = loss, {}
+                on_improvement(loss, coef)
+            best[coef] = None
+    return least, list(best), True

@@ -1,17 +1,25 @@
 """What the solvers take and return. They know nothing of estimators, files or words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, integer_product, objects, over_common_denominator
+from padicfit.arithmetic.arrays import (
+    Array,
+    integer_product,
+    is_sparse,
+    magnitude,
+    objects,
+    over_common_denominator,
+)
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.valuation import (
     INFINITE,
     cost,
     difference,
+    residues,
     scalar_valuation,
     total_cost,
     valuations,
@@ -38,17 +46,54 @@ class Problem:
     integral: bool = False  # Coefficients lie in Z_p.
     precision: int | None = None  # Work in Z/p**precision; the data must be reduced to residues.
 
+    @property
+    def is_integral(self) -> bool:
+        return self.integral or self.precision is not None
+
+    def on_rows(self, rows: Array) -> "Problem":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
+
     def residual_valuations(self, coef: Any) -> Array:
         """Return the valuation of each residual, with ``INFINITE`` where the row is fitted."""
         numerators, denominator = over_common_denominator(objects(coef))
-        scaled_target = integer_product(self.target[:, None], [denominator])
-        levels = valuations(
-            difference(scaled_target, integer_product(self.design, numerators.tolist())), self.p
-        )
-        levels[levels != INFINITE] -= scalar_valuation(denominator, self.p)
+        factors = numerators.tolist()
+        levels, unknown = self._low_valuations(factors, denominator)
+        if unknown is None or len(unknown):
+            design, target = (
+                (self.design, self.target)
+                if unknown is None
+                else (self.design[unknown], self.target[unknown])
+            )
+            residuals = difference(
+                integer_product(target[:, None], [denominator]), integer_product(design, factors)
+            )
+            levels[slice(None) if unknown is None else unknown] = valuations(residuals, self.p)
+        if shift := scalar_valuation(denominator, self.p):
+            levels[levels != INFINITE] -= shift
         if self.precision is not None:
             levels[levels >= self.precision] = INFINITE
         return levels
+
+    def _low_valuations(self, factors: list[int], denominator: int) -> tuple[Array, Array | None]:
+        """Where residuals would overflow words, read most valuations from their low digits.
+
+        Also return the rows that this leaves unknown, or ``None`` for all.
+        """
+        levels, size = np.empty(len(self.target), np.int64), sum(map(abs, factors)) + denominator
+        if self.p >= 2**15 or len(levels) < 256 or is_sparse(self.design):
+            return levels, None
+        if (
+            object in (self.design.dtype, self.target.dtype)
+            or max(map(magnitude, (self.design, self.target))) * size < 2**62
+        ):
+            return levels, None
+        digits = max(k for k in range(31) if self.p**k < 2**31)
+        modulus, total = self.p**digits, np.zeros(len(levels), np.int64)
+        for column, factor in zip([*self.design.T, self.target], [*factors, -denominator], strict=True):
+            total = residues(total + residues(column, modulus) * (factor % modulus), modulus)
+        is_known = self.precision is not None and self.precision <= digits and denominator == 1
+        return valuations(total, self.p), np.flatnonzero(total == 0)[: 0 if is_known else None]
 
     def loss_of_valuations(self, levels: Array) -> Fraction:
         """Return the loss of residuals with these valuations."""

@@ -1,0 +1,52 @@
+"""The hyperplane through the most rows: the limit of large p (the linear paper's Theorem 7).
+
+It is the digit search with base 1, where a wrong row costs the same at any depth. Over Q the prime is
+ours to choose, and modulo a large one almost nothing agrees by chance.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.primes import prime_above
+from padicfit.solver.digits import search_digits, tied_optima
+from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.search import UnluckyPrimeError
+from padicfit.solver.watch import Watch
+
+
+def most_rows(problem: Problem, settings: Settings, watch: Watch) -> Solution:
+    """Return the model that leaves the least weight of rows unfitted."""
+    if problem.precision is not None:
+        return search_digits(problem, settings, watch)
+    for unconstrained in _at_large_primes(problem):
+        try:
+            found = search_digits(unconstrained, settings, watch)
+            break
+        except UnluckyPrimeError:
+            continue
+    if problem.integral and any(c.denominator % problem.p == 0 for c in found.coef):
+        constrained = search_digits(problem, settings, Watch(0) if found.interrupted else watch)
+        bound = max(found.lower_bound, constrained.lower_bound)
+        return replace(
+            constrained, lower_bound=bound, interrupted=found.interrupted or constrained.interrupted
+        )
+    return replace(found, valuations=problem.residual_valuations(found.coef))
+
+
+def tied_counts(problem: Problem, settings: Settings, loss: Fraction) -> Iterator[tuple[Exact, ...]]:
+    """Yield every model with this count, which must be the least, perhaps more than once."""
+    for posed in [problem] if problem.is_integral else _at_large_primes(problem):
+        try:
+            yield from tied_optima(posed, settings, loss)
+            return
+        except UnluckyPrimeError:
+            continue
+
+
+def _at_large_primes(problem: Problem) -> Iterator[Problem]:
+    prime = prime_above(2**31)
+    while True:
+        yield replace(problem, p=prime, integral=False)
+        prime = prime_above(max(prime, 2**61))

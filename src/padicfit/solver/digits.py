@@ -1,0 +1,135 @@
+"""The digit search from end to end: prepare the root, search, and turn leaves into coefficients."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from gmpy2 import mpq
+
+from padicfit.arithmetic.exact import Exact
+from padicfit.solver.descent import descend
+from padicfit.solver.exact_fit import (
+    at_full_precision,
+    dependencies,
+    leaf_model,
+    model_through_span,
+    without_dependent_columns,
+)
+from padicfit.solver.incumbent import AFTER_ALL, Incumbent
+from padicfit.solver.lattice import lifted_columns, origin
+from padicfit.solver.minimax import least_maximum
+from padicfit.solver.node import Node, refilled, root_node, saturated
+from padicfit.solver.optima import InfinitelyManyError, residue_class
+from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.search import Search, has_cheap_tables
+from padicfit.solver.subtrees import Branch
+from padicfit.solver.system import System, system_of
+from padicfit.solver.watch import StoppedError, Watch
+from padicfit.solver.workers import Workers, workers_for
+
+SAMPLE_FROM = 30_000  # rows
+SAMPLE_ROWS = 1000
+SKEWED = 1000  # mean weight
+NARROW = 12  # columns
+
+
+def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solution:
+    """Return the best model found, with a proven bound."""
+    system, root, rank = _prepare(problem)
+    with workers_for(settings, watch) as workers:
+        search = Search(
+            system,
+            root,
+            not problem.is_integral,
+            Incumbent(mpq(system.total_weight + 1)),
+            workers,
+            settings.seed,
+        )
+        start, interrupted = None, False
+        try:
+            start = _first_model(problem, search)
+            if start is not None:
+                search.best = Incumbent(min(mpq(start.loss) / system.unit, search.best.loss))
+            for _ in search.leaves():
+                pass
+        except StoppedError:
+            with suppress(StoppedError):
+                search.bound_rim(Workers(1, Watch(0.3)))
+        except KeyboardInterrupt:
+            interrupted = True
+    # Ctrl-C can strike between two updates of the stack, which leaves its bounds unreliable.
+    bound = Fraction(0) if interrupted else system.to_problem_loss(search.lower_bound())
+    if search.best.leaf is not None:
+        start = problem.solution(system.coefficients(leaf_model(system, search.best.leaf)), bound)
+    elif start is None or search.best.loss > system.total_weight:
+        node = search.stack[-1].node if search.stack else root
+        guess = problem.solution(system.coefficients(_unfinished_model(system, node)), bound)
+        start = guess if start is None or guess.loss < start.loss else start
+    return replace(start, lower_bound=bound, rank=rank, interrupted=interrupted)
+
+
+def tied_optima(problem: Problem, settings: Settings, loss: Fraction) -> Iterator[tuple[Exact, ...]]:
+    """Yield every model with this loss, which must be the least, perhaps more than once."""
+    system, root, _ = _prepare(problem, keep_columns=True)
+    best = Incumbent(mpq(loss) / system.unit, AFTER_ALL)
+    search = Search(system, root, not problem.is_integral, best, Workers(1, Watch(None)), settings.seed)
+    with suppress(StoppedError):
+        for leaf in search.leaves():
+            if system.precision is not None:
+                columns = lifted_columns(system.width, at_full_precision(system, leaf).steps, system.p)
+                yield from residue_class(columns[-1, :-1], columns[:-1, :-1], system.p**system.precision)
+            elif len(dependencies(system.design[leaf.system_rows])[0]) < system.width:
+                raise InfinitelyManyError("the rows that an optimum fits exactly do not determine it")
+            else:
+                yield system.coefficients(leaf_model(system, leaf))
+    if any(best.admits(frame.bound) for frame in search.open_frames()):
+        raise ValueError("the problem is too hard to rule out further optima")
+
+
+def _prepare(problem: Problem, keep_columns: bool = False) -> tuple[System, Node, int | None]:
+    """Return the system, its root, and the rank over Q unless there is a precision."""
+    system = system_of(problem)
+    root = root_node(system)
+    if problem.precision is not None or root.span.rank == min(system.design.shape):
+        if problem.is_integral or root.span.rank == system.width:
+            return system, root, None if problem.precision else root.span.rank
+    reduced, rank = without_dependent_columns(system, problem.integral)
+    if rank < system.width and keep_columns:
+        raise InfinitelyManyError("the columns are dependent")
+    root = root if reduced is system else root_node(reduced)
+    return reduced, root if problem.integral else saturated(reduced, root), rank
+
+
+def _first_model(problem: Problem, search: Search) -> Solution | None:
+    """Find an incumbent where the search's own first dive would be slow or poor."""
+    system, rows = search.system, len(search.root.rows)
+    if rows >= SAMPLE_FROM and has_cheap_tables(system, rows):
+        return _from_sample(problem, search)
+    is_skewed = system.total_weight > SKEWED * rows
+    if is_skewed and system.width <= NARROW and rows < SAMPLE_FROM and problem.loss == "sum":
+        # A heavy row may show only at a deep digit. The least maximum is within a factor n of the least sum.
+        found = least_maximum(replace(problem, loss="max"), search.watch)
+        if found.interrupted:
+            raise KeyboardInterrupt
+        return problem.solution(descend(problem, found.coef), Fraction(0))
+    return None
+
+
+def _from_sample(problem: Problem, search: Search) -> Solution:
+    """Dive on a sample. Where most rows obey one model, this finds it and leaves only its proof to do."""
+    root, best = search.root, search.best
+    rows = np.sort(np.random.default_rng(search.seed).choice(len(root.rows), SAMPLE_ROWS, replace=False))
+    branches = [Branch(replace(root, rows=rows, residual=root.residual[rows], known_span=None), (), 0.0)]
+    while best.leaf is None:
+        search.watch.check()
+        branches, best, _ = search.explorer.explore(branches, best, 0)
+    return problem.solution(search.system.coefficients(leaf_model(search.system, best.leaf)), Fraction(0))
+
+
+def _unfinished_model(system: System, node: Node) -> list[int]:
+    """Return some model of a node that the search did not get to the bottom of."""
+    if system.precision is not None:
+        return origin(system.width, node.steps, system.p)
+    return model_through_span(system, refilled(system, node))

@@ -1,0 +1,98 @@
+"""The least maximum cost, in polynomial time.
+
+Take the entry with the largest ``w_i |a_ij|``. Changing c_j to fit row i exactly moves no other row by
+more than row i's own cost, so some optimum fits it. Eliminate c_j and repeat. Over Z_p, stop once a
+residual outweighs every entry, since no integral change can reduce it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from padicfit.arithmetic.arrays import Array, elementwise, is_sparse
+from padicfit.arithmetic.exact import Exact, exact
+from padicfit.arithmetic.valuation import INFINITE, cost, residue, residues, scalar_valuation
+from padicfit.solver.enumeration import back_substituted, reduced
+from padicfit.solver.problem import Problem, Solution
+from padicfit.solver.watch import Watch
+
+
+def least_maximum(problem: Problem, watch: Watch) -> Solution:
+    """Solve a few rows, add the worst of the others, and repeat. The few give a lower bound."""
+    width = problem.design.shape[1]
+    best = solution = problem.solution((0,) * width, Fraction(0))
+    rows = np.zeros(0, np.int64)
+    try:
+        while best.loss > solution.lower_bound and not watch.expired():
+            rows = np.union1d(rows, _worst_rows(problem, solution.valuations, width + 1))
+            few = problem.on_rows(rows)
+            coef = _eliminate(few)
+            solution = problem.solution(coef, few.loss_of(coef))
+            best = solution if solution.loss <= best.loss else best
+    except KeyboardInterrupt:
+        best = replace(best, interrupted=True)
+    return replace(best, lower_bound=solution.lower_bound)
+
+
+def as_exact_fit(problem: Problem, loss: Fraction) -> Problem:
+    """Return a summed problem whose models of loss 0 are those with no cost above this one."""
+    if problem.precision is None:
+        return replace(problem, loss="sum")
+    weights = np.ones(len(problem.target), np.int64) if problem.weights is None else problem.weights
+    levels, modulus = range(problem.precision), problem.p**problem.precision
+
+    def spare_digits(weight: Exact) -> int:
+        return problem.p ** sum(weight * cost(level, problem.base) <= loss for level in levels)
+
+    scales = elementwise(cache(spare_digits), weights)
+    design, target = (
+        residues(problem.design * scales[:, None], modulus),
+        residues(problem.target * scales, modulus),
+    )
+    return replace(problem, design=design, target=target, loss="sum")
+
+
+def _worst_rows(problem: Problem, levels: Array, count: int) -> Array:
+    """Return some of the rows of greatest cost, spread over the table."""
+    if problem.weights is None:
+        worst = np.flatnonzero(levels == levels.min())
+    else:
+        loss, marked = problem.loss_of_valuations(levels), np.zeros(len(levels), bool)
+        for level in np.unique(levels[levels != INFINITE]).tolist():
+            rows = np.flatnonzero(levels == level)
+            marked[rows] = problem.weights[rows] == exact(loss * Fraction(problem.base) ** level)
+        worst = np.flatnonzero(marked)
+    return worst[:: -(-len(worst) // count)]
+
+
+def _eliminate(problem: Problem) -> Sequence[Exact]:
+    p, base, (count, width) = problem.p, mpq(problem.base), problem.design.shape
+    table = (problem.design.toarray() if is_sparse(problem.design) else problem.design).tolist()
+    if problem.precision is not None and problem.weights is not None:
+        # Each row gets an unknown multiple of the modulus, so that its weight cannot make that matter.
+        table = [
+            [*row, *(p**problem.precision * (i == j) for j in range(count))] for i, row in enumerate(table)
+        ]
+    unknowns = len(table[0])
+    weights = [1] * count if problem.weights is None else problem.weights.tolist()
+    rows: list[Any] = [
+        [*map(mpq, row), mpq(y)] for row, y in zip(table, problem.target.tolist(), strict=True)
+    ]
+
+    def size(i: int, j: int) -> Any:
+        return weights[i] * base ** -scalar_valuation(rows[i][j], p) if rows[i][j] else 0
+
+    echelon = []
+    while True:
+        largest, i, j = max((size(i, j), -i, -j) for i in range(count) for j in range(unknowns))
+        if not largest or (problem.is_integral and any(size(row, -1) > largest for row in range(count))):
+            break
+        echelon.append((-j, [x / rows[-i][-j] for x in rows[-i]]))
+        rows = [reduced(row, echelon[-1:]) for row in rows]
+    coef = back_substituted(echelon, unknowns, mpq(0))[:width]
+    return [exact(c) if problem.precision is None else residue(c, p**problem.precision) for c in coef]

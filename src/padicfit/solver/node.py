@@ -1,0 +1,206 @@
+"""A node of the digit search: the rows still in play, as a word-sized window of their next digits."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq, remove
+
+from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.valuation import residues
+from padicfit.solver.decoders.code import row_classes
+from padicfit.solver.decoders.table import row_tags, word_weights
+from padicfit.solver.kernels.modular import Field, field_of
+from padicfit.solver.kernels.sweep import add_columns
+from padicfit.solver.lattice import Step, lifted_columns, total_shift
+from padicfit.solver.null_space import NullSpace, null_space
+from padicfit.solver.system import System
+
+
+@dataclass(eq=False)
+class Basis:
+    """Columns modulo a power of p. A node shares them with its children until the rank falls short."""
+
+    rows: Array  # Indices in the system.
+    window: Array
+    field: Field
+    weights: Array | None
+
+    @cached_property
+    def digits(self) -> Array:
+        return _lowest_digits(self.window, self.field)
+
+    @cached_property
+    def classes(self) -> Array:
+        return row_classes(self.digits)
+
+    @cached_property
+    def tags(self) -> Array:
+        return row_tags(self.digits, self.field.p)
+
+    @cached_property
+    def table_weights(self) -> Array:
+        return word_weights(self.weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Basis, (self.rows, self.window, self.field, self.weights)
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """All models that share some first digits. The rows that they get wrong have cost ``spent``."""
+
+    steps: tuple[Step, ...]
+    level: int  # A row that goes wrong here costs base**-level.
+    spent: Any
+    basis: Basis
+    rows: Array  # Indices in the basis.
+    residual: Array
+    digits_left: int  # In the window. At 0, only ``refilled`` can use the node.
+    clean: int = 0  # Levels since a row was dropped.
+    known_span: NullSpace | None = None
+
+    @property
+    def system_rows(self) -> Array:
+        return self.basis.rows[self.rows]
+
+    @property
+    def residual_digits(self) -> Array:
+        return _lowest_digits(self.residual, self.basis.field)
+
+    @property
+    def span(self) -> NullSpace:
+        """The columns that are seen mod p, and how the hidden ones depend on them."""
+        if self.known_span is None:
+            self.known_span = null_space(self.basis.digits, self.rows, self.basis.field)
+        return self.known_span
+
+    def cost(self, system: System, weight: int) -> Any:
+        """Return the loss so far if rows of this weight go wrong here."""
+        return self.spent + weight * system.base**-self.level
+
+
+def window_digits(system: System) -> int:
+    """Return how many digits a word can hold while a row is multiplied by digits and summed."""
+    digits = 1
+    while system.p ** (digits + 2) * 2 * (system.width + 1) < 2**63:
+        digits += 1
+    return digits
+
+
+def root_node(system: System) -> Node:
+    rows = np.arange(len(system.target))
+    return _filled(
+        system, (), 0, mpq(0), rows, system.design.T, system.residuals([0] * system.width + [1], slice(None))
+    )
+
+
+def refilled(system: System, node: Node) -> Node:
+    """Return the node with digits in its window, taking new ones from the exact integers if need be."""
+    if node.digits_left:
+        return node
+    rows, shift, columns = node.system_rows, total_shift(node.steps), []
+    for vector in lifted_columns(system.width, node.steps, system.p):
+        common = min(shift, remove(np.gcd.reduce(vector), system.p)[1])
+        column = system.residuals((vector // system.p**common).tolist(), rows)
+        divisor = system.p ** (shift - common)
+        columns.append(narrowed((column if divisor < 2**63 else column.astype(object)) // divisor))
+    design = np.array(columns[:-1]).reshape(system.width, len(rows))
+    return replace(
+        _filled(system, node.steps, node.level, node.spent, rows, design, columns[-1]), clean=node.clean
+    )
+
+
+def child_node(system: System, node: Node, agreeing: Array, solution: NullSpace | None = None) -> Node:
+    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden."""
+    rows, residual = node.rows[agreeing], node.residual[agreeing]
+    known_span = None
+    if solution is None:
+        solution = null_space(
+            node.basis.digits, rows, node.basis.field, _lowest_digits(residual, node.basis.field)
+        )
+        known_span = solution if solution.rank == system.width else None
+    dropped = len(rows) < len(node.rows)
+    spent = (
+        node.cost(system, system.weight_of(node.basis.rows[node.rows[~agreeing]])) if dropped else node.spent
+    )
+    child = Node(
+        (*node.steps, Step(solution.pivots, solution.free, solution.factors)),
+        node.level + 1,
+        spent,
+        node.basis,
+        rows,
+        residual,
+        node.digits_left - 1,
+        0 if dropped else node.clean + 1,
+    )
+    if child.digits_left:
+        vectors = solution.vectors()[:, :-1].copy()
+        add_columns(node.basis.window, rows, 0, vectors[-1], residual)
+        residual //= system.p
+        child.known_span = known_span
+        _reveal(system, child, solution.free[:-1], vectors)
+    return child
+
+
+def saturated(system: System, node: Node) -> Node:
+    """Change the basis of independent columns over Q_p until they are independent mod p."""
+    while (span := node.span).rank < system.width:
+        factors = np.column_stack([span.factors[:-1], np.zeros(len(span.free) - 1, np.int64)])
+        step = Step(np.append(span.pivots, system.width), span.free[:-1], factors)
+        node = replace(node, steps=(*node.steps, step), digits_left=node.digits_left - 1, known_span=None)
+        if node.digits_left:
+            _reveal(system, node, span.free[:-1], span.vectors()[:, :-1].copy())
+        node = refilled(system, node)
+    return node
+
+
+def enlarged(system: System, root: Node, power: int) -> Node:
+    """Return the root for models with up to this power of p in their denominators."""
+    width = system.width
+    step = Step(np.array([width]), np.arange(width), np.zeros((width, 1), np.int64), power, 0)
+    residual = np.zeros_like(root.residual)
+    if power < root.digits_left:
+        residual = root.residual % system.p ** (root.digits_left - power) * system.p**power
+    return replace(root, steps=(*root.steps, step), level=-power, residual=residual)
+
+
+def _reveal(system: System, node: Node, hidden: Array, vectors: Array) -> None:
+    """Replace each hidden column by its null vector's column over p, which shows one more digit of it."""
+    if len(hidden):
+        old = node.basis
+        window = np.ascontiguousarray(old.window[:, node.rows])
+        for column, vector in zip(hidden, vectors, strict=False):
+            total = np.zeros(len(node.rows), np.int64)
+            add_columns(old.window, node.rows, 0, vector, total)
+            window[column] = residues(total // system.p, system.p**node.digits_left)
+        node.basis = _basis(system, node.system_rows, window)
+        node.rows = np.arange(len(node.rows))
+
+
+def _filled(
+    system: System,
+    steps: tuple[Step, ...],
+    level: int,
+    spent: Any,
+    rows: Array,
+    design: Array,
+    residual: Array,
+) -> Node:
+    digits = window_digits(system)
+    if system.precision is not None:
+        digits = min(digits, system.precision - level)
+    dtype = field_of(system.p).dtype
+    window, residual = (
+        np.require(residues(part, system.p**digits), dtype, "CW") for part in (design, residual)
+    )
+    return Node(steps, level, spent, _basis(system, rows, window), np.arange(len(rows)), residual, digits)
+
+
+def _basis(system: System, rows: Array, window: Array) -> Basis:
+    return Basis(rows, window, field_of(system.p), None if system.weights is None else system.weights[rows])
+
+
+def _lowest_digits(window: Array, field: Field) -> Array:
+    return residues(window, field.p).astype(field.dtype, copy=False)

@@ -1,0 +1,34 @@
+"""What the solvers share when they list every optimum."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+
+class InfinitelyManyError(ValueError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"there are infinitely many optima, because {reason}")
+
+
+def residue_class(
+    start: Iterable[int], directions: Iterable[Iterable[int]], modulus: int
+) -> Iterator[tuple[int, ...]]:
+    """Lazily yield ``start`` plus each combination of the directions, modulo a number, once."""
+    moves = {tuple(x % modulus for x in direction) for direction in directions}
+    queue = deque([tuple(x % modulus for x in start)])
+    seen = set(queue)
+    while queue:
+        yield (point := queue.popleft())
+        for move in sorted(moves):
+            neighbour = tuple((x + y) % modulus for x, y in zip(point, move, strict=True))
+            if neighbour not in seen:
+                seen.add(neighbour)
+                queue.append(neighbour)
+
+
+def each_once(models: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    seen = set()
+    for model in models:
+        if model not in seen:
+            seen.add(model)
+            yield model

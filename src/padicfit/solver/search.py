@@ -1,0 +1,309 @@
+"""Branch and bound over the digits of the coefficients.
+
+Fix the coefficients mod p. The rows that then disagree cost one unit each, whatever the later digits are,
+so drop them, divide by p, and go on with the others. Only digits that keep within the incumbent's budget
+need trying, and listing those is the decoders' job.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.solver.decoders.code import Candidate, Code
+from padicfit.solver.decoders.groups import best_plan, plan_groups
+from padicfit.solver.decoders.guess import clearest_guess, improved, stands_out
+from padicfit.solver.decoders.table import table_cost
+from padicfit.solver.exact_fit import dependencies, exact_fit
+from padicfit.solver.incumbent import Incumbent
+from padicfit.solver.node import Node, child_node, enlarged, refilled
+from padicfit.solver.subtrees import Branch, Explorer, explore, halves, suits_tables
+from padicfit.solver.system import WORD_WEIGHT, System
+from padicfit.solver.watch import PATIENCE
+from padicfit.solver.workers import Workers
+
+# Costs are estimates in nanoseconds. They steer the search, and no result depends on their accuracy.
+NODE_COST = 3e5  # of a node in Python
+SLOW_COST = 1e8  # Slower listings wait until the nodes above are known to be within reach.
+BOUND_COST = 3e8  # for the bound of a node that is out of reach
+MOST_COST = 1e13
+MOST_CANDIDATES = 20_000  # sorted at a time
+
+
+class UnluckyPrimeError(Exception):
+    """Counting rows modulo this prime cannot rule out a model with it in a denominator."""
+
+
+@dataclass(eq=False)
+class Frame:
+    """A node on the stack. No model that is still to be tried below it loses less than ``bound``."""
+
+    node: Node
+    bound: Any
+    share: float  # of the whole tree
+    is_rim: bool = False  # It stands for the models outside the root's lattice.
+    moves: Iterator["Frame | Node | None"] | None = None  # Children, leaves, or None to be put off.
+    tried: set[bytes] = field(default_factory=set)
+
+
+class Search:
+    def __init__(
+        self, system: System, root: Node, beyond_root: bool, best: Incumbent, workers: Workers, seed: int
+    ) -> None:
+        self.system, self.root, self.best = system, root, best
+        self.workers, self.watch, self.seed = workers, workers.watch, seed
+        self.explorer = Explorer(system)
+        self.stack = [Frame(root, root.spent, 1.0)]
+        self.postponed: deque[Frame] = deque()
+        self.rim = Frame(enlarged(system, root, 1), system.base, 0.0, True) if beyond_root else None
+        self.stack[:0] = [self.rim] if self.rim else []
+        self.abandoned: list[Frame] = []
+        self.most_cost = min(max(self.watch.limit, 1) * 1e9, MOST_COST)
+        self.guess_effort = min(self.watch.limit, 600) * PATIENCE * 1e9
+
+    def leaves(self) -> Iterator[Node]:
+        """Search, and yield the leaves that tie with an incumbent that keeps ties."""
+        while self.stack or self.postponed:
+            self.stack = self.stack or [self.postponed.pop()]
+            frame = self.stack[-1]
+            self.watch.check()
+            frame.moves = frame.moves or (self._listing(frame) if frame.is_rim else self._expansion(frame))
+            move = next(frame.moves, frame) if self.best.admits(frame.bound) else frame
+            if move is frame:
+                self.stack.pop()
+            elif move is None:
+                self.postponed.append(self.stack.pop())
+            elif isinstance(move, Frame):
+                self.stack.append(move)
+            elif self.best.keeps_ties:
+                yield move
+            else:
+                self._improve(Incumbent(move.spent, (), move))
+
+    def open_frames(self) -> list[Frame]:
+        return [*self.stack, *self.postponed, *self.abandoned]
+
+    def lower_bound(self) -> Any:
+        return min([self.best.loss, *(frame.bound for frame in self.open_frames())])
+
+    def bound_rim(self, workers: Workers) -> None:
+        """Raise the bound of the models outside the lattice, if the search stopped before it got there."""
+        if self.rim in self.open_frames() and self.rim.bound == self.lower_bound():
+            code, allowed, shift = self._code(self.rim.node)
+            allowed = _affordable(code, allowed, SLOW_COST)
+            batches = best_plan(code, allowed).batches(code, allowed, workers) if allowed >= 0 else []
+            wrong = (c.wrong for batch in batches for c in batch if not code.agreeing_rows(c).all())
+            lightest = min(wrong, default=allowed + 1)
+            self.rim.bound = max(self.rim.bound, self.rim.node.cost(self.system, lightest << shift))
+
+    def _improve(self, found: Incumbent) -> None:
+        if self.best.admits(found.loss, found.path):
+            self.best = found
+            self.watch.improved(self.system.to_problem_loss(found.loss))
+
+    def _expansion(self, frame: Frame) -> Iterator[Frame | Node | None]:
+        """Dive along a good guess, then list the other children within the budget that is left."""
+        system, node = self.system, frame.node
+        if node.level != system.precision:
+            frame.node = node = refilled(system, node)
+        if node.level == system.precision or len(node.rows) == node.span.rank:
+            yield node
+            return
+        if has_cheap_tables(system, len(node.rows)):
+            yield from self._subtree(frame)
+            return
+        code, allowed, shift = self._code(node)
+        frame.bound = node.cost(system, code.floor << shift)
+        if code.floor > allowed:
+            return
+        guess = clearest_guess(code)
+        candidate, effort = improved(
+            code, guess, partial(self._effort, code, allowed), self.seed, self.workers
+        )
+        if not stands_out(code, candidate):
+            self.guess_effort -= effort
+            listing = plan_groups(code, min(allowed, candidate.wrong)).cost
+            if (
+                suits_tables(system)
+                and table_cost(system.p, system.width, len(node.rows)) < listing + 3 * NODE_COST
+            ):
+                yield from self._subtree(frame)
+                return
+        agreeing = code.agreeing_rows(candidate)
+        suspect = system.precision is None and (node.clean + 1).bit_count() == 1
+        if suspect and agreeing.all() and exact_fit(system, node) is not None:
+            yield node
+            return
+        # Any other candidate overrules the vote of one of the classes that determine this one.
+        weakest = (
+            int(code.margins[guess.clearest].min(initial=WORD_WEIGHT)) if candidate is guess.candidate else 0
+        )
+        others = node.cost(system, code.floor + weakest << shift)
+        del code, guess  # A dive may be deep.
+        yield from self._children(frame, agreeing, frame.share / 2)
+        frame.bound = others
+        if node.span.rank and self.best.admits(others):
+            yield from self._listing(frame)
+
+    def _effort(self, code: Code, allowed: int, candidate: Candidate) -> float:
+        """Guess for a small part of what the complete listing would take."""
+        listing = best_plan(code, min(allowed, candidate.wrong - 1)).cost
+        return 0 if listing < 4 * NODE_COST else min(listing / 10, max(self.guess_effort, SLOW_COST / 2))
+
+    def _listing(self, frame: Frame) -> Iterator[Frame | None]:
+        """Yield every child within the budget, best first, or give up on the node and leave its bound."""
+        node, has_waited = frame.node, False
+        while True:
+            code, wanted, shift = self._code(node)
+            if wanted < code.floor:
+                return
+            if not has_waited and best_plan(code, wanted).cost > SLOW_COST:
+                has_waited = True
+                del code
+                yield None
+                continue
+            allowed = wanted
+            if best_plan(code, wanted).cost > (SLOW_COST if self.abandoned else self.most_cost):
+                matters = all(frame.bound < other.bound for other in self.abandoned)
+                allowed = _affordable(code, wanted, BOUND_COST if matters else 0)
+                self.watch.doubt(1)
+            unlisted = node.cost(self.system, allowed + 1 << shift)
+            batches = (
+                best_plan(code, allowed).batches(code, allowed, self.workers)
+                if allowed >= code.floor
+                else iter(())
+            )
+            for candidates, is_last in _sorted_runs(batches, 1 if self.best.keeps_ties else MOST_CANDIDATES):
+                for index, candidate in enumerate(candidates):
+                    cost = node.cost(self.system, candidate.wrong << shift)
+                    if is_last:
+                        frame.bound = max(frame.bound, min(cost, unlisted))
+                    if not self.best.admits(cost):
+                        break
+                    yield from self._children(
+                        frame, code.agreeing_rows(candidate), frame.share / (len(candidates) - index + 1)
+                    )
+                if not is_last and not self.best.keeps_ties:
+                    if self._code(node)[1:] != (wanted, shift):
+                        break  # A smaller budget has a cheaper plan.
+                    self.watch.doubt()
+            else:
+                if allowed < wanted:
+                    self.abandoned.append(Frame(node, max(frame.bound, unlisted), 0.0, frame.is_rim))
+                return
+
+    def _children(self, frame: Frame, agreeing: Array, share: float) -> Iterator[Frame]:
+        """Yield the child that keeps these rows. On the rim there is one for each power of p."""
+        system, key = self.system, np.packbits(agreeing).tobytes()
+        self.watch.check()
+        if key in frame.tried or (frame.is_rim and agreeing.all()):
+            return
+        frame.tried.add(key)
+        if frame.is_rim and system.base == 1:
+            # An optimum passes through d independent rows, so a dependent set holds none.
+            if len(dependencies(system.design[agreeing])[0]) == system.width:
+                raise UnluckyPrimeError
+            return
+        frame.share -= share
+        self.watch.progress(share + sum(other.share for other in self.stack[:8]))
+        parent = frame.node
+        while self.best.admits((child := child_node(system, parent, agreeing)).spent):
+            yield Frame(child, child.spent, share)
+            if not frame.is_rim:
+                return
+            parent = enlarged(system, self.root, 1 - parent.level)
+
+    def _code(self, node: Node) -> tuple[Code, int, int]:
+        """Return a node's code, the wrong weight that it may have, and the bits cut off its weights."""
+        basis, span = node.basis, node.span
+        allowed, shift = self.best.budget(self.system, node) - 1, 0
+        weights = np.ones(len(node.rows), np.int64) if basis.weights is None else basis.weights[node.rows]
+        if self.system.total_weight >= WORD_WEIGHT:  # Rounding down only lets more candidates through.
+            weights = np.minimum(weights.astype(object), allowed + 1)
+            shift = (weights.sum() // WORD_WEIGHT).bit_length()
+            weights = (weights >> shift).astype(np.int64)
+        digits = basis.digits if span.rank == self.system.width else basis.digits[span.pivots]
+        code = Code(digits, node.rows, basis.classes[node.rows], node.residual_digits, weights, basis.field)
+        return code, min(allowed >> shift, code.fixed + code.total), shift
+
+    def _subtree(self, frame: Frame) -> Iterator[Node]:
+        """Search a whole subtree with tables, on as many workers as it can keep busy."""
+        workers, system = self.workers, self.system
+        if not self.best.keeps_ties:
+            self.best = self.best._replace(path=())
+        waiting = [[Branch(frame.node, (), frame.share)]]
+        running: dict[Any, list[Branch]] = {}
+        turn, shared = workers.turn_seconds if workers.bundle > 1 else 0.002, None
+        try:
+            while waiting or running:
+                self.watch.check()
+                if shared is None:
+                    results = [explore(waiting[0], self.best, turn, self.explorer)]
+                    waiting.pop()
+                else:
+                    _deal(waiting, workers.count - len(running))
+                    while waiting:
+                        job = partial(explore, waiting[-1], self.best._replace(leaf=None), turn)
+                        running[workers.submit(job, shared)] = waiting[-1]
+                        waiting.pop()
+                    done = workers.finished(running)
+                    results = [future.result() for future in done]
+                    running = {future: branches for future, branches in running.items() if future not in done}
+                for branches, found, ties in results:
+                    self._improve(found)
+                    waiting += [branches] if branches else []
+                    yield from ties
+                turn = min(2 * turn, workers.turn_seconds)
+                if shared is None and waiting and workers.count > 1 and not self.best.keeps_ties:
+                    shared = workers.share(self.explorer)
+                pending = [branch for branches in (*waiting, *running.values()) for branch in branches]
+                frame.share = sum(branch.share_left() for branch in pending)
+                frame.bound = min((branch.least_loss(system) for branch in pending), default=frame.bound)
+                self.watch.progress(sum(other.share for other in self.stack[:8]))
+        finally:
+            if not self.best.keeps_ties:
+                self.best = self.best._replace(path=())
+
+
+def has_cheap_tables(system: System, rows: int) -> bool:
+    """Tell whether counting every candidate costs little more than reading the rows."""
+    return (
+        suits_tables(system)
+        and table_cost(system.p, system.width, rows) < NODE_COST + 8 * rows * system.width
+    )
+
+
+def _deal(waiting: list[list[Branch]], hands: int) -> None:
+    """Split stacks of branches until each idle worker has one."""
+    while 0 < len(waiting) < hands:
+        waiting.sort(key=lambda branches: sum(branch.share_left() for branch in branches))
+        if not all(dealt := halves(waiting[-1])):
+            return
+        waiting[-1:] = dealt
+
+
+def _affordable(code: Code, wanted: int, cost: float) -> int:
+    """Return about the largest wrong weight, up to the wanted one, that can be listed at this cost."""
+    low, high = code.floor - 1, wanted + 1
+    while cost and high - low > max(1, (low - code.floor) // 100):
+        middle = (low + high) // 2
+        low, high = (middle, high) if best_plan(code, middle).cost <= cost else (low, middle)
+    return low
+
+
+def _sorted_runs(
+    batches: Iterator[list[Candidate]], size: float = math.inf
+) -> Iterator[tuple[list[Candidate], bool]]:
+    """Gather candidates into sorted runs of at least this size, and mark the last run."""
+    run: list[Candidate] = []
+    for batch in batches:
+        run += batch
+        if len(run) >= size:
+            yield sorted(run, key=lambda candidate: candidate.wrong), False
+            run = []
+    yield sorted(run, key=lambda candidate: candidate.wrong), True

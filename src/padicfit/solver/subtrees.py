@@ -1,0 +1,240 @@
+"""The work item of the search where ``p**d`` is small: a subtree whose order no budget can change.
+
+Threads and cluster workers alike call ``explore`` with some branches and the incumbent, and get back a
+better incumbent and the branches that are left.
+"""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.solver.decoders.table import fits_table, row_tags, spelled, table_space, wrong_table
+from padicfit.solver.exact_fit import exact_fit
+from padicfit.solver.incumbent import Incumbent, Path
+from padicfit.solver.kernels import sweep as kernel
+from padicfit.solver.kernels.sweep import INDEX_MASK, KEY_SHIFT
+from padicfit.solver.kernels.tables import DIGIT_SHIFT, HIGH_MASK, ROW_SHIFT
+from padicfit.solver.lattice import Step
+from padicfit.solver.node import Node, child_node, refilled
+from padicfit.solver.system import WORD_WEIGHT, System
+
+LARGEST_PRIME = 31  # Beyond it, trying p values of a direction that no row sees costs too much.
+SUSPECT_EXACT_FIT = 2  # clean levels
+KERNEL_WORK = 2 * 10**7
+DEEPEST = 64
+
+
+def suits_tables(system: System) -> bool:
+    return (
+        system.p <= LARGEST_PRIME and fits_table(system.p, system.width) and system.total_weight < WORD_WEIGHT
+    )
+
+
+@dataclass(eq=False, slots=True)
+class Branch:
+    """A node with the keys of the children still to try. Without ``first`` it has not been looked at."""
+
+    node: Node
+    path: Path
+    share: float  # Of the whole tree, for the progress bar: for each key, or for the node.
+    first: int | None = None  # The node's best key.
+    keys: Array | None = None  # None stands for all but the first.
+    tags: Array | None = None
+
+    def path_to(self, key: int) -> Path:
+        return self.path if key == self.first else (*self.path, (-self.node.level, key))
+
+    def least_loss(self, system: System) -> Any:
+        key = (self.first or 0) if self.keys is None else int(self.keys[0])
+        return self.node.cost(system, key >> KEY_SHIFT)
+
+    def share_left(self) -> float:
+        return self.share * (1 if self.keys is None else len(self.keys))
+
+
+def halves(branches: list[Branch]) -> tuple[list[Branch], list[Branch]]:
+    """Deal out the keys of a stack of branches alternately."""
+    dealt: tuple[list[Branch], list[Branch]] = [], []
+    turn = 0
+    for branch in branches:
+        if branch.keys is None:
+            dealt[0].append(branch)
+            continue
+        for hand in (0, 1):
+            if len(keys := branch.keys[(hand + turn + 1) % 2 :: 2].copy()):
+                dealt[hand].append(replace(branch, keys=keys))
+        turn += len(branch.keys)
+    return dealt
+
+
+class Explorer:
+    """Searches subtrees of one system. Each thread keeps its own work space."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self._local = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Explorer, (self.system,)
+
+    def explore(
+        self, branches: list[Branch], best: Incumbent, seconds: float
+    ) -> tuple[list[Branch], Incumbent, list[Node]]:
+        """Search depth first from the last branch. Return what is left, the incumbent, and tied leaves."""
+        stack, deadline = list(branches), monotonic() + seconds
+        while stack:
+            branch = stack.pop()
+            if branch.first is not None:
+                stack += self._descend(branch, best)
+            elif best.admits(branch.node.spent, branch.path):
+                node, is_leaf = self._inspect(branch.node)
+                if not is_leaf:
+                    stack += self._listed(replace(branch, node=node), best)
+                elif best.keeps_ties:
+                    return stack, best, [node]
+                else:
+                    best = Incumbent(node.spent, branch.path, node)
+            if monotonic() > deadline:
+                break
+        return stack, best, []
+
+    def _inspect(self, node: Node) -> tuple[Node, bool]:
+        system = self.system
+        if node.level == system.precision:
+            return node, True
+        node = refilled(system, node)
+        if len(node.rows) == node.span.rank:
+            return node, True
+        suspect = node.clean >= SUSPECT_EXACT_FIT and node.clean.bit_count() == 1 and system.precision is None
+        return node, suspect and exact_fit(system, node) is not None
+
+    def _listed(self, branch: Branch, best: Incumbent) -> list[Branch]:
+        """Give a branch the keys within its budget. At first that is the best alone, if they are many."""
+        node, system, tags = branch.node, self.system, branch.tags
+        basis, rank = node.basis, system.width if tags is not None else node.span.rank
+        if rank < system.width:
+            seen = row_tags(basis.digits[np.ix_(node.span.pivots, node.rows)], system.p)
+            counted = seen % 2**ROW_SHIFT | node.rows << ROW_SHIFT | node.residual_digits << DIGIT_SHIFT
+        else:
+            counted = tags = (
+                basis.tags[node.rows] | node.residual_digits << DIGIT_SHIFT if tags is None else tags
+            )
+        space = table_space(system.p, rank, len(counted), basis.table_weights.dtype)
+        wrong = wrong_table(counted, basis.table_weights, basis.field, rank, space)
+        budget = best.budget(system, node, branch.path)
+        within = np.flatnonzero(wrong < min(budget, np.iinfo(wrong.dtype).max))
+        keys = wrong[within].astype(np.int64) << KEY_SHIFT | within
+        if branch.first is None and len(keys) > kernel.LISTED:
+            rest = replace(branch, first=int(keys.min()), tags=tags, share=branch.share * 0.99)
+            return [rest, replace(rest, keys=keys.min(keepdims=True), share=branch.share * 0.01)]
+        keys.sort()
+        remaining = keys if branch.first is None else keys[1:]
+        if not len(remaining):
+            return []
+        return [Branch(node, branch.path, branch.share / len(remaining), int(keys[0]), remaining, tags)]
+
+    def _descend(self, branch: Branch, best: Incumbent) -> list[Branch]:
+        if branch.keys is None:
+            return (
+                self._listed(branch, best) if best.admits(branch.least_loss(self.system), branch.path) else []
+            )
+        unit = self._scale[0]
+        budget = best.budget(self.system, branch.node, branch.path_to(int(branch.keys[0])), unit)
+        keys = branch.keys[: np.searchsorted(branch.keys, -(-budget // unit) << KEY_SHIFT)]
+        if not len(keys):
+            return []
+        if branch.tags is not None:
+            return self._sweep(branch, keys, budget)
+        node, p, span = branch.node, self.system.p, branch.node.span
+        point = spelled(int(keys[0]) & INDEX_MASK, p, span.rank)
+        agreeing = (point @ node.basis.digits[np.ix_(span.pivots, node.rows)] + node.residual) % p == 0
+        solution = span._replace(factors=np.vstack([span.factors[:-1], point]))
+        child = Branch(
+            child_node(self.system, node, agreeing, solution), branch.path_to(int(keys[0])), branch.share
+        )
+        return [replace(branch, keys=keys[1:]), child] if len(keys) > 1 else [child]
+
+    def _sweep(self, branch: Branch, keys: Array, budget: int) -> list[Branch]:
+        """Run the kernel below a node of full rank, and turn its stack into branches."""
+        node, system, basis = branch.node, self.system, branch.node.basis
+        frames, stacks, tables, scratch = self._space(len(node.rows), basis.table_weights.dtype)
+        frames[0] = 0, len(node.rows), 0, len(keys), budget, branch.first, 0, 0, node.clean
+        patience = SUSPECT_EXACT_FIT if system.precision is None else 2**62
+        depth, handed_back = kernel.sweep(
+            basis.window,
+            basis.table_weights,
+            (branch.tags, node.residual, keys),
+            frames,
+            stacks,
+            tables,
+            scratch,
+            system.p,
+            basis.field.inverses,
+            self._scale,
+            (node.digits_left, patience, KERNEL_WORK),
+        )
+        (_, _, position, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
+        left = [replace(branch, keys=keys[position:])] if position < len(keys) else []
+        path, share, spent = branch.path, branch.share, node.spent
+        indices = []
+        for level, frame in enumerate(below, node.level):
+            path = path if tried == first else (*path, (-level, tried))
+            spent += (tried >> KEY_SHIFT) * system.base**-level
+            indices.append(tried & INDEX_MASK)
+            start, count, position, end, _, first, tried, unlisted, clean = frame
+            is_handed_back = handed_back and len(indices) == depth
+            if is_handed_back or unlisted or position < end:
+                tags, residual = (stack[start : start + count].copy() for stack in stacks[:2])
+                steps = (*node.steps, self._step(indices))
+                digits_left = node.digits_left - len(indices)
+                child = Node(steps, level + 1, spent, basis, tags >> ROW_SHIFT, residual, digits_left, clean)
+                if is_handed_back:
+                    return [*left, Branch(child, path, share)]
+                if unlisted:
+                    left.append(Branch(child, path, share * 0.99, first, None, tags))
+                share /= 100 if unlisted else end - len(indices) * kernel.LISTED
+                if position < end:
+                    left.append(Branch(child, path, share, first, stacks[2][position:end].copy(), tags))
+        return left
+
+    def _step(self, indices: list[int]) -> Step:
+        p, width = self.system.p, self.system.width
+        point = p ** np.arange(len(indices)) @ spelled(np.array(indices), p, width)
+        return Step(np.arange(width), np.array([width]), point[None], len(indices), len(indices))
+
+    @cached_property
+    def _scale(self) -> tuple[int, int, int, int]:
+        """Count budgets in powers of the base's numerator, in which the usual ones are whole."""
+        base, p = self.system.base, self.system.p
+        numerator, denominator = int(base.numerator), int(base.denominator)
+        if denominator > 2**16:
+            numerator, denominator = int((base * 2**16).__ceil__()), 2**16
+        unit = 1
+        while numerator > 1 and (self.system.total_weight + 1) * unit * numerator * denominator < 2**60:
+            unit *= numerator
+        reciprocal = 0 if p == 2 else (pow(p, -1, 2**64) + 2**63) % 2**64 - 2**63
+        return unit, min(numerator, kernel.SATURATED), denominator, reciprocal
+
+    def _space(self, rows: int, dtype: np.dtype) -> tuple[Any, ...]:
+        if getattr(self._local, "fits", (0, dtype)) < (rows, dtype) or self._local.fits[1] != dtype:
+            size = 2 * rows + 4096
+            self._local.fits = rows, dtype
+            self._local.space = (
+                np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64),
+                tuple(np.empty(length, np.int64) for length in (size, size, (DEEPEST + 1) * kernel.LISTED)),
+                table_space(self.system.p, self.system.width, rows, dtype),
+                np.empty((3, HIGH_MASK + 1), np.int64),
+            )
+        return self._local.space
+
+
+def explore(
+    branches: list[Branch], best: Incumbent, seconds: float, explorer: Explorer
+) -> tuple[list[Branch], Incumbent, list[Node]]:
+    """One turn of work, as a job for ``Workers``."""
+    return explorer.explore(branches, best, seconds)

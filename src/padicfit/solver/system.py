@@ -1,0 +1,110 @@
+"""A problem in the form that the digit search works on: integer columns and positive integer weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq, remove
+
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    elementwise,
+    integer_product,
+    magnitude,
+    narrowed,
+    over_common_denominator,
+)
+from padicfit.arithmetic.exact import Exact, exact, ratio
+from padicfit.arithmetic.valuation import residue
+from padicfit.solver.problem import Problem
+
+WORD_WEIGHT = 2**38  # Kernels add up weights whose total is below this.
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Minimise ``sum(weights * base**-v(design @ t - target))``."""
+
+    design: Array
+    target: Array
+    weights: Array | None
+    p: int
+    base: Any  # An mpq; 1 counts the wrong rows.
+    precision: int | None
+    unit: Any  # The problem's loss for a loss of 1 here.
+    columns: Array  # Which of the problem's columns are kept.
+    scales: list[Exact]  # The problem's coefficient for t = 1, in each of its columns.
+
+    @property
+    def width(self) -> int:
+        return self.design.shape[1]
+
+    @cached_property
+    def total_weight(self) -> int:
+        return len(self.target) if self.weights is None else _total(self.weights)
+
+    def weight_of(self, rows: Array) -> int:
+        return len(rows) if self.weights is None else _total(self.weights[rows])
+
+    def residuals(self, vector: Sequence[int], rows: Array | slice) -> Array:
+        """Return ``design @ vector[:-1] - target * vector[-1]`` on these rows, exactly."""
+        used = [j for j in range(self.width) if vector[j]]
+        cells = self.design[:, used][rows] if len(used) == 1 else self.design[rows][:, used]
+        parts = [cells, self.target[rows, None]] if vector[-1] else [cells]
+        factors = [vector[j] for j in used] + [-vector[-1]] * bool(vector[-1])
+        return integer_product(np.hstack(parts), factors)
+
+    def coefficients(self, vector: Sequence[int]) -> tuple[Exact, ...]:
+        """Turn a homogeneous vector into the problem's coefficients."""
+        coef: list[Exact] = [0] * len(self.scales)
+        for j, numerator in zip(self.columns.tolist(), vector, strict=False):
+            coef[j] = exact(ratio(numerator, vector[-1]) * self.scales[j])
+        if self.precision is not None:
+            return tuple(residue(value, self.p**self.precision) for value in coef)
+        return tuple(coef)
+
+    def to_problem_loss(self, loss: Any) -> Fraction:
+        return Fraction(exact(loss * self.unit))
+
+
+def system_of(problem: Problem) -> System:
+    """Drop the rows of weight zero, and clear denominators."""
+    design, target, weights, p = problem.design, problem.target, problem.weights, problem.p
+    base, unit = mpq(1 if problem.loss == "count" else problem.base), mpq(1)
+    if weights is not None:
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            design, target, weights = design[kept], target[kept], weights[kept]
+        weights, denominator = over_common_denominator(weights)
+        common = int(np.gcd.reduce(weights))
+        weights, unit = narrowed(weights // common), mpq(common, denominator)
+        weights = None if magnitude(weights) == 1 else weights
+    width = design.shape[1]
+    scales: list[Exact] = [1] * width
+    if not (all_whole(design) and all_whole(target)):
+        table, powers = _cleared(np.column_stack([design, target]), p, problem.integral)
+        design, target = narrowed(table[:, :-1]), narrowed(table[:, -1])
+        scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
+        unit *= base ** powers[-1]
+    return System(design, target, weights, p, base, problem.precision, unit, np.arange(width), scales)
+
+
+def _cleared(table: Array, p: int, integral: bool) -> tuple[Array, list[int]]:
+    """Scale rows by units, which costs nothing, and columns by powers of p, all alike over Z_p."""
+    denominators = elementwise(lambda x: x.denominator, table)
+    parts = {d: remove(d, p) for d in set(denominators.flat)}
+    powers = [max(parts[d][1] for d in set(column)) for column in denominators.T.tolist()]
+    powers = [max(powers)] * len(powers) if integral else powers
+    units = [math.lcm(*(int(parts[d][0]) for d in row)) for row in denominators.tolist()]
+    multiples = np.outer(np.array(units, dtype=object), np.array([p**k for k in powers], dtype=object))
+    return elementwise(lambda x: x.numerator, table) * (multiples // denominators), powers
+
+
+def _total(weights: Array) -> int:
+    fits = weights.dtype != object and magnitude(weights) * len(weights) < 2**63
+    return int(weights.sum()) if fits else sum(weights.tolist())

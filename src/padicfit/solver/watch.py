@@ -1,0 +1,67 @@
+"""The clock of a search: its time limit, its sense of having stalled, and its progress bar."""
+
+import math
+from fractions import Fraction
+from time import monotonic
+from typing import Any
+
+from padicfit.arithmetic.display import approximate_text
+
+PATIENCE = 1 / 6  # of the time limit, without improvement, once a proof looks out of reach
+OUT_OF_REACH = 200  # time limits, at the present pace
+
+
+class StoppedError(Exception):
+    """Time is up, or the search has stalled."""
+
+
+class Watch:
+    def __init__(self, time_limit: float | None, verbose: bool = False) -> None:
+        self.limit = math.inf if time_limit is None else time_limit
+        self.start = self._improved_at = monotonic()
+        self._patience = math.inf
+        self._mark = self.start, 1.0
+        self._bar: Any = None
+        if verbose:
+            from tqdm import tqdm
+
+            layout = "searching {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+            self._bar = tqdm(total=1, bar_format=layout, leave=False, miniters=0)
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.start + self.limit - monotonic(), 0)
+
+    def expired(self) -> bool:
+        now = monotonic()
+        if self._bar is not None:
+            self._bar.update(0)
+        waited = now - self._improved_at
+        return now - self.start >= self.limit or waited > max(self._patience, self._improved_at - self.start)
+
+    def check(self) -> None:
+        if self.expired():
+            raise StoppedError
+
+    def improved(self, loss: Fraction) -> None:
+        self._improved_at = monotonic()
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"loss {approximate_text(loss)}", refresh=False)
+
+    def doubt(self, seconds: float | None = None) -> None:
+        """A proof is unlikely, so stop when improvement stalls."""
+        self._patience = min(self._patience, self.limit * PATIENCE if seconds is None else seconds)
+
+    def progress(self, share_left: float) -> None:
+        """Note the share of the tree that is left, and doubt a search that hardly moves."""
+        if self._bar is not None:
+            self._bar.n = min(max(self._bar.n, 1 - share_left), 1)
+        since, share_before = self._mark
+        if (seconds := monotonic() - since) > self.limit * PATIENCE / 2:
+            if share_left * seconds > OUT_OF_REACH * self.limit * abs(share_before - share_left):
+                self.doubt()
+            self._mark = since + seconds, share_left
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
