@@ -1,0 +1,123 @@
+"""``padicfit plot``: draw a saved model on a table, a loss landscape, or a walk."""
+
+import argparse
+import os
+from typing import Any
+
+import numpy as np
+
+from padicfit import plots
+from padicfit.arithmetic.valuation import check_integral, residues
+from padicfit.cli.columns import feature_columns, naming_cells, saved_feature_names, saved_target_names
+from padicfit.cli.main import note
+from padicfit.cli.options import (
+    add_model_options,
+    add_table_options,
+    build_model,
+    check_output,
+    number,
+    open_table,
+)
+from padicfit.io.model_file import load_model
+from padicfit.io.table import Table
+from padicfit.io.text import import_extra, replacing
+
+_FORMATS = ("png", "svg", "pdf")
+_OF_SAVED_MODELS = {
+    "residuals": "a saved model's rows by the valuation of their residuals",
+    "tree": "a saved model's predictions on the tree of the targets",
+    "levels": "a saved model's accuracy by level",
+}
+_OF_NEW_FITS = {
+    "landscape": "the loss of every line near the optima, for one feature",
+    "walk": "the loss along a fit by the random walk",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    kinds = parser.add_subparsers(title="plots", metavar="PLOT", dest="plot", required=True)
+    for name, summary in (_OF_SAVED_MODELS | _OF_NEW_FITS).items():
+        kind = kinds.add_parser(name, help=summary, description=f"Draw {summary}.")
+        add, saved = kind.add_argument, name in _OF_SAVED_MODELS
+        if saved:
+            add("model_file", metavar="MODEL.json", help="a saved model")
+        add("data", metavar="DATA", help="a table with the inputs and the target; - for standard input")
+        add("-o", "--output", required=True, metavar="FILE", help="the picture: .png, .svg or .pdf")
+        about = "the target's column" + " (default: the one that was fitted)" * saved
+        add("-t", "--target", required=not saved, metavar="COLUMN", help=about)
+        if not saved:
+            add("--features", nargs="+", metavar="COLUMN", help="the inputs (default: every other column)")
+            add("--weights", metavar="COLUMN", help="the weight of each row")
+        if name == "tree":
+            add("--nodes", type=int, default=30, metavar="N", help="the most branches to draw (default: 30)")
+        if name == "landscape":
+            add("-p", "--prime", dest="p", type=number, required=True, help="the prime")
+            add("--base", type=number, help="a residual of valuation v costs BASE**-v (default: p)")
+        if name == "walk":
+            add_model_options(kind)
+        add_table_options(kind)
+
+
+def run(args: argparse.Namespace) -> None:
+    if (form := os.path.splitext(args.output)[1][1:].lower()) not in _FORMATS:
+        raise ValueError(f"{args.output} must end in .png, .svg or .pdf")
+    check_output(args.output, args.data, getattr(args, "model_file", None))
+    import_extra("matplotlib", "plot", "plotting").use("agg")  # No window opens.
+    figure = (_of_saved_model if args.plot in _OF_SAVED_MODELS else _of_new_fit)(args).figure
+    with replacing(args.output) as stream:
+        figure.savefig(stream, format=form, dpi=150)
+    import_extra("matplotlib.pyplot", "plot", "plotting").close(figure)
+
+
+def _of_saved_model(args: argparse.Namespace) -> Any:
+    model = load_model(args.model_file)
+    if model.kind in ("taxonomy", "inflector"):
+        raise ValueError(f"{args.model_file} is no model of numbers or labels, so it has no such plot")
+    if not (targets := [args.target] if args.target else saved_target_names(model)):
+        raise ValueError(f"{args.model_file} does not name its target; give the column with --target")
+    table = open_table(args.data, args, [*saved_feature_names(model), *targets])
+    table, wanted = _with_targets(table, targets), [table.find(name) for name in targets]
+    others = [j for j in range(len(table.names)) if j not in wanted]
+    by_position = not saved_feature_names(model) and len(others) == model.n_features_in_
+    features = others if by_position and not table.has("x0") else feature_columns(model, table)
+    with naming_cells(table, X=features, y=wanted, y_true=wanted):
+        if model.kind == "taxonomy_regressor":
+            X = np.array([table.text(j) for j in features], dtype=object).T
+            y, reading = np.array(table.text(wanted[0]), dtype=object), {"taxonomy": model.y_taxonomy_}
+        else:
+            X, y, reading = table.matrix(features), table.matrix(wanted), {"p": model.p}
+            if (precision := getattr(model, "precision", None)) is not None:
+                check_integral(y, model.p, "y", "precision")
+                y = residues(y, model.p**precision)
+        if args.plot == "residuals":
+            return plots.plot_residuals(model, X, y)
+        if args.plot == "levels":
+            return plots.plot_accuracy_by_level(y, model.predict(X), **reading)
+        return plots.plot_tree(y, model.predict(X), max_nodes=args.nodes, **reading)
+
+
+def _with_targets(table: Table, targets: list[str]) -> Table:
+    """Leave out the rows of a half-filled sheet that have no target yet."""
+    blank = np.any([table.blanks(name) for name in targets], axis=0)
+    if blank.all():
+        raise ValueError(f"no row of {table.source} has a target")
+    if blank.any():
+        note(f"{blank.sum():,} rows have no target and are not drawn")
+        return table.take(np.flatnonzero(~blank))
+    return table
+
+
+def _of_new_fit(args: argparse.Namespace) -> Any:
+    table = open_table(args.data, args, [args.target])
+    taken = {table.find(name) for name in (args.target, args.weights) if name is not None}
+    features = args.features or [j for j, name in enumerate(table.names) if name and j not in taken]
+    if not features or (args.plot == "landscape" and len(features) > 1):
+        raise ValueError(f"this plot cannot have {len(features)} features; choose with --features")
+    X, y = table.matrix(features), table.numbers(args.target)
+    weights = None if args.weights is None else table.numbers(args.weights)
+    with naming_cells(table, X=features, y=[args.target], sample_weight=[args.weights]):
+        if args.plot == "landscape":
+            return plots.plot_landscape(X, y, args.p, base=args.base, sample_weight=weights)
+        if args.p is None or args.solver not in (None, "walk") or args.model == "van-der-put":
+            raise ValueError("a walk needs -p and --precision, and a linear, polynomial or Mahler model")
+        return plots.plot_walk(build_model(args, solver="walk").fit(X, y, weights))

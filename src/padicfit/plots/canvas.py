@@ -1,0 +1,38 @@
+"""What the plots share: axes, colours, and text that is never read as mathematics."""
+
+from typing import Any
+
+from padicfit.io.text import import_extra, printable
+
+EXACT, NEAR, WRONG, INK, FAINT = "#0072b2", "#8ec6e8", "#d55e00", "#333333", "#b8b8b8"
+LITERAL = {"parse_math": False, "usetex": False}
+
+
+def axes(ax: Any, size: tuple[float, float] = (6.4, 4)) -> Any:
+    """Return the caller's axes, or those of a new figure, without the top and right frame."""
+    if ax is None:
+        _, ax = import_extra("matplotlib.pyplot", "plot", "plotting").subplots(
+            figsize=size, layout="constrained"
+        )
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def shown(text: str, width: int = 40) -> str:
+    """Make users' text one short line."""
+    text = printable(text)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def describe(ax: Any, title: str, x: str = "", y: str = "") -> None:
+    """Set the title and the labels of the axes."""
+    ax.set_title(title, loc="left", **LITERAL)
+    ax.set_xlabel(x, **LITERAL)
+    ax.set_ylabel(y, **LITERAL)
+
+
+def legend(ax: Any, handles: list[Any], labels: list[str], **options: Any) -> None:
+    """Add a legend. The labels go in afterwards, since matplotlib drops those that start with ``_``."""
+    box = ax.legend(handles, ["label"] * len(labels), frameon=False, **options)
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=shown(label), **LITERAL)

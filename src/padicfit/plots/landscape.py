@@ -1,0 +1,196 @@
+"""The loss of every line near the optima (the linear paper, sections 3.1 to 3.3).
+
+Each axis lists one p-adic ball, ordered by lowest digit first, so that smaller balls are blocks.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import (
+    Array,
+    exact_array,
+    integer_product,
+    narrowed,
+    objects,
+    over_common_denominator,
+)
+from padicfit.arithmetic.display import approximate_text, short_text
+from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.arithmetic.valuation import (
+    INFINITE,
+    difference,
+    residue,
+    residues,
+    scalar_valuation,
+    valuations,
+)
+from padicfit.models.linear import LinearModel
+from padicfit.plots.canvas import LITERAL, WRONG, axes, describe, shown
+from padicfit.solver.problem import Problem
+
+_MOST_CELLS = 128  # Along an axis.
+_SOME_CELLS = 24  # Where even one digit has too many values.
+_MOST_OPTIMA = 200
+
+
+class Axis(NamedTuple):
+    """The values ``centre + p**level * t``, with one t for each residue mod ``p**digits`` that is drawn."""
+
+    centre: Exact
+    level: int
+    digits: int
+    residues: list[int]
+    values: list[Exact]
+
+    def place(self, value: Exact, p: int) -> int:
+        """Return the cell of a value in this ball."""
+        return self.residues.index(residue((value - self.centre) / Fraction(p) ** self.level, p**self.digits))
+
+
+def plot_landscape(
+    X: Any,
+    y: Any,
+    p: int,
+    *,
+    base: Any = None,
+    sample_weight: Any = None,
+    time_limit: float | None = 60,
+    ax: Any = None,
+) -> Any:
+    """Fit a line to one feature, and draw the summed loss by slope and intercept. Returns the axes.
+
+    The optimal lines are ringed. The window is the ball around them in which the loss has structure.
+    """
+    X = X if len(np.shape(X)) > 1 else exact_array(X, "X").reshape(-1, 1)
+    if np.shape(X)[1] != 1:
+        raise ValueError(f"a landscape needs exactly one feature, got {np.shape(X)[1]}")
+    model = LinearModel(p, base=base, time_limit=time_limit).fit(X, y, sample_weight)
+    problem, p = model._problem, int(p)
+    live = slice(None) if problem.weights is None else problem.weights != 0
+    x = problem.design[live, 0]
+    if (x == x[0]).all():
+        raise ValueError("a landscape needs at least two different values of the feature")
+    found = islice(model.optima(), _MOST_OPTIMA + 1) if model.optimal_ else [(model.coef_, model.intercept_)]
+    optima = [(coef[0], intercept) for coef, intercept in found]
+    worst = int(model.residual_valuations_[live].min())
+    level = 0 if worst == INFINITE else worst
+    slopes = _axis([slope for slope, _ in optima], level - int(valuations(x, p).min()), p)
+    intercepts = _axis([intercept for _, intercept in optima], level, p)
+    heights = log_losses(problem, slopes.values, intercepts)
+
+    ax = axes(ax, (6.4, 5.2))
+    _paint(ax, heights, model.loss_)
+    columns, rows = zip(*((slopes.place(a, p), intercepts.place(b, p)) for a, b in optima), strict=True)
+    ax.scatter(
+        columns, rows, s=130, facecolors="none", edgecolors=WRONG, linewidths=2, clip_on=False, zorder=3
+    )
+    _ticks(ax.xaxis, slopes, p)
+    _ticks(ax.yaxis, intercepts, p)
+    count = f"Over {_MOST_OPTIMA}" if len(optima) > _MOST_OPTIMA else str(len(optima))
+    ringed = f"{count} optimal line{'s' * (len(optima) > 1)}" if model.optimal_ else "The best line found"
+    loss = text if len(text := number_text(model.loss_)) < 12 else approximate_text(model.loss_)
+    describe(
+        ax,
+        f"{ringed}, with {p}-adic loss {loss}",
+        _name("slope", slopes, p),
+        _name("intercept", intercepts, p),
+    )
+    return ax
+
+
+def _axis(optimal: Sequence[Exact], level: int, p: int) -> Axis:
+    """Cover the optimal values. Each stands for its own cell, so that the cell shows the optimal loss."""
+    level = min(level, *(scalar_valuation(value - optimal[0], p) for value in optimal))
+    unit, lowest = Fraction(p) ** level, scalar_valuation(optimal[0], p)
+    centre: Exact = 0
+    if lowest < level:
+        centre = residue(optimal[0] / Fraction(p) ** lowest, p ** (level - lowest)) * Fraction(p) ** lowest
+    count = max(
+        k for k in range(1, 8) if k == 1 or p**k <= _MOST_CELLS // 2 or (p > 2 and p**k <= _MOST_CELLS)
+    )
+    cells: dict[int, Exact] = {
+        t: centre + unit * t for t in range(p**count if p <= _MOST_CELLS else _SOME_CELLS)
+    }
+    cells |= {residue((value - centre) / unit, p**count): value for value in reversed(optimal)}
+    order = sorted(cells, key=lambda t: [t // p**k % p for k in range(count)])
+    return Axis(centre, level, count, order, [cells[t] for t in order])
+
+
+def log_losses(problem: Problem, slopes: Sequence[Exact], intercepts: Axis) -> Array:
+    """Return log10 of the loss of each line, by intercept and slope. Valuations are exact.
+
+    For one slope, the digits that tell the intercepts apart settle a row's cost under all of them but one.
+    So rows are merged by those digits, and only that one intercept needs the whole residual.
+    """
+    p, rows = problem.p, len(problem.target)
+    weights = (
+        np.zeros(rows) if problem.weights is None else np.array(list(map(_log, problem.weights.tolist())))
+    )
+    table, bottom = over_common_denominator(np.column_stack([problem.design[:, 0], problem.target]))
+    values, scale = over_common_denominator(objects([*slopes, *intercepts.values]))
+    shift, step = scalar_valuation(bottom * scale, p), _log(problem.base)
+    modulus = p ** max(shift + intercepts.level + intercepts.digits, 0)
+    x, y = table[:, 0], narrowed(table[:, 1].astype(object) * scale)
+    constants = narrowed(values[len(slopes) :].astype(object) * bottom)
+    cells = residues(constants, modulus)
+    heights = np.empty((len(constants), len(slopes)))
+    for column, slope in enumerate(values[: len(slopes)].tolist()):
+        rests = difference(y, integer_product(x[:, None], [slope]))
+        keys, key_of_row = np.unique(residues(rests, modulus), return_inverse=True)
+        totals = np.full(len(keys), -np.inf)
+        np.logaddexp.at(totals, key_of_row, weights)
+        levels = valuations(difference(keys[:, None], cells[None, :]), p)
+        sums = np.logaddexp.reduce(totals[:, None] + _log_costs(levels, shift, step), axis=0)
+        cell_of_key = np.where((levels == INFINITE).any(axis=1), levels.argmax(axis=1), -1)
+        near = np.flatnonzero(cell_of_key[key_of_row] >= 0)
+        cell = cell_of_key[key_of_row[near]]
+        levels = valuations(difference(rests[near], constants[cell]), p)
+        np.logaddexp.at(sums, cell, weights[near] + _log_costs(levels, shift, step))
+        heights[:, column] = sums / math.log(10)
+    return heights
+
+
+def _log(x: Exact) -> float:
+    return math.log(x.numerator) - math.log(x.denominator) if x else -math.inf
+
+
+def _log_costs(levels: Array, shift: int, step: float) -> Array:
+    return np.where(levels == INFINITE, -np.inf, (shift - levels) * step)
+
+
+def _paint(ax: Any, heights: Array, least: Fraction) -> None:
+    """Colour by the logarithm of the loss. An optimum far below the rest is left off the scale."""
+    floor = _log(least) / math.log(10)
+    others = heights[heights > floor + 1e-9]
+    low, high = (others.min(), others.max()) if len(others) else (floor + 1, floor + 1)
+    low = max(floor, low - max(high - low, 0.4) / 4)
+    colours = {"cmap": "viridis_r", "vmin": low, "vmax": high}
+    image = ax.imshow(
+        np.maximum(heights, low), origin="lower", aspect="auto", interpolation="nearest", **colours
+    )
+    bar = ax.figure.colorbar(image, ax=ax, label="loss", extend="min" if low > floor else "neither")
+    marks = np.linspace(low, high, 5)
+    bar.set_ticks(marks, labels=[f"{10**h:.4g}" if abs(h) < 300 else f"1e{h:.2f}" for h in marks], **LITERAL)
+    bar.outline.set_visible(False)
+    ax.spines[:].set_visible(False)
+
+
+def _ticks(axis: Any, ball: Axis, p: int) -> None:
+    cells = len(ball.residues)
+    stride = next((p**k for k in range(ball.digits) if cells <= 16 * p**k), -(-cells // 8))
+    places = list(range(0, cells, stride))
+    axis.set_ticks(places, [shown(str(ball.residues[k]), 8) for k in places], **LITERAL)
+
+
+def _name(what: str, ball: Axis, p: int) -> str:
+    order = "" if ball.digits == 1 else ", ordered by lowest digit first"
+    if not ball.centre and not ball.level:
+        return f"{what} mod {p**ball.digits}{order}"
+    centre = f"{short_text(ball.centre, p, 2)} + " if ball.centre else ""
+    unit = {0: "", 1: f"{p} "}.get(ball.level, f"{p}^{ball.level} ")
+    return f"{what} = {centre}{unit}t\nt mod {p**ball.digits}{order}"

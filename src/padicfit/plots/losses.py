@@ -1,0 +1,69 @@
+"""Where a fit's loss lies, and how a walk lowered it."""
+
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import exact_array
+from padicfit.arithmetic.display import approximate_text
+from padicfit.arithmetic.valuation import INFINITE, difference, valuations
+from padicfit.plots.canvas import EXACT, FAINT, LITERAL, NEAR, axes, describe, legend
+
+_MOST_BARS = 24
+
+
+def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
+    """Draw how many rows have each residual valuation, and how many are fitted exactly. Returns the axes.
+
+    The model is any fitted estimator of numbers. Further right is better: each step is one more right digit.
+    """
+    if not hasattr(model, "p") or model.kind in ("taxonomy_regressor", "inflector"):
+        raise ValueError(
+            "residuals need a model of numbers; for labels, plot the accuracy by level or the tree"
+        )
+    predicted, target = model.predict(X), exact_array(y, "y")
+    if target.size != predicted.size:
+        raise ValueError(f"y must have shape {predicted.shape}, got {target.shape}")
+    levels = valuations(difference(target.reshape(predicted.shape), predicted), int(model.p)).ravel()
+    exact = levels >= (getattr(model, "precision", None) or INFINITE)
+    labels, counts = _bars(levels[~exact])
+    ax = axes(ax)
+    places = [*range(len(counts)), len(counts) + 0.5]
+    bars = ax.bar(places, [*counts, int(exact.sum())], color=[NEAR] * len(counts) + [EXACT])
+    crowded = len(counts) > 12
+    ax.bar_label(bars, fmt=lambda n: f"{n:,.0f}" if n else "", fontsize=7 if crowded else 9, padding=2)
+    upright = sum(map(len, labels)) > 50
+    ax.set_xticks(places, [*labels, "exact"], rotation=90 * upright, **LITERAL)
+    ax.set_xlim(min(-0.8, places[-1] - 4), places[-1] + 0.8)
+    ax.locator_params(axis="y", integer=True)
+    title = f"{exact.sum():,} of {len(levels):,} residuals are zero"
+    describe(ax, title, f"{model.p}-adic valuation of the residual (higher is closer)", "rows")
+    return ax
+
+
+def _bars(levels: Any) -> tuple[list[str], list[int]]:
+    """Count rows by valuation. Empty levels get a bar while there is room, and the deepest share the last."""
+    distinct, counts = (part.tolist() for part in np.unique(levels, return_counts=True))
+    if distinct and distinct[-1] - distinct[0] < _MOST_BARS:
+        counts = np.bincount(levels - distinct[0]).tolist()
+        distinct = range(distinct[0], distinct[-1] + 1)
+    labels, last = list(map(str, distinct)), _MOST_BARS - 1
+    if len(labels) <= _MOST_BARS:
+        return labels, counts
+    return [*labels[:last], f"≥{labels[last]}"], [*counts[:last], sum(counts[last:])]
+
+
+def plot_walk(model: Any, *, ax: Any = None) -> Any:
+    """Draw the mean loss along a fit by ``solver="walk"``, and the least so far. Returns the axes."""
+    history = getattr(model, "loss_history_", None)
+    if history is None or not len(history):
+        raise ValueError("the model has no loss history; fit it with solver='walk'")
+    losses = np.array(history, dtype=float)
+    ax = axes(ax)
+    lines = ax.plot(losses, color=FAINT, linewidth=1)
+    lines += ax.step(np.arange(len(losses)), np.minimum.accumulate(losses), where="post", color=EXACT)
+    legend(ax, lines, ["the walk", "least so far"])
+    ax.set_ylim(bottom=0)
+    ax.locator_params(axis="x", integer=True)
+    describe(ax, f"The walk reached a mean loss of {approximate_text(min(history), 3)}", "step", "mean loss")
+    return ax
