@@ -293,6 +293,14 @@ def test_written_tables_read_back(tmp_path, ending):
     assert (found.text("=label"), found.numbers("n").tolist()) == (LABELS, NUMBERS)
 
 
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize("last", [5, 2**63, Fraction(1, 2)])
+def test_long_arrays_read_back(tmp_path, ending, last):
+    columns = [np.arange(-20_000, 20_000), np.array([*range(39_999), last], dtype=object)]
+    write_table(path := tmp_path / f"out.{ending}", ["a", "b"], columns)
+    assert read_table(path).matrix(["a", "b"]).T.tolist() == [column.tolist() for column in columns]
+
+
 def test_formulas_and_long_integers_stay_text_in_a_workbook(tmp_path):
     write_table(tmp_path / "out.xlsx", ["a", "b"], [["=SUM(A1)", "x\x1b"], [3**39, 12]])
     rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows(min_row=2)

@@ -161,6 +161,3 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """Lay out rows of text in columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-_aligned = aligned

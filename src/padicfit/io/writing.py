@@ -5,18 +5,20 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Rational
 from typing import IO, Any
 
 import numpy as np
 
+from padicfit.arithmetic.arrays import narrowed
 from padicfit.arithmetic.exact import number_text
 from padicfit.io.text import Source, import_extra, printable, replacing
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.S)
 _SIGNED_NUMBER = re.compile(r"[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)?")
 _SHORT_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,10}")  # A spreadsheet shows these in full.
+_BLOCK_ROWS = 1 << 14
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -63,11 +65,9 @@ def _cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _kept_as_text(cells: list[str], terminal: bool) -> Iterable[str]:
+def _kept_as_text(cells: list[str], terminal: bool) -> list[str]:
     if terminal:
-        return map(printable, cells)
-    if not re.search(r"[^0-9/\n-]|[0-9/-]-", "\n".join(cells)):  # Only numbers.
-        return cells
+        return list(map(printable, cells))
     return ["'" + c if _FORMULA.match(c) and not _SIGNED_NUMBER.fullmatch(c) else c for c in cells]
 
 
@@ -76,8 +76,25 @@ def _write_delimited(
 ) -> None:
     writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
     writer.writerow(_kept_as_text(list(names), terminal))
-    writer.writerows(zip(*(_kept_as_text(cell_texts(column), terminal) for column in columns), strict=True))
+    row_of_integers = separator.replace("%", "%%").join(["%d"] * len(columns)) + "\n"
+    for start in range(0, max(map(len, columns), default=0), _BLOCK_ROWS):
+        block = [column[start : start + _BLOCK_ROWS] for column in columns]
+        words = list(map(_as_words, block))
+        if all(part is not None for part in words):
+            stream.write(row_of_integers * len(block[0]) % tuple(np.stack(words, axis=1).ravel().tolist()))
+            continue
+        texts = [
+            _kept_as_text(cell_texts(part), terminal) if integers is None else integers.tolist()
+            for part, integers in zip(block, words, strict=True)
+        ]
+        writer.writerows(zip(*texts, strict=True))
     stream.flush()
+
+
+def _as_words(column: Any) -> Any:
+    """Return an array of integers as ``int64``, or ``None`` for any other column."""
+    words = narrowed(column) if isinstance(column, np.ndarray) else None
+    return words if words is not None and words.dtype == np.int64 else None
 
 
 def _write_workbook(stream: IO[bytes], names: Sequence[str], columns: Sequence[Any]) -> None:
@@ -108,6 +125,8 @@ def _write_parquet(stream: IO[bytes], names: Sequence[str], columns: Sequence[An
     import pyarrow
 
     def array(column: Any) -> Any:
+        if (words := _as_words(column)) is not None:
+            return pyarrow.array(words)
         texts = cell_texts(column)
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in texts):
             return pyarrow.array(map(int, texts), pyarrow.int64())
