@@ -150,8 +150,20 @@ def test_names_are_trimmed_and_composed():
     tree = Taxonomy.from_paths([" café  >  noir ", (unicodedata.normalize("NFD", "café"), "noir", None, "")])
     assert list(tree) == [("café",), ("café", "noir")]
     assert tree.encode(unicodedata.normalize("NFD", "café > noir")) == 3
-    with pytest.raises(ValueError, match="has no child 'Noir'; it does have 'noir'"):
-        tree.encode("café > Noir")
+    assert Taxonomy.from_paths(["a\xa0b\xa0> c >5", "a b > d"]).children("a b") == ["a b > c >5", "a b > d"]
+
+
+def test_letter_case_matters_only_where_it_tells_siblings_apart():
+    with pytest.warns(UserWarning, match="'mW' and 'MW' differ only in letter case"):
+        tree = Taxonomy.from_paths(["Power > mW", "Power > MW", "Power > watt"])
+    assert [tree.encode(label) for label in ("POWER", "power > Watt", "power > MW", "power > mW")] == [
+        1,
+        16,
+        6,
+        11,
+    ]
+    with pytest.raises(ValueError, match="has no child 'mw'; it does have 'MW'"):
+        tree.encode("Power > mw")
 
 
 @pytest.mark.parametrize(
@@ -163,6 +175,7 @@ def test_names_are_trimmed_and_composed():
         (["a >  > b"], "blank name"),
         ([("a", None, "c")], "level 2"),
         ([1.5], "text"),
+        (["a > b", "a>c"], "one name or two"),
     ],
 )
 def test_bad_paths_are_refused(paths, message):

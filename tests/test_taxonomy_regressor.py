@@ -99,6 +99,12 @@ def test_an_unseen_leaf_is_predicted_from_its_nearest_known_ancestor():
         model.predict(["Z99"])
 
 
+def test_without_a_taxonomy_one_name_is_a_root_and_not_a_bare_name():
+    model = TaxonomyRegressor().fit(X, X)
+    assert model.explain(["toys"])[0].rule.startswith("by default")
+    assert model.score(X[:1], ["beds"]) == -1
+
+
 def test_names_carry_over_only_where_the_rows_show_it():
     kinds = ["Red", "Green", "Blue", "Black", "Other"]
     target = Taxonomy.from_paths(
@@ -189,6 +195,14 @@ def test_other_estimators_predict_real_nodes(tmp_path, name, options):
     assert (inner.p, model.estimator_.p, model.loss_) == (2, 3, model.estimator_.loss_)
     save(model, tmp_path / "model.json")
     assert facts(load(tmp_path / "model.json").explain(unseen)) == facts(model.explain(unseen))
+
+
+def test_a_column_of_row_ids_does_not_change_the_predictions():
+    paths = [f"{top} > {leaf}" for top in "ab" for leaf in "cde"]
+    model = TaxonomyRegressor().fit(
+        [[f"row{k}", path] for k, path in enumerate(paths)], [f"z > {p}" for p in paths]
+    )
+    assert model.predict([["row0", "b > d"], ["new", "a > new"]]).tolist() == ["z > b > d", "z > a"]
 
 
 def test_a_line_carries_one_tree_onto_another():

@@ -99,7 +99,7 @@ class Scorer:
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         final = getattr(estimator, "best_estimator_", estimator)
         final = final[-1] if hasattr(final, "steps") else final
-        options = {"taxonomy": getattr(final, "y_taxonomy_", None), "sample_weight": sample_weight}
+        options = {"taxonomy": getattr(final, "y_taxonomy", None), "sample_weight": sample_weight}
         predicted = estimator.predict(X)
         if self.metric == "loss":
             return as_score(mean_padic_loss(y, predicted, base=self.base, **options))

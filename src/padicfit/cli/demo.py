@@ -11,7 +11,7 @@ from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.cli.main import show
 from padicfit.cli.options import check_output
-from padicfit.cli.summary import _aligned as aligned
+from padicfit.cli.summary import aligned, loss_fields, proof_text
 from padicfit.io.writing import write_table
 from padicfit.zorgette import ROBOTS
 
@@ -44,9 +44,7 @@ def run(args: argparse.Namespace) -> None:
         fields = {
             "coef": dict(zip(ROBOTS[1:], map(number_text, model.coef_), strict=True)),
             "intercept": number_text(model.intercept_),
-            "loss": number_text(model.loss_),
-            "lower_bound": number_text(model.lower_bound_),
-            "optimal": bool(model.optimal_),
+            **loss_fields(model.loss_, model.lower_bound_, model.optimal_),
             "loss_without": {robot: number_text(fit.loss) for robot, fit in diagnosis.losses.items()},
             "faulty": " or ".join(diagnosis.suspects),
             "planted": planted,
@@ -60,10 +58,7 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(fields, indent=2))
         return
     p, wrong = int(model.p), blamed != (planted or "robot3")
-    terms = "".join(
-        f" {'-+'[x >= 0]} {abs(x):.4g}{name}"
-        for x, name in zip([*slopes, offset], ["*robot2", "*robot3", ""], strict=True)
-    )
+    euclidean = f"{slopes[0]:.4g}*robot2 + {slopes[1]:.4g}*robot3 + {offset:.4g}".replace("+ -", "- ")
     show(
         "Zorgette sends three robots for the same kind of plant. One is faulty, and brings back anything.",
         "",
@@ -74,16 +69,16 @@ def run(args: argparse.Namespace) -> None:
         "",
         f"{p}-adic regression",
         f"  {_equation(model)}",
-        f"  loss {_by_powers(model.loss_, p)}, {_proof(model.optimal_)}",
+        f"  loss {_by_powers(model.loss_, p)}, {proof_text(model.lower_bound_, model.optimal_)}",
         "",
         "Least squares",
-        f"  robot1 = {terms[1:2].strip('+')}{terms[3:]}",
+        f"  robot1 = {euclidean}",
         f"  Its smallest coefficient blames {blamed}{', the wrong robot' * wrong}.",
         "",
         "The least loss of a line between two robots, at base 2",
         *_indented(
             [
-                (f"without {robot}", approximate_text(fit.loss), _proof(fit.optimal))
+                (f"without {robot}", approximate_text(fit.loss), proof_text(*fit[1:]))
                 for robot, fit in diagnosis.losses.items()
             ]
         ),
@@ -110,7 +105,3 @@ def _by_powers(x: Exact, p: int) -> str:
 
 def _indented(rows: list[Any]) -> list[str]:
     return [f"  {line}" for line in aligned(rows)]
-
-
-def _proof(optimal: bool) -> str:
-    return "proven optimal" if optimal else "not proven optimal"

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import number_text, quoted
 from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import build_model, check_output
+from padicfit.cli.summary import loss_fields, loss_text, proof_text
 from padicfit.io.model_file import model_class, save
 from padicfit.io.table import Table
 
@@ -172,8 +172,11 @@ def _fields(model: Any, rows: int, blanks: int) -> dict[str, Any]:
     else:
         coef = dict(zip(inner.term_names(), map(number_text, inner.coef_), strict=True))
         fields |= {"coef": coef, "intercept": number_text(inner.intercept_)}
-    losses = {"loss": number_text(model.loss_), "lower_bound": number_text(model.lower_bound_)}
-    return fields | losses | {"optimal": bool(model.optimal_), "rows": rows, "blank_targets": blanks}
+    return (
+        fields
+        | loss_fields(model.loss_, model.lower_bound_, model.optimal_)
+        | {"rows": rows, "blank_targets": blanks}
+    )
 
 
 def _summary(model: Any, rows: int, blanks: int) -> list[str]:
@@ -185,14 +188,7 @@ def _summary(model: Any, rows: int, blanks: int) -> list[str]:
         lines = [heading, *(f"  {rule}" for rule in model.rules(limit=_MOST_RULES))]
     else:
         lines = [inner.equation(target)]
-    proof = (
-        "proven optimal" if model.optimal_ else f"unproven: at least {approximate_text(model.lower_bound_)}"
-    )
-    loss = (
-        number_text(model.loss_)
-        if model.loss_.denominator < 10**12
-        else f"about {approximate_text(model.loss_)}"
-    )
+    loss, proof = loss_text(model.loss_), proof_text(model.lower_bound_, model.optimal_)
     return [
         *lines,
         "",

@@ -44,7 +44,7 @@ def read_taxonomy(
         columns = columns | {"ranks": [columns["ranks"]]}
     wanted = [name for key in _USUAL_COLUMNS if (name := columns[key])] + list(columns["ranks"] or ())
     is_table = wanted or data.startswith((b"PK\3\4", b"PAR1")) or ending in _TABLE_ENDINGS
-    text = "" if is_table else decode_text(data)
+    text = "" if is_table else decode_text(data, source)
     start = text[:10_000].lstrip()
     if re.match(r'\{\s*"', start):
         if not isinstance(saved := parse_model(data, source), Taxonomy):
@@ -86,7 +86,7 @@ def _from_lines(text: str, source: str, format: str | None) -> Taxonomy:
     sample = set(lines[:: len(lines) // 1000 + 1])
     with _naming(source, numbers):
         if "\0" in text:
-            raise ValueError("it is not a text file")
+            raise ValueError("it has a NUL byte, so it is not a list of paths or codes")
         if format is None and _are_codes(sample):
             format = "prefixes"
         if format not in (None, "paths"):

@@ -38,6 +38,8 @@ def obo_nodes(text: str) -> Nodes:
 def newick_nodes(text: str) -> Nodes:
     """Read one tree. Branch lengths, comments and support values are left out."""
     parents, names = _newick_shape(text)
+    if names == [""]:
+        raise ValueError("it holds no tree")
     inner = set(parents)
     numerals = {
         k: name for k, name in enumerate(names) if k in inner and re.fullmatch(r"[0-9][0-9./eE-]*", name)

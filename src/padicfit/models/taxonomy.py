@@ -13,7 +13,7 @@ from padicfit.metrics import mean_padic_loss
 from padicfit.models.base import Model, check_weights
 from padicfit.models.scoring import as_score
 from padicfit.models.van_der_put import VanDerPutModel
-from padicfit.solver.forest import NO_NODE
+from padicfit.solver.forest import NO_NODE, path_sums
 from padicfit.solver.medoid import medoid, whole_weights
 from padicfit.taxonomy.carry_over import ANCHOR, CarryOver, Examples
 from padicfit.taxonomy.columns import Located, Style, input_columns, locate, nodes_of, target_column
@@ -73,7 +73,7 @@ class TaxonomyModel(Model):
         inner.name_features(self.feature_names())
         fallback = NO_NODE
         if not isinstance(inner, VanDerPutModel):
-            fallback = rows.target.node_of_code(medoid(codes, p, _base(inner), weights)[0])[0]
+            fallback = rows.target.nearest_node(medoid(codes, p, _base(inner), weights)[0])
         self._hold(
             inner, rows, style._replace(ranks=ranks), fallback, [None] * (len(x) if self.carry_over else 0)
         )
@@ -109,7 +109,7 @@ class TaxonomyModel(Model):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return minus the mean p-adic loss at the estimator's base, so that 0 is perfect."""
         predicted = self.predict(X)
-        options = {"taxonomy": self.y_taxonomy_, "base": self.base_, "sample_weight": sample_weight}
+        options = {"taxonomy": self.y_taxonomy, "base": self.base_, "sample_weight": sample_weight}
         return as_score(mean_padic_loss(y, predicted, **options))
 
     def input_places(self) -> list[str]:
@@ -172,9 +172,8 @@ class TaxonomyModel(Model):
 
     def _decide(self, X: Any) -> _Decisions:
         columns, rows = self._columns(X, fitting=False), self._rows
-        located = [
-            locate(*arguments) for arguments in zip(columns, rows.sources, self.input_places(), strict=True)
-        ]
+        given = [taxonomy is not None for taxonomy in self._given()]  # Else one name is a root, as in fit.
+        located = list(map(locate, columns, rows.sources, self.input_places(), given))
         x = [column.nodes for column in located]
         self._warn_of_strangers(located, x)
         firsts, position = _distinct([column.position for column in located])
@@ -198,8 +197,13 @@ class TaxonomyModel(Model):
                 for start, place in zip(seen[j].tolist(), places, strict=True)
             ]
             carried = names.carry(seen[j], tails)
-            # A name must add to what is known already. An anchor knows one input, so it yields to several.
-            anchored = (carried.node != node) & (len(x) == 1) & isinstance(self.estimator_, VanDerPutModel)
+            # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
+            anchored = (source == _BALL) & (carried.node != node)
+            if len(x) > 1 and anchored.any():
+                tree = self.estimator_.tree_
+                anchored[anchored] = (
+                    path_sums(tree.parent, (tree.column != j) * (tree.parent >= 0) * 1)[where[anchored]] == 0
+                )
             takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
             takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))
             node[takes], source[takes] = carried.node[takes], j
@@ -213,7 +217,7 @@ class TaxonomyModel(Model):
         rows, names = self._rows, self.feature_names()
         if source == _BALL:
             rule = self.estimator_.rule(where)
-            node = rows.target.node_of_code(rule.value)[0]
+            node = rows.target.nearest_node(rule.value)
             return rows.of_ball(rule, self._style.label(rows.target, node), node, names)
         if source == _FALLBACK:
             return rows.of_fallback(self._fallback)

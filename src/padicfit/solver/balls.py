@@ -158,7 +158,8 @@ def _depths(
             targets = rows.target[active], rows.weight[active]
             scores = _scores(ball, parts, *targets, prices, row_weight, len(starts))
             scores[lows == highs] = np.inf
-            chosen = np.lexsort((levels, scores), axis=0)[0]
+            others = np.arange(len(inputs))[:, None] != place[1]  # A tie stays with the input last refined.
+            chosen = np.lexsort((levels, others, scores), axis=0)[0]
         everyone = np.arange(len(ball))
         key = ball * len(ball) + np.stack(parts)[chosen[ball], everyone]
         order = np.argsort(key, kind="stable")

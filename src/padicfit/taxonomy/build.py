@@ -1,6 +1,7 @@
 """From paths, edges or prefix codes to a tree, and from a tree to the one order that fixes its codes."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -29,6 +30,7 @@ def nodes_of_paths(keys: Iterable[Key], separator: str = SPACED) -> tuple[Nodes,
     found: dict[tuple[int, str], int] = {}
     known: dict[Key, int] = {}  # Parents by their text, so that siblings need no walk from the root.
     ends: list[int] = []
+    doubtful = []
     for key in keys:
         stem, last = (key[:-1], key[-1]) if isinstance(key, tuple) else key.rpartition(separator)[::2]
         simple = ">" not in last and "\\" not in key
@@ -39,12 +41,21 @@ def nodes_of_paths(keys: Iterable[Key], separator: str = SPACED) -> tuple[Nodes,
             if not (all(names) and last):
                 raise CellError("paths", len(ends), f"the path {quoted(str(key), 100)} has a blank name")
             node = NO_NODE
-            for name in names:
-                node = found.setdefault((node, name), len(found))
+            for name in [*names, last]:
+                if ">" in name and isinstance(key, str) and "\\>" not in key:
+                    doubtful.append((len(ends), node, name))
+                parent, node = node, found.setdefault((node, name), len(found))
+            node = parent
             if simple:
                 known[stem] = node
         ends.append(found.setdefault((node, last.strip()), len(found)))
-    return Nodes([parent for parent, _ in found], [name for _, name in found]), ends
+    for row, node, name in doubtful:
+        if (node, name.partition(">")[0].strip()) in found:
+            advice = "put a space on each side of a > between names, and write one within a name as \\>"
+            raise CellError("paths", row, f"{quoted(name)} may be one name or two; {advice}")
+    nodes = Nodes([parent for parent, _ in found], [name for _, name in found])
+    _warn_of_letter_case(nodes)
+    return nodes, ends
 
 
 def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: str = SPACED) -> Nodes:
@@ -138,6 +149,20 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
         place[parents[order]].tolist(), [nodes.names[row] for row in rows], ids, nodes.several_parents
     )
     return ordered, place[:-1]
+
+
+def _warn_of_letter_case(nodes: Nodes) -> None:
+    spellings = set(nodes.names)
+    if len(set(map(str.casefold, spellings))) == len(spellings):
+        return
+    first: dict[tuple[int, str], str] = {}
+    for parent, name in zip(nodes.parents, nodes.names, strict=True):
+        if (other := first.setdefault((parent, name.casefold()), name)) != name:
+            message = (
+                f"{quoted(other)} and {quoted(name)} differ only in letter case, but are taken as two nodes"
+            )
+            warnings.warn(message, stacklevel=4)
+            return
 
 
 def _ranks(names: list[str], ids: list[str] | None) -> Array:

@@ -40,7 +40,7 @@ class Codebook:
             return self
         other = type(self)()
         vars(other).update(vars(self), p=self._safe(p))
-        for name in ("codes", "_modulus"):
+        for name in ("codes", "_by_code", "_modulus"):
             vars(other).pop(name, None)
         return other
 
@@ -148,9 +148,16 @@ class Codebook:
 
     def nodes_of_codes(self, numbers: Array) -> Array:
         """Return the deepest valid ancestor of each number."""
-        listed = numbers.tolist()
-        nodes = {number: self.node_of_code(number)[0] for number in set(listed)}
-        return np.array([nodes[number] for number in listed], np.int64)
+        return np.fromiter(map(self.nearest_node, numbers.tolist()), np.int64, len(numbers))
+
+    def nearest_node(self, number: Exact) -> int:
+        """Return the deepest valid ancestor of a number, at once if it is a code."""
+        node = self._by_code.get(number)
+        return self.node_of_code(number)[0] if node is None else node
+
+    @cached_property
+    def _by_code(self) -> dict[Exact, int]:
+        return dict(zip(self.codes.tolist(), count()))
 
     def node_of_code(self, number: Exact) -> tuple[int, bool]:
         """Return the deepest node on the path that a number's digits spell, and whether it is the number."""

@@ -32,7 +32,7 @@ class Style(NamedTuple):
     def label(self, taxonomy: Taxonomy, node: int) -> Any:
         """Write one node."""
         if self.ranks:
-            path = [taxonomy.names[step] for step in taxonomy.lineage(node)]
+            path = taxonomy.lookup.path(node)
             return (*path, *[None] * (max(self.ranks, taxonomy.height) - len(path)))
         label = taxonomy.lookup.label(node, self.form, self.separator)
         return _as_integer(label) if self.integers else label
@@ -113,13 +113,13 @@ def cells_of(values: Any, name: str) -> list[Any]:
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def locate(cells: Sequence[Any], taxonomy: Taxonomy, column: str) -> Located:
+def locate(cells: Sequence[Any], taxonomy: Taxonomy, column: str, bare_names: bool = True) -> Located:
     """Follow each label as far as the taxonomy goes."""
     keys, position = distinct_keys(cells, column)
     found = Located(keys, [], position)
     try:
         for key in keys:
-            found.places.append(taxonomy.lookup.find(key))
+            found.places.append(taxonomy.lookup.find(key, bare_names))
     except ValueError as error:
         raise CellError(column, found.first_row(len(found.places)), str(error)) from None
     return found

@@ -15,6 +15,7 @@ Label = str | int | tuple[str, ...]
 Key = str | tuple[str, ...]  # A label once it is checked and normalised.
 
 SPACED, TIGHT = " > ", ">"
+_SPACES = re.compile("[\xa0\u2007\u202f]")  # No-break spaces, as copied from web pages.
 _SEPARATORS = {SPACED: re.compile(r"(?<!\S)>(?!\S)"), TIGHT: re.compile(r"(?<!\\)>")}
 _NEEDS_ESCAPE = {SPACED: re.compile(r"(?<!\S)>(?!\S)|(?<=\\)>"), TIGHT: re.compile(">")}
 
@@ -33,7 +34,7 @@ class CellError(ValueError):
 def clean(value: Any) -> str:
     """Return a name or id as trimmed, composed text. What is missing becomes the empty text."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip()
+        return (value if value.isascii() else _SPACES.sub(" ", unicodedata.normalize("NFC", value))).strip()
     if isinstance(value, bool | np.bool_):
         return str(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
@@ -53,7 +54,7 @@ def is_path(value: Any) -> bool:
 
 def key_of(label: Any) -> Key:
     """Normalise a label. Blanks may pad the end of a path, as in columns of ranks."""
-    if not is_path(label):
+    if type(label) is str or not is_path(label):
         key: Key = clean(label)
     else:
         key = tuple(map(clean, label))

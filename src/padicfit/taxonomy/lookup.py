@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.solver.forest import NO_NODE
-from padicfit.taxonomy.labels import SPACED, TIGHT, Key, Label, join, split
+from padicfit.taxonomy.labels import SPACED, TIGHT, Key, Label, escape, join, split
 
 FORMS = ("tuple", "text", "id", "name")
 _SEVERAL = -2
@@ -28,6 +28,7 @@ class Lookup:
     ) -> None:
         self.parents, self.names, self.ids, self.prefixes = parents, names, ids, prefixes
         self._stems: dict[Key, int] = {}
+        self._texts: dict[tuple[int, str], str] = {}
 
     @cached_property
     def _by_id(self) -> dict[str, int]:
@@ -40,6 +41,10 @@ class Lookup:
     @cached_property
     def _by_parent(self) -> dict[tuple[int, str], int]:
         return _index(list(zip(self.parents, self.names, strict=True)))
+
+    @cached_property
+    def _by_parent_in_any_case(self) -> dict[tuple[int, str], int]:
+        return _index(list(zip(self.parents, map(str.casefold, self.names), strict=True)))
 
     @cached_property
     def _roots(self) -> dict[str, int]:
@@ -55,7 +60,7 @@ class Lookup:
             node = self.parents[node]
         return nodes[::-1]
 
-    def find(self, key: Key) -> Place:
+    def find(self, key: Key, bare_names: bool = True) -> Place:
         """Follow a label as far as it goes. Text is tried as an id, a path from a root, then a bare name."""
         if isinstance(key, tuple):
             return Place(*self._descend(key), "tuple")
@@ -67,10 +72,12 @@ class Lookup:
             path = Place(NO_NODE, (key,), "text")
         else:
             path = self._by_text(key)
-        if path.unknown and key in self._by_name:
+        if bare_names and path.unknown and key in self._by_name:
             if self._by_name[key] == _SEVERAL:
                 raise self._ambiguous(key, lambda node: True)
             return Place(self._by_name[key], (), "name")
+        if ">" not in key and (other := self._child(NO_NODE, key)) is not None and other != _SEVERAL:
+            return Place(other, (), "text")
         if self.prefixes and path.node == NO_NODE:
             cuts = [k for k in range(len(key) - 1, 0, -1) if self.prefixes == "codes" or key[k] == "."]
             return Place(
@@ -104,11 +111,28 @@ class Lookup:
             return id
         if form == "name" and self._by_name[name] == node and self._leads_to(name, node):
             return name
-        path = tuple(self.names[step] for step in self.lineage(node))
-        if id and (form == "name" or not self._leads_to(path, node)):
+        if id and (form == "name" or (self._has_twins and not self._leads_to(self.path(node), node))):
             return id
-        text = join(path, separator)
-        return path if form == "tuple" or self._by_id.get(text, node) != node else text
+        if form != "tuple" and self._by_id.get(text := self.text(node, separator), node) == node:
+            return text
+        return self.path(node)
+
+    def path(self, node: int) -> tuple[str, ...]:
+        """Return the names from a root down to a node."""
+        return tuple(map(self.names.__getitem__, self.lineage(node)))
+
+    def text(self, node: int, separator: str = SPACED) -> str:
+        """Write a node's path. Its parent's is kept for its siblings."""
+        parent, name = self.parents[node], escape(self.names[node], separator)
+        if parent == NO_NODE:
+            return name
+        if (stem := self._texts.get((parent, separator))) is None:
+            stem = self._texts[parent, separator] = join(self.path(parent), separator)
+        return stem + separator + name
+
+    @cached_property
+    def _has_twins(self) -> bool:
+        return len(self._by_parent) < len(self.names)
 
     def _leads_to(self, key: Key, node: int) -> bool:
         try:
@@ -119,22 +143,33 @@ class Lookup:
 
     def _by_text(self, text: str) -> Place:
         stem, _, last = text.rpartition(SPACED)
-        node = self._by_parent.get((self._stems.get(stem, _SEVERAL), last), _SEVERAL)
-        if node != _SEVERAL and ">" not in last:
-            return Place(node, (), "text")
+        plain = stem and ">" not in last and last == last.strip()
+        if plain and (parent := self._stems.get(stem)) is not None:
+            node = self._child(parent, last)
+            if node != _SEVERAL:
+                return Place(parent, (last,), "text") if node is None else Place(node, (), "text")
         node, unknown = self._descend(split(text))
-        if not unknown and stem and ">" not in last:
-            self._stems[stem] = self.parents[node]  # Its siblings need no walk from the root.
+        if plain and len(unknown) < 2:
+            self._stems[stem] = (
+                node if unknown else self.parents[node]
+            )  # Siblings need no walk from the root.
         elif unknown and ">" in unknown[0]:
             tight = self._descend(split(text, TIGHT))
             if len(self.lineage(tight[0])) > len(self.lineage(node)):
                 node, unknown = tight
         return Place(node, unknown, "text")
 
+    def _child(self, parent: int, name: str) -> int | None:
+        """Find a child as it is spelt, or else in another letter case if only one matches."""
+        if (child := self._by_parent.get((parent, name))) is not None:
+            return child
+        child = self._by_parent_in_any_case.get((parent, name.casefold()))
+        return None if child == _SEVERAL else child
+
     def _descend(self, names: Sequence[str]) -> tuple[int, Sequence[str]]:
         node = NO_NODE
         for depth, name in enumerate(names):
-            child = self._by_parent.get((node, name))
+            child = self._child(node, name)
             if child is None:
                 return node, names[depth:]
             if child == _SEVERAL:
@@ -145,7 +180,7 @@ class Lookup:
     def _ambiguous(self, name: str, wanted: Callable[[int], bool]) -> ValueError:
         nodes = [node for node, other in enumerate(self.names) if other == name and wanted(node)]
         shown = [
-            quoted(join(self.names[step] for step in self.lineage(node)), 120)
+            quoted(self.text(node), 120)
             + (f" (id {quoted(self.ids[node])})" if self.ids and self.ids[node] else "")
             for node in nodes[:10]
         ]

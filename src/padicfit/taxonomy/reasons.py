@@ -59,7 +59,7 @@ class TrainingRows:
         terms, ranges = [], []
         for column, centre, level in rule.conditions:
             source = self.sources[column]
-            node = source.node_of_code(centre)[0]
+            node = source.nearest_node(centre)
             alone = level > source.depths[node]
             stop = node + 1 if alone else source.ends.item(node)
             terms.append(f"{names[column]} is {'' if stop == node + 1 else 'in '}{_shown(source, node)}")

@@ -14,7 +14,7 @@ from padicfit.solver.forest import NO_NODE
 from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, escape, key_of, separator_of
+from padicfit.taxonomy.labels import Label, clean, distinct_keys, key_of, separator_of
 from padicfit.taxonomy.lookup import FORMS
 
 FilePath = str | os.PathLike[str]
@@ -168,14 +168,11 @@ class Taxonomy(Codebook):
 
     def path(self, label: Any) -> tuple[str, ...]:
         """Return the names from a root down to a node."""
-        return tuple(self.names[node] for node in self.lineage(self.node(label)))
+        return self.lookup.path(self.node(label))
 
     def paths(self) -> list[str]:
         """Return the path of every node as text, depth first."""
-        texts: list[str] = []
-        for parent, name in zip(self.parents.tolist(), map(escape, self.names), strict=True):
-            texts.append(name if parent == NO_NODE else texts[parent] + SPACED + name)
-        return texts
+        return list(map(self.lookup.text, range(len(self))))
 
     def children(self, label: Any = None) -> list[Label]:
         """Return a node's children in the order of their digits, or the roots."""
