@@ -58,7 +58,7 @@ def test_one_exact_coefficient_is_solved_outright(rows, p, integral):
     problem = Problem(table[:, :1], table[:, 1], p, p, integral=integral)
     roots = [0, *(Fraction(y) / a for a, y in rows if a)]
     least = min(plain_loss(problem, [t]) for t in roots if not integral or t.denominator % p)
-    for (found,) in (polish(problem, [5]), search_line(problem, [5], [1])):
+    for (found,) in (polish(problem, [5]), polish(problem, [0]), search_line(problem, [1], [1])):
         assert type(found) in (int, Fraction) and (not integral or found.denominator % p)
         assert plain_loss(problem, [found]) == least
 

@@ -128,7 +128,8 @@ def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array
 
 
 def _binomials(z: Array, degree: int, p: int, precision: int | None) -> Array:
-    table = np.ones((len(z), degree + 1), np.int64, order="F")
+    table = np.zeros((len(z), degree + 1), np.int64, order="F")
+    table[:, 0] = 1
     if precision is None:
         return _exact_binomials(z, table.astype(object))
     modulus = p**precision

@@ -48,4 +48,6 @@ def least_norm(problem: Problem, fit: Solution, rows: Array, settings: Settings)
         choices.append(objects(tidied(residuals_of(norms, best.coef), None)))
         bound, interrupted = max(bound, best.lower_bound), best.interrupted
     coef = min(choices, key=lambda choice: norm_sum(problem, choice))
-    return problem.solution(coef.tolist(), None, rank=fit.rank, interrupted=interrupted), bound
+    return problem.solution(
+        coef.tolist(), None, rank=fit.rank, history=fit.history, interrupted=interrupted
+    ), bound

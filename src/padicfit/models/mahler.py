@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from padicfit.mahler.basis import (
     degree_ladder,
     design_matrix,
     tensor_terms,
+    term_count,
 )
 from padicfit.mahler.least_norm import least_norm, norm_sum
 from padicfit.mahler.series import series_values
@@ -33,6 +34,15 @@ from padicfit.models.scoring import mean_loss, mean_loss_score
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.time_share import Clock
+
+
+class _Trial(NamedTuple):
+    """The degree that did best on a validation split, and its weights for each target."""
+
+    degree: int
+    coef: Array
+    losses: dict[int, Fraction]
+    interrupted: bool
 
 
 class MahlerModel(LinearModel):
@@ -78,24 +88,24 @@ class MahlerModel(LinearModel):
             raise ValueError(f"y must have at least one target, got shape {y.shape}")
         check_integral(y, int(self.p), "y", "a Mahler series")
         targets = y.reshape(len(X), -1)
-        losses: dict[int, Fraction] = {}
+        trial = None
         if isinstance(self.degree, Integral):
             self._degree = int(self.degree)
         else:
-            self._degree, losses = self._chosen_degree(X, targets, weights, settings)
-        problems, solutions, bounds = self._solved(
-            X, targets, weights, replace(settings, time_limit=clock.left())
-        )
+            trial = self._tried_degrees(X, targets, weights, settings)
+            self._degree = trial.degree
+        settings = replace(settings, time_limit=clock.left())
+        problems, solutions, bounds = self._solved(X, targets, weights, settings, trial)
 
-        self._problem, self._solution = problems[0], _joined(solutions, self.loss)
+        self._problem, joined = problems[0], _joined(solutions, self.loss)
         self._coef_shape = (*y.shape[1:], len(solutions[0].coef))
         self.degree_ = self._degree
-        if losses:
-            self.validation_losses_ = losses
-        self.norm_sum_ = norm_sum(problems[0], objects(self._solution.coef))
+        if trial is not None:
+            self.validation_losses_ = trial.losses
+        self.norm_sum_ = norm_sum(problems[0], objects(joined.coef))
         self.norm_bound_ = sum(filter(None, bounds), Fraction(0)) if None not in bounds else None
         try:
-            self._record(self._solution, len(X), settings)
+            self._record(joined, len(X), settings)
         finally:
             levels = np.stack([solution.valuations[: len(X)] for solution in solutions], axis=-1)
             self.residual_valuations_ = levels.reshape(y.shape)
@@ -107,16 +117,6 @@ class MahlerModel(LinearModel):
                 )
                 warnings.warn(message, self._unproven_warning, stacklevel=2)
         return self
-
-    def _record(self, solution: Solution, rows: int, settings: Settings) -> None:
-        self.coef_, self.intercept_ = self._split(solution.coef)
-        self.loss_, self.lower_bound_, self.optimal_ = solution.loss, solution.lower_bound, solution.optimal
-        self.rank_ = solution.rank
-        support = solution.support
-        self.support_ = support[: np.searchsorted(support, rows)]
-        if settings.solver == "walk":
-            self.loss_history_ = solution.history
-        self._announce(solution)
 
     def predict(self, X: Any) -> Array:
         """Return exact values, or residues if there is a precision; several targets are columns."""
@@ -214,7 +214,7 @@ class MahlerModel(LinearModel):
         return objects(coef).reshape(self._coef_shape), 0
 
     def _solved(
-        self, X: Array, targets: Array, weights: Array | None, settings: Settings
+        self, X: Array, targets: Array, weights: Array | None, settings: Settings, trial: _Trial | None = None
     ) -> tuple[list[Problem], list[Solution], list[Fraction | None]]:
         """Fit each target in its share of the time, with a bound on its sum of norms if that is minimised."""
         clock, first = Clock(settings.time_limit), self._pose(X, targets[:, 0], weights)
@@ -226,16 +226,17 @@ class MahlerModel(LinearModel):
             problems.append(replace(first, target=target))
         for done, problem in enumerate(problems):
             share = Clock(clock.left(len(problems) - done))
-            if solutions and solutions[-1].interrupted:
-                solution = problem.solution([0] * first.design.shape[1], Fraction(0), interrupted=True)
+            rival = [0] * first.design.shape[1] if trial is None else trial.coef[done].tolist()
+            if (solutions and solutions[-1].interrupted) or (trial is not None and trial.interrupted):
+                solution = problem.solution(rival, Fraction(0), interrupted=True)
             else:
                 solution = solve(problem, replace(settings, time_limit=share.left()))
+                if trial is not None and not solution.optimal and problem.loss_of(rival) < solution.loss:
+                    solution = problem.solution(rival, solution.lower_bound, interrupted=solution.interrupted)
             bound, rows = None, None if solution.loss else self._deciding_rows(X, weights, len(solution.coef))
             if rows is not None and not solution.interrupted:
-                tidier, bound = least_norm(
-                    problem, solution, rows, replace(settings, time_limit=share.left())
-                )
-                solution = replace(tidier, history=solution.history)
+                rest = replace(settings, time_limit=share.left())
+                solution, bound = least_norm(problem, solution, rows, rest)
             solutions.append(solution)
             bounds.append(bound)
         return problems, solutions, bounds
@@ -250,48 +251,37 @@ class MahlerModel(LinearModel):
                 return None
         return np.array(list(first.values()))
 
-    def _chosen_degree(
-        self, X: Array, targets: Array, weights: Array | None, settings: Settings
-    ) -> tuple[int, dict[int, Fraction]]:
-        """Fit each degree on part of the rows; return the lowest that is best on the rest, and all losses."""
+    def _tried_degrees(self, X: Array, targets: Array, weights: Array | None, settings: Settings) -> _Trial:
+        """Fit each degree on part of the rows, and choose the lowest that is best on the rest."""
         rows = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
         if len(rows) < 2:
-            raise ValueError(
-                "choosing the degree needs at least 2 rows of some weight, but there is 1 sample"
-            )
+            raise ValueError("choosing the degree needs at least 2 rows of some weight, but got 1 sample")
         rows = np.random.default_rng(settings.seed).permutation(rows)
         held, kept = np.split(rows, [min(math.ceil(len(rows) * self.validation_fraction), len(rows) - 1)])
+        held_weights, kept_weights = (None, None) if weights is None else (weights[held], weights[kept])
         self._degree, automatic = 0, isinstance(self.degree, str)
-        _, p, precision, basis = self._series()
         if automatic:
-            degrees = degree_ladder(X, len(kept), p, precision, basis)
+            degrees = degree_ladder(X, len(kept), *self._series()[1:])
         else:
             degrees = sorted(set(map(int, self.degree)))
-            check_fit_size(X, degrees[-1], p, precision, basis)
-        clock, losses = Clock(settings.time_limit), {}
+            check_fit_size(X, degrees[-1], *self._series()[1:])
+        clock, results = Clock(settings.time_limit), []
         for done, self._degree in enumerate(degrees):
-            share = replace(settings, time_limit=clock.left(len(degrees) - done + 1), verbose=False)
-            fits = self._solved(X[kept], targets[kept], None if weights is None else weights[kept], share)[1]
-            if fits[-1].interrupted:
-                raise KeyboardInterrupt
+            share = replace(settings, time_limit=clock.left(len(degrees) - done + 1))
+            fits = self._solved(X[kept], targets[kept], kept_weights, share)[1]
             coef = np.stack([objects(fit.coef) for fit in fits])
-            predicted = self._values(X[held], coef)
-            loss = mean_loss(
-                *self._errors(targets[held], predicted, None if weights is None else weights[held])
-            )
-            losses[self._degree] = loss
-            if automatic:  # Terms of weight zero at the end can go, which leaves a degree between two rungs.
-                last = int(np.flatnonzero(coef.any(axis=0)).max(initial=0))
-                lower = (
-                    last
-                    if basis == "interleaved"
-                    else sum(tensor_terms(X.shape[1], self._degree)[last].values())
-                )
-                losses[lower] = min(loss, losses.get(lower, loss))
-                if not loss:
-                    break
-        losses = dict(sorted(losses.items()))
-        return min(losses, key=losses.__getitem__), losses
+            loss = mean_loss(*self._errors(targets[held], self._values(X[held], coef), held_weights))
+            degree = self._degree
+            while (
+                automatic and degree and not coef[:, term_count(X.shape[1], degree - 1, self.basis) :].any()
+            ):
+                degree -= 1  # The series ends between two rungs of the ladder.
+            results.append((loss, degree, coef[:, : term_count(X.shape[1], degree, self.basis)]))
+            if fits[-1].interrupted or (automatic and not loss):
+                break
+        results.sort(key=lambda result: result[:2])
+        losses = {degree: loss for loss, degree, _ in reversed(results)}
+        return _Trial(*results[0][1:], dict(sorted(losses.items())), fits[-1].interrupted)
 
     def _settings(self) -> Settings:
         settings = super()._settings()

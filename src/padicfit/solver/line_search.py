@@ -116,7 +116,8 @@ def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, l
     stay = np.zeros(count, np.int64)  # A weightless point at 0 on each line.
     weights = whole_weights(np.concatenate([weights, stay]), len(weights) + count)[0]
     digits = None if problem.precision is None else problem.precision - np.concatenate([roots.levels, stay])
-    values = np.concatenate([roots.values, stay])
+    # The trie tells equal numbers by their text, so they must have one type.
+    values = np.concatenate([roots.values, stay if all_whole(roots.values) else elementwise(mpq, stay)])
     groups = np.concatenate([lines[roots.entries], np.arange(count)])
     steps = grouped_medoids(problem, values, groups, weights, digits, count)[0]
     return steps if problem.precision is not None else steps.astype(object)

@@ -15,15 +15,14 @@ import numpy as np
 from scipy.sparse import bmat
 from scipy.sparse.csgraph import connected_components
 
-from padicfit.arithmetic.arrays import Array, integer_product, objects
-from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.valuation import INFINITE, cost, residues, valuations
-from padicfit.solver.dispatch import solve
-from padicfit.solver.kernels.modular import field_of
+from padicfit.arithmetic.arrays import Array, objects
+from padicfit.arithmetic.exact import Exact, exact
+from padicfit.arithmetic.valuation import INFINITE, cost, valuations
+from padicfit.solver.digits import search_digits
 from padicfit.solver.line_search import CoordinateSearch, base_of, modulus_of, tidied
-from padicfit.solver.null_space import null_space
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.sparse_classes import merged_rows
+from padicfit.solver.sparse_lifting import Lifting
 from padicfit.solver.sparse_peeling import Peeler, Peeling
 from padicfit.solver.watch import StoppedError, Watch
 
@@ -34,6 +33,7 @@ _CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
 _PATIENCE = 100  # attempts without a gain, while nothing is confirmed
 _CONFIRMED_PATIENCE = 3
 _STALL_SECONDS = 10
+_SECONDS_PER_CUBE = 1e-9  # A core is eliminated in about this, times its width cubed.
 
 
 def solve_sparse(problem: Problem, settings: Settings) -> Solution:
@@ -62,6 +62,7 @@ class _Search:
         self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
         self.best, self.bound = self.problem.solution((0,) * self.width, Fraction(0)), Fraction(0)
         self.attempt = 0
+        self.piecemeal = False  # Whether a core has had to leave out columns, so that attempts must add up.
 
     def run(self) -> None:
         self.merged, self.bound = merged_rows(self.problem)
@@ -84,7 +85,7 @@ class _Search:
     def _attempt(self) -> bool:
         """Decode from scratch, then grow what is confirmed. Tell whether that came to most of the columns."""
         kept = np.zeros(self.width, bool)
-        found = self._offer(self._decoded(self.best.coef, kept))
+        found = self._offer(self._decoded(self.best.coef if self.piecemeal else (0,) * self.width, kept))
         while self.attempt == 0 or self._confirmed(found).any():
             found = self._offer(self.lines.polish(found.coef, self.watch.expired))
             if (confirmed := self._confirmed(found)).sum() <= kept.sum():
@@ -149,6 +150,7 @@ class _Search:
     def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array, bool]:
         """Choose places among the spare rows, and columns. Tell whether the rows depend on no other."""
         places, columns = np.arange(len(wrong)), peeling.sources(peeling.spare)
+        needed = len(columns)
         if len(columns) > _PART:  # Independent components take turns.
             of_rows, of_columns = (
                 self.components[peeling.spare],
@@ -158,8 +160,10 @@ class _Search:
             sizes = np.bincount(of_columns, minlength=faulty.max() + 1)[faulty]
             chosen = faulty[np.cumsum(sizes) - sizes < _PART]
             places, columns = places[np.isin(of_rows, chosen)], columns[np.isin(of_columns, chosen)]
-        if not (is_whole := len(columns) <= WIDEST_CORE):
+        affordable = (self.watch.seconds_left / _SECONDS_PER_CUBE) ** (1 / 3)
+        if not (is_whole := len(columns) <= min(WIDEST_CORE, max(affordable, _PART))):
             columns = self.rng.choice(columns, _PART, replace=False)
+        self.piecemeal |= len(columns) < needed
         most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
         if self.attempt % 3 and len(columns) <= _NARROW_CORE:  # The first rows are the likeliest to be clean.
             places = places[: (len(columns) + 10) * 3 ** (self.attempt % 3)]
@@ -182,37 +186,26 @@ class _Search:
                 worst = cost(int(valuations(errors, problem.p).min()), base_of(problem))
                 self.bound = max(self.bound, self.lightest * worst)
             return ()
-        agree, full_rank = self._first_digits(peeling, rows, columns, errors)
-        if bounds and agree < 1 and (full_rank or problem.is_integral):
+        scale = problem.p ** -min(int(valuations(errors, problem.p).min()), 0)
+        lifting = Lifting(peeling, rows, columns, errors * scale if scale > 1 else errors, problem.p)
+        if bounds and lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
             self.bound = max(self.bound, Fraction(self.lightest))
-        promising = agree > (1 + 4 / problem.p) / 5 + 0.5 / len(rows) ** 0.5
-        if not (promising or agree == 1 or self.attempt == 0 or len(columns) <= _NARROW_CORE):
+        self.watch.check()
+        if (promising := lifting.is_promising()) and (steps := lifting.steps(self.modulus)) is not None:
+            return [exact(Fraction(step, scale)) for step in steps]
+        if not (promising or len(columns) <= _NARROW_CORE):
             return ()
         self.watch.check()
-        core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors)
+        core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors, loss="sum")
         seconds = self.watch.seconds_left
-        if agree < 1:
-            seconds = min(seconds, 0.1 + core.design.size * len(columns) * (2e-8 if promising else 2e-9))
-        settings = Settings(time_limit=None if seconds == np.inf else seconds, threads=self.settings.threads)
-        found = solve(core, replace(settings, seed=int(self.rng.integers(2**32))))
+        if lifting.wrong:
+            seconds = min(seconds, 0.1 + core.design.size * len(columns) * _SECONDS_PER_CUBE * 20)
+        settings = Settings(threads=self.settings.threads, seed=int(self.rng.integers(2**32)))
+        found = search_digits(core, settings, Watch(seconds))
         if found.interrupted:
             raise KeyboardInterrupt
-        if bounds:
+        if bounds and found.lower_bound:
             total = len(rows) if few.weights is None else sum(few.weights.tolist())
-            self.bound = max(self.bound, self.lightest * found.lower_bound / total)
+            worst = Fraction(1) if problem.loss == "count" else found.lower_bound / total
+            self.bound = max(self.bound, self.lightest * worst)
         return found.coef
-
-    def _first_digits(
-        self, peeling: Peeling, rows: Array, columns: Array, errors: Array
-    ) -> tuple[float, bool]:
-        """Fit the first independent rows mod p. Return the share of others that agree, and if rank is full."""
-        p = self.problem.p
-        if valuations(errors, p).min() < 0:
-            return 1, False
-        field = field_of(p)
-        digits = np.ascontiguousarray(peeling.core(rows, columns, p).T, field.dtype)
-        wanted = residues(errors, p).astype(field.dtype)
-        span = null_space(digits, np.arange(len(rows)), field, wanted)
-        rest = integer_product(np.vstack([digits, wanted]).T, span.vectors()[-1].tolist())
-        wrong = np.count_nonzero(residues(rest, p))
-        return 1 - wrong / max(len(rows) - span.rank, 1), span.rank == len(columns)

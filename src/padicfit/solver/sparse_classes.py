@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.valuation import valuations
 from padicfit.solver.line_search import grouped_medoids
 from padicfit.solver.medoid import whole_weights
 from padicfit.solver.problem import Problem
@@ -14,12 +15,15 @@ from padicfit.solver.problem import Problem
 def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:
     """Let each class of equal rows vote on its target. What the votes cost is a lower bound on the loss.
 
-    Each merged row is one of the given rows, with the whole weight of its class. Empty rows are left out.
+    Each merged row is one of the given rows, with the whole weight of its class. Rows whose cost no model
+    changes are left out: empty ones, and over Z_p those with a target outside it.
     """
-    filled = np.diff(problem.design.indptr) > 0
-    bound = problem.on_rows(np.flatnonzero(~filled)).loss_of([0] * problem.design.shape[1])
-    problem = problem.on_rows(np.flatnonzero(filled))
-    if not filled.any():
+    movable = np.diff(problem.design.indptr) > 0
+    if problem.integral:
+        movable &= valuations(problem.target, problem.p) >= 0
+    bound = problem.on_rows(np.flatnonzero(~movable)).loss_of([0] * problem.design.shape[1])
+    problem = problem.on_rows(np.flatnonzero(movable))
+    if not movable.any():
         return problem, bound
     first, classes = np.unique(_first_equal_rows(problem), return_inverse=True)
     if len(first) == len(classes):

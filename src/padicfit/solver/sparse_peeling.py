@@ -3,13 +3,14 @@
 Every pivot is a unit, so this is a change of variables over Z_p, and it leaves a small dense core.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
 
-from padicfit.arithmetic.arrays import Array, elementwise, narrowed, objects
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.residue_ring import inverses, residue_type, times
 from padicfit.arithmetic.valuation import residues
@@ -74,17 +75,29 @@ class Peeling:
         values = values if modulus else elementwise(exact, values)
         return narrowed(values[:width]), narrowed(values[width:])
 
-    def core(self, rows: Array, columns: Array, modulus: int | None) -> Array:
-        """Return the rate at which each column set aside lowers each residual, with the pivot rows kept."""
+    def effect(self, rows: Array, columns: Array, modulus: int | None) -> Callable[[Array], Array]:
+        """Return the map from steps in columns set aside to the fall in these spare rows' residuals.
+
+        The pivot rows stay as they are. Each column of the argument is one set of steps.
+        """
         program, width = _Program(self, rows, modulus), self.peeler.width
-        core = np.empty((len(rows), len(columns)), program.dtype, order="F")
-        step = max(_BLOCK_CELLS // (width + len(rows)), 8)
-        for first in range(0, len(columns), step):
-            block = columns[first : first + step]
-            values = np.zeros((width + len(rows), len(block)), program.dtype)
-            values[block, np.arange(len(block))] = -1 if modulus is None else modulus - 1
-            core[:, first : first + step] = program.run(values)[width:]
-        return narrowed(core if modulus or program.whole else elementwise(exact, core))
+
+        def falls(steps: Array) -> Array:
+            values = np.zeros((width + len(rows), steps.shape[1]), program.dtype)
+            values[columns] = steps
+            rises = program.run(values)[width:]
+            return -rises if modulus is None else np.where(rises, modulus - rises, 0)
+
+        return falls
+
+    def core(self, rows: Array, columns: Array, modulus: int | None) -> Array:
+        """Return the matrix of ``effect``, computed a block of columns at a time."""
+        falls, count = self.effect(rows, columns, modulus), len(columns)
+        core = np.empty((len(rows), count), residue_type(modulus), order="F")
+        step = max(_BLOCK_CELLS // (self.peeler.width + len(rows)), 8)
+        for first in range(0, count, step):
+            core[:, first : first + step] = falls(np.eye(count, min(step, count - first), -first, np.int64))
+        return narrowed(core if modulus or all_whole(core) else elementwise(exact, core))
 
     def _steps(self, rows: Array) -> tuple[Array, Array, Array]:
         """List the entries of the pivot rows, less their pivots, and then of these rows.
@@ -108,7 +121,6 @@ class _Program:
         self.starts, entries, self.outputs = peeling._steps(rows)
         self.columns, data = peeling.peeler.columns[entries], peeling.peeler.entries
         divisors = np.concatenate([data[peeling.pivots], np.ones(len(rows), np.int64)])
-        self.whole = bool(np.isin(divisors, (1, -1)).all())
         if modulus is None:
             self.scales = objects([a if abs(a) == 1 else mpq(1, a) for a in divisors.tolist()])
             negated = -data[entries].astype(object)

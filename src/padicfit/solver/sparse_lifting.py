@@ -1,0 +1,85 @@
+"""Solve the core of a peeled system from one factorisation mod p, a digit at a time (Dixon's lifting).
+
+This is quick however many digits there are. It is only a guess: it trusts the first independent rows, and
+does not see directions that vanish mod p.
+"""
+
+import math
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, integer_product, magnitude, objects
+from padicfit.arithmetic.exact import Exact, ratio
+from padicfit.arithmetic.residue_ring import residue_type
+from padicfit.arithmetic.valuation import INFINITE, residues, valuations
+from padicfit.solver.kernels.modular import WORD, field_of
+from padicfit.solver.null_space import null_space
+from padicfit.solver.sparse_peeling import Peeling
+
+
+class Lifting:
+    """Some spare rows of a peeling, with their errors in Z_p, and the columns that are to cancel them."""
+
+    def __init__(self, peeling: Peeling, rows: Array, columns: Array, errors: Array, p: int) -> None:
+        self.peeling, self.rows, self.columns, self.errors = peeling, rows, columns, errors
+        self.p, self.field = p, field_of(p)
+        self.digits = np.ascontiguousarray(peeling.core(rows, columns, p).T, self.field.dtype)
+        wanted = residues(errors, p).astype(self.field.dtype)
+        self.span = null_space(self.digits, np.arange(len(rows)), self.field, wanted)
+        rest = integer_product(self.digits.T, self.span.vectors()[-1, :-1].tolist())
+        self.wrong = int(
+            np.count_nonzero((residues(rest, p) + wanted) % p)
+        )  # Rows that miss the first digit.
+
+    def is_promising(self) -> bool:
+        """Tell whether far more of the other rows agree in the first digit than chance would have."""
+        others = len(self.rows) - self.span.rank
+        return self.wrong <= others * 0.8 * (1 - 1 / self.p) - math.sqrt(others) / 2 or not self.wrong
+
+    def steps(self, modulus: int | None) -> list[Exact] | None:
+        """Return steps that fit, in every digit, all the rows that agree in the first; or ``None``."""
+        p, span, window = self.p, self.span, modulus or self.p
+        while modulus is None and window * p < WORD:
+            window *= p
+        pivots, inverse = self._inverse()
+        change = self.peeling.effect(self.rows, self.columns, window)
+        steps, errors = np.zeros(len(self.columns), object), residues(self.errors, window)
+        rest = errors = errors.astype(residue_type(window))
+        while (level := int(valuations(rest[span.chosen], p).min(initial=INFINITE))) != INFINITE:
+            digits = integer_product(inverse, (rest[span.chosen] // p**level % p).tolist())
+            steps[pivots] = (steps[pivots] - residues(digits, p).astype(object) * p**level) % window
+            rest = (errors - change(steps[:, None])[:, 0]) % window
+        if modulus is None and np.count_nonzero(rest) <= self.wrong:
+            steps = objects(_shortest(steps, window))
+            rest = self.errors - self.peeling.effect(self.rows, self.columns, None)(steps[:, None])[:, 0]
+        fits = np.count_nonzero(rest) <= self.wrong and not np.count_nonzero(rest[span.chosen])
+        return steps.tolist() if fits else None
+
+    def _inverse(self) -> tuple[Array, Array]:
+        """Return the pivot columns, and minus the inverse mod p of the square that they make."""
+        size, chosen = self.span.rank, self.span.chosen
+        table = np.vstack(
+            [self.digits[np.ix_(self.span.pivots, chosen)], np.eye(size, dtype=self.field.dtype)]
+        )
+        square = null_space(table, np.arange(size), self.field)
+        return self.span.pivots[square.pivots], square.factors[:-1].T
+
+
+def _shortest(values: Array, modulus: int) -> list[Exact]:
+    """Guess the numbers behind residues: integers if all are small, else the shortest fractions."""
+    signed = np.where(2 * values > modulus, values - modulus, values)
+    if 256 * magnitude(signed) < modulus:
+        return signed.tolist()
+    found = []
+    for value in values.tolist():
+        (top_before, bottom_before), (top, bottom) = (modulus, 0), (value, 1)
+        while 2 * top * top > modulus:
+            k = top_before // top
+            top_before, bottom_before, top, bottom = (
+                top,
+                bottom,
+                top_before - k * top,
+                bottom_before - k * bottom,
+            )
+        found.append(ratio(top, bottom))
+    return found
