@@ -199,6 +199,10 @@ def test_no_header():
     assert found.with_header().text("went") == ['"so"s']
 
 
+def test_stray_quotes_join_no_tab_separated_rows():
+    assert table('a\tb\n"so\t1\nto\t2\nsay"\t3\n').text("a") == ['"so', "to", 'say"']
+
+
 def test_one_column_of_labels_with_commas():
     assert table("path\nFood, Drink\nFood, Drink > Tea\n", "path").text(0) == [
         "Food, Drink",

@@ -95,6 +95,8 @@ def _rows(text: str, separator: str, quoting: bool, strict: bool = True) -> Iter
     line = 1
     try:
         for row in reader:
+            if reader.line_num > line and separator == "\t" and any("\t" in c and "\n" in c for c in row):
+                raise csv.Error("it would join whole rows into one cell")
             if any(cells := list(map(str.strip, row))):
                 yield line, cells
             line = reader.line_num + 1
