@@ -22,7 +22,7 @@ def connected(scheduler: str) -> Iterator[Any]:
 
 @contextmanager
 def parallel_jobs(scheduler: str | None) -> Iterator[None]:
-    """Send joblib's jobs, such as the folds of a cross-validation, to a cluster. ``None`` keeps them local."""
+    """Send joblib's jobs, such as cross-validation folds, to a cluster. ``None`` keeps them local."""
     if scheduler is None:
         yield
         return

@@ -95,7 +95,8 @@ def total_cost(levels: Array, base: Exact, weights: Array | None = None) -> Frac
     """Return ``sum(weights * base**-levels)`` exactly."""
     wrong = (levels := levels.ravel()) != INFINITE
     lowest = int(levels.min(initial=INFINITE))
-    position = np.compress(wrong, levels) - lowest
+    position = np.compress(wrong, levels)
+    position -= lowest
     totals = np.bincount(position)
     if weights is not None:
         fits_words = weights.dtype != object and magnitude(weights) * len(weights) < 2**63

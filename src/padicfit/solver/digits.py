@@ -52,6 +52,7 @@ def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solutio
             start = _first_model(problem, search)
             if start is not None:
                 search.best = Incumbent(min(mpq(start.loss) / system.unit, search.best.loss))
+                watch.improved(start.loss)
             for _ in search.leaves():
                 pass
         except StoppedError:
@@ -92,9 +93,10 @@ def _prepare(problem: Problem, keep_columns: bool = False) -> tuple[System, Node
     """Return the system, its root, and the rank over Q unless there is a precision."""
     system = system_of(problem)
     root = root_node(system)
-    if problem.precision is not None or root.span.rank == min(system.design.shape):
-        if problem.is_integral or root.span.rank == system.width:
-            return system, root, None if problem.precision else root.span.rank
+    if problem.precision is not None:
+        return system, root, None
+    if root.span.rank == system.width or (problem.integral and root.span.rank == len(root.rows)):
+        return system, root, root.span.rank
     reduced, rank = without_dependent_columns(system, problem.integral)
     if rank < system.width and keep_columns:
         raise InfinitelyManyError("the columns are dependent")

@@ -1,5 +1,6 @@
 """Choose a solver for a problem. Each is imported on demand, so that a tiny fit never loads Numba."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -14,6 +15,8 @@ from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
 from padicfit.solver.watch import Watch
 
 ENUMERATE_BELOW = 1e5  # operations, which take less time than importing Numba
+FALL_BACK_BELOW = 1e8
+OPERATIONS_PER_NODE = 2000
 FEW_ROWS = 12  # These are enumerated even if that takes ten times as long.
 SMALL_CELLS = 10**6
 POLISH_SECONDS = 0.5
@@ -40,7 +43,15 @@ def solve(problem: Problem, settings: Settings) -> Solution:
         from padicfit.solver.counting import most_rows
         from padicfit.solver.digits import search_digits
 
+        size = enumeration_size(problem) if settings.solver == "auto" else math.inf
+        if size < FALL_BACK_BELOW:  # Enumeration does not care how many digits the rows share.
+            watch.nodes_left = 200 + size / OPERATIONS_PER_NODE
         solution = (most_rows if problem.loss == "count" else search_digits)(problem, settings, watch)
+        if size < FALL_BACK_BELOW and not (solution.optimal or solution.interrupted):
+            enumerated = try_row_subsets(problem, Watch(watch.seconds_left))
+            solution = (
+                enumerated if enumerated.optimal else replace(solution, interrupted=enumerated.interrupted)
+            )
         return solution if solution.optimal or solution.interrupted else _polished(problem, solution, watch)
 
 

@@ -29,7 +29,7 @@ class Basis:
 
     @cached_property
     def digits(self) -> Array:
-        return _lowest_digits(self.window, self.field)
+        return np.ascontiguousarray(_lowest_digits(self.window, self.field))
 
     @cached_property
     def classes(self) -> Array:
@@ -37,7 +37,7 @@ class Basis:
 
     @cached_property
     def tags(self) -> Array:
-        return row_tags(self.digits, self.field.p)
+        return row_tags(self.window, self.field.p)
 
     @cached_property
     def table_weights(self) -> Array:
@@ -72,8 +72,13 @@ class Node:
     @property
     def span(self) -> NullSpace:
         """The columns that are seen mod p, and how the hidden ones depend on them."""
+        basis, enough = self.basis, 4 * len(self.basis.window) + 64
+        if self.known_span is None and len(self.rows) > 8 * enough:  # The first rows usually have full rank.
+            first = _lowest_digits(np.take(basis.window, self.rows[:enough], axis=1), basis.field)
+            span = null_space(first, np.arange(enough), basis.field)
+            self.known_span = span if span.rank == len(first) else None
         if self.known_span is None:
-            self.known_span = null_space(self.basis.digits, self.rows, self.basis.field)
+            self.known_span = null_space(basis.digits, self.rows, basis.field)
         return self.known_span
 
     def cost(self, system: System, weight: int) -> Any:
@@ -90,9 +95,10 @@ def window_digits(system: System) -> int:
 
 
 def root_node(system: System) -> Node:
-    rows = np.arange(len(system.target))
+    target = system.target
+    overflows = target.dtype != object and target.min() == -(2**63)
     return _filled(
-        system, (), 0, mpq(0), rows, system.design.T, system.residuals([0] * system.width + [1], slice(None))
+        system, (), 0, mpq(0), None, system.design.T, -(target.astype(object) if overflows else target)
     )
 
 
@@ -184,18 +190,20 @@ def _filled(
     steps: tuple[Step, ...],
     level: int,
     spent: Any,
-    rows: Array,
+    rows: Array | None,
     design: Array,
     residual: Array,
 ) -> Node:
     digits = window_digits(system)
     if system.precision is not None:
         digits = min(digits, system.precision - level)
-    dtype = field_of(system.p).dtype
-    window, residual = (
-        np.require(residues(part, system.p**digits), dtype, "CW") for part in (design, residual)
+    modulus, dtype, positions = system.p**digits, field_of(system.p).dtype, np.arange(len(residual))
+    if design.dtype == object or design.min(initial=0) < 0 or int(design.max(initial=0)) >= modulus:
+        design = residues(design, modulus)
+    basis = _basis(system, positions if rows is None else rows, np.require(design, dtype, "CW"))
+    return Node(
+        steps, level, spent, basis, positions, residues(residual, modulus).astype(dtype, copy=False), digits
     )
-    return Node(steps, level, spent, _basis(system, rows, window), np.arange(len(rows)), residual, digits)
 
 
 def _basis(system: System, rows: Array, window: Array) -> Basis:

@@ -25,6 +25,7 @@ from padicfit.arithmetic.valuation import (
     valuations,
 )
 
+BLOCK_ROWS = 2**15  # Temporary arrays of this length stay in the cache.
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")
 
@@ -50,12 +51,15 @@ class Problem:
     def is_integral(self) -> bool:
         return self.integral or self.precision is not None
 
-    def on_rows(self, rows: Array) -> "Problem":
+    def on_rows(self, rows: Array | slice) -> "Problem":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
 
     def residual_valuations(self, coef: Any) -> Array:
         """Return the valuation of each residual, with ``INFINITE`` where the row is fitted."""
+        if (rows := len(self.target)) > BLOCK_ROWS and not is_sparse(self.design):
+            blocks = (self.on_rows(slice(start, start + BLOCK_ROWS)) for start in range(0, rows, BLOCK_ROWS))
+            return np.concatenate([block.residual_valuations(coef) for block in blocks])
         numerators, denominator = over_common_denominator(objects(coef))
         factors = numerators.tolist()
         levels, unknown = self._low_valuations(factors, denominator)

@@ -22,7 +22,7 @@ from padicfit.solver.decoders.table import table_cost
 from padicfit.solver.exact_fit import dependencies, exact_fit
 from padicfit.solver.incumbent import Incumbent
 from padicfit.solver.node import Node, child_node, enlarged, refilled
-from padicfit.solver.subtrees import Branch, Explorer, explore, halves, suits_tables
+from padicfit.solver.subtrees import Branch, Explorer, explore, halves, lightest_codeword, suits_tables
 from padicfit.solver.system import WORD_WEIGHT, System
 from padicfit.solver.watch import PATIENCE
 from padicfit.solver.workers import Workers
@@ -32,6 +32,7 @@ NODE_COST = 3e5  # of a node in Python
 SLOW_COST = 1e8  # Slower listings wait until the nodes above are known to be within reach.
 BOUND_COST = 3e8  # for the bound of a node that is out of reach
 MOST_COST = 1e13
+STALL_SECONDS = 1  # without improvement, once a node is given up
 MOST_CANDIDATES = 20_000  # sorted at a time
 
 
@@ -60,8 +61,11 @@ class Search:
         self.explorer = Explorer(system)
         self.stack = [Frame(root, root.spent, 1.0)]
         self.postponed: deque[Frame] = deque()
-        self.rim = Frame(enlarged(system, root, 1), system.base, 0.0, True) if beyond_root else None
-        self.stack[:0] = [self.rim] if self.rim else []
+        lightest = 1
+        if beyond_root and system.width and has_cheap_tables(system, len(root.rows)):
+            lightest = lightest_codeword(system, root)
+        self.rim = Frame(root, system.base * lightest, 0.0, is_rim=True)
+        self.stack[:0] = [self.rim] if beyond_root and system.width else []
         self.abandoned: list[Frame] = []
         self.most_cost = min(max(self.watch.limit, 1) * 1e9, MOST_COST)
         self.guess_effort = min(self.watch.limit, 600) * PATIENCE * 1e9
@@ -80,6 +84,7 @@ class Search:
                 self.postponed.append(self.stack.pop())
             elif isinstance(move, Frame):
                 self.stack.append(move)
+                self.watch.nodes_left -= 1
             elif self.best.keeps_ties:
                 yield move
             else:
@@ -93,13 +98,14 @@ class Search:
 
     def bound_rim(self, workers: Workers) -> None:
         """Raise the bound of the models outside the lattice, if the search stopped before it got there."""
-        if self.rim in self.open_frames() and self.rim.bound == self.lower_bound():
-            code, allowed, shift = self._code(self.rim.node)
+        if self.rim in self.open_frames() and self.rim.bound == self.lower_bound() < self.best.loss:
+            node = enlarged(self.system, self.root, 1)
+            code, allowed, shift = self._code(node)
             allowed = _affordable(code, allowed, SLOW_COST)
             batches = best_plan(code, allowed).batches(code, allowed, workers) if allowed >= 0 else []
             wrong = (c.wrong for batch in batches for c in batch if not code.agreeing_rows(c).all())
             lightest = min(wrong, default=allowed + 1)
-            self.rim.bound = max(self.rim.bound, self.rim.node.cost(self.system, lightest << shift))
+            self.rim.bound = max(self.rim.bound, node.cost(self.system, lightest << shift))
 
     def _improve(self, found: Incumbent) -> None:
         if self.best.admits(found.loss, found.path):
@@ -157,6 +163,8 @@ class Search:
 
     def _listing(self, frame: Frame) -> Iterator[Frame | None]:
         """Yield every child within the budget, best first, or give up on the node and leave its bound."""
+        if frame.is_rim:
+            frame.node = enlarged(self.system, self.root, 1)
         node, has_waited = frame.node, False
         while True:
             code, wanted, shift = self._code(node)
@@ -171,7 +179,6 @@ class Search:
             if best_plan(code, wanted).cost > (SLOW_COST if self.abandoned else self.most_cost):
                 matters = all(frame.bound < other.bound for other in self.abandoned)
                 allowed = _affordable(code, wanted, BOUND_COST if matters else 0)
-                self.watch.doubt(1)
             unlisted = node.cost(self.system, allowed + 1 << shift)
             batches = (
                 best_plan(code, allowed).batches(code, allowed, self.workers)
@@ -195,6 +202,7 @@ class Search:
             else:
                 if allowed < wanted:
                     self.abandoned.append(Frame(node, max(frame.bound, unlisted), 0.0, frame.is_rim))
+                    self.watch.doubt(STALL_SECONDS)
                 return
 
     def _children(self, frame: Frame, agreeing: Array, share: float) -> Iterator[Frame]:

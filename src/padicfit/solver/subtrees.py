@@ -13,12 +13,19 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.decoders.table import fits_table, row_tags, spelled, table_space, wrong_table
+from padicfit.solver.decoders.table import (
+    fits_table,
+    row_tags,
+    spelled,
+    table_space,
+    with_residual,
+    wrong_table,
+)
 from padicfit.solver.exact_fit import exact_fit
 from padicfit.solver.incumbent import Incumbent, Path
 from padicfit.solver.kernels import sweep as kernel
 from padicfit.solver.kernels.sweep import INDEX_MASK, KEY_SHIFT
-from padicfit.solver.kernels.tables import DIGIT_SHIFT, HIGH_MASK, ROW_SHIFT
+from padicfit.solver.kernels.tables import HIGH_MASK, ROW_SHIFT
 from padicfit.solver.lattice import Step
 from padicfit.solver.node import Node, child_node, refilled
 from padicfit.solver.system import WORD_WEIGHT, System
@@ -55,6 +62,13 @@ class Branch:
 
     def share_left(self) -> float:
         return self.share * (1 if self.keys is None else len(self.keys))
+
+
+def lightest_codeword(system: System, root: Node) -> int:
+    """Return the least weight of rows that a change of the first digits affects."""
+    basis = root.basis
+    space = table_space(system.p, system.width, len(root.rows), basis.table_weights.dtype)
+    return int(wrong_table(basis.tags, basis.table_weights, basis.field, system.width, space)[1:].min())
 
 
 def halves(branches: list[Branch]) -> tuple[list[Branch], list[Branch]]:
@@ -118,12 +132,15 @@ class Explorer:
         node, system, tags = branch.node, self.system, branch.tags
         basis, rank = node.basis, system.width if tags is not None else node.span.rank
         if rank < system.width:
-            seen = row_tags(basis.digits[np.ix_(node.span.pivots, node.rows)], system.p)
-            counted = seen % 2**ROW_SHIFT | node.rows << ROW_SHIFT | node.residual_digits << DIGIT_SHIFT
-        else:
-            counted = tags = (
-                basis.tags[node.rows] | node.residual_digits << DIGIT_SHIFT if tags is None else tags
+            seen = row_tags(basis.window[np.ix_(node.span.pivots, node.rows)], system.p)
+            counted = with_residual(seen % 2**ROW_SHIFT | node.rows << ROW_SHIFT, node.residual, system.p)
+        elif tags is None:
+            is_whole = len(node.rows) == len(basis.rows)
+            counted = tags = with_residual(
+                basis.tags if is_whole else basis.tags[node.rows], node.residual, system.p
             )
+        else:
+            counted = tags
         space = table_space(system.p, rank, len(counted), basis.table_weights.dtype)
         wrong = wrong_table(counted, basis.table_weights, basis.field, rank, space)
         budget = best.budget(system, node, branch.path)
@@ -221,14 +238,15 @@ class Explorer:
         return unit, min(numerator, kernel.SATURATED), denominator, reciprocal
 
     def _space(self, rows: int, dtype: np.dtype) -> tuple[Any, ...]:
-        if getattr(self._local, "fits", (0, dtype)) < (rows, dtype) or self._local.fits[1] != dtype:
+        most_rows, known_dtype = getattr(self._local, "fits", (0, None))
+        if rows > most_rows or dtype != known_dtype:
             size = 2 * rows + 4096
             self._local.fits = rows, dtype
             self._local.space = (
                 np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64),
                 tuple(np.empty(length, np.int64) for length in (size, size, (DEEPEST + 1) * kernel.LISTED)),
                 table_space(self.system.p, self.system.width, rows, dtype),
-                np.empty((3, HIGH_MASK + 1), np.int64),
+                np.empty((4, HIGH_MASK + 1), np.int64),
             )
         return self._local.space
 

@@ -18,9 +18,11 @@ class StoppedError(Exception):
 class Watch:
     def __init__(self, time_limit: float | None, verbose: bool = False) -> None:
         self.limit = math.inf if time_limit is None else time_limit
-        self.start = self._improved_at = monotonic()
+        self.start = monotonic()
+        self._improved_at = math.inf  # Nothing stalls before there is a model.
         self._patience = math.inf
         self._mark = self.start, 1.0
+        self.nodes_left = math.inf  # Counted, not timed, so that running out is repeatable.
         self._bar: Any = None
         if verbose:
             from tqdm import tqdm
@@ -37,7 +39,8 @@ class Watch:
         if self._bar is not None:
             self._bar.update(0)
         waited = now - self._improved_at
-        return now - self.start >= self.limit or waited > max(self._patience, self._improved_at - self.start)
+        has_stalled = waited > max(self._patience, self._improved_at - self.start)
+        return now - self.start >= self.limit or has_stalled or self.nodes_left < 0
 
     def check(self) -> None:
         if self.expired():
@@ -57,7 +60,9 @@ class Watch:
         if self._bar is not None:
             self._bar.n = min(max(self._bar.n, 1 - share_left), 1)
         since, share_before = self._mark
-        if (seconds := monotonic() - since) > self.limit * PATIENCE / 2:
+        if self._improved_at == math.inf:
+            self._mark = monotonic(), share_left
+        elif (seconds := monotonic() - since) > self.limit * PATIENCE / 2:
             if share_left * seconds > OUT_OF_REACH * self.limit * abs(share_before - share_left):
                 self.doubt()
             self._mark = since + seconds, share_left

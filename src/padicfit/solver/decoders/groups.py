@@ -176,7 +176,10 @@ def _cost(code: Code, size: int, wrong: int, groups: int) -> float:
     length = (right - k + 1 + wrong / k) * spread
     elimination = reach * (reach + 1) * ((length + reach) * product + 8) / (2 if reach == k else 1)
     leaf = 30 + length * vote + elimination + (reach + 1) * inversion
-    check = code.matrix.size * product + 1000
+    # For every p candidates that pass by chance, about one set of rows is dependent and leaves a flat.
+    check = (
+        code.matrix.size * product + 1000 + (FLAT_COST + 50 * len(code.weights)) / min(p, WORD) * (groups > 1)
+    )
     cost = groups * (math.exp(leaves) * leaf + math.exp(chance) * check + size * k * 4)
     return cost if p < WORD else 100 * cost
 

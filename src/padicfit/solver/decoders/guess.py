@@ -14,7 +14,7 @@ from padicfit.solver.kernels.swaps import swap_pivots
 from padicfit.solver.workers import JOB_COST, Workers
 
 FIRST_ROUND = 2e5  # nanoseconds
-LONGEST_ROUND = 64 * JOB_COST
+LONGEST_ROUND = 16 * JOB_COST
 
 
 class Guess(NamedTuple):
@@ -30,7 +30,7 @@ def clearest_guess(code: Code) -> Guess:
 
 
 def stands_out(code: Code, candidate: Candidate) -> bool:
-    """Tell whether so many rows agree that chance is no explanation. This steers effort and proves nothing."""
+    """Tell whether too many rows agree for chance. This steers effort and proves nothing."""
     if candidate.wrong == code.floor:
         return True
     share, p = 1 - (candidate.wrong - code.fixed) / code.total, code.field.p
@@ -57,6 +57,8 @@ def improved(
         best = best if stalled else found
         effort += len(jobs) * cost
         round_cost = min(2 * len(jobs) * cost + round_cost / 2, LONGEST_ROUND)
+        if stands_out(code, best):  # A short round is enough to confirm it.
+            round_cost = max(effort / 8, FIRST_ROUND)
     return best, effort
 
 

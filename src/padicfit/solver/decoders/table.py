@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.valuation import residues
 from padicfit.solver.decoders.code import Candidate, Code
 from padicfit.solver.kernels.modular import Field
 from padicfit.solver.kernels.tables import (
@@ -18,6 +19,7 @@ from padicfit.solver.kernels.tables import (
     ROW_SHIFT,
     count_agreements,
 )
+from padicfit.solver.problem import BLOCK_ROWS
 from padicfit.solver.workers import JOB_COST, Workers
 
 MOST_CELLS = 2**22
@@ -48,14 +50,26 @@ def table_cost(p: int, k: int, rows: int) -> int:
     return k * p ** (k + 1) * (8 + p) // 8 + 2 * rows
 
 
-def row_tags(digits: Array, p: int) -> Array:
-    """Pack each row's index and digits."""
-    k = len(digits)
-    tags = np.arange(digits.shape[1]) << ROW_SHIFT
-    for j, column in enumerate(digits):
-        in_high = j < k - k // 2
-        tags += column * (p ** (k - k // 2 - 1 - j) << HIGH_SHIFT if in_high else p ** (k - 1 - j))
+def row_tags(columns: Array, p: int) -> Array:
+    """Pack each row's index and its entries mod p."""
+    k, rows = columns.shape
+    tags = np.arange(0, rows << ROW_SHIFT, 1 << ROW_SHIFT)
+    places = [
+        p ** (k - k // 2 - 1 - j) << HIGH_SHIFT if j < k - k // 2 else p ** (k - 1 - j) for j in range(k)
+    ]
+    for start in range(0, rows, BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        for column, place in zip(columns, places, strict=True):
+            tags[block] += residues(column[block], p) * place
     return tags
+
+
+def with_residual(tags: Array, residual: Array, p: int) -> Array:
+    """Return tags that hold the residual mod p as well."""
+    digits = residues(residual, p)
+    digits <<= DIGIT_SHIFT
+    digits |= tags
+    return digits
 
 
 def word_weights(weights: Array | None) -> Array:
@@ -68,7 +82,7 @@ def word_weights(weights: Array | None) -> Array:
 def table_space(p: int, k: int, rows: int, dtype: np.dtype) -> tuple[Array, Array, Array]:
     """Allocate what ``count_agreements`` needs for up to this many rows."""
     voters = most_voters(p, k, rows)
-    cells = p**k if p == 2 or voters == rows else p ** (k + 1) + p**k
+    cells = p**k if p > 2 and k and voters == rows else p ** (k + 1) + p**k
     return np.empty(cells, dtype), np.empty(cells, dtype), np.empty((k + 1, voters), dtype)
 
 
@@ -126,7 +140,7 @@ def _decode_slices(inner: int, allowed: int, slices: range, code: Code) -> tuple
     indices, wrongs = [], []
     for index in slices:
         vector[:outer] = spelled(index, p, outer)
-        wrong = wrong_table(tags | code.products(vector) << DIGIT_SHIFT, weights, code.field, inner, space)
+        wrong = wrong_table(with_residual(tags, code.products(vector), p), weights, code.field, inner, space)
         within = np.flatnonzero(wrong <= min(allowed - code.fixed, code.total))
         indices.append(index * p**inner + within)
         wrongs.append(wrong[within].astype(np.int64) + code.fixed)

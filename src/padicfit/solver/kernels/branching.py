@@ -68,8 +68,17 @@ def branch(
                 if spent - most <= allowed:
                     before = points
                     points = _collect(
-                        slopes, residual, spent - allowed, paper, state, equations, found[0], points, modulus, inverses
-                    )  # fmt: skip
+                        slopes,
+                        residual,
+                        spent - allowed,
+                        paper,
+                        state,
+                        equations,
+                        found[0],
+                        points,
+                        modulus,
+                        inverses,
+                    )
                     work += (1 + points - before) * k * k
                 clear(paper, size - i)
                 work += 2 * (size - i) + 32

@@ -4,7 +4,10 @@ The kernel only discards. Its budgets are integers that are rounded up, and it h
 be a leaf back to Python, where losses are exact. A candidate is a key: its wrong weight, then its index.
 """
 
+from typing import Any
+
 import numpy as np
+from numba.extending import intrinsic
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import lean_kernel
@@ -65,6 +68,8 @@ def sweep(
     unit, numerator, denominator, reciprocal = scale
     digits_left, patience, work = limits
     table = tables[0][: power(p, k)]
+    for value in range(3 * p):
+        scratch[3, value] = value % p == 0
     while True:
         frame = frames[depth]
         tags, residual, keys = stacks if depth else root
@@ -139,6 +144,16 @@ def _keep(
 ) -> int:
     """Copy the rows that agree with the digits in ``scratch[0]``, and count them."""
     high, low, count = scratch[1], scratch[2], 0
+    if p == 2:
+        index = 0
+        for j in range(k):
+            index = 2 * index + scratch[0, j]
+        mask = 1 << DIGIT_SHIFT | (index >> k // 2) << HIGH_SHIFT | index & (1 << k // 2) - 1
+        for i in range(len(tags)):
+            tag = tags[i]
+            kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
+            count += ~_set_bits(tag & mask) & 1
+        return count
     _products(scratch[0, : k - k // 2], p, high)
     _products(scratch[0, k - k // 2 : k], p, low)
     for i in range(len(tags)):
@@ -147,8 +162,13 @@ def _keep(
             high[(tag >> HIGH_SHIFT) & HIGH_MASK] + low[tag & LOW_MASK] + ((tag >> DIGIT_SHIFT) & DIGIT_MASK)
         )
         kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
-        count += (value == 0) | (value == p) | (value == 2 * p)
+        count += scratch[3, np.uint64(value)]
     return count
+
+
+@intrinsic
+def _set_bits(typing_context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @helper

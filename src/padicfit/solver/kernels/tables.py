@@ -40,21 +40,22 @@ def count_agreements(
 
     No weights mean ones. Up to ``votes.shape[1]`` rows vote; more are counted by a transform.
     """
-    size, low_size, total = power(p, k), power(p, k // 2), 0
-    for i in range(len(tags)):
+    size, low_size, total = power(p, k), power(p, k // 2), 0 if len(weights) else len(tags)
+    for i in range(len(tags) if len(weights) else 0):
         total += weight_of(tags[i], weights)
     if p > 2 and len(tags) <= votes.shape[1]:
         _by_votes(tags, weights, p, k, inverses, table[:size], votes)
         return total
     source, target = (spare, table) if k % 2 else (table, spare)
-    for i in range(size if p == 2 else size * p):
+    for i in range(size * p):
         source[i] = 0
     for i in range(len(tags)):
-        digit, cell = (tags[i] >> DIGIT_SHIFT) & DIGIT_MASK, cell_of(tags[i], low_size)
-        if p == 2:
-            source[np.uint64(cell)] += weight_of(tags[i], weights) * (1 - 2 * digit)
-        else:
-            source[np.uint64(digit * size + cell)] += weight_of(tags[i], weights)
+        cell = ((tags[i] >> DIGIT_SHIFT) & DIGIT_MASK) * size + cell_of(tags[i], low_size)
+        source[np.uint64(cell)] += weight_of(tags[i], weights)
+    if p == 2:
+        odd = source[size:]
+        for i in range(size):
+            source[i] -= odd[i]
     for axis in range(k):
         if p == 2:
             _hadamard_pass(source, target, size // 2)
