@@ -64,8 +64,8 @@ def compare(X, y, X_test, google, with_network):
     nearest = [next(medoids[ball] for ball in ancestors(x)[::-1] if ball in medoids) for x in X_test]
     yield "a constant", [medoids[""]] * len(X_test), None
     yield "a plain medoid for each ball", nearest, None
-    pairs = zip(X_test, nearest, strict=True)
-    yield "copy the path, else the medoid", [x if x in google else other for x, other in pairs], None
+    pairs, paths = zip(X_test, nearest, strict=True), set(google.paths())
+    yield "copy the path, else the medoid", [x if x in paths else other for x, other in pairs], None
     if with_network:
         yield "MLPClassifier", *network(X, y, X_test)
 
