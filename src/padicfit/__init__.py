@@ -39,6 +39,12 @@ _HOMES = {
     "fit_ultrametric": "theory.fields",
     "RationalFunction": "theory.fields",
     "degree_valuation": "theory.fields",
+    "mahler_basis": "mahler",
+    "mahler_coefficients": "mahler",
+    "interleave": "mahler",
+    "deinterleave": "mahler",
+    "mahler_approximation": "mahler",
+    "mahler_interpolant": "mahler",
     "save": "io.model_file",
     "load": "io.model_file",
 }

@@ -6,8 +6,7 @@ by no more than its own norm, so by the strong triangle inequality no norm grows
 so it serves any weights, base and loss.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from gmpy2 import gcd, mpz
@@ -31,12 +30,14 @@ _RANK_PRIME = 2**31 - 1
 _FIRST_LOOK = 32  # Rows per column among which an easy answer is sought.
 
 
-def descend(problem: Problem, coef: Sequence[Exact]) -> tuple[Exact, ...]:
+def descend(
+    problem: Problem, coef: Sequence[Exact], stopped: Callable[[], bool] = lambda: False
+) -> tuple[Exact, ...]:
     """Return a model through rank-many independent rows, with no residual of greater norm.
 
     Rows of weight zero are ignored, and a model that already passes through such rows is returned as it
     is. Theorem 1 fails over Z_p, so there ``coef[j] = 0`` counts as a row too, which keeps every coefficient
-    integral. A sparse design is made dense.
+    integral. A sparse design is made dense. Once ``stopped()`` is true, the steps so far are returned.
     """
     rows, width = problem.design.shape
     live = np.arange(rows) if problem.weights is None else np.flatnonzero(problem.weights)
@@ -55,6 +56,8 @@ def descend(problem: Problem, coef: Sequence[Exact]) -> tuple[Exact, ...]:
     vectors = np.vstack([np.eye(width, width + 1, dtype=np.int64).astype(object) * mpz(1), model])
     divisor = mpz(1)
     for _ in range(width):
+        if stopped():
+            break
         direction, vectors = vectors[0], vectors[1:]
         rates = table.levels(direction)
         moved = np.flatnonzero(rates != INFINITE)
@@ -79,7 +82,7 @@ def whole_rows(design: Array, target: Array) -> Array:
     if all_whole(rows):
         return rows
     bottoms = elementwise(lambda x: x.denominator, rows)
-    scales = elementwise(math.lcm, *bottoms.T)[:, None]
+    scales = np.lcm.reduce(bottoms, axis=1, keepdims=True)
     return narrowed(elementwise(lambda x: x.numerator, rows) * (scales // bottoms))
 
 

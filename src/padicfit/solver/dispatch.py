@@ -101,7 +101,7 @@ def _polished(problem: Problem, solution: Solution, watch: Watch) -> Solution:
     coef = solution.coef
     try:
         if problem.precision is None:
-            coef = descend(problem, coef)
+            coef = descend(problem, coef, Watch(POLISH_SECONDS).expired)
         else:
             coef = polish(problem, coef, Watch(min(watch.seconds_left, POLISH_SECONDS)).expired)
         if tuple(coef) == solution.coef:

@@ -32,8 +32,14 @@ class Basis:
         return np.ascontiguousarray(_lowest_digits(self.window, self.field))
 
     @cached_property
-    def classes(self) -> Array:
-        return row_classes(self.digits)
+    def _classes(self) -> dict[int, Array]:
+        return {1: row_classes(self.digits)}
+
+    def classes(self, depth: int = 1) -> Array:
+        """Number the rows so that only those equal mod p**depth share a number."""
+        if depth not in self._classes:
+            self._classes[depth] = row_classes(residues(self.window, self.field.p**depth))
+        return self._classes[depth]
 
     @cached_property
     def tags(self) -> Array:
@@ -81,7 +87,7 @@ class Node:
             self.known_span = null_space(basis.digits, self.rows, basis.field)
         return self.known_span
 
-    def cost(self, system: System, weight: int) -> Any:
+    def cost(self, system: System, weight: Any) -> Any:
         """Return the loss so far if rows of this weight go wrong here."""
         return self.spent + weight * system.base**-self.level
 
@@ -119,14 +125,15 @@ def refilled(system: System, node: Node) -> Node:
 
 
 def child_node(system: System, node: Node, agreeing: Array, solution: NullSpace | None = None) -> Node:
-    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden."""
+    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden.
+
+    A ``solution`` that is given saves solving the rows. At full rank its chosen rows count among them.
+    """
     rows, residual = node.rows[agreeing], node.residual[agreeing]
-    known_span = None
     if solution is None:
         solution = null_space(
             node.basis.digits, rows, node.basis.field, _lowest_digits(residual, node.basis.field)
         )
-        known_span = solution if solution.rank == system.width else None
     dropped = len(rows) < len(node.rows)
     spent = (
         node.cost(system, system.weight_of(node.basis.rows[node.rows[~agreeing]])) if dropped else node.spent
@@ -145,7 +152,8 @@ def child_node(system: System, node: Node, agreeing: Array, solution: NullSpace 
         vectors = solution.vectors()[:, :-1].copy()
         add_columns(node.basis.window, rows, 0, vectors[-1], residual)
         residual //= system.p
-        child.known_span = known_span
+        if solution.rank == system.width:
+            child.known_span = solution
         _reveal(system, child, solution.free[:-1], vectors)
     return child
 

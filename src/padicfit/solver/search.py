@@ -21,7 +21,9 @@ from padicfit.solver.decoders.guess import clearest_guess, improved, stands_out
 from padicfit.solver.decoders.table import table_cost
 from padicfit.solver.exact_fit import dependencies, exact_fit
 from padicfit.solver.incumbent import Incumbent
+from padicfit.solver.lookahead import posed
 from padicfit.solver.node import Node, child_node, enlarged, refilled
+from padicfit.solver.null_space import NullSpace
 from padicfit.solver.subtrees import Branch, Explorer, explore, halves, lightest_codeword, suits_tables
 from padicfit.solver.system import WORD_WEIGHT, System
 from padicfit.solver.watch import PATIENCE
@@ -58,7 +60,7 @@ class Search:
     ) -> None:
         self.system, self.root, self.best = system, root, best
         self.workers, self.watch, self.seed = workers, workers.watch, seed
-        self.explorer = Explorer(system)
+        self.explorer, self.beyond_root = Explorer(system), beyond_root
         self.stack = [Frame(root, root.spent, 1.0)]
         self.postponed: deque[Frame] = deque()
         lightest = 1
@@ -67,7 +69,7 @@ class Search:
         self.rim = Frame(root, system.base * lightest, 0.0, is_rim=True)
         self.stack[:0] = [self.rim] if beyond_root and system.width else []
         self.abandoned: list[Frame] = []
-        self.most_cost = min(max(self.watch.limit, 1) * 1e9, MOST_COST)
+        self.most_cost = min(max(self.watch.limit, 1) * 5e8, MOST_COST)
         self.guess_effort = min(self.watch.limit, 600) * PATIENCE * 1e9
 
     def leaves(self) -> Iterator[Node]:
@@ -100,12 +102,12 @@ class Search:
         """Raise the bound of the models outside the lattice, if the search stopped before it got there."""
         if self.rim in self.open_frames() and self.rim.bound == self.lower_bound() < self.best.loss:
             node = enlarged(self.system, self.root, 1)
-            code, allowed, shift = self._code(node)
+            code, allowed, worth = posed(self.system, node, self.best)
             allowed = _affordable(code, allowed, SLOW_COST)
             batches = best_plan(code, allowed).batches(code, allowed, workers) if allowed >= 0 else []
             wrong = (c.wrong for batch in batches for c in batch if not code.agreeing_rows(c).all())
             lightest = min(wrong, default=allowed + 1)
-            self.rim.bound = max(self.rim.bound, node.cost(self.system, lightest << shift))
+            self.rim.bound = max(self.rim.bound, node.cost(self.system, lightest * worth))
 
     def _improve(self, found: Incumbent) -> None:
         if self.best.admits(found.loss, found.path):
@@ -123,8 +125,8 @@ class Search:
         if has_cheap_tables(system, len(node.rows)):
             yield from self._subtree(frame)
             return
-        code, allowed, shift = self._code(node)
-        frame.bound = node.cost(system, code.floor << shift)
+        code, allowed, worth = posed(self.system, node, self.best)
+        frame.bound = node.cost(system, code.floor * worth)
         if code.floor > allowed:
             return
         guess = clearest_guess(code)
@@ -149,9 +151,13 @@ class Search:
         weakest = (
             int(code.margins[guess.clearest].min(initial=WORD_WEIGHT)) if candidate is guess.candidate else 0
         )
-        others = node.cost(system, code.floor + weakest << shift)
+        others = node.cost(system, (code.floor + weakest) * worth)
+        solution = None
+        if candidate is guess.candidate and code.rank == system.width:
+            chosen = np.cumsum(agreeing)[code.sources[code.starts[guess.clearest]]] - 1
+            solution = guess.span._replace(chosen=chosen)
         del code, guess  # A dive may be deep.
-        yield from self._children(frame, agreeing, frame.share / 2)
+        yield from self._children(frame, agreeing, frame.share / 2, solution)
         frame.bound = others
         if node.span.rank and self.best.admits(others):
             yield from self._listing(frame)
@@ -167,9 +173,10 @@ class Search:
             frame.node = enlarged(self.system, self.root, 1)
         node, has_waited = frame.node, False
         while True:
-            code, wanted, shift = self._code(node)
+            code, wanted, worth = posed(self.system, node, self.best, not frame.is_rim)
             if wanted < code.floor:
                 return
+            frame.bound = max(frame.bound, node.cost(self.system, code.floor * worth))
             if not has_waited and best_plan(code, wanted).cost > SLOW_COST:
                 has_waited = True
                 del code
@@ -179,7 +186,7 @@ class Search:
             if best_plan(code, wanted).cost > (SLOW_COST if self.abandoned else self.most_cost):
                 matters = all(frame.bound < other.bound for other in self.abandoned)
                 allowed = _affordable(code, wanted, BOUND_COST if matters else 0)
-            unlisted = node.cost(self.system, allowed + 1 << shift)
+            unlisted = node.cost(self.system, (allowed + 1) * worth)
             batches = (
                 best_plan(code, allowed).batches(code, allowed, self.workers)
                 if allowed >= code.floor
@@ -187,7 +194,7 @@ class Search:
             )
             for candidates, is_last in _sorted_runs(batches, 1 if self.best.keeps_ties else MOST_CANDIDATES):
                 for index, candidate in enumerate(candidates):
-                    cost = node.cost(self.system, candidate.wrong << shift)
+                    cost = node.cost(self.system, candidate.wrong * worth)
                     if is_last:
                         frame.bound = max(frame.bound, min(cost, unlisted))
                     if not self.best.admits(cost):
@@ -196,7 +203,7 @@ class Search:
                         frame, code.agreeing_rows(candidate), frame.share / (len(candidates) - index + 1)
                     )
                 if not is_last and not self.best.keeps_ties:
-                    if self._code(node)[1:] != (wanted, shift):
+                    if posed(self.system, node, self.best, not frame.is_rim)[1:] != (wanted, worth):
                         break  # A smaller budget has a cheaper plan.
                     self.watch.doubt()
             else:
@@ -205,39 +212,36 @@ class Search:
                     self.watch.doubt(STALL_SECONDS)
                 return
 
-    def _children(self, frame: Frame, agreeing: Array, share: float) -> Iterator[Frame]:
+    def _children(
+        self, frame: Frame, agreeing: Array, share: float, solution: NullSpace | None = None
+    ) -> Iterator[Frame]:
         """Yield the child that keeps these rows. On the rim there is one for each power of p."""
         system, key = self.system, np.packbits(agreeing).tobytes()
         self.watch.check()
         if key in frame.tried or (frame.is_rim and agreeing.all()):
             return
         frame.tried.add(key)
-        if frame.is_rim and system.base == 1:
-            # An optimum passes through d independent rows, so a dependent set holds none.
-            if len(dependencies(system.design[agreeing])[0]) == system.width:
-                raise UnluckyPrimeError
+        # Over Q_p every optimum passes through d independent rows. The first child is needed for a dive.
+        if (
+            self.beyond_root
+            and (frame.is_rim or len(frame.tried) > 1)
+            and not self._spans(frame.node, agreeing)
+        ):
             return
+        if frame.is_rim and system.base == 1:
+            raise UnluckyPrimeError
         frame.share -= share
         self.watch.progress(share + sum(other.share for other in self.stack[:8]))
         parent = frame.node
-        while self.best.admits((child := child_node(system, parent, agreeing)).spent):
+        while self.best.admits((child := child_node(system, parent, agreeing, solution)).spent):
             yield Frame(child, child.spent, share)
             if not frame.is_rim:
                 return
             parent = enlarged(system, self.root, 1 - parent.level)
 
-    def _code(self, node: Node) -> tuple[Code, int, int]:
-        """Return a node's code, the wrong weight that it may have, and the bits cut off its weights."""
-        basis, span = node.basis, node.span
-        allowed, shift = self.best.budget(self.system, node) - 1, 0
-        weights = np.ones(len(node.rows), np.int64) if basis.weights is None else basis.weights[node.rows]
-        if self.system.total_weight >= WORD_WEIGHT:  # Rounding down only lets more candidates through.
-            weights = np.minimum(weights.astype(object), allowed + 1)
-            shift = (weights.sum() // WORD_WEIGHT).bit_length()
-            weights = (weights >> shift).astype(np.int64)
-        digits = basis.digits if span.rank == self.system.width else basis.digits[span.pivots]
-        code = Code(digits, node.rows, basis.classes[node.rows], node.residual_digits, weights, basis.field)
-        return code, min(allowed >> shift, code.fixed + code.total), shift
+    def _spans(self, node: Node, agreeing: Array) -> bool:
+        rows, width = node.basis.rows[node.rows[agreeing]], self.system.width
+        return len(rows) >= width and len(dependencies(self.system.design[rows])[0]) == width
 
     def _subtree(self, frame: Frame) -> Iterator[Node]:
         """Search a whole subtree with tables, on as many workers as it can keep busy."""

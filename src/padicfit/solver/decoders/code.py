@@ -22,7 +22,7 @@ class Candidate(NamedTuple):
 
 
 def row_classes(digits: Array) -> Array:
-    """Number the rows so that only equal ones share a number, which is below the number of rows."""
+    """Give each row the index of the first row equal to it."""
     rows = digits.shape[1]
     hashes = np.zeros(rows, np.int64)
     for column in digits:
@@ -34,9 +34,12 @@ def row_classes(digits: Array) -> Array:
     classes = np.arange(rows)
     if len(first) < rows:
         classes[order] = np.repeat(np.minimum.reduceat(order, first), np.diff(first, append=rows))
+        collided = np.zeros(rows, bool)
+        firsts: dict[tuple[int, ...], int] = {}
         for column in digits:
-            collided = np.flatnonzero(column[classes] != column)
-            classes[collided] = collided
+            collided |= column[classes] != column
+        for row in np.flatnonzero(collided).tolist():
+            classes[row] = firsts.setdefault(tuple(digits[:, row].tolist()), row)
     return classes
 
 
@@ -44,11 +47,18 @@ class Code:
     """Equations ``t @ matrix[:-1] + matrix[-1] = 0`` over F_p, of full rank, with weights.
 
     A class is the rows with the same left side. At most one of them is right, and they stand together,
-    the heaviest first. Rows whose left side is 0 are left out.
+    the heaviest first. Rows whose left side is 0 are left out, and ``fixed`` is lost whatever t is.
     """
 
     def __init__(
-        self, digits: Array, rows: Array, classes: Array, residual: Array, weights: Array, field: Field
+        self,
+        digits: Array,
+        rows: Array,
+        classes: Array,
+        residual: Array,
+        weights: Array,
+        field: Field,
+        fixed: int = 0,
     ) -> None:
         self.field, self.rank = field, len(digits)
         self.observations = len(rows)
@@ -64,7 +74,8 @@ class Code:
         self._dead_agree = np.zeros(len(order), bool)
         self._dead_agree[order] = ~live & (matrix[-1] == 0)
         self._live = order[live]
-        self.fixed = int(merged_weights[order[~live & (matrix[-1] != 0)]].sum())
+        self.sources = sources[self._live]  # For each merged row, one of the rows as they were given.
+        self.fixed = fixed + int(merged_weights[order[~live & (matrix[-1] != 0)]].sum())
         self.matrix = matrix if live.all() else np.ascontiguousarray(matrix[:, live])
         self.weights = merged_weights[self._live]
         self.starts = np.append(np.flatnonzero(is_first[live]), len(self._live))

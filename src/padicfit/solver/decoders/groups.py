@@ -63,12 +63,16 @@ class GroupPlan:
             ):
                 jobs += [rest] if rest else []
                 points, flats = _unseen(points, seen), _unseen(flats, seen)
-                work += done + (len(points) + len(flats)) * code.matrix.size / 2 + len(flats) * FLAT_COST
+                work += (
+                    done
+                    + (len(points) + len(flats)) * code.matrix.size / 2
+                    + len(flats) * (FLAT_COST + code.rank**3 / 8)
+                )
                 if self.groups > 1 and (work > 8 * self.cost + 20 * FLAT_COST or (flats[:, 0] < 0).any()):
                     # Dependent rows let too much through; larger groups filter better.
                     yield from best_plan(code, allowed, self.groups // 3).batches(code, allowed, workers)
                     return
-                if work > 20 * self.cost + 2e9:
+                if work > 2 * self.cost + 1e9:
                     workers.watch.doubt()
                 yield from _verified(code, points, allowed, workers)
                 for flat in flats:

@@ -11,6 +11,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.solver.decoders.code import Candidate, Code
 from padicfit.solver.kernels.modular import SMALL, WORD, ballot
 from padicfit.solver.kernels.swaps import swap_pivots
+from padicfit.solver.null_space import NullSpace
 from padicfit.solver.workers import JOB_COST, Workers
 
 FIRST_ROUND = 2e5  # nanoseconds
@@ -20,13 +21,14 @@ LONGEST_ROUND = 16 * JOB_COST
 class Guess(NamedTuple):
     candidate: Candidate
     clearest: Array  # Independent classes, those with the clearest votes first.
+    span: NullSpace  # Their solution.
 
 
 def clearest_guess(code: Code) -> Guess:
     """Let each class vote, and solve the first independent ones in the order of their margins."""
     order = np.argsort(-code.margins, kind="stable")
     span = code.span_of(code.starts[order])
-    return Guess(code.candidate_at(span.vectors()[-1]), order[span.chosen])
+    return Guess(code.candidate_at(span.vectors()[-1]), order[span.chosen], span)
 
 
 def stands_out(code: Code, candidate: Candidate) -> bool:

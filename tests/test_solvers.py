@@ -1,0 +1,180 @@
+"""Every solver path against plain enumeration."""
+
+import random
+from dataclasses import replace
+from itertools import islice
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import loss_of, nasty_problem, optima
+
+from padicfit.solver import counting, digits, lookahead, node, search, subtrees, workers
+from padicfit.solver.decoders import code, groups
+from padicfit.solver.dispatch import all_optima, solve
+from padicfit.solver.optima import InfinitelyManyError
+from padicfit.solver.problem import Problem, Settings
+
+SMALL_PRIMES = [2, 2, 3, 5, 7, 31]
+LARGE_PRIMES = [409, 65537, 1000003, 2**61 - 1, 2**89 - 1]
+seeds = st.integers(0, 2**32)
+
+# Small problems reach the paths of large ones when these are patched.
+NO_SUBTREES = [(subtrees, "LARGEST_PRIME", 0), (groups, "TRIVIAL_COST", 0)]
+PATHS = {
+    "as chosen": [],
+    "one-digit window": [(node, "window_digits", lambda system: 1)],
+    "sampled start": [(digits, "SAMPLE_FROM", 3), (digits, "SAMPLE_ROWS", 3)],
+    "one group": [*NO_SUBTREES, (groups, "_cost", lambda code, size, wrong, count: count)],
+    "many groups": [*NO_SUBTREES, (groups, "_cost", lambda code, size, wrong, count: 1e4 / count)],
+    "tables and guesses": [*NO_SUBTREES, (groups, "_cost", lambda *_: 2e6), (search, "NODE_COST", 1)],
+    "looking ahead": [*NO_SUBTREES, (lookahead, "FROM_ROWS", 0)],
+    "colliding hashes": [*NO_SUBTREES, (lookahead, "FROM_ROWS", 0), (code, "_SCRAMBLE", 0)],
+    "tiny jobs": [*NO_SUBTREES, (groups, "JOB_COST", 10), (search, "MOST_CANDIDATES", 2)],
+}
+
+
+@pytest.fixture(params=PATHS)
+def path(request, monkeypatch):
+    for change in PATHS[request.param]:
+        monkeypatch.setattr(*change)
+
+
+def check(problem, solver="digits"):
+    least, models = optima(problem)
+    solution = solve(problem, Settings(solver, threads=2))
+    assert solution.loss == solution.lower_bound == loss_of(problem, solution.coef) == least
+    assert not problem.integral or all(c.denominator % problem.p for c in solution.coef)
+    try:
+        listed = list(islice(all_optima(problem, Settings(), solution), 2000))
+    except InfinitelyManyError:
+        rank = solve(problem, Settings("enumerate")).rank
+        assert problem.integral or problem.loss == "max" or rank < problem.design.shape[1]
+    else:
+        assert sorted(listed) == sorted(models)
+
+
+@settings(max_examples=60)
+@given(seeds, st.sampled_from(SMALL_PRIMES * 2 + LARGE_PRIMES), st.booleans())
+def test_summed_loss(path, seed, p, integral):
+    rng = random.Random(seed)
+    check(nasty_problem(rng, p, rng.randint(1, 10), rng.randint(1, 3), integral=integral))
+
+
+@settings(max_examples=25)
+@given(
+    seeds,
+    st.sampled_from([(2, 3, 2), (2, 2, 3), (3, 2, 2), (5, 3, 1)]),
+    st.sampled_from(["sum", "max", "count"]),
+)
+def test_precision(path, seed, shape, loss):
+    p, precision, width = shape
+    rng = random.Random(seed)
+    check(nasty_problem(rng, p, rng.randint(1, 14), width, loss, precision=precision))
+
+
+@settings(max_examples=120)
+@given(seeds, st.sampled_from(SMALL_PRIMES + LARGE_PRIMES), st.sampled_from(["max", "count"]))
+def test_other_losses(seed, p, loss):
+    rng = random.Random(seed)
+    integral = loss == "max" and rng.random() < 0.5
+    check(nasty_problem(rng, p, rng.randint(1, 10), rng.randint(1, 3), loss, integral))
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from([2, 3, 409]))
+def test_count_over_the_p_adic_integers(seed, p):
+    table = np.random.default_rng(seed).integers(-9, 10, (8, 3))
+    check(Problem(table[:, :2], table[:, 2], p, p, loss="count", integral=True))
+
+
+@settings(max_examples=100)
+@given(seeds, st.sampled_from(SMALL_PRIMES), st.sampled_from(["sum", "max", "count"]), st.booleans())
+def test_enumeration(seed, p, loss, integral):
+    rng = random.Random(seed)
+    problem = nasty_problem(rng, p, rng.randint(1, 8), rng.randint(1, 3), loss, integral)
+    solution = solve(problem, Settings("enumerate"))
+    assert solution.loss == solution.lower_bound == optima(problem)[0]
+
+
+def noise(seed, p, rows, width, high=2**20):
+    table = np.random.default_rng(seed).integers(0, high, (rows, width + 1))
+    return Problem(table[:, :-1], table[:, -1], p, p)
+
+
+@pytest.mark.parametrize(
+    ("p", "rows", "width"), [(2, 15, 10), (2, 40, 3), (3, 14, 7), (5, 30, 3), (13, 60, 2)]
+)
+def test_larger_problems_match_enumeration(path, p, rows, width):
+    problem = noise(p + rows, p, rows, width)
+    solution = solve(problem, Settings("digits"))
+    assert solution.loss == solution.lower_bound == enumerated(p, rows, width)
+
+
+def enumerated(p, rows, width, known={}):  # noqa: B006
+    if (p, rows, width) not in known:
+        known[p, rows, width] = solve(noise(p + rows, p, rows, width), Settings("enumerate")).loss
+    return known[p, rows, width]
+
+
+@pytest.mark.parametrize(
+    ("p", "rows", "width", "high"),
+    [(2, 3000, 3, 2**30), (3, 2000, 3, 40), (7, 500, 3, 9), (17, 900, 2, 2**30)],
+)
+def test_subtrees_and_decoders_agree_on_many_rows(p, rows, width, high):
+    problem = noise(rows, p, rows, width, high)
+    swept = solve(problem, Settings())
+    with patch.object(subtrees, "LARGEST_PRIME", 0):
+        decoded = solve(problem, Settings())
+    assert swept.optimal
+    assert decoded.optimal
+    assert swept.loss == decoded.loss == loss_of(problem, swept.coef)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ties_break_alike_on_any_number_of_threads(seed, monkeypatch):
+    monkeypatch.setattr(workers.Workers, "turn_seconds", 0)
+    monkeypatch.setattr(workers.Workers, "least_cost", 0)
+    monkeypatch.setattr(subtrees, "KERNEL_WORK", 300)
+    problem = noise(seed, [2, 3, 101][seed % 3], 40, 3, high=4 + seed)
+    assert len({solve(problem, Settings("digits", threads=count)).coef for count in (1, 2, 5)}) == 1
+
+
+@pytest.mark.parametrize(("p", "rows", "width"), [(2, 200, 5), (3, 30, 3), (409, 60, 3)])
+@pytest.mark.parametrize("checks", [0, 1, 3, 10, 30, 100])
+def test_a_search_cut_short_has_a_true_bound(p, rows, width, checks):
+    problem = replace(noise(checks, p, rows, width), integral=checks % 2 == 1)
+    least = solve(problem, Settings("digits")).loss
+    clock = iter(range(10**9))
+    with (
+        patch("padicfit.solver.watch.monotonic", lambda: next(clock)),
+        patch.object(subtrees, "KERNEL_WORK", 100),
+    ):
+        solution = solve(problem, Settings("digits", time_limit=checks))
+    assert solution.lower_bound <= least <= solution.loss == loss_of(problem, solution.coef)
+
+
+def test_count_changes_a_prime_that_divides_a_denominator():
+    prime = next(counting._at_large_primes(noise(0, 2, 1, 1))).p
+    x = [[prime * k, 1] for k in range(1, 7)] + [[1, 1], [2, 1], [3, 1]]
+    problem = Problem(np.array(x), np.array([1, 2, 3, 4, 5, 6, 9, 40, 17]), 2, 2, loss="count")
+    check(problem)
+    assert solve(problem, Settings("digits")).loss == 3
+
+
+def test_an_optimum_may_have_a_residual_far_outside_the_integers():
+    problem = Problem(np.array([[64]] * 65 + [[1]]), np.array([1] * 65 + [0]), 2, 2)
+    assert solve(problem, Settings("digits")).loss == 64
+
+
+def test_auto_falls_back_on_enumeration_where_rows_share_many_digits():
+    rng = random.Random(1)
+    table = np.array(
+        [[rng.randint(1, 9) * 3 ** rng.choice([0, 1, 40, 70]) for _ in range(4)] for _ in range(22)], object
+    )
+    problem = Problem(table[:, :3], table[:, 3], 3, 3, loss="count", integral=True)
+    solution = solve(problem, Settings())
+    assert solution.optimal
+    assert solution.loss == solve(problem, Settings("enumerate")).loss
