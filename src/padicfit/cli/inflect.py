@@ -1,0 +1,257 @@
+"""``padicfit inflect``: learn, apply, list and evaluate rules of inflection, and run the study."""
+
+import argparse
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from padicfit.cli.columns import naming_cells
+from padicfit.cli.main import note, show
+from padicfit.cli.options import add_running_options, check_output, shows_progress
+from padicfit.cli.predict import _unused
+from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
+from padicfit.inflection.line_method import line_text
+from padicfit.inflection.published import LOCAL_METHODS
+from padicfit.inflection.reports import Prediction, examples_text
+from padicfit.inflection.rules import Example
+from padicfit.inflection.study import STUDY_METHODS, Study, run_study
+from padicfit.io.model_file import load_model, save
+from padicfit.io.table import Table
+from padicfit.io.writing import write_table
+from padicfit.models.inflector import METHODS, InflectorModel
+
+SUMMARY_RULES = 10
+_DATA = "a table with a header, or UniMorph's lemma, form and tags without one; - is standard input"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", dest="action", required=True)
+
+    def action(name: str, summary: str, output: str) -> argparse.ArgumentParser:
+        made = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        made.add_argument("-o", "--output", metavar="FILE", help=output)
+        return made
+
+    table = "write a .csv, .tsv, .xlsx or .parquet table"
+    learn = action("learn", "learn rules from lemmas and their forms", "save the model as JSON")
+    apply = action("apply", "inflect words with a saved model", f"{table} (default: standard output)")
+    rules = action("rules", "list the rules of a saved model", table)
+    evaluate = action(
+        "evaluate", "measure accuracy by leave-one-out or on a test file", f"{table} of predictions"
+    )
+    study = action("study", "compare methods over many languages", f"{table} with a row for each language")
+    for command in (apply, rules):
+        command.add_argument("model", help="a file from 'inflect learn'")
+    apply.add_argument("data", help="a list of words, or a table of lemmas and tags; - is standard input")
+    apply.add_argument("--alternatives", type=int, default=0, metavar="N", help="add the next N forms")
+    rules.add_argument("--min-support", type=int, default=1, metavar="N", help="only rules with N examples")
+    for command in (learn, evaluate):
+        command.add_argument("data", help=_DATA)
+        command.add_argument("--method", choices=METHODS, default="balls", help="default: balls")
+        command.add_argument(
+            "-k", "--neighbours", type=int, default=20, metavar="K", help="of a local method"
+        )
+    evaluate.add_argument("--test", metavar="FILE", help="score on this file instead of by leave-one-out")
+    study.add_argument("data", help="a table of languages, lemmas and forms")
+    study.add_argument(
+        "--methods", default=",".join(STUDY_METHODS), metavar="A,B", help="default: %(default)s"
+    )
+    add_running_options(study)
+    for command in (evaluate, study):
+        command.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    for command in (learn, apply, evaluate, study):
+        add_word_options(command)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args.output, *(getattr(args, name, None) for name in ("data", "model", "test")))
+    {"learn": _learn, "apply": _apply, "rules": _rules, "evaluate": _evaluate, "study": _study}[args.action](
+        args
+    )
+
+
+def _learn(args: argparse.Namespace) -> None:
+    if args.output == "-":
+        raise ValueError("a model is saved to a file; give -o a name")
+    model = _fitted(args)
+    lines = [f"examples: {len(model.examples_):,}"]
+    if model.tag_sets_ != [""]:
+        lines.append(f"tag sets: {len(model.tag_sets_):,}")
+    if model.method in ("global", "siegel") and len(model.tag_sets_) == 1:
+        lines.append(f"line: {line_text(model.rules()[0].suffix_line)}")
+    if model.method not in LOCAL_METHODS:
+        best = sorted(model.rules(2) or model.rules(), key=lambda rule: -rule.support)[:SUMMARY_RULES]
+        lines += ["best supported rules:", *(f"  {rule}" for rule in best)]
+    if args.output:
+        save(model, args.output)
+    show(*lines)
+
+
+def _apply(args: argparse.Namespace) -> None:
+    if args.alternatives < 0:
+        raise ValueError(f"--alternatives must not be negative, got {args.alternatives}")
+    model = _loaded(args.model)
+    is_tagged = model.tag_sets_ != [""]
+    words = read_words(args.data, args, ("lemma", "tags") if is_tagged else ("lemma",))
+    table = words.table
+    queries = list(zip(words.cells("lemma"), words.cells("tags"), strict=True))
+    with naming_cells(table, X=[]):
+        ranked = model.alternatives(queries, args.alternatives + 1)
+    best = [predictions[0] for predictions in ranked]
+    added: dict[str, list[Any]] = {
+        "prediction": [p.form for p in best],
+        "rule": [p.rule if p.lemma else "" for p in best],
+        "flag": list(map(_flag, best)),
+        "support": [p.support if p.lemma else None for p in best],
+        "examples": [examples_text(p.examples) for p in best],
+    }
+    if args.alternatives:
+        added["alternatives"] = [", ".join(p.form for p in predictions[1:]) for predictions in ranked]
+    names = [*_input_names(table, words.columns), *_unused(list(added), table.names)]
+    write_table(
+        args.output, names, [*map(table.text, range(len(table.names))), *added.values()], separator="\t"
+    )
+    for flag in sorted(set(added["flag"]) - {""}):
+        note(f"rows flagged {flag!r}: {added['flag'].count(flag):,} of {len(best):,}")
+
+
+def _rules(args: argparse.Namespace) -> None:
+    rules = _loaded(args.model).rules(args.min_support)
+    if args.output is None:
+        show(*map(str, rules))
+        return
+    names = [
+        "tags",
+        "rule",
+        "support",
+        "scope",
+        "examples",
+        "slope",
+        "intercept",
+        "prefix_slope",
+        "prefix_intercept",
+    ]
+    rows = [
+        (r.tags, r.rule, r.support, r.scope, examples_text(r.examples), *r.suffix_line, *r.prefix_line)
+        for r in rules
+    ]
+    write_table(args.output, names, [[row[j] for row in rows] for j in range(len(names))], separator="\t")
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    tests = None if args.test is None else _one_language(args.test, args)
+    model = _fitted(args)
+    if tests is None:
+        examples, forms = model.examples_, model.leave_one_out().tolist()
+    else:
+        try:
+            examples, forms = (
+                tests,
+                model.predict([(example.lemma, example.tags) for example in tests]).tolist(),
+            )
+        except ValueError as error:
+            raise ValueError(re.sub(r"^X, row \d+", lambda _: args.test, str(error))) from None
+    right = [int(example.form == form) for example, form in zip(examples, forms, strict=True)]
+    correct, copied, total = sum(right), sum(e.lemma == e.form for e in examples), len(examples)
+    if args.output:
+        names = ["lemma", "form", "tags", "prediction", "correct"]
+        write_table(args.output, names, [*zip(*examples, strict=True), forms, right], separator="\t")
+    if args.json:
+        results = {
+            "correct": correct,
+            "total": total,
+            "accuracy": correct / total,
+            "copy_accuracy": copied / total,
+        }
+        print(json.dumps({"method": model.method} | results))
+    elif args.output != "-":
+        show(
+            f"{'test' if tests else 'leave-one-out'}: {correct:,} of {total:,} right ({correct / total:.1%})",
+            f"copying the lemma: {copied:,} ({copied / total:.1%})",
+        )
+
+
+def _study(args: argparse.Namespace) -> None:
+    words = read_words(args.data, args)
+    if "language" not in words.columns:
+        raise ValueError(f"{words.table.source} has no column of languages; name it with --language-column")
+    methods = [method.strip() for method in args.methods.split(",")]
+    running = {"n_jobs": args.jobs, "scheduler": args.scheduler, "verbose": shows_progress(args)}
+    study = run_study(usable_examples(words), methods, **running)
+    names = ["language", "words", *study.correct]
+    accuracies = [[f"{float(share):.4f}" for share in study.accuracies(method)] for method in study.correct]
+    columns: list[Any] = [list(study.words), list(study.words.values()), *accuracies]
+    if args.output:
+        write_table(args.output, names, columns, separator="\t")
+    if args.json:
+        means = {method: study.mean_accuracy(method) for method in study.correct}
+        tests = [comparison._asdict() for comparison in study.comparisons()]
+        print(
+            json.dumps(
+                {"words": study.words, "correct": study.correct, "mean_accuracy": means, "tests": tests}
+            )
+        )
+    elif args.output != "-":
+        show(
+            *([] if args.output else [*_aligned([names, *zip(*columns, strict=True)]), ""]), *_summary(study)
+        )
+
+
+def _summary(study: Study) -> list[str]:
+    means = [(method, f"{study.mean_accuracy(method):.4f}") for method in study.correct]
+    lines = [f"{len(study.words):,} languages, {sum(study.words.values()):,} words, leave-one-out", ""]
+    lines += _aligned([("method", "mean accuracy"), *means])
+    if tests := [(*test[:4], _p_text(test.adjusted_p_value)) for test in study.comparisons()]:
+        lines += [
+            "",
+            f"Wilcoxon signed-rank tests over the languages, Bonferroni-adjusted for {len(tests)} pairs",
+        ]
+        lines += _aligned([("method", "against", "wins", "losses", "adjusted p"), *tests])
+    return lines
+
+
+def _p_text(p_value: float) -> str:
+    return f"{p_value:.3g}" if p_value > 1e-300 else "<1e-300"
+
+
+def _aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]
+
+
+def _one_language(path: str, args: argparse.Namespace) -> list[Example]:
+    words = read_words(path, args)
+    languages = usable_examples(words)
+    if len(languages) > 1 and not args.language:
+        raise ValueError(
+            f"{words.table.source} has {len(languages):,} languages; choose one with --language, "
+            "or use 'padicfit inflect study'"
+        )
+    return [example for examples in languages.values() for example in examples]
+
+
+def _fitted(args: argparse.Namespace) -> InflectorModel:
+    examples = _one_language(args.data, args)
+    model = InflectorModel(args.method, n_neighbors=args.neighbours)
+    return model.fit([(example.lemma, example.tags) for example in examples], [e.form for e in examples])
+
+
+def _loaded(path: str) -> InflectorModel:
+    if not isinstance(model := load_model(path), InflectorModel):
+        raise ValueError(f"{path} holds a model of the kind {model.kind!r}; make one with 'inflect learn'")
+    return model
+
+
+def _flag(prediction: Prediction) -> str:
+    if prediction.matched:
+        return ""
+    return "blank" if not prediction.lemma else "copied" if prediction.form else "no word"
+
+
+def _input_names(table: Table, roles: dict[str, int]) -> list[str]:
+    """Call the columns of a table without a header by their roles."""
+    if table.names != [f"c{j + 1}" for j in range(len(table.names))]:
+        return table.names
+    by_position = {position: role for role, position in roles.items()}
+    return [by_position.get(j, name) for j, name in enumerate(table.names)]

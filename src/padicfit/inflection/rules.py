@@ -1,0 +1,155 @@
+"""Rules: exact lines on the codes of words, each with the ending that it requires.
+
+Rewriting the ending ``old`` as ``new`` is ``y - new = BASE**(len(new) - len(old)) * (x - old)``.
+A prefix is rewritten by such a line on the reversed word.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from padicfit.arithmetic.exact import Exact, exact
+from padicfit.inflection.codec import BASE, number_of
+
+# Stands for any character that an edit passes over. As the digit 0, it drops out of the line.
+ANY = "\0"
+
+
+class Example(NamedTuple):
+    """A lemma with one of its forms. The tags are joined by ``;``, and are empty if there are none."""
+
+    lemma: str
+    form: str
+    tags: str = ""
+
+
+class Edit(NamedTuple):
+    """A rewrite of the end of a word. ``ANY`` stands at the same places in both parts, from their starts.
+
+    >>> Edit("y", "ies").apply("city"), Edit("", "s").line()
+    ('cities', (1114112, 115))
+    """
+
+    old: str = ""
+    new: str = ""
+
+    def line(self) -> tuple[Exact, Exact]:
+        """Return the slope and the intercept."""
+        slope = Fraction(BASE) ** (len(self.new) - len(self.old))
+        return exact(slope), exact(number_of(self.new) - slope * number_of(self.old))
+
+    def depth(self) -> int:
+        """Return how many final characters are fixed: the size of the ball on which the edit can apply."""
+        return len(self.old) - 1 - self.old.rfind(ANY)
+
+    def matches(self, word: str) -> bool:
+        """Tell whether a word has the required ending."""
+        old = self.old
+        if ANY not in old:
+            return word.endswith(old)
+        if len(old) > len(word):
+            return False
+        return all(wanted in (found, ANY) for wanted, found in zip(old, word[-len(old) :], strict=True))
+
+    def apply(self, word: str) -> str:
+        """Rewrite a word that matches."""
+        edit = self.narrowed([word]) if ANY in self.old else self
+        return word[: len(word) - len(edit.old)] + edit.new
+
+    def narrowed(self, words: Sequence[str]) -> "Edit":
+        """Require, in place of ``ANY``, each character that these matching words have in common."""
+        old, new = list(self.old), list(self.new)
+        for place, wanted in enumerate(self.old):
+            if wanted == ANY and len(found := {word[place - len(old)] for word in words}) == 1:
+                old[place] = new[place] = found.pop()
+        return Edit("".join(old), "".join(new))
+
+
+KEEP = Edit()
+
+
+class Rule(NamedTuple):
+    """An edit of each end of a word. The ``prefix`` edit works on the reversed word.
+
+    >>> print(rule_between("city", "cities"), rule_between("sagen", "gesagt"), sep="\\n")
+    -y → -ies
+    ∅-…-en → ge-…-t
+    """
+
+    prefix: Edit = KEEP
+    suffix: Edit = KEEP
+
+    def __str__(self) -> str:
+        if self.prefix == self.suffix == KEEP:
+            return "unchanged"
+        sides = []
+        for start, end in zip(self.prefix, self.suffix, strict=True):
+            parts = [f"{start[::-1] or '∅'}-"] * (self.prefix != KEEP) + [f"-{end or '∅'}"] * (
+                self.suffix != KEEP
+            )
+            sides.append("…".join(parts).replace(ANY, "·"))
+        return " → ".join(sides)
+
+    def matches(self, word: str) -> bool:
+        """Tell whether a word has the required beginning and ending, without their overlapping."""
+        room = len(self.prefix.old) + len(self.suffix.old) <= len(word)
+        return room and self.suffix.matches(word) and self.prefix.matches(word[::-1])
+
+    def apply(self, word: str) -> str:
+        """Rewrite a word that matches."""
+        word = self.suffix.apply(word)
+        return word if self.prefix == KEEP else self.prefix.apply(word[::-1])[::-1]
+
+    def narrowed(self, words: Sequence[str]) -> "Rule":
+        """Require each character that the rule passes over and these words have in common."""
+        return Rule(self.prefix.narrowed([word[::-1] for word in words]), self.suffix.narrowed(words))
+
+    def kept(self, word: str) -> int:
+        """Return how many characters of a matching word stay as they are."""
+        return len(word) - sum(len(edit.old) - edit.old.count(ANY) for edit in self)
+
+
+def shared_start(first: str, second: str) -> int:
+    """Return how many first characters two words share."""
+    places = range(min(len(first), len(second)))
+    return next((place for place in places if first[place] != second[place]), len(places))
+
+
+def suffix_rule(lemma: str, form: str) -> Rule:
+    """Return the shortest rewrite of the ending that turns the lemma into the form."""
+    stem = shared_start(lemma, form)
+    return Rule(KEEP, Edit(lemma[stem:], form[stem:]))
+
+
+def rule_between(lemma: str, form: str) -> Rule:
+    """Lay the lemma on the form where most characters agree, and edit each side of the longest run.
+
+    Where one inner character changes and a suffix is added, as in an umlaut, both go into one edit.
+    """
+    if (shift := 0 if form.startswith(lemma) else form.rfind(lemma)) >= 0:
+        return Rule(Edit("", form[:shift][::-1]), Edit("", form[shift + len(lemma) :]))
+    agreeing: dict[int, list[int]] = defaultdict(list)
+    for place, character in enumerate(lemma):
+        other = form.find(character)
+        while other >= 0:
+            agreeing[other - place].append(place)
+            other = form.find(character, other + 1)
+    if not agreeing:
+        return Rule(KEEP, Edit(lemma, form))
+    shift = max((len(places), -abs(shift), shift) for shift, places in agreeing.items())[2]
+    old, new = list(lemma), list(form)
+    start = end = run_start = 0
+    previous, places = -2, agreeing[shift]
+    is_suffixing = shift == places[0] == 0 and len(places) + 1 == len(lemma) < len(form)
+    for place in places:
+        old[place] = new[place + shift] = ANY
+        if place > previous + 1:
+            run_start = place
+        if place + 1 - run_start > end - start and not (is_suffixing and run_start):
+            start, end = run_start, place + 1
+        previous = place
+    before, after = "".join(old), "".join(new)
+    return Rule(
+        Edit(before[:start][::-1], after[: start + shift][::-1]), Edit(before[end:], after[end + shift :])
+    )

@@ -1,0 +1,54 @@
+"""Siegel's repeated median, the Euclidean baseline, in exact arithmetic.
+
+The slope is ``median_i median_j (y_j - y_i) / (x_j - x_i)``,
+and the intercept ``median_i (y_i - slope x_i)``.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from padicfit.inflection.limits import MAX_SIEGEL_POINTS
+from padicfit.limits import check_limit
+from padicfit.solver.line_pool import Line
+
+
+class RepeatedMedian:
+    """The slopes between integer points, ranked once for any number of subsets.
+
+    >>> RepeatedMedian([0, 1, 2, 3, 4], [1, 3, 5, 7, 100]).line(range(5))
+    (mpq(2,1), mpq(1,1))
+    """
+
+    def __init__(self, xs: Sequence[int], ys: Sequence[int]) -> None:
+        check_limit("the number of words in one repeated median", len(xs), MAX_SIEGEL_POINTS)
+        self._xs, self._ys = xs, ys
+        pairs = [(i, j) for i, j in combinations(range(len(xs)), 2) if xs[i] != xs[j]]
+        slopes = [mpq(ys[j] - ys[i], xs[j] - xs[i]) for i, j in pairs]
+        order = sorted(range(len(slopes)), key=slopes.__getitem__)
+        self._slopes = [slopes[k] for k in order]
+        first, second = np.array(pairs, np.int64).reshape(-1, 2)[order].T
+        self._ranks = np.full((len(xs), len(xs)), len(slopes), np.int32)  # Last, where there is no slope.
+        self._ranks[first, second] = self._ranks[second, first] = np.arange(len(slopes))
+
+    def line(self, subset: Sequence[int]) -> Line:
+        """Fit some of the points. If they all have the same x, the slope is 0."""
+        slopes, chosen = self._slopes, np.array(subset)
+        ranks = np.sort(self._ranks[chosen[:, None], chosen])
+        rows, counts = np.arange(len(chosen)), (ranks < len(slopes)).sum(axis=1)
+        slope = mpq(0)
+        if counts[0]:
+            middles = zip(
+                ranks[rows, (counts - 1) // 2].tolist(), ranks[rows, counts // 2].tolist(), strict=True
+            )
+            slope = _median([slopes[a] if a == b else (slopes[a] + slopes[b]) / 2 for a, b in middles])
+        rise, run = int(slope.numerator), int(slope.denominator)
+        return slope, _median([run * self._ys[i] - rise * self._xs[i] for i in subset]) / run
+
+
+def _median(values: list[Any]) -> Any:
+    values.sort()
+    return mpq(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2

@@ -1,0 +1,152 @@
+"""Leave-one-out accuracy of several methods over many languages, and paired tests between the methods."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import combinations
+from typing import NamedTuple
+
+from padicfit.arithmetic.exact import quoted
+from padicfit.cluster import parallel_jobs
+from padicfit.inflection.examples import complete, distinct, examples_of
+from padicfit.inflection.learner import Learner
+from padicfit.inflection.published import LOCAL_METHODS, PUBLISHED_METHODS, WordLines
+from padicfit.inflection.rules import Example
+
+STUDY_METHODS = (
+    *("global", "neighbours-5", "neighbours-20"),
+    *("siegel", "local-siegel-5", "local-siegel-20", "hybrid-siegel-5", "hybrid-siegel-20"),
+    *("copy", "balls"),
+)
+PARALLEL_WORDS = 2000  # Fewer are done before the workers have started.
+
+
+class Comparison(NamedTuple):
+    """Wilcoxon's two-sided signed-rank test of two methods' accuracies, paired by language."""
+
+    first: str
+    second: str
+    wins: int  # Languages in which the first method is more accurate.
+    losses: int
+    p_value: float
+    adjusted_p_value: float  # Bonferroni: times the number of pairs of methods.
+
+
+@dataclass(frozen=True)
+class Study:
+    """How many words each language has, and how many of them each method gets right."""
+
+    words: dict[str, int]
+    correct: dict[str, dict[str, int]]  # By method, then by language.
+
+    def accuracies(self, method: str) -> list[Fraction]:
+        """Return a method's accuracy in each language."""
+        return [Fraction(self.correct[method][language], count) for language, count in self.words.items()]
+
+    def mean_accuracy(self, method: str) -> float:
+        """Return the mean over the languages."""
+        return float(sum(self.accuracies(method)) / len(self.words))
+
+    def comparisons(self) -> list[Comparison]:
+        """Test each pair of methods. Languages in which the two tie are left out."""
+        pairs, found = list(combinations(self.correct, 2)), []
+        for first, second in pairs:
+            both = zip(self.accuracies(first), self.accuracies(second), strict=True)
+            leads = [float(a - b) for a, b in both if a != b]
+            wins, p_value = sum(lead > 0 for lead in leads), _signed_rank_test(leads)
+            found.append(
+                Comparison(first, second, wins, len(leads) - wins, p_value, min(p_value * len(pairs), 1))
+            )
+        return found
+
+
+def run_study(
+    languages: Mapping[str, Sequence[Sequence[str]]],
+    methods: Sequence[str] = STUDY_METHODS,
+    *,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    verbose: bool = False,
+) -> Study:
+    """Evaluate methods by leave-one-out in each language.
+
+    Parameters
+    ----------
+    languages : mapping of a name to a list of (lemma, form) or (lemma, form, tags)
+    methods : list of str
+        The methods of ``Inflector``; a local one ends in its number of neighbours, as in ``neighbours-5``.
+    n_jobs : int, optional
+        Processes; -1 is every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then take the languages.
+    verbose : bool
+        Show a progress bar on standard error.
+
+    Examples
+    --------
+    >>> pairs = [("cat", "cats"), ("dog", "dogs"), ("pin", "pins"), ("sheep", "sheep")]
+    >>> run_study({"eng": pairs}, ["balls", "copy"]).correct
+    {'balls': {'eng': 3}, 'copy': {'eng': 1}}
+    """
+    from joblib import Parallel, delayed
+    from tqdm import tqdm
+
+    methods = list(dict.fromkeys(methods))
+    parsed = [_parsed(method) for method in methods]
+    if not languages or not methods:
+        raise ValueError("a study needs at least one language and one method")
+    rows = {name: _plain_rows(name, examples) for name, examples in languages.items()}
+    if scheduler is None and sum(map(len, rows.values())) < PARALLEL_WORDS:
+        n_jobs = 1
+    with parallel_jobs(scheduler):
+        run = Parallel(-1 if scheduler else n_jobs, return_as="generator_unordered")
+        results = run(delayed(_language_job)(name, examples, parsed) for name, examples in rows.items())
+        counts = dict(tqdm(results, total=len(rows), unit="language", disable=not verbose))
+    correct = {method: {name: counts[name][k] for name in rows} for k, method in enumerate(methods)}
+    return Study({name: len(examples) for name, examples in rows.items()}, correct)
+
+
+def _parsed(method: str) -> tuple[str, int]:
+    if (match := re.fullmatch(r"(.+)-([1-9][0-9]{0,8})", method)) and match[1] in LOCAL_METHODS:
+        return match[1], int(match[2])
+    if method in ("balls", *PUBLISHED_METHODS) and method not in LOCAL_METHODS:
+        return method, 0
+    raise ValueError(f"the method {quoted(method)} is unknown; use names like {', '.join(STUDY_METHODS)}")
+
+
+def _plain_rows(name: str, rows: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+    try:
+        if any(isinstance(row, str) or len(row) not in (2, 3) for row in rows):
+            raise ValueError("each example must be (lemma, form) or (lemma, form, tags)")
+        examples = examples_of([(row[0], *row[2:]) for row in rows], [row[1] for row in rows])
+        return list(map(tuple, distinct(complete(examples))))
+    except ValueError as error:
+        raise ValueError(f"language {quoted(str(name))}: {error}") from None
+
+
+def _language_job(
+    name: str, rows: list[tuple[str, ...]], methods: list[tuple[str, int]]
+) -> tuple[str, list[int]]:
+    examples = [Example(*row) for row in rows]
+    groups: dict[str, list[Example]] = {}
+    for example in examples:
+        groups.setdefault(example.tags, []).append(example)
+    lines = [WordLines(group) for group in groups.values()]
+
+    def correct(method: str, count: int) -> int:
+        if method == "balls":
+            return _agreeing(examples, list(Learner(examples).leave_one_out()))
+        return sum(_agreeing(group.examples, group.leave_one_out(method, count)) for group in lines)
+
+    return name, [correct(*method) for method in methods]
+
+
+def _agreeing(examples: Sequence[Example], forms: list[str]) -> int:
+    return sum(example.form == form for example, form in zip(examples, forms, strict=True))
+
+
+def _signed_rank_test(leads: list[float]) -> float:
+    from scipy.stats import wilcoxon
+
+    return float(wilcoxon(leads).pvalue) if len(leads) > 1 else 1.0

@@ -1,0 +1,101 @@
+"""The optimal 2-adic lines of many subsets of one set of integer points, such as leave-one-out folds.
+
+Every optimal line passes through two points (Theorem 1), so all subsets draw on one pool of lines. The
+residual of each point from each line is worked out once, modulo 2**64. That gives a lower bound on its
+cost, in fixed point. A subset adds up its own points' bounds, and scores exactly only the lines whose
+bound does not exceed the least exact loss so far. Hence no optimum is missed.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gmpy2 import bit_scan1, mpq
+
+from padicfit.arithmetic.arrays import Array
+
+MOST_POINTS = 200  # The pool takes 4 * points**3 bytes.
+
+Line = tuple[Any, Any]  # The slope and the intercept, as gmpy2 rationals.
+
+_WORD = 2**64 - 1
+_UNIT, _CAP = 45, 54  # A cost of 1 is 2**45. Costs are cut off at 2**54, so that their sums fit in a word.
+_POWERS = np.array([0, *(1 << k for k in range(_CAP + 1))])
+
+
+class LinePool:
+    """The lines through each two of at most ``MOST_POINTS`` points.
+
+    >>> pool = LinePool([7, 3, 1, 7], [6, 4, 3, 0])
+    >>> pool.optima([0, 1, 2, 3]), pool.optima([2, 3])
+    ([(mpq(1,2), mpq(5,2))], [(mpq(-1,2), mpq(7,2))])
+    """
+
+    def __init__(self, xs: Sequence[int], ys: Sequence[int]) -> None:
+        self._points = points = list(zip(xs, ys, strict=True))
+        pairs, steps = [], []
+        for i, (x, y) in enumerate(points):
+            for j in range(i + 1, len(points)):
+                if run := points[j][0] - x:
+                    rise = points[j][1] - y
+                    shared = bit_scan1(run | rise)
+                    pairs.append((i, j, bit_scan1(run) - shared))
+                    steps.append((run >> shared & _WORD, rise >> shared & _WORD))
+        self._first, self._second, run_levels = np.array(pairs, np.int64).reshape(-1, 3).T.copy()
+        self._numbers = np.full((len(points), len(points)), -1)
+        self._numbers[self._first, self._second] = np.arange(len(pairs))
+        self._bounds = self._cost_bounds(np.array(steps, np.uint64).reshape(-1, 2), run_levels)
+        self._totals = self._bounds.sum(axis=0)
+        self._exact: dict[int, tuple[Line, list[int], int, Array]] = {}
+
+    def optima(self, subset: Sequence[int]) -> list[Line]:
+        """Return every optimal line of some distinct points, or none if they all have the same x."""
+        lines, bounds = self._bounded_lines(np.array(subset, np.int64))
+        best: list[Line] = []
+        least = None
+        while len(lines):
+            line, costs, scale, fitted = self._scored(int(lines[bounds.argmin()]))
+            loss = mpq(sum([costs[point] for point in subset]), scale)
+            if least is None or loss < least:
+                least, best = loss, []
+            if loss == least:
+                best.append(line)
+            lines, bounds = _where(bounds <= min(int(least * 2**_UNIT), 2**62), lines, bounds)
+            lines, bounds = _where(~(fitted[self._first[lines]] & fitted[self._second[lines]]), lines, bounds)
+        return best
+
+    def _cost_bounds(self, steps: Array, run_levels: Array) -> Array:
+        """Return a lower bound on the cost of each point (rows) under each line (columns)."""
+        x, y = np.array([(x & _WORD, y & _WORD) for x, y in self._points], np.uint64).reshape(-1, 2).T
+        run, rise = steps.T
+        scaled = np.outer(y, run) - np.outer(x, rise) - (run * y[self._first] - rise * x[self._first])
+        powers = _UNIT + 1 + run_levels - np.bitwise_count(~scaled & (scaled - np.uint64(1)))
+        return _POWERS.take(powers * (scaled != 0), mode="clip")
+
+    def _bounded_lines(self, subset: Array) -> tuple[Array, Array]:
+        """Return the lines through two points of a subset, each with a lower bound on its loss there."""
+        lines = self._numbers[subset[:, None], subset]
+        lines = lines[lines >= 0]
+        if 2 * len(subset) <= len(self._points):
+            return lines, self._bounds[subset[:, None], lines].sum(axis=0)
+        outside = np.ones(len(self._points), bool)
+        outside[subset] = False
+        return lines, (self._totals - self._bounds[outside].sum(axis=0))[lines]
+
+    def _scored(self, number: int) -> tuple[Line, list[int], int, Array]:
+        """Return a line, each point's exact cost times a scale, that scale, and the points on the line."""
+        if number not in self._exact:
+            (x0, y0), (x1, y1) = self._points[self._first[number]], self._points[self._second[number]]
+            run, rise = x1 - x0, y1 - y0
+            offset = run * y0 - rise * x0
+            levels = [bit_scan1(run * y - rise * x - offset) for x, y in self._points]  # None for 0.
+            top = max(filter(None, levels), default=0)
+            shift = top + bit_scan1(run)
+            costs = [0 if level is None else 1 << (shift - level) for level in levels]
+            fitted = np.array([not cost for cost in costs])
+            self._exact[number] = (mpq(rise, run), mpq(offset, run)), costs, 1 << top, fitted
+        return self._exact[number]
+
+
+def _where(mask: Array, lines: Array, bounds: Array) -> tuple[Array, Array]:
+    return lines[mask], bounds[mask]
