@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from sklearn_checks import TIED_OPTIMA, Rounding
+from sklearn_checks import Rounding
 
 from padicfit import PadicLinearRegression, norm
 
@@ -23,12 +23,7 @@ class RoundingLinearRegression(Rounding, PadicLinearRegression):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks(
-    [RoundingLinearRegression()],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": TIED_OPTIMA for kind in ("dense", "sparse")
-    },
-)
+@parametrize_with_checks([RoundingLinearRegression()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import (
     Array,
+    all_whole,
     integer_product,
     is_sparse,
     magnitude,
     objects,
     over_common_denominator,
 )
-from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import (
     INFINITE,
     cost,
@@ -24,6 +26,7 @@ from padicfit.arithmetic.valuation import (
     total_cost,
     valuations,
 )
+from padicfit.solver.denominators import Cleared, cleared
 
 BLOCK_ROWS = 2**15  # Temporary arrays of this length stay in the cache.
 LOSSES = ("sum", "max", "count")
@@ -55,49 +58,33 @@ class Problem:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
 
+    @cached_property
+    def whole(self) -> Cleared:
+        """The rows of a dense problem as integers."""
+        if all_whole(self.design) and all_whole(self.target):
+            return Cleared(self.design, self.target, [0] * (self.design.shape[1] + 1))
+        return cleared(self.design, self.target, self.p, alike=self.integral)
+
     def residual_valuations(self, coef: Any) -> Array:
         """Return the valuation of each residual, with ``INFINITE`` where the row is fitted."""
-        if (rows := len(self.target)) > BLOCK_ROWS and not is_sparse(self.design):
-            blocks = (self.on_rows(slice(start, start + BLOCK_ROWS)) for start in range(0, rows, BLOCK_ROWS))
-            return np.concatenate([block.residual_valuations(coef) for block in blocks])
+        design, target, powers = (self.design, self.target, [0]) if is_sparse(self.design) else self.whole
+        if any(powers):
+            coef = [
+                exact(c * Fraction(self.p) ** (powers[-1] - k)) for c, k in zip(coef, powers, strict=False)
+            ]
         numerators, denominator = over_common_denominator(objects(coef))
-        factors = numerators.tolist()
-        levels, unknown = self._low_valuations(factors, denominator)
-        if unknown is None or len(unknown):
-            design, target = (
-                (self.design, self.target)
-                if unknown is None
-                else (self.design[unknown], self.target[unknown])
+        factors, shift = numerators.tolist(), scalar_valuation(denominator, self.p) + powers[-1]
+        cap = INFINITE if self.precision is None else self.precision + shift
+        if is_sparse(design):
+            levels = _exact_valuations(design, target, factors, denominator, self.p)
+        else:
+            blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(target), BLOCK_ROWS)]
+            levels = np.concatenate(
+                [_valuations(design[b], target[b], factors, denominator, self.p, cap) for b in blocks]
             )
-            residuals = difference(
-                integer_product(target[:, None], [denominator]), integer_product(design, factors)
-            )
-            levels[slice(None) if unknown is None else unknown] = valuations(residuals, self.p)
-        if shift := scalar_valuation(denominator, self.p):
-            levels[levels != INFINITE] -= shift
-        if self.precision is not None:
-            levels[levels >= self.precision] = INFINITE
+        if shift or self.precision is not None:
+            return np.where(levels >= cap, INFINITE, levels - shift)
         return levels
-
-    def _low_valuations(self, factors: list[int], denominator: int) -> tuple[Array, Array | None]:
-        """Where residuals would overflow words, read most valuations from their low digits.
-
-        Also return the rows that this leaves unknown, or ``None`` for all.
-        """
-        levels, size = np.empty(len(self.target), np.int64), sum(map(abs, factors)) + denominator
-        if self.p >= 2**15 or len(levels) < 256 or is_sparse(self.design):
-            return levels, None
-        if (
-            object in (self.design.dtype, self.target.dtype)
-            or max(map(magnitude, (self.design, self.target))) * size < 2**62
-        ):
-            return levels, None
-        digits = max(k for k in range(31) if self.p**k < 2**31)
-        modulus, total = self.p**digits, np.zeros(len(levels), np.int64)
-        for column, factor in zip([*self.design.T, self.target], [*factors, -denominator], strict=True):
-            total = residues(total + residues(column, modulus) * (factor % modulus), modulus)
-        is_known = self.precision is not None and self.precision <= digits and denominator == 1
-        return valuations(total, self.p), np.flatnonzero(total == 0)[: 0 if is_known else None]
 
     def loss_of_valuations(self, levels: Array) -> Fraction:
         """Return the loss of residuals with these valuations."""
@@ -117,6 +104,31 @@ class Problem:
         levels = self.residual_valuations(coef)
         loss = self.loss_of_valuations(levels)
         return Solution(tuple(coef), loss, loss if lower_bound is None else lower_bound, levels, **details)
+
+
+def _exact_valuations(design: Any, target: Array, factors: list[int], denominator: int, p: int) -> Array:
+    scaled_target = integer_product(target[:, None], [denominator])
+    return valuations(difference(scaled_target, integer_product(design, factors)), p)
+
+
+def _valuations(
+    design: Array, target: Array, factors: list[int], denominator: int, p: int, cap: int
+) -> Array:
+    """Where residuals would overflow words, read most valuations from their low digits."""
+    in_words = p < 2**15 and len(target) >= 256 and object not in (design.dtype, target.dtype)
+    if (
+        not in_words
+        or max(magnitude(design), magnitude(target)) * (sum(map(abs, factors)) + denominator) < 2**62
+    ):
+        return _exact_valuations(design, target, factors, denominator, p)
+    digits = max(k for k in range(31) if p**k < 2**31)
+    modulus, total = p**digits, np.zeros(len(target), np.int64)
+    for column, factor in zip([*design.T, target], [*factors, -denominator], strict=True):
+        total = residues(total + residues(column, modulus) * (factor % modulus), modulus)
+    levels = valuations(total, p)
+    if digits < cap and len(deep := np.flatnonzero(total == 0)):
+        levels[deep] = _exact_valuations(design[deep], target[deep], factors, denominator, p)
+    return levels
 
 
 @dataclass(frozen=True)

@@ -31,12 +31,11 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
 
     Over Z_p an optimum may instead hold coefficients at 0, so rows ``(e_j, 0)`` of weight zero join in.
     """
-    p, precision, (count, width) = problem.p, problem.precision, problem.design.shape
-    table = [
-        [*map(mpq, a), mpq(y)] for a, y in zip(problem.design.tolist(), problem.target.tolist(), strict=True)
-    ]
-    weights = [1] * count if problem.weights is None else problem.weights.tolist()
-    rank = len(echelon_form([row for row, weight in zip(table, weights, strict=True) if weight], width))
+    live = problem if problem.weights is None else problem.on_rows(problem.weights.nonzero()[0])
+    p, precision, (count, width) = problem.p, problem.precision, live.design.shape
+    table = [[*map(mpq, a), mpq(y)] for a, y in zip(live.design.tolist(), live.target.tolist(), strict=True)]
+    weights = [1] * count if live.weights is None else live.weights.tolist()
+    rank = len(echelon_form(table, width))
     if problem.is_integral:
         table += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
         weights += [0] * width

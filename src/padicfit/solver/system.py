@@ -1,6 +1,5 @@
 """A problem in the form that the digit search works on: integer columns and positive integer weights."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,12 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq, remove
+from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import (
     Array,
-    all_whole,
-    elementwise,
     integer_product,
     magnitude,
     narrowed,
@@ -74,35 +71,20 @@ class System:
 
 def system_of(problem: Problem) -> System:
     """Drop the rows of weight zero, and clear denominators."""
-    design, target, weights, p = problem.design, problem.target, problem.weights, problem.p
-    base, unit = mpq(1 if problem.loss == "count" else problem.base), mpq(1)
+    (design, target, powers), weights, p = problem.whole, problem.weights, problem.p
+    base = mpq(1 if problem.loss == "count" else problem.base)
+    unit = base ** powers[-1]
     if weights is not None:
         if not weights.all():
             kept = np.flatnonzero(weights)
             design, target, weights = design[kept], target[kept], weights[kept]
         weights, denominator = over_common_denominator(weights)
         common = int(np.gcd.reduce(weights))
-        weights, unit = narrowed(weights // common), mpq(common, denominator)
+        weights, unit = narrowed(weights // common), unit * mpq(common, denominator)
         weights = None if magnitude(weights) == 1 else weights
     width = design.shape[1]
-    scales: list[Exact] = [1] * width
-    if not (all_whole(design) and all_whole(target)):
-        table, powers = _cleared(np.column_stack([design, target]), p, problem.integral)
-        design, target = narrowed(table[:, :-1]), narrowed(table[:, -1])
-        scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
-        unit *= base ** powers[-1]
+    scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
     return System(design, target, weights, p, base, problem.precision, unit, np.arange(width), scales)
-
-
-def _cleared(table: Array, p: int, integral: bool) -> tuple[Array, list[int]]:
-    """Scale rows by units, which costs nothing, and columns by powers of p, all alike over Z_p."""
-    denominators = elementwise(lambda x: x.denominator, table)
-    parts = {d: remove(d, p) for d in set(denominators.flat)}
-    powers = [max(parts[d][1] for d in set(column)) for column in denominators.T.tolist()]
-    powers = [max(powers)] * len(powers) if integral else powers
-    units = [math.lcm(*(int(parts[d][0]) for d in row)) for row in denominators.tolist()]
-    multiples = np.outer(np.array(units, dtype=object), np.array([p**k for k in powers], dtype=object))
-    return elementwise(lambda x: x.numerator, table) * (multiples // denominators), powers
 
 
 def _total(weights: Array) -> int:

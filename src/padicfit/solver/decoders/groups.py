@@ -24,6 +24,7 @@ MOST_SPACE = 5e7  # words of elimination
 MOST_JOBS = 64
 FLAT_COST = 3e5  # nanoseconds of Python for each flat
 TRIVIAL_COST = 1e5
+MOST_RECURRING = 16
 
 
 class Layout(NamedTuple):
@@ -33,6 +34,20 @@ class Layout(NamedTuple):
     code: tuple[Array, Array, Array]
     groups: tuple[Array, Array]
     field: Field
+
+
+class Flat(NamedTuple):
+    """The solutions of some independent rows, fewer than the unknowns."""
+
+    rank: int
+    agreeing: Array  # Marks the rows that hold all over it.
+    restricted: Array  # The code's matrix in coordinates on it.
+
+    def is_spanned_by(self, spanning: Array) -> Array:
+        """Tell which sets of independent rows, padded with -1, give this flat."""
+        return ((spanning >= 0).sum(axis=1) == self.rank) & (self.agreeing[spanning] | (spanning < 0)).all(
+            axis=1
+        )
 
 
 class Job(NamedTuple):
@@ -53,50 +68,52 @@ class GroupPlan:
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
-        layout, jobs = self._layout(code, allowed), self._jobs()
         seen: set[object] = set()
+        recurring: list[Flat] = []
         work = 0.0
-        while jobs:
-            wave, jobs = jobs[:MOST_JOBS], jobs[MOST_JOBS:]
-            for rest, points, flats, done in workers.map(
-                (partial(_run, job) for job in wave), layout, self.cost
-            ):
-                jobs += [rest] if rest else []
-                points, flats = _unseen(points, seen), _unseen(flats, seen)
-                work += (
-                    done
-                    + (len(points) + len(flats)) * code.matrix.size / 2
-                    + len(flats) * (FLAT_COST + code.rank**3 / 8)
-                )
-                if self.groups > 1 and (work > 8 * self.cost + 20 * FLAT_COST or (flats[:, 0] < 0).any()):
-                    # Dependent rows let too much through; larger groups filter better.
-                    yield from best_plan(code, allowed, self.groups // 3).batches(code, allowed, workers)
-                    return
-                if work > 2 * self.cost + 1e9:
-                    workers.watch.doubt()
+        for points, spanning, done in self._findings(code, allowed, workers):
+            points = _unseen(points, seen)
+            work += done + len(points) * code.matrix.size / 2
+            if not self._overruns(work):
                 yield from _verified(code, points, allowed, workers)
-                for flat in flats:
-                    yield from self._on_flat(code, flat[flat >= 0], allowed, seen, workers)
+            for flat in _distinct_flats(code, spanning, recurring, seen):
+                workers.watch.check()
+                is_everything = self.groups > 1 and not flat.rank
+                work += math.inf if is_everything else FLAT_COST + code.rank**3 / 8 + code.matrix.size
+                if self._overruns(work):
+                    break
+                yield from self._on_flat(code, flat, allowed, workers)
+            if self._overruns(work):
+                yield from best_plan(code, allowed, self.groups // 3).batches(code, allowed, workers)
+                return
+            if work > 2 * self.cost + 1e9:
+                workers.watch.doubt()
 
-    def _on_flat(
-        self, code: Code, spanning: Array, allowed: int, seen: set[object], workers: Workers
-    ) -> Iterator[list[Candidate]]:
+    def _findings(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
+        """Run the jobs in waves, until none has anything left."""
+        layout, jobs = self._layout(code, allowed), self._jobs()
+        while jobs:
+            wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
+            for rest, points, spanning, work in workers.map(wave, layout, self.cost):
+                jobs += [rest] if rest else []
+                yield points, spanning, work
+
+    def _overruns(self, work: float) -> bool:
+        """Dependent rows can let far more through than the plan expects. Larger groups filter better."""
+        return self.groups > 1 and work > 8 * self.cost + 100 * FLAT_COST
+
+    def _on_flat(self, code: Code, flat: Flat, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Decode all the rows on a flat that one group left open."""
-        workers.watch.check()
-        span = code.span_of(spanning)
-        restricted = np.array([code.products(vector) for vector in span.vectors()], code.field.dtype)
-        agreeing = ~(restricted != 0).any(axis=0)
-        if (key := np.packbits(agreeing).tobytes(), "flat") in seen:
-            return
-        seen.add((key, "flat"))
         if self.groups == 1:
-            yield [Candidate(code.fixed + int(code.weights[~agreeing].sum()), None, agreeing)]
+            yield [Candidate(code.fixed + int(code.weights[~flat.agreeing].sum()), None, flat.agreeing)]
             return
-        digits, rows = restricted[:-1], np.arange(len(agreeing))
-        inner = Code(digits, rows, row_classes(digits), restricted[-1], code.weights, code.field)
-        if inner.floor <= (left := allowed - code.fixed):
-            for batch in best_plan(inner, left).batches(inner, left, workers):
-                yield [Candidate(c.wrong + code.fixed, None, inner.agreeing_rows(c)) for c in batch]
+        digits, rows = flat.restricted[:-1], np.arange(len(flat.agreeing))
+        inner = Code(
+            digits, rows, row_classes(digits), flat.restricted[-1], code.weights, code.field, code.fixed
+        )
+        if inner.floor <= allowed:
+            for batch in best_plan(inner, allowed).batches(inner, allowed, workers):
+                yield [Candidate(c.wrong, None, inner.agreeing_rows(c)) for c in batch]
 
     def _layout(self, code: Code, allowed: int) -> Layout:
         slack = allowed - code.floor
@@ -222,6 +239,24 @@ def _unseen(vectors: Array, seen: set[object]) -> Array:
             seen.add(key)
             fresh.append(index)
     return vectors[fresh]
+
+
+def _distinct_flats(code: Code, spanning: Array, recurring: list[Flat], seen: set[object]) -> Iterator[Flat]:
+    """Yield each new flat. A rare column makes most groups find the same few, so those are remembered."""
+    for flat in recurring:
+        spanning = spanning[~flat.is_spanned_by(spanning)]
+    while len(spanning):
+        span = code.span_of(spanning[0][spanning[0] >= 0])
+        vectors = span.vectors()
+        restricted = np.array([code.products(vector) for vector in vectors], code.field.dtype)
+        flat = Flat(span.rank, ~(restricted != 0).any(axis=0), restricted)
+        spanning = spanning[1:]
+        if (key := tuple(vectors.ravel().tolist())) not in seen:
+            seen.add(key)
+            yield flat
+        elif len(recurring) < MOST_RECURRING:
+            recurring.append(flat)
+            spanning = spanning[~flat.is_spanned_by(spanning)]
 
 
 def _verified(code: Code, points: Array, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
