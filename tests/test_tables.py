@@ -229,6 +229,19 @@ def test_the_fast_paths_agree_with_the_csv_module(rows, block):
     assert list(zip(found.lines, found.text(0), found.text(1), strict=True)) == expected
 
 
+@given(
+    st.lists(
+        st.from_regex(r"-?[0-9]{1,19}(\.[0-9]{1,9}|/[1-9][0-9]{0,18})?", fullmatch=True),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_columns_of_decimals_and_fractions(cells):
+    found = table("x\n" + "\n".join(cells)).numbers("x").tolist()
+    assert found == list(map(Fraction, cells))
+    assert all(type(value) is (int if value.denominator == 1 else Fraction) for value in found)
+
+
 @given(st.text("xy01,;\t\n\r\"' .-/#", max_size=40), st.booleans())
 def test_any_text_is_read_or_refused(text, header):
     try:

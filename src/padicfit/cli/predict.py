@@ -46,7 +46,7 @@ def write_predictions(
     else:
         names, columns = _predicted_numbers(model, table)
     if not bare:
-        names, columns = [*table.names, *_unused(names, table.names)], [*table.columns, *columns]
+        names, columns = [*table.names, *unused_names(names, table.names)], [*table.columns, *columns]
     write_table(path, names, columns)
 
 
@@ -62,8 +62,11 @@ def _predicted_numbers(model: Any, table: Table) -> tuple[list[str], list[Any]]:
     return [f"prediction_{target}" for target in targets], columns
 
 
-def _unused(names: list[str], taken: list[str]) -> list[str]:
+def unused_names(names: list[str], taken: list[str]) -> list[str]:
     """Number the new names that the input already has."""
     keys = set(map(name_key, taken))
     suffixes = ["", *(f"_{n}" for n in range(2, len(keys) + 2))]
     return [next(name + end for end in suffixes if name_key(name + end) not in keys) for name in names]
+
+
+_unused = unused_names

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _WRITTEN_WITH = {
     )
     for mark, group in (".,", ",.")
 }
+_SHORT_RATIOS = re.compile(r"(?:-?(?=.{1,18}\n|[0-9]+/)[0-9]{1,18}+(?:\.[0-9]++|/[1-9][0-9]{0,17}+)?\n)*+")
 _SAMPLE = 2000  # cells
 
 
@@ -73,9 +75,9 @@ def parse_column(
     if mark is None and ("," in joined or "." in joined):
         mark = _shown_mark(numerals, point_is_usual, lambda k: place(cells.index(distinct[k])))
     regroup = mark is not None and ("," in joined or mark == ",")
-    values: list[Exact] = []
+    values = [] if regroup else _short_ratios(numerals)
     try:
-        for numeral in numerals:
+        for numeral in numerals[len(values) :]:
             values.append(parse_number(_with_point(numeral, str(mark)) if regroup else numeral))
     except ValueError as error:
         raise ValueError(f"{place(cells.index(distinct[len(values)]))}: {error}") from None
@@ -94,6 +96,25 @@ def _integers(cells: Sequence[str]) -> list[int] | None:
         return list(map(int, cells)) if max(map(len, cells), default=0) <= SHORT_NUMERAL else None
     except ValueError:
         return None
+
+
+def _short_ratios(numerals: list[str]) -> list[Exact]:
+    """Parse decimals and fractions all at once if their parts fit in words, or else return none."""
+    text = "\n".join(numerals) + "\n"
+    if not _SHORT_RATIOS.fullmatch(text) or text.count("\n") != len(numerals):
+        return []
+    codes = np.frombuffer(text.encode(), np.uint8)
+    ends, points, bars = (np.flatnonzero(codes == ord(mark)) for mark in "\n./")
+    parts = np.fromstring(text.replace(".", "").replace("/", "\n"), np.int64, sep="\n")
+    fractions, decimals = np.searchsorted(ends, bars), np.searchsorted(ends, points)
+    below = fractions + np.arange(1, len(bars) + 1)
+    tops, bottoms = np.delete(parts, below), np.ones(len(ends), np.int64)
+    bottoms[fractions] = parts[below]
+    bottoms[decimals] = 10 ** (ends[decimals] - points - 1)
+    values = (tops // bottoms).astype(object)
+    proper = np.flatnonzero(tops % bottoms)
+    values[proper] = objects(list(map(Fraction, tops[proper].tolist(), bottoms[proper].tolist())))
+    return values.tolist()
 
 
 def _parse_stored(
