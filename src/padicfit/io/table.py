@@ -140,8 +140,14 @@ class Table:
         return positions
 
 
-def read_table(
-    path: Source,
+def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
+    """Read a table from a file, or from standard input for ``-``, with the options of ``parse_table``."""
+    return parse_table(read_bytes(path), source_name(path), wanted, **options)
+
+
+def parse_table(
+    data: bytes,
+    source: str,
     wanted: Sequence[str] = (),
     *,
     header: bool = True,
@@ -149,7 +155,7 @@ def read_table(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read a table from a file, or from standard input for ``-``. The content shows the format.
+    """Read the bytes of a file, called ``source`` in messages. The content shows the format.
 
     Empty rows, and titles and comments above the table, are left out.
 
@@ -166,28 +172,6 @@ def read_table(
     sheet
         The sheet of a workbook.
     """
-    return parse_table(
-        read_bytes(path),
-        source_name(path),
-        wanted,
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        sheet=sheet,
-    )
-
-
-def parse_table(
-    data: bytes,
-    source: str,
-    wanted: Sequence[str] = (),
-    *,
-    header: bool = True,
-    separator: str | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-) -> Table:
-    """Do what ``read_table`` does, on the bytes of a file that is called ``source`` in messages."""
     if decimal is not None and decimal not in DECIMAL_MARKS:
         raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
