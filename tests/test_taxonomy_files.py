@@ -133,6 +133,7 @@ def test_newick_and_obo_chains_2000_deep(read):
         ("a.nwk", "(a,,b);", {}, "no name"),
         ("a.nwk", "(a,a);", {}, "named 'a'"),
         ("a.nwk", "(" * 10_001 + "a" + ")" * 10_001, {}, "limit"),
+        ("a.obo", "what is this\n\n[Term]\nid: X:1\n", {}, "line 1"),
         ("a.obo", "[Term]\nid: X:1\nwhat is this\n", {}, "line 3"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

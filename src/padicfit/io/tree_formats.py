@@ -1,8 +1,11 @@
 """Newick and OBO. Libraries read the syntax; nothing here recurses, so a tree may be as deep as the limit."""
 
 import heapq
+import io
 import re
 from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
@@ -13,18 +16,11 @@ from padicfit.taxonomy.labels import clean
 
 def obo_nodes(text: str) -> Nodes:
     """Read the terms and their ``is_a`` links. An obsolete term with no parent is left out."""
-    import fastobo
     from fastobo import term
 
-    try:
-        frames = fastobo.loads(text.rstrip() + "\n", threads=1)
-    except SyntaxError as error:
-        raise ValueError(
-            f"line {error.lineno} is not valid OBO: {quoted((error.text or '').strip(), 80)}"
-        ) from None
     edges: list[tuple[str, str]] = []
     names: dict[str, str] = {}
-    for frame in frames:
+    for frame in _obo_frames(text):
         if not isinstance(frame, term.TermFrame):
             continue
         id, clauses = clean(str(frame.id)), list(frame)
@@ -33,6 +29,16 @@ def obo_nodes(text: str) -> Nodes:
             edges += [(id, parent) for parent in parents or [""]]
         names.update((id, clean(c.name)) for c in clauses if isinstance(c, term.NameClause))
     return nodes_of_edges(edges, names)
+
+
+def _obo_frames(text: str) -> Iterator[Any]:
+    import fastobo
+
+    try:
+        yield from fastobo.iter(io.BytesIO(text.encode() + b"\n"), threads=1)
+    except SyntaxError as error:
+        line = quoted((error.text or "").strip(), 80)
+        raise ValueError(f"line {error.lineno} is not valid OBO: {line}") from None
 
 
 def newick_nodes(text: str) -> Nodes:
