@@ -7,7 +7,7 @@ bound does not exceed the least exact loss so far. Hence no optimum is missed.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import bit_scan1, mpq
@@ -21,6 +21,13 @@ Line = tuple[Any, Any]  # The slope and the intercept, as gmpy2 rationals.
 _WORD = 2**64 - 1
 _UNIT, _CAP = 45, 54  # A cost of 1 is 2**45. Costs are cut off at 2**54, so that their sums fit in a word.
 _POWERS = np.array([0, *(1 << k for k in range(_CAP + 1))])
+
+
+class _Scored(NamedTuple):
+    number: int
+    line: Line
+    costs: list[int]
+    total: int
 
 
 class LinePool:
@@ -46,22 +53,41 @@ class LinePool:
         self._numbers[self._first, self._second] = np.arange(len(pairs))
         self._bounds = self._cost_bounds(np.array(steps, np.uint64).reshape(-1, 2), run_levels)
         self._totals = self._bounds.sum(axis=0)
-        self._exact: dict[int, tuple[Line, list[int], int, Array]] = {}
+        # Exact costs are integers in units of 2**-scale, as no residual has that many digits.
+        self._scale = 2 * max(abs(value).bit_length() for point in points for value in point) + _UNIT
+        self._scored: dict[int, _Scored] = {}
 
     def optima(self, subset: Sequence[int]) -> list[Line]:
         """Return every optimal line of some distinct points, or none if they all have the same x."""
-        lines, bounds = self._bounded_lines(np.array(subset, np.int64))
+        inside = np.array(subset, np.int64)
+        lines = self._numbers[inside[:, None], inside]
+        if not len(lines := lines[lines >= 0]):
+            return []
+        if is_small := 2 * len(subset) <= len(self._points):
+            summed = subset
+            bounds = self._bounds[inside[:, None], lines].sum(axis=0)
+        else:
+            summed = list(set(range(len(self._points))).difference(subset))
+            bounds = (self._totals - self._bounds[summed].sum(axis=0))[lines]
+
+        def loss_of(scored: _Scored) -> int:
+            part = sum([scored.costs[point] for point in summed])
+            return part if is_small else scored.total - part
+
+        shift = self._scale - _UNIT
+        least = loss_of(self._score(int(lines[bounds.argmin()])))
+        hopeful = np.flatnonzero(bounds <= min(least >> shift, 2**62))
         best: list[Line] = []
-        least = None
-        while len(lines):
-            line, costs, scale, fitted = self._scored(int(lines[bounds.argmin()]))
-            loss = mpq(sum([costs[point] for point in subset]), scale)
-            if least is None or loss < least:
-                least, best = loss, []
-            if loss == least:
-                best.append(line)
-            lines, bounds = _where(bounds <= min(int(least * 2**_UNIT), 2**62), lines, bounds)
-            lines, bounds = _where(~(fitted[self._first[lines]] & fitted[self._second[lines]]), lines, bounds)
+        seen = set()
+        for bound, number in sorted(zip(bounds[hopeful].tolist(), lines[hopeful].tolist(), strict=True)):
+            if bound << shift > least:
+                break
+            if (scored := self._score(number)).number not in seen:
+                seen.add(scored.number)
+                if (loss := loss_of(scored)) < least:
+                    least, best = loss, []
+                if loss == least:
+                    best.append(scored.line)
         return best
 
     def _cost_bounds(self, steps: Array, run_levels: Array) -> Array:
@@ -72,30 +98,15 @@ class LinePool:
         powers = _UNIT + 1 + run_levels - np.bitwise_count(~scaled & (scaled - np.uint64(1)))
         return _POWERS.take(powers * (scaled != 0), mode="clip")
 
-    def _bounded_lines(self, subset: Array) -> tuple[Array, Array]:
-        """Return the lines through two points of a subset, each with a lower bound on its loss there."""
-        lines = self._numbers[subset[:, None], subset]
-        lines = lines[lines >= 0]
-        if 2 * len(subset) <= len(self._points):
-            return lines, self._bounds[subset[:, None], lines].sum(axis=0)
-        outside = np.ones(len(self._points), bool)
-        outside[subset] = False
-        return lines, (self._totals - self._bounds[outside].sum(axis=0))[lines]
-
-    def _scored(self, number: int) -> tuple[Line, list[int], int, Array]:
-        """Return a line, each point's exact cost times a scale, that scale, and the points on the line."""
-        if number not in self._exact:
+    def _score(self, number: int) -> _Scored:
+        """Return the exact costs under a line. All pairs of points on it share them."""
+        if number not in self._scored:
             (x0, y0), (x1, y1) = self._points[self._first[number]], self._points[self._second[number]]
             run, rise = x1 - x0, y1 - y0
-            offset = run * y0 - rise * x0
+            offset, top = run * y0 - rise * x0, self._scale + bit_scan1(run)
             levels = [bit_scan1(run * y - rise * x - offset) for x, y in self._points]  # None for 0.
-            top = max(filter(None, levels), default=0)
-            shift = top + bit_scan1(run)
-            costs = [0 if level is None else 1 << (shift - level) for level in levels]
-            fitted = np.array([not cost for cost in costs])
-            self._exact[number] = (mpq(rise, run), mpq(offset, run)), costs, 1 << top, fitted
-        return self._exact[number]
-
-
-def _where(mask: Array, lines: Array, bounds: Array) -> tuple[Array, Array]:
-    return lines[mask], bounds[mask]
+            costs = [0 if level is None else 1 << (top - level) for level in levels]
+            scored = _Scored(number, (mpq(rise, run), mpq(offset, run)), costs, sum(costs))
+            fitted = np.array([point for point, cost in enumerate(costs) if not cost])
+            self._scored |= dict.fromkeys(self._numbers[fitted[:, None], fitted].ravel().tolist(), scored)
+        return self._scored[number]
