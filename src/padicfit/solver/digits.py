@@ -60,8 +60,7 @@ def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solutio
                 search.bound_rim(Workers(1, Watch(0.3)))
         except KeyboardInterrupt:
             interrupted = True
-    # Ctrl-C can strike between two updates of the stack, which leaves its bounds unreliable.
-    bound = Fraction(0) if interrupted else system.to_problem_loss(search.lower_bound())
+    bound = system.to_problem_loss(search.lower_bound())
     if search.best.leaf is not None:
         start = problem.solution(system.coefficients(leaf_model(system, search.best.leaf)), bound)
     elif start is None or search.best.loss > system.total_weight:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
@@ -26,7 +27,8 @@ def cancelling(square: Array, others: Array) -> list[list[int]]:
     if size >= FLINT_FROM:
         from flint import fmpz_mat
 
-        solved, denominator = fmpz_mat(square.tolist()).solve(fmpz_mat(others.tolist())).numer_denom()
+        quotient: Any = fmpz_mat(square.tolist()).solve(fmpz_mat(others.tolist()))
+        solved, denominator = quotient.numer_denom()
         return [[*map(int, column), -int(denominator)] for column in solved.transpose().tolist()]
     vectors = []
     for other in others.T.tolist():
@@ -47,7 +49,7 @@ def dependencies(design: Array) -> tuple[Array, Array]:
     while True:
         prime = prime_above(prime)
         for part in (design[: SAMPLE + width], design):
-            digits = np.require(residues(part.T, prime), np.int64, "CW")
+            digits = np.require(residues(part.T, prime), np.int64, ["C", "W"])
             span = null_space(digits, np.arange(len(part)), field_of(prime))
             if span.rank in (width, rows):
                 return np.sort(span.pivots), np.zeros((0, width), object)

@@ -208,7 +208,7 @@ def _filled(
     modulus, dtype, positions = system.p**digits, field_of(system.p).dtype, np.arange(len(residual))
     if design.dtype == object or design.min(initial=0) < 0 or int(design.max(initial=0)) >= modulus:
         design = residues(design, modulus)
-    basis = _basis(system, positions if rows is None else rows, np.require(design, dtype, "CW"))
+    basis = _basis(system, positions if rows is None else rows, np.require(design, dtype, ["C", "W"]))
     return Node(
         steps, level, spent, basis, positions, residues(residual, modulus).astype(dtype, copy=False), digits
     )

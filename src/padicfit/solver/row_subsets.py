@@ -46,6 +46,11 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
         return 0 if precision is not None and level >= precision else base**-level
 
     progress: list[tuple[Any, ...]] = [(0,) * width]
+
+    def note(loss: Any, coef: tuple[Any, ...]) -> None:
+        progress.append(coef)
+        watch.improved(Fraction(exact(loss)))
+
     try:
         _, _, finished = enumerate_optima(
             table,
@@ -55,7 +60,7 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
             combine=max if problem.loss == "max" else operator.add,
             allowed=lambda coef: not problem.is_integral or all(c.denominator % p for c in coef),
             stopped=watch.expired,
-            on_improvement=lambda loss, coef: (progress.append(coef), watch.improved(exact(loss))),
+            on_improvement=note,
         )
     except KeyboardInterrupt:
         finished, interrupted = False, True

@@ -6,7 +6,6 @@ need trying, and listing those is the decoders' job.
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -62,7 +61,7 @@ class Search:
         self.workers, self.watch, self.seed = workers, workers.watch, seed
         self.explorer, self.beyond_root = Explorer(system), beyond_root
         self.stack = [Frame(root, root.spent, 1.0)]
-        self.postponed: deque[Frame] = deque()
+        self.postponed: list[Frame] = []
         lightest = 1
         if beyond_root and system.width and has_cheap_tables(system, len(root.rows)):
             lightest = lightest_codeword(system, root)
@@ -75,7 +74,10 @@ class Search:
     def leaves(self) -> Iterator[Node]:
         """Search, and yield the leaves that tie with an incumbent that keeps ties."""
         while self.stack or self.postponed:
-            self.stack = self.stack or [self.postponed.pop()]
+            # A frame joins one list before it leaves another, so that Ctrl-C never hides its bound.
+            if not self.stack:
+                self.stack.append(self.postponed[-1])
+                self.postponed.pop()
             frame = self.stack[-1]
             self.watch.check()
             frame.moves = frame.moves or (self._listing(frame) if frame.is_rim else self._expansion(frame))
@@ -83,7 +85,8 @@ class Search:
             if move is frame:
                 self.stack.pop()
             elif move is None:
-                self.postponed.append(self.stack.pop())
+                self.postponed.append(frame)
+                self.stack.pop()
             elif isinstance(move, Frame):
                 self.stack.append(move)
                 self.watch.nodes_left -= 1
@@ -250,7 +253,7 @@ class Search:
             self.best = self.best._replace(path=())
         waiting = [[Branch(frame.node, (), frame.share)]]
         running: dict[Any, list[Branch]] = {}
-        turn, shared = workers.turn_seconds if workers.bundle > 1 else 0.002, None
+        turn, shared = min(workers.first_turn_seconds, workers.turn_seconds), None
         try:
             while waiting or running:
                 self.watch.check()
@@ -260,7 +263,12 @@ class Search:
                 else:
                     _deal(waiting, workers.count - len(running))
                     while waiting:
-                        job = partial(explore, waiting[-1], self.best._replace(leaf=None), turn)
+                        job = partial(
+                            explore,
+                            waiting[-1],
+                            self.best._replace(leaf=None),
+                            min(turn, self.watch.seconds_left),
+                        )
                         running[workers.submit(job, shared)] = waiting[-1]
                         waiting.pop()
                     done = workers.finished(running)
@@ -270,7 +278,7 @@ class Search:
                     self._improve(found)
                     waiting += [branches] if branches else []
                     yield from ties
-                turn = min(2 * turn, workers.turn_seconds)
+                turn = min(turn * 1.25 ** len(results), workers.turn_seconds)
                 if shared is None and waiting and workers.count > 1 and not self.best.keeps_ties:
                     shared = workers.share(self.explorer)
                 pending = [branch for branches in (*waiting, *running.values()) for branch in branches]

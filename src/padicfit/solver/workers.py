@@ -23,6 +23,7 @@ POLL_SECONDS = 0.05
 class Workers:
     """Threads, which start only when a job is worth them."""
 
+    first_turn_seconds = 0.002  # on the calling thread, which is all that most subtrees need
     turn_seconds = 0.02  # How long a subtree runs before it reports its best model.
     least_cost = 1e6  # Less work than this stays on the calling thread.
     bundle = 1  # Jobs sent at a time.
@@ -69,7 +70,8 @@ class Workers:
 class ClusterWorkers(Workers):
     """The workers of a Dask scheduler. Longer turns hide the cost of messages."""
 
-    turn_seconds = 0.4
+    first_turn_seconds = 0.2
+    turn_seconds = 1.0
     least_cost = 5e8
     bundle = 4
 
@@ -93,7 +95,7 @@ class ClusterWorkers(Workers):
 
         try:
             with self._client.as_current():
-                return wait_on_cluster(list(futures), POLL_SECONDS, "FIRST_COMPLETED").done
+                return wait_on_cluster(list(futures), 5 * POLL_SECONDS, "FIRST_COMPLETED").done
         except TimeoutError:
             return set()
 

@@ -21,6 +21,7 @@ ALWAYS, NEVER = 0, 1  # Ballot boxes of the rows that the unknown cannot change.
 
 Modulus = tuple[int, int, int]  # p and two constants of the reduction
 
+instruction: Any = intrinsic  # Its first parameter is Numba's, which a type checker cannot know.
 helper = register_jitable(error_model="numpy", _nrt=False)
 
 
@@ -50,7 +51,7 @@ def field_of(p: int) -> Field:
     return Field(p, (p, 0, 1), np.zeros(1, np.int64), object)
 
 
-@intrinsic
+@instruction
 def _high_word(typing_context: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide = ir.IntType(128)

@@ -7,11 +7,10 @@ be a leaf back to Python, where losses are exact. A candidate is a key: its wron
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import lean_kernel
-from padicfit.solver.kernels.modular import helper
+from padicfit.solver.kernels.modular import helper, instruction
 from padicfit.solver.kernels.tables import (
     DIGIT_MASK,
     DIGIT_SHIFT,
@@ -166,7 +165,7 @@ def _keep(
     return count
 
 
-@intrinsic
+@instruction
 def _set_bits(typing_context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
