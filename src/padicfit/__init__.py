@@ -9,7 +9,33 @@ if TYPE_CHECKING:
     from padicfit.arithmetic.valuation import distance as distance
     from padicfit.arithmetic.valuation import norm as norm
     from padicfit.arithmetic.valuation import valuation as valuation
+    from padicfit.estimators.inflector import Inflector as Inflector
     from padicfit.estimators.linear import PadicLinearRegression as PadicLinearRegression
+    from padicfit.estimators.mahler import MahlerRegression as MahlerRegression
+    from padicfit.estimators.neighbours import NeighboursRegression as NeighboursRegression
+    from padicfit.estimators.polynomial import PadicPolynomialRegression as PadicPolynomialRegression
+    from padicfit.estimators.taxonomy import TaxonomyRegressor as TaxonomyRegressor
+    from padicfit.estimators.van_der_put import VanDerPutRegression as VanDerPutRegression
+    from padicfit.inflection.codec import decode_word as decode_word
+    from padicfit.inflection.codec import encode_word as encode_word
+    from padicfit.io.model_file import load as load
+    from padicfit.io.model_file import save as save
+    from padicfit.mahler import deinterleave as deinterleave
+    from padicfit.mahler import interleave as interleave
+    from padicfit.mahler import mahler_approximation as mahler_approximation
+    from padicfit.mahler import mahler_basis as mahler_basis
+    from padicfit.mahler import mahler_coefficients as mahler_coefficients
+    from padicfit.mahler import mahler_interpolant as mahler_interpolant
+    from padicfit.models.importance import feature_importance as feature_importance
+    from padicfit.taxonomy.tree import Taxonomy as Taxonomy
+    from padicfit.theory.approximation import approximate as approximate
+    from padicfit.theory.approximation import check_residual as check_residual
+    from padicfit.theory.fields import RationalFunction as RationalFunction
+    from padicfit.theory.fields import degree_valuation as degree_valuation
+    from padicfit.theory.fields import fit_ultrametric as fit_ultrametric
+    from padicfit.theory.hyperplanes import descend as descend
+    from padicfit.theory.hyperplanes import large_prime as large_prime
+    from padicfit.theory.polynomials import Polynomial as Polynomial
 
 __version__ = "0.1.0"
 

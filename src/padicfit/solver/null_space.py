@@ -8,6 +8,8 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.solver.kernels.elimination import eliminate
 from padicfit.solver.kernels.modular import Field
 
+CHUNK_WORK = 2 * 10**8
+
 
 class NullSpace(NamedTuple):
     """On the chosen rows, ``matrix[free[i]] + factors[i] @ matrix[pivots]`` is 0 mod p.
@@ -41,6 +43,12 @@ def null_space(digits: Array, rows: Array, field: Field, residual: Array | None 
     scratch = np.zeros((3, width + 1), field.dtype)
     if residual is None:
         residual = np.zeros(len(rows), field.dtype)
-    rank = field.run(eliminate, digits, residual, rows, factors, pivots, chosen, scratch)
+    rank, stride = 0, max(1, CHUNK_WORK // (width + 1) ** 2)
+    for start in range(0, len(rows), stride):  # Ctrl-C is noticed between calls.
+        rank = field.run(
+            eliminate, digits, residual, rows[: start + stride], factors, pivots, chosen, scratch, start, rank
+        )
+        if rank == width:
+            break
     free = np.flatnonzero(scratch[2] == 0)
     return NullSpace(pivots[:rank], free, factors[free, :rank], chosen[:rank])

@@ -5,7 +5,6 @@ so drop them, divide by p, and go on with the others. Only digits that keep with
 need trying, and listing those is the decoders' job.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +22,8 @@ from padicfit.solver.incumbent import Incumbent
 from padicfit.solver.lookahead import posed
 from padicfit.solver.node import Node, child_node, enlarged, refilled
 from padicfit.solver.null_space import NullSpace
-from padicfit.solver.subtrees import Branch, Explorer, explore, halves, lightest_codeword, suits_tables
+from padicfit.solver.spreading import spread
+from padicfit.solver.subtrees import Branch, Explorer, lightest_codeword, suits_tables
 from padicfit.solver.system import WORD_WEIGHT, System
 from padicfit.solver.watch import PATIENCE
 from padicfit.solver.workers import Workers
@@ -34,6 +34,7 @@ SLOW_COST = 1e8  # Slower listings wait until the nodes above are known to be wi
 BOUND_COST = 3e8  # for the bound of a node that is out of reach
 MOST_COST = 1e13
 STALL_SECONDS = 1  # without improvement, once a node is given up
+SHALLOW = 8  # Deeper frames hold too little of the tree to show in its progress.
 MOST_CANDIDATES = 20_000  # sorted at a time
 
 
@@ -54,6 +55,8 @@ class Frame:
 
 
 class Search:
+    """A depth-first search on an explicit stack. Over Q_p it also looks ``beyond_root``, on the rim."""
+
     def __init__(
         self, system: System, root: Node, beyond_root: bool, best: Incumbent, workers: Workers, seed: int
     ) -> None:
@@ -93,7 +96,7 @@ class Search:
             elif self.best.keeps_ties:
                 yield move
             else:
-                self._improve(Incumbent(move.spent, (), move))
+                self._improve(move.spent, move)
 
     def open_frames(self) -> list[Frame]:
         return [*self.stack, *self.postponed, *self.abandoned]
@@ -112,10 +115,9 @@ class Search:
             lightest = min(wrong, default=allowed + 1)
             self.rim.bound = max(self.rim.bound, node.cost(self.system, lightest * worth))
 
-    def _improve(self, found: Incumbent) -> None:
-        if self.best.admits(found.loss, found.path):
-            self.best = found
-            self.watch.improved(self.system.to_problem_loss(found.loss))
+    def _improve(self, loss: Any, leaf: Node | None) -> None:
+        self.best = Incumbent(loss, (), leaf)
+        self.watch.improved(self.system.to_problem_loss(loss))
 
     def _expansion(self, frame: Frame) -> Iterator[Frame | Node | None]:
         """Dive along a good guess, then list the other children within the budget that is left."""
@@ -233,8 +235,8 @@ class Search:
             return
         if frame.is_rim and system.base == 1:
             raise UnluckyPrimeError
+        self._report_progress()
         frame.share -= share
-        self.watch.progress(share + sum(other.share for other in self.stack[:8]))
         parent = frame.node
         while self.best.admits((child := child_node(system, parent, agreeing, solution)).spent):
             yield Frame(child, child.spent, share)
@@ -247,47 +249,18 @@ class Search:
         return len(rows) >= width and len(dependencies(self.system.design[rows])[0]) == width
 
     def _subtree(self, frame: Frame) -> Iterator[Node]:
-        """Search a whole subtree with tables, on as many workers as it can keep busy."""
-        workers, system = self.workers, self.system
-        if not self.best.keeps_ties:
-            self.best = self.best._replace(path=())
-        waiting = [[Branch(frame.node, (), frame.share)]]
-        running: dict[Any, list[Branch]] = {}
-        turn, shared = min(workers.first_turn_seconds, workers.turn_seconds), None
-        try:
-            while waiting or running:
-                self.watch.check()
-                if shared is None:
-                    results = [explore(waiting[0], self.best, turn, self.explorer)]
-                    waiting.pop()
-                else:
-                    _deal(waiting, workers.count - len(running))
-                    while waiting:
-                        job = partial(
-                            explore,
-                            waiting[-1],
-                            self.best._replace(leaf=None),
-                            min(turn, self.watch.seconds_left),
-                        )
-                        running[workers.submit(job, shared)] = waiting[-1]
-                        waiting.pop()
-                    done = workers.finished(running)
-                    results = [future.result() for future in done]
-                    running = {future: branches for future, branches in running.items() if future not in done}
-                for branches, found, ties in results:
-                    self._improve(found)
-                    waiting += [branches] if branches else []
-                    yield from ties
-                turn = min(turn * 1.25 ** len(results), workers.turn_seconds)
-                if shared is None and waiting and workers.count > 1 and not self.best.keeps_ties:
-                    shared = workers.share(self.explorer)
-                pending = [branch for branches in (*waiting, *running.values()) for branch in branches]
-                frame.share = sum(branch.share_left() for branch in pending)
-                frame.bound = min((branch.least_loss(system) for branch in pending), default=frame.bound)
-                self.watch.progress(sum(other.share for other in self.stack[:8]))
-        finally:
-            if not self.best.keeps_ties:
-                self.best = self.best._replace(path=())
+        """Search the whole of a frame with tables."""
+        root = Branch(frame.node, (), frame.share)
+        for found, ties, pending in spread(self.explorer, root, self.best, self.workers):
+            if not found.keeps_ties and found.leaf is not self.best.leaf:
+                self._improve(found.loss, found.leaf)
+            yield from ties
+            frame.share = sum(branch.share_left() for branch in pending)
+            frame.bound = min((branch.least_loss(self.system) for branch in pending), default=frame.bound)
+            self._report_progress()
+
+    def _report_progress(self) -> None:
+        self.watch.progress(sum(frame.share for frame in self.stack[:SHALLOW]))
 
 
 def has_cheap_tables(system: System, rows: int) -> bool:
@@ -296,15 +269,6 @@ def has_cheap_tables(system: System, rows: int) -> bool:
         suits_tables(system)
         and table_cost(system.p, system.width, rows) < NODE_COST + 8 * rows * system.width
     )
-
-
-def _deal(waiting: list[list[Branch]], hands: int) -> None:
-    """Split stacks of branches until each idle worker has one."""
-    while 0 < len(waiting) < hands:
-        waiting.sort(key=lambda branches: sum(branch.share_left() for branch in branches))
-        if not all(dealt := halves(waiting[-1])):
-            return
-        waiting[-1:] = dealt
 
 
 def _affordable(code: Code, wanted: int, cost: float) -> int:
@@ -316,9 +280,7 @@ def _affordable(code: Code, wanted: int, cost: float) -> int:
     return low
 
 
-def _sorted_runs(
-    batches: Iterator[list[Candidate]], size: float = math.inf
-) -> Iterator[tuple[list[Candidate], bool]]:
+def _sorted_runs(batches: Iterator[list[Candidate]], size: int) -> Iterator[tuple[list[Candidate], bool]]:
     """Gather candidates into sorted runs of at least this size, and mark the last run."""
     run: list[Candidate] = []
     for batch in batches:

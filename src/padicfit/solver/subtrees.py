@@ -71,21 +71,6 @@ def lightest_codeword(system: System, root: Node) -> int:
     return int(wrong_table(basis.tags, basis.table_weights, basis.field, system.width, space)[1:].min())
 
 
-def halves(branches: list[Branch]) -> tuple[list[Branch], list[Branch]]:
-    """Deal out the keys of a stack of branches alternately."""
-    dealt: tuple[list[Branch], list[Branch]] = [], []
-    turn = 0
-    for branch in branches:
-        if branch.keys is None:
-            dealt[0].append(branch)
-            continue
-        for hand in (0, 1):
-            if len(keys := branch.keys[(hand + turn + 1) % 2 :: 2].copy()):
-                dealt[hand].append(replace(branch, keys=keys))
-        turn += len(branch.keys)
-    return dealt
-
-
 class Explorer:
     """Searches subtrees of one system. Each thread keeps its own work space."""
 

@@ -16,17 +16,19 @@ def eliminate(
     pivots: Array,
     chosen: Array,
     scratch: Array,
+    start: int,
+    rank: int,
     modulus: Modulus,
     inverses: Array,
 ) -> int:
-    """Take each of the rows that is independent of those before it, and return the rank.
+    """From ``start`` on, take each row that is independent of those before it. Return the new rank.
 
     ``null[j]`` ends as the multiples of the pivot columns that cancel column j on the chosen rows. The
     residual, one for each of ``rows``, is the last column, and never a pivot.
     """
-    width, p, rank = len(matrix), modulus[0], 0
+    width, p = len(matrix), modulus[0]
     entries, leftover, is_pivot = scratch[0], scratch[1], scratch[2]
-    for position in range(len(rows)):
+    for position in range(start, len(rows)):
         if rank == width:
             break
         row, pivot = rows[position], -1
