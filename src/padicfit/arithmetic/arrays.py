@@ -3,12 +3,13 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from padicfit.arithmetic.exact import Exact, exact, ratio
+from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, exact, in_lowest_terms, ratio
 from padicfit.limits import MAX_ROWS, check_limit
 
 Array = NDArray[Any]
@@ -63,8 +64,11 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
         return array.astype(np.int64, copy=False)
     if kind == "f" and (abs(array) < 10 ** np.finfo(array.dtype).precision).all() and not (array % 1).any():
         return array.astype(np.int64)
-    if kind == "O" and set(map(type, array.flat)) <= {int}:
+    types = set(map(type, array.flat)) if kind == "O" else {array.dtype.type}
+    if types <= {int}:
         return narrowed(array)
+    if types <= {float, np.float64} and (decimals := _short_decimals(array.astype(float))) is not None:
+        return narrowed(decimals)
     cells: list[Exact] = []
     try:
         for cell in array.flat:
@@ -107,6 +111,40 @@ def magnitude(array: Array) -> int:
     return max(int(array.max(initial=0)), -int(array.min(initial=0)))
 
 
+def times(a: Array, b: Array) -> Array:
+    """Multiply arrays of integers cell by cell, in words where they cannot overflow."""
+    in_words = a.dtype != object and b.dtype != object and magnitude(a) * magnitude(b) < 2**63
+    return a * b if in_words else a.astype(object) * b.astype(object)
+
+
+def parts(values: Array) -> tuple[Array, Array]:
+    """Return the numerators and the denominators of an exact array, on which arithmetic is far faster."""
+    if all_whole(values):
+        return narrowed(values), np.ones(values.shape, np.int64)
+    tops, bottoms = (elementwise(attrgetter(part), values) for part in ("numerator", "denominator"))
+    return narrowed(tops), narrowed(bottoms)
+
+
+def ratios(tops: Array, bottoms: Array) -> Array:
+    """Divide integers by positive integers in an array of the same shape, giving an object array."""
+    if magnitude(bottoms).bit_length() > QUICK_GCD_BITS:
+        return elementwise(ratio, tops, bottoms)
+    common = np.gcd(tops, bottoms)
+    values, bottoms = (tops // common).astype(object), bottoms // common
+    proper = bottoms != 1
+    values[proper] = elementwise(in_lowest_terms, values[proper], bottoms[proper])
+    return values
+
+
+def over_row_denominators(matrix: Array) -> tuple[Array, Array]:
+    """Write each row of an exact matrix as integers over its own denominator."""
+    tops, bottoms = parts(matrix)
+    common = np.ones(len(matrix), np.int64)
+    for column in bottoms.T:
+        common = narrowed(times(common // np.gcd(common, column), column))
+    return times(tops, common[:, None] // bottoms), common
+
+
 def over_common_denominator(values: Array) -> tuple[Array, int]:
     """Write an exact array as integers over one denominator."""
     if all_whole(values):
@@ -134,10 +172,34 @@ def integer_product(matrix: Any, vector: Sequence[int]) -> Array:
 def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
     """Return ``matrix @ vector`` as an object array of exact numbers."""
     numerators, denominator = over_common_denominator(objects(vector))
-    total = integer_product(matrix, numerators.tolist()).astype(object)
-    if denominator == 1 and all_whole(total):
-        return total
-    return elementwise(lambda x: ratio(x.numerator, x.denominator * denominator), total)
+    if is_sparse(matrix) or all_whole(matrix):
+        if denominator == 1:
+            return integer_product(matrix, numerators.tolist()).astype(object)
+        bottoms = np.ones(matrix.shape[0], np.int64)
+    else:
+        matrix, bottoms = over_row_denominators(matrix)
+    tops = integer_product(matrix, numerators.tolist())
+    return ratios(tops, times(bottoms, narrowed(objects([denominator]))))
+
+
+def _short_decimals(floats: Array) -> Array | None:
+    """Read floats as decimals of up to 15 digits and 18 places, or return ``None`` if one is not.
+
+    No two such decimals round to one float. So one that rounds to it, as the quotient of two integers
+    that floats hold exactly does, is its shortest decimal.
+    """
+    if not (abs(floats) < 1e15).all():
+        return None
+    tops, bottoms = np.empty((2, floats.size), np.int64)
+    cells, rest = np.arange(floats.size), floats.ravel()
+    for places in range(19):
+        scaled = np.rint(rest * float(10**places))
+        found = (abs(scaled) < 1e15) & (scaled / float(10**places) == rest)
+        tops[cells[found]], bottoms[cells[found]] = scaled[found], 10**places
+        cells, rest = cells[~found], rest[~found]
+        if not len(cells):
+            return ratios(tops, bottoms).reshape(floats.shape)
+    return None
 
 
 def _place(name: str, index: tuple[Any, ...], column: Any) -> str:

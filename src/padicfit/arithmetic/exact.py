@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Complex, Integral, Rational
+from numbers import Complex, Integral
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ _NUMERAL = re.compile(
     r"([+-]?[0-9]++)(?: *+/ *+([+-]?[0-9]+))?"
     r"|(?=[+-]?\.?[0-9])([+-]?[0-9]*+)(?:\.([0-9]*+))?(?:[eE]([+-]?[0-9]+))?"
 )
-_QUICK_GCD_BITS = 1000
+QUICK_GCD_BITS = 1000
 _SPREADSHEET_DIGITS = 11  # Longer numbers are shown, and saved, as 1.23457E+11.
 
 
@@ -32,6 +32,10 @@ def exact(value: Any) -> Exact:
     """
     if type(value) is int:
         return value
+    if type(value) is Fraction:
+        top, bottom = value.as_integer_ratio()
+        if type(top) is type(bottom) is int:
+            return top if bottom == 1 else value
     if isinstance(value, str):
         return parse_number(value)
     if isinstance(value, Integral | np.bool_):
@@ -40,8 +44,6 @@ def exact(value: Any) -> Exact:
         return _from_float(value)
     if isinstance(value, Decimal):
         return _from_decimal(value)
-    if type(value) is Fraction and type(value.numerator) is type(value.denominator) is int:
-        return value.numerator if value.denominator == 1 else value
     if hasattr(value, "numerator") and hasattr(value, "denominator"):
         return ratio(value.numerator, value.denominator)
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
@@ -70,19 +72,18 @@ def whole_option(name: str, value: Any, least: int, most: int) -> int:
 def ratio(numerator: Any, denominator: Any) -> Exact:
     """Return the quotient of two integers, as an ``int`` if it is whole."""
     top, bottom = int(numerator), int(denominator)
-    if bottom.bit_length() > _QUICK_GCD_BITS:
+    if bottom.bit_length() > QUICK_GCD_BITS:
         reduced = mpq(top, bottom)
         top, bottom = int(reduced.numerator), int(reduced.denominator)
-        return top if bottom == 1 else Fraction(_LowestTerms(top, bottom))  # type: ignore[call-overload]
+        return top if bottom == 1 else in_lowest_terms(top, bottom)
     return Fraction(top, bottom) if top % bottom else top // bottom
 
 
-@Rational.register
-class _LowestTerms:
-    """Lets ``Fraction`` skip its own gcd, whose time is quadratic in the length."""
-
-    def __init__(self, numerator: int, denominator: int) -> None:
-        self.numerator, self.denominator = numerator, denominator
+def in_lowest_terms(numerator: int, denominator: int) -> Fraction:
+    """Make a fraction of coprime ``int`` parts. The constructor would take their gcd again, slowly."""
+    made: Any = object.__new__(Fraction)
+    made._numerator, made._denominator = numerator, denominator  # Slots, so any other name would raise.
+    return made
 
 
 def parse_number(text: str) -> Exact:
@@ -144,6 +145,9 @@ def _from_decimal(value: Decimal) -> Exact:
     sign, digits, exponent = value.as_tuple()
     check_limit("the length of a number", len(digits), MAX_DIGITS)
     check_limit("the exponent of a Decimal", abs(int(exponent)), MAX_EXPONENT + len(digits))
+    if len(digits) + abs(int(exponent)) < SHORT_NUMERAL:
+        top, bottom = value.as_integer_ratio()
+        return top if bottom == 1 else in_lowest_terms(top, bottom)
     return _scaled(_long_integer("-" * sign + "".join(map(str, digits))), int(exponent))
 
 

@@ -7,7 +7,17 @@ from typing import Any
 import gmpy2
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, exact_array, magnitude, narrowed
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    elementwise,
+    exact_array,
+    magnitude,
+    narrowed,
+    parts,
+    ratios,
+    times,
+)
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.primes import check_base, check_prime
 
@@ -48,7 +58,11 @@ def difference(x: Array, y: Array) -> Array:
     """Subtract exact arrays without overflow."""
     if x.dtype != object and y.dtype != object and magnitude(x) + magnitude(y) < 2**63:
         return np.asarray(x - y)
-    return np.asarray(x.astype(object) - y.astype(object), dtype=object)
+    if all_whole(x) and all_whole(y):
+        return np.asarray(x.astype(object) - y.astype(object), dtype=object)
+    (a, b), (c, d) = parts(np.atleast_1d(x)), parts(np.atleast_1d(y))
+    tops = difference(times(a, d), times(c, b))
+    return ratios(tops, times(b, d)).reshape(np.broadcast_shapes(x.shape, y.shape))
 
 
 def scalar_valuation(x: Any, p: int) -> int:
@@ -61,9 +75,15 @@ def scalar_valuation(x: Any, p: int) -> int:
 
 def valuations(values: Array, p: int) -> Array:
     """Return the valuations of an exact array as ``int64``, with ``INFINITE`` for 0."""
-    values = narrowed(values)
+    if all_whole(values):
+        return _integer_valuations(narrowed(values), p)
+    tops, bottoms = parts(values)
+    return np.asarray(_integer_valuations(tops, p) - _integer_valuations(bottoms, p))
+
+
+def _integer_valuations(values: Array, p: int) -> Array:
     if values.dtype == object or p >= 2**63:
-        return elementwise(lambda x: scalar_valuation(x, p), values).astype(np.int64)
+        return elementwise(lambda x: gmpy2.remove(x, p)[1] if x else INFINITE, values).astype(np.int64)
     flat = values.ravel()
     if p == 2:
         found = np.bitwise_count(((flat & -flat) - 1).view(np.uint64)).astype(np.int64)

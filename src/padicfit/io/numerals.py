@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from fractions import Fraction
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects
+from padicfit.arithmetic.arrays import Array, narrowed, objects, ratios
 from padicfit.arithmetic.exact import SHORT_NUMERAL, Exact, parse_number, quoted
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -111,10 +110,7 @@ def _short_ratios(numerals: list[str]) -> list[Exact]:
     tops, bottoms = np.delete(parts, below), np.ones(len(ends), np.int64)
     bottoms[fractions] = parts[below]
     bottoms[decimals] = 10 ** (ends[decimals] - points - 1)
-    values = (tops // bottoms).astype(object)
-    proper = np.flatnonzero(tops % bottoms)
-    values[proper] = objects(list(map(Fraction, tops[proper].tolist(), bottoms[proper].tolist())))
-    return values.tolist()
+    return ratios(tops, bottoms).tolist()
 
 
 def _parse_stored(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, magnitude
+from padicfit.arithmetic.arrays import Array, all_whole, magnitude, parts, ratios
 from padicfit.arithmetic.exact import whole_option
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_DENSE_CELLS, check_limit
 from padicfit.models.linear import LinearModel, sum_text
@@ -99,14 +99,20 @@ class PolynomialModel(LinearModel):
         X, recipes = self._reduced(X, "X"), self._recipes()
         mean_degree = int(self.degree) * X.shape[1] // (X.shape[1] + 1) + 1
         growth = 2 if self.precision is not None else int(self.degree)
-        bits, whole = _height(X).bit_length(), all_whole(X)
+        whole = all_whole(X)
+        tops, bottoms = (X, None) if whole else parts(X)
+        bits = max(magnitude(tops), 0 if bottoms is None else magnitude(bottoms)).bit_length()
         if self.precision is not None:
             bits, mean_degree = (int(self.p) ** int(self.precision)).bit_length(), 1
-        in_words = whole and X.dtype != object and bits * growth < 64
-        cell = 8 if in_words else (_OBJECT_BYTES + bits * mean_degree // 8) * (1 if whole else 3)
+        in_words = tops.dtype != object and bits * growth < 64
+        cell = 8 if in_words and whole else (_OBJECT_BYTES + bits * mean_degree // 8) * (1 if whole else 3)
         check_limit(
             "the memory for the monomials, in bytes,", len(X) * len(recipes) * cell, 8 * MAX_DENSE_CELLS
         )
+        terms = self._monomials(tops, recipes, in_words)
+        return terms if bottoms is None else ratios(terms, self._monomials(bottoms, recipes, in_words))
+
+    def _monomials(self, X: Array, recipes: list[tuple[int | None, int]], in_words: bool) -> Array:
         X = X if in_words else X.astype(object)
         terms = np.empty((len(X), len(recipes)), X.dtype, order="F")
         for k, (parent, j) in enumerate(recipes):
@@ -118,8 +124,3 @@ class PolynomialModel(LinearModel):
         if whole_option("degree", self.degree, 0, MAX_DEGREE) == 0 and not self.fit_intercept:
             raise ValueError("degree=0 with fit_intercept=False leaves nothing to fit")
         return settings
-
-
-def _height(X: Array) -> int:
-    """Return the largest numerator or denominator."""
-    return magnitude(X) if all_whole(X) else max(max(abs(x.numerator), x.denominator) for x in X.flat)
