@@ -99,6 +99,13 @@ def test_doubtful_tables_are_refused(file, text, message):
     assert message in refusal("inflect", "learn", file(text))
 
 
+def test_tags_under_another_name(file):
+    assert "tag sets: 2" in output("inflect", "learn", file("lemma\tform\tcell\n" + UNIMORPH))
+    data = file("lemma,form,cell\ncat,cats,plural\nwalk,walked,past\n")
+    assert "not using 'cell'" in run("inflect", "learn", data).err
+    assert "tag sets: 2" in output("inflect", "learn", data, "--tags", "cell")
+
+
 def test_blank_words_are_counted(file):
     outcome = run("inflect", "learn", file(CLEAN + "dog,\n ,pins\n"))
     assert "examples: 6" in outcome.out and "blank word: 2" in outcome.err and "line 8" in outcome.err

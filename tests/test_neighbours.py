@@ -35,7 +35,11 @@ def test_scikit_learn_checks(estimator, check):
 @settings(max_examples=200)
 @given(rows, st.tuples(numbers, numbers), primes, st.integers(1, 14), st.integers(-1, 5), st.integers(1, 3))
 def test_nearest_rows_agree_with_sorting(points, point, p, count, skip, leaf):
-    order = sorted(range(len(points)), key=lambda row: max(distance(points[row], point, p)))
+    def remoteness(row):
+        gap = points[row][0] - point[0]
+        return max(distance(points[row], point, p)), abs(gap), gap, row if gap >= 0 else -row
+
+    order = sorted(range(len(points)), key=remoteness)
     with patch.object(nearest, "LEAF", leaf):
         found = nearest.NearestRows(exact_array(points), p).find(exact_array(point), count, skip)
     assert found == [row for row in order if row != skip][:count]

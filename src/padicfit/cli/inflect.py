@@ -9,7 +9,7 @@ from typing import Any
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_running_options, check_output, shows_progress
-from padicfit.cli.predict import _unused
+from padicfit.cli.predict import unused_names
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
 from padicfit.inflection.line_method import line_text
 from padicfit.inflection.published import LOCAL_METHODS
@@ -108,7 +108,7 @@ def _apply(args: argparse.Namespace) -> None:
     }
     if args.alternatives:
         added["alternatives"] = [", ".join(p.form for p in predictions[1:]) for predictions in ranked]
-    names = [*_input_names(table, words.columns), *_unused(list(added), table.names)]
+    names = [*_input_names(table, words.columns), *unused_names(list(added), table.names)]
     write_table(
         args.output, names, [*map(table.text, range(len(table.names))), *added.values()], separator="\t"
     )

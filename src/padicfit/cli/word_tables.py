@@ -71,6 +71,8 @@ def read_words(path: str, args: argparse.Namespace, layout: tuple[str, ...] = ()
         words = WordTable(table, _by_position(table, args.no_header, layout))
     if len(set(words.columns.values())) < len(words.columns):
         raise ValueError(f"{source}: the lemmas, forms, tags and languages each need a column of their own")
+    if "tags" not in words.columns and layout != ("lemma",):
+        words = _with_unnamed_tags(words)
     return _of_languages(words, args.language) if args.language and not layout else words
 
 
@@ -159,6 +161,19 @@ def _is_unimorph(cells: list[str]) -> bool:
     if _is_tags(cells[0]) and 2 * sum(map(_is_tags, cells)) > len(cells):
         return True
     return cells.count(cells[0]) > 1 and 2 * len(set(cells)) <= len(cells) + 2
+
+
+def _with_unnamed_tags(words: WordTable) -> WordTable:
+    """Take a column of cells like ``V;PST`` as the tags, whatever its name. Else say what goes unused."""
+    table = words.table
+    unused = [j for j in range(len(table.names)) if j not in words.columns.values()]
+    for j in unused:
+        if 2 * sum(";" in cell and cell.isupper() for cell in table.text(j)) > len(table):
+            return WordTable(table, words.columns | {"tags": j})
+    if unused:
+        names = ", ".join(quoted(table.names[j]) for j in unused[:8])
+        note(f"{table.source}: not using {names}; if a column says which form a row has, name it with --tags")
+    return words
 
 
 def _of_languages(words: WordTable, wanted: list[str]) -> WordTable:

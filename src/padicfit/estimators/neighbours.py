@@ -7,8 +7,8 @@ from padicfit.models.neighbours import NeighboursModel
 class NeighboursRegression(NeighboursModel, Regressor):
     """For each query, the affine model of least p-adic loss on the training rows nearest to it.
 
-    The distance between two rows is the largest p-adic distance over the columns. Rows that are equally
-    far are taken in their order, and rows of weight zero are never taken.
+    The distance between two rows is the largest p-adic distance over the columns. Ties go to the row whose
+    first column is nearest in the ordinary sense. Rows of weight zero are never taken.
 
     Parameters
     ----------

@@ -12,7 +12,6 @@ copy            y = x
 =============== ======================= ==========================
 """
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -92,11 +91,7 @@ class WordLines:
         if method not in LOCAL_METHODS:
             return [*range(skip), *range(skip + 1, len(self.xs))]
         if method == "local-siegel":
-            place = bisect_left(self._by_size, (x,))
-            near = self._by_size[max(place - count - 1, 0) : place + count + 1]
-            return [
-                row for _, row in sorted((abs(other - x), row) for other, row in near if row != skip)[:count]
-            ]
+            return self._nearest.by_size(objects([x]), count, skip)
         rows = self._fold_neighbours.get((count, skip)) or self._nearest.find(objects([x]), count, skip)
         if skip >= 0:
             self._fold_neighbours[count, skip] = rows
@@ -136,10 +131,6 @@ class WordLines:
     @cached_property
     def _nearest(self) -> NearestRows:
         return NearestRows(objects(self.xs)[:, None], 2)
-
-    @cached_property
-    def _by_size(self) -> list[tuple[int, int]]:
-        return sorted((x, row) for row, x in enumerate(self.xs))
 
 
 def _optimal_lines(xs: list[int], ys: list[int]) -> list[Line]:
