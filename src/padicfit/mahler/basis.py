@@ -11,7 +11,7 @@ import gmpy2
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, magnitude, narrowed
-from padicfit.arithmetic.exact import ratio, whole_option
+from padicfit.arithmetic.exact import exact, whole_option
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.residue_ring import times
 from padicfit.arithmetic.valuation import residues
@@ -116,14 +116,14 @@ def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array
         tables = [table.astype(object) for table in tables]
     in_words = all(table.dtype != object for table in tables) and p ** (precision or 0) < 2**63
     design = np.ones((len(inputs), len(terms)), np.int64 if in_words else object, order="F")
-    position = {(): 0}  # type: dict[tuple[tuple[int, int], ...], int]
+    position: dict[tuple[tuple[int, int], ...], int] = {(): 0}
     for column, term in enumerate(terms[1:], 1):
         *others, (last, k) = factors = tuple(term.items())
         position[factors] = column
         left, right = design[:, position[tuple(others)]], tables[last][:, k]
         design[:, column] = left * right if precision is None else times(left, right, p**precision)
     if precision is None and not all_whole(inputs):
-        design = elementwise(lambda x: x.numerator if x.denominator == 1 else x, design)
+        design = elementwise(exact, design)
     return narrowed(design)
 
 
@@ -165,7 +165,7 @@ def _exact_binomials(z: Array, table: Array) -> Array:
     for k in range(1, table.shape[1]):
         column = column * (top - (k - 1))
         column = column // k if whole else column / k
-        table[:, k] = column if whole else elementwise(lambda x: ratio(x.numerator, x.denominator), column)
+        table[:, k] = column if whole else elementwise(exact, column)
     return narrowed(table)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, exact_array, magnitude, narrowed, objects
-from padicfit.arithmetic.exact import number_text, quoted, ratio, whole_option
+from padicfit.arithmetic.exact import exact, number_text, quoted, ratio, whole_option
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
@@ -89,11 +89,7 @@ def interleaved(X: Array, p: int, digits: int | None = None) -> Array:
         if digits is not None:
             column = residues(column, p ** -((place - digits) // count))
         total = _plus_multiple(total, _moved(column, p, 1, count), p**place)
-    return total if total.dtype != object else narrowed(elementwise(_simplest, total))
-
-
-def _simplest(value: Any) -> Any:
-    return value.numerator if value.denominator == 1 else value
+    return total if total.dtype != object else narrowed(elementwise(exact, total))
 
 
 def _plus_multiple(low: Array, high: Array, factor: int) -> Array:
