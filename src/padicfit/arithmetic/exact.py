@@ -92,6 +92,8 @@ def parse_number(text: str) -> Exact:
     if len(text) > SHORT_NUMERAL:
         check_limit("the length of a number", len(text), MAX_DIGITS)
         integer = _long_integer
+    if text.isdigit() and text.isascii():
+        return integer(text)
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     if not (match := _NUMERAL.fullmatch(text)):
         raise ValueError(f"{quoted(text)} is not a number" if text else "the value is empty")

@@ -18,6 +18,7 @@ SEPARATORS = "\t;,|"  # In order of preference.
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
 _SAMPLE_CHARACTERS = 1 << 16
 _BLOCK_CHARACTERS = 1 << 18  # Small enough for the cache.
+_BLOCK_ROWS = 256
 _ESCAPED = re.compile(r"'+[=+\-@]")
 
 
@@ -48,6 +49,7 @@ def read_delimited(
     for _ in range(skipped):
         offset = text.find("\n", offset) + 1 or len(text)
     columns = _regular_columns(text, offset, separator, len(names), source)
+    columns = columns or _regular_quoted_columns(text, offset, separator, len(names), source)
     if columns is not None:
         grid = Grid(names, columns, np.arange(len(columns[0])) + skipped + 1)
     else:
@@ -160,6 +162,30 @@ def _regular_columns(text: str, start: int, separator: str, width: int, source: 
             column += map(str.strip, cells[j::width])
     if not columns:
         return list(np.concatenate(blocks, axis=1, out=np.empty((width, rows), np.int64)))
+    return _unless_a_row_is_empty(columns)
+
+
+def _regular_quoted_columns(
+    text: str, start: int, separator: str, width: int, source: str
+) -> list[Column] | None:
+    """Split text with quotes in which every line is a full row, or else return ``None``."""
+    if text.find('"', start) < 0:
+        return None
+    reader = csv.reader(io.StringIO(text[start:]), delimiter=separator, skipinitialspace=True, strict=True)
+    columns: list[list[str]] = [[] for _ in range(width)]
+    try:
+        while rows := list(islice(reader, _BLOCK_ROWS)):
+            check_size(source, len(columns[0]) + len(rows), width)
+            if set(map(len, rows)) != {width}:
+                return None
+            for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+                column += map(str.strip, cells)
+    except csv.Error:  # The general reader explains what is wrong.
+        return None
+    return _unless_a_row_is_empty(columns) if reader.line_num == len(columns[0]) else None
+
+
+def _unless_a_row_is_empty(columns: list[list[str]]) -> list[Column] | None:
     has_empty_row = all("" in c for c in columns) and not all(map(any, zip(*columns, strict=True)))
     return None if has_empty_row else list(columns)
 

@@ -1,11 +1,13 @@
 """The one writer of tables. Users' text stays text, in a spreadsheet and on a terminal."""
 
+import contextlib
 import csv
 import io
 import os
 import re
 import sys
 from collections.abc import Sequence
+from fractions import Fraction
 from numbers import Rational
 from typing import IO, Any
 
@@ -52,8 +54,9 @@ def cell_texts(column: Any) -> list[str]:
     kinds = set(map(type, cells))
     if kinds <= {str}:
         return list(cells)
-    if kinds == {int} and max(max(cells), -min(cells)).bit_length() < 2000:
-        return list(map(str, cells))
+    if kinds <= {int, Fraction}:
+        with contextlib.suppress(ValueError):  # Python refuses to write very long integers.
+            return list(map(str, cells))
     return [_cell_text(cell) for cell in cells]
 
 
@@ -68,7 +71,10 @@ def _cell_text(cell: Any) -> str:
 def _kept_as_text(cells: list[str], terminal: bool) -> list[str]:
     if terminal:
         return list(map(printable, cells))
-    return ["'" + c if _FORMULA.match(c) and not _SIGNED_NUMBER.fullmatch(c) else c for c in cells]
+    return [
+        "'" + c if c[:1] in "'=+-@\t\r" and _FORMULA.match(c) and not _SIGNED_NUMBER.fullmatch(c) else c
+        for c in cells
+    ]
 
 
 def _write_delimited(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
+from padicfit.arithmetic.arrays import Array, all_whole, narrowed, objects, parts, ratios, times
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import Exact, exact, exact_option, number_text, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
@@ -211,9 +211,9 @@ class VanDerPutModel(Model):
 
     def restore(self, state: dict[str, Any]) -> None:
         p = self._options()[0]
-        parts = {name: narrowed(objects(list(map(exact, state[name])))) for name in _NUMBERS}
-        parts |= {name: np.array(state[name], np.int64) for name in ("parent", "column", "level", "support")}
-        tree = BallTree(**parts, kept=np.array(state["kept"], bool))
+        fields = {name: narrowed(objects(list(map(exact, state[name])))) for name in _NUMBERS}
+        fields |= {name: np.array(state[name], np.int64) for name in ("parent", "column", "level", "support")}
+        tree = BallTree(**fields, kept=np.array(state["kept"], bool))
         self._shifts = [whole_option("a shift", k, 0, 4 * MAX_DIGITS) for k in state["shifts"]]
         count = len(tree.parent)
         if (
@@ -264,8 +264,8 @@ class VanDerPutModel(Model):
         """Scale a column by the power of p that took its training values into Z_p; mask those now there."""
         values, p = narrowed(X[:, j]), int(self.p)
         if shift := self._shifts[j]:
-            scale = p**shift
-            values = narrowed(elementwise(lambda x: exact(x * scale), values))
+            tops, bottoms = parts(values)
+            values = narrowed(ratios(times(tops, narrowed(objects([p**shift]))), bottoms))
         if all_whole(values):
             return values, np.ones(len(values), bool)
         return values, np.array([x.denominator % p != 0 for x in values])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.solver.forest import NO_NODE, depth_first, spans
@@ -143,17 +143,16 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
     place = np.append(depth_first(parents, _ranks(nodes.names, nodes.ids)), NO_NODE)
     order = np.empty(len(parents), np.int64)
     order[place[:-1]] = np.arange(len(order))
-    rows = order.tolist()
-    ids = nodes.ids and [nodes.ids[row] for row in rows]
+    ids = nodes.ids and objects(nodes.ids)[order].tolist()
     ordered = Nodes(
-        place[parents[order]].tolist(), [nodes.names[row] for row in rows], ids, nodes.several_parents
+        place[parents[order]].tolist(), objects(nodes.names)[order].tolist(), ids, nodes.several_parents
     )
     return ordered, place[:-1]
 
 
 def _warn_of_letter_case(nodes: Nodes) -> None:
-    spellings = set(nodes.names)
-    if len(set(map(str.casefold, spellings))) == len(spellings):
+    hashes = np.fromiter(map(hash, map(str.casefold, nodes.names)), np.int64)
+    if np.diff(np.sort(hashes ^ np.array(nodes.parents, np.int64))).all():  # Far quicker than a set.
         return
     first: dict[tuple[int, str], str] = {}
     for parent, name in zip(nodes.parents, nodes.names, strict=True):

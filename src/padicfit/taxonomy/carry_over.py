@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,16 +20,18 @@ from padicfit.solver.forest import NO_NODE, by_depth, nearest_marked
 from padicfit.taxonomy.tree import Taxonomy
 
 _CLEAR_LEAD = 2  # Names by which right must lead wrong, or wrong right. One may match by chance.
-_IGNORED = re.compile(r"s\b|[\W_]+")
+_IGNORED = re.compile(r"s\b|[^\w\n]|_")
 
 
-def folded(name: str) -> str:
-    """Reduce a name to what matters in a loose match: not case, accents, punctuation or a final s.
+def folded(names: Sequence[str]) -> list[str]:
+    """Reduce names to what matters in a loose match: not case, accents, punctuation or a final s.
 
-    >>> folded("Crêpe & Blini Pans") == folded("crepes and blini pan")
-    True
+    >>> folded(["Crêpe & Blini Pans", "crepes and\\nblini pan", "+"])
+    ['crepeandblinipan', 'crepeandblinipan', '+']
     """
-    return _IGNORED.sub("", unicodedata.normalize("NFKD", name).casefold().replace("&", " and ")) or name
+    lines = "".join([name.replace("\n", " ") + "\n" for name in names])  # One pass is far quicker.
+    lines = _IGNORED.sub("", unicodedata.normalize("NFKD", lines).casefold().replace("&", " and "))
+    return [line or name for line, name in zip(lines.split("\n"), names, strict=False)]
 
 
 class Examples(NamedTuple):
@@ -53,11 +56,11 @@ NEAR, FAR, ANCHOR = range(3)  # A namesake beside the anchor, one elsewhere, or 
 class NameIndex:
     """The nodes of a taxonomy, sorted by a spelling of their names."""
 
-    def __init__(self, taxonomy: Taxonomy, spelling: Callable[[str], str]) -> None:
+    def __init__(self, taxonomy: Taxonomy, spelling: Callable[[Sequence[str]], list[str]]) -> None:
         self.taxonomy, self.spelling = taxonomy, spelling
         self.numbers: dict[str, int] = {}
         names = np.fromiter(
-            map(self.numbers.setdefault, map(spelling, taxonomy.names), range(len(taxonomy))), np.int64
+            map(self.numbers.setdefault, spelling(taxonomy.names), range(len(taxonomy))), np.int64
         )
         self.span = len(taxonomy) + 1
         self.by_node = np.sort(names * self.span + np.arange(len(taxonomy)))
@@ -71,7 +74,7 @@ class NameIndex:
         Return its only child of that name, or else its only such descendant; and its depth.
         """
         tree, get = self.taxonomy, self.numbers.get
-        start = np.array([get(name, -1) for name in map(self.spelling, names)], np.int64) * self.span
+        start = np.fromiter(map(get, self.spelling(names), repeat(-1)), np.int64) * self.span
         at = np.searchsorted(self.by_node, start + anchors, "right")
         depth = np.full(len(start), -1)
         for neighbour in (at - 1, at):
@@ -194,7 +197,7 @@ class CarryOver:
 
     @cached_property
     def _exact(self) -> NameIndex:
-        return NameIndex(self.target, str)
+        return NameIndex(self.target, list)
 
     @cached_property
     def _loose(self) -> NameIndex:

@@ -75,7 +75,14 @@ def distinct_keys(labels: Iterable[Any], place: str) -> tuple[list[Key], Array]:
         firsts = np.fromiter(map(seen.setdefault, cells, range(len(cells))), np.int64, len(cells))
     except TypeError:  # Lists and arrays have no hash.
         seen, firsts = {}, np.arange(len(cells))
-    rows, position = np.unique(firsts, return_inverse=True)
+    is_first = firsts == np.arange(len(cells))
+    rows, position = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts]
+    if (
+        set(map(type, seen)) == {str}
+        and all(map(str.isascii, seen))
+        and all(texts := list(map(str.strip, seen)))
+    ):
+        return list(texts), position
     keys: list[Key] = []
     try:
         for row in rows.tolist():
