@@ -1,0 +1,343 @@
+"""Time every public feature, cold and warm, at three sizes, and print a Markdown table.
+
+python benchmarks/sweep.py [--only TEXT ...] [--seed N] [--no-cold]
+"""
+
+import argparse
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import sweep_inputs as inputs
+from harness import row, timed
+from sweep_inputs import label_pairs, numbers, plurals, table, write_columns, write_numbers, write_tree
+
+import padicfit as pf
+
+SMALL = 20
+TIME_LIMIT = 5  # seconds, after which a fit stops unproven
+OPTIONS = {"p": 3, "time_limit": TIME_LIMIT}
+
+
+# Each of these prepares a job of size n, and returns the call to time or the words of a command.
+def fit(kind="words", width=2, **options):
+    return lambda n: partial(pf.PadicLinearRegression(**OPTIONS, **options).fit, *table(n, kind, width))
+
+
+def line(slope=5):
+    """Return a fitted model, without a search."""
+    return pf.PadicLinearRegression(p=3).fit([[0, 0], [slope, 0], [0, 1]], [1, 6, 3])
+
+
+def predict(kind, slope=5):
+    return lambda n: partial(line(slope).predict, table(n, kind)[0])
+
+
+def optima(n):
+    model = fit("ties", 1)(n)()
+    return lambda: list(islice(model.optima(), 100))
+
+
+def mahler(n, width=1, **options):
+    """With one input a cubic fits most rows. With two, no series of low degree does."""
+    X = numbers(width * n).reshape(n, width) % 3**10
+    y = np.where(numbers(n) % 10 < 2, numbers(n), 5 * X[:, 0] ** 3 + 1)
+    return partial(pf.MahlerRegression(**OPTIONS, **options).fit, X, y)
+
+
+def balls(kind="words", width=1, **options):
+    return lambda n: partial(
+        pf.VanDerPutRegression(3, **options).fit, *table(n, kind, width, lambda X: X % 81)
+    )
+
+
+def labels(n, nodes=1000):
+    return partial(pf.TaxonomyRegressor().fit, *label_pairs(n, nodes))
+
+
+def inflector(n):
+    return partial(pf.Inflector().fit, *plurals(n))
+
+
+def then(prepare, method):
+    """Time a method of a fitted model on its training inputs."""
+
+    def job(n):
+        call = prepare(n)
+        return partial(getattr(call(), method), call.args[0])
+
+    return job
+
+
+def coding(n, direction):
+    paths = inputs.tree(n)[1]
+    tree = pf.Taxonomy.from_paths(paths)
+    values = paths if direction == "encode" else list(map(tree.encode, paths))
+    return lambda: list(map(getattr(tree, direction), values))
+
+
+def metric(name):
+    def job(n):
+        from padicfit import metrics
+
+        return partial(getattr(metrics, name), *label_pairs(n, prefix="n"))
+
+    return job
+
+
+def saved(model):
+    pf.save(model, "model.json")
+    return "model.json"
+
+
+def round_trip(prepare):
+    def job(n):
+        model = prepare(n)()
+        return lambda: pf.load(saved(model))
+
+    return job
+
+
+def plot(name, arguments):
+    def job(n):
+        from matplotlib.figure import Figure
+
+        from padicfit import plots
+
+        given = arguments(n)
+        return lambda: getattr(plots, name)(*given, ax=Figure().subplots()).figure.savefig(io.BytesIO())
+
+    return job
+
+
+def fit_command(kind="words", name="data.csv", options=""):
+    return lambda n: f"fit {write_numbers(n, kind, name)} -t y -p 3 --time-limit {TIME_LIMIT} {options}"
+
+
+def predict_command(kind="words", output="out.csv"):
+    return lambda n: f"predict {saved(named_line())} {write_numbers(n, kind)} -o {output}"
+
+
+def named_line():
+    (model := line()).name_features(["a", "b"])
+    return model
+
+
+def label_file(n):
+    x, y = label_pairs(n)
+    return write_columns("labels.csv", x0=x, y=y)
+
+
+def word_file(n):
+    lemmas, forms = plurals(n)
+    return write_columns("words.csv", lemma=lemmas, form=forms)
+
+
+def decode_command(n):
+    tree = pf.Taxonomy.read(name := write_tree(n, "paths"))
+    return f"decode {name} --data {write_columns('codes.csv', code=map(tree.encode, tree))} -o out.csv"
+
+
+KINDS = ("big integers", "fractions", "decimals", "ties", "repeats", "skewed")
+WALK = {"solver": "walk", "precision": 6}
+# Feature: {variant: (usual size, job)}. A feature's first variant is also timed cold.
+JOBS = {
+    "valuation": {
+        kind: (100_000, lambda n, kind=kind: partial(pf.valuation, numbers(n, kind), 3))
+        for kind in ("words", "skewed", "big integers", "fractions", "floats")
+    },
+    "norm": {"words": (100_000, lambda n: partial(pf.norm, numbers(n), 3))},
+    "distance": {
+        kind: (10_000, lambda n, kind=kind: partial(pf.distance, numbers(n, kind), numbers(n, kind), 3))
+        for kind in ("words", "fractions")
+    },
+    "linear fit": {"words": (100_000, fit())}
+    | {kind: (10_000, fit(kind)) for kind in KINDS}
+    | {
+        "8 features": (100_000, fit(width=8)),
+        "alpha": (100_000, fit(alpha=2)),
+        "integral": (100_000, fit(integral=True)),
+        "precision": (100_000, fit(precision=12)),
+    },
+    "max fit": {kind: (10_000, fit(kind, loss="max")) for kind in ("words", "fractions")},
+    "count fit": {kind: (10_000, fit(kind, loss="count")) for kind in ("words", "big integers")},
+    "sparse fit": {
+        "precision": (
+            1000,
+            lambda n: partial(pf.PadicLinearRegression(**OPTIONS, precision=6).fit, *inputs.sparse_table(n)),
+        )
+    },
+    "walk": {"words": (1000, fit(**WALK))},
+    "predict": {kind: (10_000, predict(kind)) for kind in ("words", "big integers", "fractions", "floats")}
+    | {"fractional coefficients": (10_000, predict("words", 7))},
+    "score": {
+        kind: (10_000, lambda n, kind=kind: partial(line().score, *table(n, kind)))
+        for kind in ("words", "fractions")
+    },
+    "optima": {"first 100 of many ties": (10_000, optima)},
+    "importance": {
+        "words": (
+            10_000,
+            lambda n: partial(pf.feature_importance, pf.PadicLinearRegression(**OPTIONS), *table(n)),
+        )
+    },
+    "polynomial fit": {
+        kind: (
+            10_000,
+            lambda n, kind=kind: partial(pf.PadicPolynomialRegression(**OPTIONS).fit, *table(n, kind)),
+        )
+        for kind in ("words", "decimals")
+    },
+    "approximate": {
+        "quartic by lines": (
+            1000,
+            lambda n: partial(pf.approximate, "x^4 - x/2", 1, points=range(n + 2), **OPTIONS),
+        )
+    },
+    "Mahler fit": {
+        "degree 8": (10_000, mahler),
+        "degree 26, precision": (10_000, partial(mahler, degree=26, precision=10)),
+        "two inputs, no law": (1000, partial(mahler, width=2)),
+    },
+    "van der Put": {
+        kind: (10_000, balls(kind)) for kind in ("words", "big integers", "fractions", "repeats", "skewed")
+    }
+    | {
+        "two inputs, alpha": (10_000, balls(width=2, alpha=2)),
+        "predict": (10_000, then(balls(), "predict")),
+    },
+    "neighbours": {
+        "predict": (
+            100,
+            lambda n: partial(
+                pf.NeighboursRegression(3).fit(*table(1000, width=1)).predict, table(n, width=1)[0]
+            ),
+        )
+    },
+    "Taxonomy": {
+        f"read {form}": (10_000, lambda n, form=form: partial(pf.Taxonomy.read, write_tree(n, form)))
+        for form in ("paths", "edges", "newick", "obo")
+    }
+    | {way: (10_000, partial(coding, direction=way)) for way in ("encode", "decode")},
+    "TaxonomyRegressor": {
+        "fit, 1,000 labels": (10_000, labels),
+        "fit, all distinct": (10_000, lambda n: labels(n, n)),
+        "predict": (10_000, then(labels, "predict")),
+        "explain": (10_000, then(labels, "explain")),
+    },
+    "metrics": {name: (10_000, metric(name)) for name in ("mean_padic_loss", "accuracy_by_level")},
+    "Inflector": {"fit": (1000, inflector), "predict": (1000, then(inflector, "predict"))},
+    "save and load": {
+        "van der Put": (10_000, round_trip(balls())),
+        "linear": (10_000, round_trip(fit())),
+        "TaxonomyRegressor": (10_000, round_trip(labels)),
+        "Inflector": (1000, round_trip(inflector)),
+    },
+    "plots": {
+        "residuals": (10_000, plot("plot_residuals", lambda n: (line(), *table(n)))),
+        "landscape": (1000, plot("plot_landscape", lambda n: (*table(n, width=1), 3))),
+        "tree": (10_000, plot("plot_tree", partial(label_pairs, prefix="n"))),
+        "levels": (10_000, plot("plot_accuracy_by_level", partial(label_pairs, prefix="n"))),
+        "walk": (100, plot("plot_walk", lambda n: [fit(**WALK)(n)()])),
+    },
+    "padicfit fit": {kind: (10_000, fit_command(kind)) for kind in ("words", *KINDS[:3])}
+    | {
+        "Parquet": (10_000, fit_command(name="data.parquet")),
+        "xlsx": (1000, fit_command(name="data.xlsx")),
+        "van der Put": (10_000, lambda n: f"fit {write_numbers(n)} -t y -p 3 --model van-der-put"),
+        "labels": (10_000, lambda n: f"fit {label_file(n)} -t y"),
+    },
+    "padicfit predict": {kind: (10_000, predict_command(kind)) for kind in ("words", "decimals")}
+    | {
+        "to Parquet": (10_000, predict_command(output="out.parquet")),
+        "to xlsx": (1000, predict_command(output="out.xlsx")),
+        "labels": (10_000, lambda n: f"predict {saved(labels(1000)())} {label_file(n)} -o out.csv"),
+    },
+    "padicfit encode": {"every node": (10_000, lambda n: f"encode {write_tree(n, 'paths')} -o out.csv")},
+    "padicfit decode": {"every node": (10_000, decode_command)},
+    "padicfit approximate": {
+        "quartic by lines": (1000, lambda n: f"approximate x^4-x/2 --degree 1 -p 3 --points 0..{n + 1}")
+    },
+    "padicfit inflect": {
+        action: (1000, lambda n, action=action: f"inflect {action} {word_file(n)}")
+        for action in ("learn", "evaluate")
+    },
+    "padicfit plot": {
+        "residuals": (
+            10_000,
+            lambda n: f"plot residuals {saved(named_line())} {write_numbers(n)} -t y -o out.png",
+        )
+    },
+}
+
+
+def run_python(*arguments, **environment):
+    done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr.decode())
+    if b"not proven" in done.stdout + done.stderr:
+        warnings.warn("not proven", stacklevel=1)
+
+
+def measure(call):
+    """Return the least time of up to three calls as text, starred if a fit was left unproven."""
+    times = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        while len(times) < 3 and sum(times) < 0.3:
+            times.append(timed(call)[1])
+    unproven = any("proven" in str(warning.message) for warning in caught)
+    return f"{float(f'{min(times) * 1000:.2g}'):,g}" + "*" * unproven
+
+
+def prepared(job, size, seed, **environment):
+    inputs.RANDOM.seed(seed)
+    call = job(size)
+    return (
+        partial(run_python, "-m", "padicfit", *call.split(), **environment) if isinstance(call, str) else call
+    )
+
+
+def cold(feature, size, job, seed):
+    with tempfile.TemporaryDirectory() as cache:
+        if feature.startswith("padicfit"):
+            call = prepared(job, size, seed, NUMBA_CACHE_DIR=cache)
+        else:
+            call = partial(run_python, __file__, "--once", feature, f"--seed={seed}", NUMBA_CACHE_DIR=cache)
+        return f"{timed(call)[1]:.1f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", nargs="+", default=[""], help="run the jobs whose name starts with a text")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--no-cold", action="store_true")
+    parser.add_argument("--once", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.once:
+        usual, job = next(iter(JOBS[args.once].values()))
+        prepared(job, usual, args.seed)()
+        return
+    warnings.simplefilter("ignore")
+    row("Job", "n", "Cold, s", f"{SMALL}, ms", "n, ms", "10n, ms")
+    row(*["---"] + ["---:"] * 5)
+    for feature, variants in JOBS.items():
+        for position, (variant, (usual, job)) in enumerate(variants.items()):
+            if (name := f"{feature}: {variant}").startswith(tuple(args.only)):
+                first = "" if position or args.no_cold else cold(feature, usual, job, args.seed)
+                if not (position and feature.startswith("padicfit")):
+                    prepared(job, usual, args.seed)()  # Finishes the imports and the compiling.
+                times = [measure(prepared(job, n, args.seed)) for n in (SMALL, usual, usual * 10)]
+                row(name, f"{usual:,}", first, *times)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        main()
