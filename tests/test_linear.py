@@ -161,3 +161,16 @@ def test_progress_bar_goes_to_standard_error(capsys):
     shown = capsys.readouterr()
     assert "searching" in shown.err
     assert not shown.out
+
+
+def test_p_may_be_a_numpy_integer():
+    X, y, _, _ = corrupted(30, 1, 0.3)
+    search = GridSearchCV(PadicLinearRegression(), {"p": np.array([2, 3])}, cv=2, error_score="raise").fit(
+        X, y
+    )
+    assert search.best_score_ < 0
+    assert "norm 7^60" in PadicLinearRegression(np.int64(7)).fit([[0], [7**60]], [0, 1]).equation()
+
+
+def test_a_notebook_shows_a_model_with_a_huge_coefficient():
+    assert "PadicLinearRegression" in PadicLinearRegression(7).fit([[0], [7**6000]], [0, 1])._repr_html_()

@@ -36,6 +36,7 @@ def expansion(x: Any, p: int, count: int = 10) -> str:
     >>> expansion(46, 3), expansion("1/2", 3, 2)
     ('1 + 2*3^2 + 3^3', '2 + 3 + O(3^2)')
     """
+    p = check_prime(p)
     lowest, found = digits(x, p, count)
     terms, total = [], gmpy2.mpq(0)
     for power, digit in enumerate(found, lowest):
@@ -56,7 +57,7 @@ def short_text(x: Exact, p: int, count: int = 4) -> str:
     """
     if len(text := number_text(x)) <= LONG:
         return text
-    level = scalar_valuation(x, p)
+    level = scalar_valuation(x, int(p))
     return f"[{expansion(x, p, count)}, norm {f'{p}^{-level}' if level else 1}]"
 
 

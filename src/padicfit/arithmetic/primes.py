@@ -27,7 +27,7 @@ def check_prime(p: Any) -> int:
 
 def check_base(base: Any, p: int) -> Exact:
     """Return the base of the loss: p for ``None``, else a rational above 1."""
-    value = p if base is None else exact_option("base", base)
+    value = int(p) if base is None else exact_option("base", base)
     if value <= 1:
         raise ValueError(f"base must be above 1, got {number_text(value)}")
     return value

@@ -1,5 +1,6 @@
 """The digit search from end to end: prepare the root, search, and turn leaves into coefficients."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,13 +9,13 @@ from fractions import Fraction
 import numpy as np
 from gmpy2 import mpq
 
+from padicfit.arithmetic.arrays import magnitude
 from padicfit.arithmetic.exact import Exact
 from padicfit.solver.descent import descend
 from padicfit.solver.exact_fit import (
     at_full_precision,
     dependencies,
     leaf_model,
-    model_through_span,
     without_dependent_columns,
 )
 from padicfit.solver.incumbent import AFTER_ALL, Incumbent
@@ -32,6 +33,7 @@ from padicfit.solver.workers import Workers, workers_for
 SAMPLE_FROM = 30_000  # rows
 SAMPLE_ROWS = 1000
 SKEWED = 1000  # mean weight
+SOLVING_PACE = 4e11  # unknowns cubed times bits squared, in a second
 NARROW = 12  # columns
 
 
@@ -61,12 +63,15 @@ def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solutio
         except KeyboardInterrupt:
             interrupted = True
     bound = system.to_problem_loss(search.lower_bound())
-    if search.best.leaf is not None:
-        start = problem.solution(system.coefficients(leaf_model(system, search.best.leaf)), bound)
-    elif start is None or search.best.loss > system.total_weight:
-        node = search.stack[-1].node if search.stack else root
-        guess = problem.solution(system.coefficients(_unfinished_model(system, node)), bound)
-        start = guess if start is None or guess.loss < start.loss else start
+    seconds = (
+        math.inf if search.lower_bound() == search.best.loss else 0 if interrupted else watch.seconds_left
+    )
+    if search.best.leaf is not None or start is None or search.best.loss > system.total_weight:
+        node = search.best.leaf or (search.stack[-1].node if search.stack else root)
+        found = problem.solution(
+            system.coefficients(_model_of(system, node, node is search.best.leaf, seconds)), bound
+        )
+        start = found if start is None or found.loss < start.loss else start
     return replace(start, lower_bound=bound, rank=rank, interrupted=interrupted)
 
 
@@ -129,8 +134,12 @@ def _from_sample(problem: Problem, search: Search) -> Solution:
     return problem.solution(search.system.coefficients(leaf_model(search.system, best.leaf)), Fraction(0))
 
 
-def _unfinished_model(system: System, node: Node) -> list[int]:
-    """Return some model of a node that the search did not get to the bottom of."""
+def _model_of(system: System, node: Node, is_leaf: bool, seconds: float) -> list[int]:
+    """Solve a node's rows or, if that would overrun the time that is left, settle for its digits so far."""
     if system.precision is not None:
+        return leaf_model(system, node) if is_leaf else origin(system.width, node.steps, system.p)
+    node = refilled(system, node)
+    bits = magnitude(system.design[node.system_rows[node.span.chosen]]).bit_length() + 64
+    if node.span.rank**3 * bits**2 > SOLVING_PACE * (seconds + 0.3):
         return origin(system.width, node.steps, system.p)
-    return model_through_span(system, refilled(system, node))
+    return leaf_model(system, node)

@@ -82,7 +82,7 @@ def without_dependent_columns(system: System, integral: bool) -> tuple[System, i
 
 def exact_fit(system: System, node: Node) -> list[int] | None:
     """Return the model through the node's independent rows, if it fits all the others too."""
-    vector, rows = model_through_span(system, node), node.system_rows
+    vector, rows = _model_through_span(system, node), node.system_rows
     sample = rows[:: len(rows) // SAMPLE + 1]
     if system.residuals(vector, sample).any() or (
         len(sample) < len(rows) and system.residuals(vector, rows).any()
@@ -91,7 +91,7 @@ def exact_fit(system: System, node: Node) -> list[int] | None:
     return vector
 
 
-def model_through_span(system: System, node: Node) -> list[int]:
+def _model_through_span(system: System, node: Node) -> list[int]:
     """Return a model of the node that passes through its independent rows."""
     span, width = node.span, system.width
     rows = node.basis.rows[node.rows[span.chosen]]
@@ -115,7 +115,7 @@ def leaf_model(system: System, node: Node) -> list[int]:
     """Return a model that fits all the rows of a leaf."""
     if system.precision is not None:
         return origin(system.width, at_full_precision(system, node).steps, system.p)
-    return model_through_span(system, node)
+    return _model_through_span(system, node)
 
 
 def _solution(table: Array, pivots: Array) -> list[int]:

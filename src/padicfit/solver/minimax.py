@@ -12,14 +12,15 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, residue, residues, scalar_valuation
-from padicfit.solver.enumeration import back_substituted, reduced
+from padicfit.solver.denominators import cleared
+from padicfit.solver.enumeration import back_substituted
 from padicfit.solver.problem import Problem, Solution
-from padicfit.solver.watch import Watch
+from padicfit.solver.watch import StoppedError, Watch
 
 
 def least_maximum(problem: Problem, watch: Watch) -> Solution:
@@ -28,12 +29,14 @@ def least_maximum(problem: Problem, watch: Watch) -> Solution:
     best = solution = problem.solution((0,) * width, Fraction(0))
     rows = np.zeros(0, np.int64)
     try:
-        while best.loss > solution.lower_bound and not watch.expired():
+        while best.loss > solution.lower_bound:
             rows = np.union1d(rows, _worst_rows(problem, solution.valuations, width + 1))
             few = problem.on_rows(rows)
-            coef = _eliminate(few)
+            coef = _eliminate(few, watch)
             solution = problem.solution(coef, few.loss_of(coef))
             best = solution if solution.loss <= best.loss else best
+    except StoppedError:
+        pass
     except KeyboardInterrupt:
         best = replace(best, interrupted=True)
     return replace(best, lower_bound=solution.lower_bound)
@@ -70,29 +73,33 @@ def _worst_rows(problem: Problem, levels: Array, count: int) -> Array:
     return worst[:: -(-len(worst) // count)]
 
 
-def _eliminate(problem: Problem) -> Sequence[Exact]:
+def _eliminate(problem: Problem, watch: Watch) -> Sequence[Exact]:
     p, base, (count, width) = problem.p, mpq(problem.base), problem.design.shape
-    table = (problem.design.toarray() if is_sparse(problem.design) else problem.design).tolist()
+    dense = problem.design.toarray() if is_sparse(problem.design) else problem.design
+    design, target, _ = cleared(dense, problem.target, p, alike=True)
     if problem.precision is not None and problem.weights is not None:
         # Each row gets an unknown multiple of the modulus, so that its weight cannot make that matter.
-        table = [
-            [*row, *(p**problem.precision * (i == j) for j in range(count))] for i, row in enumerate(table)
-        ]
-    unknowns = len(table[0])
+        design = np.hstack([design, np.eye(count, dtype=object) * p**problem.precision])
+    rows = np.column_stack([design, target]).astype(object) * mpz(1)
     weights = [1] * count if problem.weights is None else problem.weights.tolist()
-    rows: list[Any] = [
-        [*map(mpq, row), mpq(y)] for row, y in zip(table, problem.target.tolist(), strict=True)
-    ]
 
-    def size(i: int, j: int) -> Any:
-        return weights[i] * base ** -scalar_valuation(rows[i][j], p) if rows[i][j] else 0
+    def size(row: int, entry: Any) -> Any:
+        return weights[row] * base ** -scalar_valuation(entry, p) if entry else 0
 
-    echelon = []
-    while True:
-        largest, i, j = max((size(i, j), -i, -j) for i in range(count) for j in range(unknowns))
-        if not largest or (problem.is_integral and any(size(row, -1) > largest for row in range(count))):
+    echelon, divisor = [], mpz(1)
+    while True:  # Fraction-free elimination scales all rows alike, so sizes still compare.
+        watch.check()
+        lowest = [_least_divisible(row[:-1], p) for row in rows]
+        i = max(range(count), key=lambda row: size(row, rows[row, lowest[row]]))
+        j, pivot_row = lowest[i], rows[i]
+        largest = size(i, pivot_row[j])
+        if not largest or (problem.is_integral and max(map(size, range(count), rows[:, -1])) > largest):
             break
-        echelon.append((-j, [x / rows[-i][-j] for x in rows[-i]]))
-        rows = [reduced(row, echelon[-1:]) for row in rows]
-    coef = back_substituted(echelon, unknowns, mpq(0))[:width]
+        echelon.append((j, [mpq(x, pivot_row[j]) for x in pivot_row]))
+        rows, divisor = (rows * pivot_row[j] - np.outer(rows[:, j], pivot_row)) // divisor, pivot_row[j]
+    coef = back_substituted(echelon, design.shape[1], mpq(0))[:width]
     return [exact(c) if problem.precision is None else residue(c, p**problem.precision) for c in coef]
+
+
+def _least_divisible(entries: Array, p: int) -> int:
+    return min(range(len(entries)), key=lambda j: scalar_valuation(entries[j], p))

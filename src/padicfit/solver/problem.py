@@ -28,7 +28,7 @@ from padicfit.arithmetic.valuation import (
 )
 from padicfit.solver.denominators import Cleared, cleared
 
-BLOCK_ROWS = 2**15  # Temporary arrays of this length stay in the cache.
+BLOCK_ROWS = 2**15
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")
 
@@ -78,10 +78,9 @@ class Problem:
         if is_sparse(design):
             levels = _exact_valuations(design, target, factors, denominator, self.p)
         else:
-            blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(target), BLOCK_ROWS)]
-            levels = np.concatenate(
-                [_valuations(design[b], target[b], factors, denominator, self.p, cap) for b in blocks]
-            )
+            levels = np.empty(len(target), np.int64)
+            for block in blocks(len(target)):
+                levels[block] = _valuations(design[block], target[block], factors, denominator, self.p, cap)
         if shift or self.precision is not None:
             return np.where(levels >= cap, INFINITE, levels - shift)
         return levels
@@ -104,6 +103,11 @@ class Problem:
         levels = self.residual_valuations(coef)
         loss = self.loss_of_valuations(levels)
         return Solution(tuple(coef), loss, loss if lower_bound is None else lower_bound, levels, **details)
+
+
+def blocks(rows: int) -> list[slice]:
+    """Split rows into runs whose temporary arrays stay in the cache."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
 
 
 def _exact_valuations(design: Any, target: Array, factors: list[int], denominator: int, p: int) -> Array:

@@ -87,6 +87,7 @@ class Search:
             move = next(frame.moves, frame) if self.best.admits(frame.bound) else frame
             if move is frame:
                 self.stack.pop()
+                frame.moves = None  # They refer to the frame, which would outlive the fit.
             elif move is None:
                 self.postponed.append(frame)
                 self.stack.pop()

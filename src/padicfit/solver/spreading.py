@@ -20,7 +20,7 @@ class Progress(NamedTuple):
 
 
 def spread(explorer: Explorer, root: Branch, best: Incumbent, workers: Workers) -> Iterator[Progress]:
-    """Search below a branch, and report after every turn. The first turn runs on the calling thread."""
+    """Search below a branch, and report after every turn. It stays on the calling thread until it forks."""
     waiting, shared = [[root]], None
     running: dict[Any, list[Branch]] = {}
     turn = min(workers.first_turn_seconds, workers.turn_seconds)
@@ -41,7 +41,7 @@ def spread(explorer: Explorer, root: Branch, best: Incumbent, workers: Workers) 
             best = found if best.admits(found.loss, found.path) else best
             waiting += [left] if left else []
             turn = min(turn * TURN_GROWTH, workers.turn_seconds)
-        if shared is None and waiting and workers.count > 1:
+        if shared is None and waiting and workers.count > 1 and all(_halves(waiting[0])):
             shared = workers.share(explorer)
         pending = [branch for stack in (*waiting, *running.values()) for branch in stack]
         yield Progress(best, [leaf for _, _, ties in results for leaf in ties], pending)

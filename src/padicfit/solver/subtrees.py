@@ -33,6 +33,7 @@ from padicfit.solver.system import WORD_WEIGHT, System
 LARGEST_PRIME = 31  # Beyond it, trying p values of a direction that no row sees costs too much.
 SUSPECT_EXACT_FIT = 2  # clean levels
 KERNEL_WORK = 2 * 10**7
+CHAIN_WORK = 150  # for each row
 DEEPEST = 64
 
 
@@ -166,7 +167,12 @@ class Explorer:
         node, system, basis = branch.node, self.system, branch.node.basis
         frames, stacks, tables, scratch = self._space(len(node.rows), basis.table_weights.dtype)
         frames[0] = 0, len(node.rows), 0, len(keys), budget, branch.first, 0, 0, node.clean
-        patience = SUSPECT_EXACT_FIT if system.precision is None else 2**62
+        # The last outliers of a long table drop out several levels apart.
+        patience = (
+            SUSPECT_EXACT_FIT * (1 if len(node.rows) < 4096 else 4) if system.precision is None else 2**62
+        )
+        # A lone child usually starts a chain, which a pause would only have to copy.
+        work = max(KERNEL_WORK, min(CHAIN_WORK * len(node.rows), 10 * KERNEL_WORK) * (len(keys) == 1))
         depth, handed_back = kernel.sweep(
             basis.window,
             basis.table_weights,
@@ -178,7 +184,7 @@ class Explorer:
             system.p,
             basis.field.inverses,
             self._scale,
-            (node.digits_left, patience, KERNEL_WORK),
+            (node.digits_left, patience, work),
         )
         (_, _, position, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
         left = [replace(branch, keys=keys[position:])] if position < len(keys) else []

@@ -25,7 +25,7 @@ class Workers:
 
     first_turn_seconds = 0.002  # on the calling thread, which is all that most subtrees need
     turn_seconds = 0.02  # How long a subtree runs before it reports its best model.
-    least_cost = 1e6  # Less work than this stays on the calling thread.
+    least_cost = 4e6  # Less work than this stays on the calling thread.
     bundle = 1  # Jobs sent at a time.
 
     def __init__(self, count: int, watch: Watch) -> None:

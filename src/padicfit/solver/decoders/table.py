@@ -19,7 +19,7 @@ from padicfit.solver.kernels.tables import (
     ROW_SHIFT,
     count_agreements,
 )
-from padicfit.solver.problem import BLOCK_ROWS
+from padicfit.solver.problem import blocks
 from padicfit.solver.workers import JOB_COST, Workers
 
 MOST_CELLS = 2**22
@@ -57,8 +57,7 @@ def row_tags(columns: Array, p: int) -> Array:
     places = [
         p ** (k - k // 2 - 1 - j) << HIGH_SHIFT if j < k - k // 2 else p ** (k - 1 - j) for j in range(k)
     ]
-    for start in range(0, rows, BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
+    for block in blocks(rows):
         for column, place in zip(columns, places, strict=True):
             tags[block] += residues(column[block], p) * place
     return tags
