@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
-from padicfit.solver import counting, digits, lookahead, node, search, subtrees, workers
-from padicfit.solver.decoders import code, groups
+from padicfit.solver import counting, workers
+from padicfit.solver.digits import fit, lookahead, node, search, subtrees
+from padicfit.solver.digits.decoders import code, groups
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.optima import InfinitelyManyError
 from padicfit.solver.problem import Problem, Settings
@@ -26,7 +27,7 @@ NO_SUBTREES = [(subtrees, "LARGEST_PRIME", 0), (groups, "TRIVIAL_COST", 0)]
 PATHS = {
     "as chosen": [],
     "one-digit window": [(node, "window_digits", lambda system: 1)],
-    "sampled start": [(digits, "SAMPLE_FROM", 3), (digits, "SAMPLE_ROWS", 3)],
+    "sampled start": [(fit, "SAMPLE_FROM", 3), (fit, "SAMPLE_ROWS", 3)],
     "one group": [*NO_SUBTREES, (groups, "_cost", lambda code, size, wrong, count: count)],
     "many groups": [*NO_SUBTREES, (groups, "_cost", lambda code, size, wrong, count: 1e4 / count)],
     "tables and guesses": [*NO_SUBTREES, (groups, "_cost", lambda *_: 2e6), (search, "NODE_COST", 1)],

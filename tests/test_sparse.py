@@ -10,10 +10,10 @@ from scipy.sparse import block_diag, csr_array
 
 from padicfit.arithmetic.arrays import exact_array, exact_product
 from padicfit.models.linear import LinearModel
-from padicfit.solver import sparse
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
-from padicfit.solver.sparse import solve_sparse
+from padicfit.solver.sparse import fit as sparse
+from padicfit.solver.sparse.fit import solve_sparse
 
 pytestmark = pytest.mark.filterwarnings("ignore:the fit is not proven")
 

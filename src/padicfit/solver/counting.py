@@ -10,9 +10,9 @@ from fractions import Fraction
 
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.primes import prime_above
-from padicfit.solver.digits import search_digits, tied_optima
+from padicfit.solver.digits.fit import search_digits, tied_optima
+from padicfit.solver.digits.search import UnluckyPrimeError
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.search import UnluckyPrimeError
 from padicfit.solver.watch import Watch
 
 

@@ -29,7 +29,7 @@ def solve(problem: Problem, settings: Settings) -> Solution:
 
         return walk(problem, settings)
     if _stays_sparse(problem) and settings.solver != "enumerate" and problem.loss != "max":
-        from padicfit.solver.sparse import solve_sparse
+        from padicfit.solver.sparse.fit import solve_sparse
 
         return solve_sparse(problem, settings)
     with closing(Watch(settings.time_limit, settings.verbose)) as watch:
@@ -41,7 +41,7 @@ def solve(problem: Problem, settings: Settings) -> Solution:
         if _enumerates(problem, settings):
             return try_row_subsets(problem, watch)
         from padicfit.solver.counting import most_rows
-        from padicfit.solver.digits import search_digits
+        from padicfit.solver.digits.fit import search_digits
 
         size = enumeration_size(problem) if settings.solver == "auto" else math.inf
         if size < FALL_BACK_BELOW:  # Enumeration does not care how many digits the rows share.
@@ -58,7 +58,7 @@ def solve(problem: Problem, settings: Settings) -> Solution:
 def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iterator[tuple[Exact, ...]]:
     """Yield every optimum once, or raise ``ValueError`` to say why there are infinitely many."""
     from padicfit.solver.counting import tied_counts
-    from padicfit.solver.digits import tied_optima
+    from padicfit.solver.digits.fit import tied_optima
     from padicfit.solver.minimax import as_exact_fit
 
     if not solution.optimal:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.decoders.table import (
+from padicfit.solver.digits.decoders.table import (
     fits_table,
     row_tags,
     spelled,
@@ -21,14 +21,14 @@ from padicfit.solver.decoders.table import (
     with_residual,
     wrong_table,
 )
-from padicfit.solver.exact_fit import exact_fit
-from padicfit.solver.incumbent import Incumbent, Path
+from padicfit.solver.digits.exact_fit import exact_fit
+from padicfit.solver.digits.incumbent import Incumbent, Path
+from padicfit.solver.digits.lattice import Step
+from padicfit.solver.digits.node import Node, child_node, refilled
+from padicfit.solver.digits.system import WORD_WEIGHT, System
 from padicfit.solver.kernels import sweep as kernel
 from padicfit.solver.kernels.sweep import INDEX_MASK, KEY_SHIFT
 from padicfit.solver.kernels.tables import HIGH_MASK, ROW_SHIFT
-from padicfit.solver.lattice import Step
-from padicfit.solver.node import Node, child_node, refilled
-from padicfit.solver.system import WORD_WEIGHT, System
 
 LARGEST_PRIME = 31  # Beyond it, trying p values of a direction that no row sees costs too much.
 SUSPECT_EXACT_FIT = 2  # clean levels

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.decoders.code import Candidate, Code, row_classes
-from padicfit.solver.decoders.table import TablePlan, plan_table
+from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
+from padicfit.solver.digits.decoders.table import TablePlan, plan_table
 from padicfit.solver.kernels.branching import RESUME, branch
 from padicfit.solver.kernels.modular import SMALL, WORD, Field, ballot
 from padicfit.solver.workers import JOB_COST, Workers

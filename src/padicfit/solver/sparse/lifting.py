@@ -14,7 +14,7 @@ from padicfit.arithmetic.residue_ring import residue_type
 from padicfit.arithmetic.valuation import INFINITE, residues, valuations
 from padicfit.solver.kernels.modular import WORD, field_of
 from padicfit.solver.null_space import null_space
-from padicfit.solver.sparse_peeling import Peeling
+from padicfit.solver.sparse.peeling import Peeling
 
 
 class Lifting:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from padicfit.solver.incumbent import Incumbent
-from padicfit.solver.node import Node
-from padicfit.solver.subtrees import Branch, Explorer, explore
+from padicfit.solver.digits.incumbent import Incumbent
+from padicfit.solver.digits.node import Node
+from padicfit.solver.digits.subtrees import Branch, Explorer, explore
 from padicfit.solver.workers import Workers
 
 TURN_GROWTH = 1.25  # Early turns are short, since the incumbent then changes often.

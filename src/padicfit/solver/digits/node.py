@@ -9,13 +9,13 @@ from gmpy2 import mpq, remove
 
 from padicfit.arithmetic.arrays import Array, narrowed
 from padicfit.arithmetic.valuation import residues
-from padicfit.solver.decoders.code import row_classes
-from padicfit.solver.decoders.table import row_tags, word_weights
+from padicfit.solver.digits.decoders.code import row_classes
+from padicfit.solver.digits.decoders.table import row_tags, word_weights
+from padicfit.solver.digits.lattice import Step, lifted_columns, total_shift
+from padicfit.solver.digits.system import System
 from padicfit.solver.kernels.modular import Field, field_of
 from padicfit.solver.kernels.sweep import add_columns
-from padicfit.solver.lattice import Step, lifted_columns, total_shift
 from padicfit.solver.null_space import NullSpace, null_space
-from padicfit.solver.system import System
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.decoders.code import Candidate, Code
+from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.kernels.modular import SMALL, WORD, ballot
 from padicfit.solver.kernels.swaps import swap_pivots
 from padicfit.solver.null_space import NullSpace

@@ -18,12 +18,12 @@ from scipy.sparse.csgraph import connected_components
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, valuations
-from padicfit.solver.digits import search_digits
+from padicfit.solver.digits.fit import search_digits
 from padicfit.solver.line_search import CoordinateSearch, base_of, modulus_of, tidied
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.sparse_classes import merged_rows
-from padicfit.solver.sparse_lifting import Lifting
-from padicfit.solver.sparse_peeling import Peeler, Peeling
+from padicfit.solver.sparse.classes import merged_rows
+from padicfit.solver.sparse.lifting import Lifting
+from padicfit.solver.sparse.peeling import Peeler, Peeling
 from padicfit.solver.watch import StoppedError, Watch
 
 WIDEST_CORE = 4096  # columns; of more, a random part moves at a time

@@ -12,21 +12,21 @@ from gmpy2 import mpq
 from padicfit.arithmetic.arrays import magnitude
 from padicfit.arithmetic.exact import Exact
 from padicfit.solver.descent import descend
-from padicfit.solver.exact_fit import (
+from padicfit.solver.digits.exact_fit import (
     at_full_precision,
     dependencies,
     leaf_model,
     without_dependent_columns,
 )
-from padicfit.solver.incumbent import AFTER_ALL, Incumbent
-from padicfit.solver.lattice import lifted_columns, origin
+from padicfit.solver.digits.incumbent import AFTER_ALL, Incumbent
+from padicfit.solver.digits.lattice import lifted_columns, origin
+from padicfit.solver.digits.node import Node, refilled, root_node, saturated
+from padicfit.solver.digits.search import Search, has_cheap_tables
+from padicfit.solver.digits.subtrees import Branch
+from padicfit.solver.digits.system import System, system_of
 from padicfit.solver.minimax import least_maximum
-from padicfit.solver.node import Node, refilled, root_node, saturated
 from padicfit.solver.optima import InfinitelyManyError, residue_class
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.search import Search, has_cheap_tables
-from padicfit.solver.subtrees import Branch
-from padicfit.solver.system import System, system_of
 from padicfit.solver.watch import StoppedError, Watch
 from padicfit.solver.workers import Workers, workers_for
 

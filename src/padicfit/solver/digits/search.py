@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.decoders.code import Candidate, Code
-from padicfit.solver.decoders.groups import best_plan, plan_groups
-from padicfit.solver.decoders.guess import clearest_guess, improved, stands_out
-from padicfit.solver.decoders.table import table_cost
-from padicfit.solver.exact_fit import dependencies, exact_fit
-from padicfit.solver.incumbent import Incumbent
-from padicfit.solver.lookahead import posed
-from padicfit.solver.node import Node, child_node, enlarged, refilled
+from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
+from padicfit.solver.digits.decoders.guess import clearest_guess, improved, stands_out
+from padicfit.solver.digits.decoders.table import table_cost
+from padicfit.solver.digits.exact_fit import dependencies, exact_fit
+from padicfit.solver.digits.incumbent import Incumbent
+from padicfit.solver.digits.lookahead import posed
+from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
+from padicfit.solver.digits.spreading import spread
+from padicfit.solver.digits.subtrees import Branch, Explorer, lightest_codeword, suits_tables
+from padicfit.solver.digits.system import WORD_WEIGHT, System
 from padicfit.solver.null_space import NullSpace
-from padicfit.solver.spreading import spread
-from padicfit.solver.subtrees import Branch, Explorer, lightest_codeword, suits_tables
-from padicfit.solver.system import WORD_WEIGHT, System
 from padicfit.solver.watch import PATIENCE
 from padicfit.solver.workers import Workers
 

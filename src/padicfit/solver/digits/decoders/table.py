@@ -8,7 +8,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.valuation import residues
-from padicfit.solver.decoders.code import Candidate, Code
+from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.kernels.modular import Field
 from padicfit.solver.kernels.tables import (
     DIGIT_MASK,

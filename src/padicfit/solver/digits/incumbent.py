@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from padicfit.solver.node import Node
-from padicfit.solver.system import System
+from padicfit.solver.digits.node import Node
+from padicfit.solver.digits.system import System
 
 # A place in the fixed order of a subtree: (-level, key) wherever it leaves the best candidate.
 Path = tuple[tuple[int, int], ...]

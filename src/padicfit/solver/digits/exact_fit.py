@@ -10,12 +10,12 @@ from gmpy2 import mpq
 from padicfit.arithmetic.arrays import Array, integer_product
 from padicfit.arithmetic.primes import prime_above
 from padicfit.arithmetic.valuation import residues, scalar_valuation
+from padicfit.solver.digits.lattice import lifted, lifted_columns, origin
+from padicfit.solver.digits.node import Node, child_node, refilled
+from padicfit.solver.digits.system import System
 from padicfit.solver.enumeration import back_substituted, echelon_form
 from padicfit.solver.kernels.modular import field_of
-from padicfit.solver.lattice import lifted, lifted_columns, origin
-from padicfit.solver.node import Node, child_node, refilled
 from padicfit.solver.null_space import null_space
-from padicfit.solver.system import System
 
 SAMPLE = 64  # rows tried before all the others
 FLINT_FROM = 7  # unknowns; smaller systems are not worth its import

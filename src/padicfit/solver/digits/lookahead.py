@@ -7,10 +7,10 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.valuation import residues
-from padicfit.solver.decoders.code import Code, row_classes
-from padicfit.solver.incumbent import Incumbent
-from padicfit.solver.node import Node
-from padicfit.solver.system import WORD_WEIGHT, System
+from padicfit.solver.digits.decoders.code import Code, row_classes
+from padicfit.solver.digits.incumbent import Incumbent
+from padicfit.solver.digits.node import Node
+from padicfit.solver.digits.system import WORD_WEIGHT, System
 
 FINENESS = 64  # parts of a unit of weight
 DEPTH = 6  # digits

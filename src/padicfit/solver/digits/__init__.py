@@ -1,0 +1,1 @@
+"""The digit search: branch and bound over the p-adic digits of the coefficients."""

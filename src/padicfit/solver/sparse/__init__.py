@@ -1,0 +1,1 @@
+"""Fits on a sparse design, which is never made dense as a whole."""
