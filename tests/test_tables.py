@@ -342,3 +342,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError):
         write_table(path, ["a", "b"], [[1, 2], [3]])
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["", "a", ' "b,c"', '"d""e" ', '"f\ng"', 'h"', '""']), max_size=3)),
+    st.sampled_from(",\t"),
+)
+def test_the_quick_reader_of_quotes_agrees_with_the_general_one(rows, separator):
+    body = "".join(separator.join(row) + "\n" for row in [['"x"', "y"], *rows])
+    if (columns := delimited._regular_quoted_columns(body, 0, separator, 2, "t")) is None:
+        assert rows
+    else:
+        grid = delimited._quoted_grid(body, separator, ["a", "b"], 0, "t")
+        assert (columns, list(range(1, len(rows) + 2))) == (grid.columns, grid.lines.tolist())

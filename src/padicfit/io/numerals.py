@@ -67,7 +67,9 @@ def parse_column(
     ascii_only = joined.isascii()
     if ascii_only and not joined.encode().translate(None, b"0123456789+-") and (whole := _integers(cells)):
         return narrowed(objects(whole))
-    distinct = list(dict.fromkeys(cells))
+    sample = cells[:: len(cells) // _SAMPLE + 1]
+    # Each different cell is parsed once, unless repeats are too rare to pay for finding them.
+    distinct = list(dict.fromkeys(cells) if len(set(sample)) < 0.99 * len(sample) else cells)
     numerals = (
         distinct if ascii_only and "'" not in joined and '"' not in joined else list(map(_plain, distinct))
     )
