@@ -71,3 +71,8 @@ def test_a_fit_survives_a_killed_worker(address, submitted, monkeypatch):
     assert len(submitted) > 6
     assert spread.optimal_
     assert outcome(spread) == outcome(PadicLinearRegression().fit(X, y))
+
+
+def test_a_malformed_address_is_refused():
+    with pytest.raises(ValueError, match="nonsense"):
+        PadicLinearRegression(scheduler="nonsense://").fit(X, y)

@@ -12,10 +12,12 @@ def connected(scheduler: str) -> Iterator[Any]:
     """Open a client of the Dask scheduler at this address."""
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise ValueError("a scheduler needs Dask; install padicfit with its 'cluster' extra") from None
     if not isinstance(scheduler, str):
         raise ValueError(f"scheduler must be an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}")
+    get_address_host_port(scheduler)  # A client that fails on a malformed address hangs as it closes.
     with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
         yield client
 

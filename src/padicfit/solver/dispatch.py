@@ -1,10 +1,11 @@
 """Choose a solver for a problem. Each is imported on demand, so that a tiny fit never loads Numba."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from padicfit.arithmetic.arrays import is_sparse
 from padicfit.arithmetic.exact import Exact
@@ -18,6 +19,7 @@ ENUMERATE_BELOW = 1e5  # operations, which take less time than importing Numba
 FALL_BACK_BELOW = 1e8
 OPERATIONS_PER_NODE = 2000
 FEW_ROWS = 12  # These are enumerated even if that takes ten times as long.
+NARROW = 32  # columns, up to which the digit search does well on a mostly empty design too
 SMALL_CELLS = 10**6
 POLISH_SECONDS = 0.5
 
@@ -28,31 +30,19 @@ def solve(problem: Problem, settings: Settings) -> Solution:
         from padicfit.solver.walk import walk
 
         return walk(problem, settings)
-    if _stays_sparse(problem) and settings.solver != "enumerate" and problem.loss != "max":
-        from padicfit.solver.sparse.fit import solve_sparse
-
-        return solve_sparse(problem, settings)
-    with closing(Watch(settings.time_limit, settings.verbose)) as watch:
-        if problem.loss == "max" and not _enumerates(problem, settings):
-            from padicfit.solver.minimax import least_maximum
-
-            return least_maximum(problem, watch)
-        problem = _dense(problem)
-        if _enumerates(problem, settings):
-            return try_row_subsets(problem, watch)
-        from padicfit.solver.counting import most_rows
-        from padicfit.solver.digits.fit import search_digits
-
-        size = enumeration_size(problem) if settings.solver == "auto" else math.inf
-        if size < FALL_BACK_BELOW:  # Enumeration does not care how many digits the rows share.
-            watch.nodes_left = 200 + size / OPERATIONS_PER_NODE
-        solution = (most_rows if problem.loss == "count" else search_digits)(problem, settings, watch)
-        if size < FALL_BACK_BELOW and not (solution.optimal or solution.interrupted):
-            enumerated = try_row_subsets(problem, Watch(watch.seconds_left))
-            solution = (
-                enumerated if enumerated.optimal else replace(solution, interrupted=enumerated.interrupted)
-            )
-        return solution if solution.optimal or solution.interrupted else _polished(problem, solution, watch)
+    clock, (method, *others) = Watch(settings.time_limit), _methods(problem, settings)
+    best = method(problem, settings)
+    for method in others:
+        if best.optimal or best.interrupted or clock.expired():
+            break
+        found = method(problem, replace(settings, time_limit=settings.time_limit and clock.seconds_left))
+        best = replace(
+            found if found.loss < best.loss else best,
+            lower_bound=max(found.lower_bound, best.lower_bound),
+            rank=best.rank or found.rank,
+            interrupted=found.interrupted,
+        )
+    return best
 
 
 def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iterator[tuple[Exact, ...]]:
@@ -71,18 +61,54 @@ def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iter
     yield from each_once((tied_counts if problem.loss == "count" else tied_optima)(problem, settings, loss))
 
 
-def _enumerates(problem: Problem, settings: Settings) -> bool:
-    if settings.solver != "auto":
-        return settings.solver == "enumerate"
-    rows, width = problem.design.shape
+def _methods(problem: Problem, settings: Settings) -> list[Callable[[Problem, Settings], Solution]]:
+    """Return the methods to try in turn, until one has a proof."""
+    design, (rows, width) = problem.design, problem.design.shape
+    size = enumeration_size(problem) if settings.solver == "auto" else math.inf
     penalty_rows = 0 if problem.weights is None else width
-    return enumeration_size(problem) < ENUMERATE_BELOW * (10 if rows <= FEW_ROWS + penalty_rows else 1)
+    if settings.solver == "enumerate" or size < ENUMERATE_BELOW * (
+        10 if rows <= FEW_ROWS + penalty_rows else 1
+    ):
+        return [_by_enumeration]
+    if problem.loss == "max":
+        return [_by_elimination]
+    if size < FALL_BACK_BELOW:  # Enumeration does not care how many digits the rows share.
+        return [partial(_by_digits, nodes=200 + size / OPERATIONS_PER_NODE), _by_enumeration]
+    if is_sparse(design) and rows * width > max(SMALL_CELLS, 4 * design.nnz):
+        return [_by_peeling]
+    if width > NARROW and design.dtype != object and rows * width > 4 * (design != 0).sum():
+        return [_by_peeling, _by_digits]
+    return [_by_digits]
 
 
-def _stays_sparse(problem: Problem) -> bool:
-    """Tell a sparse design that is neither small nor nearly full."""
-    rows, width = problem.design.shape
-    return is_sparse(problem.design) and rows * width > max(SMALL_CELLS, 4 * problem.design.nnz)
+def _by_enumeration(problem: Problem, settings: Settings) -> Solution:
+    with closing(Watch(settings.time_limit, settings.verbose)) as watch:
+        return try_row_subsets(_dense(problem), watch)
+
+
+def _by_elimination(problem: Problem, settings: Settings) -> Solution:
+    from padicfit.solver.minimax import least_maximum
+
+    with closing(Watch(settings.time_limit, settings.verbose)) as watch:
+        return least_maximum(problem, watch)
+
+
+def _by_peeling(problem: Problem, settings: Settings) -> Solution:
+    from scipy.sparse import csr_array
+
+    from padicfit.solver.sparse.fit import solve_sparse
+
+    return solve_sparse(replace(problem, design=csr_array(problem.design)), settings)
+
+
+def _by_digits(problem: Problem, settings: Settings, nodes: float = math.inf) -> Solution:
+    with closing(Watch(settings.time_limit, settings.verbose)) as watch:
+        from padicfit.solver.counting import most_rows
+        from padicfit.solver.digits.fit import search_digits
+
+        problem, watch.nodes_left = _dense(problem), nodes
+        solution = (most_rows if problem.loss == "count" else search_digits)(problem, settings, watch)
+        return solution if solution.optimal or solution.interrupted else _polished(problem, solution, watch)
 
 
 def _dense(problem: Problem) -> Problem:

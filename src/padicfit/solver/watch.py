@@ -8,7 +8,7 @@ from typing import Any
 from padicfit.arithmetic.display import approximate_text
 
 PATIENCE = 1 / 6  # of the time limit, without improvement, once a proof looks out of reach
-OUT_OF_REACH = 200  # time limits, at the present pace
+BEGUN = 0.1  # Each halving of the share that is done makes the whole search many times longer.
 
 
 class StoppedError(Exception):
@@ -21,7 +21,7 @@ class Watch:
         self.start = monotonic()
         self._improved_at = math.inf  # Nothing stalls before there is a model.
         self._patience = math.inf
-        self._mark = self.start, 1.0
+        self._has_hardly_begun = False
         self.nodes_left = math.inf  # Counted, not timed, so that running out is repeatable.
         self._bar: Any = None
         if verbose:
@@ -39,7 +39,8 @@ class Watch:
         if self._bar is not None:
             self._bar.update(0)
         waited = now - self._improved_at
-        has_stalled = waited > max(self._patience, self._improved_at - self.start)
+        patience = min(self._patience, self.limit * PATIENCE if self._has_hardly_begun else math.inf)
+        has_stalled = waited > max(patience, self._improved_at - self.start)
         return now - self.start >= self.limit or has_stalled or self.nodes_left < 0
 
     def check(self) -> None:
@@ -56,16 +57,10 @@ class Watch:
         self._patience = min(self._patience, self.limit * PATIENCE if seconds is None else seconds)
 
     def progress(self, share_left: float) -> None:
-        """Note the share of the tree that is left, and doubt a search that hardly moves."""
+        """Note the share of the search that is left."""
+        self._has_hardly_begun = 1 - share_left < BEGUN
         if self._bar is not None:
             self._bar.n = min(max(self._bar.n, 1 - share_left), 1)
-        since, share_before = self._mark
-        if self._improved_at == math.inf:
-            self._mark = monotonic(), share_left
-        elif (seconds := monotonic() - since) > self.limit * PATIENCE / 2:
-            if share_left * seconds > OUT_OF_REACH * self.limit * abs(share_before - share_left):
-                self.doubt()
-            self._mark = since + seconds, share_left
 
     def close(self) -> None:
         if self._bar is not None:

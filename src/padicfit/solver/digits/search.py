@@ -34,7 +34,6 @@ SLOW_COST = 1e8  # Slower listings wait until the nodes above are known to be wi
 BOUND_COST = 3e8  # for the bound of a node that is out of reach
 MOST_COST = 1e13
 STALL_SECONDS = 1  # without improvement, once a node is given up
-SHALLOW = 8  # Deeper frames hold too little of the tree to show in its progress.
 MOST_CANDIDATES = 20_000  # sorted at a time
 
 
@@ -162,8 +161,9 @@ class Search:
         if candidate is guess.candidate and code.rank == system.width:
             chosen = np.cumsum(agreeing)[code.sources[code.starts[guess.clearest]]] - 1
             solution = guess.span._replace(chosen=chosen)
+        share = frame.share * (0.99 if stands_out(code, candidate) else 0.5)
         del code, guess  # A dive may be deep.
-        yield from self._children(frame, agreeing, frame.share / 2, solution)
+        yield from self._children(frame, agreeing, share, solution)
         frame.bound = others
         if node.span.rank and self.best.admits(others):
             yield from self._listing(frame)
@@ -256,12 +256,12 @@ class Search:
             if not found.keeps_ties and found.leaf is not self.best.leaf:
                 self._improve(found.loss, found.leaf)
             yield from ties
-            frame.share = sum(branch.share_left() for branch in pending)
+            frame.share = sum(branch.share_left(self.system) for branch in pending)
             frame.bound = min((branch.least_loss(self.system) for branch in pending), default=frame.bound)
             self._report_progress()
 
     def _report_progress(self) -> None:
-        self.watch.progress(sum(frame.share for frame in self.stack[:SHALLOW]))
+        self.watch.progress(sum(frame.share for frame in self.open_frames()[:64]))  # Deeper ones hold little.
 
 
 def has_cheap_tables(system: System, rows: int) -> bool:

@@ -48,9 +48,9 @@ def spread(explorer: Explorer, root: Branch, best: Incumbent, workers: Workers) 
 
 
 def _deal(waiting: list[list[Branch]], hands: int) -> None:
-    """Split stacks of branches until each idle worker has one."""
+    """Split stacks of branches, those nearest the root first, until each idle worker has one."""
     while 0 < len(waiting) < hands:
-        waiting.sort(key=lambda stack: sum(branch.share_left() for branch in stack))
+        waiting.sort(key=lambda stack: (-stack[0].node.level, len(stack)))
         if not all(dealt := _halves(waiting[-1])):
             return
         waiting[-1:] = dealt
@@ -66,6 +66,6 @@ def _halves(branches: list[Branch]) -> tuple[list[Branch], list[Branch]]:
             continue
         for hand in (0, 1):
             if len(keys := branch.keys[(hand + turn + 1) % 2 :: 2].copy()):
-                dealt[hand].append(replace(branch, keys=keys))
+                dealt[hand].append(replace(branch, keys=keys, share=branch.share / min(len(branch.keys), 2)))
         turn += len(branch.keys)
     return dealt

@@ -6,7 +6,7 @@ better incumbent and the branches that are left.
 
 import threading
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from time import monotonic
 from typing import Any
 
@@ -49,10 +49,11 @@ class Branch:
 
     node: Node
     path: Path
-    share: float  # Of the whole tree, for the progress bar: for each key, or for the node.
+    share: float  # The node's part of the whole search, as a guess for the progress bar.
     first: int | None = None  # The node's best key.
     keys: Array | None = None  # None stands for all but the first.
     tags: Array | None = None
+    tried: int = 0  # How many keys came before these.
 
     def path_to(self, key: int) -> Path:
         return self.path if key == self.first else (*self.path, (-self.node.level, key))
@@ -61,8 +62,21 @@ class Branch:
         key = (self.first or 0) if self.keys is None else int(self.keys[0])
         return self.node.cost(system, key >> KEY_SHIFT)
 
-    def share_left(self) -> float:
-        return self.share * (1 if self.keys is None else len(self.keys))
+    def share_left(self, system: System) -> float:
+        part = partial(_part_left, system, len(self.node.rows), self.first or 0)
+        return self.share * (
+            part(self.tried) - (0 if self.keys is None else part(self.tried + len(self.keys)))
+        )
+
+
+def _part_left(system: System, rows: int, first: int, tried: int) -> float:
+    """Guess how much of a node's search is left. On noise the work falls off quickly from the best child."""
+    wrong_by_chance = rows * system.total_weight / len(system.target) * (1 - 1 / system.p)
+    return (0.01 if first >> KEY_SHIFT < 0.6 * wrong_by_chance else 0.5) / tried if tried else 1
+
+
+def _part_of_child(system: System, rows: int, first: int, rank: int) -> float:
+    return _part_left(system, rows, first, rank) - _part_left(system, rows, first, rank + 1)
 
 
 def lightest_codeword(system: System, root: Node) -> int:
@@ -133,13 +147,11 @@ class Explorer:
         within = np.flatnonzero(wrong < min(budget, np.iinfo(wrong.dtype).max))
         keys = wrong[within].astype(np.int64) << KEY_SHIFT | within
         if branch.first is None and len(keys) > kernel.LISTED:
-            rest = replace(branch, first=int(keys.min()), tags=tags, share=branch.share * 0.99)
-            return [rest, replace(rest, keys=keys.min(keepdims=True), share=branch.share * 0.01)]
+            listed = replace(branch, first=int(keys.min()), tags=tags)
+            return [replace(listed, tried=1), replace(listed, keys=keys.min(keepdims=True))]
         keys.sort()
-        remaining = keys if branch.first is None else keys[1:]
-        if not len(remaining):
-            return []
-        return [Branch(node, branch.path, branch.share / len(remaining), int(keys[0]), remaining, tags)]
+        remaining = keys[branch.tried :]
+        return [replace(branch, first=int(keys[0]), keys=remaining, tags=tags)] if len(remaining) else []
 
     def _descend(self, branch: Branch, best: Incumbent) -> list[Branch]:
         if branch.keys is None:
@@ -157,10 +169,9 @@ class Explorer:
         point = spelled(int(keys[0]) & INDEX_MASK, p, span.rank)
         agreeing = (point @ node.basis.digits[np.ix_(span.pivots, node.rows)] + node.residual) % p == 0
         solution = span._replace(factors=np.vstack([span.factors[:-1], point]))
-        child = Branch(
-            child_node(self.system, node, agreeing, solution), branch.path_to(int(keys[0])), branch.share
-        )
-        return [replace(branch, keys=keys[1:]), child] if len(keys) > 1 else [child]
+        share = branch.share * _part_of_child(self.system, len(node.rows), branch.first or 0, branch.tried)
+        child = Branch(child_node(self.system, node, agreeing, solution), branch.path_to(int(keys[0])), share)
+        return [replace(branch, keys=keys[1:], tried=branch.tried + 1), child] if len(keys) > 1 else [child]
 
     def _sweep(self, branch: Branch, keys: Array, budget: int) -> list[Branch]:
         """Run the kernel below a node of full rank, and turn its stack into branches."""
@@ -186,15 +197,18 @@ class Explorer:
             self._scale,
             (node.digits_left, patience, work),
         )
-        (_, _, position, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
-        left = [replace(branch, keys=keys[position:])] if position < len(keys) else []
+        (_, count, position, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
+        rank = branch.tried + position
+        left = [replace(branch, keys=keys[position:], tried=rank)] if position < len(keys) else []
         path, share, spent = branch.path, branch.share, node.spent
         indices = []
         for level, frame in enumerate(below, node.level):
             path = path if tried == first else (*path, (-level, tried))
             spent += (tried >> KEY_SHIFT) * system.base**-level
+            share *= _part_of_child(system, count, first, rank - 1)
             indices.append(tried & INDEX_MASK)
             start, count, position, end, _, first, tried, unlisted, clean = frame
+            rank = position - len(indices) * kernel.LISTED
             is_handed_back = handed_back and len(indices) == depth
             if is_handed_back or unlisted or position < end:
                 tags, residual = (stack[start : start + count].copy() for stack in stacks[:2])
@@ -204,10 +218,9 @@ class Explorer:
                 if is_handed_back:
                     return [*left, Branch(child, path, share)]
                 if unlisted:
-                    left.append(Branch(child, path, share * 0.99, first, None, tags))
-                share /= 100 if unlisted else end - len(indices) * kernel.LISTED
+                    left.append(Branch(child, path, share, first, None, tags, 1))
                 if position < end:
-                    left.append(Branch(child, path, share, first, stacks[2][position:end].copy(), tags))
+                    left.append(Branch(child, path, share, first, stacks[2][position:end].copy(), tags, rank))
         return left
 
     def _step(self, indices: list[int]) -> Step:
