@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import padicfit
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SCRIPTS = sorted(ROOT.glob("examples/*.py"))
@@ -51,3 +53,20 @@ def test_example_runs(script, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout
+
+
+def test_readme_commands_run(tmp_path):
+    commands = re.search(r"(?s)## One job of each kind\s+```sh\n(.*?)```", text(ROOT / "README.md"))[1]
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["sh", "-ec", commands], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "y = 3*x + 1" in done.stdout
+    assert "pities" in done.stdout
+    assert "Lamps > Wall,,Lighting" in text(tmp_path / "done.csv")
+    assert (tmp_path / "landscape.png").exists()
+
+
+def test_reference_lists_every_public_name():
+    assert [name for name in padicfit.__all__ if f"`{name}" not in text(ROOT / "docs/reference.md")] == []
