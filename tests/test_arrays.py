@@ -1,5 +1,6 @@
 """Arithmetic on whole arrays agrees with ``Fraction``, cell by cell."""
 
+import gc
 import pickle
 from decimal import Decimal
 from fractions import Fraction
@@ -58,3 +59,10 @@ def test_decimals_and_fractions_of_numpy_integers_become_plain():
 def test_a_fraction_made_from_its_parts_is_an_ordinary_one():
     made = in_lowest_terms(-3, 4)
     assert {made, pickle.loads(pickle.dumps(made)), made + 0} == {Fraction(-3, 4)}
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_the_garbage_collector_is_left_as_it_was(switch):
+    switch()
+    exact_array([0.5])
+    assert gc.isenabled() == (switch is gc.enable)

@@ -1,5 +1,6 @@
 """Exact arrays: ``int64`` where every value fits, else objects that are ``int`` or ``Fraction``."""
 
+import gc
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -132,7 +133,13 @@ def ratios(tops: Array, bottoms: Array) -> Array:
     common = np.gcd(tops, bottoms)
     values, bottoms = (tops // common).astype(object), bottoms // common
     proper = bottoms != 1
-    values[proper] = elementwise(in_lowest_terms, values[proper], bottoms[proper])
+    collecting = gc.isenabled()
+    gc.disable()  # Fractions form no cycles, and looking for them would take longer than the work.
+    try:
+        values[proper] = elementwise(in_lowest_terms, values[proper], bottoms[proper])
+    finally:
+        if collecting:
+            gc.enable()
     return values
 
 
