@@ -9,7 +9,7 @@ from harness import options, row, timed
 
 from padicfit import PadicLinearRegression
 
-FEATURES, ROWS = 13, 1000
+FEATURES, ROWS = 12, 1500
 
 
 def on_cluster(workers, X, y):

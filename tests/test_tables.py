@@ -355,3 +355,9 @@ def test_the_quick_reader_of_quotes_agrees_with_the_general_one(rows, separator)
     else:
         grid = delimited._quoted_grid(body, separator, ["a", "b"], 0, "t")
         assert (columns, list(range(1, len(rows) + 2))) == (grid.columns, grid.lines.tolist())
+
+
+def test_a_printed_float_is_refused_but_a_long_decimal_is_exact():
+    with pytest.raises(ValueError, match=r"line 3.*probably been rounded"):
+        table(b"x,y\n1,0.5\n2,0.30000000000000004\n").numbers("y")
+    assert table(b"x,y\n2,0.300000000000000040\n").numbers("y").tolist() == [Fraction("0.30000000000000004")]

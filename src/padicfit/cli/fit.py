@@ -131,7 +131,10 @@ def _fit_numbers(table: Table, features: list[str], targets: list[str], args: ar
         hint = " (if the cells are codes, use --labels)" * (args.p is None and "not a number" in str(error))
         raise ValueError(f"{error}{hint}") from None
     weights = None if args.weights is None else table.numbers(args.weights)
-    if args.p is None:
+    needs_prime = (
+        args.loss != "count" or args.integral or args.precision or args.model == "mahler" or args.basis
+    )
+    if args.p is None and needs_prime:
         raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
     model = build_model(args)
     if len(targets) > 1 and model.kind != "mahler":

@@ -67,6 +67,3 @@ def unused_names(names: list[str], taken: list[str]) -> list[str]:
     keys = set(map(name_key, taken))
     suffixes = ["", *(f"_{n}" for n in range(2, len(keys) + 2))]
     return [next(name + end for end in suffixes if name_key(name + end) not in keys) for name in names]
-
-
-_unused = unused_names

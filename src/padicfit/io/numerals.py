@@ -25,6 +25,7 @@ _WRITTEN_WITH = {
     for mark, group in (".,", ",.")
 }
 _SHORT_RATIOS = re.compile(r"(?:-?(?=.{1,18}\n|[0-9]+/)[0-9]{1,18}+(?:\.[0-9]++|/[1-9][0-9]{0,17}+)?\n)*+")
+_LONG_DECIMAL = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,21}(?:e-[0-9]{2,3})?")
 _SAMPLE = 2000  # cells
 
 
@@ -76,6 +77,13 @@ def parse_column(
     if mark is None and ("," in joined or "." in joined):
         mark = _shown_mark(numerals, point_is_usual, lambda k: place(cells.index(distinct[k])))
     regroup = mark is not None and ("," in joined or mark == ",")
+    may_be_floats = mark is not None and max(map(len, numerals), default=0) > 16
+    if may_be_floats and (printed := next(filter(_is_printed_float, numerals), None)):
+        row = cells.index(distinct[numerals.index(printed)])
+        raise ValueError(
+            f"{place(row)}: {printed} is how a float is printed, so it has probably been rounded; "
+            "write it as a fraction, or add a final 0 if it is exact"
+        )
     values = [] if regroup else _short_ratios(numerals)
     try:
         for numeral in numerals[len(values) :]:
@@ -90,6 +98,13 @@ def parse_column(
 def _sample(cells: Iterable[str]) -> list[str]:
     filled = list(filter(None, cells))
     return filled[:: len(filled) // _SAMPLE + 1]
+
+
+def _is_printed_float(numeral: str) -> bool:
+    """Tell a decimal of over 15 digits that is the shortest form of some float, such as 0.1 + 0.2."""
+    if len(numeral) <= 16 or not _LONG_DECIMAL.fullmatch(numeral := numeral.replace(",", ".")):
+        return False
+    return repr(float(numeral)) == numeral and len(numeral.split("e")[0].replace(".", "").strip("-0")) > 15
 
 
 def _integers(cells: Sequence[str]) -> list[int] | None:

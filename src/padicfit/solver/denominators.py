@@ -1,11 +1,10 @@
 """Turn a table of fractions into integers, at no cost in p-adic size but a known power of p."""
 
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, elementwise, magnitude, narrowed, objects
+from padicfit.arithmetic.arrays import Array, narrowed, objects, parts, times
 from padicfit.arithmetic.valuation import valuations
 
 
@@ -20,7 +19,7 @@ class Cleared(NamedTuple):
 def cleared(design: Array, target: Array, p: int, alike: bool) -> Cleared:
     """Clear the denominators. Over Z_p the powers must be ``alike``, to keep the same coefficients."""
     table = np.vstack([design.T, target])
-    tops, bottoms = (narrowed(elementwise(attrgetter(part), table)) for part in ("numerator", "denominator"))
+    tops, bottoms = parts(table)
     levels = valuations(bottoms, p)
     powers = levels.max(axis=1)
     powers = np.full_like(powers, powers.max()) if alike else powers
@@ -29,10 +28,6 @@ def cleared(design: Array, target: Array, p: int, alike: bool) -> Cleared:
     units = bottoms // in_bottoms
     multiple = np.ones(len(target), np.int64)
     for column in units:
-        multiple = _product(multiple // np.gcd(multiple, column), column)
-    whole = _product(_product(multiple // units, missing), tops)
+        multiple = times(multiple // np.gcd(multiple, column), column)
+    whole = times(times(multiple // units, missing), tops)
     return Cleared(narrowed(whole[:-1]).T, narrowed(whole[-1]), powers.tolist())
-
-
-def _product(a: Array, b: Array) -> Array:
-    return a * b if magnitude(a) * magnitude(b) < 2**63 else a.astype(object) * b.astype(object)

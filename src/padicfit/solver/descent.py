@@ -13,13 +13,12 @@ from gmpy2 import gcd, mpz
 
 from padicfit.arithmetic.arrays import (
     Array,
-    all_whole,
-    elementwise,
     integer_product,
     is_sparse,
     narrowed,
     objects,
     over_common_denominator,
+    over_row_denominators,
 )
 from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.valuation import INFINITE, residue, residues, valuations
@@ -78,12 +77,7 @@ def descend(
 
 def whole_rows(design: Array, target: Array) -> Array:
     """Return the rows ``[a | y]``, each scaled to integers, which changes no hyperplane through them."""
-    rows = np.column_stack([design, target])
-    if all_whole(rows):
-        return rows
-    bottoms = elementwise(lambda x: x.denominator, rows)
-    scales = np.lcm.reduce(bottoms, axis=1, keepdims=True)
-    return narrowed(elementwise(lambda x: x.numerator, rows) * (scales // bottoms))
+    return narrowed(over_row_denominators(np.column_stack([design, target]))[0])
 
 
 def _spread(indices: Array, count: int) -> Array:

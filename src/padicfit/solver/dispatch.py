@@ -15,10 +15,10 @@ from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
 from padicfit.solver.watch import Watch
 
-ENUMERATE_BELOW = 1e5  # operations, which take less time than importing Numba
+ENUMERATE_BELOW = 3e4  # operations, which take less time than importing Numba
 FALL_BACK_BELOW = 1e8
 OPERATIONS_PER_NODE = 2000
-FEW_ROWS = 12  # These are enumerated even if that takes ten times as long.
+FEW_ROWS = 12  # These are enumerated even if that takes thirty times as long.
 NARROW = 32  # columns, up to which the digit search does well on a mostly empty design too
 SMALL_CELLS = 10**6
 POLISH_SECONDS = 0.5
@@ -66,16 +66,15 @@ def _methods(problem: Problem, settings: Settings) -> list[Callable[[Problem, Se
     design, (rows, width) = problem.design, problem.design.shape
     size = enumeration_size(problem) if settings.solver == "auto" else math.inf
     penalty_rows = 0 if problem.weights is None else width
-    if settings.solver == "enumerate" or size < ENUMERATE_BELOW * (
-        10 if rows <= FEW_ROWS + penalty_rows else 1
-    ):
+    is_tiny = size < ENUMERATE_BELOW * (30 if rows <= FEW_ROWS + penalty_rows else 1)
+    if is_tiny or settings.solver == "enumerate":
         return [_by_enumeration]
     if problem.loss == "max":
         return [_by_elimination]
     if size < FALL_BACK_BELOW:  # Enumeration does not care how many digits the rows share.
         return [partial(_by_digits, nodes=200 + size / OPERATIONS_PER_NODE), _by_enumeration]
     if is_sparse(design) and rows * width > max(SMALL_CELLS, 4 * design.nnz):
-        return [_by_peeling]
+        return [_by_peeling] if width > NARROW else [_by_peeling, _by_digits]
     if width > NARROW and design.dtype != object and rows * width > 4 * (design != 0).sum():
         return [_by_peeling, _by_digits]
     return [_by_digits]
