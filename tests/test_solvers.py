@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
-from padicfit.solver import counting, workers
+from padicfit.solver import counting, dispatch, workers
 from padicfit.solver.digits import fit, lookahead, node, search, subtrees
 from padicfit.solver.digits.decoders import code, groups
 from padicfit.solver.dispatch import all_optima, solve
@@ -179,3 +179,13 @@ def test_auto_falls_back_on_enumeration_where_rows_share_many_digits():
     solution = solve(problem, Settings())
     assert solution.optimal
     assert solution.loss == solve(problem, Settings("enumerate")).loss
+
+
+def test_a_later_proof_brings_its_own_coefficients(monkeypatch):
+    """Where a search stalls depends on the clock, so its tied model must not outlast a finished method's."""
+    problem = Problem(np.array([[0, 1]] + [[1, 1]] * 4), np.array([0, 0, 1, 2, 3]), 2, 2)
+    monkeypatch.setattr(dispatch, "ENUMERATE_BELOW", 0)
+    for slope in range(4):
+        stalled = problem.solution((slope, 0), 0)
+        monkeypatch.setattr(dispatch, "_by_digits", lambda *_, stalled=stalled, **__: stalled)
+        assert solve(problem, Settings()).coef == solve(problem, Settings("enumerate")).coef

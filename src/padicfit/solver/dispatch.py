@@ -37,7 +37,7 @@ def solve(problem: Problem, settings: Settings) -> Solution:
             break
         found = method(problem, replace(settings, time_limit=settings.time_limit and clock.seconds_left))
         best = replace(
-            found if found.loss < best.loss else best,
+            found if found.optimal or found.loss < best.loss else best,
             lower_bound=max(found.lower_bound, best.lower_bound),
             rank=best.rank or found.rank,
             interrupted=found.interrupted,
