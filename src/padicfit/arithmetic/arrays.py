@@ -143,12 +143,18 @@ def ratios(tops: Array, bottoms: Array) -> Array:
     return values
 
 
+def row_multiples(matrix: Array) -> Array:
+    """Return the least common multiple of each row of positive integers, without overflow."""
+    common = np.ones(len(matrix), np.int64)
+    for column in matrix.T:
+        common = narrowed(times(common // np.gcd(common, column), column))
+    return common
+
+
 def over_row_denominators(matrix: Array) -> tuple[Array, Array]:
     """Write each row of an exact matrix as integers over its own denominator."""
     tops, bottoms = parts(matrix)
-    common = np.ones(len(matrix), np.int64)
-    for column in bottoms.T:
-        common = narrowed(times(common // np.gcd(common, column), column))
+    common = row_multiples(bottoms)
     return times(tops, common[:, None] // bottoms), common
 
 

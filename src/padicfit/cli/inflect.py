@@ -3,13 +3,13 @@
 import argparse
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_running_options, check_output, shows_progress
 from padicfit.cli.predict import unused_names
+from padicfit.cli.summary import aligned
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
 from padicfit.inflection.line_method import line_text
 from padicfit.inflection.published import LOCAL_METHODS
@@ -193,31 +193,24 @@ def _study(args: argparse.Namespace) -> None:
             )
         )
     elif args.output != "-":
-        show(
-            *([] if args.output else [*_aligned([names, *zip(*columns, strict=True)]), ""]), *_summary(study)
-        )
+        show(*([] if args.output else [*aligned([names, *zip(*columns, strict=True)]), ""]), *_summary(study))
 
 
 def _summary(study: Study) -> list[str]:
     means = [(method, f"{study.mean_accuracy(method):.4f}") for method in study.correct]
     lines = [f"{len(study.words):,} languages, {sum(study.words.values()):,} words, leave-one-out", ""]
-    lines += _aligned([("method", "mean accuracy"), *means])
+    lines += aligned([("method", "mean accuracy"), *means])
     if tests := [(*test[:4], _p_text(test.adjusted_p_value)) for test in study.comparisons()]:
         lines += [
             "",
             f"Wilcoxon signed-rank tests over the languages, Bonferroni-adjusted for {len(tests)} pairs",
         ]
-        lines += _aligned([("method", "against", "wins", "losses", "adjusted p"), *tests])
+        lines += aligned([("method", "against", "wins", "losses", "adjusted p"), *tests])
     return lines
 
 
 def _p_text(p_value: float) -> str:
     return f"{p_value:.3g}" if p_value > 1e-300 else "<1e-300"
-
-
-def _aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]
 
 
 def _one_language(path: str, args: argparse.Namespace) -> list[Example]:

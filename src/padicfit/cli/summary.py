@@ -157,7 +157,8 @@ def _rule_lines(model: Any) -> list[str]:
     return lines + [f"  and {more:,} rules with less support (--json has all)"] * (more > 0)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lay out rows of text in columns."""
+def aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
+    """Lay out rows in columns."""
+    rows = [list(map(str, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

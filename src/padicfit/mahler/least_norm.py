@@ -15,7 +15,7 @@ from padicfit.solver.dispatch import solve
 from padicfit.solver.line_search import residuals_of, tidied
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.solution_set import solution_set
-from padicfit.solver.time_share import Clock
+from padicfit.solver.watch import Watch
 
 
 def norm_sum(problem: Problem, coef: Array) -> Fraction:
@@ -25,7 +25,7 @@ def norm_sum(problem: Problem, coef: Array) -> Fraction:
 
 def least_norm(problem: Problem, fit: Solution, rows: Array, settings: Settings) -> tuple[Solution, Fraction]:
     """Improve a fit of loss 0, which these rows decide. Return it with a lower bound on the sum of norms."""
-    clock, found = Clock(settings.time_limit), None
+    clock, found = Watch(settings.time_limit), None
     # No row's value is larger than the largest weight.
     bound = norm_sum(problem, problem.target[rows][[valuations(problem.target[rows], problem.p).argmin()]])
     choices, interrupted = [objects(fit.coef)], False

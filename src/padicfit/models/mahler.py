@@ -33,7 +33,7 @@ from padicfit.models.linear import LinearModel, sum_text
 from padicfit.models.scoring import mean_loss, mean_loss_score
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.time_share import Clock
+from padicfit.solver.watch import Watch
 
 
 class _Trial(NamedTuple):
@@ -81,7 +81,7 @@ class MahlerModel(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the weights of least loss, for each target. After Ctrl-C the best ones so far are kept."""
         settings = self._settings()
-        clock = Clock(settings.time_limit)
+        clock = Watch(settings.time_limit)
         X = self._features(X, fitting=True)
         y, weights = self._target(y, len(X), several=True), check_weights(sample_weight, len(X))
         if not y.size:
@@ -217,7 +217,7 @@ class MahlerModel(LinearModel):
         self, X: Array, targets: Array, weights: Array | None, settings: Settings, trial: _Trial | None = None
     ) -> tuple[list[Problem], list[Solution], list[Fraction | None]]:
         """Fit each target in its share of the time, with a bound on its sum of norms if that is minimised."""
-        clock, first = Clock(settings.time_limit), self._pose(X, targets[:, 0], weights)
+        clock, first = Watch(settings.time_limit), self._pose(X, targets[:, 0], weights)
         problems = [first]
         solutions: list[Solution] = []
         bounds: list[Fraction | None] = []
@@ -225,7 +225,7 @@ class MahlerModel(LinearModel):
             target = np.concatenate([self._reduced(column, "y"), first.target[len(X) :]])
             problems.append(replace(first, target=target))
         for done, problem in enumerate(problems):
-            share = Clock(clock.left(len(problems) - done))
+            share = Watch(clock.left(len(problems) - done))
             rival = [0] * first.design.shape[1] if trial is None else trial.coef[done].tolist()
             if (solutions and solutions[-1].interrupted) or (trial is not None and trial.interrupted):
                 solution = problem.solution(rival, Fraction(0), interrupted=True)
@@ -265,7 +265,7 @@ class MahlerModel(LinearModel):
         else:
             degrees = sorted(set(map(int, self.degree)))
             check_fit_size(X, degrees[-1], *self._series()[1:])
-        clock, results = Clock(settings.time_limit), []
+        clock, results = Watch(settings.time_limit), []
         for done, self._degree in enumerate(degrees):
             share = replace(settings, time_limit=clock.left(len(degrees) - done + 1))
             fits = self._solved(X[kept], targets[kept], kept_weights, share)[1]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects, parts, times
+from padicfit.arithmetic.arrays import Array, narrowed, objects, parts, row_multiples, times
 from padicfit.arithmetic.valuation import valuations
 
 
@@ -26,8 +26,5 @@ def cleared(design: Array, target: Array, p: int, alike: bool) -> Cleared:
     distinct, position = np.unique(np.stack([levels, powers[:, None] - levels]), return_inverse=True)
     in_bottoms, missing = narrowed(objects([p**k for k in distinct.tolist()]))[position]
     units = bottoms // in_bottoms
-    multiple = np.ones(len(target), np.int64)
-    for column in units:
-        multiple = times(multiple // np.gcd(multiple, column), column)
-    whole = times(times(multiple // units, missing), tops)
+    whole = times(times(row_multiples(units.T) // units, missing), tops)
     return Cleared(narrowed(whole[:-1]).T, narrowed(whole[-1]), powers.tolist())

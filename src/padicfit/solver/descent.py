@@ -21,7 +21,7 @@ from padicfit.arithmetic.arrays import (
     over_row_denominators,
 )
 from padicfit.arithmetic.exact import Exact, ratio
-from padicfit.arithmetic.valuation import INFINITE, residue, residues, valuations
+from padicfit.arithmetic.valuation import INFINITE, residues, valuations
 from padicfit.limits import MAX_DENSE_CELLS, check_limit
 from padicfit.solver.problem import Problem
 
@@ -69,10 +69,7 @@ def descend(
         if levels[pivot] != INFINITE:
             wrong = levels != INFINITE
             levels[wrong] = table.levels(vectors[-1], wrong)
-    found = [ratio(-c, vectors[-1, -1]) for c in vectors[-1, :-1]]
-    if problem.precision is not None:
-        return tuple(residue(c, problem.p**problem.precision) for c in found)
-    return tuple(found)
+    return problem.coefficients(ratio(-c, vectors[-1, -1]) for c in vectors[-1, :-1])
 
 
 def whole_rows(design: Array, target: Array) -> Array:

@@ -35,7 +35,7 @@ def solve(problem: Problem, settings: Settings) -> Solution:
     for method in others:
         if best.optimal or best.interrupted or clock.expired():
             break
-        found = method(problem, replace(settings, time_limit=settings.time_limit and clock.seconds_left))
+        found = method(problem, replace(settings, time_limit=clock.left()))
         best = replace(
             found if found.optimal or found.loss < best.loss else best,
             lower_bound=max(found.lower_bound, best.lower_bound),

@@ -40,14 +40,9 @@ class Roots(NamedTuple):
     levels: Array  # The valuations of the slopes.
 
 
-def modulus_of(problem: Problem) -> int | None:
-    """Return ``p**precision``, if the problem has a precision."""
-    return None if problem.precision is None else problem.p**problem.precision
-
-
 def image(problem: Problem, vector: Sequence[Exact]) -> Array:
     """Return ``design @ vector``, as residues where there is a precision."""
-    if (modulus := modulus_of(problem)) is None:
+    if (modulus := problem.modulus) is None:
         return narrowed(exact_product(problem.design, vector))
     values = residues(integer_product(problem.design, [int(c) for c in vector]), modulus)
     return values.astype(residue_type(modulus), copy=False)
@@ -55,7 +50,7 @@ def image(problem: Problem, vector: Sequence[Exact]) -> Array:
 
 def residuals_of(problem: Problem, coef: Sequence[Exact]) -> Array:
     """Return ``target - design @ coef``, in an array that can take any later residual too."""
-    modulus, errors = modulus_of(problem), difference(problem.target, image(problem, coef))
+    modulus, errors = problem.modulus, difference(problem.target, image(problem, coef))
     if modulus is None:
         return errors.astype(object) if all_whole(errors) else elementwise(mpq, errors)
     return residues(errors, modulus).astype(residue_type(modulus))
@@ -70,7 +65,7 @@ def stepped(residuals: Array, slopes: Array, steps: Any, modulus: int | None) ->
 
 def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
     """Find the step that fits each entry. Over Z_p, one that no integral step fits keeps its cost."""
-    p, modulus = problem.p, modulus_of(problem)
+    p, modulus = problem.p, problem.modulus
     levels = valuations(slopes, p)
     moves = levels != INFINITE
     if problem.integral or modulus is not None:
@@ -101,7 +96,7 @@ def grouped_medoids(
     merged, rank = np.zeros(len(keys), weights.dtype), np.ones(len(keys), np.int64)
     np.add.at(merged, leaf, weights)
     rank[leaf[len(leaf) - last_first :]] = 0
-    best = medoids(trie, merged, base_of(problem), rank)
+    best = medoids(trie, merged, problem.cost_base, rank)
     roots = trie.roots
     return points.values[point[best.point[roots]]], best.cost[roots], best.unit
 
@@ -110,7 +105,7 @@ def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, l
     """Return the best step along each of the lines 0, 1, ..., given by entries. Ties go to 0."""
     count, roots = int(lines.max()) + 1, line_roots(problem, residuals, slopes)
     distinct, position = np.unique(roots.levels, return_inverse=True)
-    weights = narrowed(objects(whole_costs(distinct.tolist(), base_of(problem))[0]))[position]
+    weights = narrowed(objects(whole_costs(distinct.tolist(), problem.cost_base)[0]))[position]
     if problem.weights is not None:
         weights = narrowed(weights.astype(object) * problem.weights[rows[roots.entries]].astype(object))
     stay = np.zeros(count, np.int64)  # A weightless point at 0 on each line.
@@ -128,7 +123,7 @@ def search_line(problem: Problem, coef: Sequence[Exact], direction: Sequence[Exa
     slopes = image(problem, direction)
     rows = np.arange(len(slopes))
     step = exact(best_steps(problem, rows, residuals_of(problem, coef), slopes, np.zeros_like(rows))[0])
-    return tidied(objects(coef) + objects(direction) * step, modulus_of(problem))
+    return tidied(objects(coef) + objects(direction) * step, problem.modulus)
 
 
 def polish(
@@ -148,7 +143,7 @@ class CoordinateSearch:
 
     def polish(self, coef: Sequence[Exact], stopped: Callable[[], bool] = lambda: False) -> tuple[Exact, ...]:
         """Return coefficients of no greater loss. A ``"max"`` loss is no medoid, and is left alone."""
-        problem, modulus = self.problem, modulus_of(self.problem)
+        problem, modulus = self.problem, self.problem.modulus
         if problem.loss == "max":
             return tuple(coef)
         values, residuals = objects(coef), residuals_of(problem, coef)
@@ -194,11 +189,6 @@ def _disjoint_batches(columns: Any) -> list[Array]:
         batch_of[column] = bit.bit_length() - 1
     order = np.argsort(batch_of, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1)
-
-
-def base_of(problem: Problem) -> Exact:
-    """Return the base of the costs. Counting wrong rows is the case of base 1."""
-    return 1 if problem.loss == "count" else problem.base
 
 
 def tidied(values: Array, modulus: int | None) -> tuple[Exact, ...]:

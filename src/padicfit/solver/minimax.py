@@ -16,7 +16,7 @@ from gmpy2 import mpq, mpz
 
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse
 from padicfit.arithmetic.exact import Exact, exact
-from padicfit.arithmetic.valuation import INFINITE, cost, residue, residues, scalar_valuation
+from padicfit.arithmetic.valuation import INFINITE, cost, residues, scalar_valuation
 from padicfit.solver.denominators import cleared
 from padicfit.solver.enumeration import back_substituted
 from padicfit.solver.problem import Problem, Solution
@@ -97,8 +97,7 @@ def _eliminate(problem: Problem, watch: Watch) -> Sequence[Exact]:
             break
         echelon.append((j, [mpq(x, pivot_row[j]) for x in pivot_row]))
         rows, divisor = (rows * pivot_row[j] - np.outer(rows[:, j], pivot_row)) // divisor, pivot_row[j]
-    coef = back_substituted(echelon, design.shape[1], mpq(0))[:width]
-    return [exact(c) if problem.precision is None else residue(c, p**problem.precision) for c in coef]
+    return problem.coefficients(back_substituted(echelon, design.shape[1], mpq(0))[:width])
 
 
 def _least_divisible(entries: Array, p: int) -> int:

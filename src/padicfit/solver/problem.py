@@ -1,5 +1,6 @@
 """What the solvers take and return. They know nothing of estimators, files or words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -21,6 +22,7 @@ from padicfit.arithmetic.valuation import (
     INFINITE,
     cost,
     difference,
+    residue,
     residues,
     scalar_valuation,
     total_cost,
@@ -53,6 +55,20 @@ class Problem:
     @property
     def is_integral(self) -> bool:
         return self.integral or self.precision is not None
+
+    @property
+    def cost_base(self) -> Exact:
+        """The base of the costs. Counting wrong rows is the case of base 1."""
+        return 1 if self.loss == "count" else self.base
+
+    @property
+    def modulus(self) -> int | None:
+        return None if self.precision is None else self.p**self.precision
+
+    def coefficients(self, values: Iterable[Any]) -> tuple[Exact, ...]:
+        """Return rationals as this problem's coefficients: exact numbers, or residues under a precision."""
+        modulus = self.modulus
+        return tuple(exact(value) if modulus is None else residue(value, modulus) for value in values)
 
     def on_rows(self, rows: Array | slice) -> "Problem":
         weights = None if self.weights is None else self.weights[rows]
@@ -88,7 +104,7 @@ class Problem:
     def loss_of_valuations(self, levels: Array) -> Fraction:
         """Return the loss of residuals with these valuations."""
         if self.loss != "max":
-            return total_cost(levels, 1 if self.loss == "count" else self.base, self.weights)
+            return total_cost(levels, self.cost_base, self.weights)
         if self.weights is None:
             return cost(int(levels.min(initial=INFINITE)), self.base)
         cases = set(zip(levels.tolist(), self.weights.tolist(), strict=True))

@@ -8,7 +8,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.valuation import residue, scalar_valuation
+from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.solver.enumeration import echelon_form, enumerate_optima
 from padicfit.solver.problem import Problem, Solution
 from padicfit.solver.watch import Watch
@@ -39,7 +39,7 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
     if problem.is_integral:
         table += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
         weights += [0] * width
-    base, interrupted = mpq(1 if problem.loss == "count" else problem.base), False
+    base, interrupted = mpq(problem.cost_base), False
 
     def size(residual: Any) -> Any:
         level = scalar_valuation(residual, p)
@@ -64,6 +64,6 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
         )
     except KeyboardInterrupt:
         finished, interrupted = False, True
-    coef = [exact(c) if precision is None else residue(c, p**precision) for c in progress[-1][:width]]
+    coef = problem.coefficients(progress[-1])
     bound = None if finished else Fraction(0)
     return problem.solution(coef, bound, rank=None if precision else rank, interrupted=interrupted)

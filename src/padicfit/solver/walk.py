@@ -23,8 +23,8 @@ from padicfit.solver.line_search import image, line_roots, residuals_of, stepped
 from padicfit.solver.medoid import whole_costs, whole_weights
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.solution_set import solution_set
-from padicfit.solver.time_share import Clock
 from padicfit.solver.trie import sorted_points
+from padicfit.solver.watch import Watch
 
 DEFAULT_STEPS = 100
 SMALL_SPACE = 2**22  # States times rows, up to which every state is scored.
@@ -76,7 +76,7 @@ class _Walker:
         if problem.precision is None or problem.loss != "sum":
             raise ValueError("solver='walk' needs a precision, and loss='sum'")
         self.problem, self.precision, self.rng = problem, problem.precision, random.Random(settings.seed)
-        self.stopped = Clock(settings.time_limit).expired
+        self.stopped = Watch(settings.time_limit).expired
         self.modulus, (rows, width) = problem.p**problem.precision, problem.design.shape
         weights = [1] * rows if problem.weights is None else problem.weights.tolist()
         self.total_weight, self.lightest = sum(weights), min(filter(None, weights))

@@ -34,6 +34,10 @@ class Watch:
     def seconds_left(self) -> float:
         return max(self.start + self.limit - monotonic(), 0)
 
+    def left(self, shares: int = 1) -> float | None:
+        """Return one of so many equal shares of the time that remains, as the time limit of another solve."""
+        return None if self.limit == math.inf else self.seconds_left / shares
+
     def expired(self) -> bool:
         now = monotonic()
         if self._bar is not None:

@@ -80,15 +80,13 @@ def without_dependent_columns(system: System, integral: bool) -> tuple[System, i
     return system, rank
 
 
-def exact_fit(system: System, node: Node) -> list[int] | None:
-    """Return the model through the node's independent rows, if it fits all the others too."""
+def fits_exactly(system: System, node: Node) -> bool:
+    """Tell whether the model through the node's independent rows fits all the others too."""
     vector, rows = _model_through_span(system, node), node.system_rows
     sample = rows[:: len(rows) // SAMPLE + 1]
-    if system.residuals(vector, sample).any() or (
-        len(sample) < len(rows) and system.residuals(vector, rows).any()
-    ):
-        return None
-    return vector
+    if system.residuals(vector, sample).any():
+        return False
+    return len(sample) == len(rows) or not system.residuals(vector, rows).any()
 
 
 def _model_through_span(system: System, node: Node) -> list[int]:

@@ -17,7 +17,7 @@ from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
 from padicfit.solver.digits.decoders.guess import clearest_guess, improved, stands_out
 from padicfit.solver.digits.decoders.table import table_cost
-from padicfit.solver.digits.exact_fit import dependencies, exact_fit
+from padicfit.solver.digits.exact_fit import dependencies, fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent
 from padicfit.solver.digits.lookahead import posed
 from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
@@ -149,7 +149,7 @@ class Search:
                 return
         agreeing = code.agreeing_rows(candidate)
         suspect = system.precision is None and (node.clean + 1).bit_count() == 1
-        if suspect and agreeing.all() and exact_fit(system, node) is not None:
+        if suspect and agreeing.all() and fits_exactly(system, node):
             yield node
             return
         # Any other candidate overrules the vote of one of the classes that determine this one.

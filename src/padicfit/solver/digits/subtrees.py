@@ -21,12 +21,13 @@ from padicfit.solver.digits.decoders.table import (
     with_residual,
     wrong_table,
 )
-from padicfit.solver.digits.exact_fit import exact_fit
+from padicfit.solver.digits.exact_fit import fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent, Path
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
 from padicfit.solver.digits.system import WORD_WEIGHT, System
 from padicfit.solver.kernels import sweep as kernel
+from padicfit.solver.kernels.modular import word_inverse
 from padicfit.solver.kernels.sweep import INDEX_MASK, KEY_SHIFT
 from padicfit.solver.kernels.tables import HIGH_MASK, ROW_SHIFT
 
@@ -125,7 +126,7 @@ class Explorer:
         if len(node.rows) == node.span.rank:
             return node, True
         suspect = node.clean >= SUSPECT_EXACT_FIT and node.clean.bit_count() == 1 and system.precision is None
-        return node, suspect and exact_fit(system, node) is not None
+        return node, suspect and fits_exactly(system, node)
 
     def _listed(self, branch: Branch, best: Incumbent) -> list[Branch]:
         """Give a branch the keys within its budget. At first that is the best alone, if they are many."""
@@ -238,7 +239,7 @@ class Explorer:
         unit = 1
         while numerator > 1 and (self.system.total_weight + 1) * unit * numerator * denominator < 2**60:
             unit *= numerator
-        reciprocal = 0 if p == 2 else (pow(p, -1, 2**64) + 2**63) % 2**64 - 2**63
+        reciprocal = 0 if p == 2 else word_inverse(p)
         return unit, min(numerator, kernel.SATURATED), denominator, reciprocal
 
     def _space(self, rows: int, dtype: np.dtype) -> tuple[Any, ...]:

@@ -72,7 +72,7 @@ class System:
 def system_of(problem: Problem) -> System:
     """Drop the rows of weight zero, and clear denominators."""
     (design, target, powers), weights, p = problem.whole, problem.weights, problem.p
-    base = mpq(1 if problem.loss == "count" else problem.base)
+    base = mpq(problem.cost_base)
     unit = base ** powers[-1]
     if weights is not None:
         if not weights.all():

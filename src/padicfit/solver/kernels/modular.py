@@ -39,6 +39,11 @@ class Field:
         return (function if self.p < WORD else function.py_func)(*arguments, self.modulus, self.inverses)
 
 
+def word_inverse(odd: int) -> int:
+    """Return the inverse modulo 2**64, as a signed word."""
+    return (pow(odd, -1, 2**64) + 2**63) % 2**64 - 2**63
+
+
 @lru_cache(maxsize=16)
 def field_of(p: int) -> Field:
     """Prepare the field with p elements."""
@@ -46,8 +51,7 @@ def field_of(p: int) -> Field:
         inverses = np.array([0, *(pow(a, -1, p) for a in range(1, p))], np.int64)
         return Field(p, (p, 2**32 // p, 0), inverses, np.int64)
     if p < WORD:
-        signed_inverse = (pow(p, -1, 2**64) + 2**63) % 2**64 - 2**63
-        return Field(p, (p, signed_inverse, 2**128 % p), np.zeros(1, np.int64), np.int64)
+        return Field(p, (p, word_inverse(p), 2**128 % p), np.zeros(1, np.int64), np.int64)
     return Field(p, (p, 0, 1), np.zeros(1, np.int64), object)
 
 

@@ -19,7 +19,7 @@ from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, valuations
 from padicfit.solver.digits.fit import search_digits
-from padicfit.solver.line_search import CoordinateSearch, base_of, modulus_of, tidied
+from padicfit.solver.line_search import CoordinateSearch, tidied
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.sparse.classes import merged_rows
 from padicfit.solver.sparse.lifting import Lifting
@@ -53,7 +53,7 @@ def solve_sparse(problem: Problem, settings: Settings) -> Solution:
 
 class _Search:
     def __init__(self, problem: Problem, settings: Settings, watch: Watch) -> None:
-        self.settings, self.watch, self.modulus = settings, watch, modulus_of(problem)
+        self.settings, self.watch, self.modulus = settings, watch, problem.modulus
         self.rng, self.width = np.random.default_rng(settings.seed), problem.design.shape[1]
         rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
         self.problem = problem.on_rows(rows)  # A copy, which may be tidied in place.
@@ -183,7 +183,7 @@ class _Search:
         problem, few = self.problem, self.merged.on_rows(rows)
         if not len(columns):
             if bounds:
-                worst = cost(int(valuations(errors, problem.p).min()), base_of(problem))
+                worst = cost(int(valuations(errors, problem.p).min()), problem.cost_base)
                 self.bound = max(self.bound, self.lightest * worst)
             return ()
         scale = problem.p ** -min(int(valuations(errors, problem.p).min()), 0)
