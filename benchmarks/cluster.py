@@ -1,9 +1,10 @@
 """One hard search on a local cluster of one and of two single-threaded workers.
 
-python benchmarks/cluster.py --reference DIR
+python benchmarks/cluster.py
 """
 
 import numpy as np
+import workloads
 from distributed import LocalCluster
 from harness import options, row, timed
 
@@ -21,7 +22,7 @@ def on_cluster(workers, X, y):
 
 
 if __name__ == "__main__":
-    args, workloads = options(__doc__)
+    args = options(__doc__)
     X, y, _ = map(np.array, workloads.make("noise", 2, FEATURES, ROWS, args.seed))
     PadicLinearRegression().fit(X[:, :5], y)  # Fills the compile cache.
     (one, one_seconds), (two, two_seconds) = on_cluster(1, X, y), on_cluster(2, X, y)

@@ -20,7 +20,7 @@ from sklearn.neural_network import MLPClassifier
 from padicfit import Taxonomy, TaxonomyRegressor
 from padicfit.io.table import read_table
 from padicfit.metrics import mean_padic_loss
-from padicfit.solver.medoid import medoid
+from padicfit.trees.medoid import medoid
 
 
 def ancestors(label):

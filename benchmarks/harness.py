@@ -1,25 +1,27 @@
-"""What the benchmarks of the solver share."""
+"""What the benchmarks share. Each prints the rows of a Markdown table in docs/performance.md."""
 
 import argparse
-import importlib
+import json
+import os
+import subprocess
 import sys
 import time
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parent.parent
 
 
 def options(description, parts=()):
-    """Parse the command line, and put the folder of yardsticks on the import path."""
+    """Parse the command line."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--reference", required=True, help="folder with workloads.py and digit_search.py")
-    parser.add_argument("--seed", type=int, default=1)
     if parts:
         parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", help="folder with zorgette/missions-300.csv")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=10, help="how many seeds, where several are run")
     parser.add_argument("--only", default="", help="run the cases whose name has this text")
-    parser.add_argument("--seeds", type=int, default=10)
-    args = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, args.reference)
-    return args, importlib.import_module("workloads")
+    parser.add_argument("--data", type=Path, help="the folder of data sets")
+    parser.add_argument("--baseline", type=Path, help="a checkout of another version, to time beside this")
+    return parser.parse_args()
 
 
 def timed(function, *arguments, repeats=1):
@@ -30,6 +32,20 @@ def timed(function, *arguments, repeats=1):
         result = function(*arguments)
         seconds.append(time.perf_counter() - start)
     return result, min(seconds)
+
+
+def python(*arguments, checkout=CHECKOUT, **environment):
+    """Run Python on the padicfit of a checkout, and return what it prints."""
+    path = os.pathsep.join([str(checkout / "src"), str(CHECKOUT / "benchmarks")])
+    environment = os.environ | {"PYTHONPATH": path} | environment
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def call(module, function, *arguments, **where):
+    """Call a benchmark's function in a new process, with arguments and a result that are JSON values."""
+    code = f"import json, sys, {module}; print(json.dumps({module}.{function}(*json.loads(sys.argv[1]))))"
+    return json.loads(python("-c", code, json.dumps(arguments), **where).splitlines()[-1])
 
 
 def row(*cells):

@@ -1,6 +1,6 @@
 """The digit search beside its yardsticks: warm, on all cores, through ``fit``.
 
-python benchmarks/linear.py reference|primes|scaling|count|polynomial --reference DIR [--data DIR]
+python benchmarks/linear.py reference|primes|scaling|count|polynomial [--data DIR]
 """
 
 import csv
@@ -10,6 +10,7 @@ import statistics
 from pathlib import Path
 
 import numpy as np
+import workloads
 from harness import options, row, timed
 from sklearn.linear_model import RANSACRegressor
 
@@ -104,5 +105,5 @@ def polynomial():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (reference, primes, scaling, count, polynomial)}
-    args, workloads = options(__doc__, parts)
+    args = options(__doc__, parts)
     parts[args.part]()

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neural_network import MLPClassifier
 
 from padicfit import MahlerRegression, VanDerPutRegression
-from padicfit.models.scoring import mean_loss
+from padicfit.base.scoring import mean_loss
 
 DIGITS, INPUT_DIGITS, TRAIN, TEST, SECONDS = 8, 16, 8000, 4000, 10
 

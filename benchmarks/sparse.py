@@ -4,6 +4,7 @@ import warnings
 from statistics import median
 
 import numpy as np
+import workloads
 from harness import options, row, timed
 from scipy.sparse import csr_array
 
@@ -38,7 +39,7 @@ def problem(workloads, columns, rows, tags, wrong, seed):
 
 
 if __name__ == "__main__":
-    args, workloads = options(__doc__, list(CASES))
+    args = options(__doc__, list(CASES))
     warnings.filterwarnings("ignore", "the fit is not proven")
     PadicLinearRegression(P, precision=PRECISION).fit(*problem(workloads, 500, 5000, 3, 100, 0))  # Warm up.
     row("columns", "rows", "tags", "wrong rows", "intercept", "all right rows fitted", "median fit, s")

@@ -1,12 +1,13 @@
 """Recovery of planted coefficients in wide models, with default settings on all cores.
 
-python benchmarks/wide.py recovery|frontier --reference DIR [--seeds N]
+python benchmarks/wide.py recovery|frontier [--seeds N]
 """
 
 import statistics
 import warnings
 
 import numpy as np
+import workloads
 from harness import options, row, timed
 from sklearn.exceptions import ConvergenceWarning
 
@@ -58,6 +59,6 @@ def frontier():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     parts = {part.__name__: part for part in (recovery, frontier)}
-    args, workloads = options(__doc__, parts)
+    args = options(__doc__, parts)
     PadicLinearRegression(409).fit(*workloads.make("outliers", 409, 8, 1000)[:2])  # Warms up.
     parts[args.part]()

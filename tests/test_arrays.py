@@ -22,10 +22,10 @@ SHORT = st.builds(lambda m, e: float(f"{m}e{e}"), st.integers(-(10**16), 10**16)
 def assert_same(array, expected):
     """Compare types and parts, since ``Fraction`` assumes lowest terms."""
 
-    def spelled(values):
+    def base_p_digits(values):
         return [(type(x), type(x.numerator), x.numerator, x.denominator) for x in values]
 
-    assert spelled(array.ravel().tolist()) == spelled(map(exact, expected))
+    assert base_p_digits(array.ravel().tolist()) == base_p_digits(map(exact, expected))
 
 
 @given(st.lists(st.tuples(NUMBERS, NUMBERS), min_size=1, max_size=4), NUMBERS, NUMBERS)

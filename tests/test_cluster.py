@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 
 from padicfit import PadicLinearRegression, feature_importance
 from padicfit.cluster import parallel_jobs
-from padicfit.solver.workers import ClusterWorkers
+from padicfit.solver.runtime.workers import ClusterWorkers
 
 TABLE = np.random.default_rng(0).integers(0, 2**30, (1000, 10))
 X, y = TABLE[:, 1:], TABLE[:, 0]

@@ -15,7 +15,7 @@ from commands import fitted, output, python, refusal, run
 
 import padicfit
 from padicfit.cli.main import COMMANDS
-from padicfit.models import linear
+from padicfit.linear import fit as linear
 
 LINE = ("line.csv", "--target", "y", "-p", 3)
 
@@ -219,7 +219,7 @@ def test_ctrl_c_reports_the_best_fit_so_far():
     script = """if True:
         import os, signal, sys, threading, time
         from padicfit.cli.main import main
-        from padicfit.models import linear
+        from padicfit.linear import fit as linear
         signal.signal(signal.SIGINT, signal.default_int_handler)
         solve = linear.solve
         def announced(*job):

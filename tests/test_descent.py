@@ -9,7 +9,7 @@ from theory_cases import numbers, primes, rank, residuals, size, tables
 
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE
-from padicfit.solver.descent import descend
+from padicfit.solver.local.descent import descend
 from padicfit.solver.problem import Problem
 
 

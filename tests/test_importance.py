@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from theory_cases import numbers, optima, primes, tables, with_ones
 
 from padicfit import PadicLinearRegression
-from padicfit.models.importance import feature_importance
-from padicfit.models.linear import LinearModel
-from padicfit.models.mahler import MahlerModel
-from padicfit.models.polynomial import PolynomialModel
+from padicfit.linear.fit import LinearModel
+from padicfit.linear.importance import feature_importance
+from padicfit.linear.polynomial import PolynomialModel
+from padicfit.mahler.fit import MahlerModel
 
 X = pd.DataFrame([(a, b) for a in range(3) for b in range(3)], columns=["a", "b"])
 

@@ -13,8 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold
 
 from padicfit import Inflector, load, save
+from padicfit.inflection.fit import METHODS
 from padicfit.inflection.rules import rule_between
-from padicfit.models.inflector import METHODS
 
 ENGLISH = {"cat": "cats", "dog": "dogs", "pin": "pins", "cup": "cups", "city": "cities", "baby": "babies"}
 

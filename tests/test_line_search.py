@@ -10,10 +10,10 @@ from residue_problems import all_losses, plain_loss, residue_problems
 from scipy.sparse import csr_array
 
 from padicfit.arithmetic.arrays import exact_array
-from padicfit.arithmetic.residue_ring import inverses, residue_type, times
-from padicfit.solver.line_search import polish, search_line
+from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
+from padicfit.linalg.solution_set import solution_set
+from padicfit.solver.local.line_search import polish, search_line
 from padicfit.solver.problem import Problem
-from padicfit.solver.solution_set import solution_set
 
 NASTY = st.sampled_from([0, 0, 1, -1, 2, 3, 4, 12, Fraction(1, 2), Fraction(-5, 9), 2**70, 3**50 + 1])
 
@@ -23,7 +23,7 @@ def test_products_and_inverses_of_residues(p, digits):
     modulus, draw = p**digits, random.Random(0).randrange
     units = [modulus - 1, 1, *(x for x in (draw(modulus) for _ in range(500)) if x % p)]
     array = np.array(units, residue_type(modulus))
-    assert times(array, array[::-1], modulus).tolist() == [
+    assert multiply_residues(array, array[::-1], modulus).tolist() == [
         a * b % modulus for a, b in zip(units, units[::-1], strict=True)
     ]
     assert inverses(array, modulus).tolist() == [pow(a, -1, modulus) for a in units]

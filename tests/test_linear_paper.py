@@ -12,7 +12,7 @@ from theory_cases import loss, models_through_rows, numbers, primes, rank, resid
 
 from padicfit import PadicLinearRegression, norm
 from padicfit.arithmetic.primes import prime_above
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
 from padicfit.theory.hyperplanes import descend, large_prime
 
 TABLE_1 = [  # What Zorgette's three robots fetched, as WordNet codes at p = 409.

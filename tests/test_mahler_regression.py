@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import TIED_OPTIMA, Rounding
 
 from padicfit import MahlerRegression, load, norm, save
+from padicfit.mahler import fit as mahler_module
 from padicfit.mahler import interleave, least_norm, mahler_basis, mahler_interpolant
-from padicfit.models import mahler as mahler_module
 
 
 def planted_series(p, degree, precision, rows, wrong_every=None, seed=0):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from padicfit import digits
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
-from padicfit.solver import medoid as module
-from padicfit.solver.medoid import medoid, medoids
-from padicfit.solver.trie import APART, build_trie, sorted_points
+from padicfit.trees import medoid as module
+from padicfit.trees.medoid import medoid, medoids
+from padicfit.trees.trie import APART, build_trie, sorted_points
 
 PRIMES = st.sampled_from([2, 3, 5, 67, 409, 1000003, 2**61 - 1, 2**89 - 1])
 BASES = st.sampled_from([2, 3, Fraction(3, 2), Fraction(101, 100), 10**20])

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from saved_models import CASES, answers
 
 import padicfit
-from padicfit.io.model_file import KINDS, load_model, model_class, parse_model
+from padicfit.base.model_file import KINDS, load_model, model_class, parse_model
 
 # These files were written by the first release. Every later release must read them, so never rewrite them.
 VERSION_1 = Path(__file__).parent / "fixtures" / "models-v1"
@@ -63,9 +63,8 @@ def test_version_1_keeps_parameters_names_and_proof():
 
 
 def test_the_command_line_loads_without_scikit_learn():
-    script = (
-        "import sys, padicfit.io.model_file as f; list(map(f.load_model, sys.argv[1:])); print(*sys.modules)"
-    )
+    script = "import sys, padicfit.base.model_file as f; [*map(f.load_model, sys.argv[1:])]"
+    script += "; print(*sys.modules)"
     done = python("-c", script, *(VERSION_1 / f"{kind}.json" for kind in KINDS), text=True)
     assert "padicfit" in done.stdout and "sklearn" not in done.stdout.split()
 

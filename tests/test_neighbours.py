@@ -11,8 +11,8 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 
 from padicfit import PadicLinearRegression, distance, load, save
 from padicfit.arithmetic.arrays import exact_array
-from padicfit.estimators.neighbours import NeighboursRegression
-from padicfit.solver import nearest
+from padicfit.linear.neighbours_estimator import NeighboursRegression
+from padicfit.trees import nearest
 
 small = st.integers(-9, 9)
 numbers = small | st.builds(Fraction, small, st.integers(1, 9)) | small.map(lambda x: 1 + x * 6**40)

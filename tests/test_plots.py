@@ -15,7 +15,7 @@ from theory_cases import numbers, size
 from padicfit import Taxonomy, plots, save
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.cli.main import main
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
 from padicfit.plots.landscape import _axis, log_losses
 from padicfit.solver.problem import Problem
 

@@ -15,7 +15,7 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 from theory_cases import numbers, optima, primes, tables, with_ones
 
 from padicfit import PadicPolynomialRegression
-from padicfit.models.polynomial import PolynomialModel
+from padicfit.linear.polynomial import PolynomialModel
 
 
 def monomials(X, degree):

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from padicfit import norm
-from padicfit.models.linear import LinearModel
-from padicfit.solver.watch import Watch
+from padicfit.linear.fit import LinearModel
+from padicfit.solver.runtime.watch import Watch
 
 TABLE = np.random.default_rng(0).integers(0, 2**30, (3000, 5))
 
@@ -71,8 +71,8 @@ import tempfile
 def refuse(*args, **kwargs):
     raise PermissionError("read-only")
 tempfile.TemporaryFile = refuse
-from padicfit.models.linear import LinearModel
-from padicfit.solver.kernels.elimination import eliminate
+from padicfit.linear.fit import LinearModel
+from padicfit.linalg.elimination_kernels import eliminate
 print(LinearModel(solver="digits").fit([[7], [3], [1], [7]], [6, 4, 3, 0]).loss_, eliminate.stats.cache_path)
 """
     assert (

@@ -11,12 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
-from padicfit.solver import counting, dispatch, workers
+from padicfit.solver import counting, dispatch
 from padicfit.solver.digits import fit, lookahead, node, search, subtrees
 from padicfit.solver.digits.decoders import code, groups
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.optima import InfinitelyManyError
 from padicfit.solver.problem import Problem, Settings
+from padicfit.solver.runtime import workers
 
 SMALL_PRIMES = [2, 2, 3, 5, 7, 31]
 LARGE_PRIMES = [409, 65537, 1000003, 2**61 - 1, 2**89 - 1]
@@ -150,7 +151,7 @@ def test_a_search_cut_short_has_a_true_bound(p, rows, width, checks):
     least = solve(problem, Settings("digits")).loss
     clock = iter(range(10**9))
     with (
-        patch("padicfit.solver.watch.monotonic", lambda: next(clock)),
+        patch("padicfit.solver.runtime.watch.monotonic", lambda: next(clock)),
         patch.object(subtrees, "KERNEL_WORK", 100),
     ):
         solution = solve(problem, Settings("digits", time_limit=checks))

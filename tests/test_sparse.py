@@ -9,7 +9,7 @@ from residue_problems import all_losses, plain_loss, residue_problems
 from scipy.sparse import block_diag, csr_array
 
 from padicfit.arithmetic.arrays import exact_array, exact_product
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.sparse import fit as sparse

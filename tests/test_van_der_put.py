@@ -13,7 +13,7 @@ from sklearn_checks import Rounding
 
 from padicfit import VanDerPutRegression, load, save
 from padicfit.arithmetic.valuation import cost, scalar_valuation
-from padicfit.solver import balls, pruning
+from padicfit.van_der_put import balls, pruning
 
 PRIMES = st.sampled_from([2, 3, 5, 409, 2**61 - 1, 2**89 - 1])
 BASES = st.sampled_from([2, Fraction(3, 2), 10**20])

@@ -14,11 +14,11 @@ from scipy.stats import chisquare
 
 from padicfit.arithmetic.arrays import narrowed
 from padicfit.mahler.basis import design_matrix
-from padicfit.solver import walk as walk_module
-from padicfit.solver.line_draw import draw_step
+from padicfit.solver.local import walk as walk_module
+from padicfit.solver.local.line_draw import draw_step
+from padicfit.solver.local.walk import walk
 from padicfit.solver.problem import Problem, Settings
-from padicfit.solver.trie import sorted_points
-from padicfit.solver.walk import walk
+from padicfit.trees.trie import sorted_points
 
 DESIGN = np.array([[1, 0], [1, 1], [2, 1], [0, 2], [3, 1]])
 SMALL = Problem(DESIGN, np.array([1, 3, 0, 2, 2]), 2, 2, np.array([1, 2, 1, 1, 1]), precision=2)

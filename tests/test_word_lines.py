@@ -13,10 +13,10 @@ from padicfit import Inflector
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.inflection import published
 from padicfit.inflection.codec import BASE, clean_word, decode_word, encode_word, number_of, word_of
+from padicfit.inflection.line_pool import LinePool
 from padicfit.inflection.rules import Rule, rule_between
 from padicfit.inflection.siegel import RepeatedMedian
 from padicfit.solver.enumeration import enumerate_optima
-from padicfit.solver.line_pool import LinePool
 
 words = st.text("abcs𐐷", min_size=1, max_size=6)
 pairs = st.lists(st.tuples(words, words), min_size=1, max_size=7, unique=True)

@@ -9,24 +9,23 @@ if TYPE_CHECKING:
     from padicfit.arithmetic.valuation import distance as distance
     from padicfit.arithmetic.valuation import norm as norm
     from padicfit.arithmetic.valuation import valuation as valuation
-    from padicfit.estimators.inflector import Inflector as Inflector
-    from padicfit.estimators.linear import PadicLinearRegression as PadicLinearRegression
-    from padicfit.estimators.mahler import MahlerRegression as MahlerRegression
-    from padicfit.estimators.neighbours import NeighboursRegression as NeighboursRegression
-    from padicfit.estimators.polynomial import PadicPolynomialRegression as PadicPolynomialRegression
-    from padicfit.estimators.taxonomy import TaxonomyRegressor as TaxonomyRegressor
-    from padicfit.estimators.van_der_put import VanDerPutRegression as VanDerPutRegression
+    from padicfit.base.model_file import load as load
+    from padicfit.base.model_file import save as save
     from padicfit.inflection.codec import decode_word as decode_word
     from padicfit.inflection.codec import encode_word as encode_word
-    from padicfit.io.model_file import load as load
-    from padicfit.io.model_file import save as save
+    from padicfit.inflection.estimator import Inflector as Inflector
+    from padicfit.label_rules.estimator import TaxonomyRegressor as TaxonomyRegressor
+    from padicfit.linear.estimator import PadicLinearRegression as PadicLinearRegression
+    from padicfit.linear.importance import feature_importance as feature_importance
+    from padicfit.linear.neighbours_estimator import NeighboursRegression as NeighboursRegression
+    from padicfit.linear.polynomial_estimator import PadicPolynomialRegression as PadicPolynomialRegression
     from padicfit.mahler import deinterleave as deinterleave
     from padicfit.mahler import interleave as interleave
     from padicfit.mahler import mahler_approximation as mahler_approximation
     from padicfit.mahler import mahler_basis as mahler_basis
     from padicfit.mahler import mahler_coefficients as mahler_coefficients
     from padicfit.mahler import mahler_interpolant as mahler_interpolant
-    from padicfit.models.importance import feature_importance as feature_importance
+    from padicfit.mahler.estimator import MahlerRegression as MahlerRegression
     from padicfit.taxonomy.tree import Taxonomy as Taxonomy
     from padicfit.theory.approximation import approximate as approximate
     from padicfit.theory.approximation import check_residual as check_residual
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from padicfit.theory.hyperplanes import descend as descend
     from padicfit.theory.hyperplanes import large_prime as large_prime
     from padicfit.theory.polynomials import Polynomial as Polynomial
+    from padicfit.van_der_put.estimator import VanDerPutRegression as VanDerPutRegression
 
 __version__ = "0.1.0"
 
@@ -46,17 +46,17 @@ _HOMES = {
     "distance": "arithmetic.valuation",
     "digits": "arithmetic.display",
     "expansion": "arithmetic.display",
-    "PadicLinearRegression": "estimators.linear",
-    "PadicPolynomialRegression": "estimators.polynomial",
-    "MahlerRegression": "estimators.mahler",
-    "VanDerPutRegression": "estimators.van_der_put",
-    "TaxonomyRegressor": "estimators.taxonomy",
-    "Inflector": "estimators.inflector",
+    "PadicLinearRegression": "linear.estimator",
+    "PadicPolynomialRegression": "linear.polynomial_estimator",
+    "MahlerRegression": "mahler.estimator",
+    "VanDerPutRegression": "van_der_put.estimator",
+    "TaxonomyRegressor": "label_rules.estimator",
+    "Inflector": "inflection.estimator",
     "Taxonomy": "taxonomy.tree",
-    "NeighboursRegression": "estimators.neighbours",
+    "NeighboursRegression": "linear.neighbours_estimator",
     "encode_word": "inflection.codec",
     "decode_word": "inflection.codec",
-    "feature_importance": "models.importance",
+    "feature_importance": "linear.importance",
     "descend": "theory.hyperplanes",
     "large_prime": "theory.hyperplanes",
     "approximate": "theory.approximation",
@@ -71,8 +71,8 @@ _HOMES = {
     "deinterleave": "mahler",
     "mahler_approximation": "mahler",
     "mahler_interpolant": "mahler",
-    "save": "io.model_file",
-    "load": "io.model_file",
+    "save": "base.model_file",
+    "load": "base.model_file",
 }
 __all__ = list(_HOMES)
 

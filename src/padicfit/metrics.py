@@ -15,13 +15,13 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, total_cost
+from padicfit.base.inputs import check_weights
+from padicfit.base.scoring import as_score
 from padicfit.limits import MAX_DEPTH
-from padicfit.models.base import check_weights
-from padicfit.models.scoring import as_score
-from padicfit.solver.medoid import whole_weights
 from padicfit.taxonomy.columns import locate, nodes_of, target_column
 from padicfit.taxonomy.labels import CellError
 from padicfit.taxonomy.tree import Taxonomy
+from padicfit.trees.medoid import whole_weights
 
 __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"]
 

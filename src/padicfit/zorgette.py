@@ -14,8 +14,8 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
-from padicfit.models.importance import LossWithout, feature_importance
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
+from padicfit.linear.importance import LossWithout, feature_importance
 from padicfit.taxonomy.columns import input_columns, nodes_of
 from padicfit.taxonomy.tree import Taxonomy
 

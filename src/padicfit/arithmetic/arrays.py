@@ -112,7 +112,7 @@ def magnitude(array: Array) -> int:
     return max(int(array.max(initial=0)), -int(array.min(initial=0)))
 
 
-def times(a: Array, b: Array) -> Array:
+def multiply_integers(a: Array, b: Array) -> Array:
     """Multiply arrays of integers cell by cell, in words where they cannot overflow."""
     in_words = a.dtype != object and b.dtype != object and magnitude(a) * magnitude(b) < 2**63
     return a * b if in_words else a.astype(object) * b.astype(object)
@@ -147,7 +147,7 @@ def row_multiples(matrix: Array) -> Array:
     """Return the least common multiple of each row of positive integers, without overflow."""
     common = np.ones(len(matrix), np.int64)
     for column in matrix.T:
-        common = narrowed(times(common // np.gcd(common, column), column))
+        common = narrowed(multiply_integers(common // np.gcd(common, column), column))
     return common
 
 
@@ -155,7 +155,7 @@ def over_row_denominators(matrix: Array) -> tuple[Array, Array]:
     """Write each row of an exact matrix as integers over its own denominator."""
     tops, bottoms = parts(matrix)
     common = row_multiples(bottoms)
-    return times(tops, common[:, None] // bottoms), common
+    return multiply_integers(tops, common[:, None] // bottoms), common
 
 
 def over_common_denominator(values: Array) -> tuple[Array, int]:
@@ -192,7 +192,7 @@ def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
     else:
         matrix, bottoms = over_row_denominators(matrix)
     tops = integer_product(matrix, numerators.tolist())
-    return ratios(tops, times(bottoms, narrowed(objects([denominator]))))
+    return ratios(tops, multiply_integers(bottoms, narrowed(objects([denominator]))))
 
 
 def _short_decimals(floats: Array) -> Array | None:

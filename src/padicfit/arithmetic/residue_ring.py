@@ -12,10 +12,10 @@ def residue_type(modulus: int | None) -> Any:
     return np.int64 if modulus is not None and modulus < 2**63 else object
 
 
-def times(a: Any, b: Any, modulus: int) -> Array:
+def multiply_residues(a: Any, b: Any, modulus: int) -> Array:
     """Multiply residues, with broadcasting.
 
-    >>> times(np.array([71**7 - 1]), np.array([71**7 - 2]), 71**7)
+    >>> multiply_residues(np.array([71**7 - 1]), np.array([71**7 - 2]), 71**7)
     array([2])
     """
     a, b = np.asarray(a, residue_type(modulus)), np.asarray(b, residue_type(modulus))
@@ -38,5 +38,7 @@ def inverses(units: Array, modulus: int) -> Array:
         return np.array([pow(unit, -1, modulus) for unit in units.tolist()], residue_type(modulus))
     half = (len(units) + 1) // 2
     left, right = units[:half], np.append(units[half:], [1])[:half]
-    both = inverses(times(left, right, modulus), modulus)
-    return np.concatenate([times(both, right, modulus), times(both, left, modulus)])[: len(units)]
+    both = inverses(multiply_residues(left, right, modulus), modulus)
+    return np.concatenate([multiply_residues(both, right, modulus), multiply_residues(both, left, modulus)])[
+        : len(units)
+    ]

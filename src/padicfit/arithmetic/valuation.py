@@ -13,10 +13,10 @@ from padicfit.arithmetic.arrays import (
     elementwise,
     exact_array,
     magnitude,
+    multiply_integers,
     narrowed,
     parts,
     ratios,
-    times,
 )
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.primes import check_base, check_prime
@@ -61,8 +61,8 @@ def difference(x: Array, y: Array) -> Array:
     if all_whole(x) and all_whole(y):
         return np.asarray(x.astype(object) - y.astype(object), dtype=object)
     (a, b), (c, d) = parts(np.atleast_1d(x)), parts(np.atleast_1d(y))
-    tops = difference(times(a, d), times(c, b))
-    return ratios(tops, times(b, d)).reshape(np.broadcast_shapes(x.shape, y.shape))
+    tops = difference(multiply_integers(a, d), multiply_integers(c, b))
+    return ratios(tops, multiply_integers(b, d)).reshape(np.broadcast_shapes(x.shape, y.shape))
 
 
 def scalar_valuation(x: Any, p: int) -> int:

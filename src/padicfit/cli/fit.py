@@ -8,16 +8,16 @@ from typing import Any
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
+from padicfit.base.model_file import save
 from padicfit.cli import labels
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import INTERRUPTED, note, show
 from padicfit.cli.options import add_model_options, add_table_options, build_model, check_output, open_table
 from padicfit.cli.predict import write_predictions
 from padicfit.cli.summary import Report
-from padicfit.io.model_file import save
 from padicfit.io.table import Table
-from padicfit.models.importance import feature_importance
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
+from padicfit.linear.importance import feature_importance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

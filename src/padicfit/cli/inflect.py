@@ -5,21 +5,21 @@ import json
 import re
 from typing import Any
 
+from padicfit.base.model_file import load_model, save
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_running_options, check_output, shows_progress
 from padicfit.cli.predict import unused_names
 from padicfit.cli.summary import aligned
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
+from padicfit.inflection.fit import METHODS, InflectorModel
 from padicfit.inflection.line_method import line_text
 from padicfit.inflection.published import LOCAL_METHODS
 from padicfit.inflection.reports import Prediction, examples_text
 from padicfit.inflection.rules import Example
 from padicfit.inflection.study import STUDY_METHODS, Study, run_study
-from padicfit.io.model_file import load_model, save
 from padicfit.io.table import Table
 from padicfit.io.writing import write_table
-from padicfit.models.inflector import METHODS, InflectorModel
 
 SUMMARY_RULES = 10
 _DATA = "a table with a header, or UniMorph's lemma, form and tags without one; - is standard input"

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.exact import number_text, quoted
+from padicfit.base.model_file import model_class, save
 from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import build_model, check_output
 from padicfit.cli.summary import loss_fields, loss_text, proof_text
-from padicfit.io.model_file import model_class, save
 from padicfit.io.table import Table
 
 BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from padicfit.arithmetic.exact import Exact, parse_number
-from padicfit.io.model_file import model_class
+from padicfit.base.model_file import model_class
 from padicfit.io.numerals import DECIMAL_MARKS
 from padicfit.io.table import Table, read_table
 from padicfit.solver.problem import LOSSES, SOLVERS

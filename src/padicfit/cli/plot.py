@@ -8,6 +8,7 @@ import numpy as np
 
 from padicfit import plots
 from padicfit.arithmetic.valuation import check_integral, residues
+from padicfit.base.model_file import load_model
 from padicfit.cli.columns import feature_columns, naming_cells, saved_feature_names, saved_target_names
 from padicfit.cli.main import note
 from padicfit.cli.options import (
@@ -18,7 +19,6 @@ from padicfit.cli.options import (
     number,
     open_table,
 )
-from padicfit.io.model_file import load_model
 from padicfit.io.table import Table
 from padicfit.io.text import import_extra, replacing
 

@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
+from padicfit.base.model_file import load_model
 from padicfit.cli.columns import feature_columns, naming_cells, saved_feature_names, saved_target_names
 from padicfit.cli.options import add_table_options, check_output, open_table
 from padicfit.io.layout import name_key
-from padicfit.io.model_file import load_model
 from padicfit.io.table import Table
 from padicfit.io.writing import write_table
 

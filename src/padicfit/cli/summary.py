@@ -12,8 +12,8 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.display import LONG, approximate_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import INFINITE, difference, valuations
-from padicfit.models.importance import LossWithout
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
+from padicfit.linear.importance import LossWithout
 
 _MOST_LINES = 20  # Of rules, or of valuations.
 _MOST_CHARACTERS = 2000  # Of an equation.

@@ -8,8 +8,8 @@ from typing import Any
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_table_options, check_output, number, open_table, table_options
 from padicfit.io.table import Table
-from padicfit.io.taxonomy_file import FORMATS
 from padicfit.io.writing import cell_texts, write_table
+from padicfit.taxonomy.files import FORMATS
 from padicfit.taxonomy.tree import Taxonomy
 
 

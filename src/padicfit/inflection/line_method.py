@@ -6,11 +6,11 @@ from itertools import islice
 
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact
+from padicfit.inflection.line_pool import Line
 from padicfit.inflection.published import LOCAL_METHODS, Outcome, WordLines
 from padicfit.inflection.reports import SHOWN, ExactLine, LearnedRule, Prediction
 from padicfit.inflection.rules import Example, suffix_rule
 from padicfit.inflection.tags import tag_set
-from padicfit.solver.line_pool import Line
 
 
 class LineMethod:

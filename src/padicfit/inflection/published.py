@@ -21,13 +21,13 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import objects
 from padicfit.inflection.codec import number_of, word_of
+from padicfit.inflection.line_pool import MOST_POINTS, Line, LinePool
 from padicfit.inflection.rules import Example, suffix_rule
 from padicfit.inflection.siegel import RepeatedMedian
 from padicfit.solver.dispatch import all_optima, solve
-from padicfit.solver.line_pool import MOST_POINTS, Line, LinePool
-from padicfit.solver.medoid import medoid
-from padicfit.solver.nearest import NearestRows
 from padicfit.solver.problem import Problem, Settings
+from padicfit.trees.medoid import medoid
+from padicfit.trees.nearest import NearestRows
 
 LOCAL_METHODS = ("neighbours", "local-siegel", "hybrid-siegel")
 PUBLISHED_METHODS = ("global", "neighbours", "siegel", "local-siegel", "hybrid-siegel", "copy")

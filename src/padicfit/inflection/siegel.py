@@ -12,8 +12,8 @@ import numpy as np
 from gmpy2 import mpq
 
 from padicfit.inflection.limits import MAX_SIEGEL_POINTS
+from padicfit.inflection.line_pool import Line
 from padicfit.limits import check_limit
-from padicfit.solver.line_pool import Line
 
 
 class RepeatedMedian:

@@ -13,7 +13,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, magnitude, narrowed
 from padicfit.arithmetic.exact import exact, whole_option
 from padicfit.arithmetic.primes import check_prime
-from padicfit.arithmetic.residue_ring import times
+from padicfit.arithmetic.residue_ring import multiply_residues
 from padicfit.arithmetic.valuation import residues
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, check_limit
 from padicfit.mahler.interleaving import digit_count, integral_array, interleaved, optional_precision
@@ -121,7 +121,9 @@ def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array
         *others, (last, k) = factors = tuple(term.items())
         position[factors] = column
         left, right = design[:, position[tuple(others)]], tables[last][:, k]
-        design[:, column] = left * right if precision is None else times(left, right, p**precision)
+        design[:, column] = (
+            left * right if precision is None else multiply_residues(left, right, p**precision)
+        )
     if precision is None and not all_whole(inputs):
         design = elementwise(exact, design)
     return narrowed(design)
@@ -136,8 +138,8 @@ def _binomials(z: Array, degree: int, p: int, precision: int | None) -> Array:
     splits = [gmpy2.remove(max(k, 1), p) for k in range(degree + 1)]
     inverses, drops = [pow(int(unit), -1, modulus) for unit, _ in splits], [drop for _, drop in splits]
     if table.size > _FEW_CELLS and z.dtype != object and modulus < 2**62:
+        from padicfit.arithmetic.modular import word_modulus
         from padicfit.mahler.basis_kernel import fill_binomials
-        from padicfit.solver.kernels.prime_powers import word_modulus
 
         powers = [pow(p, level, modulus) for level in range(64)]
         fill_binomials(

@@ -4,8 +4,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import Modulus, multiply_mod
 from padicfit.compiled import kernel
-from padicfit.solver.kernels.modular import Modulus, times
 
 _BLOCK = 2048  # Rows whose state stays in the cache.
 
@@ -36,6 +36,8 @@ def fill_binomials(
                 else:
                     while factor % p == 0:
                         factor, level = factor // p, level + 1
-                    unit = times(units[i], times(factor % modulus[0], inverse, modulus), modulus)
+                    unit = multiply_mod(
+                        units[i], multiply_mod(factor % modulus[0], inverse, modulus), modulus
+                    )
                     units[i], levels[i] = unit, level
-                    column[i] = times(unit, powers[level], modulus)
+                    column[i] = multiply_mod(unit, powers[level], modulus)

@@ -11,11 +11,11 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.valuation import total_cost, valuations
+from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.dispatch import solve
-from padicfit.solver.line_search import residuals_of, tidied
+from padicfit.solver.local.line_search import exact_coefficients, residuals_of
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.solution_set import solution_set
-from padicfit.solver.watch import Watch
+from padicfit.solver.runtime.watch import Watch
 
 
 def norm_sum(problem: Problem, coef: Array) -> Fraction:
@@ -45,7 +45,7 @@ def least_norm(problem: Problem, fit: Solution, rows: Array, settings: Settings)
         )
         solver = "auto" if settings.solver == "walk" else settings.solver
         best = solve(norms, replace(settings, solver=solver, beta=None, time_limit=clock.left()))
-        choices.append(objects(tidied(residuals_of(norms, best.coef), None)))
+        choices.append(objects(exact_coefficients(residuals_of(norms, best.coef), None)))
         bound, interrupted = max(bound, best.lower_bound), best.interrupted
     coef = min(choices, key=lambda choice: norm_sum(problem, choice))
     return problem.solution(

@@ -29,7 +29,7 @@ from padicfit.arithmetic.valuation import (
     scalar_valuation,
     valuations,
 )
-from padicfit.models.linear import LinearModel
+from padicfit.linear.fit import LinearModel
 from padicfit.plots.canvas import LITERAL, WRONG, axes, describe, shown
 from padicfit.solver.problem import Problem
 

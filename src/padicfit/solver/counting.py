@@ -13,7 +13,7 @@ from padicfit.arithmetic.primes import prime_above
 from padicfit.solver.digits.fit import search_digits, tied_optima
 from padicfit.solver.digits.search import UnluckyPrimeError
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.watch import Watch
+from padicfit.solver.runtime.watch import Watch
 
 
 def most_rows(problem: Problem, settings: Settings, watch: Watch) -> Solution:

@@ -13,7 +13,7 @@ from padicfit.limits import MAX_DENSE_CELLS, check_limit
 from padicfit.solver.optima import InfinitelyManyError, each_once
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
-from padicfit.solver.watch import Watch
+from padicfit.solver.runtime.watch import Watch
 
 ENUMERATE_BELOW = 3e4  # operations, which take less time than importing Numba
 FALL_BACK_BELOW = 1e8
@@ -27,7 +27,7 @@ POLISH_SECONDS = 0.5
 def solve(problem: Problem, settings: Settings) -> Solution:
     """Return the best coefficients found, with a proven lower bound."""
     if settings.solver == "walk":
-        from padicfit.solver.walk import walk
+        from padicfit.solver.local.walk import walk
 
         return walk(problem, settings)
     clock, (method, *others) = Watch(settings.time_limit), _methods(problem, settings)
@@ -120,8 +120,8 @@ def _dense(problem: Problem) -> Problem:
 
 def _polished(problem: Problem, solution: Solution, watch: Watch) -> Solution:
     """Improve an unproven model by Theorem 1's step or, modulo a power of p, by line searches."""
-    from padicfit.solver.descent import descend
-    from padicfit.solver.line_search import polish
+    from padicfit.solver.local.descent import descend
+    from padicfit.solver.local.line_search import polish
 
     coef = solution.coef
     try:

@@ -17,10 +17,10 @@ from gmpy2 import mpq, mpz
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, residues, scalar_valuation
-from padicfit.solver.denominators import cleared
+from padicfit.linalg.denominators import clear_denominators
 from padicfit.solver.enumeration import back_substituted
 from padicfit.solver.problem import Problem, Solution
-from padicfit.solver.watch import StoppedError, Watch
+from padicfit.solver.runtime.watch import StoppedError, Watch
 
 
 def least_maximum(problem: Problem, watch: Watch) -> Solution:
@@ -76,7 +76,7 @@ def _worst_rows(problem: Problem, levels: Array, count: int) -> Array:
 def _eliminate(problem: Problem, watch: Watch) -> Sequence[Exact]:
     p, base, (count, width) = problem.p, mpq(problem.base), problem.design.shape
     dense = problem.design.toarray() if is_sparse(problem.design) else problem.design
-    design, target, _ = cleared(dense, problem.target, p, alike=True)
+    design, target, _ = clear_denominators(dense, problem.target, p, alike=True)
     if problem.precision is not None and problem.weights is not None:
         # Each row gets an unknown multiple of the modulus, so that its weight cannot make that matter.
         design = np.hstack([design, np.eye(count, dtype=object) * p**problem.precision])

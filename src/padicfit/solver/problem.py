@@ -28,7 +28,8 @@ from padicfit.arithmetic.valuation import (
     total_cost,
     valuations,
 )
-from padicfit.solver.denominators import Cleared, cleared
+from padicfit.certificate import Certificate
+from padicfit.linalg.denominators import IntegerSystem, clear_denominators
 
 BLOCK_ROWS = 2**15
 LOSSES = ("sum", "max", "count")
@@ -75,11 +76,11 @@ class Problem:
         return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
 
     @cached_property
-    def whole(self) -> Cleared:
+    def whole(self) -> IntegerSystem:
         """The rows of a dense problem as integers."""
         if all_whole(self.design) and all_whole(self.target):
-            return Cleared(self.design, self.target, [0] * (self.design.shape[1] + 1))
-        return cleared(self.design, self.target, self.p, alike=self.integral)
+            return IntegerSystem(self.design, self.target, [0] * (self.design.shape[1] + 1))
+        return clear_denominators(self.design, self.target, self.p, alike=self.integral)
 
     def residual_valuations(self, coef: Any) -> Array:
         """Return the valuation of each residual, with ``INFINITE`` where the row is fitted."""
@@ -175,6 +176,12 @@ class Solution:
     rank: int | None = None  # Of the design, where the solver found it.
     interrupted: bool = False  # By Ctrl-C.
     history: list[Fraction] = field(default_factory=list)  # The walk's mean loss at each step.
+    miss_probability: float = 1.0  # From random trials; see ``Certificate``.
+
+    @property
+    def certificate(self) -> Certificate:
+        """The loss and what is proven about it."""
+        return Certificate(self.loss, self.lower_bound, self.miss_probability)
 
     @property
     def optimal(self) -> bool:

@@ -11,7 +11,7 @@ from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.solver.enumeration import echelon_form, enumerate_optima
 from padicfit.solver.problem import Problem, Solution
-from padicfit.solver.watch import Watch
+from padicfit.solver.runtime.watch import Watch
 
 
 def enumeration_size(problem: Problem) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.solver.forest import NO_NODE, depth_first, spans
 from padicfit.taxonomy.labels import SPACED, CellError, Key, split
+from padicfit.trees.forest import NO_NODE, depth_first, spans
 
 
 class Nodes(NamedTuple):

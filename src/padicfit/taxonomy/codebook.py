@@ -16,11 +16,11 @@ from padicfit.arithmetic.exact import Exact, quoted
 from padicfit.arithmetic.primes import check_prime, prime_above
 from padicfit.arithmetic.valuation import residue
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.solver import forest
-from padicfit.solver.forest import NO_NODE
-from padicfit.solver.trie import SharedDigits
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.lookup import Lookup, Place
+from padicfit.trees import forest
+from padicfit.trees.forest import NO_NODE
+from padicfit.trees.trie import SharedDigits
 
 
 class Codebook:

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from padicfit.arithmetic.exact import quoted
-from padicfit.solver.forest import NO_NODE
 from padicfit.taxonomy.labels import SPACED, TIGHT, Key, Label, escape, join, split
+from padicfit.trees.forest import NO_NODE
 
 FORMS = ("tuple", "text", "id", "name")
 _SEVERAL = -2

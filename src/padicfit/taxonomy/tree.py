@@ -9,13 +9,13 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact_option, quoted
 from padicfit.arithmetic.primes import check_base, check_prime
-from padicfit.solver import forest
-from padicfit.solver.forest import NO_NODE
 from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import Label, clean, distinct_keys, key_of, separator_of
 from padicfit.taxonomy.lookup import FORMS
+from padicfit.trees import forest
+from padicfit.trees.forest import NO_NODE
 
 FilePath = str | os.PathLike[str]
 
@@ -80,7 +80,7 @@ class Taxonomy(Codebook):
         **table_options
             ``sheet``, ``separator`` or ``header=False`` (columns are then c1, c2, ...), for a table.
         """
-        from padicfit.io.taxonomy_file import read_taxonomy
+        from padicfit.taxonomy.files import read_taxonomy
 
         p = None if p is None else check_prime(p)
         columns = {"id": id, "parent": parent, "name": name, "ranks": ranks}
@@ -219,7 +219,7 @@ class Taxonomy(Codebook):
 
     def save(self, path: FilePath) -> None:
         """Save the codebook as JSON. ``Taxonomy.read`` and ``padicfit.load`` open it again."""
-        from padicfit.io.model_file import save
+        from padicfit.base.model_file import save
 
         save(self, path)
 

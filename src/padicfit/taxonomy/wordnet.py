@@ -15,8 +15,8 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-from padicfit.solver.forest import depths_of, parents_of_depths
 from padicfit.taxonomy.build import Nodes, arranged, nodes_of_edges
+from padicfit.trees.forest import depths_of, parents_of_depths
 
 SHIPPED = files("padicfit.taxonomy") / "data" / "wordnet-nouns.txt.xz"
 

@@ -18,7 +18,7 @@ from padicfit.arithmetic.exact import Exact, number_text, whole_option
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost, scalar_valuation
 from padicfit.limits import MAX_DEGREE, MAX_DENSE_CELLS, check_limit
-from padicfit.models.polynomial import PolynomialModel
+from padicfit.linear.polynomial import PolynomialModel
 from padicfit.theory.polynomial_text import height
 from padicfit.theory.polynomials import Polynomial, as_flint
 

@@ -13,7 +13,7 @@ from flint import fmpq_poly
 from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost
-from padicfit.models.base import check_weights
+from padicfit.base.inputs import check_weights
 from padicfit.solver.enumeration import enumerate_optima
 from padicfit.theory.polynomials import Polynomial
 

@@ -8,11 +8,11 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, all_whole, exact_array
 from padicfit.arithmetic.exact import Exact, exact_option
 from padicfit.arithmetic.primes import prime_above
+from padicfit.base.inputs import check_weights
 from padicfit.limits import MAX_PRIME_BITS
-from padicfit.models.base import check_weights
-from padicfit.models.linear import LinearModel
-from padicfit.models.polynomial import PolynomialModel
-from padicfit.solver import descent
+from padicfit.linear.fit import LinearModel
+from padicfit.linear.polynomial import PolynomialModel
+from padicfit.solver.local import descent
 from padicfit.solver.problem import Problem
 
 

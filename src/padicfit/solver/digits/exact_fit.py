@@ -8,20 +8,20 @@ import numpy as np
 from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array, integer_product
+from padicfit.arithmetic.modular import field_of
 from padicfit.arithmetic.primes import prime_above
 from padicfit.arithmetic.valuation import residues, scalar_valuation
+from padicfit.linalg.null_space import null_space
 from padicfit.solver.digits.lattice import lifted, lifted_columns, origin
 from padicfit.solver.digits.node import Node, child_node, refilled
 from padicfit.solver.digits.system import System
 from padicfit.solver.enumeration import back_substituted, echelon_form
-from padicfit.solver.kernels.modular import field_of
-from padicfit.solver.null_space import null_space
 
 SAMPLE = 64  # rows tried before all the others
 FLINT_FROM = 7  # unknowns; smaller systems are not worth its import
 
 
-def cancelling(square: Array, others: Array) -> list[list[int]]:
+def integer_null_vectors(square: Array, others: Array) -> list[list[int]]:
     """For each other column c, return integers ``[*x, s]`` with ``square @ x + s * c = 0`` and s not 0."""
     size = len(square)
     if size >= FLINT_FROM:
@@ -56,7 +56,7 @@ def dependencies(design: Array) -> tuple[Array, Array]:
         chosen, free = design[span.chosen], span.free[:-1]
         vectors = np.zeros((len(free), width), object)
         for vector, column, found in zip(
-            vectors, free, cancelling(chosen[:, span.pivots], chosen[:, free]), strict=True
+            vectors, free, integer_null_vectors(chosen[:, span.pivots], chosen[:, free]), strict=True
         ):
             vector[[*span.pivots, column]] = np.array(found, object)
         if not any(integer_product(design, vector.tolist()).any() for vector in vectors):
@@ -118,7 +118,7 @@ def leaf_model(system: System, node: Node) -> list[int]:
 
 def _solution(table: Array, pivots: Array) -> list[int]:
     vector = np.zeros(table.shape[1], object)
-    vector[[*pivots, -1]] = np.array(cancelling(table[:, pivots], table[:, -1:])[0], object)
+    vector[[*pivots, -1]] = np.array(integer_null_vectors(table[:, pivots], table[:, -1:])[0], object)
     return vector.tolist()
 
 

@@ -11,7 +11,6 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import magnitude
 from padicfit.arithmetic.exact import Exact
-from padicfit.solver.descent import descend
 from padicfit.solver.digits.exact_fit import (
     at_full_precision,
     dependencies,
@@ -24,11 +23,12 @@ from padicfit.solver.digits.node import Node, refilled, root_node, saturated
 from padicfit.solver.digits.search import Search, has_cheap_tables
 from padicfit.solver.digits.subtrees import Branch
 from padicfit.solver.digits.system import System, system_of
+from padicfit.solver.local.descent import descend
 from padicfit.solver.minimax import least_maximum
 from padicfit.solver.optima import InfinitelyManyError, residue_class
 from padicfit.solver.problem import Problem, Settings, Solution
-from padicfit.solver.watch import StoppedError, Watch
-from padicfit.solver.workers import Workers, workers_for
+from padicfit.solver.runtime.watch import StoppedError, Watch
+from padicfit.solver.runtime.workers import Workers, workers_for
 
 SAMPLE_FROM = 30_000  # rows
 SAMPLE_ROWS = 1000

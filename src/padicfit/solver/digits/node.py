@@ -8,14 +8,14 @@ import numpy as np
 from gmpy2 import mpq, remove
 
 from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.modular import Field, field_of
 from padicfit.arithmetic.valuation import residues
+from padicfit.linalg.null_space import NullSpace, null_space
 from padicfit.solver.digits.decoders.code import row_classes
 from padicfit.solver.digits.decoders.table import row_tags, word_weights
+from padicfit.solver.digits.kernels.sweep import add_columns
 from padicfit.solver.digits.lattice import Step, lifted_columns, total_shift
 from padicfit.solver.digits.system import System
-from padicfit.solver.kernels.modular import Field, field_of
-from padicfit.solver.kernels.sweep import add_columns
-from padicfit.solver.null_space import NullSpace, null_space
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
 from padicfit.solver.digits.decoders.guess import clearest_guess, improved, stands_out
@@ -24,9 +25,8 @@ from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
 from padicfit.solver.digits.spreading import spread
 from padicfit.solver.digits.subtrees import Branch, Explorer, lightest_codeword, suits_tables
 from padicfit.solver.digits.system import WORD_WEIGHT, System
-from padicfit.solver.null_space import NullSpace
-from padicfit.solver.watch import PATIENCE
-from padicfit.solver.workers import Workers
+from padicfit.solver.runtime.watch import PATIENCE
+from padicfit.solver.runtime.workers import Workers
 
 # Costs are estimates in nanoseconds. They steer the search, and no result depends on their accuracy.
 NODE_COST = 3e5  # of a node in Python

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from padicfit.solver.digits.incumbent import Incumbent
 from padicfit.solver.digits.node import Node
 from padicfit.solver.digits.subtrees import Branch, Explorer, explore
-from padicfit.solver.workers import Workers
+from padicfit.solver.runtime.workers import Workers
 
 TURN_GROWTH = 1.25  # Early turns are short, since the incumbent then changes often.
 

@@ -13,23 +13,23 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import word_inverse
 from padicfit.solver.digits.decoders.table import (
+    base_p_digits,
     fits_table,
     row_tags,
-    spelled,
     table_space,
     with_residual,
     wrong_table,
 )
 from padicfit.solver.digits.exact_fit import fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent, Path
+from padicfit.solver.digits.kernels import sweep as kernel
+from padicfit.solver.digits.kernels.sweep import INDEX_MASK, KEY_SHIFT
+from padicfit.solver.digits.kernels.tables import HIGH_MASK, ROW_SHIFT
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
 from padicfit.solver.digits.system import WORD_WEIGHT, System
-from padicfit.solver.kernels import sweep as kernel
-from padicfit.solver.kernels.modular import word_inverse
-from padicfit.solver.kernels.sweep import INDEX_MASK, KEY_SHIFT
-from padicfit.solver.kernels.tables import HIGH_MASK, ROW_SHIFT
 
 LARGEST_PRIME = 31  # Beyond it, trying p values of a direction that no row sees costs too much.
 SUSPECT_EXACT_FIT = 2  # clean levels
@@ -167,7 +167,7 @@ class Explorer:
         if branch.tags is not None:
             return self._sweep(branch, keys, budget)
         node, p, span = branch.node, self.system.p, branch.node.span
-        point = spelled(int(keys[0]) & INDEX_MASK, p, span.rank)
+        point = base_p_digits(int(keys[0]) & INDEX_MASK, p, span.rank)
         agreeing = (point @ node.basis.digits[np.ix_(span.pivots, node.rows)] + node.residual) % p == 0
         solution = span._replace(factors=np.vstack([span.factors[:-1], point]))
         share = branch.share * _part_of_child(self.system, len(node.rows), branch.first or 0, branch.tried)
@@ -226,7 +226,7 @@ class Explorer:
 
     def _step(self, indices: list[int]) -> Step:
         p, width = self.system.p, self.system.width
-        point = p ** np.arange(len(indices)) @ spelled(np.array(indices), p, width)
+        point = p ** np.arange(len(indices)) @ base_p_digits(np.array(indices), p, width)
         return Step(np.arange(width), np.array([width]), point[None], len(indices), len(indices))
 
     @cached_property

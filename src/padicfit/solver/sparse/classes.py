@@ -7,9 +7,9 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.valuation import valuations
-from padicfit.solver.line_search import grouped_medoids
-from padicfit.solver.medoid import whole_weights
+from padicfit.solver.local.line_search import grouped_medoids
 from padicfit.solver.problem import Problem
+from padicfit.trees.medoid import whole_weights
 
 
 def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:

@@ -19,12 +19,12 @@ from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, valuations
 from padicfit.solver.digits.fit import search_digits
-from padicfit.solver.line_search import CoordinateSearch, tidied
+from padicfit.solver.local.line_search import CoordinateSearch, exact_coefficients
 from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.sparse.classes import merged_rows
 from padicfit.solver.sparse.lifting import Lifting
 from padicfit.solver.sparse.peeling import Peeler, Peeling
-from padicfit.solver.watch import StoppedError, Watch
 
 WIDEST_CORE = 4096  # columns; of more, a random part moves at a time
 _PART = 256  # columns in such a part, or in a bundle of independent components
@@ -137,7 +137,7 @@ class _Search:
             steps = self._core_solution(peeling, rows, columns, errors[places], is_whole and not kept.any())
             if any(steps):
                 moved = coef.astype(object)
-                moved[columns] = tidied(moved[columns] + objects(steps), self.modulus)
+                moved[columns] = exact_coefficients(moved[columns] + objects(steps), self.modulus)
                 coef = peeling.settled(moved, target, rows[:0], self.modulus)[0]
         return tuple(coef.tolist())
 

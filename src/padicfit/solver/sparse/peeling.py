@@ -12,12 +12,11 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.residue_ring import inverses, residue_type, times
+from padicfit.arithmetic.modular import WORD, word_modulus
+from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.arithmetic.valuation import residues
-from padicfit.solver.forest import spans
-from padicfit.solver.kernels.modular import WORD
-from padicfit.solver.kernels.peeling import mark_sources, peel, substitute
-from padicfit.solver.kernels.prime_powers import word_modulus
+from padicfit.solver.sparse.peeling_kernels import mark_sources, peel, substitute
+from padicfit.trees.forest import spans
 
 _BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
 
@@ -130,7 +129,7 @@ class _Program:
         self.factors = self.scaled(negated, np.repeat(self.scales, np.diff(self.starts)))
 
     def scaled(self, values: Array, scales: Array) -> Array:
-        return values * scales if self.modulus is None else times(values, scales, self.modulus)
+        return values * scales if self.modulus is None else multiply_residues(values, scales, self.modulus)
 
     def run(self, values: Array) -> Array:
         if self.modulus is not None and self.modulus < WORD:

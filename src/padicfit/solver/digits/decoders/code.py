@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.kernels.elimination import evaluate
-from padicfit.solver.kernels.modular import Field
-from padicfit.solver.null_space import NullSpace, null_space
+from padicfit.arithmetic.modular import Field
+from padicfit.linalg.elimination_kernels import evaluate
+from padicfit.linalg.null_space import NullSpace, null_space
 
 NO_LIMIT = 2**62
 _SCRAMBLE = 0x2545F4914F6CDD1D

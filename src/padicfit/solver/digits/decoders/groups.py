@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import SMALL, WORD, Field, ballot
 from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
 from padicfit.solver.digits.decoders.table import TablePlan, plan_table
-from padicfit.solver.kernels.branching import RESUME, branch
-from padicfit.solver.kernels.modular import SMALL, WORD, Field, ballot
-from padicfit.solver.workers import JOB_COST, Workers
+from padicfit.solver.digits.kernels.branching import RESUME, branch
+from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
 MOST_JOBS = 64

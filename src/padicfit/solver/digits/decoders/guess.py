@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import SMALL, WORD, ballot
+from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code
-from padicfit.solver.kernels.modular import SMALL, WORD, ballot
-from padicfit.solver.kernels.swaps import swap_pivots
-from padicfit.solver.null_space import NullSpace
-from padicfit.solver.workers import JOB_COST, Workers
+from padicfit.solver.digits.kernels.swaps import swap_pivots
+from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 FIRST_ROUND = 2e5  # nanoseconds
 LONGEST_ROUND = 16 * JOB_COST

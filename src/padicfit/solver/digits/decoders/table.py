@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import Field
 from padicfit.arithmetic.valuation import residues
 from padicfit.solver.digits.decoders.code import Candidate, Code
-from padicfit.solver.kernels.modular import Field
-from padicfit.solver.kernels.tables import (
+from padicfit.solver.digits.kernels.tables import (
     DIGIT_MASK,
     DIGIT_SHIFT,
     HIGH_MASK,
@@ -20,7 +20,7 @@ from padicfit.solver.kernels.tables import (
     count_agreements,
 )
 from padicfit.solver.problem import blocks
-from padicfit.solver.workers import JOB_COST, Workers
+from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_CELLS = 2**22
 SLICE_CELLS = 2**18  # A table of this size stays in the cache.
@@ -93,7 +93,7 @@ def wrong_table(
     return total - space[0][: field.p**k]
 
 
-def spelled(indices: Array | int, p: int, k: int) -> Array:
+def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
     """Return the k digits of each index, the highest first."""
     return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
 
@@ -138,11 +138,13 @@ def _decode_slices(inner: int, allowed: int, slices: range, code: Code) -> tuple
     vector = np.eye(1, code.rank + 1, code.rank, dtype=np.int64)[0]
     indices, wrongs = [], []
     for index in slices:
-        vector[:outer] = spelled(index, p, outer)
+        vector[:outer] = base_p_digits(index, p, outer)
         wrong = wrong_table(with_residual(tags, code.products(vector), p), weights, code.field, inner, space)
         within = np.flatnonzero(wrong <= min(allowed - code.fixed, code.total))
         indices.append(index * p**inner + within)
         wrongs.append(wrong[within].astype(np.int64) + code.fixed)
     found, wrong = np.concatenate(indices), np.concatenate(wrongs)
     order = np.argsort(wrong, kind="stable")
-    return np.column_stack([spelled(found[order], p, code.rank), np.ones(len(found), np.int64)]), wrong[order]
+    return np.column_stack([base_p_digits(found[order], p, code.rank), np.ones(len(found), np.int64)]), wrong[
+        order
+    ]

@@ -1,1 +1,0 @@
-"""The models behind the scikit-learn interface."""

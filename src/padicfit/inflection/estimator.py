@@ -1,0 +1,46 @@
+"""Word inflection (the linear paper, section 7.2)."""
+
+from sklearn.utils import Tags
+
+from padicfit.base.estimator import Estimator
+from padicfit.inflection.fit import InflectorModel
+
+
+class Inflector(InflectorModel, Estimator):
+    """Learn to inflect words, by rules that are exact 2-adic lines.
+
+    ``X`` is a list of words or of ``(lemma, tags)`` pairs, with tags such as ``"V;PST"``, and ``y`` is the
+    list of forms. Words are trimmed and normalised to NFC. ``score`` is accuracy.
+
+    Parameters
+    ----------
+    method : str, default="balls"
+        ``"balls"`` rewrites both ends of the word, by rules chosen on nested 2-adic balls. The published
+        methods are ``"global"`` and ``"neighbours"``, and their baselines are ``"siegel"``,
+        ``"local-siegel"``, ``"hybrid-siegel"`` and ``"copy"``. They predict ``""`` where the value of
+        their line is no word.
+    n_neighbors : int, default=20
+        For ``"neighbours"``, ``"local-siegel"`` and ``"hybrid-siegel"``. If there are fewer, all are used.
+
+    Attributes
+    ----------
+    examples_ : list of (lemma, form, tags)
+        The distinct training examples, sorted.
+    tag_sets_ : list of str
+    n_skipped_ : int
+        The rows that had a blank word.
+
+    Examples
+    --------
+    >>> model = Inflector().fit(["cat", "dog", "city", "baby"], ["cats", "dogs", "cities", "babies"])
+    >>> model.predict(["wug", "pony"]).tolist()
+    ['wugs', 'ponies']
+    >>> model.explain(["pony"])[0].rule
+    '-y → -ies'
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.required = True
+        tags.input_tags.two_d_array = False
+        return tags

@@ -1,0 +1,1 @@
+"""Exact rules from labels to labels, behind ``TaxonomyRegressor``."""

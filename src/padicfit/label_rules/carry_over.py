@@ -1,0 +1,247 @@
+"""Learn where the names on an input's path turn up again on its target's path.
+
+Each input node with training rows has an *anchor*: the target node where those rows go. A name is carried
+over to its *namesake*, the target node of that name nearest the anchor of its parent. Whether to do so is
+decided by the smallest input branch in which the training rows show it to be clearly right or clearly wrong.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.taxonomy.tree import Taxonomy
+from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked
+from padicfit.van_der_put.balls import run_starts
+
+_CLEAR_LEAD = 2  # Names by which right must lead wrong, or wrong right. One may match by chance.
+_IGNORED = re.compile(r"s\b|[^\w\n]|_")
+
+
+def folded(names: Sequence[str]) -> list[str]:
+    """Reduce names to what matters in a loose match: not case, accents, punctuation or a final s.
+
+    >>> folded(["Crêpe & Blini Pans", "crepes and\\nblini pan", "+"])
+    ['crepeandblinipan', 'crepeandblinipan', '+']
+    """
+    lines = "".join([name.replace("\n", " ") + "\n" for name in names])  # One pass is far quicker.
+    lines = _IGNORED.sub("", unicodedata.normalize("NFKD", lines).casefold().replace("&", " and "))
+    return [line or name for line, name in zip(lines.split("\n"), names, strict=False)]
+
+
+class Examples(NamedTuple):
+    """The training rows of one input column, as nodes."""
+
+    x: Array
+    y: Array
+    weight: Array  # Integers; rows of weight 0 are left out of everything.
+
+
+class Carried(NamedTuple):
+    """For each input: the node that its names lead to, or ``NO_NODE``, and the evidence for going there."""
+
+    node: Array
+    branch: Array  # The input node whose rows decided; NO_NODE for all rows.
+    kind: Array
+
+
+NEAR, FAR, ANCHOR = range(3)  # A namesake beside the anchor, one elsewhere, or no namesake but the anchor.
+
+
+class NameIndex:
+    """The nodes of a taxonomy, sorted by a spelling of their names."""
+
+    def __init__(self, taxonomy: Taxonomy, spelling: Callable[[Sequence[str]], list[str]]) -> None:
+        self.taxonomy, self.spelling = taxonomy, spelling
+        self.numbers: dict[str, int] = {}
+        names = np.fromiter(
+            map(self.numbers.setdefault, spelling(taxonomy.names), range(len(taxonomy))), np.int64
+        )
+        self.span = len(taxonomy) + 1
+        self.by_node = np.sort(names * self.span + np.arange(len(taxonomy)))
+        keys = names * self.span + taxonomy.parents + 1
+        self.children = np.argsort(keys, kind="stable")
+        self.by_parent = keys[self.children]
+
+    def nearest(self, names: Sequence[str], anchors: Array) -> tuple[Array, Array]:
+        """Climb from each anchor to the first node with namesakes under it.
+
+        Return its only child of that name, or else its only such descendant; and its depth.
+        """
+        tree, get = self.taxonomy, self.numbers.get
+        start = np.fromiter(map(get, self.spelling(names), repeat(-1)), np.int64) * self.span
+        at = np.searchsorted(self.by_node, start + anchors, "right")
+        depth = np.full(len(start), -1)
+        for neighbour in (at - 1, at):
+            node = self.by_node[neighbour % len(tree)] - start
+            named = np.flatnonzero((node >= 0) & (node < len(tree)))
+            shared = np.minimum(tree.shared_depths(node[named], anchors[named]), tree.depths[node[named]] - 1)
+            depth[named] = np.maximum(depth[named], shared)
+        top = tree.ancestors(anchors, np.maximum(depth, 0))
+        child, stop = (np.searchsorted(self.by_parent, start + top + k) for k in (1, 2))
+        low, high = (np.searchsorted(self.by_node, start + edge) for edge in (top + 1, tree.ends[top]))
+        only = np.where(high - low == 1, self.by_node[low % len(tree)] - start, NO_NODE)
+        return np.where(stop - child == 1, self.children[child % len(tree)], only), depth
+
+
+class CarryOver:
+    """What the training rows show of one input column's names."""
+
+    def __init__(
+        self, source: Taxonomy, target: Taxonomy, rows: Examples, state: dict[str, Any] | None = None
+    ) -> None:
+        self.source, self.target, self.rows = source, target, rows
+        if state is None:
+            self._learn()
+            return
+        for name, (least, bound) in {
+            "anchors": (-1, len(target)),
+            "namesakes": (-1, len(target)),
+            "kinds": (0, 2),
+        }.items():
+            values = np.array(state[name], np.int64)
+            if values.shape != (len(source) + 1,) or values.min() < least or values.max() >= bound:
+                raise ValueError(f"its {name} do not match its taxonomies")
+            setattr(self, name, values)
+
+    def state(self) -> dict[str, Any]:
+        """Return what was learnt, for each input node and then for no node."""
+        return {name: getattr(self, name).tolist() for name in ("anchors", "namesakes", "kinds")}
+
+    def carry(self, nodes: Array, tails: Sequence[Sequence[str]]) -> Carried:
+        """Follow the names that come after each input's deepest node with training rows."""
+        reached = self.anchors[nodes]
+        found = Carried(
+            np.where(self._gathers[nodes], reached, NO_NODE), nodes.copy(), np.full(len(nodes), ANCHOR)
+        )
+        step, rows = 0, list(range(len(nodes)))
+        while rows := [row for row in rows if len(tails[row]) > step]:
+            at = np.array(rows)
+            namesake, kind = self._namesakes([tails[row][step] for row in rows], reached[at])
+            branch, carries = (part[kind, nodes[at]] for part in self._verdicts)
+            goes = carries & (namesake != NO_NODE)
+            at = at[goes]
+            reached[at] = found.node[at] = namesake[goes]
+            found.branch[at], found.kind[at] = branch[goes], kind[goes]
+            step += 1
+        return found
+
+    def evidence(self, branch: int, kind: int) -> tuple[Array, Array]:
+        """Return the training rows behind a decision, and a mask of those that bear it out."""
+        (tested, right), end = self._last_names, self.source.ends[branch]
+        if kind == ANCHOR:
+            order, nodes = self._by_input
+            rows = order[nodes.searchsorted(branch) : nodes.searchsorted(end)]
+            return rows, (self.rows.y[rows] == self.anchors[branch]) | (right[rows] & (tested[rows] > branch))
+        order, nodes = self._tests[kind]
+        rows = order[nodes.searchsorted(branch + 1) : nodes.searchsorted(end)]
+        return rows, right[rows]
+
+    def _learn(self) -> None:
+        source, target = self.source, self.target
+        order, x = self._by_input
+        y, weight = self.rows.y[order], self.rows.weight[order]
+        anchors = self.anchors = np.full(len(source) + 1, NO_NODE)
+        self._anchor(np.full(len(x), NO_NODE), y, weight)
+        deep = np.arange(len(x))
+        for depth, level in enumerate(by_depth(source.depths), 1):
+            if not len(deep := deep[source.depths[x[deep]] >= depth]):
+                break
+            self._anchor(level[np.searchsorted(level, x[deep], "right") - 1], y[deep], weight[deep])
+        self._anchor(x, y, weight)  # A node's own rows say more than those under it.
+
+        seen = np.flatnonzero(source.holding(x))
+        self.namesakes, self.kinds = np.full(len(anchors), NO_NODE), np.zeros(len(anchors), np.int64)
+        names = [source.names[node] for node in seen.tolist()]
+        self.namesakes[seen], self.kinds[seen] = self._namesakes(names, anchors[source.parents[seen]])
+
+        # One child with most of the rows must not pull its parent's anchor into its own namesake.
+        right = self._right()
+        loose = ~np.isin(source.parents[right], x)
+        child, parent = right[loose], source.parents[right[loose]]
+        pulled = target.within(anchors[parent], self.namesakes[child])
+        anchors[parent[pulled]] = target.parents[self.namesakes[child[pulled]]]
+        named = np.intersect1d(right, parent)
+        anchors[named] = self.namesakes[named]
+
+    def _anchor(self, nodes: Array, y: Array, weight: Array) -> None:
+        """Anchor each node at the common ancestor of the middle half of its targets, to ignore outliers."""
+        order = np.argsort(nodes * len(self.target) + y, kind="stable")
+        starts, running = run_starts(nodes), np.cumsum(weight[order])
+        before = running[starts] - weight[order[starts]]
+        total = np.append(before[1:], running[-1]) - before
+        edges = (before + total // 4 + 1, before + total - total // 4)
+        low, high = (y[order[np.searchsorted(running, edge)]] for edge in edges)
+        self.anchors[nodes[starts]] = self.target.ancestors(low, self.target.shared_depths(low, high))
+
+    def _right(self) -> Array:
+        """Return the input nodes whose rows go to their namesakes, in branches where that is no accident."""
+        named = np.flatnonzero(self.namesakes[:-1] != NO_NODE)
+        named = named[self._verdicts[1][self.kinds[named], self.source.parents[named]]]
+        return named[self.target.within(self.anchors[named], self.namesakes[named])]
+
+    def _namesakes(self, names: Sequence[str], anchors: Array) -> tuple[Array, Array]:
+        """Find each name near its anchor: as it is spelt, or else loosely where that is nearer."""
+        node, depth = self._exact.nearest(names, anchors)
+        own = np.append(self.target.depths, 0)[anchors]
+        if len(again := np.flatnonzero(depth < own)):
+            loose, loose_depth = self._loose.nearest([names[k] for k in again.tolist()], anchors[again])
+            nearer = (loose_depth > depth[again]) & (loose != NO_NODE)
+            node[again[nearer]], depth[again[nearer]] = loose[nearer], loose_depth[nearer]
+        return node, np.where(depth >= own - 1, NEAR, FAR)
+
+    @cached_property
+    def _exact(self) -> NameIndex:
+        return NameIndex(self.target, list)
+
+    @cached_property
+    def _loose(self) -> NameIndex:
+        return NameIndex(self.target, folded)
+
+    @cached_property
+    def _by_input(self) -> tuple[Array, Array]:
+        rows = np.flatnonzero(self.rows.weight)
+        rows = rows[np.argsort(self.rows.x[rows], kind="stable")]
+        return rows, self.rows.x[rows]
+
+    @cached_property
+    def _gathers(self) -> Array:
+        """Mask the nodes without rows of their own whose children go to their namesakes."""
+        gathers = np.zeros(len(self.anchors), bool)
+        gathers[self.source.parents[self._right()]] = True
+        gathers[self._by_input[1]] = gathers[NO_NODE] = False
+        return gathers
+
+    @cached_property
+    def _last_names(self) -> tuple[Array, Array]:
+        """For each row: the last node on its path with a namesake, and whether its target lies there."""
+        tested = nearest_marked(self.source.parents, self.namesakes[:-1] != NO_NODE)[self.rows.x]
+        return tested, (tested != NO_NODE) & self.target.within(self.rows.y, self.namesakes[tested])
+
+    @cached_property
+    def _tests(self) -> list[tuple[Array, Array]]:
+        """For each kind: the rows that test it, sorted by the node that they test, and those nodes."""
+        tested, rows = self._last_names[0], self._by_input[0]
+        rows = rows[np.argsort(tested[rows], kind="stable")]
+        rows = rows[tested[rows] != NO_NODE]
+        groups = (rows[self.kinds[tested[rows]] == kind] for kind in (NEAR, FAR))
+        return [(group, tested[group]) for group in groups]
+
+    @cached_property
+    def _verdicts(self) -> tuple[Array, Array]:
+        """For each kind and input node: the branch that decides there, and whether names carry over."""
+        deciders, verdicts = [], []
+        firsts = np.append(np.arange(len(self.source)), NO_NODE) + 1
+        for rows, tested in self._tests:
+            starts, weight = run_starts(tested), self.rows.weight[rows]
+            balance = np.add.reduceat(np.where(self._last_names[1][rows], weight, -weight), starts)
+            votes, voters = np.append(0, np.cumsum(np.where(balance > 0, 1, -1))), tested[starts]
+            lead = votes[voters.searchsorted(self.source.ends)] - votes[voters.searchsorted(firsts)]
+            deciders.append(nearest_marked(self.source.parents, abs(lead[:-1]) >= _CLEAR_LEAD))
+            verdicts.append(lead[deciders[-1]] > 0)
+        return np.stack(deciders), np.stack(verdicts)

@@ -1,0 +1,1 @@
+"""Every elimination: modulo p, over Z_p and over Q."""

@@ -1,0 +1,63 @@
+"""p-adic polynomial regression in the Mahler basis (the Mahler paper, (12))."""
+
+from sklearn.utils import Tags
+
+from padicfit.base.estimator import Regressor
+from padicfit.mahler.fit import MahlerModel
+
+
+class MahlerRegression(MahlerModel, Regressor):
+    """The Mahler series ``sum_k w_k binom(z, k)`` of least p-adic loss, with every weight in Z_p.
+
+    z takes the digits of a row's inputs in turn. Inputs and targets must lie in Z_p: integers of either
+    sign, or fractions whose denominator is prime to p. Where the terms outnumber the distinct inputs and
+    the loss is 0, the fit is the exact one with the least sum of the weights' norms.
+
+    Parameters
+    ----------
+    p : int, default=2
+        The prime.
+    degree : int, list of int or "auto", default=8
+        The paper's K. From a list, or from a ladder of degrees for ``"auto"``, the lowest degree with the
+        least mean loss on a validation split is chosen, and then fitted on all rows.
+    basis : {"interleaved", "tensor"}, default="interleaved"
+        ``"tensor"`` takes the products of each input's own binomials, up to a total of ``degree``.
+    precision : int, optional
+        Work modulo ``p**precision``, which is far faster at high degree. The default is exact.
+    validation_fraction : float, default=0.25
+        The share of the rows that is held out to choose the degree.
+    loss, base, solver, time_limit, n_jobs, random_state, verbose, beta, scheduler
+        As for ``PadicLinearRegression``. The time limit covers all targets and all degrees.
+    alpha : rational, default=0
+        Charges each weight, w_0 included, as a residual of this weight.
+
+    Attributes
+    ----------
+    coef_ : object array of shape (n_terms,) or (n_targets, n_terms)
+        The weights, in the order of ``term_names()``. ``intercept_`` is 0, since w_0 is the constant.
+    degree_ : int
+    loss_, lower_bound_ : Fraction
+        The training loss over all targets, and a proven bound on the least loss.
+    optimal_ : bool
+        Whether the loss is proven least. If not, ``fit`` warns.
+    support_ : array of int
+        The rows that are fitted exactly in every target.
+    norm_sum_ : Fraction
+        The sum of the weights' norms.
+    norm_bound_ : Fraction or None
+        A proven bound on that sum among exact fits, where it was minimised. If they differ, ``fit`` warns.
+    validation_losses_ : dict
+        The mean validation loss of each degree tried, where the degree was chosen.
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(6)], [0, 1, 4, 9, 16, 100]
+    >>> model = MahlerRegression(p=7, degree=2).fit(X, y)
+    >>> model.equation(), model.loss_, model.optimal_
+    ('y = C(x0,1) + 2*C(x0,2)', Fraction(1, 1), True)
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

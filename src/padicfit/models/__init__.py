@@ -1,1 +1,0 @@
-"""The models themselves. Nothing here imports scikit-learn, which takes a second to load."""

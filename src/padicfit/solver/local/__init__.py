@@ -1,0 +1,1 @@
+"""Moves from one model to a better one nearby: descent, line searches and the random walk."""

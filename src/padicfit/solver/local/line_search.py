@@ -1,0 +1,198 @@
+"""Exact minimisation of a summed loss along a line.
+
+A step t turns residual r into ``r - t s``, which costs ``|s| |t - r/s|``. So the best step is a weighted
+medoid of the roots r/s. Coordinates that share no row are searched together, in one pass over one trie.
+"""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from gmpy2 import mpq
+
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    elementwise,
+    exact_product,
+    integer_product,
+    is_sparse,
+    magnitude,
+    narrowed,
+    objects,
+)
+from padicfit.arithmetic.exact import Exact, exact
+from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
+from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
+from padicfit.solver.problem import Problem
+from padicfit.trees.medoid import medoids, whole_costs, whole_weights
+from padicfit.trees.trie import APART, SharedDigits, build_trie, sorted_points
+
+MAX_SWEEPS = 50  # Without a precision, ever deeper digits may go on improving for ever.
+
+
+class Roots(NamedTuple):
+    """The entries of a line whose cost depends on the step. Each costs ``base**-(level + v(t - value))``."""
+
+    entries: Array
+    values: Array
+    levels: Array  # The valuations of the slopes.
+
+
+def image(problem: Problem, vector: Sequence[Exact]) -> Array:
+    """Return ``design @ vector``, as residues where there is a precision."""
+    if (modulus := problem.modulus) is None:
+        return narrowed(exact_product(problem.design, vector))
+    values = residues(integer_product(problem.design, [int(c) for c in vector]), modulus)
+    return values.astype(residue_type(modulus), copy=False)
+
+
+def residuals_of(problem: Problem, coef: Sequence[Exact]) -> Array:
+    """Return ``target - design @ coef``, in an array that can take any later residual too."""
+    modulus, errors = problem.modulus, difference(problem.target, image(problem, coef))
+    if modulus is None:
+        return errors.astype(object) if all_whole(errors) else elementwise(mpq, errors)
+    return residues(errors, modulus).astype(residue_type(modulus))
+
+
+def stepped(residuals: Array, slopes: Array, steps: Any, modulus: int | None) -> Array:
+    """Return the residuals after steps along a line."""
+    if modulus is None:
+        return residuals - slopes.astype(object) * steps
+    return (residuals - multiply_residues(slopes, steps, modulus)) % modulus
+
+
+def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
+    """Find the step that fits each entry. Over Z_p, one that no integral step fits keeps its cost."""
+    p, modulus = problem.p, problem.modulus
+    levels = valuations(slopes, p)
+    moves = levels != INFINITE
+    if problem.integral or modulus is not None:
+        moves &= valuations(residuals, p) >= levels
+    entries = np.flatnonzero(moves)
+    tops, bottoms, levels = residuals[entries], slopes[entries], levels[entries]
+    if modulus is None:
+        whole = bottoms.dtype != object and magnitude(bottoms) == 1 and all_whole(tops)
+        values = tops * bottoms if whole else tops / elementwise(mpq, bottoms)
+        return Roots(entries, values, levels)
+    powers = p ** levels.astype(residue_type(modulus))
+    return Roots(
+        entries, multiply_residues(tops // powers, inverses(bottoms // powers, modulus), modulus), levels
+    )
+
+
+def grouped_medoids(
+    problem: Problem, values: Array, groups: Array, weights: Array, digits: Any, last_first: int = 0
+) -> tuple[Array, Array, Fraction]:
+    """Return, for each group 0, 1, ..., its medoid, and its cost in the unit that is returned with them.
+
+    The weights are whole. Entry i is free once ``digits[i]`` digits match, unless ``digits`` is ``None``.
+    The last ``last_first`` entries win ties.
+    """
+    points = sorted_points(values, problem.p, digits)
+    keys, leaf = np.unique(groups * len(points.values) + points.position, return_inverse=True)
+    group, point = np.divmod(keys, len(points.values))
+    gaps = np.where(group[1:] == group[:-1], SharedDigits(points.gaps).between(point[:-1], point[1:]), APART)
+    trie = build_trie(gaps, None if points.precision is None else points.precision[point])
+    merged, rank = np.zeros(len(keys), weights.dtype), np.ones(len(keys), np.int64)
+    np.add.at(merged, leaf, weights)
+    rank[leaf[len(leaf) - last_first :]] = 0
+    best = medoids(trie, merged, problem.cost_base, rank)
+    roots = trie.roots
+    return points.values[point[best.point[roots]]], best.cost[roots], best.unit
+
+
+def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, lines: Array) -> Array:
+    """Return the best step along each of the lines 0, 1, ..., given by entries. Ties go to 0."""
+    count, roots = int(lines.max()) + 1, line_roots(problem, residuals, slopes)
+    distinct, position = np.unique(roots.levels, return_inverse=True)
+    weights = narrowed(objects(whole_costs(distinct.tolist(), problem.cost_base)[0]))[position]
+    if problem.weights is not None:
+        weights = narrowed(weights.astype(object) * problem.weights[rows[roots.entries]].astype(object))
+    stay = np.zeros(count, np.int64)  # A weightless point at 0 on each line.
+    weights = whole_weights(np.concatenate([weights, stay]), len(weights) + count)[0]
+    digits = None if problem.precision is None else problem.precision - np.concatenate([roots.levels, stay])
+    # The trie tells equal numbers by their text, so they must have one type.
+    values = np.concatenate([roots.values, stay if all_whole(roots.values) else elementwise(mpq, stay)])
+    groups = np.concatenate([lines[roots.entries], np.arange(count)])
+    steps = grouped_medoids(problem, values, groups, weights, digits, count)[0]
+    return steps if problem.precision is not None else steps.astype(object)
+
+
+def search_line(problem: Problem, coef: Sequence[Exact], direction: Sequence[Exact]) -> tuple[Exact, ...]:
+    """Return the best ``coef + t * direction``. Over Z_p, t is integral and the direction must be."""
+    slopes = image(problem, direction)
+    rows = np.arange(len(slopes))
+    step = exact(best_steps(problem, rows, residuals_of(problem, coef), slopes, np.zeros_like(rows))[0])
+    return exact_coefficients(objects(coef) + objects(direction) * step, problem.modulus)
+
+
+def polish(
+    problem: Problem, coef: Sequence[Exact], stopped: Callable[[], bool] = lambda: False
+) -> tuple[Exact, ...]:
+    """Move one coefficient at a time to its best value, until none can improve or ``stopped()`` is true."""
+    return CoordinateSearch(problem).polish(coef, stopped)
+
+
+class CoordinateSearch:
+    """Coordinate searches on one problem, dense or sparse, from any number of starting points."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.columns = problem.design.tocsc() if is_sparse(problem.design) else problem.design
+        self.batches = _disjoint_batches(self.columns)
+
+    def polish(self, coef: Sequence[Exact], stopped: Callable[[], bool] = lambda: False) -> tuple[Exact, ...]:
+        """Return coefficients of no greater loss. A ``"max"`` loss is no medoid, and is left alone."""
+        problem, modulus = self.problem, self.problem.modulus
+        if problem.loss == "max":
+            return tuple(coef)
+        values, residuals = objects(coef), residuals_of(problem, coef)
+        changed = np.zeros(len(residuals), np.int64)  # The last turn on which each residual changed.
+        for turn in range(MAX_SWEEPS * len(self.batches)):
+            if stopped() or turn - changed.max() > len(self.batches):
+                break
+            batch = self.batches[turn % len(self.batches)]
+            rows, slopes, lines = self.entries(batch)
+            # A search can gain only with a wrong row, and only if a row has changed since the last one.
+            wrong, fresh = residuals[rows] != 0, changed[rows] > turn - len(self.batches)
+            open_lines = np.intersect1d(lines[wrong], lines[fresh])
+            if not len(open_lines):
+                continue
+            kept = np.isin(lines, open_lines)
+            rows, slopes, lines = rows[kept], slopes[kept], np.searchsorted(open_lines, lines[kept])
+            steps = best_steps(problem, rows, residuals[rows], slopes, lines)
+            values[batch[open_lines]] += steps.astype(object)
+            residuals[rows] = stepped(residuals[rows], slopes, steps[lines], modulus)
+            changed[rows[steps[lines] != 0]] = turn
+        return exact_coefficients(values, modulus)
+
+    def entries(self, batch: Array) -> tuple[Array, Array, Array]:
+        """Return the row, the value and the place in the batch of each entry in these columns."""
+        part = self.columns[:, batch]
+        if is_sparse(part):
+            return part.indices, part.data, np.repeat(np.arange(len(batch)), np.diff(part.indptr))
+        rows, lines = np.nonzero(part)
+        return rows, part[rows, lines], lines
+
+
+def _disjoint_batches(columns: Any) -> list[Array]:
+    """Split the columns into sets within which no two share a row, greedily."""
+    height, width = columns.shape
+    if not is_sparse(columns):
+        return list(np.arange(width)[:, None])
+    used = np.zeros(height, object)  # The batches that meet each row, as bits.
+    batch_of = np.zeros(width, np.int64)
+    for column, rows in enumerate(np.split(columns.indices, columns.indptr[1:-1])):
+        taken = int(np.bitwise_or.reduce(used[rows], initial=0))
+        bit = ~taken & (taken + 1)
+        used[rows] |= objects([bit])
+        batch_of[column] = bit.bit_length() - 1
+    order = np.argsort(batch_of, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1)
+
+
+def exact_coefficients(values: Array, modulus: int | None) -> tuple[Exact, ...]:
+    """Return working values as plain exact numbers, or as residues."""
+    return tuple(exact(value) if modulus is None else int(value) % modulus for value in values)

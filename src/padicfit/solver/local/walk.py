@@ -1,0 +1,177 @@
+"""The Mahler paper's random walk, (16) and (17).
+
+By (17) the next state has density ``exp(-beta L)``, whatever the present one; L is the mean loss. A small
+space is drawn from directly. In a larger one, a step redraws the state exactly along each line of a basis in
+turn. The bases do not depend on the state, so the same law is stationary.
+
+Floats serve only as probabilities. States and losses are exact.
+"""
+
+import math
+import random
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, is_sparse, objects
+from padicfit.arithmetic.exact import Exact, exact_option
+from padicfit.arithmetic.valuation import valuations
+from padicfit.linalg.solution_set import solution_set
+from padicfit.solver.local.line_draw import choose, draw_step
+from padicfit.solver.local.line_search import image, line_roots, residuals_of, stepped
+from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.runtime.watch import Watch
+from padicfit.trees.medoid import whole_costs, whole_weights
+from padicfit.trees.trie import sorted_points
+
+DEFAULT_STEPS = 100
+SMALL_SPACE = 2**22  # States times rows, up to which every state is scored.
+_ROWS_PER_COLUMN = 8  # In the sample of rows to which a basis is fitted.
+_WIDEST_BASIS = 256
+_LOG_HOTTEST = 600.0  # Energies are capped short of the largest float.
+
+
+def walk(problem: Problem, settings: Settings) -> Solution:
+    """Take one step for each beta of the schedule, and return the best state that was visited."""
+    walker = _Walker(problem, settings)
+    schedule = walker.default_schedule() if settings.beta is None else log_schedule(settings.beta)
+    best: tuple[Exact, ...] = tuple(walker.state)
+    least, history, interrupted = walker.loss(), [], False
+    try:
+        for log_beta in schedule:
+            if walker.stopped() or (settings.beta is None and least == walker.lower_bound):
+                break
+            walker.step(log_beta)
+            history.append((loss := walker.loss()) / walker.total_weight)
+            if loss < least:
+                best, least = tuple(walker.state), loss
+    except KeyboardInterrupt:
+        interrupted = True
+    return problem.solution(best, walker.lower_bound, history=history, interrupted=interrupted)
+
+
+def log_schedule(beta: Any) -> list[float]:
+    """Read a schedule, which is one beta for every step or a list of them, as logarithms."""
+    several = isinstance(beta, list | tuple | range) or np.ndim(beta) > 0
+    logs = []
+    for value in beta if several else [beta]:
+        number = value if isinstance(value, float | np.floating) else exact_option("beta", value)
+        if not 0 <= number < math.inf:
+            raise ValueError(f"beta must be finite and not negative, got {value!r}")
+        logs.append(_log(number))
+    if not logs:
+        raise ValueError("beta must hold at least one number")
+    return logs if several else logs * DEFAULT_STEPS
+
+
+def _log(value: Any) -> float:
+    top, bottom = value.as_integer_ratio()
+    return math.log(top) - math.log(bottom) if top else -math.inf
+
+
+class _Walker:
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        if problem.precision is None or problem.loss != "sum":
+            raise ValueError("solver='walk' needs a precision, and loss='sum'")
+        self.problem, self.precision, self.rng = problem, problem.precision, random.Random(settings.seed)
+        self.stopped = Watch(settings.time_limit).expired
+        self.modulus, (rows, width) = problem.p**problem.precision, problem.design.shape
+        weights = [1] * rows if problem.weights is None else problem.weights.tolist()
+        self.total_weight, self.lightest = sum(weights), min(filter(None, weights))
+        self.shares = np.array([float(weight / self.total_weight) for weight in weights])
+        self.columns = problem.design.tocsc() if is_sparse(problem.design) else problem.design
+        self.state = objects([self.rng.randrange(self.modulus) for _ in range(width)])
+        self.residuals = residuals_of(problem, self.state.tolist())
+        self.steps_taken, self.lower_bound = 0, Fraction(0)
+        self.space: _Space | None = None
+        if width < 23 and self.modulus**width * rows <= SMALL_SPACE:
+            self.space = _Space(problem, self.modulus)
+            self.lower_bound = self.space.least
+
+    def default_schedule(self) -> list[float]:
+        """Raise beta geometrically, from 1 to where the last digit of the lightest row is frozen."""
+        smallest_gain = _log(
+            Fraction(self.lightest) / self.total_weight * (1 - 1 / Fraction(self.problem.base))
+        )
+        entropy = math.log(20 + math.log(self.problem.p) * len(self.state))
+        last = entropy - smallest_gain + (self.precision - 1) * _log(self.problem.base)
+        return np.linspace(0, last, DEFAULT_STEPS).tolist()
+
+    def loss(self) -> Fraction:
+        return self.problem.loss_of_valuations(valuations(self.residuals, self.problem.p))
+
+    def step(self, log_beta: float) -> None:
+        if self.space is not None:
+            self.state = self.space.draw(log_beta, self.rng)
+            self.residuals = residuals_of(self.problem, self.state.tolist())
+            return
+        levels = np.arange(self.precision) * _log(self.problem.base)
+        heat = np.exp(np.minimum(log_beta - levels, _LOG_HOTTEST))
+        for moved, direction, rows, slopes in self._lines():
+            if self.stopped():
+                break
+            step = self._draw(rows, slopes, heat)
+            self.state[moved] = (self.state[moved] + direction * step) % self.modulus
+            self.residuals[rows] = stepped(self.residuals[rows], slopes, step, self.modulus)
+        self.steps_taken += 1
+
+    def _draw(self, rows: Array, slopes: Array, heat: Array) -> int:
+        problem = self.problem
+        roots = line_roots(problem, self.residuals[rows], slopes)
+        if not len(roots.entries):
+            return self.rng.randrange(self.modulus)
+        points = sorted_points(roots.values, problem.p, self.precision - roots.levels)
+        weights = self.shares[rows[roots.entries]] * np.exp(-roots.levels * _log(problem.base))
+        return draw_step(points, np.bincount(points.position, weights), heat, problem.p, self.rng)
+
+    def _lines(self) -> Iterator[tuple[Any, Any, Array, Array]]:
+        """Yield the coefficients that a line moves and their rates, then the rows and their slopes.
+
+        Steps along the axes alternate with steps along directions that each move one row of a random basis
+        of rows. In a Mahler design those shift one class of inputs alone, which no axis does.
+        """
+        problem, (height, width) = self.problem, self.columns.shape
+        everything = np.arange(height)
+        widest = _WIDEST_BASIS if self.modulus < 2**56 else _WIDEST_BASIS // 4
+        if self.steps_taken % 2 and width <= widest:
+            sample = self.rng.sample(range(height), min(height, _ROWS_PER_COLUMN * width))
+            part = problem.design[sample]
+            part = part.toarray() if is_sparse(part) else part
+            found = solution_set(part, np.zeros(len(part), np.int64), problem.p, self.precision, self.stopped)
+            for direction in () if found is None else found.basis.T.astype(object):
+                yield slice(None), direction, everything, image(problem, direction.tolist())
+        elif is_sparse(self.columns):
+            for j, (start, stop) in enumerate(
+                zip(self.columns.indptr, self.columns.indptr[1:], strict=False)
+            ):
+                yield j, 1, self.columns.indices[start:stop], self.columns.data[start:stop]
+        else:
+            for j in range(width):
+                yield j, 1, everything, self.columns[:, j]
+
+
+class _Space:
+    """Every state of a small space, with its exact loss."""
+
+    def __init__(self, problem: Problem, modulus: int) -> None:
+        self.shape = (modulus,) * problem.design.shape[1]
+        states = np.indices(self.shape).reshape(len(self.shape), -1)
+        levels = valuations((problem.target[:, None] - problem.design @ states) % modulus, problem.p)
+        weights, denominator = whole_weights(problem.weights, len(levels))
+        prices, unit = whole_costs(list(range(problem.precision or 0)), problem.base)
+        fits_words = max(prices) * sum(weights.tolist()) < 2**63
+        price_of = np.array([*prices, 0], np.int64 if fits_words else object)
+        losses = weights.astype(price_of.dtype) @ price_of[np.minimum(levels, len(prices))]
+        distinct, kind, self.counts = np.unique(losses, return_inverse=True, return_counts=True)
+        self.order, self.starts = np.argsort(kind, kind="stable"), np.cumsum(self.counts) - self.counts
+        self.least = int(distinct[0]) * unit / denominator
+        scale = _log(unit / sum(weights.tolist()))
+        self.log_excess = np.array([_log(excess) + scale for excess in (distinct - distinct[0]).tolist()])
+
+    def draw(self, log_beta: float, rng: random.Random) -> Array:
+        """Draw a loss by its total mass, and then one of its states."""
+        kind = choose(np.log(self.counts) - np.exp(np.minimum(log_beta + self.log_excess, _LOG_HOTTEST)), rng)
+        index = self.order[self.starts[kind] + rng.randrange(self.counts[kind])]
+        return objects([int(c) for c in np.unravel_index(index, self.shape)])

@@ -1,0 +1,1 @@
+"""What a search runs on: its clock, its count of work, and its workers."""

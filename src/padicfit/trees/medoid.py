@@ -1,0 +1,126 @@
+"""The problem in one unknown: minimise ``sum_i w_i * base**-v(t - c_i)`` over t.
+
+Some c_i is optimal. Within a ball of level l, a point costs what it costs within its own child ball, plus
+``base**-l`` for all the weight in the other children. So one pass up the digit trie finds the best.
+"""
+
+from fractions import Fraction
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, magnitude, over_common_denominator
+from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.valuation import residue, scalar_valuation
+from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
+
+_FEW = 20  # Up to this many rows, comparing every pair is quicker than building the trie.
+
+
+class Medoids(NamedTuple):
+    """The best point within each node of a trie. Its loss there is ``cost * unit``."""
+
+    point: Array
+    cost: Array
+    unit: Fraction
+
+
+def medoid(
+    values: Array, p: int, base: Exact, weights: Array | None = None, precision: Any = None
+) -> tuple[Exact, Fraction]:
+    """Return the best t and its loss. Of tied points, the first in the order of digits wins.
+
+    The values and the weights are exact arrays, not empty; no weight is negative. With a precision e, for
+    all rows or for each, a row costs nothing once ``v(t - c_i) >= e_i``, and the values must lie in Z_p.
+
+    >>> medoid(np.array([1, 5, 9, 2]), 2, 2)
+    (1, Fraction(11, 8))
+    """
+    if len(values) <= _FEW and precision is None:
+        return _by_pairs(values.tolist(), p, base, [1] * len(values) if weights is None else weights.tolist())
+    points = sorted_points(values, p, precision)
+    merged, denominator = point_weights(points, weights)
+    best = medoids(build_trie(points.gaps, points.precision), merged, base)
+    return points.values.item(best.point[-1]), int(best.cost[-1]) * best.unit / denominator
+
+
+def whole_weights(weights: Array | None, rows: int) -> tuple[Array, int]:
+    """Return weights as integers over a denominator, in words only if their sum fits one."""
+    if weights is None:
+        return np.ones(rows, np.int64), 1
+    whole, denominator = over_common_denominator(weights)
+    return whole.astype(np.int64 if magnitude(whole) * rows < 2**63 else object), denominator
+
+
+def point_weights(points: Points, weights: Array | None) -> tuple[Array, int]:
+    """Add up the rows' weights at each point, as integers over a denominator."""
+    whole, denominator = whole_weights(weights, len(points.position))
+    merged = np.zeros(len(points.values), whole.dtype)
+    np.add.at(merged, points.position, whole)
+    return merged, denominator
+
+
+def whole_costs(levels: list[int], base: Exact) -> tuple[list[int], Fraction]:
+    """Write ``base**-level`` for each level as an integer times one unit."""
+    low, high = min(levels, default=0), max(levels, default=0)
+    a, b = base.numerator, base.denominator
+    return [a ** (high - level) * b ** (level - low) for level in levels], Fraction(b) ** low / Fraction(
+        a
+    ) ** high
+
+
+def charged_weights(trie: Trie, totals: Array) -> Array:
+    """Return each node's weight without the leaves that cover it, which cost nothing anywhere within it."""
+    covers = np.flatnonzero((trie.parent >= 0) & (trie.level == trie.level[trie.parent]))
+    charged = totals.copy()
+    charged[trie.parent[covers]] -= totals[covers]
+    return charged
+
+
+def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) -> Medoids:
+    """Find the best point within every node, given the points' integer weights.
+
+    Ties go to the point of least rank, and then to the first.
+    """
+    totals, count = trie.totals(weights), len(weights)
+    charged = charged_weights(trie, totals)
+    prices, unit = whole_costs([layer.level for layer in trie.layers], base)
+    cost = np.zeros(len(totals), totals.dtype)
+    choice = np.arange(len(totals))  # rank * count + point, so that the least is the one preferred.
+    if rank is not None:
+        choice[:count] += rank * count
+    for (level, balls, children, starts), price in zip(trie.layers, prices, strict=True):
+        if cost.dtype != object and max(int(totals[balls].max()), 1) * price >= 2**63:
+            cost = cost.astype(object)
+        parents = trie.parent[children]
+        outside = charged[parents] - np.where(trie.level[children] == level, 0, totals[children])
+        offers = cost[children] + outside.astype(cost.dtype, copy=False) * price
+        cost[balls] = np.minimum.reduceat(offers, starts)
+        choice[balls] = np.minimum.reduceat(
+            np.where(offers == cost[parents], choice[children], 2**63 - 1), starts
+        )
+    return Medoids(choice % count, cost, unit)
+
+
+def _by_pairs(values: list[Exact], p: int, base: Exact, weights: list[Exact]) -> tuple[Exact, Fraction]:
+    pairs = [(i, j) for i, j in combinations(range(len(values)), 2) if values[i] != values[j]]
+    levels = [scalar_valuation(values[i] - values[j], p) for i, j in pairs]
+    prices, unit = whole_costs(levels, base)
+    losses: list[Exact] = [0] * len(values)
+    for (i, j), price in zip(pairs, prices, strict=True):
+        losses[i] += weights[j] * price
+        losses[j] += weights[i] * price
+    least = min(losses)
+    best, *tied = {value for value, loss in zip(values, losses, strict=True) if loss == least}
+    for value in tied:
+        if _digit(value, best, p) < _digit(best, value, p):
+            best = value
+    return best, least * unit
+
+
+def _digit(value: Exact, other: Exact, p: int) -> Exact:
+    """Return a number's digits up to the first in which it differs from another, scaled to an integer."""
+    level = scalar_valuation(value - other, p)
+    shift = max(-min(scalar_valuation(value, p), scalar_valuation(other, p)), 0)
+    return residue(value * p**shift, p ** (level + shift + 1))

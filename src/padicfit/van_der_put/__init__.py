@@ -1,0 +1,1 @@
+"""Van der Put regression: models that are constant on p-adic balls."""
