@@ -9,20 +9,16 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import overload
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.compiled import helper, high_word
 
 SMALL = 2**16  # Below this, a product fits in 32 bits and inverses come from a table.
 WORD = 2**62
 ALWAYS, NEVER = 0, 1  # Ballot boxes of the rows that the unknown cannot change.
 
 Modulus = tuple[int, int, int]  # p and two constants of the reduction
-
-instruction: Any = intrinsic  # Its first parameter is Numba's, which a type checker cannot know.
-helper = register_jitable(error_model="numpy", _nrt=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +56,6 @@ def word_modulus(size: int) -> Modulus:
     return field_of(size).modulus if size >= SMALL and size % 2 else (size, 2**32 // size, 0)
 
 
-@instruction
-def _high_word(typing_context: Any, a: Any, b: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(128)
-        product = builder.mul(*(builder.sext(argument, wide) for argument in arguments))
-        return builder.trunc(builder.ashr(product, wide(64)), ir.IntType(64))
-
-    return types.int64(types.int64, types.int64), generate
-
-
 def _montgomery(a: Any, b: Any, modulus: Any) -> Any:
     """Return ``a * b / R`` mod p, where R is 2**64 in compiled code and 1 here."""
     return a * b % modulus[0]
@@ -78,7 +64,7 @@ def _montgomery(a: Any, b: Any, modulus: Any) -> Any:
 @overload(_montgomery)
 def _compiled_montgomery(a: Any, b: Any, modulus: Any) -> Any:
     def product(a: Any, b: Any, modulus: Any) -> Any:
-        value = _high_word(a, b) - _high_word(a * b * modulus[1], modulus[0])
+        value = high_word(a, b) - high_word(a * b * modulus[1], modulus[0])
         return value + modulus[0] if value < 0 else value
 
     return product

@@ -4,13 +4,10 @@ The kernel only discards. Its budgets are integers that are rounded up, and it h
 be a leaf back to Python, where losses are exact. A candidate is a key: its wrong weight, then its index.
 """
 
-from typing import Any
-
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import helper, instruction
-from padicfit.compiled import lean_kernel
+from padicfit.compiled import count_ones, helper, lean_kernel
 from padicfit.solver.digits.kernels.tables import (
     DIGIT_MASK,
     DIGIT_SHIFT,
@@ -151,7 +148,7 @@ def _keep(
         for i in range(len(tags)):
             tag = tags[i]
             kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
-            count += ~_set_bits(tag & mask) & 1
+            count += ~count_ones(tag & mask) & 1
         return count
     _products(scratch[0, : k - k // 2], p, high)
     _products(scratch[0, k - k // 2 : k], p, low)
@@ -163,11 +160,6 @@ def _keep(
         kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
         count += scratch[3, np.uint64(value)]
     return count
-
-
-@instruction
-def _set_bits(typing_context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @helper
