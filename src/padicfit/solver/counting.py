@@ -4,7 +4,7 @@ It is the digit search with base 1, where a wrong row costs the same at any dept
 ours to choose, and modulo a large one almost nothing agrees by chance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
@@ -16,18 +16,20 @@ from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
 
 
-def most_rows(problem: Problem, settings: Settings, watch: Watch) -> Solution:
+def most_rows(
+    problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution] | None = None
+) -> Solution:
     """Return the model that leaves the least weight of rows unfitted."""
     if problem.precision is not None:
-        return search_digits(problem, settings, watch)
+        return search_digits(problem, settings, watch, starts)
     for unconstrained in _at_large_primes(problem):
         try:
-            found = search_digits(unconstrained, settings, watch)
+            found = search_digits(unconstrained, settings, watch, starts)
             break
         except UnluckyPrimeError:
             continue
     if problem.integral and any(c.denominator % problem.p == 0 for c in found.coef):
-        constrained = search_digits(problem, settings, Watch(0) if found.interrupted else watch)
+        constrained = search_digits(problem, settings, Watch(0) if found.interrupted else watch, starts)
         bound = max(found.lower_bound, constrained.lower_bound)
         return replace(
             constrained, lower_bound=bound, interrupted=found.interrupted or constrained.interrupted
@@ -35,11 +37,13 @@ def most_rows(problem: Problem, settings: Settings, watch: Watch) -> Solution:
     return replace(found, valuations=problem.residual_valuations(found.coef))
 
 
-def tied_counts(problem: Problem, settings: Settings, loss: Fraction) -> Iterator[tuple[Exact, ...]]:
+def tied_counts(
+    problem: Problem, settings: Settings, loss: Fraction, watch: Watch | None = None
+) -> Iterator[tuple[Exact, ...]]:
     """Yield every model with this count, which must be the least, perhaps more than once."""
     for posed in [problem] if problem.is_integral else _at_large_primes(problem):
         try:
-            yield from tied_optima(posed, settings, loss)
+            yield from tied_optima(posed, settings, loss, watch)
             return
         except UnluckyPrimeError:
             continue

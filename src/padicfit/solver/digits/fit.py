@@ -1,7 +1,7 @@
 """The digit search from end to end: prepare the root, search, and turn leaves into coefficients."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -37,10 +37,12 @@ SOLVING_PACE = 4e11  # unknowns cubed times bits squared, in a second
 NARROW = 12  # columns
 
 
-def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solution:
-    """Return the best model found, with a proven bound."""
-    system, root, rank = _prepare(problem)
-    with workers_for(settings, watch) as workers:
+def search_digits(
+    problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution] | None = None
+) -> Solution:
+    """Return the best model found, with a proven bound. A long search asks ``starts`` for a model."""
+    with watch.excusing_compilation(), workers_for(settings, watch) as workers:
+        system, root, rank = _prepare(problem)
         search = Search(
             system,
             root,
@@ -66,6 +68,8 @@ def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solutio
     seconds = (
         math.inf if search.lower_bound() == search.best.loss else 0 if interrupted else watch.seconds_left
     )
+    if starts and search.lower_bound() < search.best.loss and not interrupted:
+        start = min(filter(None, [start, starts()]), key=lambda solution: solution.loss)
     if search.best.leaf is not None or start is None or search.best.loss > system.total_weight:
         node = search.best.leaf or (search.stack[-1].node if search.stack else root)
         found = problem.solution(
@@ -75,20 +79,23 @@ def search_digits(problem: Problem, settings: Settings, watch: Watch) -> Solutio
     return replace(start, lower_bound=bound, rank=rank, interrupted=interrupted)
 
 
-def tied_optima(problem: Problem, settings: Settings, loss: Fraction) -> Iterator[tuple[Exact, ...]]:
+def tied_optima(
+    problem: Problem, settings: Settings, loss: Fraction, watch: Watch | None = None
+) -> Iterator[tuple[Exact, ...]]:
     """Yield every model with this loss, which must be the least, perhaps more than once."""
     system, root, _ = _prepare(problem, keep_columns=True)
     best = Incumbent(mpq(loss) / system.unit, AFTER_ALL)
-    search = Search(system, root, not problem.is_integral, best, Workers(1, Watch(None)), settings.seed)
-    with suppress(StoppedError):
-        for leaf in search.leaves():
-            if system.precision is not None:
-                columns = lifted_columns(system.width, at_full_precision(system, leaf).steps, system.p)
-                yield from residue_class(columns[-1, :-1], columns[:-1, :-1], system.p**system.precision)
-            elif len(dependencies(system.design[leaf.system_rows])[0]) < system.width:
-                raise InfinitelyManyError("the rows that an optimum fits exactly do not determine it")
-            else:
-                yield system.coefficients(leaf_model(system, leaf))
+    search = Search(
+        system, root, not problem.is_integral, best, Workers(1, watch or Watch(None)), settings.seed
+    )
+    for leaf in search.leaves():
+        if system.precision is not None:
+            columns = lifted_columns(system.width, at_full_precision(system, leaf).steps, system.p)
+            yield from residue_class(columns[-1, :-1], columns[:-1, :-1], system.p**system.precision)
+        elif len(dependencies(system.design[leaf.system_rows])[0]) < system.width:
+            raise InfinitelyManyError("the rows that an optimum fits exactly do not determine it")
+        else:
+            yield system.coefficients(leaf_model(system, leaf))
     if any(best.admits(frame.bound) for frame in search.open_frames()):
         raise ValueError("the problem is too hard to rule out further optima")
 

@@ -25,15 +25,13 @@ from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
 from padicfit.solver.digits.spreading import spread
 from padicfit.solver.digits.subtrees import Branch, Explorer, lightest_codeword, suits_tables
 from padicfit.solver.digits.system import WORD_WEIGHT, System
-from padicfit.solver.runtime.watch import PATIENCE
+from padicfit.solver.runtime.watch import StoppedError
 from padicfit.solver.runtime.workers import Workers
 
 # Costs are estimates in nanoseconds. They steer the search, and no result depends on their accuracy.
 NODE_COST = 3e5  # of a node in Python
 SLOW_COST = 1e8  # Slower listings wait until the nodes above are known to be within reach.
 BOUND_COST = 3e8  # for the bound of a node that is out of reach
-MOST_COST = 1e13
-STALL_SECONDS = 1  # without improvement, once a node is given up
 MOST_CANDIDATES = 20_000  # sorted at a time
 
 
@@ -70,8 +68,7 @@ class Search:
         self.rim = Frame(root, system.base * lightest, 0.0, is_rim=True)
         self.stack[:0] = [self.rim] if beyond_root and system.width else []
         self.abandoned: list[Frame] = []
-        self.most_cost = min(max(self.watch.limit, 1) * 5e8, MOST_COST)
-        self.guess_effort = min(self.watch.limit, 600) * PATIENCE * 1e9
+        self.guess_effort = self.watch.patience / 2
 
     def leaves(self) -> Iterator[Node]:
         """Search, and yield the leaves that tie with an incumbent that keeps ties."""
@@ -82,6 +79,8 @@ class Search:
                 self.postponed.pop()
             frame = self.stack[-1]
             self.watch.check()
+            if self.abandoned and self.watch.stalled:
+                raise StoppedError
             frame.moves = frame.moves or (self._listing(frame) if frame.is_rim else self._expansion(frame))
             move = next(frame.moves, frame) if self.best.admits(frame.bound) else frame
             if move is frame:
@@ -93,6 +92,7 @@ class Search:
             elif isinstance(move, Frame):
                 self.stack.append(move)
                 self.watch.nodes_left -= 1
+                self.watch.spend(NODE_COST + 20 * len(move.node.rows) * self.system.width)
             elif self.best.keeps_ties:
                 yield move
             else:
@@ -138,6 +138,7 @@ class Search:
         candidate, effort = improved(
             code, guess, partial(self._effort, code, allowed), self.seed, self.workers
         )
+        self.watch.spend(effort)
         if not stands_out(code, candidate):
             self.guess_effort -= effort
             listing = plan_groups(code, min(allowed, candidate.wrong)).cost
@@ -189,7 +190,7 @@ class Search:
                 yield None
                 continue
             allowed = wanted
-            if best_plan(code, wanted).cost > (SLOW_COST if self.abandoned else self.most_cost):
+            if best_plan(code, wanted).cost > (SLOW_COST if self.abandoned else self.watch.horizon):
                 matters = all(frame.bound < other.bound for other in self.abandoned)
                 allowed = _affordable(code, wanted, BOUND_COST if matters else 0)
             unlisted = node.cost(self.system, (allowed + 1) * worth)
@@ -208,14 +209,15 @@ class Search:
                     yield from self._children(
                         frame, code.agreeing_rows(candidate), frame.share / (len(candidates) - index + 1)
                     )
-                if not is_last and not self.best.keeps_ties:
-                    if posed(self.system, node, self.best, not frame.is_rim)[1:] != (wanted, worth):
-                        break  # A smaller budget has a cheaper plan.
-                    self.watch.doubt()
+                may_replan = not is_last and not self.best.keeps_ties
+                if may_replan and posed(self.system, node, self.best, not frame.is_rim)[1:] != (
+                    wanted,
+                    worth,
+                ):
+                    break  # A smaller budget has a cheaper plan.
             else:
                 if allowed < wanted:
                     self.abandoned.append(Frame(node, max(frame.bound, unlisted), 0.0, frame.is_rim))
-                    self.watch.doubt(STALL_SECONDS)
                 return
 
     def _children(

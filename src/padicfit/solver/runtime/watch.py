@@ -1,28 +1,42 @@
-"""The clock of a search: its time limit, its sense of having stalled, and its progress bar."""
+"""The time limit of a fit, its count of work, and its progress bar.
+
+The clock can only cut a fit short. Every other decision goes by counted work, so a fit that ends by itself
+gives the same result on a slow, a busy or a cold machine. A unit of work is what one core does in about a
+nanosecond. It is estimated from the sizes of arrays, and never measured.
+"""
 
 import math
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from fractions import Fraction
 from time import monotonic
 from typing import Any
 
 from padicfit.arithmetic.display import approximate_text
 
-PATIENCE = 1 / 6  # of the time limit, without improvement, once a proof looks out of reach
-BEGUN = 0.1  # Each halving of the share that is done makes the whole search many times longer.
+HORIZON = 1.2e12  # A proof that needs more work is out of reach.
+PATIENCE = 1.5e10  # Work without a better model, after which a search with no proof in reach gives up.
+MOST_STRETCH = 10  # A time limit beyond the horizon stretches both, by up to this factor.
+FIRST_TURN = 5e8
 
 
 class StoppedError(Exception):
-    """Time is up, or the search has stalled."""
+    """Time is up, or the work that was allowed is done."""
 
 
 class Watch:
+    """One fit has one watch. Its steps get parts of it, which share the deadline."""
+
     def __init__(self, time_limit: float | None, verbose: bool = False) -> None:
-        self.limit = math.inf if time_limit is None else time_limit
-        self.start = monotonic()
-        self._improved_at = math.inf  # Nothing stalls before there is a model.
-        self._patience = math.inf
-        self._has_hardly_begun = False
-        self.nodes_left = math.inf  # Counted, not timed, so that running out is repeatable.
+        self.limit = seconds = math.inf if time_limit is None else time_limit
+        stretch = min(max(seconds * 1e9 / HORIZON, 1), MOST_STRETCH)
+        self.horizon, self.patience = stretch * HORIZON, stretch * PATIENCE
+        self.work, self.allowed, self._improved_at = 0.0, math.inf, 0.0
+        self.nodes_left = math.inf
+        self._clock = _Clock(seconds)
+        self._wholes: tuple[Watch, ...] = ()  # The watches that this one is a part of.
         self._bar: Any = None
         if verbose:
             from tqdm import tqdm
@@ -30,42 +44,99 @@ class Watch:
             layout = "searching {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
             self._bar = tqdm(total=1, bar_format=layout, leave=False, miniters=0)
 
-    @property
-    def seconds_left(self) -> float:
-        return max(self.start + self.limit - monotonic(), 0)
+    def part(self, work: float = math.inf, quiet: bool = False) -> "Watch":
+        """Return a watch that also expires after this much work. A quiet one leaves the bar alone."""
+        part = copy(self)
+        part.work, part.allowed, part._improved_at = 0.0, min(work, self.allowed - self.work), 0.0
+        part._wholes, part._bar = (*self._wholes, self), None if quiet else self._bar
+        return part
 
-    def left(self, shares: int = 1) -> float | None:
-        """Return one of so many equal shares of the time that remains, as the time limit of another solve."""
-        return None if self.limit == math.inf else self.seconds_left / shares
+    def turns(self, count: int) -> Iterator[tuple[int, "Watch"]]:
+        """Share the time among so many solves: yield the index of each with the part that it may use.
+
+        A solve that uses up its part comes round again with a larger one, until time is up.
+        """
+        waiting = deque((index, FIRST_TURN) for index in range(count))
+        while waiting:
+            index, work = waiting.popleft()
+            if work == FIRST_TURN or not self.expired():
+                yield index, (part := self.part(work if waiting else math.inf))
+                waiting += [(index, 4 * work)] * (part.work > part.allowed)
+
+    def spend(self, work: float) -> None:
+        """Count work. Only the calling thread does so, in an order that no timing can change."""
+        for watch in (*self._wholes, self):
+            watch.work += work
 
     def expired(self) -> bool:
-        now = monotonic()
+        """Tell whether time is up, or the work that was allowed is done."""
         if self._bar is not None:
             self._bar.update(0)
-        waited = now - self._improved_at
-        patience = min(self._patience, self.limit * PATIENCE if self._has_hardly_begun else math.inf)
-        has_stalled = waited > max(patience, self._improved_at - self.start)
-        return now - self.start >= self.limit or has_stalled or self.nodes_left < 0
+        return self.work > self.allowed or self._clock.has_run_out() or self.nodes_left < 0
 
-    def check(self) -> None:
+    def check(self, work: float = 0) -> None:
+        """Count work, and raise ``StoppedError`` if the watch has expired."""
+        self.spend(work)
         if self.expired():
             raise StoppedError
 
     def improved(self, loss: Fraction) -> None:
-        self._improved_at = monotonic()
+        """Note a better model."""
+        self._improved_at = self.work
         if self._bar is not None:
             self._bar.set_postfix_str(f"loss {approximate_text(loss)}", refresh=False)
 
-    def doubt(self, seconds: float | None = None) -> None:
-        """A proof is unlikely, so stop when improvement stalls."""
-        self._patience = min(self._patience, self.limit * PATIENCE if seconds is None else seconds)
+    @property
+    def stalled(self) -> bool:
+        """Whether the work since the last better model exceeds both the patience and the work before it."""
+        return self.work - self._improved_at > max(self.patience, self._improved_at)
 
     def progress(self, share_left: float) -> None:
-        """Note the share of the search that is left."""
-        self._has_hardly_begun = 1 - share_left < BEGUN
+        """Show the share of the search that is left."""
         if self._bar is not None:
             self._bar.n = min(max(self._bar.n, 1 - share_left), 1)
 
+    @contextmanager
+    def excusing_compilation(self) -> Iterator[None]:
+        """Stop the clock whenever Numba compiles or loads a kernel, which nothing could cut short."""
+        from numba.core.event import Listener, install_listener
+
+        pause, resume = self._clock.pause, self._clock.resume
+        listener = type("Pause", (Listener,), {"on_start": pause, "on_end": resume})()
+        with install_listener("numba:compiler_lock", listener):
+            yield
+
     def close(self) -> None:
-        if self._bar is not None:
+        if self._bar is not None and not self._wholes:
             self._bar.close()
+
+    # The members below, with ``limit`` and ``nodes_left``, go once their callers count work.
+    @property
+    def seconds_left(self) -> float:
+        return max(self._clock.deadline - monotonic(), 0)
+
+    def left(self, shares: int = 1) -> float | None:
+        return None if self.limit == math.inf else self.seconds_left / shares
+
+    def doubt(self, seconds: float | None = None) -> None:
+        if seconds is not None:
+            self._clock.deadline = min(self._clock.deadline, monotonic() + seconds)
+
+
+class _Clock:
+    """A deadline that moves back by the length of each pause. Pauses may nest and overlap."""
+
+    def __init__(self, seconds: float) -> None:
+        self.deadline = monotonic() + seconds
+        self._paused_since: list[float] = []
+
+    def has_run_out(self) -> bool:
+        return not self._paused_since and monotonic() >= self.deadline
+
+    def pause(self, _event: Any) -> None:
+        self._paused_since.append(monotonic())
+
+    def resume(self, _event: Any) -> None:
+        if len(self._paused_since) == 1:
+            self.deadline += monotonic() - self._paused_since[0]
+        del self._paused_since[-1:]
