@@ -9,11 +9,8 @@ from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 from theory_cases import numbers, optima, primes, tables, with_ones
 
-from padicfit import PadicLinearRegression
-from padicfit.linear.fit import LinearModel
+from padicfit import MahlerRegression, PadicLinearRegression, PadicPolynomialRegression
 from padicfit.linear.importance import feature_importance
-from padicfit.linear.polynomial import PolynomialModel
-from padicfit.mahler.fit import MahlerModel
 
 X = pd.DataFrame([(a, b) for a in range(3) for b in range(3)], columns=["a", "b"])
 
@@ -22,22 +19,22 @@ X = pd.DataFrame([(a, b) for a in range(3) for b in range(3)], columns=["a", "b"
 @given(st.data(), primes)
 def test_agrees_with_enumeration(data, p):
     X, y = data.draw(tables(numbers(p), rows=6))
-    found = feature_importance(LinearModel(p), X, y)
+    found = feature_importance(PadicLinearRegression(p), X, y)
     assert list(found) == [f"x{j}" for j in range(len(X[0]))]
     for j, without in enumerate(found.values()):
         least, _ = optima(with_ones([row[:j] + row[j + 1 :] for row in X]), y, p)
-        assert without == (least, least, True)
+        assert tuple(without) == (least, least, True)
 
 
 def test_a_polynomial_loses_every_term_of_the_feature():
-    found = feature_importance(PolynomialModel(5), X, X.b**2)
+    found = feature_importance(PadicPolynomialRegression(5), X, X.b**2)
     assert (found["a"].loss, found["b"].loss) == (0, 6)
 
 
 @pytest.mark.parametrize("basis", ["interleaved", "tensor"])
 def test_mahler_series(basis):
-    found = feature_importance(MahlerModel(3, degree=2, basis=basis), X, X.b**2)
-    assert (found["a"], found["b"]) == ((0, 0, True), (4, 4, True))
+    found = feature_importance(MahlerRegression(3, degree=2, basis=basis), X, X.b**2)
+    assert (tuple(found["a"]), tuple(found["b"])) == ((0, 0, True), (4, 4, True))
 
 
 def test_a_fitted_model_names_the_columns_and_is_untouched():
@@ -48,7 +45,7 @@ def test_a_fitted_model_names_the_columns_and_is_untouched():
 
 
 def test_jobs_and_sparse_input_change_nothing():
-    model, table, y = LinearModel(3, alpha="1/2"), X.to_numpy(), X.a * X.b
+    model, table, y = PadicLinearRegression(3, alpha="1/2"), X.to_numpy(), X.a * X.b
     expected = feature_importance(model, table, y)
     assert feature_importance(model, table, y, n_jobs=2) == expected
     assert feature_importance(model, csr_array(table), y) == expected
@@ -57,7 +54,7 @@ def test_jobs_and_sparse_input_change_nothing():
 
 def test_on_a_cluster():
     distributed = pytest.importorskip("distributed")
-    model, y = LinearModel(3), X.a * X.b
+    model, y = PadicLinearRegression(3), X.a * X.b
     with distributed.LocalCluster(
         n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
     ) as cluster:

@@ -12,7 +12,6 @@ from theory_cases import loss, models_through_rows, numbers, primes, rank, resid
 
 from padicfit import PadicLinearRegression, norm
 from padicfit.arithmetic.primes import prime_above
-from padicfit.linear.fit import LinearModel
 from padicfit.theory.hyperplanes import descend, large_prime
 
 TABLE_1 = [  # What Zorgette's three robots fetched, as WordNet codes at p = 409.
@@ -63,7 +62,7 @@ def test_section_3_2_a_nearly_best_line_descends_to_the_best():
     assert norm(slope * x - x, 3).sum() == Fraction(10, 3**1_000_001)
     coef, intercept = descend(x[:, None], x, [slope], p=3)
     assert (*coef, intercept) == (1, 0)
-    assert optima_of(LinearModel(3).fit(x[:, None], x)) == [(1, 0)]
+    assert optima_of(PadicLinearRegression(3).fit(x[:, None], x)) == [(1, 0)]
 
 
 @given(st.data(), primes)
@@ -95,13 +94,13 @@ def test_theorem_1_no_model_beats_those_through_rows(data, p):
         assert loss(design, y, [*coef, intercept], p) < loss(design, y, start, p)
     else:
         assert [*coef, intercept] == start
-    model = LinearModel(p).fit(X, y)
+    model = PadicLinearRegression(p).fit(X, y)
     assert fitted_rank([*model.coef_, model.intercept_]) == rank(design)
     assert model.loss_ <= loss(design, y, [*coef, intercept], p)
 
 
 def test_theorem_1_fails_over_the_integers():
-    assert len(LinearModel(2, integral=True).fit([[0], [2]], [0, 1]).support_) < 2
+    assert len(PadicLinearRegression(2, integral=True).fit([[0], [2]], [0, 1]).support_) < 2
 
 
 @given(st.data(), st.booleans(), st.sampled_from([1, 1, 10**6]))
@@ -112,9 +111,9 @@ def test_theorem_7_large_primes_count_wrong_rows(data, fit_intercept, further):
     every = [residuals(design, y, coef) for coef in models_through_rows(design, y)]
     assert all(size(r, p) in (0, 1) for errors in every for r in errors)
     fewest = min(sum(map(bool, errors)) for errors in every)
-    model = LinearModel(p, fit_intercept=fit_intercept).fit(X, y)
+    model = PadicLinearRegression(p, fit_intercept=fit_intercept).fit(X, y)
     assert model.loss_ == len(y) - len(model.support_) == fewest
-    assert LinearModel(loss="count", fit_intercept=fit_intercept).fit(X, y).loss_ == fewest
+    assert PadicLinearRegression(loss="count", fit_intercept=fit_intercept).fit(X, y).loss_ == fewest
 
 
 @given(tables(st.one_of(st.integers(-9, 9), st.fractions(-9, 9, max_denominator=12)), features=2, rows=5))
@@ -129,12 +128,12 @@ def test_the_large_prime_exceeds_every_factor_of_every_residual(table):
 
 def test_the_bound_on_the_number_of_optima_is_reached():
     X, y = [[x] for x in range(6)], [x * x for x in range(6)]
-    assert len(optima_of(LinearModel(large_prime(X, y)).fit(X, y))) == math.comb(6, 2)
+    assert len(optima_of(PadicLinearRegression(large_prime(X, y)).fit(X, y))) == math.comb(6, 2)
 
 
 @pytest.mark.parametrize(("p", "count"), [(2, 16), (3, 27)])
 def test_p_does_not_bound_the_number_of_optima(p, count):
-    model = LinearModel(p).fit([[0]] + [[1]] * count, [0, *range(count)])
+    model = PadicLinearRegression(p).fit([[0]] + [[1]] * count, [0, *range(count)])
     assert optima_of(model) == [(k, 0) for k in range(count)]
 
 

@@ -145,7 +145,7 @@ def test_a_saved_model_comes_back_whole(tmp_path, shape):
     model = MahlerRegression(3, degree=[1, 2], basis="tensor").fit(X, y)
     save(model, tmp_path / "model.json")
     back = load(tmp_path / "model.json")
-    assert back.get_params() == model.get_params() and back.state() == model.state()
+    assert back.get_params() == model.get_params() and back.fit_.state() == model.fit_.state()
     assert back.predict(X).tolist() == y.tolist() and back.validation_losses_ == model.validation_losses_
     document = json.loads((tmp_path / "model.json").read_text())
     document["state"]["degree"] = 5

@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 from saved_models import CASES, answers
 
 import padicfit
-from padicfit.base.model_file import KINDS, load_model, model_class, parse_model
+from padicfit.base.model_file import estimator_of, load_fit, parse_model
 
 # These files were written by the first release. Every later release must read them, so never rewrite them.
 VERSION_1 = Path(__file__).parent / "fixtures" / "models-v1"
 VERSION_1_ANSWERS = json.loads((VERSION_1 / "answers.json").read_text(encoding="utf-8"))
+KINDS = list(CASES)
 
 
 def document(kind="linear"):
@@ -45,11 +46,10 @@ def test_round_trip(kind, path):
     assert path.read_bytes() == saved
 
 
-@pytest.mark.parametrize("public", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_version_1_opens(kind, public):
-    model = load_model(VERSION_1 / f"{kind}.json", public=public)
-    assert type(model) is model_class(kind, public) and answers(model) == VERSION_1_ANSWERS[kind]
+def test_version_1_opens(kind):
+    for load in (padicfit.load, load_fit):
+        assert answers(load(VERSION_1 / f"{kind}.json")) == VERSION_1_ANSWERS[kind]
 
 
 def test_version_1_keeps_parameters_names_and_proof():
@@ -63,7 +63,7 @@ def test_version_1_keeps_parameters_names_and_proof():
 
 
 def test_the_command_line_loads_without_scikit_learn():
-    script = "import sys, padicfit.base.model_file as f; [*map(f.load_model, sys.argv[1:])]"
+    script = "import sys, padicfit.base.model_file as f; [*map(f.load_fit, sys.argv[1:])]"
     script += "; print(*sys.modules)"
     done = python("-c", script, *(VERSION_1 / f"{kind}.json" for kind in KINDS), text=True)
     assert "padicfit" in done.stdout and "sklearn" not in done.stdout.split()
@@ -81,7 +81,7 @@ def test_unusual_parameters(path):
 def test_a_file_cannot_name_a_scheduler():
     changed = document()
     changed["parameters"]["scheduler"] = "tcp://127.0.0.1:1"
-    assert parsed(changed).scheduler is None
+    assert estimator_of(parsed(changed)).scheduler is None
 
 
 def test_what_cannot_be_saved(path):
@@ -131,8 +131,8 @@ def test_foreign_files(content):
 
 
 def test_a_newer_file(path):
-    path.write_text(json.dumps(document() | {"version": 2, "kind": "future"}))
-    assert "version 2, which is newer" in refusal("predict", path, "data.csv")
+    path.write_text(json.dumps(document() | {"version": 3, "kind": "future"}))
+    assert "version 3, which is newer" in refusal("predict", path, "data.csv")
 
 
 def test_a_file_cut_short():

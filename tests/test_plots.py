@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from theory_cases import numbers, size
 
-from padicfit import Taxonomy, plots, save
+from padicfit import PadicLinearRegression, Taxonomy, plots, save
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.cli.main import main
-from padicfit.linear.fit import LinearModel
 from padicfit.plots.landscape import _axis, log_losses
 from padicfit.solver.problem import Problem
 
@@ -45,13 +44,13 @@ def tree_lines(ax):
 
 
 def test_residuals(ax):
-    model = LinearModel(2).fit([[0], [1]], [0, 1])
+    model = PadicLinearRegression(2).fit([[0], [1]], [0, 1])
     plots.plot_residuals(model, [[0]] * 6, [0, 0, "1/2", 4, 12, 1], ax=ax)
     assert bars(ax) == {"-1": 1, "0": 1, "1": 0, "2": 2, "exact": 2}
 
 
 def test_residuals_past_the_precision_are_exact_and_deep_ones_share_a_bar(ax):
-    model = LinearModel(2, precision=100).fit([[0], [1]], [0, 1])
+    model = PadicLinearRegression(2, precision=100).fit([[0], [1]], [0, 1])
     plots.plot_residuals(model, [[0]] * 60, [4**k for k in range(60)], ax=ax)
     assert list(bars(ax).items())[-3:] == [("44", 1), ("≥46", 27), ("exact", 10)]
 
@@ -142,7 +141,7 @@ def test_users_text_stays_text():
 
 @pytest.mark.filterwarnings("ignore:the fit is not proven")
 def test_walk(ax):
-    model = LinearModel(3, precision=3, solver="walk").fit(
+    model = PadicLinearRegression(3, precision=3, solver="walk").fit(
         [[x] for x in range(20)], [x * x for x in range(20)]
     )
     walk, least = (line.get_ydata() for line in plots.plot_walk(model, ax=ax).lines)
@@ -151,10 +150,10 @@ def test_walk(ax):
 
 
 def test_refusals(ax):
-    line = LinearModel().fit([[0], [1]], [0, 1])
+    line = PadicLinearRegression().fit([[0], [1]], [0, 1])
     for message, draw in {
         "solver='walk'": lambda: plots.plot_walk(line, ax=ax),
-        "y must have shape": lambda: plots.plot_residuals(line, [[0]], [0, 1], ax=ax),
+        "y must have one value": lambda: plots.plot_residuals(line, [[0]], [0, 1], ax=ax),
         "exactly one feature": lambda: plots.plot_landscape([[1, 2]], [1], 2, ax=ax),
         "two different values": lambda: plots.plot_landscape([1, 1], [1, 2], 2, ax=ax),
         "pair up": lambda: plots.plot_tree(TRUE, TRUE[1:], ax=ax),
@@ -171,7 +170,7 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "labels.csv").write_text(f"shop,ours\n{pairs}a > b,\n")
     assert main(["fit", "line.csv", "--target", "y", "-p", "2", "-o", "line.json"]) == 0
     assert main(["fit", "labels.csv", "--target", "ours", "-o", "labels.json"]) == 0
-    save(LinearModel().fit([[0], [1]], [0, 1]), "unnamed.json")
+    save(PadicLinearRegression().fit([[0], [1]], [0, 1]), "unnamed.json")
     return tmp_path
 
 

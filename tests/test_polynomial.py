@@ -15,7 +15,8 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 from theory_cases import numbers, optima, primes, tables, with_ones
 
 from padicfit import PadicPolynomialRegression
-from padicfit.linear.polynomial import PolynomialModel
+from padicfit.arithmetic.arrays import exact_array
+from padicfit.linear import polynomial
 
 
 def monomials(X, degree):
@@ -28,7 +29,7 @@ def monomials(X, degree):
 @given(st.data(), primes, st.integers(0, 2))
 def test_loss_is_least(data, p, degree):
     X, y = data.draw(tables(numbers(p), features=2))
-    model = PolynomialModel(p, degree=degree).fit(X, y)
+    model = PadicPolynomialRegression(p, degree=degree).fit(X, y)
     assert model.optimal_
     assert model.loss_ == optima(with_ones(monomials(X, degree)), y, p)[0]
 
@@ -37,7 +38,7 @@ def test_loss_is_least(data, p, degree):
 def test_corollary_3_every_optimum_passes_through_degree_plus_one_points(data, p, degree):
     xs = data.draw(st.lists(numbers(p), min_size=degree + 1, max_size=6, unique=True))
     y = [data.draw(numbers(p)) for _ in xs]
-    found = list(PolynomialModel(p, degree=degree).fit([[x] for x in xs], y).optima())
+    found = list(PadicPolynomialRegression(p, degree=degree).fit([[x] for x in xs], y).optima())
     assert found
     for coef, intercept in found:
         values = [intercept + sum(c * x**k for k, c in enumerate(coef, 1)) for x in xs]
@@ -48,8 +49,8 @@ def test_corollary_3_every_optimum_passes_through_degree_plus_one_points(data, p
 def test_monomials_are_exact(data, degree, precision):
     near_overflow = st.builds(lambda k, s, d: s * (2**k + d), st.integers(10, 63), *[st.integers(-1, 1)] * 2)
     X, _ = data.draw(tables(st.one_of(near_overflow, st.sampled_from([0, 3, Fraction(-1, 2)]))))
-    model = PolynomialModel(3, degree=degree, precision=precision)
-    found, expected = model._terms(model._features(X, fitting=True)).tolist(), monomials(X, degree)
+    options = polynomial.PolynomialOptions(3, degree=degree, precision=precision)
+    found, expected = polynomial.monomials(exact_array(X), options).tolist(), monomials(X, degree)
     if precision is not None:
         modulus = 3**precision
         expected = [
@@ -72,7 +73,7 @@ def test_recovers_a_quintic_among_outliers(p):
     rng = np.random.default_rng(p)
     planted, x = rng.integers(-999, 999, 6).tolist(), rng.integers(2**20, size=3000).astype(object)
     errors = (rng.integers(2**32, size=3000) * (rng.random(3000) < 0.3)).astype(object)
-    model = PolynomialModel(p, degree=5).fit(
+    model = PadicPolynomialRegression(p, degree=5).fit(
         x[:, None], sum(c * x**k for k, c in enumerate(planted)) + errors
     )
     assert [model.intercept_, *model.coef_] == planted
@@ -101,7 +102,7 @@ def test_grid_search_finds_the_degree():
 )
 def test_refusals(options, X, message):
     with pytest.raises(ValueError, match=message):
-        PolynomialModel(**options).fit(X, [1])
+        PadicPolynomialRegression(**options).fit(X, [1])
 
 
 class RoundingPolynomial(Rounding, PadicPolynomialRegression):

@@ -9,15 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from padicfit import norm
-from padicfit.linear.fit import LinearModel
+from padicfit import PadicLinearRegression, norm
 from padicfit.solver.runtime.watch import Watch
 
 TABLE = np.random.default_rng(0).integers(0, 2**30, (3000, 5))
 
 
 def fitted(_=None):
-    model = LinearModel(n_jobs=2).fit(TABLE[:, 1:], TABLE[:, 0])
+    model = PadicLinearRegression(n_jobs=2).fit(TABLE[:, 1:], TABLE[:, 0])
     return model.coef_.tolist(), model.loss_, model.optimal_
 
 
@@ -56,7 +55,7 @@ def test_ctrl_c_keeps_the_best_fit_so_far(options, checks, monkeypatch):
 
     monkeypatch.setattr(Watch, "expired", expired)
     table = np.random.default_rng(1).integers(0, 2**30, (2000, 13))
-    model = LinearModel(**options)
+    model = PadicLinearRegression(**options)
     with pytest.raises(KeyboardInterrupt):
         model.fit(table[:, 1:], table[:, 0])
     errors = table[:, 0] - model.predict(table[:, 1:])
@@ -71,9 +70,10 @@ import tempfile
 def refuse(*args, **kwargs):
     raise PermissionError("read-only")
 tempfile.TemporaryFile = refuse
-from padicfit.linear.fit import LinearModel
+from padicfit import PadicLinearRegression
 from padicfit.linalg.elimination_kernels import eliminate
-print(LinearModel(solver="digits").fit([[7], [3], [1], [7]], [6, 4, 3, 0]).loss_, eliminate.stats.cache_path)
+model = PadicLinearRegression(solver="digits").fit([[7], [3], [1], [7]], [6, 4, 3, 0])
+print(model.loss_, eliminate.stats.cache_path)
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1/2 None\n"

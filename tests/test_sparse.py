@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from residue_problems import all_losses, plain_loss, residue_problems
 from scipy.sparse import block_diag, csr_array
 
+from padicfit import PadicLinearRegression
 from padicfit.arithmetic.arrays import exact_array, exact_product
-from padicfit.linear.fit import LinearModel
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.sparse import fit as sparse
@@ -64,7 +64,9 @@ def test_bounds_enclose_the_exact_optimum(data, p, integral, loss):
 @pytest.mark.parametrize("p, precision", [(71, 7), (5, 7), (2, 62), (3, 45), (71, None), (2, None)])
 def test_a_sum_of_tags_is_fitted_exactly(never_dense, p, precision, fit_intercept):
     X, _, y = tags(1000, 2000, 5)
-    model = LinearModel(p, precision=precision, fit_intercept=fit_intercept).fit(X, y + 15 * fit_intercept)
+    model = PadicLinearRegression(p, precision=precision, fit_intercept=fit_intercept).fit(
+        X, y + 15 * fit_intercept
+    )
     assert model.loss_ == 0 and model.optimal_ and model.score(X, y + 15 * fit_intercept) == 0
 
 
@@ -101,14 +103,14 @@ def test_a_penalty_and_weights_do_not_hide_the_exact_fit(never_dense):
     X, _, y = tags(700, 2000, 5)
     weights, y[:100] = np.arange(2000) % 3 + 1, 0
     weights[:100] = 0
-    model = LinearModel(71, precision=7, alpha="1/100").fit(X, y, weights)
+    model = PadicLinearRegression(71, precision=7, alpha="1/100").fit(X, y, weights)
     assert set(model.support_) >= set(range(100, 2000)) and model.lower_bound_ <= model.loss_ <= 7
 
 
 def test_one_tag_a_row_is_a_vote_with_proof(never_dense):
     X, planted, y = tags(500, 10_000, 1)
     y[::10] += 1
-    model = LinearModel(3).fit(X, y)
+    model = PadicLinearRegression(3).fit(X, y)
     assert model.optimal_ and model.loss_ == 1000
     assert (model.coef_ + model.intercept_).tolist() == planted.tolist()
 

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from padicfit.inflection.codec import encode_word as encode_word
     from padicfit.inflection.estimator import Inflector as Inflector
     from padicfit.label_rules.estimator import TaxonomyRegressor as TaxonomyRegressor
+    from padicfit.linear.estimator import NeighboursRegression as NeighboursRegression
     from padicfit.linear.estimator import PadicLinearRegression as PadicLinearRegression
+    from padicfit.linear.estimator import PadicPolynomialRegression as PadicPolynomialRegression
     from padicfit.linear.importance import feature_importance as feature_importance
-    from padicfit.linear.neighbours_estimator import NeighboursRegression as NeighboursRegression
-    from padicfit.linear.polynomial_estimator import PadicPolynomialRegression as PadicPolynomialRegression
     from padicfit.mahler import deinterleave as deinterleave
     from padicfit.mahler import interleave as interleave
     from padicfit.mahler import mahler_approximation as mahler_approximation
@@ -47,13 +47,13 @@ _HOMES = {
     "digits": "arithmetic.display",
     "expansion": "arithmetic.display",
     "PadicLinearRegression": "linear.estimator",
-    "PadicPolynomialRegression": "linear.polynomial_estimator",
+    "PadicPolynomialRegression": "linear.estimator",
     "MahlerRegression": "mahler.estimator",
     "VanDerPutRegression": "van_der_put.estimator",
     "TaxonomyRegressor": "label_rules.estimator",
     "Inflector": "inflection.estimator",
     "Taxonomy": "taxonomy.tree",
-    "NeighboursRegression": "linear.neighbours_estimator",
+    "NeighboursRegression": "linear.estimator",
     "encode_word": "inflection.codec",
     "decode_word": "inflection.codec",
     "feature_importance": "linear.importance",

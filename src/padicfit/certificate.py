@@ -1,5 +1,6 @@
 """What is known about a fit's loss. Every solver and every model reports through this one type."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -28,6 +29,10 @@ class Certificate:
             object.__setattr__(self, "miss_probability", 0.0)
         elif not 0 < self.miss_probability <= 1:
             raise ValueError(f"an unproven loss cannot have the miss probability {self.miss_probability}")
+
+    def __iter__(self) -> Iterator[Fraction | bool]:
+        """Unpack as ``loss, lower_bound, optimal``."""
+        return iter((self.loss, self.lower_bound, self.optimal))
 
     @property
     def optimal(self) -> bool:

@@ -14,8 +14,9 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
-from padicfit.linear.fit import LinearModel
-from padicfit.linear.importance import LossWithout, feature_importance
+from padicfit.certificate import Certificate
+from padicfit.linear.fit import LinearFit, LinearOptions, fit_linear
+from padicfit.linear.importance import feature_importance
 from padicfit.taxonomy.columns import input_columns, nodes_of
 from padicfit.taxonomy.tree import Taxonomy
 
@@ -40,7 +41,7 @@ nouns = cache(Taxonomy.wordnet)
 class Diagnosis(NamedTuple):
     """For each robot, the least loss of a line between the other two; and the robots with the lowest."""
 
-    losses: dict[str, LossWithout]
+    losses: dict[str, Certificate]
     suspects: list[str]
 
 
@@ -65,11 +66,11 @@ def encode(missions: Sequence[Sequence[str]]) -> Array:
     return np.array([nouns().codes[nodes_of(cells, nouns(), robot)[1]] for cells, robot in columns]).T
 
 
-def regress(codes: Array) -> LinearModel:
+def regress(codes: Array) -> LinearFit:
     """Fit the paper's equation: the first robot from the other two."""
-    model = LinearModel(nouns().p).fit(codes[:, 1:], codes[:, 0])
-    model.name_features(ROBOTS[1:])
-    return model
+    fit = fit_linear(codes[:, 1:], codes[:, 0], p=nouns().p).named(ROBOTS[1:])
+    fit.announce()
+    return fit
 
 
 def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
@@ -77,10 +78,11 @@ def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
 
     At ``base=2`` every mission counts; at base 409, little does but the one with the least similar plants.
     """
-    model = LinearModel(nouns().p, base=base)
+    model = LinearOptions(nouns().p, base=base)
     without_inputs = feature_importance(model, codes[:, 1:], codes[:, 0]).values()
-    model.fit(codes[:, 2:], codes[:, 1])
-    found = [LossWithout(model.loss_, model.lower_bound_, model.optimal_), *without_inputs]
+    without_target = fit_linear(codes[:, 2:], codes[:, 1], p=model.p, base=base)
+    without_target.announce()
+    found = [without_target.certificate, *without_inputs]
     least: Fraction = min(fit.loss for fit in found)
     losses = dict(zip(ROBOTS, found, strict=True))
     return Diagnosis(losses, [robot for robot, fit in losses.items() if fit.loss == least])

@@ -1,45 +1,197 @@
-"""The mixins that make a model a scikit-learn estimator."""
+"""The thin wrappers that make a model a scikit-learn estimator.
 
-from fractions import Fraction
-from typing import Any
+An estimator lists its model's options first: ``class Public(SomeOptions, Regressor)``.
+"""
 
-import numpy as np
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from padicfit.arithmetic.arrays import elementwise
-from padicfit.arithmetic.display import LONG, approximate_text
-from padicfit.arithmetic.exact import number_text
-from padicfit.base.inputs import Model
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import Exact
+from padicfit.base.options import Options, fit_model
+from padicfit.base.scoring import as_score, mean_loss
 
 
-class Estimator(Model, BaseEstimator):
-    """List this after the model's own class: ``class Public(SomeModel, Estimator)``."""
+class Estimator(Options, BaseEstimator):
+    """Holds a frozen fit as ``fit_``, and shows its fitted attributes."""
 
-    _not_fitted_error = NotFittedError
-    _unproven_warning = ConvergenceWarning
-    _conversion_warning = DataConversionWarning
+    def _fit(self, *data: Any) -> Self:
+        self.__dict__.pop("fit_", None)  # A failed fit must not leave the last one in its place.
+        self.fit_ = fit_model(self, *data)
+        self.fit_.announce()
+        return self
 
-    def _get_fitted_attr_html(self, doc_link: str = "") -> Any:
-        """Round exact values in a notebook's summary, where Python would refuse to print the longest."""
-        attributes = super()._get_fitted_attr_html(doc_link)
-        for shown in attributes.values():
-            is_array = isinstance(value := shown["value"], np.ndarray) and value.dtype == object
-            shown["value"] = elementwise(_printable, value) if is_array else _printable(value)
-        return attributes
+    def _fitted(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self.fit_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "fit_" in vars(self)
+
+    def __getattr__(self, name: str) -> Any:
+        if _is_fitted_name(name) and "fit_" in vars(self) and hasattr(self.fit_, name):
+            return getattr(self.fit_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        """List the fitted attributes too, but for any that would break a notebook's table of them."""
+        fit = vars(self).get("fit_")
+        return [
+            *super().__dir__(),
+            *(name for name in dir(fit) if _is_fitted_name(name) and _prints(fit, name)),
+        ]
 
 
 class Regressor(RegressorMixin, Estimator):
-    """An estimator of numbers, which scores by p-adic loss and not by R²."""
+    """An estimator of exact numbers, which scores by p-adic loss and not by R²."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. After Ctrl-C, a search keeps the best model that it has found.
+
+        Parameters
+        ----------
+        X : array-like or frame of shape (n_samples, n_features)
+            Integers, fractions, decimals or numerals such as ``"-7/2"``, of any size.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+            None may be negative. A row of weight 0 is ignored.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> PadicLinearRegression(p=3).fit([[0], [1], [2]], [1, 3, 5]).coef_
+        array([2], dtype=object)
+        """
+        return self._fit(X, y, sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        """Predict exactly.
+
+        Parameters
+        ----------
+        X : array-like or frame of shape (n_samples, n_features)
+            A frame's columns are matched by name.
+
+        Returns
+        -------
+        object array of shape (n_samples,)
+            Each value is an ``int`` or a ``Fraction``. Several targets give a column each.
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> PadicLinearRegression(p=3).fit([[0], [2]], [0, 1]).predict([[5]])
+        array([Fraction(5, 2)], dtype=object)
+        """
+        return self._fitted().predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score the predictions by p-adic loss.
+
+        Parameters
+        ----------
+        X : array-like or frame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+            Minus the mean loss, so that 0 is perfect and greater is better.
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> PadicLinearRegression(p=2).fit([[0], [1]], [0, 1]).score([[2], [3]], [2, 7])
+        -0.125
+        """
+        fit = self._fitted()
+        return as_score(mean_loss(fit.options, fit.predict(X), y, sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True
-        tags.input_tags.sparse = self.accepts_sparse
         return tags
 
 
-def _printable(value: Any) -> Any:
-    is_long = type(value) in (int, Fraction) and len(number_text(value)) > LONG
-    return f"about {approximate_text(value)}" if is_long else value
+class CoefficientRegressor(Regressor):
+    """An estimator whose model is a sum of terms."""
+
+    def equation(self, target: str | Sequence[str] = "y") -> str:
+        """Write the model as an equation.
+
+        Parameters
+        ----------
+        target : str, or a list with one for each target, default="y"
+
+        Returns
+        -------
+        str
+            One line for each target. A long number is shown by its leading digits and its norm.
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> PadicLinearRegression(p=3).fit([[0], [2]], [1, 2]).equation("cost")
+        'cost = 1/2*x0 + 1'
+        """
+        return self._fitted().equation(target)
+
+    def term_names(self) -> list[str]:
+        """Say what each of ``coef_`` multiplies.
+
+        Returns
+        -------
+        list of n_terms str
+            ``C(z,k)`` is a binomial coefficient, and z a Mahler model's interleaved input.
+
+        Examples
+        --------
+        >>> from padicfit import PadicPolynomialRegression
+        >>> PadicPolynomialRegression(degree=2).fit([[0], [1], [2]], [0, 1, 4]).term_names()
+        ['x0', 'x0^2']
+        """
+        return self._fitted().term_names()
+
+    def optima(self) -> Iterator[tuple[Array, Exact]]:
+        """List every optimal model once, lazily.
+
+        Yields
+        ------
+        coef : object array of shape (n_terms,)
+        intercept : int or Fraction
+
+        Raises
+        ------
+        ValueError
+            If there are infinitely many, if the fit is unproven or was loaded from a file, or if the
+            search for the next one outlasts ``time_limit``.
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> model = PadicLinearRegression(p=2).fit([[0], [1], [1]], [0, 0, 1])
+        >>> sorted((coef[0], intercept) for coef, intercept in model.optima())
+        [(0, 0), (1, 0)]
+        """
+        return self._fitted().optima()
+
+
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _prints(fit: Any, name: str) -> bool:
+    try:
+        return bool(repr(getattr(fit, name)))
+    except (AttributeError, ValueError):  # Python prints no integer of over 4,300 digits.
+        return False

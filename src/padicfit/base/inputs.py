@@ -1,132 +1,96 @@
-"""What every model shares: parameters, feature names, input checks and a saved state."""
+"""X, y and weights as a model needs them: exact, of the right shape, with columns matched by name."""
 
-import inspect
+import sys
 import warnings
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_array, is_frame, is_sparse, objects
-from padicfit.arithmetic.exact import number_text
+from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
+from padicfit.arithmetic.exact import Exact, exact_option, number_text
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 
 
-class Model:
-    """A model without scikit-learn. Its twin in ``padicfit.estimators`` adds that interface."""
+@dataclass(frozen=True)
+class Features:
+    """The input columns of a fit. A model of words has no fixed count."""
 
-    kind: ClassVar[str]  # Names the model in a saved file.
-    accepts_sparse: ClassVar[bool] = False
-    _not_fitted_error: ClassVar[type[Exception]] = ValueError
-    _unproven_warning: ClassVar[type[Warning]] = UserWarning
-    _conversion_warning: ClassVar[type[Warning]] = UserWarning
+    count: int | None
+    given_names: tuple[str, ...] | None = None
 
-    n_features_in_: int
-    feature_names_in_: Array
+    @classmethod
+    def of(cls, X: Any, shape: tuple[int, ...]) -> Self:
+        """Describe the training inputs X, which have this shape once they are read."""
+        _check_shape(shape)
+        return cls(shape[1], column_names(X))
 
-    def parameters(self) -> dict[str, Any]:
-        """Return the arguments of the constructor."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+    @property
+    def names(self) -> list[str]:
+        """The columns' names, or x0, x1, ... if they had none."""
+        return list(self.given_names or (f"x{j}" for j in range(self.count or 0)))
 
-    def state(self) -> dict[str, Any]:
-        """Return what was fitted, apart from the feature names, as JSON values with numbers as text."""
-        raise NotImplementedError
-
-    def restore(self, state: dict[str, Any]) -> None:
-        """Take back what ``state`` returned. The parameters and the feature names are already set."""
-        raise NotImplementedError
-
-    def feature_names(self) -> list[str]:
-        """Return the names of the input columns, or x0, x1, ... if they had none."""
-        if hasattr(self, "feature_names_in_"):
-            return self.feature_names_in_.tolist()
-        return [f"x{j}" for j in range(self.n_features_in_)]
-
-    def name_features(self, names: Sequence[str] | None) -> None:
-        """Record the names of the input columns, or that they have none."""
-        if names is None:
-            vars(self).pop("feature_names_in_", None)
-        else:
-            self.feature_names_in_ = objects(names)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return any(name.endswith("_") and name not in _INPUT_RECORDS for name in vars(self))
-
-    def check_fitted(self) -> None:
-        """Refuse to use a model before it is fitted."""
-        if not self.__sklearn_is_fitted__():
-            raise self._not_fitted_error(f"this {type(self).__name__} is not fitted yet; call fit first")
-
-    def _by_name(self, X: Any, fitting: bool) -> Any:
-        """Record a frame's column names when fitting; afterwards, pick its columns by those names."""
-        named = is_frame(X) and all(isinstance(name, str) for name in X.columns)
-        names = list(X.columns) if named else None
-        if names is not None and len(set(names)) < len(names):
-            raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
-        if fitting:
-            for name in [name for name in vars(self) if name.endswith("_")]:
-                delattr(self, name)  # A failed fit must not leave old coefficients under new names.
-            self.name_features(names)
+    def select(self, X: Any) -> Any:
+        """Pick a frame's columns by the names that were fitted."""
+        if self.given_names is None or (names := column_names(X)) is None:
             return X
-        self.check_fitted()
-        if names is None or not hasattr(self, "feature_names_in_"):
-            return X
-        if missing := [name for name in self.feature_names_in_ if name not in names]:
+        if missing := [name for name in self.given_names if name not in names]:
             raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
-        return X[self.feature_names()]
+        return X[self.names]
 
-    def _check_shape(self, shape: tuple[int, ...], fitting: bool) -> None:
-        """Record the number of features when fitting, and insist on it afterwards."""
-        if len(shape) != 2:
+    def check(self, shape: tuple[int, ...]) -> None:
+        """Insist on the number of columns that was fitted."""
+        _check_shape(shape)
+        if shape[1] != self.count:
             raise ValueError(
-                f"X must have rows and columns, got shape {shape}. "
-                "Reshape your data: one feature is [[x] for x in values]"
-            )
-        for size, unit in zip(shape, ("sample", "feature"), strict=True):
-            if size == 0:
-                raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
-        check_limit("the number of rows", shape[0], MAX_ROWS)
-        check_limit("the number of columns", shape[1], MAX_COLUMNS)
-        if fitting:
-            self.n_features_in_ = shape[1]
-        elif shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
+                f"X has {shape[1]} features, but padicfit is expecting {self.count} features as input"
             )
 
-    def _features(self, X: Any, fitting: bool = False) -> Any:
-        """Return X as an exact matrix."""
-        X = self._by_name(X, fitting)
-        if not is_sparse(X):
-            X = exact_array(X, "X")
-        elif not self.accepts_sparse:
-            raise TypeError(f"{type(self).__name__} does not take sparse input; pass X.toarray()")
-        self._check_shape(X.shape, fitting)
-        return _exact_sparse(X) if is_sparse(X) else X
-
-    def _target(self, y: Any, rows: int, several: bool = False) -> Array:
-        """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        target = exact_array(y, "y")
-        if target.ndim == 2 and target.shape[1] == 1 and not several:
-            message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, self._conversion_warning, stacklevel=3)
-            target = target[:, 0]
-        if target.shape[:1] != (rows,) or target.ndim > 1 + several:
-            raise ValueError(f"y must have one value for each of the {rows} rows, got shape {target.shape}")
-        return target
+    def matrix(self, X: Any, sparse: bool = False) -> Any:
+        """Return new inputs as an exact matrix. It may be sparse only if that is allowed."""
+        matrix = _exact_matrix(self.select(X), sparse)
+        self.check(matrix.shape)
+        return matrix
 
 
-_INPUT_RECORDS = ("n_features_in_", "feature_names_in_")
+def training_matrix(X: Any, sparse: bool = False) -> tuple[Any, Features]:
+    """Return the training inputs as an exact matrix, with their columns."""
+    column_names(X)  # A repeated name is refused before any work.
+    matrix = _exact_matrix(X, sparse)
+    return matrix, Features.of(X, matrix.shape)
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """Return the names of a frame's columns, if all are text."""
+    if not is_frame(X) or not all(isinstance(name, str) for name in X.columns):
+        return None
+    if len(set(names := tuple(X.columns))) < len(names):
+        raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
+    return names
+
+
+def exact_target(y: Any, rows: int, several: bool = False) -> Array:
+    """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
+    if y is None:
+        raise ValueError("the model requires y to be passed, but the target y is None")
+    target = exact_array(y, "y")
+    if target.ndim == 2 and target.shape[1] == 1 and not several:
+        warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")
+        target = target[:, 0]
+    if target.shape[:1] != (rows,) or target.ndim > 1 + several:
+        raise ValueError(f"y must have one value for each of the {rows} rows, got shape {target.shape}")
+    return target
 
 
 def check_weights(sample_weight: Any, rows: int) -> Array | None:
     """Return exact weights, none negative and not all zero."""
     if sample_weight is None:
         return None
-    weights = exact_array(sample_weight, "sample_weight")
+    try:
+        weights = exact_array(sample_weight, "sample_weight")
+    except ValueError:
+        weights = exact_array(elementwise(_printed, unrounded(sample_weight)), "sample_weight")
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}")
     weights = np.broadcast_to(weights, rows).copy()
@@ -138,9 +102,51 @@ def check_weights(sample_weight: Any, rows: int) -> Array | None:
     return weights
 
 
-def _exact_sparse(X: Any) -> Any:
+def check_alpha(alpha: Any) -> Exact:
+    """Return the weight of a penalty as an exact number."""
+    if (value := exact_option("alpha", _printed(alpha))) < 0:
+        raise ValueError(f"alpha must not be negative, got {alpha!r}")
+    return value
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Return an option that must be true or false."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def warn(message: str, category: str = "ConvergenceWarning") -> None:
+    """Warn by one of scikit-learn's categories. Where it is not loaded, no filter can name them."""
+    warnings.warn(message, getattr(sys.modules.get("sklearn.exceptions"), category, UserWarning), 4)
+
+
+def _printed(weight: Any) -> Any:
+    """Take a float as the decimal that it prints as. A weight's low digits decide nothing p-adic."""
+    return Decimal(str(weight)) if isinstance(weight, float | np.floating) else weight
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must have rows and columns, got shape {shape}. "
+            "Reshape your data: one feature is [[x] for x in values]"
+        )
+    for size, unit in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
+    check_limit("the number of rows", shape[0], MAX_ROWS)
+    check_limit("the number of columns", shape[1], MAX_COLUMNS)
+
+
+def _exact_matrix(X: Any, sparse: bool) -> Any:
+    if not is_sparse(X):
+        return exact_array(X, "X")
+    if not sparse:
+        raise TypeError("this model does not take sparse input; pass X.toarray()")
     from scipy.sparse import csr_array
 
+    _check_shape(X.shape)
     cells = X.tocoo()
     try:
         data = exact_array(cells.data, "the stored values of X")

@@ -11,32 +11,37 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.exact import exact, number_text, parse_number, quoted, whole_option
-from padicfit.io.text import Source, decode_text, read_bytes, replacing, source_name
+from padicfit.base.inputs import Features
+from padicfit.base.options import KINDS, Options, model_of, option_values
+from padicfit.io.text import Source, read_bytes, replacing, source_name
 from padicfit.limits import MAX_COLUMNS, MAX_DIGITS, MAX_NESTING, check_limit
 
-FORMAT, VERSION = "padicfit", 1
-
-# For each kind: its module under models/ and estimators/, and its class in each.
-_MODELS = {
-    "linear": ("linear.fit", "LinearModel", "PadicLinearRegression"),
-    "polynomial": ("linear.polynomial", "PolynomialModel", "PadicPolynomialRegression"),
-    "mahler": ("mahler.fit", "MahlerModel", "MahlerRegression"),
-    "van_der_put": ("van_der_put.fit", "VanDerPutModel", "VanDerPutRegression"),
-    "taxonomy_regressor": ("label_rules.fit", "TaxonomyModel", "TaxonomyRegressor"),
-    "inflector": ("inflection.fit", "InflectorModel", "Inflector"),
-    "neighbours": ("linear.neighbours", "NeighboursModel", "NeighboursRegression"),
-}
-_CODEBOOK = "taxonomy"
-KINDS = (*_MODELS, _CODEBOOK)
+FORMAT, VERSION = "padicfit", 2
+CODEBOOK = "taxonomy"  # The kind of a ``Taxonomy``.
 
 
 def save(model: Any, path: Source) -> None:
-    """Save a fitted model or a ``Taxonomy``. If saving fails, a file already at the path is left intact."""
+    """Save a fitted model or a ``Taxonomy`` as JSON.
+
+    Parameters
+    ----------
+    model : a fitted estimator of padicfit's, or a Taxonomy
+    path : str or path
+        If saving fails, a file that is already there is left intact.
+
+    Examples
+    --------
+    >>> import padicfit, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     padicfit.save(padicfit.Taxonomy.from_paths(["tool > saw"]), f"{folder}/tools.json")
+    ...     len(padicfit.load(f"{folder}/tools.json"))
+    2
+    """
     if not _is_saveable(model):
         raise ValueError(f"only padicfit's models and taxonomies can be saved, not {type(model).__name__}")
-    if model.kind != _CODEBOOK:
-        model.check_fitted()
-    document = {"format": FORMAT, "version": VERSION, **_document(model)}
+    if isinstance(fit := getattr(model, "fit_", model), Options):
+        raise ValueError(f"this {type(model).__name__} is not fitted yet; call fit first")
+    document = {"format": FORMAT, "version": VERSION, **_document(fit)}
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     longest = max(map(len, re.findall("[-0-9/]{1000,}", text)), default=0) if len(text) > MAX_DIGITS else 0
     check_limit("the length of a number in the model", longest, MAX_DIGITS)  # Else it would not load.
@@ -45,19 +50,48 @@ def save(model: Any, path: Source) -> None:
 
 
 def load(path: Source) -> Any:
-    """Load what ``save`` wrote: an estimator that is ready to predict, or a ``Taxonomy``."""
-    return load_model(path, public=True)
+    """Load what ``save`` or ``padicfit fit -o`` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    estimator or Taxonomy
+        An estimator is ready to predict.
+
+    Examples
+    --------
+    >>> import padicfit, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     padicfit.save(padicfit.PadicLinearRegression().fit([[0], [1]], [1, 3]), f"{folder}/line.json")
+    ...     padicfit.load(f"{folder}/line.json").equation()
+    'y = 2*x0 + 1'
+    """
+    fit = load_fit(path)
+    return fit if fit.kind == CODEBOOK else estimator_of(fit)
 
 
-def load_model(path: Source, *, public: bool = False) -> Any:
-    """Load a saved file, by default as the class that needs no scikit-learn."""
-    return parse_model(read_bytes(path), source_name(path), public=public)
+def estimator_of(model: Any) -> Any:
+    """Wrap a fit, or the options of a model that is not fitted, in its scikit-learn estimator."""
+    values = option_values(getattr(model, "options", model))
+    values |= {name: estimator_of(value) for name, value in values.items() if isinstance(value, Options)}
+    estimator = getattr(import_module("padicfit"), KINDS[model.kind][1])(**values)
+    if not isinstance(model, Options):
+        estimator.fit_ = model
+    return estimator
 
 
-def parse_model(data: bytes, source: str, *, public: bool = False) -> Any:
-    """Do what ``load_model`` does, on the bytes of a file that is called ``source`` in messages."""
+def load_fit(path: Source) -> Any:
+    """Load a saved file as a frozen fit, which needs no scikit-learn, or as a ``Taxonomy``."""
+    return parse_model(read_bytes(path), source_name(path))
+
+
+def parse_model(data: bytes, source: str) -> Any:
+    """Do what ``load_fit`` does, on the bytes of a file that is called ``source`` in messages."""
     try:
-        document = json.loads(decode_text(data))
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         if FORMAT.encode() in data[:100]:
             raise ValueError(f"{source} is damaged: its JSON is cut short or invalid ({error})") from None
@@ -73,44 +107,37 @@ def parse_model(data: bytes, source: str, *, public: bool = False) -> Any:
             "release reads; upgrade padicfit"
         )
     try:
-        return _restored(document, public, 0, fitted=True)
+        return _restored(document, version, 0)
     except KeyError as error:
         raise ValueError(f"{source} is damaged: it lacks {quoted(str(error.args[0]))}") from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"{source} is damaged: {str(error)[:300]}") from None
 
 
-def model_class(kind: str, public: bool = False) -> Any:
-    """Import the class of one kind of model."""
-    if kind == _CODEBOOK:
-        return import_module("padicfit.taxonomy.tree").Taxonomy
-    if kind not in _MODELS:
-        raise ValueError(f"the kind {quoted(str(kind))} is unknown to this release")
-    module, plain, estimator = _MODELS[kind]
-    return getattr(
-        import_module("padicfit" if public else f"padicfit.{module}"), estimator if public else plain
-    )
-
-
 def _is_saveable(value: Any) -> bool:
-    return isinstance(getattr(value, "kind", None), str) and value.kind in KINDS and hasattr(value, "state")
+    return getattr(value, "kind", None) in (*KINDS, CODEBOOK)
+
+
+def _codebooks() -> Any:
+    return import_module("padicfit.taxonomy.saving")
 
 
 def _document(model: Any) -> dict[str, Any]:
-    if model.kind == _CODEBOOK:
-        return {"kind": model.kind, "state": model.state()}
-    parameters = model.parameters()
+    """Describe a taxonomy, a fit, or the options of a model inside another."""
+    if model.kind == CODEBOOK:
+        return {"kind": CODEBOOK, "state": _codebooks().state_of(model)}
+    parameters = option_values(getattr(model, "options", model))
     parameters.pop("scheduler", None)  # A file must not send its reader's data to an address.
     if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
         parameters["random_state"] = None
     document = {"kind": model.kind, "parameters": {k: _encoded(v, k) for k, v in parameters.items()}}
-    if not model.__sklearn_is_fitted__():
+    if isinstance(model, Options):
         return document
-    names, state = getattr(model, "feature_names_in_", None), model.state()
+    state = model.state()
     return document | {
-        "feature_count": getattr(model, "n_features_in_", None),
-        "feature_names": None if names is None else list(names),
-        "target_names": getattr(model, "target_names_", None),
+        "feature_count": model.features.count,
+        "feature_names": model.features.given_names,
+        "target_names": model.target_names,
         "parts": {k: _document(v) for k, v in state.items() if _is_saveable(v)},
         "state": {k: v for k, v in state.items() if not _is_saveable(v)},
     }
@@ -140,51 +167,49 @@ def _encoded(value: Any, name: str) -> Any:
     raise ValueError(f"the parameter {name} cannot be saved, since it holds a {type(value).__name__}")
 
 
-def _decoded(value: Any, public: bool, depth: int) -> Any:
+def _decoded(value: Any, version: int, depth: int) -> Any:
     check_limit("the depth of nesting", depth, MAX_NESTING)
     match value:
         case list():
-            return [_decoded(item, public, depth + 1) for item in value]
+            return [_decoded(item, version, depth + 1) for item in value]
         case {"float": str(text)}:
             return float(text)
         case {"number": str(text)}:
             return parse_number(text)
         case {"tuple": list(items)}:
-            return tuple(_decoded(items, public, depth))
+            return tuple(_decoded(items, version, depth))
         case {"dict": list(pairs)}:
-            return dict(_decoded(pairs, public, depth))
+            return dict(_decoded(pairs, version, depth))
         case {"model": dict(document)}:
-            return _restored(document, public, depth + 1)
+            return (_restored if document["kind"] == CODEBOOK else _options)(document, version, depth + 1)
         case dict():
             raise ValueError("a parameter has an unknown form")
     return value
 
 
-def _restored(document: dict[str, Any], public: bool, depth: int, fitted: bool = False) -> Any:
+def _options(document: dict[str, Any], version: int, depth: int) -> Options:
+    values = {k: _decoded(v, version, depth) for k, v in document["parameters"].items() if k != "scheduler"}
+    return model_of(document["kind"]).options(**values)
+
+
+def _restored(document: dict[str, Any], version: int, depth: int) -> Any:
     check_limit("the depth of nesting", depth, MAX_NESTING)
-    made = model_class(document["kind"], public)
-    if document["kind"] == _CODEBOOK:
-        return made.from_state(document["state"])
-    parameters = {
-        k: _decoded(v, public, depth) for k, v in document["parameters"].items() if k != "scheduler"
-    }
-    model = made(**parameters)
-    if not fitted and "state" not in document:
-        return model
-    if (count := document["feature_count"]) is not None or model.kind != "inflector":
-        model.n_features_in_ = whole_option("the number of features", count, 0, MAX_COLUMNS)
-    if (names := _names(document, "feature_names")) is not None and count not in (None, len(names)):
+    state = document["state"] | {"version": version}
+    if document["kind"] == CODEBOOK:
+        return _codebooks().from_state(state)
+    options, names = _options(document, version, depth), _names(document, "feature_names")
+    if (count := document["feature_count"]) is not None or options.kind != "inflector":
+        whole_option("the number of features", count, 0, MAX_COLUMNS)
+    if names is not None and count not in (None, len(names)):
         raise ValueError(f"it has {len(names)} names for {count} features")
-    model.name_features(names)
-    parts = {k: _restored(v, public, depth + 1) for k, v in document["parts"].items()}
-    model.restore(document["state"] | parts)
-    if (targets := _names(document, "target_names")) is not None:
-        model.target_names_ = targets
-    return model
+    state |= {k: _restored(v, version, depth + 1) for k, v in document["parts"].items()}
+    common = {"features": Features(count, names), "target_names": _names(document, "target_names")}
+    return model_of(options.kind).fit.from_state(state, options, **common)
 
 
-def _names(document: dict[str, Any], key: str) -> list[str] | None:
-    names = document[key]
-    if names is not None and not (isinstance(names, list) and names and all(type(n) is str for n in names)):
+def _names(document: dict[str, Any], key: str) -> tuple[str, ...] | None:
+    if (names := document[key]) is None:
+        return None
+    if not (isinstance(names, list) and names and all(type(name) is str for name in names)):
         raise ValueError(f"{key} is not a list of names")
-    return names
+    return tuple(names)

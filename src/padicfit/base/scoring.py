@@ -3,29 +3,36 @@
 import math
 import sys
 from fractions import Fraction
+from typing import Any
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.valuation import INFINITE, total_cost, valuations
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.valuation import INFINITE, difference, total_cost, valuations
+from padicfit.base.inputs import check_weights, exact_target
 
 
-def mean_loss(
-    errors: Array, p: int, base: Exact, weights: Array | None = None, precision: int | None = None
-) -> Fraction:
-    """Return the weighted mean of ``base**-v`` over exact errors. Digits past the precision are free."""
-    levels = valuations(errors, p)
-    if precision is not None:
+def residual_valuations(options: Any, predicted: Array, y: Any) -> Array:
+    """Return the valuation of each error, or ``INFINITE``. Digits past a model's precision are not errors."""
+    target = exact_target(y, len(predicted), several=predicted.ndim > 1 or options.kind == "mahler")
+    if target.size != predicted.size:
+        raise ValueError(f"y has {target[:1].size} targets, but the model has {predicted[:1].size}")
+    levels = valuations(difference(target.reshape(predicted.shape), narrowed(predicted)), options.p)
+    if (precision := getattr(options, "precision", None)) is not None:
         levels[levels >= precision] = INFINITE
-    return total_cost(levels, base, weights) / (len(levels) if weights is None else sum(weights.tolist()))
+    return levels
+
+
+def mean_loss(options: Any, predicted: Array, y: Any, sample_weight: Any = None) -> Fraction:
+    """Return the weighted mean of ``base**-v`` over the errors of a model of numbers with these options."""
+    levels, base = residual_valuations(options, predicted, y), check_base(options.base, options.p)
+    if (weights := check_weights(sample_weight, len(levels))) is None:
+        return total_cost(levels, base) / levels.size
+    weights = np.repeat(weights, levels[:1].size)
+    return total_cost(levels, base, weights) / sum(weights.tolist())
 
 
 def as_score(loss: Fraction) -> float:
     """Negate a loss as the float that scikit-learn wants. Only a loss of 0 scores 0."""
     return -max(float(min(loss, Fraction(sys.float_info.max))), math.ulp(0)) if loss else 0.0
-
-
-def mean_loss_score(
-    errors: Array, p: int, base: Exact, weights: Array | None = None, precision: int | None = None
-) -> float:
-    """Return minus the mean loss, as a float."""
-    return as_score(mean_loss(errors, p, base, weights, precision))

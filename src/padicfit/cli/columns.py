@@ -8,20 +8,10 @@ from typing import Any
 from padicfit.io.table import Key, Table
 
 
-def saved_feature_names(model: Any) -> list[str]:
-    """Return the names by which a saved model finds its columns, if it has any."""
-    return model.feature_names() if hasattr(model, "feature_names_in_") else []
-
-
-def saved_target_names(model: Any) -> list[str]:
-    """Return the names of the columns that ``padicfit fit`` fitted, or none for a model from Python."""
-    return getattr(model, "target_names_", [])
-
-
 def feature_columns(model: Any, table: Table) -> list[int]:
     """Find a fitted model's inputs: by name, or by position if it was fitted without names."""
-    names = model.feature_names()
-    if saved_feature_names(model) or all(map(table.has, names)):
+    names = model.features.names
+    if model.features.given_names or all(map(table.has, names)):
         return [table.find(name) for name in names]
     if len(table.names) != len(names):
         raise ValueError(

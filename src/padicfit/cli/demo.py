@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         fields = {
             "coef": dict(zip(ROBOTS[1:], map(number_text, model.coef_), strict=True)),
             "intercept": number_text(model.intercept_),
-            **loss_fields(model.loss_, model.lower_bound_, model.optimal_),
+            **loss_fields(model.certificate),
             "loss_without": {robot: number_text(fit.loss) for robot, fit in diagnosis.losses.items()},
             "faulty": " or ".join(diagnosis.suspects),
             "planted": planted,
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
         "",
         f"{p}-adic regression",
         f"  {_equation(model)}",
-        f"  loss {_by_powers(model.loss_, p)}, {proof_text(model.lower_bound_, model.optimal_)}",
+        f"  loss {_by_powers(model.loss_, p)}, {proof_text(model.certificate)}",
         "",
         "Least squares",
         f"  robot1 = {euclidean}",
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         "The least loss of a line between two robots, at base 2",
         *_indented(
             [
-                (f"without {robot}", approximate_text(fit.loss), proof_text(*fit[1:]))
+                (f"without {robot}", approximate_text(fit.loss), proof_text(fit))
                 for robot, fit in diagnosis.losses.items()
             ]
         ),

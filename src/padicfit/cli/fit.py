@@ -9,14 +9,15 @@ from typing import Any
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
 from padicfit.base.model_file import save
+from padicfit.base.options import fit_model
+from padicfit.base.search import SearchOptions
 from padicfit.cli import labels
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import INTERRUPTED, note, show
-from padicfit.cli.options import add_model_options, add_table_options, build_model, check_output, open_table
+from padicfit.cli.options import add_model_options, add_table_options, check_output, model_options, open_table
 from padicfit.cli.predict import write_predictions
 from padicfit.cli.summary import Report
 from padicfit.io.table import Table
-from padicfit.linear.fit import LinearModel
 from padicfit.linear.importance import feature_importance
 
 
@@ -136,22 +137,18 @@ def _fit_numbers(table: Table, features: list[str], targets: list[str], args: ar
     )
     if args.p is None and needs_prime:
         raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
-    model = build_model(args)
-    if len(targets) > 1 and model.kind != "mahler":
+    options = model_options(args)
+    if len(targets) > 1 and options.kind != "mahler":
         raise ValueError("only --model mahler takes several targets")
-    if (args.all or args.importance) and not isinstance(model, LinearModel):
+    if (args.all or args.importance) and not isinstance(options, SearchOptions):
         raise ValueError("--all and --importance need a linear, polynomial or Mahler model")
-    status = 0
+    with naming_cells(table, X=features, y=targets, sample_weight=[args.weights]):
+        model, status = fit_model(options, X, y, weights).named(features, targets), 0
     try:
-        with naming_cells(table, X=features, y=targets, sample_weight=[args.weights]):
-            model.fit(X, y, weights)
+        model.announce()
     except KeyboardInterrupt:
-        if not hasattr(model, "loss_"):
-            raise
         note("interrupted; this is the best fit so far")
         status = INTERRUPTED
-    model.name_features(features)
-    model.target_names_ = targets
     if args.output and status and os.path.exists(args.output):
         note(f"{args.output} is left as it was")
     elif args.output:

@@ -5,14 +5,14 @@ import json
 import re
 from typing import Any
 
-from padicfit.base.model_file import load_model, save
+from padicfit.base.model_file import load_fit, save
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_running_options, check_output, shows_progress
 from padicfit.cli.predict import unused_names
 from padicfit.cli.summary import aligned
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
-from padicfit.inflection.fit import METHODS, InflectorModel
+from padicfit.inflection.fit import METHODS, InflectorFit, fit_inflector
 from padicfit.inflection.line_method import line_text
 from padicfit.inflection.published import LOCAL_METHODS
 from padicfit.inflection.reports import Prediction, examples_text
@@ -78,9 +78,9 @@ def _learn(args: argparse.Namespace) -> None:
     lines = [f"examples: {len(model.examples_):,}"]
     if model.tag_sets_ != [""]:
         lines.append(f"tag sets: {len(model.tag_sets_):,}")
-    if model.method in ("global", "siegel") and len(model.tag_sets_) == 1:
+    if model.options.method in ("global", "siegel") and len(model.tag_sets_) == 1:
         lines.append(f"line: {line_text(model.rules()[0].suffix_line)}")
-    if model.method not in LOCAL_METHODS:
+    if model.options.method not in LOCAL_METHODS:
         best = sorted(model.rules(2) or model.rules(), key=lambda rule: -rule.support)[:SUMMARY_RULES]
         lines += ["best supported rules:", *(f"  {rule}" for rule in best)]
     if args.output:
@@ -164,7 +164,7 @@ def _evaluate(args: argparse.Namespace) -> None:
             "accuracy": correct / total,
             "copy_accuracy": copied / total,
         }
-        print(json.dumps({"method": model.method} | results))
+        print(json.dumps({"method": model.options.method} | results))
     elif args.output != "-":
         show(
             f"{'test' if tests else 'leave-one-out'}: {correct:,} of {total:,} right ({correct / total:.1%})",
@@ -224,14 +224,14 @@ def _one_language(path: str, args: argparse.Namespace) -> list[Example]:
     return [example for examples in languages.values() for example in examples]
 
 
-def _fitted(args: argparse.Namespace) -> InflectorModel:
+def _fitted(args: argparse.Namespace) -> InflectorFit:
     examples = _one_language(args.data, args)
-    model = InflectorModel(args.method, n_neighbors=args.neighbours)
-    return model.fit([(example.lemma, example.tags) for example in examples], [e.form for e in examples])
+    queries, forms = [(e.lemma, e.tags) for e in examples], [e.form for e in examples]
+    return fit_inflector(queries, forms, method=args.method, n_neighbors=args.neighbours)
 
 
-def _loaded(path: str) -> InflectorModel:
-    if not isinstance(model := load_model(path), InflectorModel):
+def _loaded(path: str) -> InflectorFit:
+    if not isinstance(model := load_fit(path), InflectorFit):
         raise ValueError(f"{path} holds a model of the kind {model.kind!r}; make one with 'inflect learn'")
     return model
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.exact import number_text, quoted
-from padicfit.base.model_file import model_class, save
+from padicfit.base.inputs import Features
+from padicfit.base.model_file import save
 from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.main import note, show
-from padicfit.cli.options import build_model, check_output
+from padicfit.cli.options import check_output, model_options
 from padicfit.cli.summary import loss_fields, loss_text, proof_text
 from padicfit.io.table import Table
 
@@ -41,25 +42,26 @@ def wants_labels(args: argparse.Namespace) -> bool:
 def fit(args: argparse.Namespace, table: Table, features: list[str], target: str) -> None:
     """Fit the rows that have a target, and report."""
     from padicfit.cli.predict import write_predictions
+    from padicfit.label_rules.fit import fit_label_rules
 
     blank = table.blanks(target)
     if blank.all():
         raise ValueError(f"{table.source}: the column {quoted(target)} is blank in every row")
     known = table.take(~blank) if blank.any() else table
     x_taxonomy, y_taxonomy = _taxonomies(args, table, features)
-    model = model_class("taxonomy_regressor")(
-        build_model(args, "van-der-put", base=2),
-        x_taxonomy=x_taxonomy,
-        y_taxonomy=y_taxonomy,
-        carry_over=not args.no_carry_over,
-    )
+    options = {"x_taxonomy": x_taxonomy, "y_taxonomy": y_taxonomy, "carry_over": not args.no_carry_over}
+    inner = model_options(args, "van-der-put", base=2)
     weights = None if args.weights is None else known.numbers(args.weights)
-    X = _Frame(features, _inputs(known, features, x_taxonomy))
-    with naming_cells(known, sample_weight=[args.weights]), _naming_labels(model, known, features, target):
-        model.fit(X, known.text(target), weights)
+    X, named = (
+        _Frame(features, _inputs(known, features, x_taxonomy)),
+        Features(len(features), tuple(features)),
+    )
+    with naming_cells(known, sample_weight=[args.weights]), _naming_labels(named, known, features, target):
+        model = fit_label_rules(X, known.text(target), weights, estimator=inner, **options)
+    model.announce()
     if args.p not in (None, model.p_):
         raise ValueError(f"p={args.p} is too small for these labels; try -p {model.p_}, or leave -p out")
-    model.target_names_ = [target]
+    model = model.named(features, [target])
     if args.output:
         save(model, args.output)
     if args.predictions:
@@ -83,7 +85,7 @@ def predict(args: argparse.Namespace, model: Any, table: Table) -> tuple[list[st
     cells = np.full((4, len(table)), None, object)
     if filled.any():
         rows = table if filled.all() else table.take(filled)
-        with _naming_labels(model, rows, features, None):
+        with _naming_labels(model.features, rows, features, None):
             explanations, position = model.distinct_explanations(features_of(model, rows))
         texts = [
             (
@@ -148,14 +150,15 @@ def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> 
 
 
 @contextmanager
-def _naming_labels(model: Any, table: Table, features: list[Any], target: str | None) -> Iterator[None]:
+def _naming_labels(named: Features, table: Table, features: list[Any], target: str | None) -> Iterator[None]:
     """Name a bad label by its line and column in the file."""
+    from padicfit.label_rules.fit import input_places
     from padicfit.taxonomy.labels import CellError
 
     try:
         yield
     except CellError as error:
-        column = dict(zip(model.input_places(), features, strict=True)).get(error.column, target)
+        column = dict(zip(input_places(named), features, strict=True)).get(error.column, target)
         raise ValueError(f"{table.place(error.row, column)}: {error.problem}") from None
 
 
@@ -165,22 +168,18 @@ def _fields(model: Any, rows: int, blanks: int) -> dict[str, Any]:
         "model": inner.kind,
         "p": model.p_,
         "base": number_text(model.base_),
-        "target": model.target_names_[0],
+        "target": model.target_names[0],
     }
     if inner.kind == "van_der_put":
         fields |= {"coef": {}, "intercept": "0", "rules": list(map(str, model.rules()))}
     else:
         coef = dict(zip(inner.term_names(), map(number_text, inner.coef_), strict=True))
         fields |= {"coef": coef, "intercept": number_text(inner.intercept_)}
-    return (
-        fields
-        | loss_fields(model.loss_, model.lower_bound_, model.optimal_)
-        | {"rows": rows, "blank_targets": blanks}
-    )
+    return fields | loss_fields(model.certificate) | {"rows": rows, "blank_targets": blanks}
 
 
 def _summary(model: Any, rows: int, blanks: int) -> list[str]:
-    inner, target = model.estimator_, model.target_names_[0]
+    inner, target = model.estimator_, model.target_names[0]
     if inner.kind == "van_der_put":
         count = inner.n_rules_
         part = f", the {_MOST_RULES} with most agreeing rows shown (--json has all)" * (count > _MOST_RULES)
@@ -188,7 +187,7 @@ def _summary(model: Any, rows: int, blanks: int) -> list[str]:
         lines = [heading, *(f"  {rule}" for rule in model.rules(limit=_MOST_RULES))]
     else:
         lines = [inner.equation(target)]
-    loss, proof = loss_text(model.loss_), proof_text(model.lower_bound_, model.optimal_)
+    loss, proof = loss_text(model.loss_), proof_text(model.certificate)
     return [
         *lines,
         "",

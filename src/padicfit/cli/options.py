@@ -1,14 +1,14 @@
 """Options that several commands share."""
 
 import argparse
-import inspect
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 from padicfit.arithmetic.exact import Exact, parse_number
-from padicfit.base.model_file import model_class
+from padicfit.base.options import model_of
 from padicfit.io.numerals import DECIMAL_MARKS
 from padicfit.io.table import Table, read_table
 from padicfit.solver.problem import LOSSES, SOLVERS
@@ -94,7 +94,7 @@ def shows_progress(args: argparse.Namespace) -> bool:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options that ``build_model`` reads, the running options among them."""
+    """Add the options that ``model_options`` reads, the running options among them."""
     group = parser.add_argument_group("model")
     add = group.add_argument
     add("-p", "--prime", dest="p", type=number, help="the prime; optional when the columns are labels")
@@ -121,11 +121,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, help="may decide between tied optima (default: 0)")
 
 
-def build_model(args: argparse.Namespace, default: str = "linear", **defaults: Any) -> Any:
-    """Make the unfitted model that the options ask for. ``defaults`` are parameters for options not given."""
+def model_options(args: argparse.Namespace, default: str = "linear", **defaults: Any) -> Any:
+    """Return the options of the model that is asked for. ``defaults`` stand in for those not given."""
     name = args.model or ("mahler" if args.basis else "polynomial" if args.degree is not None else default)
-    made = model_class(name.replace("-", "_"))
-    accepted = inspect.signature(made).parameters
+    made = model_of(name.replace("-", "_")).options
+    accepted = {field.name for field in fields(made)}
     given = {key: getattr(args, key) for key in _MODEL_FLAGS if getattr(args, key) is not None}
     if unknown := [_MODEL_FLAGS[key] for key in given if key not in accepted]:
         raise ValueError(f"the {name} model has no option {unknown[0]}")

@@ -8,14 +8,15 @@ import numpy as np
 
 from padicfit import plots
 from padicfit.arithmetic.valuation import check_integral, residues
-from padicfit.base.model_file import load_model
-from padicfit.cli.columns import feature_columns, naming_cells, saved_feature_names, saved_target_names
+from padicfit.base.model_file import load_fit
+from padicfit.base.options import fit_model
+from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.main import note
 from padicfit.cli.options import (
     add_model_options,
     add_table_options,
-    build_model,
     check_output,
+    model_options,
     number,
     open_table,
 )
@@ -70,25 +71,25 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _of_saved_model(args: argparse.Namespace) -> Any:
-    model = load_model(args.model_file)
+    model = load_fit(args.model_file)
     if model.kind in ("taxonomy", "inflector"):
         raise ValueError(f"{args.model_file} is no model of numbers or labels, so it has no such plot")
-    if not (targets := [args.target] if args.target else saved_target_names(model)):
+    if not (targets := [args.target] if args.target else list(model.target_names or ())):
         raise ValueError(f"{args.model_file} does not name its target; give the column with --target")
-    table = open_table(args.data, args, [*saved_feature_names(model), *targets])
+    table = open_table(args.data, args, [*(model.features.given_names or ()), *targets])
     table, wanted = _with_targets(table, targets), [table.find(name) for name in targets]
     others = [j for j in range(len(table.names)) if j not in wanted]
-    by_position = not saved_feature_names(model) and len(others) == model.n_features_in_
+    by_position = not model.features.given_names and len(others) == model.n_features_in_
     features = others if by_position and not table.has("x0") else feature_columns(model, table)
     with naming_cells(table, X=features, y=wanted, y_true=wanted):
         if model.kind == "taxonomy_regressor":
             X = np.array([table.text(j) for j in features], dtype=object).T
             y, reading = np.array(table.text(wanted[0]), dtype=object), {"taxonomy": model.y_taxonomy_}
         else:
-            X, y, reading = table.matrix(features), table.matrix(wanted), {"p": model.p}
-            if (precision := getattr(model, "precision", None)) is not None:
-                check_integral(y, model.p, "y", "precision")
-                y = residues(y, model.p**precision)
+            X, y, reading = table.matrix(features), table.matrix(wanted), {"p": (p := model.options.p)}
+            if (precision := getattr(model.options, "precision", None)) is not None:
+                check_integral(y, p, "y", "precision")
+                y = residues(y, p**precision)
         if args.plot == "residuals":
             return plots.plot_residuals(model, X, y)
         if args.plot == "levels":
@@ -120,4 +121,6 @@ def _of_new_fit(args: argparse.Namespace) -> Any:
             return plots.plot_landscape(X, y, args.p, base=args.base, sample_weight=weights)
         if args.p is None or args.solver not in (None, "walk") or args.model == "van-der-put":
             raise ValueError("a walk needs -p and --precision, and a linear, polynomial or Mahler model")
-        return plots.plot_walk(build_model(args, solver="walk").fit(X, y, weights))
+        fit = fit_model(model_options(args, solver="walk"), X, y, weights)
+        fit.announce()
+        return plots.plot_walk(fit)

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from padicfit.base.model_file import load_model
-from padicfit.cli.columns import feature_columns, naming_cells, saved_feature_names, saved_target_names
+from padicfit.base.model_file import load_fit
+from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.options import add_table_options, check_output, open_table
 from padicfit.io.layout import name_key
 from padicfit.io.table import Table
@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.model, args.data)
-    model = load_model(args.model)
+    model = load_fit(args.model)
     if model.kind in _OTHER_COMMANDS:
         raise ValueError(f"{args.model} {_OTHER_COMMANDS[model.kind]}")
-    table = open_table(args.data, args, saved_feature_names(model))
+    table = open_table(args.data, args, (model.features.given_names or ()))
     write_predictions(args.output, args, model, table, args.bare)
 
 
@@ -56,7 +56,7 @@ def _predicted_numbers(model: Any, table: Table) -> tuple[list[str], list[Any]]:
         columns = list(model.predict(table.matrix(features)).reshape(len(table), -1).T)
     if len(columns) == 1:
         return ["prediction"], columns
-    targets = saved_target_names(model)
+    targets = list(model.target_names or ())
     if len(targets) != len(columns):
         targets = [f"y{j}" for j in range(len(columns))]
     return [f"prediction_{target}" for target in targets], columns

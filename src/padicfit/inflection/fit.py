@@ -1,11 +1,14 @@
 """Word inflection by rules that are 2-adic lines."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, TypeVar
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted, whole_option
-from padicfit.base.inputs import Model
+from padicfit.base.fit import Fit
+from padicfit.base.inputs import Features, column_names
+from padicfit.base.options import Model, Options, option_values
 from padicfit.inflection.ball_method import BallMethod
 from padicfit.inflection.examples import complete, distinct, examples_of, queries_of
 from padicfit.inflection.line_method import LineMethod
@@ -20,25 +23,28 @@ METHODS = ("balls", *PUBLISHED_METHODS)
 Answer = TypeVar("Answer")
 
 
-class InflectorModel(Model):
-    """Learn forms from lemmas. See ``Inflector``."""
+@dataclass(eq=False, repr=False)
+class InflectorOptions(Options):
+    """See ``Inflector``."""
 
     kind = "inflector"
+    method: str = "balls"
+    _: KW_ONLY
+    n_neighbors: int = 20
 
-    def __init__(self, method: str = "balls", *, n_neighbors: int = 20) -> None:
-        self.method = method
-        self.n_neighbors = n_neighbors
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from words, or ``(lemma, tags)`` pairs, and their forms."""
-        examples = examples_of(self._by_name(X, fitting=True), y)
-        kept = complete(examples)
-        self._learn(kept, len(examples) - len(kept))
-        return self
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class InflectorFit(Fit):
+    """The examples, and the rules that a method has learnt from them."""
+
+    examples_: list[Example]
+    n_skipped_: int
+    tag_sets_: list[str]
+    method: BallMethod | LineMethod
 
     def predict(self, X: Any) -> Array:
         """Return the best form of each word, as an object array. A blank word stays blank."""
-        return objects(self._answers(X, lambda lemma, tags: lemma and self._method.predict(lemma, tags)))
+        return objects(self._answers(X, lambda lemma, tags: lemma and self.method.predict(lemma, tags)))
 
     def explain(self, X: Any) -> list[Prediction]:
         """Return the best form of each word, with its rule and examples, or flagged as not ``matched``."""
@@ -48,50 +54,39 @@ class InflectorModel(Model):
         """Return up to ``count`` forms of each word, best first."""
         count = whole_option("count", count, 1, MAX_ROWS)
         return self._answers(
-            X, lambda lemma, tags: self._method.ranked(lemma, tags, count) if lemma else [Prediction("", "")]
+            X, lambda lemma, tags: self.method.ranked(lemma, tags, count) if lemma else [Prediction("", "")]
         )
 
     def score(self, X: Any, y: Any) -> float:
         """Return the share of forms that are predicted exactly. Rows with a blank word are left out."""
-        examples = complete(examples_of(self._by_name(X, fitting=False), y))
+        examples = complete(examples_of(self.features.select(X), y))
         forms = self.predict([(example.lemma, example.tags) for example in examples])
         return sum(example.form == form for example, form in zip(examples, forms, strict=True)) / len(forms)
 
     def leave_one_out(self) -> Array:
         """Return, for each of ``examples_``, the form that a fit to all the others predicts."""
-        self.check_fitted()
-        return objects(self._method.leave_one_out())
+        return objects(self.method.leave_one_out())
 
     def rules(self, min_support: int = 1) -> list[LearnedRule]:
         """Return the rules that the examples follow, by tag set and best supported first."""
-        self.check_fitted()
-        found = self._method.rules(whole_option("min_support", min_support, 1, MAX_ROWS))
+        found = self.method.rules(whole_option("min_support", min_support, 1, MAX_ROWS))
         return sorted(found, key=lambda rule: (rule.tags, -rule.support, rule.scope, rule.rule))
 
     def state(self) -> dict[str, Any]:
         return {"examples": [list(example) for example in self.examples_], "skipped": self.n_skipped_}
 
-    def restore(self, state: dict[str, Any]) -> None:
+    @classmethod
+    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
         rows = state["examples"]
         if not all(isinstance(row, list) and [*map(type, row)] == [str] * 3 for row in rows):
             raise ValueError("an example is not a lemma, a form and tags")
-        examples = examples_of([(lemma, tags) for lemma, _, tags in rows], [row[1] for row in rows])
-        self._learn(complete(examples), whole_option("skipped", state["skipped"], 0, MAX_ROWS))
-
-    def _learn(self, examples: list[Example], skipped: int) -> None:
-        if self.method not in METHODS:
-            raise ValueError(f"method must be one of {', '.join(METHODS)}; got {self.method!r}")
-        count = whole_option("n_neighbors", self.n_neighbors, 1, MAX_ROWS)
-        examples = distinct(examples)
-        self._method = (
-            BallMethod(examples) if self.method == "balls" else LineMethod(examples, self.method, count)
-        )
-        self.examples_, self.n_skipped_ = examples, skipped
-        self.tag_sets_ = sorted({example.tags for example in examples})
+        queries, forms = [(lemma, tags) for lemma, _, tags in rows], [row[1] for row in rows]
+        fit: Any = fit_inflector(queries, forms, **option_values(options))
+        return replace(fit, n_skipped_=whole_option("skipped", state["skipped"], 0, MAX_ROWS), **common)
 
     def _answers(self, X: Any, answer: Callable[[str, str], Answer]) -> list[Answer]:
         """Answer each distinct row once."""
-        queries = queries_of(self._by_name(X, fitting=False))
+        queries = queries_of(self.features.select(X))
         known: dict[tuple[str, str], Answer] = {}
         for row, (lemma, tags) in enumerate(queries):
             if (lemma, tags) not in known:
@@ -107,3 +102,24 @@ class InflectorModel(Model):
             example = quoted(self.tag_sets_[0])
             raise ValueError(f"X, row {row}: {quoted(lemma)} needs tags, such as {example}")
         return self.tag_sets_[0]
+
+
+def fit_inflector(X: Any, y: Any, **options: Any) -> InflectorFit:
+    """Learn from words, or ``(lemma, tags)`` pairs, and their forms. The options are ``Inflector``'s."""
+    checked = InflectorOptions(**options)
+    if (name := checked.method) not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}; got {name!r}")
+    count = whole_option("n_neighbors", checked.n_neighbors, 1, MAX_ROWS)
+    features, rows = Features(None, column_names(X)), examples_of(X, y)
+    examples = distinct(kept := complete(rows))
+    return InflectorFit(
+        options=checked,
+        features=features,
+        examples_=examples,
+        n_skipped_=len(rows) - len(kept),
+        tag_sets_=sorted({example.tags for example in examples}),
+        method=BallMethod(examples) if name == "balls" else LineMethod(examples, name, count),
+    )
+
+
+MODEL = Model(InflectorOptions, fit_inflector, InflectorFit)

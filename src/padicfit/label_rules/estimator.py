@@ -1,13 +1,15 @@
 """Regression from hierarchies to hierarchies."""
 
+from typing import Any
+
 from sklearn.utils import Tags
 
 from padicfit.base.estimator import Regressor
-from padicfit.label_rules.fit import TaxonomyModel
-from padicfit.van_der_put.estimator import VanDerPutRegression
+from padicfit.base.model_file import estimator_of
+from padicfit.label_rules.fit import LabelRulesOptions
 
 
-class TaxonomyRegressor(TaxonomyModel, Regressor):
+class TaxonomyRegressor(LabelRulesOptions, Regressor):
     """Predict a node of one taxonomy from nodes of others.
 
     A cell of X or y is a tuple of names, text such as ``"A > B"``, or the id or name of a node in a given
@@ -47,7 +49,19 @@ class TaxonomyRegressor(TaxonomyModel, Regressor):
     if x0 is in [pets > dog], then [animals > dogs]  (2 rows, 100% agree)
     """
 
-    _default_estimator = VanDerPutRegression
+    @property
+    def estimator_(self) -> Any:
+        """The fitted model of codes."""
+        return estimator_of(self.fit_.estimator_)
+
+    def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Any]:
+        return self._fitted().rules(redundant=redundant, limit=limit)
+
+    def explain(self, X: Any) -> list[Any]:
+        return self._fitted().explain(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return self._fitted().score(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

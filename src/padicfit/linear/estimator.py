@@ -1,10 +1,17 @@
-"""Linear regression under p-adic loss (the linear paper, Problem A)."""
+"""The scikit-learn estimators of linear, polynomial and neighbour-wise models."""
 
-from padicfit.base.estimator import Regressor
-from padicfit.linear.fit import LinearModel
+from typing import Any
+
+from sklearn.utils import Tags
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.base.estimator import CoefficientRegressor, Regressor
+from padicfit.linear.fit import LinearFit, LinearOptions
+from padicfit.linear.neighbours import NeighboursOptions
+from padicfit.linear.polynomial import PolynomialOptions
 
 
-class PadicLinearRegression(LinearModel, Regressor):
+class PadicLinearRegression(LinearOptions, CoefficientRegressor):
     """The affine model of least p-adic loss, found exactly and with proof.
 
     Minimises ``sum_i w_i |y_i - x_i . coef - intercept|_p`` over Q_p. Inputs are integers, fractions,
@@ -48,7 +55,12 @@ class PadicLinearRegression(LinearModel, Regressor):
     lower_bound_ : Fraction
         ``lower_bound_ <= optimum <= loss_``.
     optimal_ : bool
-        Whether the loss is proven least. If not, ``fit`` warns.
+        Whether the loss is least for certain.
+    miss_probability_ : float
+        A bound on the chance that a better model exists and that the solver's random draws missed it:
+        0 when the fit is proven, and 1 when nothing is known. Above 1e-9, ``fit`` warns.
+    residual_valuations_ : object array of shape (n_samples,)
+        The valuation of each training row's residual, which is ``math.inf`` where it is fitted exactly.
     support_ : array of int
         The rows that are fitted exactly.
     rank_ : int or None
@@ -60,3 +72,129 @@ class PadicLinearRegression(LinearModel, Regressor):
     >>> model.equation(), model.loss_, model.optimal_
     ('y = 1/2*x0 + 5/2', Fraction(1, 2), True)
     """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class PadicPolynomialRegression(PolynomialOptions, CoefficientRegressor):
+    """The polynomial of least p-adic loss, in one or several variables, found exactly and with proof.
+
+    The monomials are computed exactly, however large they grow. scikit-learn's ``PolynomialFeatures``
+    is no substitute, since it rounds them to floats.
+
+    Parameters
+    ----------
+    p : int, default=2
+        The prime.
+    degree : int, default=2
+        The largest total degree of a term.
+    fit_intercept, loss, base, alpha, integral, precision
+        What is minimised, as in ``PadicLinearRegression``.
+    solver, time_limit, n_jobs, random_state, verbose, beta, scheduler
+        How it is sought, likewise.
+
+    Attributes
+    ----------
+    coef_ : object array of shape (n_terms,)
+        By rising degree: for two features, x0, x1, x0^2, x0*x1, x1^2 and so on. ``term_names()`` and
+        ``term_powers()`` list them.
+    intercept_ : int or Fraction
+        The constant term.
+    loss_, lower_bound_, optimal_, miss_probability_, residual_valuations_, support_, rank_
+        As in ``PadicLinearRegression``.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 3, 11, 0, 45, 71]
+    >>> model = PadicPolynomialRegression(p=7, degree=2).fit(X, y)
+    >>> model.equation(), model.support_.tolist()
+    ('y = 3*x0^2 - x0 + 1', [0, 1, 2, 4, 5])
+    """
+
+    def term_powers(self) -> list[dict[int, int]]:
+        """List the monomial of each of ``coef_``.
+
+        Returns
+        -------
+        list of n_terms dict
+            Each maps the position of a feature to its power.
+
+        Examples
+        --------
+        >>> PadicPolynomialRegression(degree=2).fit([[0, 1], [1, 2]], [0, 1]).term_powers()
+        [{0: 1}, {1: 1}, {0: 2}, {0: 1, 1: 1}, {1: 2}]
+        """
+        return self._fitted().term_powers()
+
+
+class NeighboursRegression(NeighboursOptions, Regressor):
+    """For each query, the affine model of least p-adic loss on the training rows nearest to it.
+
+    The distance between two rows is the largest p-adic distance over the columns. Ties go to the row whose
+    first column is nearest in the ordinary sense. Rows of weight zero are never taken.
+
+    Parameters
+    ----------
+    p : int, default=2
+        The prime.
+    n_neighbors : int, default=20
+        If there are fewer rows, all are used.
+    fit_intercept, loss, base, integral, time_limit
+        As in ``PadicLinearRegression``, for each local fit. ``predict`` warns if one is not proven optimal.
+
+    Attributes
+    ----------
+    inputs_, targets_, weights_ : exact arrays
+        The training rows.
+    rows_ : array of int
+        Those of them that have weight.
+
+    Examples
+    --------
+    >>> X = [[x] for x in range(1, 21)]
+    >>> collatz = [3 * x + 1 if x % 2 else x // 2 for [x] in X]
+    >>> NeighboursRegression(p=2, n_neighbors=5).fit(X, collatz).predict([[27], [82]]).tolist()
+    [82, 41]
+    """
+
+    def neighbours(self, X: Any) -> Array:
+        """Find the training rows nearest to each query.
+
+        Parameters
+        ----------
+        X : array-like or frame of shape (n_queries, n_features)
+
+        Returns
+        -------
+        int array of shape (n_queries, n_neighbors)
+            The positions of the rows, nearest first.
+
+        Examples
+        --------
+        >>> NeighboursRegression(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 1, 2, 3]).neighbours([[7]])
+        array([[3, 1]])
+        """
+        return self._fitted().neighbours(X)
+
+    def local_models(self, X: Any) -> list[LinearFit]:
+        """Fit the affine model behind each prediction.
+
+        Parameters
+        ----------
+        X : array-like or frame of shape (n_queries, n_features)
+
+        Returns
+        -------
+        list of n_queries fits
+            Each has ``equation()``, ``predict`` and the attributes of a ``PadicLinearRegression``.
+
+        Examples
+        --------
+        >>> model = NeighboursRegression(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 4, 1, 10])
+        >>> model.local_models([[7]])[0].equation()
+        'y = 3*x0 + 1'
+        """
+        return self._fitted().local_models(X)

@@ -3,33 +3,26 @@
 Optimal p-adic coefficients are often huge fractions whose size says nothing. The loss does.
 """
 
-import warnings
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from padicfit.base.inputs import training_matrix, warn
+from padicfit.base.options import fit_model, model_of, option_values, thread_count
+from padicfit.base.search import SearchOptions
+from padicfit.certificate import Certificate
 from padicfit.cluster import parallel_jobs
-from padicfit.linear.fit import LinearModel, thread_count
-
-
-class LossWithout(NamedTuple):
-    """The best fit that leaves out one feature: ``lower_bound <= least loss <= loss``."""
-
-    loss: Fraction
-    lower_bound: Fraction
-    optimal: bool
 
 
 def feature_importance(
-    model: LinearModel,
+    model: Any,
     X: Any,
     y: Any,
     sample_weight: Any = None,
     *,
     n_jobs: int | None = None,
     scheduler: str | None = None,
-) -> dict[str, LossWithout]:
+) -> dict[str, Certificate]:
     """Refit a model without each feature in turn. A feature matters if the loss rises above ``loss_``.
 
     Parameters
@@ -48,28 +41,29 @@ def feature_importance(
     Returns
     -------
     dict
-        For each feature's name, in column order, its ``LossWithout(loss, lower_bound, optimal)``.
+        For each feature's name, in column order, the best fit without it, with its ``loss``,
+        ``lower_bound``, ``optimal`` and ``miss_probability``.
 
     Examples
     --------
+    >>> from padicfit import PadicLinearRegression
     >>> X, y = [[0, 5], [1, 3], [2, 8], [3, 2]], [1, 3, 5, 7]
-    >>> found = feature_importance(LinearModel(p=3), X, y)
+    >>> found = feature_importance(PadicLinearRegression(p=3), X, y)
     >>> found["x0"].loss, found["x1"].loss
     (Fraction(4, 3), Fraction(0, 1))
     """
-    if not isinstance(model, LinearModel):
+    if not isinstance(options := getattr(model, "options", model), SearchOptions):
         raise ValueError(
             f"feature importance needs a linear, polynomial or Mahler model, not {type(model).__name__}"
         )
-    options, threads = model.parameters(), thread_count(n_jobs)
-    reader = model if model.__sklearn_is_fitted__() else type(model)(**options)
-    X = reader._features(X, fitting=reader is not model)
-    names = reader.feature_names()
+    if (features := getattr(getattr(model, "fit_", model), "features", None)) is None:
+        X, features = training_matrix(X, sparse=True)
+    X, values, threads = features.matrix(X, sparse=True), option_values(options), thread_count(n_jobs)
     if side_by_side := threads > 1 or scheduler is not None:
-        options |= {"n_jobs": None, "scheduler": None, "verbose": False}
-    jobs = [(type(model), options, X, y, sample_weight, column) for column in range(len(names))]
-    with warnings.catch_warnings(), parallel_jobs(scheduler):
-        warnings.filterwarnings("ignore", "the fit is not proven")
+        values |= {"n_jobs": None, "scheduler": None, "verbose": False}
+    options = model_of(options.kind).options(**values)
+    jobs = [(options, X, y, sample_weight, column) for column in range(X.shape[1])]
+    with parallel_jobs(scheduler):
         if side_by_side:
             from joblib import Parallel, delayed
 
@@ -77,18 +71,16 @@ def feature_importance(
             results = parallel(delayed(_fit_without)(*job) for job in jobs)
         else:
             results = [_fit_without(*job) for job in jobs]
-    found = dict(zip(names, results, strict=True))
-    if unproven := [name for name in names if not found[name].optimal]:
-        message = f"the losses without {unproven} are not proven least; see their lower bounds"
-        warnings.warn(message, model._unproven_warning, stacklevel=2)
+    found = dict(zip(features.names, results, strict=True))
+    if unproven := [name for name, certificate in found.items() if not certificate.settled]:
+        warn(f"the losses without {unproven} are not proven least; see their lower bounds")
     return found
 
 
-def _fit_without(
-    kind: type[LinearModel], options: dict[str, Any], X: Any, y: Any, sample_weight: Any, column: int
-) -> LossWithout:
+def _fit_without(options: SearchOptions, X: Any, y: Any, sample_weight: Any, column: int) -> Certificate:
     rows, width = X.shape
     # A model needs one column, and a column of zeros carries nothing.
     rest = X[:, np.delete(np.arange(width), column)] if width > 1 else np.zeros((rows, 1), np.int64)
-    fitted = kind(**options).fit(rest, y, sample_weight)
-    return LossWithout(fitted.loss_, fitted.lower_bound_, fitted.optimal_)
+    if (fit := fit_model(options, rest, y, sample_weight)).interrupted:
+        raise KeyboardInterrupt
+    return fit.certificate

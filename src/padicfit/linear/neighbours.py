@@ -1,119 +1,108 @@
 """A linear fit for each query, to its p-adically nearest training rows."""
 
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_array
+from padicfit.arithmetic.arrays import Array, elementwise
 from padicfit.arithmetic.exact import number_text, whole_option
-from padicfit.arithmetic.primes import check_base
-from padicfit.arithmetic.valuation import difference
-from padicfit.base.inputs import Model, check_weights
-from padicfit.base.scoring import mean_loss_score
+from padicfit.base.fit import Fit
+from padicfit.base.inputs import check_weights, exact_target, training_matrix
+from padicfit.base.options import Model, Options, option_values
 from padicfit.limits import MAX_ROWS
-from padicfit.linear.fit import LinearModel
+from padicfit.linear.fit import LinearFit, LinearOptions, check_linear, fit_linear
 from padicfit.trees.nearest import NearestRows
 
 
-class NeighboursModel(Model):
-    """Predict by the optimal affine model of the nearest rows. See ``NeighboursRegression``."""
+@dataclass(eq=False, repr=False)
+class NeighboursOptions(Options):
+    """See ``NeighboursRegression``."""
 
     kind = "neighbours"
+    p: int = 2
+    _: KW_ONLY
+    n_neighbors: int = 20
+    fit_intercept: bool = True
+    loss: str = "sum"
+    base: Any = None
+    integral: bool = False
+    time_limit: float | None = 60
 
-    def __init__(
-        self,
-        p: int = 2,
-        *,
-        n_neighbors: int = 20,
-        fit_intercept: bool = True,
-        loss: str = "sum",
-        base: Any = None,
-        integral: bool = False,
-        time_limit: float | None = 60,
-    ) -> None:
-        self.p = p
-        self.n_neighbors = n_neighbors
-        self.fit_intercept = fit_intercept
-        self.loss = loss
-        self.base = base
-        self.integral = integral
-        self.time_limit = time_limit
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Keep the rows. The fitting is done when a query shows which of them count."""
-        X = self._features(X, fitting=True)
-        self._keep(X.copy(), self._target(y, len(X)).copy(), check_weights(sample_weight, len(X)))
-        return self
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NeighboursFit(Fit):
+    """The training rows. The fitting is done when a query shows which of them count."""
+
+    inputs_: Array
+    targets_: Array
+    weights_: Array | None
+
+    @cached_property
+    def rows_(self) -> Array:
+        return np.arange(len(self.inputs_)) if self.weights_ is None else np.flatnonzero(self.weights_)
+
+    @cached_property
+    def _nearest(self) -> NearestRows:
+        return NearestRows(self.inputs_[self.rows_], self.options.p)
 
     def predict(self, X: Any) -> Array:
         """Return exact predictions, as an object array."""
-        X = self._features(X)
+        X = self.features.matrix(X)
         values = np.empty(len(X), object)
         for rows, queries in self._neighbourhoods(X).items():
-            values[queries] = self._fit_to(list(rows)).predict(X[queries])
+            values[queries] = self._fit_to(list(rows)).values(X[queries])
         return values
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return minus the mean p-adic loss, so that 0 is perfect and greater is better."""
-        predicted = self.predict(X)
-        weights, errors = check_weights(sample_weight, len(predicted)), self._target(y, len(predicted))
-        return mean_loss_score(
-            difference(errors, predicted), int(self.p), check_base(self.base, self.p), weights
-        )
 
     def neighbours(self, X: Any) -> Array:
         """Return the numbers of the training rows nearest to each query, nearest first."""
-        return self.rows_[[self._nearest.find(point, int(self.n_neighbors)) for point in self._features(X)]]
+        count = self.options.n_neighbors
+        return self.rows_[[self._nearest.find(point, count) for point in self.features.matrix(X)]]
 
-    def local_models(self, X: Any) -> list[LinearModel]:
-        """Return the model behind each prediction, with its ``equation()``, ``loss_`` and ``optimal_``."""
-        models: dict[int, LinearModel] = {}
-        for rows, queries in self._neighbourhoods(self._features(X)).items():
-            model = self._fit_to(list(rows))
-            model.name_features(self.feature_names())
-            models |= dict.fromkeys(queries, model)
-        return [models[query] for query in range(len(models))]
+    def local_models(self, X: Any) -> list[LinearFit]:
+        """Return the fit behind each prediction."""
+        fits: dict[int, LinearFit] = {}
+        for rows, queries in self._neighbourhoods(X).items():
+            fits |= dict.fromkeys(queries, self._fit_to(list(rows)).named(self.features.names))
+        return [fits[query] for query in range(len(fits))]
 
     def state(self) -> dict[str, Any]:
-        return {
-            "inputs": [_texts(row) for row in self.inputs_],
-            "targets": _texts(self.targets_),
-            "weights": None if self.weights_ is None else _texts(self.weights_),
-        }
+        arrays = {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
+        return {k: None if v is None else elementwise(number_text, v).tolist() for k, v in arrays.items()}
 
-    def restore(self, state: dict[str, Any]) -> None:
-        X = exact_array(state["inputs"], "inputs")
-        self._check_shape(X.shape, fitting=False)
-        self._keep(X, self._target(state["targets"], len(X)), check_weights(state["weights"], len(X)))
+    @classmethod
+    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+        X = common["features"].matrix(state["inputs"])
+        fit: Any = fit_neighbours(X, state["targets"], state["weights"], **option_values(options))
+        return replace(fit, **common)
 
-    def _keep(self, X: Array, y: Array, weights: Array | None) -> None:
-        whole_option("n_neighbors", self.n_neighbors, 1, MAX_ROWS)
-        self._local_model()._settings()  # Refuses bad options.
-        self.inputs_, self.targets_, self.weights_ = X, y, weights
-        self.rows_ = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
-        self._nearest = NearestRows(X if weights is None else X[self.rows_], int(self.p))
-
-    def _neighbourhoods(self, X: Array) -> dict[tuple[int, ...], list[int]]:
+    def _neighbourhoods(self, X: Any) -> dict[tuple[int, ...], list[int]]:
         """Group the queries that have the same neighbours, and so the same model."""
         groups: dict[tuple[int, ...], list[int]] = {}
-        for query, point in enumerate(X):
-            groups.setdefault(tuple(sorted(self._nearest.find(point, int(self.n_neighbors)))), []).append(
-                query
-            )
+        for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):
+            groups.setdefault(tuple(rows), []).append(query)
         return groups
 
-    def _local_model(self) -> LinearModel:
-        options = self.parameters()
-        del options["n_neighbors"]
-        model = LinearModel(**options)
-        vars(model)["_unproven_warning"] = self._unproven_warning
-        return model
-
-    def _fit_to(self, nearest: list[int]) -> LinearModel:
-        rows = self.rows_[nearest]
+    def _fit_to(self, rows: list[int]) -> LinearFit:
         weights = None if self.weights_ is None else self.weights_[rows]
-        return self._local_model().fit(self.inputs_[rows], self.targets_[rows], weights)
+        fit = fit_linear(self.inputs_[rows], self.targets_[rows], weights, **_local_options(self.options))
+        fit.announce()
+        return fit
 
 
-def _texts(values: Array) -> list[str]:
-    return [number_text(value) for value in values.tolist()]
+def fit_neighbours(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> NeighboursFit:
+    """Keep the rows. The options are those of ``NeighboursRegression``."""
+    checked = NeighboursOptions(**options)
+    checked.p = check_linear(LinearOptions(**_local_options(checked))).p
+    checked.n_neighbors = whole_option("n_neighbors", checked.n_neighbors, 1, MAX_ROWS)
+    X, features = training_matrix(X)
+    y, weights = exact_target(y, len(X)).copy(), check_weights(sample_weight, len(X))
+    return NeighboursFit(options=checked, features=features, inputs_=X.copy(), targets_=y, weights_=weights)
+
+
+def _local_options(options: NeighboursOptions) -> dict[str, Any]:
+    return {name: value for name, value in option_values(options).items() if name != "n_neighbors"}
+
+
+MODEL = Model(NeighboursOptions, fit_neighbours, NeighboursFit)

@@ -2,11 +2,11 @@
 
 from sklearn.utils import Tags
 
-from padicfit.base.estimator import Regressor
-from padicfit.mahler.fit import MahlerModel
+from padicfit.base.estimator import CoefficientRegressor
+from padicfit.mahler.fit import MahlerOptions
 
 
-class MahlerRegression(MahlerModel, Regressor):
+class MahlerRegression(MahlerOptions, CoefficientRegressor):
     """The Mahler series ``sum_k w_k binom(z, k)`` of least p-adic loss, with every weight in Z_p.
 
     z takes the digits of a row's inputs in turn. Inputs and targets must lie in Z_p: integers of either

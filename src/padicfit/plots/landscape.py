@@ -29,7 +29,8 @@ from padicfit.arithmetic.valuation import (
     scalar_valuation,
     valuations,
 )
-from padicfit.linear.fit import LinearModel
+from padicfit.base.fit import present
+from padicfit.linear.fit import fit_linear
 from padicfit.plots.canvas import LITERAL, WRONG, axes, describe, shown
 from padicfit.solver.problem import Problem
 
@@ -69,15 +70,16 @@ def plot_landscape(
     X = X if len(np.shape(X)) > 1 else exact_array(X, "X").reshape(-1, 1)
     if np.shape(X)[1] != 1:
         raise ValueError(f"a landscape needs exactly one feature, got {np.shape(X)[1]}")
-    model = LinearModel(p, base=base, time_limit=time_limit).fit(X, y, sample_weight)
-    problem, p = model._problem, int(p)
+    model = fit_linear(X, y, sample_weight, p=p, base=base, time_limit=time_limit)
+    model.announce()
+    problem, p = present(model.problem), int(p)
     live = slice(None) if problem.weights is None else problem.weights != 0
     x = problem.design[live, 0]
     if (x == x[0]).all():
         raise ValueError("a landscape needs at least two different values of the feature")
     found = islice(model.optima(), _MOST_OPTIMA + 1) if model.optimal_ else [(model.coef_, model.intercept_)]
     optima = [(coef[0], intercept) for coef, intercept in found]
-    worst = int(model.residual_valuations_[live].min())
+    worst = int(present(model.valuations)[live].min())
     level = 0 if worst == INFINITE else worst
     slopes = _axis([slope for slope, _ in optima], level - int(valuations(x, p).min()), p)
     intercepts = _axis([intercept for _, intercept in optima], level, p)

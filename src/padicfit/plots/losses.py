@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.display import approximate_text
-from padicfit.arithmetic.valuation import INFINITE, difference, valuations
+from padicfit.arithmetic.valuation import INFINITE
+from padicfit.base.fit import fit_of
+from padicfit.base.scoring import residual_valuations
 from padicfit.plots.canvas import EXACT, FAINT, LITERAL, NEAR, axes, describe, legend
 
 _MOST_BARS = 24
@@ -17,15 +18,14 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
 
     The model is any fitted estimator of numbers. Further right is better: each step is one more right digit.
     """
-    if not hasattr(model, "p") or model.kind in ("taxonomy_regressor", "inflector"):
+    if not hasattr((fit := fit_of(model)).options, "p"):
         raise ValueError(
             "residuals need a model of numbers; for labels, plot the accuracy by level or the tree"
         )
-    predicted, target = model.predict(X), exact_array(y, "y")
-    if target.size != predicted.size:
-        raise ValueError(f"y must have shape {predicted.shape}, got {target.shape}")
-    levels = valuations(difference(target.reshape(predicted.shape), predicted), int(model.p)).ravel()
-    exact = levels >= (getattr(model, "precision", None) or INFINITE)
+    levels = residual_valuations(
+        fit.options, fit.predict(X), np.squeeze(y, 1) if np.shape(y)[1:] == (1,) else y
+    )
+    exact = (levels := levels.ravel()) == INFINITE
     labels, counts = _bars(levels[~exact])
     ax = axes(ax)
     places = [*range(len(counts)), len(counts) + 0.5]
@@ -37,7 +37,7 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
     ax.set_xlim(min(-0.8, places[-1] - 4), places[-1] + 0.8)
     ax.locator_params(axis="y", integer=True)
     title = f"{exact.sum():,} of {len(levels):,} residuals are zero"
-    describe(ax, title, f"{model.p}-adic valuation of the residual (higher is closer)", "rows")
+    describe(ax, title, f"{fit.options.p}-adic valuation of the residual (higher is closer)", "rows")
     return ax
 
 

@@ -5,7 +5,6 @@ Given P, find every Q of degree at most n that minimises ``sum(|P(x) - Q(x)|_p f
 
 import math
 import sys
-import warnings
 from collections.abc import Iterator, Set
 from fractions import Fraction
 from itertools import islice
@@ -17,8 +16,9 @@ from padicfit.arithmetic.arrays import exact_array, objects
 from padicfit.arithmetic.exact import Exact, number_text, whole_option
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost, scalar_valuation
+from padicfit.base.options import fit_model
 from padicfit.limits import MAX_DEGREE, MAX_DENSE_CELLS, check_limit
-from padicfit.linear.polynomial import PolynomialModel
+from padicfit.linear.polynomial import PolynomialOptions, check_polynomial
 from padicfit.theory.polynomial_text import height
 from padicfit.theory.polynomials import Polynomial, as_flint
 
@@ -81,8 +81,9 @@ def approximate(
     >>> len(best), best[0].polynomial, best[0].roots, best[0].loss
     (4, Polynomial('3*x^2 - 2*x'), (0, 1, 2), Fraction(1, 1))
     """
-    model = PolynomialModel(p, degree=degree, base=base, time_limit=time_limit, n_jobs=n_jobs)
-    model._settings()
+    model = check_polynomial(
+        PolynomialOptions(p, degree=degree, base=base, time_limit=time_limit, n_jobs=n_jobs)
+    )
     if limit is not None:
         whole_option("limit", limit, 1, sys.maxsize)
     target, S = Polynomial(polynomial), _point_set(points, degree)
@@ -149,7 +150,7 @@ def _vanishing_on(points: list[Exact]) -> fmpq_poly:
 
 
 def _missing_one_point(
-    target: Polynomial, S: list[Exact], model: PolynomialModel
+    target: Polynomial, S: list[Exact], model: PolynomialOptions
 ) -> Iterator[tuple[fmpq_poly, Fraction]]:
     """Theorem 8's closed form, for a set with at most one point to spare.
 
@@ -172,16 +173,17 @@ def _missing_one_point(
 
 
 def _searched(
-    target: Polynomial, S: list[Exact], model: PolynomialModel
+    target: Polynomial, S: list[Exact], model: PolynomialOptions
 ) -> Iterator[tuple[fmpq_poly, Fraction]]:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        model.fit(objects(S)[:, None], objects([target(x) for x in S]))
-    if not model.optimal_:
+    fit = fit_model(model, objects(S)[:, None], objects([target(x) for x in S]))
+    if fit.interrupted:
+        raise KeyboardInterrupt
+    if not fit.optimal_:
         raise TimeoutError(
             f"no approximation was proven optimal within the time limit of {model.time_limit} s"
         )
-    for coef, intercept in model.optima():
-        yield Polynomial([intercept, *coef]).flint, model.loss_
+    for coef, intercept in fit.optima():
+        yield Polynomial([intercept, *coef]).flint, fit.loss_
 
 
 def _roots(residual: Polynomial, S: list[Exact]) -> tuple[Exact, ...]:

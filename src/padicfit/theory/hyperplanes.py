@@ -8,12 +8,11 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, all_whole, exact_array
 from padicfit.arithmetic.exact import Exact, exact_option
 from padicfit.arithmetic.primes import prime_above
-from padicfit.base.inputs import check_weights
+from padicfit.base.coefficients import split_intercept
+from padicfit.base.inputs import training_matrix
 from padicfit.limits import MAX_PRIME_BITS
-from padicfit.linear.fit import LinearModel
-from padicfit.linear.polynomial import PolynomialModel
+from padicfit.linear.fit import LinearOptions, check_linear, linear_problem
 from padicfit.solver.local import descent
-from padicfit.solver.problem import Problem
 
 
 def descend(
@@ -48,14 +47,15 @@ def descend(
     >>> descend([[0], [1], [2], [3], [4]], [0, 1, 2, 3, 4], [10], 27, p=3)
     (array([1], dtype=object), 0)
     """
-    model = LinearModel(p, fit_intercept=fit_intercept)
-    problem = _posed(model, X, y, sample_weight)
+    X = training_matrix(X, sparse=True)[0]
+    problem = linear_problem(X, y, sample_weight, check_linear(LinearOptions(p, fit_intercept=fit_intercept)))
     start, constant = exact_array(coef, "coef"), exact_option("intercept", intercept)
-    if start.shape != (model.n_features_in_,):
-        raise ValueError(f"coef must have shape ({model.n_features_in_},), got {start.shape}")
+    if start.shape != X.shape[1:]:
+        raise ValueError(f"coef must have shape ({X.shape[1]},), got {start.shape}")
     if constant and not fit_intercept:
         raise ValueError("intercept must be 0 with fit_intercept=False")
-    return model._split(descent.descend(problem, [*start.tolist(), *[constant] * bool(fit_intercept)]))
+    found = descent.descend(problem, [*start.tolist(), *[constant] * bool(fit_intercept)])
+    return split_intercept(found, start.shape)
 
 
 def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
@@ -72,7 +72,9 @@ def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
     >>> large_prime([[0], [1], [2], [3]], [0, 1, 2, 11])
     73
     """
-    problem = _posed(PolynomialModel(degree=1, fit_intercept=fit_intercept), X, y, None)
+    problem = linear_problem(
+        training_matrix(X)[0], y, None, check_linear(LinearOptions(fit_intercept=fit_intercept))
+    )
     rows = descent.whole_rows(problem.design, problem.target)
     order = min(rows.shape)
     squares = []
@@ -89,9 +91,3 @@ def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
             "loss='count' finds the same fits without such a prime"
         )
     return prime_above(bound)
-
-
-def _posed(model: LinearModel, X: Any, y: Any, sample_weight: Any) -> Problem:
-    model._settings()
-    X = model._features(X, fitting=True)
-    return model._pose(X, model._target(y, X.shape[0]), check_weights(sample_weight, X.shape[0]))

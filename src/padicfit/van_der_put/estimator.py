@@ -1,10 +1,12 @@
 """Regression by a function that is constant on p-adic balls."""
 
+from typing import Any
+
 from padicfit.base.estimator import Regressor
-from padicfit.van_der_put.fit import VanDerPutModel
+from padicfit.van_der_put.fit import VanDerPutOptions
 
 
-class VanDerPutRegression(VanDerPutModel, Regressor):
+class VanDerPutRegression(VanDerPutOptions, Regressor):
     """A list of rules, each a p-adic ball and the medoid of the targets in it.
 
     A row takes the value of the smallest kept ball around it. Balls are refined until their rows agree; with
@@ -43,3 +45,9 @@ class VanDerPutRegression(VanDerPutModel, Regressor):
     >>> model.predict([[11], [14]]).tolist()
     [7, 9]
     """
+
+    def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Any]:
+        return self._fitted().rules(redundant=redundant, limit=limit)
+
+    def explain(self, X: Any) -> list[Any]:
+        return self._fitted().explain(X)

@@ -1,0 +1,119 @@
+"""What the fits of linear, polynomial and Mahler models share: a coefficient for each term."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, elementwise, objects
+from padicfit.arithmetic.exact import Exact, exact, number_text
+from padicfit.arithmetic.valuation import INFINITE
+from padicfit.base.equation import equations
+from padicfit.base.fit import CertifiedFit, present, saved_certificate
+from padicfit.base.search import settings_of
+from padicfit.solver.dispatch import all_optima
+from padicfit.solver.problem import Problem, Solution
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CoefficientFit(CertifiedFit):
+    """A sum of terms, each with its coefficient."""
+
+    coef_: Array
+    intercept_: Exact
+    rank_: int | None
+    support_: Array
+    # A saved model lacks the rest.
+    problem: Problem | None = None
+    solution: Solution | None = None
+    valuations: Array | None = None  # Of the residuals, with INFINITE where they are 0.
+
+    def __post_init__(self) -> None:
+        if self.coef_.shape[-1] != (terms := len(self.term_powers())):
+            raise ValueError(f"it has {self.coef_.shape[-1]} coefficients for {terms} terms")
+
+    @property
+    def p(self) -> int:
+        return self.options.p
+
+    @cached_property
+    def residual_valuations_(self) -> Array:
+        levels = present(self.valuations)
+        return np.where(levels == INFINITE, math.inf, levels.astype(object))
+
+    @property
+    def loss_history_(self) -> list[Fraction]:
+        return present(self.solution if self.options.solver == "walk" else None).history
+
+    def term_powers(self) -> list[dict[int, int]]:
+        """Return each term, as a map from the position of a variable to its degree."""
+        raise NotImplementedError
+
+    def term_names(self) -> list[str]:
+        """Return each term as text."""
+        raise NotImplementedError
+
+    def written_order(self) -> list[int]:
+        """Return the order of the terms in an equation."""
+        return list(range(self.coef_.shape[-1]))
+
+    def equation(self, target: str | Sequence[str] = "y") -> str:
+        """Write the model, with one line for each target."""
+        return "\n".join(equations(self, target))
+
+    def optima(self) -> Iterator[tuple[Array, Exact]]:
+        """Lazily yield every optimal ``(coef, intercept)`` once, or say why there are infinitely many."""
+        if self.problem is None or self.solution is None:
+            raise ValueError("optima() needs the training rows, which a saved model lacks; fit it again")
+        if len(np.atleast_2d(self.coef_)) > 1:
+            raise ValueError("optima() lists the fits of one target; fit each target by itself")
+        found = all_optima(self.problem, settings_of(self.options), self.solution)
+        return (split_intercept(coef, self.coef_.shape) for coef in found)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {
+            "coef": elementwise(number_text, self.coef_).tolist(),
+            "intercept": number_text(self.intercept_),
+            "rank": self.rank_,
+            "support": self.support_.tolist(),
+        }
+
+
+def split_intercept(values: Sequence[Exact], shape: tuple[int, ...]) -> tuple[Array, Exact]:
+    """Split the solver's unknowns into coefficients of this shape, and the intercept if one follows them."""
+    count = math.prod(shape)
+    return objects(values[:count]).reshape(shape), values[count] if len(values) > count else 0
+
+
+def solved_fields(problem: Problem, solution: Solution, rows: int, shape: tuple[int, ...]) -> dict[str, Any]:
+    """Return the fields of a ``CoefficientFit`` to so many rows, with coefficients of this shape."""
+    (coef, intercept), support = split_intercept(solution.coef, shape), solution.support
+    return {
+        "coef_": coef,
+        "intercept_": intercept,
+        "rank_": solution.rank,
+        "support_": support[: np.searchsorted(support, rows)],
+        "certificate": solution.certificate,
+        "interrupted": solution.interrupted,
+        "problem": problem,
+        "solution": solution,
+        "valuations": solution.valuations[:rows],
+    }
+
+
+def saved_fields(state: dict[str, Any], several: bool = False) -> dict[str, Any]:
+    """Return the fields of a ``CoefficientFit`` from its state. Only some models have ``several`` targets."""
+    coef = elementwise(exact, np.array(state["coef"], object))
+    if not 1 <= coef.ndim <= 1 + several:
+        raise ValueError("its coefficients are not a list")
+    return {
+        "coef_": coef,
+        "intercept_": exact(state["intercept"]),
+        "rank_": state["rank"],
+        "support_": np.array(state["support"], dtype=np.int64),
+        "certificate": saved_certificate(state),
+    }
