@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test fuzz floors lint
 
 demo: .venv/has-padicfit
 	$(BIN)/padicfit demo zorgette
@@ -9,10 +9,22 @@ demo: .venv/has-padicfit
 test: .venv/has-test
 	$(BIN)/pytest -q -n 2
 
+# The tests that compare with enumeration, on problems that no earlier run has seen.
+fuzz: .venv/has-test
+	$(BIN)/pytest -q -n 2 -m hypothesis --hypothesis-profile fresh
+
+# The tests, on the oldest release of each library that pyproject.toml allows.
+floors:
+	$(PYTHON) -m venv --clear .venv/floors
+	grep -oE '"[][a-z-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/floors/pins.txt
+	.venv/floors/bin/pip install -q -c .venv/floors/pins.txt -e ".[test]"
+	NUMBA_CACHE_DIR=.venv/floors/numba .venv/floors/bin/pytest -q -n 2
+
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

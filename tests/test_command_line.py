@@ -246,6 +246,17 @@ def test_standard_input():
     assert done.stdout.startswith(b"y = 2*a - 1/2*b + 1")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="closes descriptors in a shell")
+@pytest.mark.parametrize(
+    ("source", "closing", "status", "message"),
+    [("line.csv", ">&-", 1, "is closed"), ("-", "<&-", 1, "is closed"), ("line.csv", "2>&-", 0, "")],
+)
+def test_closed_streams(source, closing, status, message):
+    command = f'"$0" -m padicfit fit {source} -t y -p 3 {closing}'
+    done = subprocess.run(["sh", "-c", command, sys.executable], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (status, status) and message in done.stderr
+
+
 def test_a_closed_pipe_is_no_error():
     output("fit", *LINE, "-o", "m.json")
     write("many.csv", "ab", *[(1, 2)] * 50_000)

@@ -162,3 +162,10 @@ def test_the_command_loads_no_heavy_library(file):
     code = "import sys; from padicfit.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     loaded = python("-c", code, "inflect", "evaluate", file(CLEAN), "--method", "global").stdout.split()
     assert b"numpy" in loaded and not {b"numba", b"sklearn", b"scipy", b"joblib"} & set(loaded)
+
+
+@pytest.mark.parametrize("order", ["{0}\t{2}\t{1}", "{0}\t{1}\t{2}\t{0}|x", "{0}\t{2}\t{1}\t{0}|x"])
+def test_tags_may_come_before_the_form_and_segments_after(file, order):
+    rows = [line.split("\t") for line in UNIMORPH.split("\n") if line]
+    other = file("".join(order.format(*row) + "\n" for row in rows), "other.tsv")
+    assert output("inflect", "learn", other) == output("inflect", "learn", file(UNIMORPH))

@@ -189,3 +189,10 @@ def test_a_damaged_model_is_refused(rows, tmp_path):
     path.write_text(json.dumps(document))
     with pytest.raises(ValueError, match="damaged"):
         load(path)
+
+
+def test_a_bracketed_tag_belongs_to_the_one_before_it():
+    first, second = "V;NOM(1,SG);ACC(3,PL)", "V;NOM(1,PL);ACC(3,SG)"
+    model = Inflector().fit([("ab", first), ("ab", second)], ["abx", "aby"])
+    assert len(model.tag_sets_) == 2
+    assert model.predict([("cb", "ACC(PL,3);NOM(SG,1);V"), ("cb", second)]).tolist() == ["cbx", "cby"]

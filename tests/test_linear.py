@@ -1,5 +1,6 @@
 """PadicLinearRegression as its users call it."""
 
+import math
 import pickle
 from fractions import Fraction
 from itertools import islice
@@ -8,10 +9,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from saved_models import CASES, answers
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import Rounding
 
@@ -185,3 +188,32 @@ def test_a_small_table_of_tags_is_peeled_in_either_form(form):
     y[:100] += 1
     model = PadicLinearRegression(5, precision=4, fit_intercept=False, time_limit=12).fit(form(X), y)
     assert model.loss_ <= 100
+
+
+@pytest.mark.parametrize("kind", ["linear", "polynomial", "mahler", "van_der_put", "neighbours"])
+def test_set_params_changes_nothing_until_the_next_fit(kind):
+    model = CASES[kind][0]()
+    before = answers(model), model.score([[1] * model.n_features_in_], [10])
+    changes = {"p": 7, "base": 9, "precision": 1, "degree": 1, "fit_intercept": False, "n_neighbors": 2}
+    model.set_params(**{name: value for name, value in changes.items() if name in model.get_params()})
+    assert (answers(model), model.score([[1] * model.n_features_in_], [10])) == before
+
+
+def test_an_exact_row_has_an_infinite_valuation():
+    model = PadicLinearRegression(2).fit([[0], [1], [2], [3], [4]], [1, 4, 7, 10, 77])
+    assert model.residual_valuations_.tolist() == [math.inf] * 4 + [6]
+    assert model.miss_probability_ == 0 and "coef_" in dir(model)
+
+
+def test_weights_and_penalties_may_be_any_floats():
+    X, y = [[0], [1], [2], [3]], [0, 1, 2, 8]
+    weights = compute_sample_weight("balanced", [0, 0, 0, 1])
+    model = PadicLinearRegression(3, alpha=np.logspace(-3, -2, 4)[1]).fit(X, y, weights)
+    printed = PadicLinearRegression(3, alpha=str(model.alpha)).fit(X, y, list(map(str, weights)))
+    assert model.optimal_ and model.loss_ == printed.loss_
+    with pytest.raises(ValueError, match="sample_weight, row 1"):
+        model.fit(X, y, [1 / 3, math.nan, 1, 1])
+
+
+def test_numpy_booleans_are_options_too():
+    assert PadicLinearRegression(fit_intercept=np.True_).fit([[0], [1]], [1, 3]).predict([[2]]) == [5]

@@ -6,12 +6,12 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from padicfit.linear.estimator import NeighboursRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import TIED_OPTIMA, Rounding
 
 from padicfit import PadicLinearRegression, distance, load, save
 from padicfit.arithmetic.arrays import exact_array
+from padicfit.linear.estimator import NeighboursRegression
 from padicfit.trees import nearest
 
 small = st.integers(-9, 9)

@@ -9,7 +9,7 @@ from padicfit.base.model_file import load_fit, save
 from padicfit.cli.columns import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_running_options, check_output, shows_progress
-from padicfit.cli.predict import unused_names
+from padicfit.cli.output import unused_names
 from padicfit.cli.summary import aligned
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
 from padicfit.inflection.fit import METHODS, InflectorFit, fit_inflector

@@ -1,11 +1,12 @@
 """The entry point. It imports only the command that runs, and turns bad input into one message."""
 
 import argparse
-import gc
+import errno
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -27,8 +28,9 @@ _BROKEN_PIPE = 141
 
 
 def note(message: str) -> None:
-    """Tell the user something on standard error."""
-    print(f"padicfit: {printable(message)}", file=sys.stderr)
+    """Tell the user something on standard error, if that can be written."""
+    with suppress(OSError):
+        print(f"padicfit: {printable(message)}", file=sys.stderr)
 
 
 def show(*lines: str) -> None:
@@ -39,9 +41,7 @@ def show(*lines: str) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
-    gc.set_threshold(100_000, 50, 100)  # Tables make millions of objects, none of them in cycles.
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    _prepare_streams()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -50,18 +50,38 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # The reader, such as head, has had enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     except KeyboardInterrupt:
         note("interrupted")
         return INTERRUPTED
     except OSError as error:
-        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        cause = "standard input or output is closed" if error.errno == errno.EBADF else error
+        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {cause}")
     except ValueError as error:
         note(f"error: {error}")
     except MemoryError:
         note("error: the job needs more memory than there is")
+    finally:
+        _drop_unwritable_output()
     return 1
+
+
+def _prepare_streams() -> None:
+    """Write UTF-8 to pipes, and stand in for closed streams. Input and results then fail; notes vanish."""
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY))
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _drop_unwritable_output() -> None:
+    """Else Python would try to write it again as it exits, and complain."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:

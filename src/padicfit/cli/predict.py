@@ -6,9 +6,8 @@ from typing import Any
 from padicfit.base.model_file import load_fit
 from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.options import add_table_options, check_output, open_table
-from padicfit.io.layout import name_key
+from padicfit.cli.output import write_back
 from padicfit.io.table import Table
-from padicfit.io.writing import write_table
 
 _OTHER_COMMANDS = {
     "taxonomy": "is a codebook, not a model; use it with padicfit encode or decode",
@@ -45,9 +44,8 @@ def write_predictions(
         names, columns = labels.predict(args, model, table)
     else:
         names, columns = _predicted_numbers(model, table)
-    if not bare:
-        names, columns = [*table.names, *unused_names(names, table.names)], [*table.columns, *columns]
-    write_table(path, names, columns)
+    used = [*model.features.names, *(model.target_names or ())]
+    write_back(path, table, dict(zip(names, columns, strict=True)), used, bare)
 
 
 def _predicted_numbers(model: Any, table: Table) -> tuple[list[str], list[Any]]:
@@ -60,10 +58,3 @@ def _predicted_numbers(model: Any, table: Table) -> tuple[list[str], list[Any]]:
     if len(targets) != len(columns):
         targets = [f"y{j}" for j in range(len(columns))]
     return [f"prediction_{target}" for target in targets], columns
-
-
-def unused_names(names: list[str], taken: list[str]) -> list[str]:
-    """Number the new names that the input already has."""
-    keys = set(map(name_key, taken))
-    suffixes = ["", *(f"_{n}" for n in range(2, len(keys) + 2))]
-    return [next(name + end for end in suffixes if name_key(name + end) not in keys) for name in names]

@@ -136,8 +136,12 @@ def _by_position(table: Table, told: bool, layout: tuple[str, ...]) -> dict[str,
     width = len(table.names)
     if all("," in cell for cell in table.text(0)):
         raise ValueError(f"{table.source}: every first cell has a comma; is it --separator , that you need?")
-    if width == 3 and (told or _is_unimorph(table.text(2))):
-        return {"lemma": 0, "form": 1, "tags": 2}
+    if width in (3, 4):  # A fourth column splits the form into segments.
+        tags = min((2, 1), key=lambda j: (-_share_of_tags(table.text(j)), len(set(table.text(j)))))
+        if _is_unimorph(table.text(tags)):
+            return {"lemma": 0, "form": 3 - tags, "tags": tags}
+        if told:
+            return {"lemma": 0, "form": 1, "tags": 2}
     if layout and width <= 2:
         return dict(zip(layout, range(width), strict=False))
     if width == 2 and told:
@@ -145,7 +149,7 @@ def _by_position(table: Table, told: bool, layout: tuple[str, ...]) -> dict[str,
     if width == 1:
         raise ValueError(f"{table.source} has one column; it needs one of lemmas and one of forms")
     first = ", ".join(map(quoted, table.first_row()[:8]))
-    hint = ", or use --no-header if that row is data" if width <= 3 else ""
+    hint = ", or use --no-header if that row is data" if width <= 4 else ""
     raise ValueError(
         f"{table.source}: cannot tell which columns hold the lemmas and the forms, as its first row is "
         f"{first}; name them with --lemma and --form{hint}"
@@ -156,9 +160,13 @@ def _is_tags(cell: str) -> bool:
     return cell.isascii() and (cell.isupper() or ";" in cell)
 
 
+def _share_of_tags(cells: list[str]) -> float:
+    return sum(map(_is_tags, cells)) / len(cells)
+
+
 def _is_unimorph(cells: list[str]) -> bool:
     """Tell a column of tags from its first cell on. Tags look like ``V;PST``, or at least recur."""
-    if _is_tags(cells[0]) and 2 * sum(map(_is_tags, cells)) > len(cells):
+    if _is_tags(cells[0]) and _share_of_tags(cells) > 1 / 2:
         return True
     return cells.count(cells[0]) > 1 and 2 * len(set(cells)) <= len(cells) + 2
 

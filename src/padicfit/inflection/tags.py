@@ -27,10 +27,22 @@ PRIOR_PAIRS = 2.0  # Imagined pairs of examples whose tags differ by chance.
 def tag_set(tags: str) -> frozenset[str]:
     """Split tags at semicolons, commas, bars and spaces. Their order and letter case mean nothing.
 
+    A tag in brackets belongs to the one before the bracket, as in UniMorph 4.
+
     >>> tag_set("N;PL") == tag_set("pl, n")
     True
+    >>> sorted(tag_set("V;NOM(1,SG)"))
+    ['NOM', 'NOM.1', 'NOM.SG', 'V']
     """
-    return frozenset(re.findall(r"[^;,|\s]+", tags.upper()))
+    found, owners, last = set(), [""], ""
+    for token in re.findall(r"[()]|[^;,|()\s]+", tags.upper()):
+        if token == "(":
+            owners.append(f"{last}.")
+        elif token == ")":
+            last = owners.pop()[:-1] if owners[1:] else last
+        else:
+            found.add(last := owners[-1] + token)
+    return frozenset(found)
 
 
 class TagIndex:
