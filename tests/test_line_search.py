@@ -12,10 +12,22 @@ from scipy.sparse import csr_array
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.linalg.solution_set import solution_set
-from padicfit.solver.local.line_search import polish, search_line
+from padicfit.solver.local.line_search import CoordinateSearch, best_steps, image, residuals_of
 from padicfit.solver.problem import Problem
+from padicfit.solver.runtime.watch import Watch
 
 NASTY = st.sampled_from([0, 0, 1, -1, 2, 3, 4, 12, Fraction(1, 2), Fraction(-5, 9), 2**70, 3**50 + 1])
+
+
+def polish(problem, coef, time_limit=None):
+    return CoordinateSearch(problem).polish(coef, Watch(time_limit))
+
+
+def search_line(problem, coef, direction):
+    slopes = image(problem, direction)
+    rows = np.arange(len(slopes))
+    (step,) = best_steps(problem, rows, residuals_of(problem, coef), slopes, np.zeros_like(rows)).tolist()
+    return problem.coefficients(c + u * step for c, u in zip(coef, direction, strict=True))
 
 
 @pytest.mark.parametrize("p, digits", [(2, 62), (2, 63), (3, 19), (71, 7), (3, 35), (3, 39), (3, 40), (7, 1)])
@@ -72,7 +84,7 @@ def test_polishing_repairs_a_sparse_fit_and_stops_when_told():
     for precision in (None, 30):
         problem = Problem(design, design @ planted, 5, 5, precision=precision)
         assert polish(problem, start) == tuple(planted)
-        assert polish(problem, start, lambda: True) == start
+        assert polish(problem, start, time_limit=0) == start
 
 
 @settings(max_examples=60)

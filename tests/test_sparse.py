@@ -12,10 +12,16 @@ from padicfit import PadicLinearRegression
 from padicfit.arithmetic.arrays import exact_array, exact_product
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
+from padicfit.solver.runtime.watch import Watch
 from padicfit.solver.sparse import fit as sparse
-from padicfit.solver.sparse.fit import solve_sparse
+from padicfit.solver.starts import cheap_start
 
 pytestmark = pytest.mark.filterwarnings("ignore:the fit is not proven")
+
+
+def solve_sparse(problem, settings):
+    watch = Watch(settings.time_limit)
+    return sparse.solve_sparse(problem, settings, watch, lambda: cheap_start(problem, settings, watch, solve))
 
 
 def tags(columns, rows, ones, seed=0, largest=1):
@@ -30,7 +36,13 @@ def tags(columns, rows, ones, seed=0, largest=1):
 
 @pytest.fixture
 def never_dense(monkeypatch):
-    monkeypatch.setattr(csr_array, "toarray", lambda *_, **__: pytest.fail("the design was made dense"))
+    toarray = csr_array.toarray
+
+    def only_small(matrix, *arguments, **options):
+        assert np.prod(matrix.shape) < 10**5, "the design was made dense"
+        return toarray(matrix, *arguments, **options)
+
+    monkeypatch.setattr(csr_array, "toarray", only_small)
 
 
 def check_against(problem, least):
@@ -90,8 +102,7 @@ def test_exact_coefficients_may_be_fractions_or_huge(scale):
 @pytest.mark.parametrize(
     "columns, rows, ones, wrong", [(600, 1200, 5, 2), (300, 5000, 3, 400), (400, 4000, 2, 800)]
 )
-def test_wrong_rows_are_left_out(never_dense, monkeypatch, columns, rows, ones, wrong):
-    monkeypatch.setattr(sparse, "_STALL_SECONDS", float("inf"))
+def test_wrong_rows_are_left_out(never_dense, columns, rows, ones, wrong):
     X, planted, y = tags(columns, rows, ones)
     y[:wrong] = np.random.default_rng(1).integers(10**12, size=wrong)
     problem = Problem(X, y % 71**7, 71, 71, precision=7)

@@ -6,6 +6,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Field
+from padicfit.linalg.echelon import Check, unchecked
 from padicfit.linalg.elimination_kernels import eliminate
 
 CHUNK_WORK = 2 * 10**8
@@ -34,7 +35,9 @@ class NullSpace(NamedTuple):
         return vectors
 
 
-def null_space(digits: Array, rows: Array, field: Field, residual: Array | None = None) -> NullSpace:
+def null_space(
+    digits: Array, rows: Array, field: Field, residual: Array | None = None, check: Check = unchecked
+) -> NullSpace:
     """Eliminate with the first independent rows. ``residual`` has a digit for each of ``rows``, or is 0."""
     width = len(digits)
     most = min(width, len(rows))
@@ -45,6 +48,8 @@ def null_space(digits: Array, rows: Array, field: Field, residual: Array | None 
         residual = np.zeros(len(rows), field.dtype)
     rank, stride = 0, max(1, CHUNK_WORK // (width + 1) ** 2)
     for start in range(0, len(rows), stride):  # Ctrl-C is noticed between calls.
+        if start:
+            check(stride * rank * (width + 1 - rank))
         rank = field.run(
             eliminate, digits, residual, rows[: start + stride], factors, pivots, chosen, scratch, start, rank
         )

@@ -5,7 +5,6 @@ more than row i's own cost, so some optimum fits it. Eliminate c_j and repeat. O
 residual outweighs every entry, since no integral change can reduce it.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -14,26 +13,33 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq, mpz
 
-from padicfit.arithmetic.arrays import Array, elementwise, is_sparse
+from padicfit.arithmetic.arrays import Array, elementwise
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, residues, scalar_valuation
 from padicfit.linalg.denominators import clear_denominators
-from padicfit.solver.enumeration import back_substituted
+from padicfit.linalg.echelon import Echelon, back_substituted, bareiss_step
 from padicfit.solver.problem import Problem, Solution
 from padicfit.solver.runtime.watch import StoppedError, Watch
+
+FIRST_ROWS = 256  # More columns than this get their rows in batches that double.
+MOST_CELLS = 2**22  # in one elimination, which would take hours
 
 
 def least_maximum(problem: Problem, watch: Watch) -> Solution:
     """Solve a few rows, add the worst of the others, and repeat. The few give a lower bound."""
-    width = problem.design.shape[1]
-    best = solution = problem.solution((0,) * width, Fraction(0))
+    best = solution = problem.solution((0,) * problem.width, Fraction(0))
     rows = np.zeros(0, np.int64)
     try:
         while best.loss > solution.lower_bound:
-            rows = np.union1d(rows, _worst_rows(problem, solution.valuations, width + 1))
-            few = problem.on_rows(rows)
-            coef = _eliminate(few, watch)
-            solution = problem.solution(coef, few.loss_of(coef))
+            watch.check(20 * problem.design.size)
+            count = min(problem.width + 1, max(len(rows), FIRST_ROWS))
+            rows = np.union1d(rows, _worst_rows(problem, solution.valuations, count))
+            few, coef = problem.on_rows(rows), np.zeros(problem.width, object)
+            if len(rows) * len(columns := few.used_columns()) > MOST_CELLS:
+                break
+            if len(columns):
+                coef[columns] = _eliminate(few.on_columns(columns).dense(), watch)
+            solution = problem.solution(coef.tolist(), few.loss_of(coef.tolist()))
             best = solution if solution.loss <= best.loss else best
     except StoppedError:
         pass
@@ -73,10 +79,9 @@ def _worst_rows(problem: Problem, levels: Array, count: int) -> Array:
     return worst[:: -(-len(worst) // count)]
 
 
-def _eliminate(problem: Problem, watch: Watch) -> Sequence[Exact]:
+def _eliminate(problem: Problem, watch: Watch) -> tuple[Exact, ...]:
     p, base, (count, width) = problem.p, mpq(problem.base), problem.design.shape
-    dense = problem.design.toarray() if is_sparse(problem.design) else problem.design
-    design, target, _ = clear_denominators(dense, problem.target, p, alike=True)
+    design, target, _ = clear_denominators(problem.design, problem.target, p, alike=True)
     if problem.precision is not None and problem.weights is not None:
         # Each row gets an unknown multiple of the modulus, so that its weight cannot make that matter.
         design = np.hstack([design, np.eye(count, dtype=object) * p**problem.precision])
@@ -86,19 +91,20 @@ def _eliminate(problem: Problem, watch: Watch) -> Sequence[Exact]:
     def size(row: int, entry: Any) -> Any:
         return weights[row] * base ** -scalar_valuation(entry, p) if entry else 0
 
-    echelon, divisor = [], mpz(1)
+    def least_divisible(entries: Array) -> int:
+        watch.check(500 * len(entries))
+        return min(range(len(entries)), key=lambda j: scalar_valuation(entries[j], p))
+
+    echelon: Echelon = []
+    previous = mpz(1)
     while True:  # Fraction-free elimination scales all rows alike, so sizes still compare.
-        watch.check()
-        lowest = [_least_divisible(row[:-1], p) for row in rows]
+        lowest = [least_divisible(row[:-1]) for row in rows]
         i = max(range(count), key=lambda row: size(row, rows[row, lowest[row]]))
-        j, pivot_row = lowest[i], rows[i]
+        j, pivot_row = lowest[i], rows[i].copy()
         largest = size(i, pivot_row[j])
         if not largest or (problem.is_integral and max(map(size, range(count), rows[:, -1])) > largest):
             break
         echelon.append((j, [mpq(x, pivot_row[j]) for x in pivot_row]))
-        rows, divisor = (rows * pivot_row[j] - np.outer(rows[:, j], pivot_row)) // divisor, pivot_row[j]
+        bareiss_step(rows, rows[:, j], pivot_row, pivot_row[j], previous, watch.check)
+        previous = pivot_row[j]
     return problem.coefficients(back_substituted(echelon, design.shape[1], mpq(0))[:width])
-
-
-def _least_divisible(entries: Array, p: int) -> int:
-    return min(range(len(entries)), key=lambda j: scalar_valuation(entries[j], p))

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 
 class InfinitelyManyError(ValueError):
@@ -24,11 +23,3 @@ def residue_class(
             if neighbour not in seen:
                 seen.add(neighbour)
                 queue.append(neighbour)
-
-
-def each_once(models: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
-    seen = set()
-    for model in models:
-        if model not in seen:
-            seen.add(model)
-            yield model

@@ -8,30 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    all_whole,
-    integer_product,
-    is_sparse,
-    magnitude,
-    objects,
-    over_common_denominator,
-)
+from padicfit.arithmetic.arrays import Array, all_whole, is_sparse, objects, over_common_denominator
 from padicfit.arithmetic.exact import Exact, exact
-from padicfit.arithmetic.valuation import (
-    INFINITE,
-    cost,
-    difference,
-    residue,
-    residues,
-    scalar_valuation,
-    total_cost,
-    valuations,
-)
-from padicfit.certificate import Certificate
+from padicfit.arithmetic.valuation import INFINITE, cost, residue, scalar_valuation, total_cost
+from padicfit.certificate import NEGLIGIBLE, Certificate
+from padicfit.limits import MAX_DENSE_CELLS, check_limit
 from padicfit.linalg.denominators import IntegerSystem, clear_denominators
+from padicfit.linalg.residuals import blocks, residual_valuations  # noqa: F401
 
-BLOCK_ROWS = 2**15
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")
 
@@ -52,6 +36,10 @@ class Problem:
     loss: str = "sum"
     integral: bool = False  # Coefficients lie in Z_p.
     precision: int | None = None  # Work in Z/p**precision; the data must be reduced to residues.
+
+    @property
+    def width(self) -> int:
+        return self.design.shape[1]
 
     @property
     def is_integral(self) -> bool:
@@ -75,6 +63,21 @@ class Problem:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
 
+    def on_columns(self, columns: Array) -> "Problem":
+        return replace(self, design=self.design[:, columns])
+
+    def used_columns(self) -> Array:
+        """Return the columns that are not all zero."""
+        return np.flatnonzero((self.design != 0).sum(axis=0))
+
+    def dense(self) -> "Problem":
+        """Return this problem with an array as its design."""
+        if not is_sparse(self.design):
+            return self
+        rows, width = self.design.shape
+        check_limit("the number of cells in a design that must be made dense", rows * width, MAX_DENSE_CELLS)
+        return replace(self, design=self.design.toarray(order="F"))
+
     @cached_property
     def whole(self) -> IntegerSystem:
         """The rows of a dense problem as integers."""
@@ -90,14 +93,9 @@ class Problem:
                 exact(c * Fraction(self.p) ** (powers[-1] - k)) for c, k in zip(coef, powers, strict=False)
             ]
         numerators, denominator = over_common_denominator(objects(coef))
-        factors, shift = numerators.tolist(), scalar_valuation(denominator, self.p) + powers[-1]
+        shift = scalar_valuation(denominator, self.p) + powers[-1]
         cap = INFINITE if self.precision is None else self.precision + shift
-        if is_sparse(design):
-            levels = _exact_valuations(design, target, factors, denominator, self.p)
-        else:
-            levels = np.empty(len(target), np.int64)
-            for block in blocks(len(target)):
-                levels[block] = _valuations(design[block], target[block], factors, denominator, self.p, cap)
+        levels = residual_valuations(design, target, [*numerators.tolist(), denominator], self.p, cap)
         if shift or self.precision is not None:
             return np.where(levels >= cap, INFINITE, levels - shift)
         return levels
@@ -108,8 +106,9 @@ class Problem:
             return total_cost(levels, self.cost_base, self.weights)
         if self.weights is None:
             return cost(int(levels.min(initial=INFINITE)), self.base)
-        cases = set(zip(levels.tolist(), self.weights.tolist(), strict=True))
-        return max((weight * cost(level, self.base) for level, weight in cases), default=Fraction(0))
+        distinct = np.unique(levels).tolist()
+        costs = (max(self.weights[levels == level].tolist()) * cost(level, self.base) for level in distinct)
+        return max(costs, default=Fraction(0))
 
     def loss_of(self, coef: Any) -> Fraction:
         """Return the loss of these coefficients."""
@@ -120,36 +119,6 @@ class Problem:
         levels = self.residual_valuations(coef)
         loss = self.loss_of_valuations(levels)
         return Solution(tuple(coef), loss, loss if lower_bound is None else lower_bound, levels, **details)
-
-
-def blocks(rows: int) -> list[slice]:
-    """Split rows into runs whose temporary arrays stay in the cache."""
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
-
-
-def _exact_valuations(design: Any, target: Array, factors: list[int], denominator: int, p: int) -> Array:
-    scaled_target = integer_product(target[:, None], [denominator])
-    return valuations(difference(scaled_target, integer_product(design, factors)), p)
-
-
-def _valuations(
-    design: Array, target: Array, factors: list[int], denominator: int, p: int, cap: int
-) -> Array:
-    """Where residuals would overflow words, read most valuations from their low digits."""
-    in_words = p < 2**15 and len(target) >= 256 and object not in (design.dtype, target.dtype)
-    if (
-        not in_words
-        or max(magnitude(design), magnitude(target)) * (sum(map(abs, factors)) + denominator) < 2**62
-    ):
-        return _exact_valuations(design, target, factors, denominator, p)
-    digits = max(k for k in range(31) if p**k < 2**31)
-    modulus, total = p**digits, np.zeros(len(target), np.int64)
-    for column, factor in zip([*design.T, target], [*factors, -denominator], strict=True):
-        total = residues(total + residues(column, modulus) * (factor % modulus), modulus)
-    levels = valuations(total, p)
-    if digits < cap and len(deep := np.flatnonzero(total == 0)):
-        levels[deep] = _exact_valuations(design[deep], target[deep], factors, denominator, p)
-    return levels
 
 
 @dataclass(frozen=True)
@@ -163,6 +132,7 @@ class Settings:
     verbose: bool = False
     scheduler: str | None = None  # The address of a Dask scheduler.
     beta: Any = None  # The walk's schedule.
+    miss_probability: float = NEGLIGIBLE  # What random trials work toward.
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +152,17 @@ class Solution:
     def certificate(self) -> Certificate:
         """The loss and what is proven about it."""
         return Certificate(self.loss, self.lower_bound, self.miss_probability)
+
+    def combined(self, other: "Solution") -> "Solution":
+        """Keep the better model of one problem, this one on a tie, with all that is known of both."""
+        return replace(
+            other if other.loss < self.loss else self,
+            lower_bound=max(self.lower_bound, other.lower_bound),
+            rank=other.rank if self.rank is None else self.rank,
+            interrupted=self.interrupted or other.interrupted,
+            history=self.history or other.history,
+            miss_probability=min(self.miss_probability, other.miss_probability),
+        )
 
     @property
     def optimal(self) -> bool:

@@ -9,9 +9,10 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.valuation import scalar_valuation
-from padicfit.solver.enumeration import echelon_form, enumerate_optima
+from padicfit.linalg.echelon import echelon_form
+from padicfit.solver.enumeration import enumerate_optima
 from padicfit.solver.problem import Problem, Solution
-from padicfit.solver.runtime.watch import Watch
+from padicfit.solver.runtime.watch import StoppedError, Watch
 
 
 def enumeration_size(problem: Problem) -> float:
@@ -33,25 +34,34 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
     """
     live = problem if problem.weights is None else problem.on_rows(problem.weights.nonzero()[0])
     p, precision, (count, width) = problem.p, problem.precision, live.design.shape
-    table = [[*map(mpq, a), mpq(y)] for a, y in zip(live.design.tolist(), live.target.tolist(), strict=True)]
-    weights = [1] * count if live.weights is None else live.weights.tolist()
-    rank = len(echelon_form(table, width))
-    if problem.is_integral:
-        table += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
-        weights += [0] * width
-    base, interrupted = mpq(problem.cost_base), False
+    weights = [1] * count if live.weights is None else [*map(mpq, live.weights.tolist())]
+    base, table, rank = mpq(problem.cost_base), [], None
+    best: tuple[Any, ...] = (0,) * width
 
     def size(residual: Any) -> Any:
         level = scalar_valuation(residual, p)
         return 0 if precision is not None and level >= precision else base**-level
 
-    progress: list[tuple[Any, ...]] = [(0,) * width]
-
     def note(loss: Any, coef: tuple[Any, ...]) -> None:
-        progress.append(coef)
+        nonlocal best
+        best = coef
         watch.improved(Fraction(exact(loss)))
+        if not loss:
+            raise StoppedError
 
+    def stopped() -> bool:
+        watch.spend(2000 * width + 200 * width**2)
+        return watch.expired()
+
+    finished = interrupted = False
     try:
+        for row, y in zip(live.design, live.target.tolist(), strict=True):
+            watch.check(300 * width)
+            table.append([*map(mpq, row.tolist()), mpq(y)])
+        rank = None if precision else len(echelon_form(table, width, watch.check))
+        if problem.is_integral:
+            table += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
+            weights += [0] * width
         _, _, finished = enumerate_optima(
             table,
             weights,
@@ -59,11 +69,12 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
             mpq(0),
             combine=max if problem.loss == "max" else operator.add,
             allowed=lambda coef: not problem.is_integral or all(c.denominator % p for c in coef),
-            stopped=watch.expired,
+            stopped=stopped,
             on_improvement=note,
         )
+    except StoppedError:
+        pass
     except KeyboardInterrupt:
-        finished, interrupted = False, True
-    coef = problem.coefficients(progress[-1])
+        interrupted = True
     bound = None if finished else Fraction(0)
-    return problem.solution(coef, bound, rank=None if precision else rank, interrupted=interrupted)
+    return problem.solution(problem.coefficients(best), bound, rank=rank, interrupted=interrupted)

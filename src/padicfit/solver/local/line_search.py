@@ -4,7 +4,7 @@ A step t turns residual r into ``r - t s``, which costs ``|s| |t - r/s|``. So th
 medoid of the roots r/s. Coordinates that share no row are searched together, in one pass over one trie.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -26,10 +26,12 @@ from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
 from padicfit.solver.problem import Problem
+from padicfit.solver.runtime.watch import Watch
 from padicfit.trees.medoid import medoids, whole_costs, whole_weights
 from padicfit.trees.trie import APART, SharedDigits, build_trie, sorted_points
 
 MAX_SWEEPS = 50  # Without a precision, ever deeper digits may go on improving for ever.
+TURN_WORK = 7e5  # of a batch of searches, beyond that of its entries
 
 
 class Roots(NamedTuple):
@@ -104,7 +106,10 @@ def grouped_medoids(
 
 
 def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, lines: Array) -> Array:
-    """Return the best step along each of the lines 0, 1, ..., given by entries. Ties go to 0."""
+    """Return the best step along each of the lines 0, 1, ..., given by entries. Ties go to 0.
+
+    The ``"max"`` loss is served on one line alone, where the heaviest entry is fitted.
+    """
     count, roots = int(lines.max()) + 1, line_roots(problem, residuals, slopes)
     distinct, position = np.unique(roots.levels, return_inverse=True)
     weights = narrowed(objects(whole_costs(distinct.tolist(), problem.cost_base)[0]))[position]
@@ -112,27 +117,14 @@ def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, l
         weights = narrowed(weights.astype(object) * problem.weights[rows[roots.entries]].astype(object))
     stay = np.zeros(count, np.int64)  # A weightless point at 0 on each line.
     weights = whole_weights(np.concatenate([weights, stay]), len(weights) + count)[0]
+    if problem.loss == "max":
+        return np.append(roots.values, stay)[[weights.argmax()]]
     digits = None if problem.precision is None else problem.precision - np.concatenate([roots.levels, stay])
     # The trie tells equal numbers by their text, so they must have one type.
     values = np.concatenate([roots.values, stay if all_whole(roots.values) else elementwise(mpq, stay)])
     groups = np.concatenate([lines[roots.entries], np.arange(count)])
     steps = grouped_medoids(problem, values, groups, weights, digits, count)[0]
     return steps if problem.precision is not None else steps.astype(object)
-
-
-def search_line(problem: Problem, coef: Sequence[Exact], direction: Sequence[Exact]) -> tuple[Exact, ...]:
-    """Return the best ``coef + t * direction``. Over Z_p, t is integral and the direction must be."""
-    slopes = image(problem, direction)
-    rows = np.arange(len(slopes))
-    step = exact(best_steps(problem, rows, residuals_of(problem, coef), slopes, np.zeros_like(rows))[0])
-    return exact_coefficients(objects(coef) + objects(direction) * step, problem.modulus)
-
-
-def polish(
-    problem: Problem, coef: Sequence[Exact], stopped: Callable[[], bool] = lambda: False
-) -> tuple[Exact, ...]:
-    """Move one coefficient at a time to its best value, until none can improve or ``stopped()`` is true."""
-    return CoordinateSearch(problem).polish(coef, stopped)
 
 
 class CoordinateSearch:
@@ -143,30 +135,35 @@ class CoordinateSearch:
         self.columns = problem.design.tocsc() if is_sparse(problem.design) else problem.design
         self.batches = _disjoint_batches(self.columns)
 
-    def polish(self, coef: Sequence[Exact], stopped: Callable[[], bool] = lambda: False) -> tuple[Exact, ...]:
-        """Return coefficients of no greater loss. A ``"max"`` loss is no medoid, and is left alone."""
+    def polish(self, coef: Sequence[Exact], watch: Watch) -> tuple[Exact, ...]:
+        """Move one coefficient at a time to its best value, until none can improve or the watch expires.
+
+        A ``"max"`` loss is no medoid, and is left alone.
+        """
         problem, modulus = self.problem, self.problem.modulus
         if problem.loss == "max":
             return tuple(coef)
         values, residuals = objects(coef), residuals_of(problem, coef)
         changed = np.zeros(len(residuals), np.int64)  # The last turn on which each residual changed.
         for turn in range(MAX_SWEEPS * len(self.batches)):
-            if stopped() or turn - changed.max() > len(self.batches):
+            if watch.expired() or turn - changed.max() > len(self.batches):
                 break
             batch = self.batches[turn % len(self.batches)]
             rows, slopes, lines = self.entries(batch)
             # A search can gain only with a wrong row, and only if a row has changed since the last one.
             wrong, fresh = residuals[rows] != 0, changed[rows] > turn - len(self.batches)
             open_lines = np.intersect1d(lines[wrong], lines[fresh])
+            watch.spend(TURN_WORK / 4 + 50 * len(rows))
             if not len(open_lines):
                 continue
             kept = np.isin(lines, open_lines)
             rows, slopes, lines = rows[kept], slopes[kept], np.searchsorted(open_lines, lines[kept])
+            watch.spend(TURN_WORK + len(rows) * (5000 if residuals.dtype == object else 400))
             steps = best_steps(problem, rows, residuals[rows], slopes, lines)
             values[batch[open_lines]] += steps.astype(object)
             residuals[rows] = stepped(residuals[rows], slopes, steps[lines], modulus)
             changed[rows[steps[lines] != 0]] = turn
-        return exact_coefficients(values, modulus)
+        return problem.coefficients(values)
 
     def entries(self, batch: Array) -> tuple[Array, Array, Array]:
         """Return the row, the value and the place in the batch of each entry in these columns."""
@@ -178,13 +175,14 @@ class CoordinateSearch:
 
 
 def _disjoint_batches(columns: Any) -> list[Array]:
-    """Split the columns into sets within which no two share a row, greedily."""
+    """Split the columns into sets within which no two share a row, greedily and the rarest first."""
     height, width = columns.shape
     if not is_sparse(columns):
         return list(np.arange(width)[:, None])
     used = np.zeros(height, object)  # The batches that meet each row, as bits.
     batch_of = np.zeros(width, np.int64)
-    for column, rows in enumerate(np.split(columns.indices, columns.indptr[1:-1])):
+    for column in np.argsort(np.diff(columns.indptr), kind="stable"):
+        rows = columns.indices[columns.indptr[column] : columns.indptr[column + 1]]
         taken = int(np.bitwise_or.reduce(used[rows], initial=0))
         bit = ~taken & (taken + 1)
         used[rows] |= objects([bit])
@@ -193,6 +191,5 @@ def _disjoint_batches(columns: Any) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1)
 
 
-def exact_coefficients(values: Array, modulus: int | None) -> tuple[Exact, ...]:
-    """Return working values as plain exact numbers, or as residues."""
-    return tuple(exact(value) if modulus is None else int(value) % modulus for value in values)
+def exact_coefficients(values: Array, modulus: None) -> tuple[Exact, ...]:
+    return tuple(map(exact, values))

@@ -1,15 +1,25 @@
-"""Rows of a sparse design that are equal, which can only be fitted together."""
+"""Rows of a sparse design that belong together: equal ones, and those that columns connect."""
 
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
+from scipy.sparse import bmat
+from scipy.sparse.csgraph import connected_components
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.valuation import valuations
 from padicfit.solver.local.line_search import grouped_medoids
 from padicfit.solver.problem import Problem
 from padicfit.trees.medoid import whole_weights
+
+
+def components(design: Any) -> tuple[Array, Array]:
+    """Label the rows and the columns by their connected component."""
+    pattern = design.astype(bool)
+    labels = connected_components(bmat([[None, pattern], [pattern.T, None]]), directed=False)[1]
+    return labels[: design.shape[0]], labels[design.shape[0] :]
 
 
 def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:
@@ -21,9 +31,9 @@ def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:
     movable = np.diff(problem.design.indptr) > 0
     if problem.integral:
         movable &= valuations(problem.target, problem.p) >= 0
-    bound = problem.on_rows(np.flatnonzero(~movable)).loss_of([0] * problem.design.shape[1])
+    bound = problem.on_rows(np.flatnonzero(~movable)).loss_of([0] * problem.width)
     problem = problem.on_rows(np.flatnonzero(movable))
-    if not movable.any():
+    if not movable.any() or problem.loss == "max":
         return problem, bound
     first, classes = np.unique(_first_equal_rows(problem), return_inverse=True)
     if len(first) == len(classes):

@@ -6,23 +6,24 @@ line searches mend others, and the rest is peeled again. Attempts choose their p
 on until they stop improving.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import bmat
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, valuations
 from padicfit.solver.digits.fit import search_digits
-from padicfit.solver.local.line_search import CoordinateSearch, exact_coefficients
+from padicfit.solver.local.line_search import CoordinateSearch
+from padicfit.solver.minimax import least_maximum
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import StoppedError, Watch
-from padicfit.solver.sparse.classes import merged_rows
+from padicfit.solver.sparse.classes import components, merged_rows
 from padicfit.solver.sparse.lifting import Lifting
 from padicfit.solver.sparse.peeling import Peeler, Peeling
 
@@ -30,53 +31,56 @@ WIDEST_CORE = 4096  # columns; of more, a random part moves at a time
 _PART = 256  # columns in such a part, or in a bundle of independent components
 _NARROW_CORE = 100  # columns, up to which the engine can pick out many wrong rows
 _CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
-_PATIENCE = 100  # attempts without a gain, while nothing is confirmed
+_PATIENCE = 1000  # attempts without a gain, while nothing is confirmed
 _CONFIRMED_PATIENCE = 3
-_STALL_SECONDS = 10
-_SECONDS_PER_CUBE = 1e-9  # A core is eliminated in about this, times its width cubed.
 
 
-def solve_sparse(problem: Problem, settings: Settings) -> Solution:
-    """Return the best coefficients found for a summed or counted loss, with a proven lower bound."""
-    watch = Watch(settings.time_limit, settings.verbose)
+def solve_sparse(
+    problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution]
+) -> Solution:
+    """Return the best coefficients found, with a proven lower bound. The ``"max"`` loss gets one attempt."""
     search, interrupted = _Search(problem, settings, watch), False
     try:
-        search.run()
+        with watch.excusing_compilation():
+            search.run(starts)
     except StoppedError:
         pass
     except KeyboardInterrupt:
         interrupted = True
-    finally:
-        watch.close()
     return problem.solution(search.best.coef, search.bound, interrupted=interrupted)
 
 
 class _Search:
     def __init__(self, problem: Problem, settings: Settings, watch: Watch) -> None:
         self.settings, self.watch, self.modulus = settings, watch, problem.modulus
-        self.rng, self.width = np.random.default_rng(settings.seed), problem.design.shape[1]
+        self.rng, self.width = np.random.default_rng(settings.seed), problem.width
         rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
-        self.problem = problem.on_rows(rows)  # A copy, which may be tidied in place.
-        self.problem.design.sum_duplicates()
-        self.problem.design.eliminate_zeros()
+        self.problem = replace(problem, design=csr_array(problem.design)).on_rows(rows)
+        (design := self.problem.design).sum_duplicates()  # It is a copy.
+        design.eliminate_zeros()
         self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
         self.best, self.bound = self.problem.solution((0,) * self.width, Fraction(0)), Fraction(0)
+        self.is_penalised = len(set(design[_asks_for_zero(self.problem)].indices)) >= self.width - 1
         self.attempt = 0
         self.piecemeal = False  # Whether a core has had to leave out columns, so that attempts must add up.
 
-    def run(self) -> None:
+    def run(self, starts: Callable[[], Solution]) -> None:
         self.merged, self.bound = merged_rows(self.problem)
-        self.peeler = Peeler(self.merged.design, self.problem.p)
+        self.peeler = Peeler(self.merged.design, self.problem.p, self.watch)
         self._offer(self.best.coef)
         idle, patience = 0, _PATIENCE
-        while idle < patience:
+        while idle < patience and not self.watch.stalled:
             before = self.best.loss
             if self._attempt():
                 patience = _CONFIRMED_PATIENCE
+            if self.problem.loss == "max" and not (self.piecemeal and self.best.loss < before):
+                return
+            if self.attempt == 0:
+                self.bound = max(self.bound, (start := starts()).lower_bound)
+                self._offer(start.coef)
             idle = 0 if self.best.loss < before * Fraction(999, 1000) else idle + 1
             self.attempt += 1
-            self.watch.doubt(min(_STALL_SECONDS, self.watch.limit / 6))
-        self._offer(self.lines.polish(self.best.coef, self.watch.expired))
+        self._offer(self.lines.polish(self.best.coef, self.watch))
 
     @cached_property
     def lines(self) -> CoordinateSearch:
@@ -87,7 +91,7 @@ class _Search:
         kept = np.zeros(self.width, bool)
         found = self._offer(self._decoded(self.best.coef if self.piecemeal else (0,) * self.width, kept))
         while self.attempt == 0 or self._confirmed(found).any():
-            found = self._offer(self.lines.polish(found.coef, self.watch.expired))
+            found = self._offer(self.lines.polish(found.coef, self.watch))
             if (confirmed := self._confirmed(found)).sum() <= kept.sum():
                 break
             kept = confirmed
@@ -102,7 +106,7 @@ class _Search:
             self.watch.improved(found.loss)
         if self.best.loss == self.bound:
             raise StoppedError
-        self.watch.check()
+        self.watch.check(5e5 + 200 * self.width + 100 * self.problem.design.nnz)
         return found
 
     def _confirmed(self, found: Solution) -> Array:
@@ -121,8 +125,10 @@ class _Search:
         risk = 1 + self.rng.random(height)
         if merged.weights is not None:
             risk /= 1 + np.unique(merged.weights, return_inverse=True)[1]
-        if self.attempt % 4 != 3:  # A penalty's rows would peel first, and set every column to 0.
-            risk[(np.diff(self.peeler.starts) == 1) & (merged.target == 0)] = np.inf
+        if (
+            self.is_penalised and self.attempt % 4 != 3
+        ):  # A penalty's rows would peel first, and set every column to 0.
+            risk[_asks_for_zero(merged)] = np.inf
         if self.attempt % 2:  # Otherwise a wrong row that peels early would do so every time.
             risk[self.rng.random(height) < self.rng.random() / 4] = np.inf
         return risk
@@ -137,31 +143,25 @@ class _Search:
             steps = self._core_solution(peeling, rows, columns, errors[places], is_whole and not kept.any())
             if any(steps):
                 moved = coef.astype(object)
-                moved[columns] = exact_coefficients(moved[columns] + objects(steps), self.modulus)
+                moved[columns] = self.problem.coefficients(moved[columns] + objects(steps))
                 coef = peeling.settled(moved, target, rows[:0], self.modulus)[0]
         return tuple(coef.tolist())
 
     @cached_property
-    def components(self) -> Array:
-        """Label each merged row, and then each column, by its connected component."""
-        design = self.merged.design.astype(bool)
-        return connected_components(bmat([[None, design], [design.T, None]]), directed=False)[1]
+    def components(self) -> tuple[Array, Array]:
+        return components(self.merged.design)
 
     def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array, bool]:
         """Choose places among the spare rows, and columns. Tell whether the rows depend on no other."""
         places, columns = np.arange(len(wrong)), peeling.sources(peeling.spare)
         needed = len(columns)
         if len(columns) > _PART:  # Independent components take turns.
-            of_rows, of_columns = (
-                self.components[peeling.spare],
-                self.components[self.peeler.height + columns],
-            )
+            of_rows, of_columns = self.components[0][peeling.spare], self.components[1][columns]
             faulty = self.rng.permutation(np.unique(of_rows[wrong]))
             sizes = np.bincount(of_columns, minlength=faulty.max() + 1)[faulty]
             chosen = faulty[np.cumsum(sizes) - sizes < _PART]
             places, columns = places[np.isin(of_rows, chosen)], columns[np.isin(of_columns, chosen)]
-        affordable = (self.watch.seconds_left / _SECONDS_PER_CUBE) ** (1 / 3)
-        if not (is_whole := len(columns) <= min(WIDEST_CORE, max(affordable, _PART))):
+        if not (is_whole := len(columns) <= WIDEST_CORE):
             columns = self.rng.choice(columns, _PART, replace=False)
         self.piecemeal |= len(columns) < needed
         most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
@@ -190,22 +190,28 @@ class _Search:
         lifting = Lifting(peeling, rows, columns, errors * scale if scale > 1 else errors, problem.p)
         if bounds and lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
             self.bound = max(self.bound, Fraction(self.lightest))
-        self.watch.check()
         if (promising := lifting.is_promising()) and (steps := lifting.steps(self.modulus)) is not None:
             return [exact(Fraction(step, scale)) for step in steps]
         if not (promising or len(columns) <= _NARROW_CORE):
             return ()
-        self.watch.check()
-        core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors, loss="sum")
-        seconds = self.watch.seconds_left
-        if lifting.wrong:
-            seconds = min(seconds, 0.1 + core.design.size * len(columns) * _SECONDS_PER_CUBE * 20)
-        settings = Settings(threads=self.settings.threads, seed=int(self.rng.integers(2**32)))
-        found = search_digits(core, settings, Watch(seconds))
+        core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors)
+        watch = self.watch.part(
+            1e8 + 20 * core.design.size * len(columns) if lifting.wrong else math.inf, True
+        )
+        if problem.loss == "max":
+            found = least_maximum(replace(core, weights=None), watch)
+        else:
+            settings = Settings(threads=self.settings.threads, seed=int(self.rng.integers(2**32)))
+            found = search_digits(replace(core, loss="sum"), settings, watch)
         if found.interrupted:
             raise KeyboardInterrupt
         if bounds and found.lower_bound:
             total = len(rows) if few.weights is None else sum(few.weights.tolist())
-            worst = Fraction(1) if problem.loss == "count" else found.lower_bound / total
-            self.bound = max(self.bound, self.lightest * worst)
+            least = {"count": Fraction(1), "max": found.lower_bound, "sum": found.lower_bound / total}
+            self.bound = max(self.bound, self.lightest * least[problem.loss])
         return found.coef
+
+
+def _asks_for_zero(problem: Problem) -> Array:
+    """Mark the rows that are like those of a penalty, with one entry and the target 0."""
+    return (np.diff(problem.design.indptr) == 1) & (problem.target == 0)

@@ -14,6 +14,7 @@ from padicfit.arithmetic.modular import WORD, field_of
 from padicfit.arithmetic.residue_ring import residue_type
 from padicfit.arithmetic.valuation import INFINITE, residues, valuations
 from padicfit.linalg.null_space import null_space
+from padicfit.linalg.rational import reconstructed
 from padicfit.solver.sparse.peeling import Peeling
 
 
@@ -22,10 +23,10 @@ class Lifting:
 
     def __init__(self, peeling: Peeling, rows: Array, columns: Array, errors: Array, p: int) -> None:
         self.peeling, self.rows, self.columns, self.errors = peeling, rows, columns, errors
-        self.p, self.field = p, field_of(p)
+        self.p, self.field, self.check = p, field_of(p), peeling.peeler.watch.check
         self.digits = np.ascontiguousarray(peeling.core(rows, columns, p).T, self.field.dtype)
         wanted = residues(errors, p).astype(self.field.dtype)
-        self.span = null_space(self.digits, np.arange(len(rows)), self.field, wanted)
+        self.span = null_space(self.digits, np.arange(len(rows)), self.field, wanted, self.check)
         rest = integer_product(self.digits.T, self.span.vectors()[-1, :-1].tolist())
         self.wrong = int(
             np.count_nonzero((residues(rest, p) + wanted) % p)
@@ -46,6 +47,7 @@ class Lifting:
         steps, errors = np.zeros(len(self.columns), object), residues(self.errors, window)
         rest = errors = errors.astype(residue_type(window))
         while (level := int(valuations(rest[span.chosen], p).min(initial=INFINITE))) != INFINITE:
+            self.check(1e5 + 3 * inverse.size)
             digits = integer_product(inverse, (rest[span.chosen] // p**level % p).tolist())
             steps[pivots] = (steps[pivots] - residues(digits, p).astype(object) * p**level) % window
             rest = (errors - change(steps[:, None])[:, 0]) % window
@@ -61,25 +63,12 @@ class Lifting:
         table = np.vstack(
             [self.digits[np.ix_(self.span.pivots, chosen)], np.eye(size, dtype=self.field.dtype)]
         )
-        square = null_space(table, np.arange(size), self.field)
+        square = null_space(table, np.arange(size), self.field, check=self.check)
         return self.span.pivots[square.pivots], square.factors[:-1].T
 
 
 def _shortest(values: Array, modulus: int) -> list[Exact]:
     """Guess the numbers behind residues: integers if all are small, else the shortest fractions."""
     signed = np.where(2 * values > modulus, values - modulus, values)
-    if 256 * magnitude(signed) < modulus:
-        return signed.tolist()
-    found = []
-    for value in values.tolist():
-        (top_before, bottom_before), (top, bottom) = (modulus, 0), (value, 1)
-        while 2 * top * top > modulus:
-            k = top_before // top
-            top_before, bottom_before, top, bottom = (
-                top,
-                bottom,
-                top_before - k * top,
-                bottom_before - k * bottom,
-            )
-        found.append(ratio(top, bottom))
-    return found
+    found = None if 256 * magnitude(signed) < modulus else reconstructed(values.tolist(), modulus)
+    return signed.tolist() if found is None else [ratio(top, found[1]) for top in found[0]]

@@ -15,6 +15,7 @@ from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.modular import WORD, word_modulus
 from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.arithmetic.valuation import residues
+from padicfit.solver.runtime.watch import Watch
 from padicfit.solver.sparse.peeling_kernels import mark_sources, peel, substitute
 from padicfit.trees.forest import spans
 
@@ -22,10 +23,10 @@ _BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
 
 
 class Peeler:
-    """A sparse design, indexed by rows and by columns."""
+    """A sparse design, indexed by rows and by columns, with the watch that counts the work on it."""
 
-    def __init__(self, design: Any, p: int) -> None:
-        self.height, self.width = design.shape
+    def __init__(self, design: Any, p: int, watch: Watch) -> None:
+        (self.height, self.width), self.watch = design.shape, watch
         by_column = design.tocsc()
         self.starts, self.columns, self.column_starts, self.rows = (
             index.astype(np.int64)
@@ -35,6 +36,7 @@ class Peeler:
 
     def peeled(self, is_open: Array, risk: Array) -> "Peeling":
         """Settle the open columns by the rows of finite risk, preferring those of least."""
+        self.watch.check(5e5 + 150 * len(self.entries))
         load = risk.copy()
         arrays = self.starts, self.columns, self.units, self.column_starts, self.rows
         pivots = peel(*arrays, is_open.copy(), load)
@@ -58,7 +60,7 @@ class Peeling:
 
     def sources(self, rows: Array) -> Array:
         """Return the columns, of those set aside, on which these spare rows depend."""
-        starts, entries, outputs = self._steps(rows)
+        starts, entries, outputs = self.steps(rows)
         marked = np.arange(self.peeler.width + len(rows)) >= self.peeler.width
         mark_sources(starts, self.peeler.columns[entries], outputs, marked)
         return np.flatnonzero(marked[: self.peeler.width] & self.aside)
@@ -98,7 +100,7 @@ class Peeling:
             core[:, first : first + step] = falls(np.eye(count, min(step, count - first), -first, np.int64))
         return narrowed(core if modulus or all_whole(core) else elementwise(exact, core))
 
-    def _steps(self, rows: Array) -> tuple[Array, Array, Array]:
+    def steps(self, rows: Array) -> tuple[Array, Array, Array]:
         """List the entries of the pivot rows, less their pivots, and then of these rows.
 
         A pivot row computes the slot of its column, and the k-th spare row the slot ``width + k``.
@@ -116,8 +118,8 @@ class _Program:
     """The substitutions of a peeling, modulo a number or exactly."""
 
     def __init__(self, peeling: Peeling, rows: Array, modulus: int | None) -> None:
-        self.modulus, self.dtype = modulus, residue_type(modulus)
-        self.starts, entries, self.outputs = peeling._steps(rows)
+        self.modulus, self.dtype, self.watch = modulus, residue_type(modulus), peeling.peeler.watch
+        self.starts, entries, self.outputs = peeling.steps(rows)
         self.columns, data = peeling.peeler.columns[entries], peeling.peeler.entries
         divisors = np.concatenate([data[peeling.pivots], np.ones(len(rows), np.int64)])
         if modulus is None:
@@ -133,11 +135,13 @@ class _Program:
 
     def run(self, values: Array) -> Array:
         if self.modulus is not None and self.modulus < WORD:
+            self.watch.check(len(self.factors) * (10 + values.shape[1]) + 5 * values.size)
             constants = word_modulus(self.modulus)
             substitute(self.starts, self.columns, self.factors, self.outputs, values, constants)
             return values
         values, factors, starts = values.astype(object), self.factors.astype(object), self.starts.tolist()
         for output, start, stop in zip(self.outputs.tolist(), starts, starts[1:], strict=False):
+            self.watch.check(3000 + 100 * (stop - start + 1) * values.shape[1])
             total = values[output] + factors[start:stop] @ values[self.columns[start:stop]]
             values[output] = total if self.modulus is None else total % self.modulus
         return values.astype(self.dtype, copy=False)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import Modulus, add_multiple, helper
-from padicfit.compiled import kernel
+from padicfit.arithmetic.modular import Modulus, add_multiple
+from padicfit.compiled import helper, kernel
 
 _GROUP = 256  # columns
 _PULL = np.array([0, 0, 256, 16, 2, 1])  # Of a row on each of its open columns, by their number.

@@ -1,0 +1,60 @@
+"""The valuations of a model's residuals, of which most show in their lowest digits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from gmpy2 import mpz
+
+from padicfit.arithmetic.arrays import Array, elementwise, integer_product, is_sparse, magnitude, objects
+from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
+
+BLOCK_ROWS = 2**15
+LONG_BITS = 1024  # Longer coefficients are first cut to this size.
+
+
+def blocks(rows: int) -> list[slice]:
+    """Split rows into runs whose temporary arrays stay in the cache."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
+
+
+def residual_valuations(
+    design: Array, target: Array, model: Sequence[int], p: int, cap: int = INFINITE
+) -> Array:
+    """Return the valuations of ``design @ model[:-1] - target * model[-1]``, all of which are integers.
+
+    A valuation of ``cap`` or more may come back as any such number.
+    """
+    if is_sparse(design):
+        return valuations(_residuals(design, target, model), p)
+    levels = np.empty(len(target), np.int64)
+    for block in blocks(len(target)):
+        levels[block] = _valuations(design[block], target[block], model, p, cap)
+    return levels
+
+
+def _valuations(
+    design: Array, target: Array, model: Sequence[int], p: int, cap: int, known: int = 0
+) -> Array:
+    """Try a word of digits, then a longer window, and then all. So many digits are ``known`` to be 0."""
+    size, in_words = sum(map(abs, model)), object not in (design.dtype, target.dtype)
+    overflows = in_words and len(target) >= 256 and max(magnitude(design), magnitude(target)) * size >= 2**62
+    if overflows and p < 2**31 and not known:
+        digits = max(k for k in range(31) if p**k < 2**31)
+        modulus, low = p**digits, np.zeros(len(target), np.int64)
+        for column, factor in zip([*design.T, target], [*model[:-1], -model[-1]], strict=True):
+            low = residues(low + residues(column, modulus) * (factor % modulus), modulus)
+    elif size.bit_length() <= LONG_BITS:
+        return valuations(_residuals(design, target, model), p)
+    elif known < (digits := LONG_BITS // p.bit_length()):
+        low = residues(_residuals(design, target, [c % p**digits for c in model]), p**digits)
+    else:
+        vector = objects([*map(mpz, model)])
+        return valuations(elementwise(int, design @ vector[:-1] - target.astype(object) * vector[-1]), p)
+    levels = valuations(low, p)
+    if digits < cap and len(deep := np.flatnonzero(low == 0)):
+        levels[deep] = _valuations(design[deep], target[deep], model, p, cap, digits)
+    return levels
+
+
+def _residuals(design: Array, target: Array, model: Sequence[int]) -> Array:
+    return difference(integer_product(design, model[:-1]), integer_product(target[:, None], model[-1:]))

@@ -1,0 +1,113 @@
+"""Cheap models and bounds, which a hard search starts from and no fit ends below."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, is_sparse
+from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.valuation import INFINITE
+from padicfit.solver.local.line_search import CoordinateSearch, best_steps, residuals_of
+from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.runtime.watch import StoppedError, Watch
+
+START_WORK = 3e8  # for each kind of start, beyond some passes over the data
+CELL_WORK = 100
+SMALL_PRIMES = (2, 3)
+LARGE_PRIME_FROM = 32
+SPARE_ROWS = 3  # in a group, beyond those that any model could fit
+MOST_GROUPS = 10_000
+WIDEST_GROUP = 12  # columns
+
+Solve = Callable[[Problem, Settings, Watch], Solution]
+
+
+def best_constant(problem: Problem) -> Solution:
+    """Return the best of zero and the constant models. A column of ones stands first or last."""
+    zero: list[Exact] = [0] * problem.width
+    best, residuals = problem.solution(zero, Fraction(0)), residuals_of(problem, zero)
+    for j in {0, problem.width - 1} if problem.width else ():
+        column = problem.on_columns(np.array([j])).dense().design[:, 0]
+        rows = np.flatnonzero(column)
+        if len(rows) and (column[rows] == column[rows[0]]).all():
+            step = best_steps(problem, rows, residuals[rows], column[rows], np.zeros_like(rows))[0]
+            coef = problem.coefficients([*zero[:j], step, *zero[j + 1 :]])
+            best = best.combined(problem.solution(coef, Fraction(0)))
+    return best
+
+
+def cheap_start(problem: Problem, settings: Settings, watch: Watch, solve: Solve) -> Solution:
+    """Return the best constant, or what line searches and short solves of easier problems find."""
+    best, work = best_constant(problem), START_WORK + CELL_WORK * problem.design.size
+    settings = replace(settings, scheduler=None)
+
+    def solved(easier: Problem, within: Watch) -> Solution:
+        within.check(1e6)
+        found = solve(easier, settings, within)
+        if found.interrupted:
+            raise KeyboardInterrupt
+        return found
+
+    with suppress(StoppedError):
+        watch.check()
+        if is_sparse(problem.design):
+            coef = CoordinateSearch(problem).polish([0] * problem.width, watch)
+            best = best.combined(problem.solution(coef, Fraction(0)))
+        if len(groups := _row_groups(problem, settings)) > 1:
+            best = best.combined(_by_groups(problem, best, groups, solved, watch.part(10 * work, quiet=True)))
+        elif _may_change_prime(problem, settings):
+            for p in SMALL_PRIMES:
+                easier = replace(problem, p=p, base=p, loss="sum", integral=False)
+                coef = solved(easier, watch.part(work, quiet=True)).coef
+                if not problem.integral or all(c.denominator % problem.p for c in coef):
+                    best = best.combined(problem.solution(coef, Fraction(0)))
+    return best
+
+
+def _may_change_prime(problem: Problem, settings: Settings) -> bool:
+    """An exact formula is optimal at most primes, and small ones cope best with many wrong rows."""
+    is_large = problem.loss == "count" or (problem.loss == "sum" and problem.p >= LARGE_PRIME_FROM)
+    is_plain = problem.precision is None and not is_sparse(problem.design)
+    return is_large and is_plain and settings.solver != "enumerate"
+
+
+def _row_groups(problem: Problem, settings: Settings) -> list[Array]:
+    """Split off small sets of rows: the connected parts of a sparse design, or runs to enumerate."""
+    height, width = problem.design.shape
+    if settings.solver == "enumerate":
+        size = width + SPARE_ROWS
+        return [*np.arange(min(height // size, MOST_GROUPS) * size).reshape(-1, size)] * (
+            width <= WIDEST_GROUP
+        )
+    if not is_sparse(problem.design):
+        return []
+    from padicfit.solver.sparse.classes import components
+
+    pattern = problem.design.astype(bool)
+    of_rows, of_columns = components(pattern[:, np.flatnonzero(2 * pattern.sum(axis=0) < height)])
+    rows = np.flatnonzero(np.bincount(of_columns, minlength=height + width)[of_rows] < WIDEST_GROUP)
+    rows = rows[np.argsort(of_rows[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(of_rows[rows])) + 1)
+
+
+def _by_groups(
+    problem: Problem,
+    start: Solution,
+    groups: list[Array],
+    solved: Callable[[Problem, Watch], Solution],
+    watch: Watch,
+) -> Solution:
+    """Solve each group of rows that the start gets wrong, in its own columns. Their bounds add up."""
+    coef, bounds = np.array(start.coef, object), [Fraction(0)]
+    with suppress(StoppedError):
+        for rows in groups:
+            if (start.valuations[rows] < INFINITE).any() and len(
+                columns := (group := problem.on_rows(rows)).used_columns()
+            ):
+                found = solved(group.on_columns(columns).dense(), watch.part(START_WORK))
+                coef[columns] = found.coef
+                bounds.append(found.lower_bound)
+    return problem.solution(coef.tolist(), max(bounds) if problem.loss == "max" else sum(bounds, Fraction(0)))
