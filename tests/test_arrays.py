@@ -1,7 +1,5 @@
 """Arithmetic on whole arrays agrees with ``Fraction``, cell by cell."""
 
-import gc
-import pickle
 from decimal import Decimal
 from fractions import Fraction
 
@@ -11,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from padicfit.arithmetic.arrays import exact_array, exact_product
-from padicfit.arithmetic.exact import exact, in_lowest_terms
+from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.valuation import difference, scalar_valuation, valuations
 
 INTEGERS = st.integers(-9, 9) | st.sampled_from([-(2**63), 2**63 - 1, 2**62, 2**32, 3**39, 3**700 + 1])
@@ -54,15 +52,3 @@ def test_floats_are_read_or_refused_as_they_are_alone(floats):
 def test_decimals_and_fractions_of_numpy_integers_become_plain():
     given_as = [Decimal("-1.250"), Decimal("3.00"), Decimal("1e-700"), Fraction(np.int64(6), np.int64(4))]
     assert_same(exact_array(given_as), [Fraction(-5, 4), 3, Fraction(1, 10**700), Fraction(3, 2)])
-
-
-def test_a_fraction_made_from_its_parts_is_an_ordinary_one():
-    made = in_lowest_terms(-3, 4)
-    assert {made, pickle.loads(pickle.dumps(made)), made + 0} == {Fraction(-3, 4)}
-
-
-@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
-def test_the_garbage_collector_is_left_as_it_was(switch):
-    switch()
-    exact_array([0.5])
-    assert gc.isenabled() == (switch is gc.enable)

@@ -15,12 +15,12 @@ from commands import python
 import padicfit
 from padicfit import limits
 from padicfit.arithmetic.exact import exact, parse_number
-from padicfit.io import grid, table, text
+from padicfit.io import column, table, text
 
 # The cap is on memory beyond what the imports take. A job that began its work would end in MemoryError.
 CAPPED = """
 import resource, sys
-import bs4, padicfit.cli.fit, padicfit.cli.main
+import padicfit.cli.fit, padicfit.cli.main
 pages = int(open("/proc/self/statm").read().split()[0])
 cap = pages * resource.getpagesize() + 500 * 2**20
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
@@ -29,12 +29,12 @@ sys.exit(padicfit.cli.main.main())
 FIT = "fit data.csv -t y -p 2"
 SMALL = "x,y\n1,2\n"
 TOO_LARGE = {
-    "digits": (FIT, lambda: "x,y\n1," + "7" * 30_000_000, "line 2: the length of a cell"),
+    "digits": (FIT, lambda: "x,y\n1," + "7" * 30_000_000, "the length of a row"),
     "late digits": (FIT, lambda: SMALL + "1,2\n" * 500 + "1," + "7" * 10**7, "line 503, column 'y'"),
     "exponent": (FIT, lambda: "x,y\n1,1e999999999", "the exponent"),
     "rows": (FIT, lambda: SMALL + "\n" * (limits.MAX_ROWS + 1), "the number of lines"),
     "columns": (FIT, lambda: "x," * 5_000_000 + "y\n1", "the number of columns"),
-    "short rows": (FIT, lambda: "y" + ",x" * 90_000 + "\n1" * 5000, "cells missing"),
+    "short rows": (FIT, lambda: "y" + ",x" * 2000 + "\n1" * 50_000, "cells missing"),
     "depth": ("fit data.csv -t y", lambda: "x,y\n" + "a > " * 200_000 + "a,b", "depth"),
     "degree": (f"{FIT} --degree 1000000000", lambda: SMALL, "degree"),
     "terms": (f"{FIT} --degree 5000", lambda: "a,b,c,y\n1,2,3,4", "the number of terms"),
@@ -66,7 +66,7 @@ def test_sizes_of_files(tmp_path, monkeypatch):
 
 
 def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
-    monkeypatch.setattr("padicfit.io.binary.MAX_FILE_BYTES", 10**5)
+    monkeypatch.setattr("padicfit.io.workbook.MAX_FILE_BYTES", 10**5)
     with zipfile.ZipFile(tmp_path / "data.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", " " * 10**6)
     with pytest.raises(ValueError, match="unpacked size"):
@@ -75,7 +75,7 @@ def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("row", ["1,2\n", '"1",2\n'])
 def test_cells_of_a_table(row, monkeypatch):
-    monkeypatch.setattr(grid, "MAX_TABLE_CELLS", 10)
+    monkeypatch.setattr(column, "MAX_TABLE_CELLS", 10)
     assert len(table.parse_table(("x,y\n" + row * 5).encode(), "t")) == 5
     with pytest.raises(ValueError, match="number of cells"):
         table.parse_table(("x,y\n" + row * 6).encode(), "t")
@@ -99,8 +99,7 @@ def test_numbers_up_to_the_limits_are_read():
 
 
 def test_a_model_that_would_not_load_is_not_saved(tmp_path):
-    model = padicfit.PadicLinearRegression().fit([[0], [1]], [0, 1])
-    model.intercept_ = 1 << 4 * limits.MAX_DIGITS
+    model = padicfit.PadicLinearRegression().fit([[0]], [1 << 4 * limits.MAX_DIGITS])
     with pytest.raises(ValueError, match="length of a number"):
         padicfit.save(model, tmp_path / "m.json")
 

@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from padicfit.io import delimited
+from padicfit.arithmetic.exact import parse_number
 from padicfit.io.table import parse_table, read_table
 from padicfit.io.text import printable
 from padicfit.io.writing import write_table
@@ -31,7 +31,6 @@ SAVED = {
     "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "decomposed": CLEAN.replace("ö", "o\u0308"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -147,7 +146,7 @@ def test_a_point_is_ambiguous_where_commas_may_be_decimal(content):
         ("x,y\n1,2\n3,1,234\n", "line 3: the row has 3 cells, but the header has 2"),
         ('x,y\n1,2\n"3,4\n5,6\n', "line 3: a quotation mark"),
         ("x,y\n1,2\n\0", "line 3: a NUL byte"),
-        (b"x,y\n1,\x81\n", "t.csv is not text in UTF-8"),
+        (b"x,y\n1,\x81\n", "t.csv, line 2: the text is not UTF-8"),
         (b"PK\3\4junk", "cannot be read as an xlsx workbook"),
         (b"PAR1junk\0\0\0\0PAR1", "cannot be read as a Parquet file"),
     ],
@@ -215,18 +214,32 @@ CELLS = st.one_of(
 )
 
 
-@given(
-    st.lists(st.lists(st.integers(-99, 99).map(str) | CELLS, min_size=2, max_size=2), min_size=1),
-    st.integers(1, 30),
-)
-def test_the_fast_paths_agree_with_the_csv_module(rows, block):
-    text = "x,y\n1,2\n" + "".join(",".join(row) + "\n" for row in rows)
-    stripped = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text))]
-    expected = [(line, *row) for line, row in enumerate(stripped, 1) if any(row)][1:]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_BLOCK_CHARACTERS", block)
-        found = table(text, "y")
-    assert list(zip(found.lines, found.text(0), found.text(1), strict=True)) == expected
+QUOTED = st.sampled_from(["a", ' "b,c"', '"d""e"', '"f\ng"', 'h"', '""', '" ,"""'])
+
+
+@given(st.lists(st.lists(CELLS | QUOTED, max_size=3), min_size=1), st.sampled_from(",\t§"))
+def test_ragged_and_quoted_rows_agree_with_the_csv_module(rows, separator):
+    text = "".join(separator.join(row) + "\n" for row in [["x", "y", "z"], ["1", "2"], *rows])
+    reader, expected, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), [], 1
+    for row in reader:
+        if any(cells := [cell.strip() for cell in row]):
+            expected.append((line, *cells, *[""] * (3 - len(cells))))
+        line = reader.line_num + 1
+    found = table(text, "y", separator=separator)
+    assert list(zip(found.lines, *map(found.text, "xyz"), strict=True)) == expected[1:]
+
+
+@given(st.lists(st.text("019-.", min_size=1, max_size=21), min_size=1, max_size=3))
+def test_a_whole_column_is_read_or_refused_as_its_cells_are(cells):
+    found = table("x\n" + "\n".join(cells), "x", decimal="point")
+    try:
+        expected = list(map(parse_number, cells))
+    except ValueError:
+        with pytest.raises(ValueError, match=r"t\.csv, line"):
+            found.numbers("x")
+    else:
+        assume(all(len(cell) < 17 or repr(float(cell)) != cell for cell in cells))
+        assert found.numbers("x").tolist() == expected
 
 
 @given(
@@ -322,7 +335,7 @@ def test_formulas_and_long_integers_stay_text_in_a_workbook(tmp_path):
     write_table(tmp_path / "out.xlsx", ["a", "b"], [["=SUM(A1)", "x\x1b"], [3**39, 12]])
     rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows(min_row=2)
     cells = [(cell.value, cell.data_type) for row in rows for cell in row]
-    assert cells == [("=SUM(A1)", "s"), (str(3**39), "s"), ("x\\x1b", "s"), (12, "n")]
+    assert cells == [("=SUM(A1)", "s"), (str(3**39), "s"), ("x_x001B_", "s"), (12, "n")]
 
 
 def test_formulas_stay_text_in_csv(capsys):
@@ -342,19 +355,6 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError):
         write_table(path, ["a", "b"], [[1, 2], [3]])
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
-@given(
-    st.lists(st.lists(st.sampled_from(["", "a", ' "b,c"', '"d""e" ', '"f\ng"', 'h"', '""']), max_size=3)),
-    st.sampled_from(",\t"),
-)
-def test_the_quick_reader_of_quotes_agrees_with_the_general_one(rows, separator):
-    body = "".join(separator.join(row) + "\n" for row in [['"x"', "y"], *rows])
-    if (columns := delimited._regular_quoted_columns(body, 0, separator, 2, "t")) is None:
-        assert rows
-    else:
-        grid = delimited._quoted_grid(body, separator, ["a", "b"], 0, "t")
-        assert (columns, list(range(1, len(rows) + 2))) == (grid.columns, grid.lines.tolist())
 
 
 def test_a_printed_float_is_refused_but_a_long_decimal_is_exact():

@@ -1,19 +1,22 @@
 """Exact arrays: ``int64`` where every value fits, else objects that are ``int`` or ``Fraction``."""
 
-import gc
 import math
+import re
 import sys
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, exact, in_lowest_terms, ratio
+from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, exact, ratio
 from padicfit.limits import MAX_ROWS, check_limit
 
 Array = NDArray[Any]
+
+_MACHINE_TYPE = re.compile(r"int(8|16|32|64)|float|double|category", re.I)  # In the name of a column's type.
 
 
 def is_sparse(values: Any) -> bool:
@@ -22,29 +25,46 @@ def is_sparse(values: Any) -> bool:
 
 
 def is_frame(values: Any) -> bool:
-    """Tell a pandas or polars data frame."""
-    return hasattr(values, "columns") and hasattr(values, "dtypes")
+    """Tell a pandas or polars data frame, or an Arrow table."""
+    if hasattr(type(values), "collect_schema") and hasattr(values, "collect"):
+        raise TypeError("a lazy frame holds no rows yet; call .collect() on it first")
+    return hasattr(values, "columns") and (hasattr(values, "dtypes") or hasattr(values, "column_names"))
+
+
+def column_names(frame: Any) -> list[Any]:
+    """Return the names of a frame's columns."""
+    return list(frame.columns if hasattr(frame, "dtypes") else frame.column_names)
+
+
+def select(frame: Any, names: Sequence[str]) -> Any:
+    """Return a frame of the named columns, in this order."""
+    return frame[list(names)] if hasattr(frame, "dtypes") else frame.select(list(names))
 
 
 def frame_columns(frame: Any) -> list[Any]:
-    """Split a data frame into its columns, so that none is cast to another's type."""
+    """Split a frame into its columns, so that none is cast to another's type."""
     if hasattr(frame, "iloc"):
         return [frame.iloc[:, j] for j in range(frame.shape[1])]
-    return frame.get_columns()
+    return frame.get_columns() if hasattr(frame, "dtypes") else frame.columns
 
 
 def unrounded(values: Any) -> Array:
-    """Make an array of anything array-like, without letting NumPy choose floats."""
+    """Make an array of anything array-like. Integers never become floats, and floats keep their width."""
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.array(values.tolist(), dtype=object)
-    if isinstance(values, np.ndarray | np.generic):
-        return np.asarray(values)
-    if hasattr(values, "to_list"):  # A series: only plain types convert to NumPy faithfully.
-        plain = str(values.dtype).lower() in ("int64", "int32", "float64", "float32")
-        has_gaps = values.hasnans if hasattr(values, "hasnans") else values.has_nulls()
-        return values.to_numpy() if plain and not has_gaps else np.array(values.to_list(), dtype=object)
+    if listed := getattr(values, "to_list", getattr(values, "to_pylist", None)):  # A column of a frame.
+        if _MACHINE_TYPE.search(str(getattr(values, "dtype", getattr(values, "type", "")))):
+            array = np.asarray(values)
+            if array.dtype.kind in "iuf" and not np.isnan(array).any():  # A gap turns integers into floats.
+                return array
+        return objects(listed())
     if hasattr(values, "__array__"):
         return np.asarray(values)
+    if isinstance(values, list | tuple) and any(
+        hasattr(kind, "__array__") and hasattr(kind, "__len__") and not issubclass(kind, str)
+        for kind in set(map(type, values))
+    ):
+        values = [list(row) if row.ndim else row[()] for row in map(unrounded, values)]
     return np.array(values, dtype=object)
 
 
@@ -55,7 +75,7 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
     array([9223372036854775809, Fraction(1, 2)], dtype=object)
     """
     if is_frame(values):
-        parts = zip(frame_columns(values), values.columns, strict=True)
+        parts = zip(frame_columns(values), column_names(values), strict=True)
         columns = [exact_array(part, name, label) for part, label in parts]
         return np.stack(columns).T if columns else np.empty(values.shape, np.int64)
     array = unrounded(values)
@@ -63,13 +83,11 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
     kind = array.dtype.kind
     if kind in "ib" or (kind == "u" and array.max(initial=0) < 2**63):
         return array.astype(np.int64, copy=False)
-    if kind == "f" and (abs(array) < 10 ** np.finfo(array.dtype).precision).all() and not (array % 1).any():
-        return array.astype(np.int64)
-    types = set(map(type, array.flat)) if kind == "O" else {array.dtype.type}
-    if types <= {int}:
+    if kind == "O" and all_whole(array):
         return narrowed(array)
-    if types <= {float, np.float64} and (decimals := _short_decimals(array.astype(float))) is not None:
-        return narrowed(decimals)
+    if decimals := short_decimals(array):
+        tops, bottom = decimals
+        return tops if bottom == 1 else ratios(tops, np.broadcast_to(bottom, tops.shape))
     cells: list[Exact] = []
     try:
         for cell in array.flat:
@@ -80,6 +98,52 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
             raise ValueError(f"{place}: the rows must all have the same length") from None
         raise type(error)(f"{place}: {error}") from None
     return narrowed(objects(cells).reshape(array.shape))
+
+
+def exact_sparse(X: Any) -> Any:
+    """Return a sparse matrix as a CSR array of ``int64``. Entries for one cell are added, exactly."""
+    from scipy.sparse import csr_array
+
+    cells = X.tocoo()
+    try:
+        data = exact_array(cells.data, "the stored values of X")
+    except ValueError as error:
+        raise ValueError(f"sparse X must hold 64-bit integers; {error}") from None
+    rows, columns = cells.row, cells.col
+    if data.dtype == object or magnitude(data) * len(data) >= 2**63:
+        (rows, columns), cell = np.unique([rows, columns], axis=1, return_inverse=True)
+        totals = np.zeros(len(rows), object)
+        np.add.at(totals, cell.ravel(), data.astype(object))
+        if (data := exact_array(totals)).dtype == object:
+            k = next(k for k, x in enumerate(data) if type(x) is not int or not -(2**63) <= x < 2**63)
+            raise ValueError(
+                f"X, row {rows[k]}, column {columns[k]}: sparse X must hold 64-bit integers; "
+                "scale the column or pass a dense array"
+            )
+    return csr_array((data, (rows, columns)), shape=X.shape)
+
+
+def short_decimals(array: Array) -> tuple[Array, int] | None:
+    """Write floats as integers over a power of ten, if none then has more digits than its type keeps.
+
+    No two such decimals round to one float. So one that rounds to it, as the quotient of two integers
+    that floats hold exactly does, is its shortest decimal.
+    """
+    if array.dtype == object and all(type(cell) in (float, np.float64) for cell in array.flat):
+        array = array.astype(float)
+    if array.dtype not in (np.float32, np.float64) or not array.ndim or len(array) > MAX_ROWS:
+        return None
+    limit, largest = 10 ** np.finfo(array.dtype).precision, float(abs(array).max(initial=0))
+    sample = array.flat[:100]
+    for scale in (10**places for places in range(19) if largest * 10**places < limit - 0.5):
+        for floats in (sample, array):
+            tops = np.rint(floats * np.float64(scale))
+            if (wrong := (tops / scale).astype(array.dtype, copy=False) != floats).any():
+                sample = floats[wrong][:100]
+                break
+        else:
+            return tops.astype(np.int64), scale
+    return None
 
 
 def objects(values: Sequence[Any]) -> Array:
@@ -130,16 +194,8 @@ def ratios(tops: Array, bottoms: Array) -> Array:
     """Divide integers by positive integers in an array of the same shape, giving an object array."""
     if magnitude(bottoms).bit_length() > QUICK_GCD_BITS:
         return elementwise(ratio, tops, bottoms)
-    common = np.gcd(tops, bottoms)
-    values, bottoms = (tops // common).astype(object), bottoms // common
-    proper = bottoms != 1
-    collecting = gc.isenabled()
-    gc.disable()  # Fractions form no cycles, and looking for them would take longer than the work.
-    try:
-        values[proper] = elementwise(in_lowest_terms, values[proper], bottoms[proper])
-    finally:
-        if collecting:
-            gc.enable()
+    values, proper = np.asarray(tops // bottoms, dtype=object), tops % bottoms != 0
+    values[proper] = elementwise(Fraction, tops[proper], bottoms[proper])
     return values
 
 
@@ -193,26 +249,6 @@ def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
         matrix, bottoms = over_row_denominators(matrix)
     tops = integer_product(matrix, numerators.tolist())
     return ratios(tops, multiply_integers(bottoms, narrowed(objects([denominator]))))
-
-
-def _short_decimals(floats: Array) -> Array | None:
-    """Read floats as decimals of up to 15 digits and 18 places, or return ``None`` if one is not.
-
-    No two such decimals round to one float. So one that rounds to it, as the quotient of two integers
-    that floats hold exactly does, is its shortest decimal.
-    """
-    if not (abs(floats) < 1e15).all():
-        return None
-    tops, bottoms = np.empty((2, floats.size), np.int64)
-    cells, rest = np.arange(floats.size), floats.ravel()
-    for places in range(19):
-        scaled = np.rint(rest * float(10**places))
-        found = (abs(scaled) < 1e15) & (scaled / float(10**places) == rest)
-        tops[cells[found]], bottoms[cells[found]] = scaled[found], 10**places
-        cells, rest = cells[~found], rest[~found]
-        if not len(cells):
-            return ratios(tops, bottoms).reshape(floats.shape)
-    return None
 
 
 def _place(name: str, index: tuple[Any, ...], column: Any) -> str:

@@ -4,8 +4,8 @@ import math
 import re
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Complex, Integral
-from typing import Any
+from numbers import Complex, Integral, Rational
+from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import mpq, mpz
@@ -69,21 +69,21 @@ def whole_option(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
+@Rational.register
+class _LowestTerms(NamedTuple):
+    """``Fraction`` takes the parts of another rational as they are, without its slow gcd."""
+
+    numerator: int
+    denominator: int
+
+
 def ratio(numerator: Any, denominator: Any) -> Exact:
     """Return the quotient of two integers, as an ``int`` if it is whole."""
     top, bottom = int(numerator), int(denominator)
     if bottom.bit_length() > QUICK_GCD_BITS:
-        reduced = mpq(top, bottom)
-        top, bottom = int(reduced.numerator), int(reduced.denominator)
-        return top if bottom == 1 else in_lowest_terms(top, bottom)
+        reduced: Any = _LowestTerms(*map(int, mpq(top, bottom).as_integer_ratio()))
+        return reduced.numerator if reduced.denominator == 1 else Fraction(reduced)
     return Fraction(top, bottom) if top % bottom else top // bottom
-
-
-def in_lowest_terms(numerator: int, denominator: int) -> Fraction:
-    """Make a fraction of coprime ``int`` parts. The constructor would take their gcd again, slowly."""
-    made: Any = object.__new__(Fraction)
-    made._numerator, made._denominator = numerator, denominator  # Slots, so any other name would raise.
-    return made
 
 
 def parse_number(text: str) -> Exact:
@@ -148,8 +148,7 @@ def _from_decimal(value: Decimal) -> Exact:
     check_limit("the length of a number", len(digits), MAX_DIGITS)
     check_limit("the exponent of a Decimal", abs(int(exponent)), MAX_EXPONENT + len(digits))
     if len(digits) + abs(int(exponent)) < SHORT_NUMERAL:
-        top, bottom = value.as_integer_ratio()
-        return top if bottom == 1 else in_lowest_terms(top, bottom)
+        return ratio(*value.as_integer_ratio())
     return _scaled(_long_integer("-" * sign + "".join(map(str, digits))), int(exponent))
 
 

@@ -1,6 +1,8 @@
 """The prime p, and the base that turns a valuation into a cost."""
 
-from numbers import Integral, Real
+import operator
+from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import gmpy2
@@ -16,13 +18,21 @@ def prime_above(n: int) -> int:
 
 def check_prime(p: Any) -> int:
     """Return p as an ``int``, or refuse it and suggest a prime."""
-    if isinstance(p, Integral):
-        check_limit("the number of bits in p", int(p).bit_length(), MAX_PRIME_BITS)
-        if int(p) > 1 and gmpy2.is_prime(int(p)):
-            return int(p)
+    with suppress(TypeError):
+        p = operator.index(p)
+    if type(p) is int:
+        check_limit("the number of bits in p", p.bit_length(), MAX_PRIME_BITS)
+        if p > 1 and gmpy2.is_prime(p):
+            return p
+        if p == 10:
+            raise ValueError(
+                "p must be a prime integer, got 10. To learn from decimal codes, read them as labels, "
+                "with TaxonomyRegressor or --labels, which need no p; for numbers, try p=2 or p=5"
+            )
     near = int(float(p) - 0.5) if isinstance(p, Real) and 2 < abs(p) < 2**50 else 1  # type: ignore[operator]
-    suggestion = prime_above(int(p) if isinstance(p, Integral) else near)
-    raise ValueError(f"p must be a prime integer, got {p!r}; try p={suggestion}")
+    raise ValueError(
+        f"p must be a prime integer, got {p!r}; try p={prime_above(p if type(p) is int else near)}"
+    )
 
 
 def check_base(base: Any, p: int) -> Exact:

@@ -25,8 +25,22 @@ INFINITE = 2**62  # Stands for the valuation of 0 in arrays of words.
 
 
 def valuation(x: Any, p: int) -> Any:
-    """Return the power of p in x: an ``int``, or ``math.inf`` for 0. Arrays give object arrays.
+    """Return the p-adic valuation: the power of p in a rational number.
 
+    Parameters
+    ----------
+    x : exact number, or array-like of any shape
+        An ``int``, a ``Fraction``, a ``Decimal``, a short float or a numeral such as ``"2/9"``.
+    p : int
+        A prime.
+
+    Returns
+    -------
+    int, or object array of the shape of x
+        The valuation, which is negative if p divides the denominator, and ``math.inf`` for 0.
+
+    Examples
+    --------
     >>> valuation(-18, 3), valuation("2/9", 3), valuation(0, 3)
     (2, -2, inf)
     """
@@ -35,23 +49,65 @@ def valuation(x: Any, p: int) -> Any:
     return np.where(found == INFINITE, math.inf, found.astype(object))[()]
 
 
-def norm(x: Any, p: int, base: Any = None) -> Any:
-    """Return ``base**-valuation(x, p)`` as a ``Fraction``; the base is p unless given.
+def norm(x: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
+    """Return the p-adic norm ``base**-valuation(x, p)``, which is small where a high power of p divides x.
 
+    Parameters
+    ----------
+    x : exact number, or array-like of any shape
+        The numbers, in any form that ``valuation`` takes.
+    p : int
+        A prime.
+    base : exact number above 1, optional
+        The default is p.
+    axis : int, optional
+        Read x as vectors along this axis. The norm of a vector is that of its largest coordinate.
+
+    Returns
+    -------
+    Fraction, or object array of the shape of x without ``axis``
+        The norm, which is 0 for 0.
+
+    Examples
+    --------
     >>> norm(12, 2)
     Fraction(1, 4)
+    >>> norm([[12, 8], [6, 0]], 2, axis=1)
+    array([Fraction(1, 4), Fraction(1, 2)], dtype=object)
     """
     p = check_prime(p)
-    return costs(valuations(exact_array(x), p), check_base(base, p))[()]
+    levels = valuations(exact_array(x), p)
+    return costs(levels if axis is None else levels.min(axis, initial=INFINITE), check_base(base, p))[()]
 
 
-def distance(x: Any, y: Any, p: int, base: Any = None) -> Any:
-    """Return the norm of ``x - y``. Arrays broadcast.
+def distance(x: Any, y: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
+    """Return the p-adic distance ``norm(x - y)``, which is small where x and y share many low digits.
 
+    Parameters
+    ----------
+    x, y : exact numbers, or array-likes whose shapes broadcast
+        The numbers, in any form that ``valuation`` takes.
+    p : int
+        A prime.
+    base : exact number above 1, optional
+        The default is p.
+    axis : int, optional
+        Read x and y as points with their coordinates along this axis. Two points are as far apart as
+        their farthest coordinates.
+
+    Returns
+    -------
+    Fraction, or object array of the broadcast shape without ``axis``
+        The distance.
+
+    Examples
+    --------
     >>> distance(1, 28, 3)
     Fraction(1, 27)
+    >>> distance([1, 2], [28, 11], 3, axis=0)
+    Fraction(1, 9)
     """
-    return norm(difference(exact_array(x), exact_array(y, "y")), p, base)
+    return norm(difference(exact_array(x), exact_array(y, "y")), p, base, axis=axis)
 
 
 def difference(x: Array, y: Array) -> Array:

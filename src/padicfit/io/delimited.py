@@ -1,222 +1,196 @@
-"""CSV, TSV and their kin, as a grid of cells."""
+"""CSV, TSV and their kin. Arrow splits the text; this module finds the separator and checks the quotes."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.grid import Column, Grid, check_size, grid_of_rows
-from padicfit.io.layout import SAMPLE_ROWS, first_row, row_naming
-from padicfit.limits import MAX_COLUMNS, MAX_DIGITS, check_limit
+from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, matches, rewritten, to_numpy
+from padicfit.io.column import Column, Grid, check_size
+from padicfit.io.layout import SAMPLE_ROWS, Rows, first_row, row_naming
+from padicfit.io.text import reading
+from padicfit.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 
 SEPARATORS = "\t;,|"  # In order of preference.
+MAX_ROW_BYTES = 2**24  # Arrow reads blocks of this size, and a row must fit in one.
+
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
 _SAMPLE_CHARACTERS = 1 << 16
-_BLOCK_CHARACTERS = 1 << 18  # Small enough for the cache.
-_BLOCK_ROWS = 256
-_ESCAPED = re.compile(r"'+[=+\-@]")
+_KEPT_AS_TEXT = r"'+[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from running the cell as a formula.
 
 
 def read_delimited(
     text: str, source: str, wanted: Sequence[str], header: bool, separator: str | None
 ) -> tuple[Grid, str]:
-    """Return the cells of a text table, and its separator."""
-    if "\0" in text[:_SAMPLE_CHARACTERS]:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"{source}, line {line}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet")
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    """Return the columns of a text table, and its separator."""
+    if (nul := text.find("\0")) >= 0:
+        raise ValueError(
+            f"{source}, line {_line_at(text, nul)}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet, "
+            "or if it is UTF-16 without a byte-order mark, try --encoding utf-16le"
+        )
+    if len(text) > MAX_ROWS:
+        check_limit(f"the number of lines in {source}", text.count("\n") - 1, MAX_ROWS)
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own convention.
         separator, text = separator or declared[1], text[declared.end() - 1 :]
-    sample = text[: _end_of_sample(text)]
-    _check_sample(sample, separator or SEPARATORS, source)
-    separator = separator or _find_separator(sample, wanted, header)
-    top = _sample_rows(sample, separator)
-    if not top:
+    sample = _sample(text, separator or SEPARATORS, source)
+    marks = [separator] if separator else [*(mark for mark in SEPARATORS if mark in sample), _ONE_COLUMN]
+    tops = {mark: _sample_rows(sample, mark, source) for mark in marks}
+    separator = max(marks, key=lambda mark: _merit(tops[mark], mark, wanted if header else ()))
+    if not (top := tops[separator]):
         raise ValueError(f"{source} is empty")
-    start = first_row([cells for _, cells in top], wanted, header)
-    line, names = top[start]
-    if not header:
-        names = [""] * max(len(cells) for _, cells in top[start:])
-    elif any("\n" in name for name in names):
-        line += sum(name.count("\n") for name in names)
-    skipped = line - (not header)
-    offset = 0
-    for _ in range(skipped):
-        offset = text.find("\n", offset) + 1 or len(text)
-    columns = _regular_columns(text, offset, separator, len(names), source)
-    columns = columns or _regular_quoted_columns(text, offset, separator, len(names), source)
-    if columns is not None:
-        grid = Grid(names, columns, np.arange(len(columns[0])) + skipped + 1)
-    else:
-        grid = _quoted_grid(text[offset:], separator, names, skipped, source)
-    if "'" in text and _ESCAPED.search(text):
-        grid.columns = [list(map(_unescaped, c)) if isinstance(c, list) else c for c in grid.columns]
-    grid.names = list(map(_unescaped, grid.names))
-    return grid, separator
-
-
-def _unescaped(cell: str) -> str:
-    """Remove the apostrophe that keeps a formula-like label as text in a spreadsheet."""
-    return cell[1:] if _ESCAPED.match(cell) else cell
-
-
-def _end_of_sample(text: str) -> int:
-    end = 0
-    for count, line in enumerate(islice(re.finditer(r"^(?!#).*\w.*", text, re.M), SAMPLE_ROWS)):
-        end = line.end()
-        if end > _SAMPLE_CHARACTERS and count >= 5:
-            break
-    return end or _SAMPLE_CHARACTERS
-
-
-def _check_sample(sample: str, separators: str, source: str) -> None:
-    """Refuse huge rows and cells before they are parsed once for each separator."""
-    for number, line in enumerate(sample.split("\n"), 1):
-        if len(line) >= MAX_COLUMNS:
-            check_limit(
-                f"the number of columns in {source}", max(map(line.count, separators)) + 1, MAX_COLUMNS
+    start = first_row(top, wanted, header)
+    line, first = top[start]
+    body = re.split("[\r\n]", text, maxsplit=line - 1)[-1] if line > 1 else text
+    usual = Counter(len(row) for _, row in top[start:]).most_common(1)[0][0]
+    cells, lines, _ = _split(body, separator, usual, source, line, strict=separator not in "\t" + _ONE_COLUMN)
+    if "'" in body:
+        cells = [rewritten(column, _KEPT_AS_TEXT, lambda cell: cell[1:]) for column in cells]
+    names = [column[0].as_py().strip() if header else "" for column in cells]
+    columns, lines = [Column(column[header:], typed=False) for column in cells], lines[header:]
+    for j in range(len(first), len(columns)) if header else ():
+        if not (blank := columns[j].blanks).all():
+            raise ValueError(
+                f"{source}, line {lines[blank.argmin()]}: the row has {j + 1} cells, but the header has "
+                f"{len(first)}; a cell that holds the separator, such as 1,234, is ambiguous without "
+                "quotation marks"
             )
-            longest = max(map(len, re.split(f"[{re.escape(separators)}]", line)))
-            check_limit(f"{source}, line {number}: the length of a cell", longest, MAX_DIGITS)
+    empty = np.ones(len(lines), bool)
+    for column in columns:
+        if not (empty := empty & column.blanks).any():
+            return Grid(names, columns, lines, start), separator
+    filled = np.flatnonzero(~empty)
+    return Grid(names, [column.take(filled) for column in columns], lines[filled], start), separator
 
 
-def _rows(text: str, separator: str, quoting: bool, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row that is not empty, with its first line."""
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _sample(text: str, separators: str, source: str) -> str:
+    """Return the first lines, unless one is too large to be split once for each separator."""
+    end = _SAMPLE_CHARACTERS
+    for count, line in enumerate(islice(re.finditer(r"^(?!#).*?\w.*", text, re.M), SAMPLE_ROWS)):
+        check_limit(
+            f"the number of columns in {source}", max(map(line[0].count, separators)) + 1, MAX_COLUMNS
+        )
+        check_limit(f"the length of a row in {source}", len(line[0]), MAX_ROW_BYTES)
+        if (end := line.end()) > _SAMPLE_CHARACTERS and count >= 5:
+            break
+    return text[:end]
+
+
+def _sample_rows(sample: str, separator: str, source: str) -> Rows:
+    width = sample.rpartition("\n")[2].count(separator) + 1
+    columns, lines, widths = _split(sample, separator, width, source, 1, strict=False)
+    rows = zip(*(column.to_pylist() for column in columns), strict=True)
+    trimmed = ([cell.strip() for cell in row[:width]] for row, width in zip(rows, widths, strict=True))
+    return [(line, row) for line, row in zip(lines.tolist(), trimmed, strict=True) if any(row)]
+
+
+def _merit(top: Rows, separator: str, wanted: Sequence[str]) -> tuple[bool, float]:
+    """Prefer the separator that shows the wanted names, and then the one with most rows of one width."""
+    named = row_naming(top, wanted)
+    if separator == _ONE_COLUMN:
+        return named is not None, 0.5
+    if named is not None:
+        width = len(top[named][1])
+        return width > 1, sum(len(row) == width for _, row in top)
+    # The semicolons of a lineage, as in k__Bacteria; p__Firmicutes, do not end its cell.
+    sizes = [
+        1 if re.match("[a-z]__", row[-1]) and separator == ";" else len(row)
+        for _, row in top
+        if row[0][:2] != "# "
+    ]
+    widths = Counter(size for size in sizes if size > 1)
+    return False, max(widths.values()) if widths and 2 * widths.total() >= len(sizes) else 0
+
+
+def _split(
+    text: str, separator: str, width: int, source: str, line: int, strict: bool
+) -> tuple[list[Texts], Array, Array]:
+    """Return the columns of text that starts on a given line, and each row's line and number of cells.
+
+    Rows of the given ``width`` are quickest. Shorter rows than the longest end in blanks.
+    """
+    if not separator.isascii():  # Arrow splits at a byte.
+        found = _split(text.replace(separator, _ONE_COLUMN), _ONE_COLUMN, width, source, line, strict)
+        return [pc.replace_substring(column, _ONE_COLUMN, separator) for column in found[0]], *found[1:]
+    if '"' in text or separator == " ":
+        text = _with_standard_quotes(text, separator, source, line, strict)
+    breaks = text.count("\n", 0, -1)
+    check_size(source, breaks, width)
+    columns, others = _parse(text, separator, width, source)
+    widths = np.full(len(columns[0]) + len(others), width)
+    if others:
+        rows = np.array([row.number - 1 for row in others])
+        widths[rows] = [row.actual_columns for row in others]
+        check_size(source, len(widths), widest := int(widths.max()), int(widths.sum()))
+        padded = "".join(row.text + separator * (widest - row.actual_columns) + "\n" for row in others)
+        columns += [from_texts([""] * len(columns[0]))] * (widest - width)
+        order = from_numpy(np.argsort(np.append(np.flatnonzero(widths == width), rows), kind="stable"))
+        pairs = zip(columns, _parse(padded, separator, widest, source)[0], strict=False)
+        columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
+    lines = np.arange(line, line + len(widths))
+    if len(widths) <= breaks:  # Some cells have several lines.
+        lines[1:] += np.cumsum(sum(to_numpy(pc.count_substring(c, "\n")) for c in columns))[:-1]
+    return columns, lines, widths
+
+
+def _parse(text: str, separator: str, width: int, source: str) -> tuple[list[Texts], list[Any]]:
+    """Return the columns of the rows that have this width, and the other rows."""
+    others: list[Any] = []
+
+    def set_aside(row: Any) -> str:
+        others.append(row)
+        return "skip"
+
+    # Arrow's reading thread may outlive the call, so it gets a copy that Python does not own.
+    copy = pa.BufferOutputStream()
+    copy.write((text if text.endswith("\n") else text + "\n").encode())
+    names = list(map(str, range(width)))
+    with reading(source, f"a table whose rows have at most {MAX_ROW_BYTES:,} bytes"):
+        table = csv.read_csv(
+            pa.BufferReader(copy.getvalue()),
+            csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names),
+            csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT)),
+        )
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
+
+
+def _with_standard_quotes(text: str, separator: str, source: str, line: int, strict: bool) -> str:
+    """Remove spaces before quoted cells. Refuse a stray quotation mark if ``strict``, or else make it text.
+
+    Arrow would silently drop such a mark, or join all the rows that follow it.
+    """
+    end = rf"\x{ord(separator):02x}\r\n"
+    quoted = '"[^"]*(?:""[^"]*)*"'
+    if separator == "\t":  # Such files often have no quoting at all, so two marks must not join whole rows.
+        quoted = "|".join(quoted.replace("[^", f"[^{barred}") for barred in (r"\t", r"\n"))
+    cell = f'(?:{quoted}| *(?:[^" {end}][^{end}]*)?)'
+    if separator != " " and matches(from_texts([text]), f"(?:{cell}[{end}])*{cell}")[0]:
+        return text
+
+    def standard(match: re.Match[str]) -> str:
+        if not (stray := match[2]):
+            return match[1] or ""
+        if strict:
+            place = f"{source}, line {line + _line_at(text, match.start()) - 1}"
+            raise ValueError(f"{place}: a quotation mark is out of place, or is never closed")
+        return '"' + stray.replace('"', '""') + '"'
+
+    return re.sub(
+        f'(?<![^{end}])(?=[ "]) *+(?:({quoted})(?= *(?:[{end}]|\\Z))|("[^{end}]*))?', standard, text
     )
-    line = 1
-    try:
-        for row in reader:
-            if reader.line_num > line and separator == "\t" and any("\t" in c and "\n" in c for c in row):
-                raise csv.Error("it would join whole rows into one cell")
-            if any(cells := list(map(str.strip, row))):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise csv.Error(line, error) from None
-
-
-def _sample_rows(sample: str, separator: str) -> list[tuple[int, list[str]]]:
-    try:
-        return list(_rows(sample, separator, True, strict=separator == "\t"))
-    except csv.Error:
-        return list(_rows(sample, separator, False))
-
-
-def _find_separator(sample: str, wanted: Sequence[str], header: bool) -> str:
-    """Choose the separator that shows the wanted names, and then the one with most rows of one width."""
-
-    def merit(separator: str) -> tuple[bool, float]:
-        rows = [cells for _, cells in _sample_rows(sample, separator)]
-        named = row_naming(rows, wanted) if header else None
-        if separator == _ONE_COLUMN:
-            return named is not None, 0.5
-        if named is not None:
-            return len(rows[named]) > 1, sum(len(row) == len(rows[named]) for row in rows)
-        rows = [row for row in rows if not row[0].startswith("# ")]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        split = widths.total()
-        return False, max(widths.values()) if split and 2 * split >= len(rows) else 0
-
-    return max([*(mark for mark in SEPARATORS if mark in sample), _ONE_COLUMN], key=merit)
-
-
-def _regular_columns(text: str, start: int, separator: str, width: int, source: str) -> list[Column] | None:
-    """Split text in which every line is a full row without quotes, or else return ``None``."""
-    stop = len(text)
-    while stop > start and text[stop - 1] == "\n":
-        stop -= 1
-    if stop == start or text.find('"', start) >= 0 or not separator.isascii():
-        return None
-    blocks: list[Array] = []  # While all cells are plain integers.
-    columns: list[list[str]] = []
-    rows = 0
-    while start < stop:
-        found = text.find("\n", start + _BLOCK_CHARACTERS, stop)
-        block = text[start : stop if found < 0 else found]
-        start += len(block) + 1
-        codes = np.frombuffer(block.encode() + b"\n", np.uint8)
-        block = block.replace(separator, "\n")
-        breaks = np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")))
-        line_ends = np.flatnonzero(codes[breaks] == ord("\n"))
-        if len(breaks) != len(line_ends) * width or (line_ends % width != width - 1).any():
-            return None
-        rows += len(line_ends)
-        check_size(source, rows, width)
-        if not columns and (integers := _plain_integers(block, codes, breaks)) is not None:
-            blocks.append(integers.reshape(-1, width).T)
-            continue
-        columns = columns or [[str(x) for b in blocks for x in b[j].tolist()] for j in range(width)]
-        cells = block.split("\n")
-        for j, column in enumerate(columns):
-            column += map(str.strip, cells[j::width])
-    if not columns:
-        return list(np.concatenate(blocks, axis=1, out=np.empty((width, rows), np.int64)))
-    return _unless_a_row_is_empty(columns)
-
-
-def _regular_quoted_columns(
-    text: str, start: int, separator: str, width: int, source: str
-) -> list[Column] | None:
-    """Split text with quotes in which every line is a full row, or else return ``None``."""
-    if text.find('"', start) < 0:
-        return None
-    reader = csv.reader(io.StringIO(text[start:]), delimiter=separator, skipinitialspace=True, strict=True)
-    columns: list[list[str]] = [[] for _ in range(width)]
-    try:
-        while rows := list(islice(reader, _BLOCK_ROWS)):
-            check_size(source, len(columns[0]) + len(rows), width)
-            if set(map(len, rows)) != {width}:
-                return None
-            for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
-                column += map(str.strip, cells)
-    except csv.Error:  # The general reader explains what is wrong.
-        return None
-    return _unless_a_row_is_empty(columns) if reader.line_num == len(columns[0]) else None
-
-
-def _unless_a_row_is_empty(columns: list[list[str]]) -> list[Column] | None:
-    has_empty_row = all("" in c for c in columns) and not all(map(any, zip(*columns, strict=True)))
-    return None if has_empty_row else list(columns)
-
-
-def _plain_integers(lines: str, codes: Array, breaks: Array) -> Array | None:
-    """Parse lines that are all integers of up to 18 digits, written as Python would write them."""
-    starts = np.concatenate([[0], breaks[:-1] + 1])
-    negative = codes[starts] == ord("-")
-    starts += negative
-    lengths = breaks - starts
-    if lengths.min() < 1 or lengths.max() > 18 or np.count_nonzero(codes - ord("0") < 10) != lengths.sum():
-        return None
-    if ((codes[starts] == ord("0")) & (negative | (lengths > 1))).any():
-        return None  # As a label, 007 must keep its zeros.
-    return np.fromstring(lines, np.int64, sep="\n")
-
-
-def _quoted_grid(body: str, separator: str, names: list[str], skipped: int, source: str) -> Grid:
-    def grid(text: str, quoting: bool) -> Grid:
-        rows = ((line + skipped, cells) for line, cells in _rows(text, separator, quoting))
-        return grid_of_rows(names, rows, source)
-
-    try:
-        return grid(body, True)
-    except csv.Error as error:
-        line, cause = error.args
-    # Spaces may follow a closing quote, and tab-separated files often have no quoting at all.
-    padded = re.sub(rf'" +(?=[{re.escape(separator)}\n]|\Z)', '"', body)
-    try:
-        return grid(body, False) if separator in ("\t", _ONE_COLUMN) else grid(padded, True)
-    except csv.Error:
-        raise ValueError(
-            f"{source}, line {line + skipped}: a quotation mark is out of place ({cause})"
-        ) from None

@@ -2,188 +2,162 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects, ratios
-from padicfit.arithmetic.exact import SHORT_NUMERAL, Exact, parse_number, quoted
+from padicfit.arithmetic.arrays import Array, narrowed, objects
+from padicfit.arithmetic.exact import Exact, parse_number, quoted
+from padicfit.arithmetic.scaled import Scaled, of_arrow_decimals
+from padicfit.io.arrow import Texts, distinct, from_numpy, joined, matches, rewritten, to_numpy
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
+Place = Callable[[int], str]  # Names the cell at a position, for a message.
+
 _THIN = "'’\xa0\u202f\u2009"  # These group digits, and are never a decimal mark.
-_THIN_GROUPS = re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?")
+_THIN_GROUPS = rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?"
 _NUMERIC = re.compile(
     r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
 )
-_MISSING = re.compile(r"|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?", re.I)
-_KEPT_AS_TEXT = re.compile(r"""'(.*)|="(.*)\"""")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d|\d\d? [a-zA-Z]{3}")
+_MISSING = r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)"
 _WRITTEN_WITH = {
-    mark: re.compile(
-        rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
-    )
+    mark: rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
     for mark, group in (".,", ",.")
 }
-_SHORT_RATIOS = re.compile(r"(?:-?(?=.{1,18}\n|[0-9]+/)[0-9]{1,18}+(?:\.[0-9]++|/[1-9][0-9]{0,17}+)?\n)*+")
-_LONG_DECIMAL = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,21}(?:e-[0-9]{2,3})?")
-_SAMPLE = 2000  # cells
-
-
-class Stored(str):
-    """The text of a cell that a workbook or a Parquet file holds as a number. Its decimal mark is a point."""
-
-
-class Rounded(Stored):
-    """The text of a stored float that is too long to be trusted."""
+_FLOAT = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_LONG_DECIMAL = r"-?[0-9]{1,17}\.[0-9]{1,21}(?:e-[0-9]{2,3})?"
+_FLOAT_DIGITS = 15
 
 
 def looks_numeric(cell: str) -> bool:
     """Tell a cell that is meant as a number, such as ``$5``, though it may yet be refused."""
-    return isinstance(cell, Stored) or _NUMERIC.fullmatch(cell) is not None
+    return _NUMERIC.fullmatch(cell) is not None and not is_date(cell)
+
+
+def is_date(cell: str) -> bool:
+    """Tell a cell that starts like ``2024-05-17`` or ``17.5.24``."""
+    return _DATE.fullmatch(cell.split("T")[0]) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Tell a blank, or a mark of a missing value such as ``NA``."""
+    return re.fullmatch(_MISSING, cell) is not None
 
 
 def mostly_numeric(cells: Sequence[str]) -> bool:
     """Tell whether at least half of the cells look like numbers, leaving aside marks of a missing value."""
-    sample = _sample(cells)
-    numbers = sum(map(looks_numeric, sample))
-    words = sum(not _MISSING.fullmatch(cell) for cell in sample) - numbers
-    return not sample or numbers >= max(words, 1)
+    numbers = sum(map(looks_numeric, cells))
+    return numbers >= max(len(cells) - sum(map(is_missing, cells)) - numbers, 1)
 
 
 def shows_decimal_comma(cells: Sequence[str]) -> bool:
     """Tell whether some numeral makes sense only with a decimal comma."""
-    return any(_possible_marks(cell) == [","] for cell in _sample(cells))
+    point, comma = map(re.compile, _WRITTEN_WITH.values())
+    return any(comma.fullmatch(cell) and not point.fullmatch(cell) for cell in cells)
 
 
-def parse_column(
-    cells: Sequence[str], place: Callable[[int], str], mark: str | None, point_is_usual: Callable[[], bool]
-) -> Array:
-    """Return cells as an exact array. An error starts with the ``place`` of its row.
+def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual: Callable[[], bool]) -> Texts:
+    """Rewrite numerals without grouping, and with a decimal point.
 
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
-    if set(map(type, cells)) - {str}:
-        return _parse_stored(cells, place, mark, point_is_usual)
-    joined = "".join(cells)
-    ascii_only = joined.isascii()
-    if ascii_only and not joined.encode().translate(None, b"0123456789+-") and (whole := _integers(cells)):
-        return narrowed(objects(whole))
-    sample = cells[:: len(cells) // _SAMPLE + 1]
-    # Each different cell is parsed once, unless repeats are too rare to pay for finding them.
-    distinct = list(dict.fromkeys(cells) if len(set(sample)) < 0.99 * len(sample) else cells)
-    numerals = (
-        distinct if ascii_only and "'" not in joined and '"' not in joined else list(map(_plain, distinct))
-    )
-    if mark is None and ("," in joined or "." in joined):
-        mark = _shown_mark(numerals, point_is_usual, lambda k: place(cells.index(distinct[k])))
-    regroup = mark is not None and ("," in joined or mark == ",")
-    may_be_floats = mark is not None and max(map(len, numerals), default=0) > 16
-    if may_be_floats and (printed := next(filter(_is_printed_float, numerals), None)):
-        row = cells.index(distinct[numerals.index(printed)])
-        raise ValueError(
-            f"{place(row)}: {printed} is how a float is printed, so it has probably been rounded; "
-            "write it as a fraction, or add a final 0 if it is exact"
-        )
-    values = [] if regroup else _short_ratios(numerals)
+    if (text := joined(cells)).translate(None, b"0123456789-.,/"):
+        cells = rewritten(cells, r".*[^-0-9.,/].*", _plain)
+    if b"," not in text and b"." not in text:
+        return cells
+    mark = mark or _shown_mark(cells, place, point_is_usual)
+    if mark == "." and b"," not in text:
+        return cells
+    group = "," if mark == "." else "."
+    fits = matches(cells, _WRITTEN_WITH[mark])
+    if not fits.all() and (wrong := ~fits & matches(cells, _WRITTEN_WITH[group])).any():
+        raise _not_a_number(cells, place, wrong, f", since the column's decimal mark is {mark!r}")
+    plain = pc.replace_substring(pc.replace_substring(cells, group, ""), mark, ".")
+    return pc.if_else(from_numpy(fits), plain, cells)
+
+
+def parse_exact(numerals: Texts, place: Place) -> Scaled:
+    """Read plain numerals exactly: all at once if they are short integers or decimals, else one by one."""
+    text, lengths = joined(numerals), to_numpy(pc.binary_length(numerals))
+    if b"." in text and len(long := np.flatnonzero(lengths > _FLOAT_DIGITS + 1)):
+        for row, numeral in zip(long, numerals.take(from_numpy(long)).to_pylist(), strict=True):
+            if _is_printed_float(numeral):
+                raise ValueError(
+                    f"{place(row)}: {numeral} is how a float is printed, so it has probably been rounded; "
+                    "write it as a fraction, or add a final 0 if it is exact"
+                )
+    if lengths.max(initial=0) <= 20 and not text.translate(None, b"0123456789-."):
+        with suppress(ValueError):  # Some cell is no number, or is too large for a word.
+            if b"." not in text:
+                return Scaled(to_numpy(numerals.cast(pa.int64())))
+            points = to_numpy(pc.find_substring(numerals, "."))
+            places = int((lengths - points).max(initial=1, where=points >= 0)) - 1
+            if places + lengths.max() <= 38:
+                return of_arrow_decimals(numerals.cast(pa.decimal128(38, places)))
+    different, position = distinct(numerals)
+    values: list[Exact] = []
     try:
-        for numeral in numerals[len(values) :]:
-            values.append(parse_number(_with_point(numeral, str(mark)) if regroup else numeral))
+        for numeral in different:
+            values.append(parse_number(numeral))
     except ValueError as error:
-        raise ValueError(f"{place(cells.index(distinct[len(values)]))}: {error}") from None
-    if len(distinct) < len(cells):
-        values = list(map(dict(zip(distinct, values, strict=True)).__getitem__, cells))
-    return narrowed(objects(values))
+        raise ValueError(f"{place(np.argmax(position == len(values)))}: {error}") from None
+    return Scaled(narrowed(objects(values))[position])
 
 
-def _sample(cells: Iterable[str]) -> list[str]:
-    filled = list(filter(None, cells))
-    return filled[:: len(filled) // _SAMPLE + 1]
+def parse_floats(numerals: Texts, place: Place) -> Array:
+    """Read plain numerals as floats, with NaN for a missing value."""
+    values = np.full(len(numerals), np.nan)
+    decimal = matches(numerals, _FLOAT)
+    values[decimal] = to_numpy(numerals.filter(from_numpy(decimal)).cast(pa.float64()))
+    if not decimal.all() and len(rest := np.flatnonzero(~decimal & ~matches(numerals, _MISSING))):
+        fractions = parse_exact(numerals.take(from_numpy(rest)), lambda k: place(rest[k])).exact()
+        values[rest] = [x if abs(x) < 1e308 else np.inf for x in fractions]
+    if (infinite := np.isinf(values)).any():
+        raise _not_a_number(numerals, place, infinite, " that a float can hold")
+    return values
+
+
+def _not_a_number(cells: Texts, place: Place, wrong: Array, reason: str) -> ValueError:
+    row = int(wrong.argmax())
+    return ValueError(f"{place(row)}: {quoted(cells[row].as_py())} is not a number{reason}")
 
 
 def _is_printed_float(numeral: str) -> bool:
     """Tell a decimal of over 15 digits that is the shortest form of some float, such as 0.1 + 0.2."""
-    if len(numeral) <= 16 or not _LONG_DECIMAL.fullmatch(numeral := numeral.replace(",", ".")):
-        return False
-    return repr(float(numeral)) == numeral and len(numeral.split("e")[0].replace(".", "").strip("-0")) > 15
-
-
-def _integers(cells: Sequence[str]) -> list[int] | None:
-    try:
-        return list(map(int, cells)) if max(map(len, cells), default=0) <= SHORT_NUMERAL else None
-    except ValueError:
-        return None
-
-
-def _short_ratios(numerals: list[str]) -> list[Exact]:
-    """Parse decimals and fractions all at once if their parts fit in words, or else return none."""
-    text = "\n".join(numerals) + "\n"
-    if not _SHORT_RATIOS.fullmatch(text) or text.count("\n") != len(numerals):
-        return []
-    codes = np.frombuffer(text.encode(), np.uint8)
-    ends, points, bars = (np.flatnonzero(codes == ord(mark)) for mark in "\n./")
-    parts = np.fromstring(text.replace(".", "").replace("/", "\n"), np.int64, sep="\n")
-    fractions, decimals = np.searchsorted(ends, bars), np.searchsorted(ends, points)
-    below = fractions + np.arange(1, len(bars) + 1)
-    tops, bottoms = np.delete(parts, below), np.ones(len(ends), np.int64)
-    bottoms[fractions] = parts[below]
-    bottoms[decimals] = 10 ** (ends[decimals] - points - 1)
-    return ratios(tops, bottoms).tolist()
-
-
-def _parse_stored(
-    cells: Sequence[str], place: Callable[[int], str], mark: str | None, point_is_usual: Callable[[], bool]
-) -> Array:
-    """Parse stored floats apart from the cells that were typed as text, which may use another mark."""
-    for row, cell in enumerate(cells):
-        if type(cell) is Rounded:
-            raise ValueError(
-                f"{place(row)}: {cell} is stored as a float, so it has probably been rounded; "
-                "store the number in full, in a column formatted as text"
-            )
-    stored = np.array([type(cell) is Stored for cell in cells])
-    typed = np.flatnonzero(~stored).tolist()
-    values = np.empty(len(cells), object)
-    values[stored] = objects([parse_number(cell) for cell in cells if type(cell) is Stored])
-    values[typed] = parse_column([cells[i] for i in typed], lambda k: place(typed[k]), mark, point_is_usual)
-    return narrowed(values)
+    digits = numeral.split("e")[0].replace(".", "").strip("-0")
+    is_long = len(digits) > _FLOAT_DIGITS and re.fullmatch(_LONG_DECIMAL, numeral) is not None
+    return is_long and repr(float(numeral)) == numeral
 
 
 def _plain(cell: str) -> str:
     """Undo what keeps a number as text in a spreadsheet, unambiguous grouping, and wide digits."""
-    if match := _KEPT_AS_TEXT.fullmatch(cell):
+    if match := re.fullmatch(r"""'(.*)|="(.*)\"""", cell):
         cell = match[1] or match[2] or cell
     cell = re.sub("[０-９－＋／]", lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).replace(
         "−", "-"
     )
-    return re.sub(f"[{_THIN}]", "", cell) if _THIN_GROUPS.fullmatch(cell) else cell
+    if re.fullmatch(_THIN_GROUPS, cell):
+        return re.sub(f"[{_THIN}]", "", cell)
+    return {"true": "1", "false": "0"}.get(cell.lower(), cell)
 
 
-def _possible_marks(numeral: str) -> list[str]:
-    if "," not in numeral and "." not in numeral:
-        return []
-    return [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(numeral)]
-
-
-def _with_point(numeral: str, mark: str) -> str:
-    if _WRITTEN_WITH[mark].fullmatch(numeral):
-        return numeral.replace("," if mark == "." else ".", "").replace(mark, ".")
-    if _possible_marks(numeral):
-        raise ValueError(f"{quoted(numeral)} is not a number, since the column's decimal mark is {mark!r}")
-    return numeral
-
-
-def _shown_mark(numerals: list[str], point_is_usual: Callable[[], bool], place: Callable[[int], str]) -> str:
-    """Find the decimal mark from a cell that can be read in only one way."""
-    doubtful: dict[bool, int] = {}  # The first doubtful cell with a comma, and the first with a point.
-    for k, numeral in enumerate(numerals):
-        if len(marks := _possible_marks(numeral)) == 1:
-            return marks[0]
-        if marks:
-            doubtful.setdefault("," in numeral, k)
-    if not doubtful or (True not in doubtful and point_is_usual()):
-        return "."
-    k = doubtful[max(doubtful)]
-    raise ValueError(
-        f"{place(k)}: {quoted(numerals[k])} is ambiguous: it may be {re.sub('[.,]', '', numerals[k])} or "
-        f"{numerals[k].replace(',', '.')}; give the decimal mark with --decimal point or --decimal comma"
-    )
+def _shown_mark(numerals: Texts, place: Place, point_is_usual: Callable[[], bool]) -> str:
+    """Find the decimal mark from the first cell that can be read in only one way."""
+    for cells in (numerals[:100], numerals):
+        point, comma = (matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
+        if (sure := point != comma).any():
+            return "." if point[sure.argmax()] else ","
+    for mark in ",.":
+        unsure = point & to_numpy(pc.match_substring(numerals, mark))
+        if unsure.any() and (mark == "," or not point_is_usual()):
+            numeral = numerals[row := int(unsure.argmax())].as_py()
+            raise ValueError(
+                f"{place(row)}: {quoted(numeral)} is ambiguous: it may be {numeral.replace(mark, '')} or "
+                f"{numeral.replace(mark, '.')}; give the decimal mark with --decimal point or --decimal comma"
+            )
+    return "."

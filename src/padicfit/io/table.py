@@ -1,27 +1,32 @@
 """The one reader of tables, for every command: CSV, TSV, xlsx and Parquet, from a file or standard input."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from difflib import get_close_matches
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import quoted
+from padicfit.arithmetic.arrays import Array, narrowed, objects
+from padicfit.arithmetic.exact import exact, quoted
+from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
+from padicfit.io.arrow import Texts, distinct, from_numpy
+from padicfit.io.column import Column
 from padicfit.io.delimited import read_delimited
-from padicfit.io.grid import Column
 from padicfit.io.layout import name_key
 from padicfit.io.numerals import (
     DECIMAL_MARKS,
     looks_numeric,
     mostly_numeric,
-    parse_column,
+    parse_exact,
+    parse_floats,
+    plain_numerals,
     shows_decimal_comma,
 )
 from padicfit.io.text import Source, decode_text, read_bytes, source_name
-from padicfit.limits import MAX_ROWS, check_limit
+
+_SAMPLE_CELLS = 2000
 
 Key = str | int  # A column's name, or its position from 0.
 
@@ -37,6 +42,8 @@ class Table:
     line_word: str = "line"
     decimal_mark: str | None = None  # As the user gave it.
     point_is_usual: bool = True  # False for formats in which 1.234 may well be an integer.
+    left_out: int = 0  # The lines of titles and comments above the table.
+    index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -55,6 +62,8 @@ class Table:
             return found[0]
         if found:
             raise ValueError(f"{self.source} has {len(found)} columns named {quoted(column)}; rename one")
+        from difflib import get_close_matches
+
         shown = ", ".join(map(quoted, self.names[:20])) + ", ..." * (len(self.names) > 20)
         close = get_close_matches(column[:100], [name[:100] for name in self.names[:1000]], 1)
         hint = f"; did you mean {quoted(close[0])}?" if close else ""
@@ -63,44 +72,64 @@ class Table:
         raise ValueError(f"{self.source} has no column {quoted(column)}. Its columns are {shown}{hint}")
 
     def text(self, column: Key) -> list[str]:
-        """Return a column's cells, with ``""`` for a blank. The list is shared, so leave it unchanged."""
-        cells = self.columns[self.find(column)]
-        return cells if isinstance(cells, list) else list(map(str, cells.tolist()))
+        """Return a column's cells, with ``""`` for a blank."""
+        labels, position = self.labels(column)
+        return objects(labels)[position].tolist()
+
+    def labels(self, column: Key) -> tuple[list[str], Array]:
+        """Return a column's different cells in order of first appearance, and which of them each row has."""
+        return distinct(self.columns[self.find(column)].cells)
 
     def numbers(self, column: Key) -> Array:
         """Return a column as an exact array. An error names the cell."""
-        cells = self.columns[self.find(column)]
-        if not isinstance(cells, list):
-            return cells
-        return parse_column(
-            cells, lambda row: self.place(row, column), self.decimal_mark, self._expects_point
-        )
+        return self.scaled(column).exact()
 
     def matrix(self, columns: Sequence[Key]) -> Array:
         """Return some columns as an exact matrix."""
-        return np.stack([self.numbers(column) for column in columns]).T
+        return self.scaled(list(columns)).exact()
+
+    def scaled(self, column: Key | list[Key]) -> Scaled:
+        """Return a column, or a list of columns as a matrix, with decimals as integers over a power of ten."""
+        if isinstance(column, list):
+            return side_by_side(list(map(self.scaled, column)))
+        stored = self.columns[self.find(column)].stored
+        if stored.all():
+            return self._stored_numbers(column)
+        typed = parse_exact(*self._numerals(column, ~stored))
+        if not stored.any():
+            return typed
+        values = np.empty(len(self), object)
+        values[stored], values[~stored] = self._stored_numbers(column).exact(), typed.exact()
+        return Scaled(narrowed(values))
+
+    def floats(self, column: Key) -> Array:
+        """Return a column as floats, which may be rounded, with NaN for a blank or a mark such as ``NA``."""
+        found = self.columns[self.find(column)]
+        values, stored = np.empty(len(self)), found.stored
+        if stored.any():
+            values[stored] = found.stored_numbers(exactly=False)
+        if not stored.all():
+            values[~stored] = parse_floats(*self._numerals(column, ~stored))
+        return values
 
     def blanks(self, column: Key) -> Array:
         """Return a mask of the rows in which a column is blank."""
-        cells = self.columns[self.find(column)]
-        if not isinstance(cells, list) or "" not in cells:
-            return np.zeros(len(self), bool)
-        return np.array([not cell for cell in cells], bool)
+        return self.columns[self.find(column)].blanks
 
     def is_numeric(self, column: Key) -> bool:
         """Tell whether at least half of a column's filled cells look like numbers.
 
         So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
         """
-        cells = self.columns[self.find(column)]
-        return not isinstance(cells, list) or mostly_numeric(cells)
+        found = self.columns[self.find(column)]
+        return 2 * found.stored.sum() >= (~found.blanks).sum() or mostly_numeric(_sample(found))
 
     def first_word(self, column: Key) -> int | None:
         """Return the first row whose cell is filled and does not look like a number."""
-        cells = self.columns[self.find(column)]
-        if not isinstance(cells, list):
-            return None
-        return next((row for row, cell in enumerate(cells) if cell and not looks_numeric(cell)), None)
+        labels, position = self.labels(column)
+        is_word = np.array([label != "" and not looks_numeric(label) for label in labels], bool)
+        rows = np.flatnonzero(is_word[position] & ~self.columns[self.find(column)].stored)
+        return int(rows[0]) if len(rows) else None
 
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
@@ -113,24 +142,45 @@ class Table:
     def take(self, rows: Any) -> Self:
         """Return some rows, given as positions, a mask or a slice."""
         chosen = np.arange(len(self))[rows]
-        listed = chosen.tolist()
-        columns = [[c[i] for i in listed] if isinstance(c, list) else c[chosen] for c in self.columns]
-        return replace(self, columns=columns, lines=self.lines[chosen])
+        columns = [column.take(chosen) for column in self.columns]
+        index = {name: column.take(chosen) for name, column in self.index.items()}
+        return replace(self, columns=columns, lines=self.lines[chosen], index=index)
 
     def first_row(self) -> list[str]:
         """Return the cells of the first row."""
-        return [str(cells[0]) for cells in self.columns]
+        return [column.cells[0].as_py() for column in self.columns]
 
     def with_header(self) -> Self:
         """Make the first row the header, in a table that was read without one."""
         return replace(self.take(slice(1, None)), names=self.first_row())
 
-    def _expects_point(self) -> bool:
-        return self.point_is_usual and not self._has_decimal_commas
+    def _numerals(self, column: Key, chosen: Array) -> tuple[Texts, Callable[[int], str]]:
+        """Return the chosen cells of a column as plain numerals, and a function that names the place of each."""
+
+        def place(k: int) -> str:
+            return self.place(np.flatnonzero(chosen)[k], column)
+
+        cells = self.columns[self.find(column)].cells
+        cells = cells if chosen.all() else cells.filter(from_numpy(chosen))
+        return plain_numerals(cells, place, self.decimal_mark, lambda: self._expects_point), place
+
+    def _stored_numbers(self, column: Key) -> Scaled:
+        found = self.columns[self.find(column)]
+        numbers = found.stored_numbers(exactly=True)
+        try:
+            return scaled_array(numbers)
+        except ValueError:
+            row = next(
+                row for row, x in zip(np.flatnonzero(found.stored), numbers, strict=True) if _rounded(x)
+            )
+            raise ValueError(
+                f"{self.place(row, column)}: {found.cells[row]} is stored as a float, so it has probably been "
+                "rounded; store the number in full, in a column formatted as text"
+            ) from None
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
-        return any(isinstance(cells, list) and shows_decimal_comma(cells) for cells in self.columns)
+    def _expects_point(self) -> bool:
+        return self.point_is_usual and not any(shows_decimal_comma(_sample(c)) for c in self.columns)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -140,13 +190,27 @@ class Table:
         return positions
 
 
+def _sample(column: Column) -> list[str]:
+    filled = np.flatnonzero(~column.blanks)
+    return column.take(filled[:: len(filled) // _SAMPLE_CELLS + 1]).cells.to_pylist()
+
+
+def _rounded(number: Any) -> bool:
+    try:
+        exact(number)
+    except ValueError:
+        return True
+    return False
+
+
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
-    """Read a table from a file, or from standard input for ``-``, with the options of ``parse_table``."""
-    return parse_table(read_bytes(path), source_name(path), wanted, **options)
+    """Read a file, a folder of Parquet files, or standard input for ``-``. See ``parse_table``."""
+    data = path if path != "-" and os.path.isdir(path) else read_bytes(path)
+    return parse_table(data, source_name(path), wanted, **options)
 
 
 def parse_table(
-    data: bytes,
+    data: bytes | Source,
     source: str,
     wanted: Sequence[str] = (),
     *,
@@ -154,8 +218,9 @@ def parse_table(
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
-    """Read the bytes of a file, called ``source`` in messages. The content shows the format.
+    """Read the bytes of a file, or a folder, called ``source`` in messages. The content shows the format.
 
     Empty rows, and titles and comments above the table, are left out.
 
@@ -171,36 +236,32 @@ def parse_table(
         ``"point"`` or ``"comma"``, for numbers such as ``1,234`` that do not show which they use.
     sheet
         The sheet of a workbook.
+    encoding
+        The encoding of text that is not UTF-8 and has no byte-order mark, such as ``"windows-1252"``.
     """
     if decimal is not None and decimal not in DECIMAL_MARKS:
         raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
         raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
-    is_workbook, is_parquet = data.startswith(b"PK\3\4"), data[:4] == b"PAR1" and b"\0" in data[-8:]
-    if is_workbook or is_parquet:
-        from padicfit.io.binary import read_parquet, read_workbook
+    index: dict[str, Column] = {}
+    if not isinstance(data, bytes) or (data.startswith(b"PAR1") and b"\0" in data[-8:]):
+        from padicfit.io.parquet import read_parquet
 
-        grid = (
-            read_parquet(data, source) if is_parquet else read_workbook(data, source, wanted, header, sheet)
-        )
+        (grid, index), header = read_parquet(data, source, wanted), True
+        line_word, point_is_usual = "row", True
+    elif data.startswith(b"PK\3\4"):
+        from padicfit.io.workbook import read_workbook
+
+        grid = read_workbook(data, source, wanted, header, sheet)
+        line_word, point_is_usual = "row", False
     else:
-        if len(data) > MAX_ROWS:
-            check_limit(f"the number of lines in {source}", data.count(b"\n") - 1, MAX_ROWS)
-        grid, separator = read_delimited(decode_text(data, source), source, wanted, header, separator)
+        grid, separator = read_delimited(
+            decode_text(data, source, encoding), source, wanted, header, separator
+        )
+        line_word, point_is_usual = "line", separator != ";"
     if not len(grid.lines):
         raise ValueError(f"{source} has no rows below its header")
-    kept = [
-        j
-        for j, cells in enumerate(grid.columns)
-        if grid.names[j] or not isinstance(cells, list) or any(cells)
-    ]
-    names = [grid.names[j] if header or is_parquet else f"c{j + 1}" for j in kept]
-    return Table(
-        source,
-        names,
-        [grid.columns[j] for j in kept],
-        grid.lines,
-        line_word="row" if is_workbook or is_parquet else "line",
-        decimal_mark=DECIMAL_MARKS[decimal] if decimal else None,
-        point_is_usual=not is_workbook and separator != ";",
-    )
+    kept = [j for j, column in enumerate(grid.columns) if grid.names[j] or not column.blanks.all()]
+    names = [grid.names[j] if header else f"c{j + 1}" for j in kept]
+    columns, mark = [grid.columns[j] for j in kept], DECIMAL_MARKS.get(decimal or "")
+    return Table(source, names, columns, grid.lines, line_word, mark, point_is_usual, grid.left_out, index)

@@ -1,6 +1,6 @@
 """Bytes and text: reading a file or standard input, replacing a file atomically, and showing users' text."""
 
-import logging
+import io
 import os
 import re
 import stat
@@ -11,15 +11,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
+import webencodings
+
 from padicfit.limits import MAX_FILE_BYTES, check_limit
 
 Source = str | os.PathLike[str]
 
 _CHUNK = 1 << 26
-_ENCODINGS = re.compile("utf-|windows-1252")
+_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ": "lzma"}  # By the first bytes.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # decode_text reports its failures.
 
 
 def source_name(path: Source) -> str:
@@ -28,14 +28,22 @@ def source_name(path: Source) -> str:
 
 
 def read_bytes(path: Source) -> bytes:
-    """Read a file, or standard input for ``-``."""
-    what = f"the size in bytes of {source_name(path)}"
+    """Read a file, or standard input for ``-``, and unpack it if it is compressed."""
+    source = source_name(path)
+    what = f"the size in bytes of {source}"
     if path == "-":
-        return _read_stream(sys.stdin.buffer, what)
-    with open(path, "rb") as stream:
-        size = os.fstat(stream.fileno()).st_size
-        check_limit(what, size, MAX_FILE_BYTES)
-        return stream.read() if size else _read_stream(stream, what)
+        data = _read_stream(sys.stdin.buffer, what)
+    else:
+        with open(path, "rb") as stream:
+            check_limit(what, size := os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES)
+            data = stream.read() if size else _read_stream(stream, what)
+    for start, module in _COMPRESSORS.items():
+        if data.startswith(start):
+            with reading(source, "a compressed file"):
+                return _read_stream(
+                    import_module(module).open(io.BytesIO(data)), "its unpacked size in bytes"
+                )
+    return data
 
 
 def _read_stream(stream: IO[bytes], what: str) -> bytes:
@@ -47,22 +55,43 @@ def _read_stream(stream: IO[bytes], what: str) -> bytes:
     return b"".join(chunks)
 
 
-def decode_text(data: bytes, source: str = "the file") -> str:
-    """Decode by the byte-order mark, else as UTF-8, else as Windows-1252. Lines then end in ``\\n``."""
-    from bs4.dammit import UnicodeDammit
-
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if data and (
-        decoded.contains_replacement_characters or not _ENCODINGS.match(decoded.original_encoding or "")
-    ):
-        raise ValueError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    text = decoded.unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+@contextmanager
+def reading(source: str, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into one message."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise ValueError(f"{source} cannot be read as {kind}: {error}") from None
 
 
-def read_text(path: Source) -> str:
+def decode_text(data: bytes, source: str = "the file", encoding: str | None = None) -> str:
+    """Decode by the byte-order mark, else in the encoding given, else as UTF-8. Lines then end in ``\\n``."""
+    try:
+        text, _ = webencodings.decode(data, encoding or "utf-8", "strict")
+    except LookupError:
+        raise ValueError(f"the encoding {encoding!r} is unknown; use a name such as windows-1252") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        if len(error.object) < len(data):
+            cure = "which the file's byte-order mark declares; correct that line"
+        else:
+            cure = (
+                "so save the file as UTF-8 or name its encoding: try --encoding windows-1252 for Western "
+                "European text, windows-1250 for Central European, windows-1251 for Cyrillic, shift_jis or gbk"
+            )
+        name = error.encoding.upper() if error.encoding.startswith("utf") else encoding
+        raise ValueError(f"{source}, line {line}: the text is not {name}, {cure}") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n")
+        return text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
+    return text
+
+
+def read_text(path: Source, encoding: str | None = None) -> str:
     """Read a text file, or standard input for ``-``."""
-    return decode_text(read_bytes(path), source_name(path))
+    return decode_text(read_bytes(path), source_name(path), encoding)
 
 
 @contextmanager

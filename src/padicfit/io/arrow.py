@@ -1,0 +1,62 @@
+"""Arrow arrays of text, and the ways to and from NumPy. Arrow's own converters would import pandas."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from padicfit.arithmetic.arrays import Array
+
+Texts = Any  # An Arrow array of the type TEXT, without gaps.
+TEXT = pa.large_string()
+
+
+def from_texts(texts: Sequence[str]) -> Texts:
+    """Pack strings into an array."""
+    encoded = list(map(str.encode, texts))
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    return pa.Array.from_buffers(TEXT, len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
+
+
+def from_numpy(array: Array, valid: Array | None = None) -> Any:
+    """Convert a vector of machine numbers or booleans, with gaps where it is not ``valid``."""
+    bits = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    data = np.packbits(array, bitorder="little") if array.dtype == bool else np.ascontiguousarray(array)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [bits, pa.py_buffer(data)])
+
+
+def to_numpy(array: Any) -> Array:
+    """Convert an array of machine numbers or booleans that has no gaps."""
+    if array.type == pa.bool_():
+        return np.from_dlpack(array.cast(pa.uint8())).astype(bool)
+    return np.from_dlpack(array)
+
+
+def joined(texts: Texts) -> bytes:
+    """Return all the text in UTF-8, in which a search for one character takes next to no time."""
+    _, offsets, data = texts.buffers()
+    start, stop = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)[[texts.offset, -1]]
+    return data[start:stop].to_pybytes()
+
+
+def matches(texts: Texts, pattern: str) -> Array:
+    """Return a mask of the texts that a regular expression matches from start to end."""
+    return to_numpy(pc.match_substring_regex(texts, f"(?s)^(?:{pattern})$"))
+
+
+def distinct(texts: Texts) -> tuple[list[str], Array]:
+    """Return the different texts in order of first appearance, and the position of each text among them."""
+    encoded = texts.dictionary_encode()
+    return encoded.dictionary.to_pylist(), to_numpy(encoded.indices).astype(np.int64)
+
+
+def rewritten(texts: Texts, pattern: str, function: Callable[[str], str]) -> Texts:
+    """Apply a function to the texts that match a pattern, once to each that differs."""
+    if not (chosen := matches(texts, pattern)).any():
+        return texts
+    found, position = distinct(texts.filter(mask := from_numpy(chosen)))
+    return pc.replace_with_mask(
+        texts, mask, from_texts(list(map(function, found))).take(from_numpy(position))
+    )
