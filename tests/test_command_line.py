@@ -97,7 +97,7 @@ def test_several_mahler_targets():
         "u": ["0", "0", "1"],
         "v": ["1", "3", "0"],
     }
-    assert [line[:3] for line in output("fit", *arguments).splitlines()[:2]] == ["u =", "v ="]
+    assert [line[:3] for line in output("fit", *arguments).splitlines()[2:4]] == ["u =", "v ="]
     assert output("predict", "m.json", "two.csv", "--bare").split()[::6] == [
         "prediction_u,prediction_v",
         "10,16",
@@ -197,7 +197,7 @@ def test_labels_go_to_the_taxonomy_model():
 
 def test_names_cannot_steer_the_terminal():
     write("odd.csv", ("\x1b[2J", "y"), (1, 2), (2, 4))
-    assert output("fit", "odd.csv", "-t", "y", "-p", 2).startswith("y = 2*\\x1b[2J\n")
+    assert "y = 2*\\x1b[2J\n" in output("fit", "odd.csv", "-t", "y", "-p", 2)
 
 
 def test_an_interrupted_fit_is_reported_and_replaces_no_model(monkeypatch):
@@ -243,7 +243,7 @@ def test_standard_input():
     done = python(
         "-m", "padicfit", "fit", "-", *LINE[1:], input=Path("line.csv").read_text().encode("utf-16")
     )
-    assert done.stdout.startswith(b"y = 2*a - 1/2*b + 1")
+    assert b"y = 2*a - 1/2*b + 1" in done.stdout
 
 
 @pytest.mark.skipif(os.name != "posix", reason="closes descriptors in a shell")
@@ -286,3 +286,44 @@ def test_small_jobs_import_neither_numba_nor_scikit_learn(arguments):
 def test_every_command_has_help(command):
     with pytest.raises(SystemExit, match="0"):
         run(command, "--help")
+
+
+def test_a_formula_that_fits_few_rows_says_so_and_marks_the_others():
+    rows = [(net, round(Fraction(net * 123, 100))) for net in range(1001, 1300, 7)]
+    write("invoices.csv", ("net", "total"), *rows)
+    arguments = ("invoices.csv", "-t", "total", "--loss", "count")
+    found, summary = fitted(*arguments, "--predictions", "out.csv"), output("fit", *arguments)
+    assert (
+        summary.startswith(f"The formula fits {found['rows_fitted']} of 43 rows") and "That is few" in summary
+    )
+    header, *lines = [line.split(",") for line in Path("out.csv").read_text("utf-8-sig").split()]
+    assert header == ["net", "total", "prediction", "fits", "residual"]
+    assert [line[3] for line in lines].count("no") == int(found["loss"]) == 43 - found["rows_fitted"]
+    for _, total, prediction, fits, residual in lines:
+        assert Fraction(total) - Fraction(prediction) == Fraction(residual.lstrip("'"))
+        assert (fits == "yes") == (residual == "0")
+    assert "That is few" not in output("fit", *LINE)
+
+
+def test_our_own_output_can_be_fitted_again():
+    first = fitted(*LINE, "--predictions", "once.csv")
+    assert fitted("once.csv", *LINE[1:], "--predictions", "twice.csv") == first
+    assert Path("twice.csv").read_text() == Path("once.csv").read_text()
+
+
+def test_remarks_and_dates_are_left_out_and_named():
+    rows = [(x, f"2024-01-0{x + 1}", "late" * (x == 2), "", 2 * x) for x in range(5)]
+    write("notes.csv", ("x", "day", "remark", "spare", "y"), *rows)
+    assert fitted("notes.csv", "-t", "y", "-p", 3)["coef"] == {"x": "2"}
+    assert "not numbers: 'day', 'remark', 'spare'" in output("fit", "notes.csv", "-t", "y", "-p", 3)
+    assert "line 2, column 'day'" in refusal("fit", "notes.csv", "-t", "y", "-p", 3, "--features", "x,day")
+
+
+def test_a_blank_among_numbers():
+    write("gaps.csv", "xy", (0, 1), (1, 3), ("", 4), (3, ""), (4, 9))
+    arguments = ("fit", "gaps.csv", "-t", "y", "-p", 3)
+    assert "line 4, column 'x'" in (message := refusal(*arguments)) and "--skip-blanks" in message
+    assert "blank cell: 2" in output(*arguments, "--skip-blanks", "-o", "m.json", "--predictions", "out.csv")
+    assert Path("out.csv").read_text().split()[3:] == [",4,,,", "3,,7,,", "4,9,9,yes,0"]
+    outcome = run("predict", "m.json", "gaps.csv")
+    assert outcome.out.split()[3] == ",4," and "no prediction: 1" in outcome.err

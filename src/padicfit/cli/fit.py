@@ -1,24 +1,17 @@
 """``padicfit fit``: a table goes in, and the model of least loss comes out."""
 
 import argparse
-import json
 import os
-from itertools import islice
+from collections import Counter
 from typing import Any
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
-from padicfit.base.model_file import save
-from padicfit.base.options import fit_model
-from padicfit.base.search import SearchOptions
-from padicfit.cli import labels
-from padicfit.cli.columns import naming_cells
-from padicfit.cli.main import INTERRUPTED, note, show
-from padicfit.cli.options import add_model_options, add_table_options, check_output, model_options, open_table
-from padicfit.cli.predict import write_predictions
-from padicfit.cli.summary import Report
+from padicfit.cli import labels, numbers
+from padicfit.cli.main import note
+from padicfit.cli.options import add_model_options, add_table_options, check_output, open_table
+from padicfit.cli.output import added_columns
 from padicfit.io.table import Table
-from padicfit.linear.importance import feature_importance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", **several, help="columns that are not inputs")
     add("--weights", metavar="COLUMN", help="the weight of each row")
     add("--labels", action="store_true", help="read numerals too, such as 0101, as labels")
+    add("--skip-blanks", action="store_true", help="leave out rows of numbers that have a blank cell")
     add = parser.add_argument_group("results").add_argument
     add("--json", action="store_true", help="print one JSON object, with every number in full")
     add("-o", "--output", metavar="MODEL.json", help="save the model")
@@ -49,15 +43,20 @@ def run(args: argparse.Namespace) -> int:
     table = open_table(args.data, args, args.target)
     targets = _named(table, args.target)
     features = _features(table, targets, args)
-    if _has_labels(table, features, targets, args):
-        for flag, given in (("--all", args.all), ("--importance", args.importance)):
-            if given:
-                raise ValueError(f"{flag} needs columns of numbers, not of labels")
-        if len(targets) > 1:
-            raise ValueError("a fit on labels takes one --target")
-        labels.fit(args, table, features, targets[0])
-        return 0
-    return _fit_numbers(table, features, targets, args)
+    worded = [name for name in features if not table.is_numeric(name) or table.blanks(name).all()]
+    if not _has_labels(table, targets, len(worded) / len(features), args):
+        omitted = [] if args.features else worded  # Remarks and dates.
+        remark = f"columns that are not numbers: {', '.join(map(quoted, omitted))}"
+        return numbers.fit(
+            args, table, [n for n in features if n not in omitted], targets, [remark] * bool(omitted)
+        )
+    for flag, given in (("--all", args.all), ("--importance", args.importance)):
+        if given:
+            raise ValueError(f"{flag} needs columns of numbers, not of labels")
+    if len(targets) > 1:
+        raise ValueError("a fit on labels takes one --target")
+    labels.fit(args, table, features, targets[0])
+    return 0
 
 
 def _check_options(args: argparse.Namespace) -> None:
@@ -95,91 +94,24 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
     if not chosen:
         if "" in table.names:
             note(f"column {table.names.index('') + 1} has no name, so it is not used")
-        chosen = _named(table, [name for name in table.names if name and name not in reserved])
+        if added := added_columns(table, reserved):
+            note(f"not using the columns that an earlier run added: {', '.join(added)}")
+        chosen = _named(table, [name for name in table.names if name and name not in (*reserved, *added)])
     if not (features := [name for name in chosen if name not in ignored]):
         raise ValueError(f"{table.source} has no column left to predict {quoted(targets[0])} from")
     return features
 
 
-def _has_labels(table: Table, features: list[str], targets: list[str], args: argparse.Namespace) -> bool:
-    """Tell a fit on labels from one on numbers, and refuse a table that could be a slip of either."""
-    if args.labels or labels.wants_labels(args):
+def _has_labels(table: Table, targets: list[str], share_worded: float, args: argparse.Namespace) -> bool:
+    """Tell a fit on labels from one on numbers."""
+    if (
+        args.labels
+        or labels.wants_labels(args)
+        or share_worded == 1
+        or not all(map(table.is_numeric, targets))
+    ):
         return True
-    used = [*features, *targets]
-    if not (worded := [name for name in used if not table.is_numeric(name)]):
+    if not share_worded or args.p or args.loss:
         return False
-    if set(worded).isdisjoint(targets) and len(worded) < len(features):  # Probably notes beside numbers.
-        _refuse_words(table, worded[0], "Leave the column out with --ignore or --features")
-    for name in used:
-        if name not in worded:
-            _refuse_words(table, name, "Most of the column is numbers, so correct the cell")
-    return True
-
-
-def _refuse_words(table: Table, column: str, advice: str) -> None:
-    if (row := table.first_word(column)) is not None:
-        raise ValueError(
-            f"{table.place(row, column)}: {quoted(table.text(column)[row])} is not a number. {advice}, "
-            "or read all columns as labels with --labels"
-        )
-
-
-def _fit_numbers(table: Table, features: list[str], targets: list[str], args: argparse.Namespace) -> int:
-    try:
-        X = table.matrix(features)
-        y = table.numbers(targets[0]) if len(targets) == 1 else table.matrix(targets)
-    except ValueError as error:
-        hint = " (if the cells are codes, use --labels)" * (args.p is None and "not a number" in str(error))
-        raise ValueError(f"{error}{hint}") from None
-    weights = None if args.weights is None else table.numbers(args.weights)
-    needs_prime = (
-        args.loss != "count" or args.integral or args.precision or args.model == "mahler" or args.basis
-    )
-    if args.p is None and needs_prime:
-        raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
-    options = model_options(args)
-    if len(targets) > 1 and options.kind != "mahler":
-        raise ValueError("only --model mahler takes several targets")
-    if (args.all or args.importance) and not isinstance(options, SearchOptions):
-        raise ValueError("--all and --importance need a linear, polynomial or Mahler model")
-    with naming_cells(table, X=features, y=targets, sample_weight=[args.weights]):
-        model, status = fit_model(options, X, y, weights).named(features, targets), 0
-    try:
-        model.announce()
-    except KeyboardInterrupt:
-        note("interrupted; this is the best fit so far")
-        status = INTERRUPTED
-    if args.output and status and os.path.exists(args.output):
-        note(f"{args.output} is left as it was")
-    elif args.output:
-        save(model, args.output)
-    report = Report(model, X, y)
-    try:
-        if args.all and not status:
-            _list_optima(report, args.limit)
-        if args.importance and not status:
-            report.importance = feature_importance(model, X, y, weights, scheduler=args.scheduler)
-    except KeyboardInterrupt:
-        note("interrupted after the fit")
-        status = INTERRUPTED
-    if args.predictions and not status:
-        write_predictions(args.predictions, args, model, table)
-    if args.json:
-        print(json.dumps(report.fields(), indent=2))
-    else:
-        show(*report.lines())
-    return status
-
-
-def _list_optima(report: Report, limit: int) -> None:
-    """Gather optima one by one, so that those found before Ctrl-C are still reported."""
-    report.optima = []
-    try:
-        optima = report.model.optima()
-        for optimum in islice(optima, limit):
-            report.optima.append(optimum)
-        report.optima_complete = next(optima, None) is None
-        if not report.optima_complete:
-            report.optima_note = "there are more; raise --limit to see them"
-    except ValueError as error:
-        report.optima_note = str(error)
+    widths = Counter(map(len, filter(None, table.text(targets[0]))))  # Unlike amounts, codes have one width.
+    return max(widths.values(), default=0) > 0.9 * widths.total()

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from padicfit.base.model_file import load_fit
-from padicfit.cli.columns import feature_columns, naming_cells
+from padicfit.cli import numbers
 from padicfit.cli.options import add_table_options, check_output, open_table
 from padicfit.cli.output import write_back
 from padicfit.io.table import Table
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     model = load_fit(args.model)
     if model.kind in _OTHER_COMMANDS:
         raise ValueError(f"{args.model} {_OTHER_COMMANDS[model.kind]}")
-    table = open_table(args.data, args, (model.features.given_names or ()))
+    table = open_table(args.data, args, model.features.given_names or ())
     write_predictions(args.output, args, model, table, args.bare)
 
 
@@ -38,23 +38,10 @@ def write_predictions(
     path: str | None, args: argparse.Namespace, model: Any, table: Table, bare: bool = False
 ) -> None:
     """Write the table's columns, unless ``bare``, followed by the model's predictions."""
-    if model.kind == "taxonomy_regressor":
+    if hasattr(model, "y_taxonomy_"):
         from padicfit.cli import labels
 
-        names, columns = labels.predict(args, model, table)
+        added = dict(zip(*labels.predict(args, model, table), strict=True))
     else:
-        names, columns = _predicted_numbers(model, table)
-    used = [*model.features.names, *(model.target_names or ())]
-    write_back(path, table, dict(zip(names, columns, strict=True)), used, bare)
-
-
-def _predicted_numbers(model: Any, table: Table) -> tuple[list[str], list[Any]]:
-    features = feature_columns(model, table)
-    with naming_cells(table, X=features):
-        columns = list(model.predict(table.matrix(features)).reshape(len(table), -1).T)
-    if len(columns) == 1:
-        return ["prediction"], columns
-    targets = list(model.target_names or ())
-    if len(targets) != len(columns):
-        targets = [f"y{j}" for j in range(len(columns))]
-    return [f"prediction_{target}" for target in targets], columns
+        added = numbers.predict(model, table)
+    write_back(path, table, added, [*model.features.names, *(model.target_names or ())], bare)

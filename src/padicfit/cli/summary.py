@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from padicfit.base.equation import equations
 from padicfit.base.scoring import residual_valuations
 from padicfit.certificate import Certificate
 
+_WIDTH = 100
 _MOST_LINES = 20  # Of rules, or of valuations.
 _MOST_CHARACTERS = 2000  # Of an equation.
 
@@ -27,6 +30,7 @@ class Report:
     model: Any
     X: Array
     y: Array
+    omitted: list[str]  # What the fit left out of the table.
     optima: list[tuple[Array, Exact]] | None = None
     optima_complete: bool = False
     optima_note: str = "the list was interrupted"
@@ -45,6 +49,7 @@ class Report:
         else:
             fields |= {"coef": {}, "intercept": "0", "rules": list(map(str, model.rules()))}
         fields |= loss_fields(model.certificate) | {"rows": len(self.X)}
+        fields |= {"rows_fitted": self._rows_fitted, "left_out": self.omitted}
         counts = self._valuation_counts()
         fields["residual_valuations"] = {"exact" if v == INFINITE else str(v): n for v, n in counts}
         if hasattr(model.options, "degree"):
@@ -72,7 +77,8 @@ class Report:
             unknowns = len(model.term_names()) + bool(getattr(model.options, "fit_intercept", False))
             if rank < unknowns:
                 facts.append(("rank", f"{rank} of {unknowns}, so other coefficients fit just as well"))
-        lines += ["", *aligned(facts), "", *self._valuation_lines()]
+        facts += [("left out", text) for text in self.omitted]
+        lines = [*self._agreement_lines(), "", *lines, "", *aligned(facts), "", *self._valuation_lines()]
         if self.optima is not None:
             lines += ["", *self._optima_lines(self.optima)]
         if self.importance is not None:
@@ -96,10 +102,32 @@ class Report:
             for text in equations(model, model.target_names)
         ]
 
-    def _valuation_counts(self) -> list[tuple[int, int]]:
+    @cached_property
+    def _valuations(self) -> Array:
         if (levels := getattr(self.model, "valuations", None)) is None:
-            levels = residual_valuations(self.model.options, self.model.predict(self.X), self.y)
-        distinct, counts = np.unique(levels, return_counts=True)
+            return residual_valuations(self.model.options, self.model.predict(self.X), self.y)
+        return levels
+
+    @property
+    def _rows_fitted(self) -> int:
+        return int((self._valuations.reshape(len(self.X), -1) == INFINITE).all(axis=1).sum())
+
+    def _agreement_lines(self) -> list[str]:
+        """Say how many rows fit, since the best formula may still be a useless one."""
+        fitted, rows, unknowns = self._rows_fitted, len(self.X), getattr(self.model, "rank_", None) or 0
+        subject = "The formula fits" if isinstance(self.model, CoefficientFit) else "The rules fit"
+        text = f"{subject} {fitted:,} of {rows:,} rows exactly ({100 * fitted // rows}%)."
+        if fitted <= unknowns:
+            text += f" That shows no law: a formula of this kind can be made to fit {unknowns:,} rows."
+        elif 2 * fitted < rows:
+            text += (
+                " That is few: it is wrong for most rows, even if no other has less loss. Values that were"
+                " rounded or measured obey no exact formula, and least squares suits them better."
+            )
+        return wrap(text, _WIDTH)
+
+    def _valuation_counts(self) -> list[tuple[int, int]]:
+        distinct, counts = np.unique(self._valuations, return_counts=True)
         return list(zip(distinct.tolist(), counts.tolist(), strict=True))[::-1]
 
     def _valuation_lines(self) -> list[str]:

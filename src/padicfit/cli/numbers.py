@@ -1,0 +1,132 @@
+"""``padicfit fit`` and ``predict`` on columns of numbers."""
+
+import argparse
+import json
+import os
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.exact import quoted
+from padicfit.arithmetic.valuation import difference, residues
+from padicfit.base.options import fit_model
+from padicfit.base.search import SearchOptions
+from padicfit.cli.columns import feature_columns, naming_cells
+from padicfit.cli.main import INTERRUPTED, note, show
+from padicfit.cli.options import model_options
+from padicfit.cli.output import write_back
+from padicfit.cli.summary import Report
+from padicfit.io.table import Key, Table
+from padicfit.linear.importance import feature_importance
+
+
+def fit(
+    args: argparse.Namespace, table: Table, features: list[str], targets: list[str], omitted: list[str]
+) -> int:
+    """Fit, write what is asked for, and report, with a line for each thing that was ``omitted``."""
+    options = _options(args, len(targets))
+    rows = _complete_rows(table, [*features, *targets, *filter(None, [args.weights])], args.skip_blanks)
+    if len(rows) < len(table):
+        omitted = [*omitted, f"rows with a blank cell: {len(table) - len(rows):,}"]
+    X, y = rows.matrix(features), rows.numbers(targets[0]) if len(targets) == 1 else rows.matrix(targets)
+    weights = None if args.weights is None else rows.numbers(args.weights)
+    with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
+        model = fit_model(options, X, y, weights).named(features, targets)
+    report, status = Report(model, X, y, omitted), 0
+    if args.output and model.interrupted and os.path.exists(args.output):
+        note(f"{args.output} is left as it was")
+    elif args.output:
+        model.save(args.output)
+    try:
+        model.announce()
+        if args.all:
+            _list_optima(report, args.limit)
+        if args.importance:
+            report.importance = feature_importance(model, X, y, weights, scheduler=args.scheduler)
+    except KeyboardInterrupt:
+        note("interrupted; this is the best fit so far" if model.interrupted else "interrupted after the fit")
+        status = INTERRUPTED
+    if args.predictions and not status:
+        write_back(args.predictions, table, predict(model, table, targets), [*features, *targets])
+    if args.json:
+        print(json.dumps(report.fields(), indent=2))
+    else:
+        show(*report.lines())
+    return status
+
+
+def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[str, Any]:
+    """Return the columns to add: the predictions and, given the targets, which rows fit and how far off."""
+    features = feature_columns(model, table)
+    filled = ~_blank_rows(table, features)
+    if not filled.all():
+        note(f"rows with a blank input, and so no prediction: {len(table) - filled.sum():,}")
+    count = len(np.atleast_2d(getattr(model, "coef_", 0)))
+    ends = (
+        [f"_{name}" for name in model.target_names or [f"y{j}" for j in range(count)]] if count > 1 else [""]
+    )
+    values = np.full((len(table), count), None, object)
+    if filled.any():
+        rows = table if filled.all() else table.take(filled)
+        with naming_cells(rows, X=features):
+            values[filled] = model.predict(rows.matrix(features)).reshape(len(rows), count)
+    added = {f"prediction{end}": column for end, column in zip(ends, values.T, strict=True)}
+    if targets is None:
+        return added
+    known = filled & ~_blank_rows(table, targets)
+    errors = difference(table.take(known).matrix(targets), narrowed(values[known]))
+    if precision := getattr(model.options, "precision", None):
+        errors = residues(errors, model.options.p**precision)
+    fits, residuals = np.full(len(table), None, object), np.full(values.shape, None, object)
+    fits[known], residuals[known] = np.where((errors != 0).any(axis=1), "no", "yes"), errors
+    return added | {"fits": fits} | {f"residual{end}": c for end, c in zip(ends, residuals.T, strict=True)}
+
+
+def _options(args: argparse.Namespace, targets: int) -> Any:
+    options = model_options(args)
+    counts_rows = args.loss == "count" and not (args.integral or args.precision or options.kind == "mahler")
+    if args.p is None and not counts_rows:
+        raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
+    if targets > 1 and options.kind != "mahler":
+        raise ValueError("only --model mahler takes several targets")
+    if (args.all or args.importance) and not isinstance(options, SearchOptions):
+        raise ValueError("--all and --importance need a linear, polynomial or Mahler model")
+    return options
+
+
+def _blank_rows(table: Table, columns: list[Any]) -> Array:
+    return np.logical_or.reduce([table.blanks(column) for column in columns])
+
+
+def _complete_rows(table: Table, columns: list[Key], skip: bool) -> Table:
+    """Return the rows that have no blank in these columns, if the others may be skipped."""
+    if not (blank := _blank_rows(table, columns)).any():
+        return table
+    if blank.all():
+        raise ValueError(
+            f"every row of {table.source} has a blank in one of {', '.join(map(quoted, columns))}"
+        )
+    if skip:
+        return table.take(~blank)
+    row = int(blank.argmax())
+    column = next(column for column in columns if table.blanks(column)[row])
+    raise ValueError(
+        f"{table.place(row, column)}: the cell is empty. Fill it in, or leave out the rows with "
+        f"a blank cell ({blank.sum():,} of {len(table):,}) with --skip-blanks"
+    )
+
+
+def _list_optima(report: Report, limit: int) -> None:
+    """Gather optima one by one, so that those found before Ctrl-C are still reported."""
+    report.optima = []
+    try:
+        optima = report.model.optima()
+        for optimum in islice(optima, limit):
+            report.optima.append(optimum)
+        report.optima_complete = next(optima, None) is None
+        if not report.optima_complete:
+            report.optima_note = "there are more; raise --limit to see them"
+    except ValueError as error:
+        report.optima_note = str(error)
