@@ -1,14 +1,13 @@
 """The plural study on LEAFTOP: its speed beside the paper's enumeration.
 
-python benchmarks/plural_study.py english --data DIR --reference DIR
-python benchmarks/plural_study.py global --data DIR --reference DIR
+python benchmarks/plural_study.py english --data DIR
+python benchmarks/plural_study.py global --data DIR
 """
 
 import argparse
-import importlib
-import sys
 from pathlib import Path
 
+import enumeration
 from harness import timed
 
 from padicfit import Inflector
@@ -21,12 +20,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=("english", "global"))
     parser.add_argument("--data", type=Path, required=True, help="folder with inflection/leaftop-plurals.tsv")
-    parser.add_argument("--reference", required=True, help="folder with enumeration.py")
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, args.reference)
-    enumeration = importlib.import_module("enumeration")
 
     table, languages = read_table(args.data / "inflection" / "leaftop-plurals.tsv"), {}
     for language, *pair in zip(*map(table.text, ("language", "singular", "plural")), strict=True):

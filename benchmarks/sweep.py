@@ -126,8 +126,7 @@ def predict_command(kind="words", output="out.csv"):
 
 
 def named_line():
-    (model := line()).name_features(["a", "b"])
-    return model
+    return line().fit_.named(["a", "b"])
 
 
 def label_file(n):

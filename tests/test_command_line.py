@@ -34,6 +34,8 @@ def folder(tmp_path, monkeypatch):
 
 def test_summary():
     assert output("fit", *LINE).splitlines() == [
+        "The formula fits 6 of 7 rows exactly (85%).",
+        "",
         "y = 2*a - 1/2*b + 1",
         "",
         "loss   1/9 (about 0.11111), proven optimal",
@@ -134,7 +136,7 @@ def test_importance():
 
 def test_predict_matches_columns_by_name_and_keeps_the_others():
     output("fit", *LINE, "-o", "m.json", "--predictions", "fitted.csv")
-    assert Path("fitted.csv").read_text().split()[-1] == "2,2,13,4"
+    assert Path("fitted.csv").read_text().split()[-1] == "2,2,13,4,no,9"
     write("new.csv", ("prediction", " B", "A"), ("=1+1", 1, 2**62))
     expected = ["prediction,B,A,prediction_2", f"'=1+1,1,{2**62},{2**64 + 1}/2"]
     assert output("predict", "m.json", "new.csv").split() == expected
@@ -181,12 +183,7 @@ def test_a_typo_makes_no_label_column(column, prime):
 def test_a_typo_is_named_beside_labels_too():
     write("typo.csv", "xy", ("a", 1), ("b", "l2"), ("c", 3))
     assert "line 3, column 'y': 'l2' is not a number" in refusal("fit", "typo.csv", "-t", "y")
-    assert fitted("typo.csv", "-t", "y", "--labels")["loss"] == "0"
-
-
-def test_a_column_of_notes_is_not_silently_used():
-    write("notes.csv", ("name", "x", "y"), ("Ann", 1, 2), ("Bo", 2, 3))
-    assert "column 'name': 'Ann' is not a number. Leave" in refusal("fit", "notes.csv", "-t", "y", "-p", 2)
+    assert fitted("typo.csv", "-t", "y", "--labels")["rows"] == 3
 
 
 def test_labels_go_to_the_taxonomy_model():

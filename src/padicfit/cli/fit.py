@@ -11,6 +11,7 @@ from padicfit.cli import labels, numbers
 from padicfit.cli.main import note
 from padicfit.cli.options import add_model_options, add_table_options, check_output, open_table
 from padicfit.cli.output import added_columns
+from padicfit.io.numerals import looks_numeric
 from padicfit.io.table import Table
 
 
@@ -104,14 +105,23 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
 
 def _has_labels(table: Table, targets: list[str], share_worded: float, args: argparse.Namespace) -> bool:
     """Tell a fit on labels from one on numbers."""
-    if (
-        args.labels
-        or labels.wants_labels(args)
-        or share_worded == 1
-        or not all(map(table.is_numeric, targets))
-    ):
+    if args.labels or labels.wants_labels(args) or not all(map(table.is_numeric, targets)):
+        return True
+    if share_worded == 1:
+        _refuse_typo(table, targets[0])
         return True
     if not share_worded or args.p or args.loss:
         return False
     widths = Counter(map(len, filter(None, table.text(targets[0]))))  # Unlike amounts, codes have one width.
     return max(widths.values(), default=0) > 0.9 * widths.total()
+
+
+def _refuse_typo(table: Table, column: str) -> None:
+    """Refuse a word or two among numbers. More of them are codes, such as V01 beside 250."""
+    cells = table.text(column)
+    if 0 < len(words := {cell for cell in set(cells) if cell and not looks_numeric(cell)}) <= 2:
+        row = min(map(cells.index, words))
+        raise ValueError(
+            f"{table.place(row, column)}: {quoted(cells[row])} is not a number. Most of the column is "
+            "numbers, so correct the cell, or read all columns as labels with --labels"
+        )

@@ -26,12 +26,12 @@ def fit(
     args: argparse.Namespace, table: Table, features: list[str], targets: list[str], omitted: list[str]
 ) -> int:
     """Fit, write what is asked for, and report, with a line for each thing that was ``omitted``."""
-    options = _options(args, len(targets))
     rows = _complete_rows(table, [*features, *targets, *filter(None, [args.weights])], args.skip_blanks)
     if len(rows) < len(table):
         omitted = [*omitted, f"rows with a blank cell: {len(table) - len(rows):,}"]
     X, y = rows.matrix(features), rows.numbers(targets[0]) if len(targets) == 1 else rows.matrix(targets)
     weights = None if args.weights is None else rows.numbers(args.weights)
+    options = _options(args, len(targets))
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, X, y, weights).named(features, targets)
     report, status = Report(model, X, y, omitted), 0
