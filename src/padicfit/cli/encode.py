@@ -7,6 +7,7 @@ from padicfit.cli.main import note
 from padicfit.cli.options import check_output
 from padicfit.cli.taxonomy_options import add_taxonomy_arguments, chosen_taxonomy, convert
 from padicfit.io.writing import write_table
+from padicfit.taxonomy.columns import Style
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,4 +33,7 @@ def run(args: argparse.Namespace) -> None:
         given = {name: cells for name, cells in columns.items() if cells is not None}
         write_table(args.output, list(given), list(given.values()))
     if not args.values:
-        note(f"{len(taxonomy):,} nodes, depth {taxonomy.height}, p = {taxonomy.p}")
+        reading = (
+            Style(taxonomy.form, taxonomy.codebook.nodes.separator).describe(taxonomy.codebook).split(",")[0]
+        )
+        note(f"{len(taxonomy):,} nodes, depth {taxonomy.height}, p = {taxonomy.p}, read as {reading}")

@@ -9,7 +9,7 @@ from padicfit.cli.main import note, show
 from padicfit.cli.options import add_table_options, check_output, number, open_table, table_options
 from padicfit.io.table import Table
 from padicfit.io.writing import cell_texts, write_table
-from padicfit.taxonomy.files import FORMATS
+from padicfit.taxonomy.columns import is_reading
 from padicfit.taxonomy.tree import Taxonomy
 
 
@@ -32,19 +32,32 @@ def add_taxonomy_arguments(parser: argparse.ArgumentParser, value: str, explanat
     add("--parent", metavar="COLUMN", help="its parent's id")
     add("--name", metavar="COLUMN", help="its name, or its whole path")
     add("--ranks", nargs="+", metavar="COLUMN", help="one column for each rank, from the root down")
-    add("--format", choices=FORMATS, help="default: found from the file")
+    add(
+        "--format",
+        help="paths, codes, outline, names, newick, obo, ncbi, or a separator such as / (default: as the file shows)",
+    )
+    add("--tree", type=int, metavar="N", help="which of several Newick trees, from 1")
     add("-p", "--prime", dest="p", type=number, help="default: the smallest safe prime")
     add_table_options(parser)
 
 
 def open_taxonomy(source: str, p: Any = None, **options: Any) -> Taxonomy:
     """Read a taxonomy, and say how many nodes lost a parent."""
-    if os.path.isdir(source) or (source.casefold() == "wordnet" and not os.path.exists(source)):
-        return Taxonomy.wordnet(source if os.path.isdir(source) else None, p=p)
+    if source.casefold() == "wordnet" and not os.path.exists(source):
+        return Taxonomy.wordnet(p=p)
+    if any(os.path.exists(os.path.join(source, name)) for name in ("data.noun", "dict")):
+        return Taxonomy.wordnet(source, p=p)
     taxonomy = Taxonomy.read(source, p=p, **options)
     if count := taxonomy.several_parents:
         note(f"nodes with several parents: {count:,}; each keeps its longest path, then the first by name")
     return taxonomy
+
+
+def taxonomy_or_reading(text: str, encoding: str | None = None) -> Taxonomy | str:
+    """Open a taxonomy, unless the text only says how to read a column, as ``codes`` and ``/`` do."""
+    if is_reading(text) and text != "." and not os.path.isfile(text):
+        return text
+    return open_taxonomy(text, **({"encoding": encoding} if encoding else {}))
 
 
 def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
@@ -54,7 +67,7 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
     if args.columns and not args.data:
         raise ValueError("--columns needs --data")
     check_output(args.output, args.taxonomy, *filter(None, [args.data]))
-    options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format")}
+    options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree")}
     if not args.data:  # The options for a table can then only mean the taxonomy.
         options |= {
             "sheet": args.sheet,

@@ -1,9 +1,8 @@
-"""From paths, edges or prefix codes to a tree, and from a tree to the one order that fixes its codes."""
+"""From paths, edges or codes to a tree, and from a tree to the one order that fixes its p-adic codes."""
 
-import re
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,49 +10,71 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.labels import SPACED, CellError, Key, split
+from padicfit.taxonomy.labels import SPACED, TIGHT, UNRANKED, CellError, Key, parent_and_name, split
+from padicfit.taxonomy.prefixes import Scheme, are_codes, code_parents, scheme_of
 from padicfit.trees.forest import NO_NODE, depth_first, spans
 
 
 class Nodes(NamedTuple):
-    """A forest in any order."""
+    """A forest in any order, and how its source wrote the nodes."""
 
     parents: Sequence[int]
     names: list[str]
     ids: list[str] | None = None  # The empty text where a node has none.
     several_parents: int = 0  # Nodes that had more than one parent.
     digits: Sequence[int] | None = None  # Of nodes in depth-first order, if siblings skip some numbers.
+    form: str = "name"
+    separator: str = SPACED  # Empty if no text is a path.
+    scheme: Scheme | None = None  # If an id spells out its ancestors.
+    implied: Sequence[int] = ()  # Nodes that the source does not list, and that only group others.
+    spellings: Sequence[tuple[int, str]] = ()  # Labels that have more than the form would write.
+    aliases: Sequence[tuple[int, str]] = ()  # Further ids.
 
 
-def nodes_of_paths(keys: Iterable[Key], separator: str = SPACED) -> tuple[Nodes, list[int]]:
+def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes, list[int]]:
     """Make a node of every path and of its ancestors; also return the node at the end of each."""
     found: dict[tuple[int, str], int] = {}
     known: dict[Key, int] = {}  # Parents by their text, so that siblings need no walk from the root.
     ends: list[int] = []
-    doubtful = []
-    for key in keys:
-        stem, last = (key[:-1], key[-1]) if isinstance(key, tuple) else key.rpartition(separator)[::2]
-        simple = ">" not in last and "\\" not in key
-        node = known.get(stem) if simple else None
-        if node is None:
-            *names, last = split(key, separator)
-            check_limit("the depth of the taxonomy", len(names) + 1, MAX_DEPTH)
-            if not (all(names) and last):
-                raise CellError("paths", len(ends), f"the path {quoted(str(key), 100)} has a blank name")
-            node = NO_NODE
-            for name in [*names, last]:
-                if ">" in name and isinstance(key, str) and "\\>" not in key:
-                    doubtful.append((len(ends), node, name))
-                parent, node = node, found.setdefault((node, name), len(found))
-            node = parent
-            if simple:
-                known[stem] = node
-        ends.append(found.setdefault((node, last.strip()), len(found)))
+    doubtful, spellings, mark = [], {}, separator.strip()
+    for row, key in enumerate(keys):
+        stem, name = parent_and_name(key, separator)
+        if stem in known:
+            ends.append(found.setdefault((known[stem], name), len(found)))
+            continue
+        names = split(key, separator)
+        check_limit("the depth of the taxonomy", len(names), MAX_DEPTH)
+        if not all(names):
+            raise CellError("paths", row, f"the path {quoted(str(key), 100)} has a blank name")
+        node = NO_NODE
+        for name in names:
+            if mark and mark in name and isinstance(key, str) and "\\" + mark not in key:
+                doubtful.append((row, node, name))
+            parent, node = node, found.setdefault((node, name), len(found))
+        ends.append(node)
+        if (
+            mark
+            and isinstance(key, str)
+            and ("\\" + mark in key or key.count(mark) >= len(names) and mark != TIGHT)
+        ):
+            spellings[node] = min(key, spellings.get(node, key))
+        elif stem:
+            known[stem] = parent
     for row, node, name in doubtful:
-        if (node, name.partition(">")[0].strip()) in found:
-            advice = "put a space on each side of a > between names, and write one within a name as \\>"
+        if (node, name.partition(mark)[0].strip()) in found:
+            advice = (
+                f"put a space on each side of a {mark} between names, and write one within a name as \\{mark}"
+            )
             raise CellError("paths", row, f"{quoted(name)} may be one name or two; {advice}")
-    nodes = Nodes([parent for parent, _ in found], [name for _, name in found])
+    names = [name for _, name in found]
+    nodes = Nodes(
+        [parent for parent, _ in found],
+        names,
+        form="text" if all(isinstance(key, str) for key in keys) else "tuple",
+        separator=SPACED if separator == TIGHT else separator,
+        implied=[node for node, name in enumerate(names) if name == UNRANKED],
+        spellings=list(spellings.items()),
+    )
     _warn_of_letter_case(nodes)
     return nodes, ends
 
@@ -68,23 +89,51 @@ def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: st
     stand_in = [own.get(node) or f"\n{node}" for node in range(len(nodes.names))] + [""]  # No id starts so.
     rows = [*listed, *enumerate(stand_in[:-1])]
     edges = [(id, stand_in[nodes.parents[node]]) for node, id in rows]
-    names = {id: name for name, id in sorted(((nodes.names[node], id) for node, id in rows), reverse=True)}
-    merged = nodes_of_edges(edges, names)
-    return merged._replace(ids=["" if id[0] == "\n" else id for id in merged.ids or ()])
+    merged = nodes_of_edges(edges, first_names((id, nodes.names[node]) for node, id in rows))
+    ids = ["" if id[0] == "\n" else id for id in merged.ids or ()]
+    return merged._replace(ids=ids, form=nodes.form, separator=nodes.separator, scheme=None)
 
 
-def nodes_of_edges(edges: Iterable[tuple[str, str]], names: dict[str, str]) -> Nodes:
+def nodes_of_codes(
+    codes: Sequence[str], names: Mapping[str, str], outline: bool | None = None, *, whole_list: bool = True
+) -> Nodes:
+    """Make the tree that codes spell out, from a whole list in its order, or from a sample such as a column."""
+    scheme = scheme_of(set(codes), outline, guess=not whole_list)
+    parents = code_parents(codes, scheme, whole_list=whole_list)
+    titles = first_names((scheme.key(code), names.get(code, "")) for code in codes)
+    listed, places = set(map(scheme.key, codes)), {code: node for node, code in enumerate(parents)}
+    keys = list(map(scheme.key, parents))
+    return Nodes(
+        [places.get(parent, NO_NODE) for parent in parents.values()],
+        [titles.get(key) or names.get(code) or code for key, code in zip(keys, parents, strict=True)],
+        list(parents),
+        form="id",
+        scheme=scheme,
+        implied=[node for node, key in enumerate(keys) if key not in listed],
+    )
+
+
+def first_names(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Name each id. Of several names it takes the first in sorted order, whatever the order of the rows."""
+    found: dict[str, str] = {}
+    for id, name in pairs:
+        if name and name <= found.get(id, name):
+            found[id] = name
+    return found
+
+
+def nodes_of_edges(edges: Iterable[tuple[str, str]], names: Mapping[str, str]) -> Nodes:
     """Make a tree of ``(child, parent)`` ids. A root has a blank parent, is its own, or is never a child.
 
     Of several parents a node keeps the one with the longest path from a root; then the first by name and
     id along that path. A node without a name is named by its id.
     """
     index: dict[str, int] = {}
-    links = []
+    links = array("q")
     for child, parent in edges:
         node = index.setdefault(child, len(index))
         if parent and parent != child:
-            links.append((index.setdefault(parent, len(index)), node))
+            links.extend((index.setdefault(parent, len(index)), node))
     ids = list(index)
     labels = [names.get(id) or id for id in ids]
     size = max(len(ids), 1)
@@ -108,33 +157,12 @@ def nodes_of_edges(edges: Iterable[tuple[str, str]], names: dict[str, str]) -> N
     if waiting.any():
         stuck = waiting[above] > 0
         raise ValueError(_cycle(dict(zip(below[stuck].tolist(), above[stuck].tolist(), strict=True)), ids))
-    return Nodes(parents.tolist(), labels, ids, several)
-
-
-def edges_of_codes(codes: Iterable[str], outline: bool | None = None) -> list[tuple[str, str]]:
-    """Give each code its longest prefix that is listed, or that ends before a dot, as its parent.
-
-    In an outline only dots count, so that 1.10 follows 1.9 and does not lie under 1.1.
-
-    >>> edges_of_codes(["A", "A01.1"])
-    [('A', ''), ('A01', 'A'), ('A01.1', 'A01')]
-    """
-    known = set(codes)
-    for code in list(known):
-        check_limit(f"the length of the code {quoted(code)}", len(code), MAX_DEPTH)
-        while (code := code.rpartition(".")[0]) and code not in known:
-            known.add(code)
-    by_prefix, by_dots = [], []
-    trail = [""]
-    for code in sorted(known):
-        while not code.startswith(trail[-1]):
-            trail.pop()
-        by_prefix.append((code, trail[-1]))
-        by_dots.append((code, code.rpartition(".")[0]))
-        trail.append(code)
-    if outline is None and by_prefix != by_dots:
-        outline = _is_outline(known, next(a for a, b in zip(by_prefix, by_dots, strict=True) if a != b))
-    return by_dots if outline else by_prefix
+    sample = range(0, len(ids), len(ids) // 1000 + 1)
+    spelt = [
+        ids[node].startswith(ids[parents[node]].rstrip("0")) for node in sample if parents[node] != NO_NODE
+    ]
+    scheme = scheme_of(ids) if 2 * sum(spelt) > len(spelt) and are_codes(ids) else None
+    return Nodes(parents.tolist(), labels, ids, several, form="id", scheme=scheme)
 
 
 def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
@@ -143,9 +171,13 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
     place = np.append(depth_first(parents, _ranks(nodes.names, nodes.ids)), NO_NODE)
     order = np.empty(len(parents), np.int64)
     order[place[:-1]] = np.arange(len(order))
-    ids = nodes.ids and objects(nodes.ids)[order].tolist()
-    ordered = Nodes(
-        place[parents[order]].tolist(), objects(nodes.names)[order].tolist(), ids, nodes.several_parents
+    ordered = nodes._replace(
+        parents=place[parents[order]].tolist(),
+        names=objects(nodes.names)[order].tolist(),
+        ids=nodes.ids and objects(nodes.ids)[order].tolist(),
+        implied=sorted(map(place.item, nodes.implied)),
+        spellings=sorted((place.item(node), text) for node, text in nodes.spellings),
+        aliases=sorted((place.item(node), id) for node, id in nodes.aliases),
     )
     return ordered, place[:-1]
 
@@ -183,18 +215,3 @@ def _cycle(parent_of: dict[int, int], ids: list[str]) -> str:
     loop = [quoted(ids[member]) for member in [node, *reversed(list(trail)[trail[node] :])]]
     shown = loop if len(loop) <= 12 else [*loop[:8], "...", *loop[-3:]]
     return f"the parents form a cycle: {' > '.join(shown)}"
-
-
-def _is_outline(codes: set[str], doubtful: tuple[str, str]) -> bool:
-    numbered = re.compile(r"[1-9][0-9]*(\.[1-9][0-9]*)*")
-    if not all(map(numbered.fullmatch, codes)) or not any("." in code for code in codes):
-        return False
-    lasts = Counter(
-        code.removesuffix(end) for code in codes for end in ("9", "10") if code.rpartition(".")[2] == end
-    )
-    if 2 in lasts.values():  # Some count runs from 9 to 10.
-        return True
-    raise ValueError(
-        f"{doubtful[0]} may lie under {doubtful[1]}, or be a number in an outline; "
-        "say which with the format 'codes' or 'outline'"
-    )

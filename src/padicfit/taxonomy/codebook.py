@@ -4,9 +4,10 @@ Children count from 1, so a digit of 0 says that the path has ended. Two codes t
 low digits as their paths have nodes in common.
 """
 
+import copy
 from functools import cached_property
 from itertools import count
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import gmpy2
 import numpy as np
@@ -16,8 +17,9 @@ from padicfit.arithmetic.exact import Exact, quoted
 from padicfit.arithmetic.primes import check_prime, prime_above
 from padicfit.arithmetic.valuation import residue
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.lookup import Lookup, Place
+from padicfit.taxonomy.build import Nodes, arranged
+from padicfit.taxonomy.lookup import FORMS, Lookup, Place
+from padicfit.taxonomy.prefixes import Scheme
 from padicfit.trees import forest
 from padicfit.trees.forest import NO_NODE
 from padicfit.trees.trie import SharedDigits
@@ -26,7 +28,37 @@ from padicfit.trees.trie import SharedDigits
 class Codebook:
     """A taxonomy by the places of its nodes in depth-first order, which is also the order of their digits."""
 
-    p: int
+    kind: ClassVar[str] = "taxonomy"
+
+    def __init__(self, nodes: Nodes, p: int | None = None) -> None:
+        """Take nodes that are already in depth-first order."""
+        self.nodes, self.parents = nodes, np.asarray(nodes.parents, np.int64)
+        self.names, self.ids, self.form = nodes.names, nodes.ids, nodes.form
+        self.depths = forest.depths_of(self.parents)
+        self.height = int(self.depths.max())
+        check_limit("the depth of the taxonomy", self.height, MAX_DEPTH)
+        self.implied = np.zeros(len(self), bool)
+        self.implied[list(nodes.implied)] = True
+        self._families = np.argsort(self.parents, kind="stable")
+        self._starts = np.searchsorted(self.parents[self._families], np.arange(-1, len(self) + 1))
+        self.digits = np.empty(len(self), np.int64)
+        self.digits[self._families] = (
+            np.arange(1, len(self) + 1) - self._starts[self.parents[self._families] + 1]
+        )
+        if nodes.digits is not None:
+            skipped = np.asarray(nodes.digits, np.int64) - self.digits
+            siblings = np.diff(self.parents[self._families]) == 0
+            if (skipped < 0).any() or (np.diff(skipped[self._families])[siblings] < 0).any():
+                raise ValueError("the digits of siblings must rise, from 1 or more")
+            self.digits += skipped
+        self.p = self._safe(p)
+
+    @classmethod
+    def of(cls, nodes: Nodes, p: int | None = None) -> Self:
+        """Take nodes in any order."""
+        if not nodes.names:
+            raise ValueError("a taxonomy needs at least one node")
+        return cls(arranged(nodes)[0], p)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -38,36 +70,44 @@ class Codebook:
         """Return the same tree with codes in another prime."""
         if p is None or p == self.p:
             return self
-        other = type(self)()
-        vars(other).update(vars(self), p=self._safe(p))
-        for name in ("codes", "_by_code", "_modulus"):
-            vars(other).pop(name, None)
+        other = copy.copy(self)
+        other.p = self._safe(p)
         return other
 
-    def _hold(self, nodes: Nodes, form: str, p: int | None) -> Self:
-        """Take nodes that are already in depth-first order."""
-        self.parents = np.asarray(nodes.parents, np.int64)
-        self.names, self.ids, self.several_parents = nodes.names, nodes.ids, nodes.several_parents
-        self.form = form
-        self.prefixes: str | None = None  # "codes" or "outline" if an id spells out its ancestors.
-        self.depths = forest.depths_of(self.parents)
-        self.height = int(self.depths.max())
-        check_limit("the depth of the taxonomy", self.height, MAX_DEPTH)
-        self._families = np.argsort(self.parents, kind="stable")
-        self._starts = np.searchsorted(self.parents[self._families], np.arange(-1, len(self) + 1))
-        self.digits = np.empty(len(self), np.int64)
-        self.digits[self._families] = (
-            np.arange(1, len(self) + 1) - self._starts[self.parents[self._families] + 1]
-        )
-        self._skips = nodes.digits is not None
-        if nodes.digits is not None:
-            skipped = np.asarray(nodes.digits, np.int64) - self.digits
-            siblings = np.diff(self.parents[self._families]) == 0
-            if (skipped < 0).any() or (np.diff(skipped[self._families])[siblings] < 0).any():
-                raise ValueError("the digits of siblings must rise, from 1 or more")
-            self.digits += skipped
-        self.p = self._safe(p)
-        return self
+    def state(self) -> dict[str, Any]:
+        """Return the nodes depth first, children in the order of their digits, which fixes every code."""
+        nodes, scheme = self.nodes, self.nodes.scheme
+        return {
+            "p": str(self.p),
+            "form": nodes.form,
+            "separator": nodes.separator,
+            "scheme": scheme and [scheme.kind, scheme.ranges, list(scheme.levels)],
+            "several_parents": nodes.several_parents,
+            "depths": self.depths.tolist(),
+            "digits": nodes.digits,
+            "names": nodes.names,
+            "ids": nodes.ids,
+            "implied": list(nodes.implied),
+            "spellings": list(map(list, nodes.spellings)),
+            "aliases": list(map(list, nodes.aliases)),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """Take back what ``state`` returned, or what a version 1 file holds."""
+        fields = {name: state[name] for name in Nodes._fields if name in state}
+        scheme = state.get("scheme") or (state.get("prefixes") and [state["prefixes"]])
+        fields["scheme"] = Scheme(*scheme) if scheme else None
+        nodes = Nodes(forest.parents_of_depths(state["depths"]), **fields)
+        for texts in (nodes.names, nodes.names if nodes.ids is None else nodes.ids):
+            if len(texts) != len(nodes.parents) or set(map(type, texts)) != {str}:
+                raise ValueError("its taxonomy needs one name and one depth for each node")
+        places = range(len(nodes.parents))
+        if not all(node in places and type(text) is str for node, text in (*nodes.spellings, *nodes.aliases)):
+            raise ValueError("its taxonomy has a label that belongs to no node")
+        if nodes.form not in FORMS or type(nodes.separator) is not str:
+            raise ValueError("its taxonomy writes labels in an unknown form")
+        return cls(nodes, int(state["p"]))
 
     def _safe(self, p: int | None) -> int:
         widest = int(self.digits.argmax())
@@ -88,7 +128,13 @@ class Codebook:
     @cached_property
     def lookup(self) -> Lookup:
         """The index from labels to nodes and back."""
-        return Lookup(self.parents.tolist(), self.names, self.ids, self.prefixes)
+        return Lookup(self.nodes)
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The name of every node, or the empty text where it has only an id."""
+        ids = self.ids or [""] * len(self)
+        return ["" if name == id else name for name, id in zip(self.names, ids, strict=True)]
 
     @cached_property
     def codes(self) -> Array:

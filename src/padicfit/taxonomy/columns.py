@@ -1,24 +1,33 @@
-"""Columns of labels, as an estimator meets them: to nodes on the way in, and back in the same form."""
+"""Columns of labels, as a model meets them: to nodes on the way in, and back in the same form."""
 
+import re
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, frame_columns, is_frame, is_sparse, objects
 from padicfit.arithmetic.exact import exact
-from padicfit.taxonomy.build import nodes_of_paths
+from padicfit.taxonomy.build import Nodes, arranged, nodes_of_codes, nodes_of_paths
+from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import (
     SPACED,
+    UNRANKED,
     CellError,
     Key,
-    all_integers,
+    are_paths,
+    clean,
     distinct_keys,
     is_path,
+    rank_paths,
     separator_of,
 )
 from padicfit.taxonomy.lookup import FORMS, Place
-from padicfit.taxonomy.tree import Taxonomy
+from padicfit.taxonomy.prefixes import Scheme, are_codes, code_and_title
+
+READINGS = ("codes", "outline", "paths", "names")
+_SEPARATOR = re.compile(r" ?[^\w\s\\]{1,3} ?")
 
 
 class Style(NamedTuple):
@@ -28,26 +37,49 @@ class Style(NamedTuple):
     separator: str = SPACED
     integers: bool = False
     ranks: int = 0  # The number of columns, if there is one for each rank.
+    bare: bool = False  # Whether codes lack the separators, or integers the leading zero, of the list's.
 
-    def label(self, taxonomy: Taxonomy, node: int) -> Any:
+    def label(self, codebook: Codebook, node: int) -> Any:
         """Write one node."""
         if self.ranks:
-            path = taxonomy.lookup.path(node)
-            return (*path, *[None] * (max(self.ranks, taxonomy.height) - len(path)))
-        label = taxonomy.lookup.label(node, self.form, self.separator)
+            path = [None if name == UNRANKED else name for name in codebook.lookup.path(node)]
+            return (*path, *[None] * (max(self.ranks, codebook.height) - len(path)))
+        label = codebook.lookup.label(node, self.form, self.separator)
+        if self.bare and isinstance(label, str) and codebook.nodes.scheme:
+            label = label if "-" in (key := codebook.nodes.scheme.key(label)) else key
+            if self.integers and codebook.ends[node] == node + 1:
+                label = label.removeprefix("0")
         return _as_integer(label) if self.integers else label
 
-    def write(self, taxonomy: Taxonomy, nodes: Array) -> Array:
+    def write(self, codebook: Codebook, nodes: Array) -> Array:
         """Return the labels of nodes, as an object array."""
         distinct, position = np.unique(nodes, return_inverse=True)
-        labels = [self.label(taxonomy, node) for node in distinct.tolist()]
+        labels = [self.label(codebook, node) for node in distinct.tolist()]
         return (np.array(labels, dtype=object) if self.ranks else objects(labels))[position]
+
+    def describe(self, codebook: Codebook) -> str:
+        """Say how the column was read, as in ``codes, 4 levels``."""
+        scheme, levels = codebook.nodes.scheme, f", {codebook.height:,} levels" * (codebook.height > 1)
+        if self.form == "id" and scheme:
+            return ("outline numbers" if scheme.kind == "outline" else "codes") + levels
+        if self.form in ("id", "name") or not levels:
+            return ("ids" if self.form == "id" else "names") + levels
+        return "paths" + f" split at {self.separator.strip()!r}" * (">" not in self.separator) + levels
 
     def checked(self) -> "Style":
         """Refuse a style from a damaged file."""
-        if self.form not in FORMS or self.separator.strip() != ">" or not 0 <= self.ranks <= 10**5:
+        known_separator = not self.separator or _SEPARATOR.fullmatch(self.separator)
+        if self.form not in FORMS or not known_separator or not 0 <= self.ranks <= 10**5:
             raise ValueError("its style of labels is unknown")
         return self
+
+
+class LabelColumn(NamedTuple):
+    """A column's tree, the node of each row, and how the column writes a node."""
+
+    codebook: Codebook
+    nodes: Array
+    style: Style
 
 
 class Located(NamedTuple):
@@ -99,7 +131,7 @@ def target_column(y: Any, name: str = "y") -> tuple[list[Any], int]:
     if not is_frame(y) and np.ndim(y if isinstance(y, np.ndarray) else 0) < 2:
         return cells_of(y, name), 0
     columns = input_columns(y, None)
-    return (columns[0], 0) if len(columns) == 1 else (list(zip(*columns, strict=True)), len(columns))
+    return (columns[0], 0) if len(columns) == 1 else (rank_paths(zip(*columns, strict=True)), len(columns))
 
 
 def cells_of(values: Any, name: str) -> list[Any]:
@@ -113,44 +145,130 @@ def cells_of(values: Any, name: str) -> list[Any]:
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def locate(cells: Sequence[Any], taxonomy: Taxonomy, column: str, bare_names: bool = True) -> Located:
+def is_reading(text: str) -> bool:
+    """Tell whether text says how to read a column: one of ``READINGS``, or a separator such as ``/``."""
+    return text in READINGS or bool(_SEPARATOR.fullmatch(text))
+
+
+def reading_of(cells: Sequence[Any]) -> str:
+    """Tell whether a column holds "codes", "paths" or "names". Free text and tags count as names.
+
+    >>> [reading_of(cells) for cells in (["A00.1", "B11"], ["Home/Pans", "Home/Pots"], ["A/V", "Toys"])]
+    ['codes', 'paths', 'names']
+    """
+    if any(issubclass(kind, tuple | list | np.ndarray) for kind in set(map(type, cells))):
+        return "paths"
+    texts = sorted(set(map(clean, set(cells))) - {""})
+    if texts and are_codes(texts):
+        return "codes"
+    texts = texts[:: len(texts) // 5000 + 1]
+    return "paths" if are_paths(texts, separator_of(texts)) else "names"
+
+
+def separator_for(keys: Sequence[Key], reading: str | None) -> str:
+    """Return the separator of labels that are read as paths or names. Names have none."""
+    if reading is None or reading == "paths":
+        return separator_of(keys, known_paths=bool(reading))
+    return "" if reading == "names" else reading
+
+
+def read_column(cells: Sequence[Any], given: Any = None, column: str = "y") -> LabelColumn:
+    """Find each label's node, in a given taxonomy or in the tree that the labels themselves make.
+
+    In place of a taxonomy, ``given`` may say how to read the labels; see ``is_reading``.
+
+    >>> codebook, nodes, style = read_column(["A00.1", "A00.2", "B11.1"])
+    >>> style.describe(codebook), codebook.lookup.path(nodes[0])
+    ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
+    """
+    integers = all(issubclass(kind, Integral) and kind is not bool for kind in set(map(type, cells)))
+    if isinstance(codebook := getattr(given, "codebook", given), Codebook):
+        return _read_in(codebook, cells, column, integers)
+    if given is not None and not (isinstance(given, str) and is_reading(given)):
+        raise ValueError(
+            f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator such as '/'; "
+            f"got {given if isinstance(given, str) else type(given).__name__!r}"
+        )
+    keys, position = distinct_keys(cells, column)
+    texts = [key for key in keys if isinstance(key, str)]
+    if given in ("codes", "outline") and len(texts) < len(keys):
+        raise ValueError(f"{column} holds tuples of names, so it cannot be read as codes")
+    if given in ("codes", "outline") or (given is None and texts == keys and are_codes(sorted(set(texts)))):
+        nodes, ends = _nodes_of_code_labels(texts, True if given == "outline" else None)
+        separator = SPACED
+    else:
+        separator = separator_for(keys, given)
+        try:
+            nodes, ends = nodes_of_paths(keys, separator)
+        except CellError as error:
+            raise CellError(column, int(np.argmax(position == error.row)), error.problem) from None
+    ordered, place = arranged(nodes)
+    return LabelColumn(Codebook(ordered), place[ends][position], Style(nodes.form, separator, integers))
+
+
+def nodes_of(cells: Sequence[Any], given: Any, column: str) -> Any:
+    """Do what ``read_column`` does, and return a ``Taxonomy``."""
+    from padicfit.taxonomy.tree import Taxonomy
+
+    codebook, nodes, style = read_column(cells, given, column)
+    return given if isinstance(given, Taxonomy) else Taxonomy(codebook), nodes, style
+
+
+def locate(cells: Sequence[Any], codebook: Codebook, column: str, bare_names: bool = True) -> Located:
     """Follow each label as far as the taxonomy goes."""
     keys, position = distinct_keys(cells, column)
     found = Located(keys, [], position)
     try:
-        for key in keys:
-            found.places.append(taxonomy.lookup.find(key, bare_names))
+        for key in _with_lost_zeros(keys, codebook):
+            found.places.append(codebook.lookup.find(key, bare_names))
     except ValueError as error:
         raise CellError(column, found.first_row(len(found.places)), str(error)) from None
     return found
 
 
-def nodes_of(cells: Sequence[Any], taxonomy: Taxonomy | None, column: str) -> tuple[Taxonomy, Array, Style]:
-    """Find each label's node, in the given taxonomy or else in the one that the labels themselves make."""
-    integers = all_integers(cells)
-    if taxonomy is None:
-        keys, position = distinct_keys(cells, column)
-        form, separator = "text" if isinstance(keys[0], str) else "tuple", separator_of(keys)
-        try:
-            nodes, ends = nodes_of_paths(keys, separator)
-        except CellError as error:
-            raise CellError(column, int(np.argmax(position == error.row)), error.problem) from None
-        taxonomy, place = Taxonomy.placing(nodes, form)
-        return taxonomy, place[ends][position], Style(form, separator, integers)
-    found = locate(cells, taxonomy, column)
-    for index, spot in enumerate(found.places):
-        if spot.unknown:
-            raise CellError(
-                column, found.first_row(index), str(taxonomy.lookup.refusal(found.keys[index], spot))
-            )
+def _nodes_of_code_labels(labels: list[str], outline: bool | None) -> tuple[Nodes, list[int]]:
+    """Make the tree of labels such as ``311`` or ``311 Food``; also return the node of each."""
+    codes, titles = zip(*map(code_and_title, labels), strict=True)
+    nodes = nodes_of_codes(codes, dict(sorted(zip(codes, titles, strict=True))), outline, whole_list=False)
+    key = (nodes.scheme or Scheme()).key
+    places = {key(id): node for node, id in enumerate(nodes.ids or ())}
+    ends = [places[key(code)] for code in codes]
+    titled = sorted((end, label) for end, label, title in zip(ends, labels, titles, strict=True) if title)
+    return nodes._replace(spellings=titled), ends
+
+
+def _read_in(codebook: Codebook, cells: Sequence[Any], column: str, integers: bool) -> LabelColumn:
+    found = locate(cells, codebook, column)
+    for index, place in enumerate(found.places):
+        if place.unknown:
+            refusal = codebook.lookup.refusal(found.keys[index], place)
+            raise CellError(column, found.first_row(index), str(refusal))
     # A root's name is also its path, so it says nothing of the form.
-    telling = (spot.form for spot in found.places if spot.form != "text" or taxonomy.depths[spot.node] > 1)
-    form = next(telling, "name" if taxonomy.form == "name" else "text")
-    return (
-        taxonomy,
-        found.nodes,
-        Style(form, separator_of(found.keys) if form == "text" else SPACED, integers),
-    )
+    telling = [
+        (key, place.form)
+        for key, place in zip(found.keys, found.places, strict=True)
+        if place.form != "text" or codebook.depths[place.node] > 1
+    ]
+    form = telling[0][1] if telling else "name" if codebook.form == "name" else "text"
+    paths = [key for key, written in telling if written == "text"]
+    separator = separator_of(paths, known_paths=True) if paths else codebook.nodes.separator
+    ids = [codebook.lookup.label(place.node, "id") for place in found.places] if form == "id" else found.keys
+    bare = ids != found.keys and all(str(key).isalnum() for key in found.keys)
+    return LabelColumn(codebook, found.nodes, Style(form, separator, integers, bare=bare))
+
+
+def _with_lost_zeros(keys: list[Key], codebook: Codebook) -> Sequence[Key]:
+    """Restore the leading zero that a spreadsheet takes from 0111, if that makes every label a listed code."""
+    scheme, numerals = codebook.nodes.scheme, [key for key in keys if isinstance(key, str) and key.isdigit()]
+    if not scheme or scheme.kind != "prefixes" or len(numerals) < len(keys):
+        return keys
+
+    def is_listed(code: str) -> bool:
+        place = codebook.lookup.find(code, bare_names=False)
+        return not place.unknown and not codebook.implied[place.node]
+
+    padded = [code if is_listed(code) else "0" + code for code in numerals]
+    return padded if len(set(map(len, padded))) == 1 and all(map(is_listed, padded)) else keys
 
 
 def _as_integer(label: Any) -> Any:

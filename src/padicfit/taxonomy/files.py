@@ -1,70 +1,83 @@
-"""Read a taxonomy from a file: a list of paths or codes, a table, Newick, OBO, or a saved codebook."""
+"""Read a taxonomy from a file: a list of paths or codes, a table, Newick, OBO or NCBI's dump."""
 
 import os
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from padicfit.arithmetic.exact import quoted
-from padicfit.base.model_file import parse_model
 from padicfit.io.table import Table, parse_table
-from padicfit.io.text import Source, decode_text, read_bytes, source_name
-from padicfit.taxonomy.build import nodes_of_edges, nodes_of_listed_paths
-from padicfit.taxonomy.formats import newick_nodes, obo_nodes
-from padicfit.taxonomy.labels import SPACED, CellError, Key, clean, key_of, separator_of
-from padicfit.taxonomy.tree import Taxonomy
+from padicfit.io.text import decode_text, read_bytes
+from padicfit.taxonomy import formats
+from padicfit.taxonomy.build import Nodes, first_names, nodes_of_codes, nodes_of_edges, nodes_of_listed_paths
+from padicfit.taxonomy.columns import is_reading, reading_of, separator_for
+from padicfit.taxonomy.labels import SPACED, CellError, clean, distinct_keys, rank_paths, separator_of
+from padicfit.taxonomy.prefixes import CODE
 
-FORMATS = ("paths", "codes", "outline", "newick", "obo")
-
-_ENDINGS = {".obo": "obo"} | dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
-_TABLE_ENDINGS = (".csv", ".tsv", ".tab")
-_NO_PARENT = ("NULL", "null", "\\N", "-1")  # As databases export a root, unless some node has that id.
-_USUAL_COLUMNS = {
-    "id": ("child_id", "child", "id", "code"),
-    "parent": ("parent_id", "parent", "parent_code"),
-    "name": ("child_name", "name", "path", "label", "title", "description"),
+_ENDINGS = {".obo": "obo", ".dmp": "ncbi"} | dict.fromkeys(
+    (".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick"
+)
+_STARTS = {
+    "obo": re.compile(r"format-version:|(?s:.*\n)?\[Term\]"),
+    "ncbi": re.compile(r"\d+\t\|\t"),
+    "newick": re.compile(r"(?i)#NEXUS"),
+    "table": re.compile(r'(?i)"?parent[ _]?(id)?"?[\t,;]|[^\n>]*[\t,;] ?"?parent[ _]?(id)?"?[\t,;\n]'),
 }
-_PARENT_HEADER = re.compile(r'(?i)"?parent[ _]?(id)?"?[\t,;]|[^\n>]*[\t,;] ?"?parent[ _]?(id)?"?[\t,;\n]')
-_ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
+_NO_PARENT = ("NULL", "null", "\\N", "-1", "NA")  # As exports mark a root, unless some node has that id.
+_USUAL_COLUMNS = (
+    ("child_id", "child", "id", "code"),
+    ("parent_id", "parent", "parent_code"),
+    ("child_name", "name", "path", "label", "title", "description"),
+)
+_RANK = re.compile(
+    r"(?i)(super|sub|infra)?(domain|kingdom|phylum|class|order|family|tribe|genus|species)|(level|tier)[ _]?\d+"
+)
 _COMMENT = re.compile(r"#(?![0-9])")
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
-_CODE_AND_NAME = re.compile(r"([A-Z0-9]+[a-z]?(?:\.\w+)*)\.?(?::?\s+(?:[-:–]\s+)?(.+))?")
+_ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
+_CODE_AND_NAME = re.compile(r"([A-Z0-9]+[a-z]?(?:\.\w+|[-–][A-Z0-9]+)*)\.?(?::?\s+(?:[-:–]\s+)?(.+))?")
 
 
-def read_taxonomy(
-    path: Source, columns: dict[str, Any], format: str | None, **table_options: Any
-) -> Taxonomy:
-    """Do the work of ``Taxonomy.read``. ``columns`` has the keys id, parent, name and ranks."""
-    if format not in (None, *FORMATS):
-        raise ValueError(f"format must be one of {FORMATS}, got {format!r}")
-    data, source = read_bytes(path), source_name(path)
-    ending = os.path.splitext(source)[1].lower()
-    if isinstance(columns["ranks"], str):
-        columns = columns | {"ranks": [columns["ranks"]]}
-    wanted = [name for key in _USUAL_COLUMNS if (name := columns[key])] + list(columns["ranks"] or ())
-    is_table = wanted or data.startswith((b"PK\3\4", b"PAR1")) or ending in _TABLE_ENDINGS
-    text = "" if is_table else decode_text(data, source)
-    start = text[:10_000].lstrip()
-    if re.match(r'\{\s*"', start):
-        if not isinstance(saved := parse_model(data, source), Taxonomy):
-            raise ValueError(f"{source} holds a model, not a taxonomy")
-        return saved
-    if is_table or _PARENT_HEADER.match(start):
-        return _from_table(parse_table(data, source, wanted, **table_options), format, **columns)
-    format = format or _ENDINGS.get(ending) or _format_of(start, text)
-    if format not in ("obo", "newick"):
-        return _from_lines(text, source, format)
-    with _naming(source):
-        return (
-            Taxonomy.of(obo_nodes(text), "id") if format == "obo" else Taxonomy.of(newick_nodes(text), "name")
-        )
+class Columns(NamedTuple):
+    """The columns of a table that hold a hierarchy."""
+
+    id: str | None = None
+    parent: str | None = None
+    name: str | None = None
+    ranks: Sequence[str] = ()
 
 
-def _format_of(start: str, text: str) -> str | None:
-    if start.startswith("format-version:") or re.search(r"(?m)^\[Term\]", start):
-        return "obo"
-    return "newick" if start.startswith(("(", "[", "#NEXUS")) and text.rstrip().endswith(";") else None
+def file_nodes(
+    data: bytes, source: str, columns: Columns, format: str | None, tree: int | None, **options: Any
+) -> Nodes:
+    """Do the work of ``Taxonomy.read`` on the bytes of a file. The options are those of a table."""
+    if format not in (None, "newick", "obo", "ncbi") and not is_reading(str(format)):
+        known = "paths, codes, outline, names, newick, obo, ncbi, or a separator such as '/'"
+        raise ValueError(f"format must be {known}; got {format!r}")
+    ending = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", source))[1].lower()
+    if not (any(columns) or data.startswith((b"PK\3\4", b"PAR1")) or ending in (".csv", ".tsv", ".tab")):
+        text = decode_text(data, source)
+        start = text[:10_000].lstrip()
+        kind = format or _ENDINGS.get(ending) or next((k for k in _STARTS if _STARTS[k].match(start)), None)
+        with _naming(source):
+            if kind == "ncbi":
+                return _ncbi_nodes(text, Path(source))
+            if kind == "obo":
+                return formats.obo_nodes(text)
+            if kind == "newick" or (
+                not kind and start.startswith(("(", "[")) and text.rstrip().endswith(";")
+            ):
+                return formats.newick_nodes(text, tree)
+        if not _STARTS["table"].match(start) and (nodes := _line_nodes(text, source, format)):
+            return nodes
+    wanted = [*filter(None, columns[:3]), *columns.ranks]
+    table = parse_table(data, source, wanted, **options)
+    if not wanted and options.get("header", True) and _lacks_header(table):
+        table = parse_table(data, source, wanted, **options | {"header": False})
+    return _table_nodes(table, format, *(columns if wanted else _usual_columns(table)))
 
 
 @contextmanager
@@ -78,8 +91,20 @@ def _naming(source: str, lines: Any = (), word: str = "line") -> Iterator[None]:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _from_lines(text: str, source: str, format: str | None) -> Taxonomy:
-    """Read one node a line: a path, an id and a path, or a prefix code and perhaps its name."""
+def _ncbi_nodes(text: str, path: Path) -> Nodes:
+    """Read ``nodes.dmp``, with the ``names.dmp`` that lies beside it."""
+    beside = path.with_name(path.name.replace("nodes", "names"))
+    if beside == path or not beside.exists():
+        beside = path.with_name("names.dmp")
+    if beside != path and not beside.exists():
+        warnings.warn(f"{path} has no names.dmp beside it, so its nodes are named by their ids", stacklevel=4)
+        return nodes_of_edges(formats.ncbi_edges(text), {})._replace(scheme=None)
+    names = formats.ncbi_names(decode_text(read_bytes(beside), str(beside)))
+    return nodes_of_edges(formats.ncbi_edges(text), names)._replace(scheme=None)
+
+
+def _line_nodes(text: str, source: str, format: str | None) -> Nodes | None:
+    """Read one node a line: a path, an id and a path, or a code and perhaps its title. A table gives None."""
     every = list(map(clean, text.split("\n")))
     numbers = [k for k, line in enumerate(every, 1) if line and not _COMMENT.match(line)]
     lines = [every[k - 1] for k in numbers]
@@ -87,32 +112,25 @@ def _from_lines(text: str, source: str, format: str | None) -> Taxonomy:
     with _naming(source, numbers):
         if "\0" in text:
             raise ValueError("it has a NUL byte, so it is not a list of paths or codes")
-        if format is None and _are_codes(sample):
-            format = "prefixes"
-        if format not in (None, "paths"):
-            codes, names = _fields(
-                lines, _CODE_AND_NAME if format == "prefixes" else _ANY_CODE, "a code such as A01.1"
-            )
-            return _from_codes(codes, names, format)
-        ids, paths = (
-            _fields(lines, _ID_AND_PATH, "an id and a path")
-            if _have_ids(sample)
-            else ([""] * len(lines), lines)
-        )
-        del numbers[: len(lines) - len(paths)]
-        if format is None and not any(">" in line for line in sample):
+        if format in ("codes", "outline") or (format is None and _are_coded(sample)):
+            ids, names = _fields(lines, _ANY_CODE if format else _CODE_AND_NAME, "a code such as A01.1")
+        elif format != "names" and _have_ids(sample):
+            ids, names = _fields(lines, _ID_AND_PATH, "an id and a path")
+            format = format or separator_of(names)
+        else:
+            ids, names = [""] * len(lines), lines
+        del numbers[: len(lines) - len(names)]
+        if format is None and not any(ids) and not any(">" in line or "__" in line for line in sample):
+            if len(sample) > 1 and any(all(mark in line for line in lines) for mark in "\t,;"):
+                return None
             if re.search(r"(?m)^[ \t]+\S", text) and re.search(r"(?m)^\S", text):
                 raise ValueError(
                     "it seems to nest by indentation; write each node's whole path, as in 'A > B'"
                 )
-            if len(sample) > 1 and any(all(mark in path for path in paths) for mark in "\t,;"):
-                raise ValueError(
-                    "it seems to be a table; name its columns with id, parent and name, or with ranks"
-                )
-        return _from_paths(paths, ids, "text")
+        return _listed_nodes(ids, names, format)
 
 
-def _are_codes(sample: set[str]) -> bool:
+def _are_coded(sample: set[str]) -> bool:
     coded = sum(
         bool((match := _CODE_AND_NAME.fullmatch(line)) and re.search("[0-9]", match[1])) for line in sample
     )
@@ -137,80 +155,89 @@ def _fields(lines: list[str], pattern: re.Pattern[str], expected: str) -> tuple[
     return firsts, seconds
 
 
-def _from_paths(keys: Sequence[Key], ids: Sequence[str], form: str) -> Taxonomy:
-    return Taxonomy.of(nodes_of_listed_paths(keys, ids, separator_of(keys)), form)
+def _listed_nodes(ids: list[str], names: list[str], format: str | None) -> Nodes:
+    """Make the tree of a list with no parents, from its paths or else from its codes."""
+    labels = names if any(names) else ids
+    reading = format or reading_of(labels)
+    if reading in ("codes", "outline") or (reading == "names" and not format and any(ids)):
+        codes = list(filter(None, ids if any(ids) else names))
+        outline = {"outline": True, "codes": False}.get(format or "")
+        return nodes_of_codes(codes, first_names(zip(ids, names, strict=True)), outline)
+    separator = separator_for(labels, format)
+    return nodes_of_listed_paths(labels, ids if labels is names else names, separator)
 
 
-def _from_codes(codes: list[str], names: list[str], format: str | None) -> Taxonomy:
-    outline = {"outline": True, "codes": False}.get(format or "")
-    return Taxonomy.from_codes(codes, _first_names(codes, names), outline=outline)
-
-
-def _first_names(ids: list[str], names: list[str]) -> dict[str, str]:
-    """Name each id. Of several names it takes the first in sorted order, whatever the order of the rows."""
-    found: dict[str, str] = {}
-    for id, name in zip(ids, names, strict=True):
-        if name and name <= found.get(id, name):
-            found[id] = name
-    return found
-
-
-def _from_table(
+def _table_nodes(
     table: Table,
     format: str | None,
     id: str | None,
     parent: str | None,
     name: str | None,
-    ranks: Sequence[str] | None,
-) -> Taxonomy:
+    ranks: Sequence[str],
+) -> Nodes:
     if ranks and (parent or name):
         raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
-    if not (id or parent or name or ranks):
-        id, parent, name = _usual_columns(table)
     if parent:
         id = _referred_column(table, parent, id, name)
-    blank = [""] * len(table)
-    ids, parents, names = (
-        list(map(clean, table.text(column))) if column else blank for column in (id, parent, name)
+    # In a table of edges, a root is named only on the parents' side.
+    twin = re.sub("(?i)child", "parent", name or "")
+    ids, parents, names, parent_names = (
+        list(map(clean, table.text(column))) if column else [""] * len(table)
+        for column in (id, parent, name, twin if twin != (name or "") and table.has(twin) else None)
     )
-    if parent:
-        if "" in ids:
-            raise ValueError(f"{table.place(ids.index(''), id)}: the cell is blank, so the row is no node")
-        # In a table of edges, a root is named only on the parents' side.
-        twin = re.sub("(?i)child", "parent", name or "")
-        above = list(map(clean, table.text(twin))) if twin != (name or "") and table.has(twin) else blank
-    rank_cells = [table.text(column) for column in ranks or ()]
+    if parent and "" in ids:
+        raise ValueError(f"{table.place(ids.index(''), id)}: the cell is blank, so the row is no node")
+    rank_cells = [table.text(column) for column in ranks]
     with _naming(table.source, table.lines, table.line_word):
         if parent:
             parents = _parent_ids(ids, parents)
-            named = _first_names(parents, above) | _first_names(ids, names)
-            return Taxonomy.of(nodes_of_edges(zip(ids, parents, strict=True), named), "id")
+            named = first_names(zip(parents, parent_names, strict=True)) | first_names(
+                zip(ids, names, strict=True)
+            )
+            return nodes_of_edges(zip(ids, parents, strict=True), named)
         if ranks:
-            return _from_paths(_rank_paths(rank_cells), ids, "tuple")
-        paths = names if name else ids
-        if (
-            format == "paths"
-            or not id
-            or (format is None and 10 * sum(SPACED in path for path in paths) > len(paths))
-        ):
-            return _from_paths(paths, ids if name else blank, "text")
-        return _from_codes(ids, names, format)
+            keys, position = distinct_keys(rank_paths(zip(*rank_cells, strict=True)), "")
+            return nodes_of_listed_paths([keys[k] for k in position.tolist()], ids)
+        return _listed_nodes(ids, names, format)
 
 
-def _usual_columns(table: Table) -> list[str | None]:
-    id, parent, name = (next(filter(table.has, names), None) for names in _USUAL_COLUMNS.values())
+def _lacks_header(table: Table) -> bool:
+    """Tell whether the header is really the first row: it has a path, or a code like those below it."""
+    for j, name in enumerate(table.names[:2]):
+        cells = table.text(j)
+        if SPACED in name or any(cell.startswith(name + SPACED) for cell in cells):
+            return True
+        if j == 0 and CODE.fullmatch(name) and reading_of(cells) == "codes":
+            shapes = {re.sub("[A-Z]", "A", re.sub(r"\d", "0", cell)) for cell in cells}
+            first = re.sub("[A-Z]", "A", re.sub(r"\d", "0", name))
+            if first in shapes or re.fullmatch(r"A|A?0[0.]*(-A?0+)?", first):
+                return True
+    return False
+
+
+def _usual_columns(table: Table) -> Columns:
+    """Find the columns by their usual names, or else by what they hold."""
+    id, parent, name = (next(filter(table.has, names), None) for names in _USUAL_COLUMNS)
     if parent:
-        return [id, parent, name]
-    if id == "code" and len(table.names) <= 2:
-        return [id, None, name]
-    holding_paths = [
-        name for j, name in enumerate(table.names) if any(SPACED in cell for cell in table.text(j))
-    ]
-    if len(holding_paths) == 1 and (len(table.names) == 1 or table.has("path") or id):
-        first = table.text(holding_paths[0])
-        if SPACED in holding_paths[0] or any(cell.startswith(holding_paths[0] + SPACED) for cell in first):
-            raise ValueError(f"{table.source} has no header; add one, or save the paths as a .txt file")
-        return [id if id != "code" else None, None, holding_paths[0]]
+        return Columns(id, parent, name)
+    if len(ranks := list(filter(_RANK.fullmatch, table.names))) > 2:
+        return Columns(id, ranks=ranks)
+    holding = {column: reading_of(table.text(j)) for j, column in enumerate(table.names) if column}
+    paths = [column for column in holding if holding[column] == "paths"]
+    codes = [column for column in holding if "code" in column.casefold()]
+    is_narrow = len(table.names) <= 2
+    if not codes and is_narrow and not paths:
+        codes = [column for column in holding if holding[column] == "codes"]
+    if len(paths) == 1 and (is_narrow or table.has("path") or id):
+        return Columns(
+            id or next((column for column in holding if is_narrow and column != paths[0]), None),
+            None,
+            paths[0],
+        )
+    if len(codes) == 1 and (is_narrow or holding[codes[0]] == "codes"):
+        others = [column for column in holding if column != codes[0]]
+        titles = [column for column in others if is_narrow or re.search("(?i)title|name|descr|label", column)]
+        return Columns(codes[0], None, name or next(iter(titles), None))
     shown = ", ".join(map(quoted, table.names[:20]))
     raise ValueError(
         f"{table.source}: say which columns hold the hierarchy, with id, parent and name or with ranks; "
@@ -246,13 +273,3 @@ def _parent_ids(ids: list[str], parents: list[str]) -> list[str]:
     meant = {text: text[:-2] for text in strangers if text.endswith(".0") and text[:-2] in known}
     meant |= dict.fromkeys(strangers.intersection(_NO_PARENT), "")
     return [meant.get(text, text) for text in parents] if meant else parents
-
-
-def _rank_paths(columns: list[list[str]]) -> list[Key]:
-    paths: list[Key] = []
-    try:
-        for row in zip(*columns, strict=True):
-            paths.append(key_of(row))
-    except ValueError as error:
-        raise CellError("", len(paths), str(error)) from None
-    return paths

@@ -1,11 +1,9 @@
-"""Newick and OBO. Libraries read the syntax; nothing here recurses, so a tree may be as deep as the limit."""
+"""Newick, OBO and NCBI's dump. Nothing here recurses, so a tree may be as deep as the limit."""
 
 import heapq
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
@@ -13,45 +11,85 @@ from padicfit.taxonomy.build import Nodes, nodes_of_edges
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
 
+_NCBI_NODE = re.compile(r"(?m)^(?:(\d+)\t\|\t(\d+)\t\|.*|.*\S.*)")
+_NCBI_NAME = re.compile(r"(?m)^(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*\t\|\tscientific name\t")
+_OBO_LINE = re.compile(r"\[(?P<stanza>\w+)\]\s*(!.*)?|(?P<tag>[^\s:!]+):(?P<value>.*)|(!.*)?")
+_OBO_REMARKS = re.compile(r"\s(\{[^{}=]*=[^{}]*\}\s*)?(!.*)?$")  # Qualifiers, then a comment.
+_OBO_ESCAPE = re.compile(r"\\(.)")
+_NEWICK_TOKEN = re.compile(
+    r"""\s+ | \[[^\]]*\]
+    | (?P<length>:\s*(?:\[[^\]]*\])?[-+.\deE]*)
+    | '(?P<quoted>(?:[^']|'')*+)'
+    | (?P<word>[^][(),:;'\s][^][(),:;\n]*)
+    | (?P<mark>.)""",
+    re.VERBOSE,
+)
+_SUPPORT = re.compile(r"[0-9.][0-9./eE-]*")
+_MOST_SUPPORT = 1000  # Out of so many bootstrap samples.
+
+
+def ncbi_names(text: str) -> dict[str, str]:
+    """Return the scientific name of each id in ``names.dmp``."""
+    return {match[1]: clean(match[2]) for match in _NCBI_NAME.finditer(text)}
+
+
+def ncbi_edges(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each id in ``nodes.dmp`` with its parent's."""
+    for match in _NCBI_NODE.finditer(text):
+        if not match[1]:
+            raise ValueError(
+                f"{_place(text, match.start())}: expected an id and its parent's, as in nodes.dmp"
+            )
+        yield match[1], match[2]
+
 
 def obo_nodes(text: str) -> Nodes:
-    """Read the terms and their ``is_a`` links. An obsolete term with no parent is left out."""
-    from fastobo import term
-
-    edges: list[tuple[str, str]] = []
-    names: dict[str, str] = {}
-    for frame in _obo_frames(text):
-        if not isinstance(frame, term.TermFrame):
-            continue
-        id, clauses = clean(str(frame.id)), list(frame)
-        parents = [clean(str(c.term)) for c in clauses if isinstance(c, term.IsAClause)]
-        if parents or not any(isinstance(c, term.IsObsoleteClause) and c.obsolete for c in clauses):
-            edges += [(id, parent) for parent in parents or [""]]
-        names.update((id, clean(c.name)) for c in clauses if isinstance(c, term.NameClause))
-    return nodes_of_edges(edges, names)
-
-
-def _obo_frames(text: str) -> Iterator[Any]:
-    import fastobo
-
-    try:
-        yield from fastobo.iter(io.BytesIO(text.encode() + b"\n"), threads=1)
-    except SyntaxError as error:
-        line = quoted((error.text or "").strip(), 80)
-        raise ValueError(f"line {error.lineno} is not valid OBO: {line}") from None
+    """Read the terms, their ``is_a`` links and other ids. An obsolete term with no parent is left out."""
+    terms: list[dict[str, list[str]]] = []
+    tags: dict[str, list[str]] = {}
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not (match := _OBO_LINE.fullmatch(line)):
+            raise ValueError(f"line {number} is not valid OBO: {quoted(line, 80)}")
+        if match["stanza"]:
+            tags = {"line": [str(number)]}
+            terms += [tags] * (match["stanza"] == "Term")
+        elif match["tag"] in ("id", "alt_id", "name", "is_a", "is_obsolete"):
+            value = _OBO_ESCAPE.sub(_unescaped, _OBO_REMARKS.sub("", match["value"], 1))
+            tags.setdefault(match["tag"], []).append(clean(value))
+    for tags in terms:
+        if len(tags.get("id", ())) != 1 or not tags["id"][0]:
+            raise ValueError(f"the term at line {tags['line'][0]} must have one id")
+    terms = [tags for tags in terms if "is_a" in tags or tags.get("is_obsolete") != ["true"]]
+    main = {other: tags["id"][0] for tags in terms for other in tags.get("alt_id", ())}
+    main = {other: main[other] for other in main.keys() - {tags["id"][0] for tags in terms}}
+    edges = ((tags["id"][0], main.get(parent, parent)) for tags in terms for parent in tags.get("is_a", [""]))
+    nodes = nodes_of_edges(edges, {tags["id"][0]: tags["name"][0] for tags in terms if "name" in tags})
+    places = {id: node for node, id in enumerate(nodes.ids or ())}
+    return nodes._replace(aliases=[(places[id], other) for other, id in main.items()], scheme=None)
 
 
-def newick_nodes(text: str) -> Nodes:
-    """Read one tree. Branch lengths, comments and support values are left out."""
-    parents, names = _newick_shape(text)
-    if names == [""]:
+def _unescaped(match: re.Match[str]) -> str:
+    return " " if match[1] in "nWt" else match[1]
+
+
+def newick_nodes(text: str, number: int | None = None) -> Nodes:
+    """Read the only tree, or the one with a number from 1. Lengths, comments and supports are left out."""
+    if text.lstrip()[:6].upper() == "#NEXUS":
+        raise ValueError("it is a NEXUS file; export its tree as Newick")
+    trees = list(_newick_trees(text))
+    if not trees:
         raise ValueError("it holds no tree")
+    if not 0 < (number or 1) <= len(trees) or (number is None and len(trees) > 1):
+        raise ValueError(
+            f"a taxonomy is one tree, and it holds {len(trees):,}; pick one, from 1, with the option tree"
+        )
+    parents, names, unquoted = trees[(number or 1) - 1]
     inner = set(parents)
-    numerals = {
-        k: name for k, name in enumerate(names) if k in inner and re.fullmatch(r"[0-9][0-9./eE-]*", name)
-    }
-    if len(set(numerals.values())) < len(numerals) or not all(map(str.isdigit, numerals.values())):
-        names = ["" if k in numerals else name for k, name in enumerate(names)]  # Support values, not ids.
+    numerals = {k: names[k] for k in unquoted if k in inner and _SUPPORT.fullmatch(names[k])}
+    numbered = all(map(str.isdigit, numerals.values())) and len(set(names) - {""}) == sum(map(bool, names))
+    large = numbered and any(len(name) > 4 or int(name) > _MOST_SUPPORT for name in numerals.values())
+    if not (large or (numbered and all(map(str.isdigit, names)))):  # Then they are supports, and not ids.
+        names = ["" if k in numerals else name for k, name in enumerate(names)]
     _name_by_tips(parents, names)
     (_, name), count = Counter(zip(parents, names, strict=True)).most_common(1)[0]
     if count > 1:
@@ -61,37 +99,45 @@ def newick_nodes(text: str) -> Nodes:
     return Nodes(parents, names)
 
 
-def _newick_shape(text: str) -> tuple[list[int], list[str]]:
-    from newick import NewickString, TokenType
-
-    parents, names = [NO_NODE], [""]
-    node, in_length, ended = 0, False, False
-    for token in NewickString(text):
-        kind = token.type
-        if kind is TokenType.COMMENT or (kind is TokenType.WHITESPACE and (ended or not names[node])):
+def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]:
+    """Yield each tree's parents and names, and the nodes whose names were not in quotation marks."""
+    parents, names, unquoted = [NO_NODE], [""], []
+    node, depth, last = 0, 1, ","
+    for token in _NEWICK_TOKEN.finditer(text + "\n;"):
+        if not token.lastgroup:
             continue
-        if ended:
-            raise ValueError("there is more after the first tree's semicolon; a taxonomy is one tree")
-        if kind is TokenType.OBRACE or kind is TokenType.COMMA:
-            check_limit("the depth of the taxonomy", token.level + 1, MAX_DEPTH)
-            if kind is TokenType.OBRACE and (names[node] or in_length or node != len(parents) - 1):
-                raise ValueError(f"a comma is missing before the bracket after {quoted(names[node] or ')')}")
-            if kind is TokenType.COMMA and node == 0:
-                raise ValueError("a comma stands outside all brackets")
-            parents.append(node if kind is TokenType.OBRACE else parents[node])
+        kind = token["mark"] or token.lastgroup
+        if kind in ("quoted", "word") and last in "(,)":
+            names[node] = clean(token["word"] or token["quoted"].replace("''", "'"))
+            unquoted += [node] * (kind == "word")
+        elif (kind == "(" and last in "(,") or (kind == "," and node):
+            check_limit("the depth of the taxonomy", depth := depth + (kind == "("), MAX_DEPTH)
+            parents.append(node if kind == "(" else parents[node])
             names.append("")
-            node, in_length = len(names) - 1, False
-        elif kind is TokenType.CBRACE:
-            node, in_length = parents[node], False
-        elif kind is TokenType.COLON:
-            in_length = True
-        elif kind is TokenType.SEMICOLON:
-            ended = True
-        elif not in_length:
-            names[node] += token.char[1:-1].replace("''", "'") if kind is TokenType.QWORD else token.char
-    if node != 0:
-        raise ValueError("a bracket is not closed")
-    return parents, list(map(clean, names))
+            node = len(names) - 1
+        elif kind == ")" and node:
+            node, depth = parents[node], depth - 1
+        elif kind == ";" and not node:
+            yield from [(parents, names, unquoted)] * (names != [""])
+            parents, names, unquoted, kind = [NO_NODE], [""], [], ","
+        elif kind != "length":
+            problem = _NEWICK_PROBLEMS.get(kind, f"a comma is missing before {quoted(token[0])}")
+            raise ValueError(f"{_place(text, token.start())}: {problem}")
+        last = kind
+
+
+_NEWICK_PROBLEMS = {
+    ";": "a bracket is not closed",
+    ")": "this bracket closes none",
+    ",": "a comma stands outside all brackets",
+    "'": "this apostrophe opens a quotation that is not closed",
+    "[": "a comment is not closed",
+}
+
+
+def _place(text: str, at: int) -> str:
+    line, start = text.count("\n", 0, at) + 1, text.rfind("\n", 0, at)
+    return f"line {line}, character {at - start}"
 
 
 def _name_by_tips(parents: list[int], names: list[str]) -> None:

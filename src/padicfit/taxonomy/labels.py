@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from numbers import Integral
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ Label = str | int | tuple[str, ...]
 Key = str | tuple[str, ...]  # A label once it is checked and normalised.
 
 SPACED, TIGHT = " > ", ">"
+MARKS = ("::", "|", ";", "/", "→", "»")  # These separate names only where a column shows that they do.
+UNRANKED = "(unranked)"  # Stands for a blank rank above a filled one.
 _SPACES = re.compile("[\xa0\u2007\u202f]")  # No-break spaces, as copied from web pages.
-_SEPARATORS = {SPACED: re.compile(r"(?<!\S)>(?!\S)"), TIGHT: re.compile(r"(?<!\\)>")}
-_NEEDS_ESCAPE = {SPACED: re.compile(r"(?<!\S)>(?!\S)|(?<=\\)>"), TIGHT: re.compile(">")}
+_RANK_PREFIX = re.compile(r"\w{0,3}__")  # As in the lineage "k__Bacteria; p__".
 
 
 class CellError(ValueError):
@@ -53,7 +55,7 @@ def is_path(value: Any) -> bool:
 
 
 def key_of(label: Any) -> Key:
-    """Normalise a label. Blanks may pad the end of a path, as in columns of ranks."""
+    """Normalise a label. Blanks at the end of a path are dropped, and those within it get a placeholder."""
     if type(label) is str or not is_path(label):
         key: Key = clean(label)
     else:
@@ -61,10 +63,24 @@ def key_of(label: Any) -> Key:
         while key and not key[-1]:
             key = key[:-1]
         if "" in key:
-            raise ValueError(f"the path {key} has a blank name at level {key.index('') + 1}")
+            if not key[0]:
+                raise ValueError(f"the path {key} starts with a blank name")
+            key = tuple(name or UNRANKED for name in key)
     if not key:
         raise ValueError("the label is blank")
     return key
+
+
+def rank_paths(rows: Iterable[Iterable[Any]]) -> list[tuple[str, ...]]:
+    """Read rows with a cell for each rank. Leading blanks repeat the row above, and a later NA is a blank."""
+    paths: list[tuple[str, ...]] = []
+    for row in rows:
+        names = ["" if rank and name == "NA" else name for rank, name in enumerate(map(clean, row))]
+        if paths and not names[0] and any(names):
+            first = names.index(next(filter(None, names)))
+            names[:first] = paths[-1][:first]
+        paths.append(tuple(names))
+    return paths
 
 
 def distinct_keys(labels: Iterable[Any], place: str) -> tuple[list[Key], Array]:
@@ -92,42 +108,77 @@ def distinct_keys(labels: Iterable[Any], place: str) -> tuple[list[Key], Array]:
     return keys, position
 
 
-def separator_of(keys: Iterable[Key]) -> str:
-    """Return ``" > "``, unless the labels never use it and do use ``>`` between names."""
-    texts = [key for key in keys if isinstance(key, str) and ">" in key]
-    if not texts or any(map(_SEPARATORS[SPACED].search, texts)):
-        return SPACED
-    return (
-        TIGHT
-        if all(all(split(text, TIGHT)) for text in texts) and any(map(_SEPARATORS[TIGHT].search, texts))
-        else SPACED
-    )
+def separator_of(keys: Iterable[Key], *, known_paths: bool = False) -> str:
+    """Return the separator that the labels show, with its spaces, or else ``" > "``.
+
+    For ``known_paths`` it is enough that a mark occurs, and the one in most labels wins.
+    """
+    texts = [key for key in keys if isinstance(key, str)]
+    angled = [text for text in texts if ">" in text]
+    if 10 * len(angled) <= len(texts):
+        holders = {mark: [text for text in texts if mark in text] for mark in MARKS}
+        for mark in sorted(filter(holders.get, MARKS), key=lambda mark: -len(holders[mark])):
+            spaced = sum(f" {mark} " in text for text in holders[mark])
+            trailing = all(f"{mark} " in text for text in holders[mark])
+            separator = f" {mark} " if 2 * spaced > len(holders[mark]) else mark + " " * trailing
+            if known_paths or are_paths(texts, separator):
+                return separator
+    is_tight = not any(map(_cutter(SPACED).search, angled)) and any(map(_cutter(TIGHT).search, angled))
+    return TIGHT if is_tight and all(all(split(text, TIGHT)) for text in angled) else SPACED
+
+
+def are_paths(texts: Iterable[str], separator: str) -> bool:
+    """Tell whether labels branch like a tree at a separator, as free text and lists of tags do not."""
+    distinct = sorted(set(texts))
+    paths = [split(text, separator) for text in distinct[:: len(distinct) // 5000 + 1]]
+    long = [path for path in paths if len(path) > 1 and all(path)]
+    if not long or ">" in separator:
+        return bool(long) and 10 * len(long) >= len(paths)
+    roots = Counter(path[0] for path in paths)
+    if 4 * sum(any(name in roots for name in path[1:] if name != path[0]) for path in long) > len(long):
+        return False
+    branching = {path[0] for path in long if roots[path[0]] > 1 or _RANK_PREFIX.match(path[0])}
+    in_tree = sum(path[0] in branching or (len(path) > 2 and ";" not in separator) for path in paths)
+    return 2 * in_tree > len(paths)
+
+
+@cache
+def _cutter(separator: str) -> re.Pattern[str]:
+    mark = re.escape(separator.strip())
+    return re.compile(rf"(?<!\S){mark}(?!\S)" if separator[0] == " " else rf"(?<!\\){mark}")
 
 
 def split(key: Key, separator: str = SPACED) -> Sequence[str]:
-    r"""Return the names along a path. Within a name, ``\>`` stands for ``>``.
+    r"""Return the names along a path. Within a name, a backslash protects the separator.
 
-    >>> split(r"Luggage > Weight \> 5 kg")
-    ['Luggage', 'Weight > 5 kg']
+    >>> split(r"Luggage > Weight \> 5 kg"), split("k__Bacteria; p__Firmicutes; c__;", ";")
+    (['Luggage', 'Weight > 5 kg'], ['k__Bacteria', 'p__Firmicutes'])
+    """
+    if not isinstance(key, str) or not separator:
+        return [key] if isinstance(key, str) else key
+    mark = separator.strip()
+    names = [name.strip().replace("\\" + mark, mark) for name in _cutter(separator).split(key)]
+    if mark != ">":  # It may also open or close a path.
+        while len(names) > 1 and (not names[-1] or _RANK_PREFIX.fullmatch(names[-1])):
+            names.pop()
+        del names[: len(names) > 1 and not names[0]]
+    return names
+
+
+def parent_and_name(key: Key, separator: str) -> tuple[Key, str]:
+    """Cut the last name off a path, so that siblings can share the work on their parent's.
+
+    The parent's is empty where the path needs the whole of ``split``.
     """
     if not isinstance(key, str):
-        return key
-    names = key.split(separator)
-    if key.count(">") == len(names) - 1 and "\\" not in key:
-        return [name.strip() for name in names]
-    return [name.strip().replace("\\>", ">") for name in _SEPARATORS[separator].split(key)]
-
-
-def escape(name: str, separator: str = SPACED) -> str:
-    """Write a name so that ``split`` does not cut it."""
-    return _NEEDS_ESCAPE[separator].sub(r"\\>", name) if ">" in name else name
+        return key[:-1], key[-1]
+    stem, _, name = key.rpartition(separator or key)
+    plain = name and separator.strip() not in name and "\\" not in key and not name.endswith("__")
+    return stem if plain else "", name.strip()
 
 
 def join(names: Iterable[str], separator: str = SPACED) -> str:
-    """Write a path as text."""
-    return separator.join(escape(name, separator) for name in names)
-
-
-def all_integers(labels: Iterable[Any]) -> bool:
-    """Tell labels that were all given as integers, and should come back as such."""
-    return all(isinstance(label, Integral) and not isinstance(label, bool) for label in labels)
+    """Write a path as text, so that ``split`` gives the same names."""
+    mark = separator.strip()
+    cuts = rf"{_cutter(separator).pattern}|(?<=\\){re.escape(mark)}" if mark else ""
+    return separator.join(re.sub(cuts, r"\\\g<0>", name) if mark and mark in name else name for name in names)

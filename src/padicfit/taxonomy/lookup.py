@@ -1,11 +1,14 @@
 """From a label to its node, and from a node to a label that means it alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from padicfit.arithmetic.exact import quoted
-from padicfit.taxonomy.labels import SPACED, TIGHT, Key, Label, escape, join, split
+from padicfit.taxonomy.build import Nodes
+from padicfit.taxonomy.labels import MARKS, SPACED, TIGHT, Key, Label, join, parent_and_name, split
+from padicfit.taxonomy.prefixes import CodeIndex
 from padicfit.trees.forest import NO_NODE
 
 FORMS = ("tuple", "text", "id", "name")
@@ -23,20 +26,34 @@ class Place(NamedTuple):
 class Lookup:
     """The indexes of a taxonomy, each built when it is first needed."""
 
-    def __init__(
-        self, parents: list[int], names: list[str], ids: list[str] | None, prefixes: str | None
-    ) -> None:
-        self.parents, self.names, self.ids, self.prefixes = parents, names, ids, prefixes
+    def __init__(self, nodes: Nodes) -> None:
+        self.nodes, self.parents, self.names, self.ids = nodes, nodes.parents, nodes.names, nodes.ids
+        self._spellings = dict(nodes.spellings)
         self._stems: dict[Key, int] = {}
         self._texts: dict[tuple[int, str], str] = {}
 
     @cached_property
-    def _by_id(self) -> dict[str, int]:
-        return {id: node for node, id in enumerate(self.ids or ()) if id}
+    def by_id(self) -> dict[str, int]:
+        """The node of every id."""
+        aliases = {id: node for node, id in self.nodes.aliases}
+        return aliases | {id: node for node, id in enumerate(self.ids or ()) if id}
+
+    @cached_property
+    def _by_code(self) -> CodeIndex | None:
+        return self.nodes.scheme and CodeIndex(self.nodes.scheme, self.ids or ())
 
     @cached_property
     def _by_name(self) -> dict[str, int]:
-        return _index(self.names)
+        index = _index(self.names)
+        if self.nodes.scheme:  # A group with one member often gives it its title, and both mean the member.
+            namesakes: dict[str, list[int]] = {}
+            for node, name in enumerate(self.names):
+                if index[name] == _SEVERAL:
+                    namesakes.setdefault(name, []).append(node)
+            for name, nodes in namesakes.items():
+                if all(self.parents[child] == parent for parent, child in pairwise(nodes)):
+                    index[name] = nodes[-1]
+        return index
 
     @cached_property
     def _by_parent(self) -> dict[tuple[int, str], int]:
@@ -50,7 +67,7 @@ class Lookup:
     def _roots(self) -> dict[str, int]:
         roots = [node for node, parent in enumerate(self.parents) if parent == NO_NODE]
         index = _index([self.names[root] for root in roots])
-        return {name: place if place == _SEVERAL else roots[place] for name, place in index.items()}
+        return {name: roots[place] for name, place in index.items() if place != _SEVERAL}
 
     def lineage(self, node: int) -> list[int]:
         """Return the nodes from a root down to this one."""
@@ -61,28 +78,22 @@ class Lookup:
         return nodes[::-1]
 
     def find(self, key: Key, bare_names: bool = True) -> Place:
-        """Follow a label as far as it goes. Text is tried as an id, a path from a root, then a bare name."""
+        """Follow a label as far as it goes. Text is tried as an id, a path, a bare name, then a code."""
         if isinstance(key, tuple):
-            return Place(*self._descend(key), "tuple")
-        if key in self._by_id:
-            return Place(self._by_id[key], (), "id")
-        if ">" not in key:
-            if (root := self._roots.get(key, _SEVERAL)) != _SEVERAL:
-                return Place(root, (), "text")
-            path = Place(NO_NODE, (key,), "text")
-        else:
-            path = self._by_text(key)
-        if bare_names and path.unknown and key in self._by_name:
+            return self._descend(key)._replace(form="tuple")
+        if key in self.by_id:
+            return Place(self.by_id[key], (), "id")
+        if ">" not in key and key in self._roots:
+            return Place(self._roots[key], (), "text")
+        path = self._by_text(key) if ">" in key else None
+        if bare_names and (path is None or path.unknown) and key in self._by_name:
             if self._by_name[key] == _SEVERAL:
-                raise self._ambiguous(key, lambda node: True)
+                raise self._ambiguous(key, range(len(self.names)))
             return Place(self._by_name[key], (), "name")
-        if ">" not in key and (other := self._child(NO_NODE, key)) is not None and other != _SEVERAL:
-            return Place(other, (), "text")
-        if self.prefixes and path.node == NO_NODE:
-            cuts = [k for k in range(len(key) - 1, 0, -1) if self.prefixes == "codes" or key[k] == "."]
-            return Place(
-                next((self._by_id[key[:k]] for k in cuts if key[:k] in self._by_id), NO_NODE), (key,), "id"
-            )
+        path = path or self._by_text(key)
+        if self._by_code and path.node == NO_NODE:
+            node, known = self._by_code.find(key)
+            return Place(node, () if known else (key,), "id")
         return path
 
     def exactly(self, key: Key) -> int:
@@ -100,12 +111,15 @@ class Lookup:
             message += f": {quoted(self.names[place.node])} has no child {quoted(name)}"
         folded = name.casefold()
         alike = [other for other in self._by_name if other != name and other.casefold() == folded]
+        alike += ["0" + name] * ("0" + name in self.by_id)
         return ValueError(message + (f"; it does have {quoted(alike[0])}" if alike else ""))
 
-    def label(self, node: int, form: str, separator: str = SPACED) -> Label:
+    def label(self, node: int, form: str, separator: str | None = None) -> Label:
         """Write a node in a form, or in the first other form that leads back to it."""
         if form not in FORMS:
             raise ValueError(f"form must be one of {FORMS}, got {form!r}")
+        if node in self._spellings and form == self.nodes.form and separator in (None, self.nodes.separator):
+            return self._spellings[node]
         id, name = self.ids[node] if self.ids else "", self.names[node]
         if form == "id" and id:
             return id
@@ -113,7 +127,7 @@ class Lookup:
             return name
         if id and (form == "name" or (self._has_twins and not self._leads_to(self.path(node), node))):
             return id
-        if form != "tuple" and self._by_id.get(text := self.text(node, separator), node) == node:
+        if form != "tuple" and self.by_id.get(text := self.text(node, separator), node) == node:
             return text
         return self.path(node)
 
@@ -121,9 +135,10 @@ class Lookup:
         """Return the names from a root down to a node."""
         return tuple(map(self.names.__getitem__, self.lineage(node)))
 
-    def text(self, node: int, separator: str = SPACED) -> str:
-        """Write a node's path. Its parent's is kept for its siblings."""
-        parent, name = self.parents[node], escape(self.names[node], separator)
+    def text(self, node: int, separator: str | None = None) -> str:
+        """Write a node's path, by default with the source's separator. Its parent's is kept for its siblings."""
+        separator = self.nodes.separator if separator is None else separator
+        parent, name = self.parents[node], join([self.names[node]], separator)
         if parent == NO_NODE:
             return name
         if (stem := self._texts.get((parent, separator))) is None:
@@ -142,45 +157,40 @@ class Lookup:
         return place.node == node and not place.unknown
 
     def _by_text(self, text: str) -> Place:
-        stem, _, last = text.rpartition(SPACED)
-        plain = stem and ">" not in last and last == last.strip()
-        if plain and (parent := self._stems.get(stem)) is not None:
-            node = self._child(parent, last)
-            if node != _SEVERAL:
-                return Place(parent, (last,), "text") if node is None else Place(node, (), "text")
-        node, unknown = self._descend(split(text))
-        if plain and len(unknown) < 2:
-            self._stems[stem] = (
-                node if unknown else self.parents[node]
-            )  # Siblings need no walk from the root.
-        elif unknown and ">" in unknown[0]:
-            tight = self._descend(split(text, TIGHT))
-            if len(self.lineage(tight[0])) > len(self.lineage(node)):
-                node, unknown = tight
-        return Place(node, unknown, "text")
+        """Follow a path at the source's separator, or at another that leads further and past a root."""
+        own = self.nodes.separator
+        stem, name = parent_and_name(text, own)
+        if stem in self._stems:  # Siblings need no walk from the root.
+            return self._descend([name], self._stems[stem])
+        place = self._descend(split(text, own))
+        if stem and len(place.unknown) < 2:
+            self._stems[stem] = place.node if place.unknown else self.parents[place.node]
+        elif place.unknown and own:
+            for mark in filter(place.unknown[0].__contains__, (TIGHT, *MARKS)):
+                for other in (self._descend(split(text, cut)) for cut in (f" {mark} ", mark)):
+                    if len(self.lineage(other.node)) > max(len(self.lineage(place.node)), mark != TIGHT):
+                        place = other
+        return place
 
-    def _child(self, parent: int, name: str) -> int | None:
-        """Find a child as it is spelt, or else in another letter case if only one matches."""
-        if (child := self._by_parent.get((parent, name))) is not None:
-            return child
-        child = self._by_parent_in_any_case.get((parent, name.casefold()))
-        return None if child == _SEVERAL else child
-
-    def _descend(self, names: Sequence[str]) -> tuple[int, Sequence[str]]:
-        node = NO_NODE
+    def _descend(self, names: Sequence[str], node: int = NO_NODE) -> Place:
+        """Follow names as they are spelt, or else as ids, or in another letter case if only one matches."""
         for depth, name in enumerate(names):
-            child = self._child(node, name)
-            if child is None:
-                return node, names[depth:]
+            child = self._by_parent.get((node, name))
             if child == _SEVERAL:
-                raise self._ambiguous(name, lambda twin, parent=node: self.parents[twin] == parent)  # type: ignore[misc]
+                raise self._ambiguous(name, (k for k, parent in enumerate(self.parents) if parent == node))
+            if child is None:
+                child = self.by_id.get(name)
+                if child is None or self.parents[child] != node:
+                    child = self._by_parent_in_any_case.get((node, name.casefold()), _SEVERAL)
+            if child == _SEVERAL:
+                return Place(node, names[depth:], "text")
             node = child
-        return node, ()
+        return Place(node, (), "text")
 
-    def _ambiguous(self, name: str, wanted: Callable[[int], bool]) -> ValueError:
-        nodes = [node for node, other in enumerate(self.names) if other == name and wanted(node)]
+    def _ambiguous(self, name: str, among: Iterable[int]) -> ValueError:
+        nodes = [node for node in among if self.names[node] == name]
         shown = [
-            quoted(self.text(node), 120)
+            quoted(self.text(node, SPACED), 120)
             + (f" (id {quoted(self.ids[node])})" if self.ids and self.ids[node] else "")
             for node in nodes[:10]
         ]

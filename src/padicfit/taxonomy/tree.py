@@ -1,43 +1,48 @@
 """The public face of a hierarchy: ways to make one, and to turn its labels into codes and back."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import exact_option, quoted
+from padicfit.arithmetic.exact import exact_option, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
-from padicfit.taxonomy import build
-from padicfit.taxonomy.build import Nodes
+from padicfit.base.model_file import parse_model, save
+from padicfit.io.text import read_bytes, source_name
+from padicfit.taxonomy import build, wordnet
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.labels import Label, clean, distinct_keys, key_of, separator_of
-from padicfit.taxonomy.lookup import FORMS
-from padicfit.trees import forest
+from padicfit.taxonomy.files import Columns, file_nodes
+from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of, separator_of
 from padicfit.trees.forest import NO_NODE
 
 FilePath = str | os.PathLike[str]
 
 
-class Taxonomy(Codebook):
+class Taxonomy:
     """A hierarchy of named nodes, each with a p-adic code. It does not change once it is made.
 
     Make one with ``read``, ``from_paths``, ``from_edges``, ``from_codes`` or ``wordnet``. Wherever a label is
-    wanted, give a tuple of names, text such as ``"A > B"``, an id, or a name that only one node has.
+    wanted, give a tuple of names, a path such as ``"A > B"``, an id, or a name that only one node has.
+    ``len`` counts the nodes, ``in`` tests a label, and iteration gives every label, depth first.
 
     Attributes
     ----------
     p : int
         The prime: by default the smallest above the largest number of children.
+    height : int
+        The number of levels.
     several_parents : int
         How many nodes had more than one parent. Each keeps the parent with the longest path from a root,
         and of those the first by name.
     form : {"tuple", "text", "id", "name"}
         How ``decode`` writes a node: in the form that the source used.
     names, ids : list of str
-    parents, depths : array of int
-        The nodes in depth-first order. A root has the parent -1 and the depth 1; ``ids`` may be ``None``.
+        The name and the id of each node, depth first. ``ids`` is ``None`` if the source has none.
+    parents, depths : ndarray of shape (n_nodes,)
+        The position of each node's parent in that order, and its level. A root has -1 and 1.
 
     Examples
     --------
@@ -48,9 +53,19 @@ class Taxonomy(Codebook):
     (Fraction(1, 1), Fraction(1, 3))
     """
 
-    kind: ClassVar[str] = "taxonomy"
+    def __init__(self, codebook: Codebook) -> None:
+        self.codebook, self.p, self.height, self.form = codebook, codebook.p, codebook.height, codebook.form
+        self.names, self.ids = codebook.names, codebook.ids
+        self.parents, self.depths = codebook.parents, codebook.depths
+        self.several_parents, self.kind = codebook.nodes.several_parents, codebook.kind
 
-    # Making one
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "codebook":
+            raise AttributeError(name)
+        return getattr(self.codebook, name)
+
+    def node(self, label: Any) -> int:
+        return self._node(label)
 
     @classmethod
     def read(
@@ -63,47 +78,111 @@ class Taxonomy(Codebook):
         ranks: Sequence[str] | None = None,
         p: int | None = None,
         format: str | None = None,
+        tree: int | None = None,
         **table_options: Any,
     ) -> "Taxonomy":
-        """Read a path list, a table, prefix codes, Newick, OBO or a saved codebook.
+        """Read a list of paths or codes, a table, Newick, OBO, NCBI's dump or a saved codebook.
 
         Parameters
         ----------
+        path : str or path
+            The file. For NCBI's taxonomy, give ``nodes.dmp`` or its folder.
         id, parent, name : str, optional
             Columns of a table. With ``parent``, each row is an edge. Without it, ``name`` may hold paths, or
-            ``id`` prefix codes.
+            ``id`` codes.
         ranks : list of str, optional
             One column for each rank, from the root down.
         p : int, optional
-        format : {"paths", "codes", "outline", "newick", "obo"}, optional
-            Needed only where the file's name and contents leave it open.
+            A prime above the largest number of children. The default is the smallest.
+        format : str, optional
+            "paths", "codes", "outline", "names", "newick", "obo", "ncbi", or the separator of the paths.
+            It is needed only where the file's name and contents leave it open.
+        tree : int, optional
+            Which of several Newick trees to read, from 1.
         **table_options
-            ``sheet``, ``separator`` or ``header=False`` (columns are then c1, c2, ...), for a table.
-        """
-        from padicfit.taxonomy.files import read_taxonomy
+            ``encoding`` for text that is not UTF-8. For a table, also ``sheet``, ``separator``, or
+            ``header=False``, which names the columns c1, c2, ...
 
+        Returns
+        -------
+        Taxonomy
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     file = pathlib.Path(folder, "industries.txt")
+        ...     _ = file.write_text("31-33 Manufacturing\\n311 Food\\n321 Wood\\n")
+        ...     Taxonomy.read(file).path("311")
+        ('Manufacturing', 'Food')
+        """
         p = None if p is None else check_prime(p)
-        columns = {"id": id, "parent": parent, "name": name, "ranks": ranks}
-        return read_taxonomy(path, columns, format, **table_options).with_prime(p)
+        tree = None if tree is None else whole_option("tree", tree, 1, 10**9)
+        if os.path.isfile(dump := os.path.join(path, "nodes.dmp")):
+            path = dump
+        data, source = read_bytes(path), source_name(path)
+        if re.match(rb'\W*\{\s*"', data[:100].replace(b"\0", b"")):
+            if not isinstance(saved := parse_model(data, source), Taxonomy):
+                raise ValueError(f"{source} holds a model, not a taxonomy")
+            return saved.with_prime(p)
+        columns = Columns(id, parent, name, [ranks] if isinstance(ranks, str) else list(ranks or ()))
+        return cls(Codebook.of(file_nodes(data, source, columns, format, tree, **table_options), p))
 
     @classmethod
-    def from_paths(cls, paths: Iterable[Any], *, p: int | None = None) -> Self:
-        """Make a taxonomy of paths, tuples of names or text such as ``"A > B"``, and their ancestors."""
+    def from_paths(cls, paths: Iterable[Any], *, separator: str | None = None, p: int | None = None) -> Self:
+        """Make a taxonomy of paths and their ancestors.
+
+        Parameters
+        ----------
+        paths : iterable of str or of tuple
+            Tuples of names, or text such as ``"A > B"``, ``"A/B"`` or ``"k__Bacteria; p__Firmicutes"``.
+        separator : str, optional
+            What stands between the names. By default the paths show it.
+        p : int, optional
+            A prime above the largest number of children. The default is the smallest.
+
+        Returns
+        -------
+        Taxonomy
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["Home/Kitchen/Pans", "Home/Kitchen/Pots"]).children("Kitchen")
+        ['Home/Kitchen/Pans', 'Home/Kitchen/Pots']
+        """
         if isinstance(paths, str):
             raise ValueError(f"paths must be a list of paths, got the one text {quoted(paths)}")
         keys, _ = distinct_keys(paths, "paths")
-        form = "text" if all(isinstance(key, str) for key in keys) else "tuple"
-        return cls.of(build.nodes_of_paths(keys, separator_of(keys))[0], form, p)
+        return cls(Codebook.of(build.nodes_of_paths(keys, separator or separator_of(keys))[0], p))
 
     @classmethod
     def from_edges(
         cls, edges: Iterable[tuple[Any, Any]], names: Mapping[Any, Any] | None = None, *, p: int | None = None
     ) -> Self:
-        """Make a taxonomy of ``(id, parent's id)`` pairs. A root's parent is ``None``, blank or itself."""
+        """Make a taxonomy of nodes that name their parents.
+
+        Parameters
+        ----------
+        edges : iterable of (id, parent's id)
+            A root's parent is ``None``, blank or itself.
+        names : dict, optional
+            The name of each id. A node without one is named by its id.
+        p : int, optional
+            A prime above the largest number of children. The default is the smallest.
+
+        Returns
+        -------
+        Taxonomy
+
+        Examples
+        --------
+        >>> Taxonomy.from_edges([(1, None), (2, 1)], {1: "tool", 2: "saw"}).path(2)
+        ('tool', 'saw')
+        """
         pairs = [(clean(child), clean(parent)) for child, parent in edges]
         if blank := [row for row, (child, _) in enumerate(pairs) if not child]:
             raise ValueError(f"edges, row {blank[0]}: the id is blank")
-        return cls.of(build.nodes_of_edges(pairs, _cleaned(names)), "id", p)
+        return cls(Codebook.of(build.nodes_of_edges(pairs, _cleaned(names)), p))
 
     @classmethod
     def from_codes(
@@ -114,91 +193,262 @@ class Taxonomy(Codebook):
         outline: bool | None = None,
         p: int | None = None,
     ) -> Self:
-        """Make a taxonomy of prefix codes such as ``A01.1``. In an ``outline``, 1.10 is not under 1.1."""
-        edges = build.edges_of_codes(filter(None, map(clean, codes)), outline)
-        taxonomy = cls.of(build.nodes_of_edges(edges, _cleaned(names)), "id", p)
-        dots_only = outline is not False and all(code.rpartition(".")[0] == parent for code, parent in edges)
-        taxonomy.prefixes = "outline" if dots_only and any(parent for _, parent in edges) else "codes"
-        return taxonomy
+        """Make a taxonomy of classification codes, which spell out their ancestors.
+
+        Parameters
+        ----------
+        codes : iterable of str
+            Such as ``A01.1``, the range ``31-33`` or the padded ``11-1000``. If only leaves are listed, their
+            prefixes become the groups.
+        names : dict, optional
+            The title of each code.
+        outline : bool, optional
+            Whether the groups between dots are numbers, so that 1.10 follows 1.9 and is not under 1.1.
+            By default the codes show it.
+        p : int, optional
+            A prime above the largest number of children. The default is the smallest.
+
+        Returns
+        -------
+        Taxonomy
+
+        Examples
+        --------
+        >>> Taxonomy.from_codes(["01.11", "01.12", "02.10"]).path("0112")
+        ('01', '01.1', '01.12')
+        """
+        listed = list(filter(None, map(clean, codes)))
+        return cls(Codebook.of(build.nodes_of_codes(listed, _cleaned(names), outline), p))
 
     @classmethod
-    def wordnet(cls, folder: FilePath | None = None, *, p: int | None = None) -> "Taxonomy":
-        """Return the nouns of WordNet 3.0, which ship with the package, or those of a database folder."""
-        from padicfit.taxonomy import wordnet
+    def wordnet(cls, folder: FilePath | None = None, *, p: int | None = None) -> Self:
+        """Return the nouns of WordNet, with the codes of the linear paper.
 
-        nodes = wordnet.shipped_nouns() if folder is None else wordnet.read_nouns(folder)
-        return cls()._hold(nodes, "name", p)
+        Parameters
+        ----------
+        folder : str or path, optional
+            A database folder with ``data.noun`` and ``index.noun``. WordNet 3.0 ships with the package.
+        p : int, optional
+            A prime above the largest number of children. The default is the smallest, 409 for WordNet 3.0.
 
-    @classmethod
-    def of(cls, nodes: Nodes, form: str, p: int | None = None) -> Self:
-        """Make a taxonomy of nodes in any order."""
-        return cls.placing(nodes, form, p)[0]
+        Returns
+        -------
+        Taxonomy
 
-    @classmethod
-    def placing(cls, nodes: Nodes, form: str, p: int | None = None) -> tuple[Self, Array]:
-        """Make a taxonomy of nodes in any order; also return the place that each has in it."""
-        if not nodes.names:
-            raise ValueError("a taxonomy needs at least one node")
-        ordered, place = build.arranged(nodes)
-        return cls()._hold(ordered, form, p), place
-
-    # Labels and codes
+        Examples
+        --------
+        >>> Taxonomy.wordnet().path("mammoth.n.01")[-2:]
+        ('elephant.n.01', 'mammoth.n.01')
+        """
+        return cls(Codebook(wordnet.shipped_nouns() if folder is None else wordnet.read_nouns(folder), p))
 
     def encode(self, label: Any) -> int:
-        """Return the code of a node."""
+        """Return the p-adic code of a node: a digit for each node on its path, with the root lowest.
+
+        Parameters
+        ----------
+        label : str, int or tuple of str
+            A node's id, path or name.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["tool > awl", "tool > saw"]).encode("saw")  # 1 + 2 * 3
+        7
+        """
         code = 0
-        for node in reversed(self.lineage(self.node(label))):
-            code = code * self.p + self.digits.item(node)
+        for node in reversed(self.codebook.lineage(self._node(label))):
+            code = code * self.p + self.codebook.digits.item(node)
         return code
 
     def decode(self, code: Any, *, nearest: bool = False, form: str | None = None) -> Label:
-        """Return the label of a code, in the taxonomy's own form or another.
+        """Return the label of a p-adic code.
 
-        A number that is no node is refused; with ``nearest``, it gives its deepest valid ancestor. Where the
-        form asked for would not tell the node from all others, a form that does is used.
+        Parameters
+        ----------
+        code : int, Fraction or str
+            An exact number.
+        nearest : bool, default=False
+            For a number that is no node, give its deepest valid ancestor instead of refusing it.
+        form : {"tuple", "text", "id", "name"}, optional
+            By default, the form of the source. If a form would fit several nodes, another is used.
+
+        Returns
+        -------
+        str or tuple of str
+
+        Examples
+        --------
+        >>> tools = Taxonomy.from_paths(["tool > awl", "tool > saw"])
+        >>> tools.decode(7), tools.decode(7 + 9, nearest=True, form="tuple")
+        ('tool > saw', ('tool', 'saw'))
         """
         number = exact_option("code", code)
-        node, whole = self.node_of_code(number)
+        node, whole = self.codebook.node_of_code(number)
         if node == NO_NODE:
             raise ValueError(f"{short_text(number, self.p)} is no node's code, and lies under no root")
         if not (whole or nearest):
-            ancestor = self.lookup.label(node, self.form)
-            raise ValueError(f"{short_text(number, self.p)} is no node's code; the nearest is {ancestor!r}")
-        return self.lookup.label(node, form or self.form)
+            raise ValueError(
+                f"{short_text(number, self.p)} is no node's code; the nearest is {self._label(node)!r}"
+            )
+        return self.codebook.lookup.label(node, form or self.form)
+
+    @property
+    def codes(self) -> Array:
+        """The p-adic code of every node, depth first, as an exact array of shape (n_nodes,).
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["tool > awl", "tool > saw"]).codes.tolist()
+        [1, 4, 7]
+        """
+        return self.codebook.codes
 
     def path(self, label: Any) -> tuple[str, ...]:
-        """Return the names from a root down to a node."""
-        return self.lookup.path(self.node(label))
+        """Return the names from a root down to a node.
+
+        Parameters
+        ----------
+        label : str, int or tuple of str
+            A node's id, path or name.
+
+        Returns
+        -------
+        tuple of str
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["tool > saw"]).path("saw")
+        ('tool', 'saw')
+        """
+        return self.codebook.lookup.path(self._node(label))
 
     def paths(self) -> list[str]:
-        """Return the path of every node as text, depth first."""
-        return list(map(self.lookup.text, range(len(self))))
+        """Return the path of every node as text, depth first.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths([("tool", "saw")]).paths()
+        ['tool', 'tool > saw']
+        """
+        return [self.codebook.lookup.text(node, SPACED) for node in range(len(self))]
 
     def children(self, label: Any = None) -> list[Label]:
-        """Return a node's children in the order of their digits, or the roots."""
-        node = NO_NODE if label is None else self.node(label)
-        return [self.lookup.label(child, self.form) for child in self.child_nodes(node).tolist()]
+        """Return the children of a node, in the order of their digits.
+
+        Parameters
+        ----------
+        label : str, int or tuple of str, optional
+            A node's id, path or name. Without it, the roots are returned.
+
+        Returns
+        -------
+        list of str or of tuple
+
+        Examples
+        --------
+        >>> goods = Taxonomy.from_paths(["toy", "tool > saw"])
+        >>> goods.children(), goods.children("tool")
+        (['tool', 'toy'], ['tool > saw'])
+        """
+        node = NO_NODE if label is None else self._node(label)
+        return list(map(self._label, self.codebook.child_nodes(node).tolist()))
 
     def shared_depth(self, a: Any, b: Any) -> int:
-        """Return how many nodes the paths of two labels have in common."""
-        return len(set(self.lineage(self.node(a))) & set(self.lineage(self.node(b))))
+        """Return how many nodes two paths have in common.
+
+        Parameters
+        ----------
+        a, b : str, int or tuple of str
+            The id, path or name of each node.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["tool > awl", "tool > saw"]).shared_depth("awl", "saw")
+        1
+        """
+        return len(set(self.codebook.lineage(self._node(a))) & set(self.codebook.lineage(self._node(b))))
 
     def distance(self, a: Any, b: Any, base: Any = None) -> Fraction:
-        """Return ``base**-shared_depth``, or 0 for the same node. The base is p unless given."""
+        """Return ``base**-shared_depth(a, b)``, or 0 for the same node.
+
+        Parameters
+        ----------
+        a, b : str, int or tuple of str
+            The id, path or name of each node.
+        base : int or Fraction, optional
+            The default is p, which gives the p-adic distance between the codes.
+
+        Returns
+        -------
+        Fraction
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["tool > awl", "tool > saw"]).distance("awl", "saw", base=2)
+        Fraction(1, 2)
+        """
         scale = Fraction(check_base(base, self.p))
-        return Fraction(0) if self.node(a) == self.node(b) else scale ** -self.shared_depth(a, b)
+        return Fraction(0) if self._node(a) == self._node(b) else scale ** -self.shared_depth(a, b)
 
-    def node(self, label: Any) -> int:
-        """Return the place of a label, or refuse it."""
-        return self.lookup.exactly(key_of(label))
+    def with_prime(self, p: int | None) -> Self:
+        """Return the same tree with its codes in another prime.
 
-    def __iter__(self) -> Any:
-        """Yield every node's label, depth first."""
-        return (self.lookup.label(node, self.form) for node in range(len(self)))
+        Parameters
+        ----------
+        p : int or None
+            A prime above the largest number of children. ``None`` keeps the present one.
+
+        Returns
+        -------
+        Taxonomy
+
+        Examples
+        --------
+        >>> Taxonomy.from_paths(["tool > awl", "tool > saw"]).with_prime(11).encode("saw")
+        23
+        """
+        return type(self)(self.codebook.with_prime(p))
+
+    def save(self, path: FilePath) -> None:
+        """Save the codebook as JSON, which ``Taxonomy.read`` and ``padicfit.load`` open with the same codes.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. If saving fails, a file already there is left intact.
+
+        Examples
+        --------
+        >>> import os, tempfile
+        >>> tools = Taxonomy.from_paths(["tool > awl", "tool > saw"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tools.save(file := os.path.join(folder, "tools.json"))
+        ...     Taxonomy.read(file) == tools
+        True
+        """
+        save(self, path)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Label]:
+        return map(self._label, range(len(self)))
 
     def __contains__(self, label: Any) -> bool:
         try:
-            self.node(label)
+            self._node(label)
         except ValueError:
             return False
         return True
@@ -207,7 +457,7 @@ class Taxonomy(Codebook):
         return f"<Taxonomy of {len(self):,} nodes, depth {self.height}, p={self.p}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Taxonomy) and (self is other or self.state() == other.state())
+        return isinstance(other, Taxonomy) and self.codebook.state() == other.codebook.state()
 
     def __hash__(self) -> int:
         return hash((len(self), self.p))
@@ -215,41 +465,11 @@ class Taxonomy(Codebook):
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # scikit-learn copies every parameter for every fold.
 
-    # Saving
+    def _node(self, label: Any) -> int:
+        return self.codebook.lookup.exactly(key_of(label))
 
-    def save(self, path: FilePath) -> None:
-        """Save the codebook as JSON. ``Taxonomy.read`` and ``padicfit.load`` open it again."""
-        from padicfit.base.model_file import save
-
-        save(self, path)
-
-    def state(self) -> dict[str, Any]:
-        """Return the nodes depth first, children in the order of their digits, which fixes every code."""
-        return {
-            "p": str(self.p),
-            "form": self.form,
-            "prefixes": self.prefixes,
-            "several_parents": self.several_parents,
-            "depths": self.depths.tolist(),
-            "digits": self.digits.tolist() if self._skips else None,
-            "names": self.names,
-            "ids": self.ids,
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        """Take back what ``state`` returned."""
-        names, ids = state["names"], state["ids"]
-        for texts in (names, names if ids is None else ids):
-            if len(texts) != len(state["depths"]) or set(map(type, texts)) != {str}:
-                raise ValueError("its taxonomy needs one name and one depth for each node")
-        if state["form"] not in FORMS:
-            raise ValueError(f"its taxonomy has the unknown form {state['form']!r}")
-        parents = forest.parents_of_depths(state["depths"])
-        nodes = Nodes(parents, names, ids, int(state["several_parents"]), state["digits"])
-        taxonomy = cls()._hold(nodes, state["form"], int(state["p"]))
-        taxonomy.prefixes = state["prefixes"]
-        return taxonomy
+    def _label(self, node: int) -> Label:
+        return self.codebook.lookup.label(node, self.form)
 
 
 def _cleaned(names: Mapping[Any, Any] | None) -> dict[str, str]:

@@ -56,7 +56,10 @@ def read_nouns(folder: str | os.PathLike[str]) -> Nodes:
     nodes, _ = arranged(nodes_of_edges(edges, {}))
     named = [*nodes.names, ""]
     return nodes._replace(
-        ids=None, digits=[numbers[named[k], named[up]] for k, up in enumerate(nodes.parents)]
+        ids=None,
+        form="name",
+        scheme=None,
+        digits=[numbers[named[k], named[up]] for k, up in enumerate(nodes.parents)],
     )
 
 
