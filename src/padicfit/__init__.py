@@ -11,14 +11,17 @@ if TYPE_CHECKING:
     from padicfit.arithmetic.valuation import valuation as valuation
     from padicfit.base.model_file import load as load
     from padicfit.base.model_file import save as save
+    from padicfit.classifier.estimator import TaxonomyClassifier as TaxonomyClassifier
     from padicfit.inflection.codec import decode_word as decode_word
     from padicfit.inflection.codec import encode_word as encode_word
     from padicfit.inflection.estimator import Inflector as Inflector
+    from padicfit.kmedoids.estimator import PadicKMedoids as PadicKMedoids
     from padicfit.label_rules.estimator import TaxonomyRegressor as TaxonomyRegressor
     from padicfit.linear.estimator import NeighboursRegression as NeighboursRegression
     from padicfit.linear.estimator import PadicLinearRegression as PadicLinearRegression
     from padicfit.linear.estimator import PadicPolynomialRegression as PadicPolynomialRegression
     from padicfit.linear.importance import feature_importance as feature_importance
+    from padicfit.linear.path import alpha_path as alpha_path
     from padicfit.mahler import deinterleave as deinterleave
     from padicfit.mahler import interleave as interleave
     from padicfit.mahler import mahler_approximation as mahler_approximation
@@ -37,7 +40,7 @@ if TYPE_CHECKING:
     from padicfit.theory.polynomials import Polynomial as Polynomial
     from padicfit.van_der_put.estimator import VanDerPutRegression as VanDerPutRegression
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that the command line pays only for what it runs.
 _HOMES = {
@@ -73,6 +76,9 @@ _HOMES = {
     "mahler_interpolant": "mahler",
     "save": "base.model_file",
     "load": "base.model_file",
+    "TaxonomyClassifier": "classifier.estimator",
+    "PadicKMedoids": "kmedoids.estimator",
+    "alpha_path": "linear.path",
 }
 __all__ = list(_HOMES)
 

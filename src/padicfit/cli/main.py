@@ -16,6 +16,8 @@ from padicfit.io.text import printable
 COMMANDS = {
     "fit": "fit a model to a table",
     "predict": "apply a saved model to a table",
+    "evaluate": "score a saved model on a table that has the answers",
+    "cluster": "roll many categories up into a few groups",
     "demo": "run a worked example",
     "encode": "turn a taxonomy's labels into p-adic codes",
     "decode": "turn p-adic codes back into labels",

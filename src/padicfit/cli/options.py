@@ -16,7 +16,7 @@ from padicfit.solver.problem import LOSSES, SOLVERS
 MODELS = ("linear", "polynomial", "mahler", "van-der-put")
 
 # The options that set a model's parameter of the same name. None has a default here, so the model's applies.
-_MODEL_FLAGS = {
+MODEL_FLAGS = {
     "p": "-p",
     "degree": "--degree",
     "basis": "--basis",
@@ -98,7 +98,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
     add = group.add_argument
     add("-p", "--prime", dest="p", type=number, help="the prime; optional when the columns are labels")
-    add("--model", choices=MODELS, help="default: linear, polynomial with --degree, van-der-put for labels")
+    add("--model", choices=MODELS, help="default: linear, polynomial with --degree, a classifier for labels")
     add(
         "--degree",
         type=_degree,
@@ -126,8 +126,8 @@ def model_options(args: argparse.Namespace, default: str = "linear", **defaults:
     name = args.model or ("mahler" if args.basis else "polynomial" if args.degree is not None else default)
     made = model_of(name.replace("-", "_")).options
     accepted = {field.name for field in fields(made)}
-    given = {key: getattr(args, key) for key in _MODEL_FLAGS if getattr(args, key) is not None}
-    if unknown := [_MODEL_FLAGS[key] for key in given if key not in accepted]:
+    given = {key: getattr(args, key) for key in MODEL_FLAGS if getattr(args, key) is not None}
+    if unknown := [MODEL_FLAGS[key] for key in given if key not in accepted]:
         raise ValueError(f"the {name} model has no option {unknown[0]}")
     if len(given.get("beta", ())) == 1:
         given["beta"] = given["beta"][0]
