@@ -44,6 +44,10 @@ class Scaled:
     def shape(self) -> tuple[int, ...]:
         return self.numerators.shape
 
+    @property
+    def ndim(self) -> int:
+        return self.numerators.ndim
+
     def __len__(self) -> int:
         return len(self.numerators)
 
@@ -116,7 +120,7 @@ def side_by_side(columns: Sequence[Scaled]) -> Scaled:
 
 
 def of_arrow_decimals(column: Any) -> Scaled:
-    """Take the digits of an Arrow array of decimals. A gap, or an overflow of 64 bits, is a ``ValueError``."""
+    """Take the digits of an Arrow array of decimals. A gap, or one past 64 bits, is a ``ValueError``."""
     import pyarrow as pa
 
     if not pa.types.is_decimal(column.type) or column.null_count:

@@ -24,6 +24,7 @@ class Fit:
     options: Any  # A private copy, which has been checked.
     features: Features
     target_names: tuple[str, ...] | None = None  # Known where the data came from a file.
+    decimal_target: bool = False  # The file had decimals there, so predictions are written as decimals.
 
     @property
     def kind(self) -> str:

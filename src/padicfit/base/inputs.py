@@ -8,8 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
+from padicfit.arithmetic.scaled import scaled_array
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 
 
@@ -37,7 +39,7 @@ class Features:
             return X
         if missing := [name for name in self.given_names if name not in names]:
             raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
-        return X[self.names]
+        return arrays.select(X, self.names)
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Insist on the number of columns that was fitted."""
@@ -47,34 +49,34 @@ class Features:
                 f"X has {shape[1]} features, but padicfit is expecting {self.count} features as input"
             )
 
-    def matrix(self, X: Any, sparse: bool = False) -> Any:
-        """Return new inputs as an exact matrix. It may be sparse only if that is allowed."""
-        matrix = _exact_matrix(self.select(X), sparse)
+    def matrix(self, X: Any, sparse: bool = False, scaled: bool = False) -> Any:
+        """Return new inputs as an exact matrix. It is ``sparse`` or ``Scaled`` only where that is asked."""
+        matrix = _exact_matrix(self.select(X), sparse, scaled)
         self.check(matrix.shape)
         return matrix
 
 
-def training_matrix(X: Any, sparse: bool = False) -> tuple[Any, Features]:
+def training_matrix(X: Any, sparse: bool = False, scaled: bool = False) -> tuple[Any, Features]:
     """Return the training inputs as an exact matrix, with their columns."""
     column_names(X)  # A repeated name is refused before any work.
-    matrix = _exact_matrix(X, sparse)
+    matrix = _exact_matrix(X, sparse, scaled)
     return matrix, Features.of(X, matrix.shape)
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """Return the names of a frame's columns, if all are text."""
-    if not is_frame(X) or not all(isinstance(name, str) for name in X.columns):
+    if not is_frame(X) or not all(isinstance(name, str) for name in arrays.column_names(X)):
         return None
-    if len(set(names := tuple(X.columns))) < len(names):
+    if len(set(names := tuple(arrays.column_names(X)))) < len(names):
         raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
     return names
 
 
-def exact_target(y: Any, rows: int, several: bool = False) -> Array:
+def exact_target(y: Any, rows: int, several: bool = False, scaled: bool = False) -> Any:
     """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
-    target = exact_array(y, "y")
+    target = (scaled_array if scaled else exact_array)(y, "y")
     if target.ndim == 2 and target.shape[1] == 1 and not several:
         warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")
         target = target[:, 0]
@@ -139,23 +141,10 @@ def _check_shape(shape: tuple[int, ...]) -> None:
     check_limit("the number of columns", shape[1], MAX_COLUMNS)
 
 
-def _exact_matrix(X: Any, sparse: bool) -> Any:
+def _exact_matrix(X: Any, sparse: bool, scaled: bool) -> Any:
     if not is_sparse(X):
-        return exact_array(X, "X")
+        return (scaled_array if scaled else exact_array)(X, "X")
     if not sparse:
         raise TypeError("this model does not take sparse input; pass X.toarray()")
-    from scipy.sparse import csr_array
-
     _check_shape(X.shape)
-    cells = X.tocoo()
-    try:
-        data = exact_array(cells.data, "the stored values of X")
-    except ValueError as error:
-        raise ValueError(f"sparse X must hold 64-bit integers; {error}") from None
-    if data.dtype == object:
-        k = next(k for k, x in enumerate(data) if type(x) is not int or abs(x) >= 2**63)
-        raise ValueError(
-            f"X, row {cells.row[k]}, column {cells.col[k]}: sparse X must hold 64-bit integers; "
-            "scale the column or pass a dense array"
-        )
-    return csr_array((data, (cells.row, cells.col)), shape=X.shape)
+    return arrays.exact_sparse(X)

@@ -138,6 +138,7 @@ def _document(model: Any) -> dict[str, Any]:
         "feature_count": model.features.count,
         "feature_names": model.features.given_names,
         "target_names": model.target_names,
+        "decimal_target": model.decimal_target,
         "parts": {k: _document(v) for k, v in state.items() if _is_saveable(v)},
         "state": {k: v for k, v in state.items() if not _is_saveable(v)},
     }
@@ -204,6 +205,7 @@ def _restored(document: dict[str, Any], version: int, depth: int) -> Any:
         raise ValueError(f"it has {len(names)} names for {count} features")
     state |= {k: _restored(v, version, depth + 1) for k, v in document["parts"].items()}
     common = {"features": Features(count, names), "target_names": _names(document, "target_names")}
+    common["decimal_target"] = document.get("decimal_target") is True
     return model_of(options.kind).fit.from_state(state, options, **common)
 
 

@@ -89,7 +89,7 @@ class Table:
         return self.scaled(list(columns)).exact()
 
     def scaled(self, column: Key | list[Key]) -> Scaled:
-        """Return a column, or a list of columns as a matrix, with decimals as integers over a power of ten."""
+        """Return a column, or a list of columns as a matrix, with decimals over a power of ten."""
         if isinstance(column, list):
             return side_by_side(list(map(self.scaled, column)))
         stored = self.columns[self.find(column)].stored
@@ -155,7 +155,7 @@ class Table:
         return replace(self.take(slice(1, None)), names=self.first_row())
 
     def _numerals(self, column: Key, chosen: Array) -> tuple[Texts, Callable[[int], str]]:
-        """Return the chosen cells of a column as plain numerals, and a function that names the place of each."""
+        """Return the chosen cells of a column as plain numerals, and a function that names their places."""
 
         def place(k: int) -> str:
             return self.place(np.flatnonzero(chosen)[k], column)
@@ -174,8 +174,8 @@ class Table:
                 row for row, x in zip(np.flatnonzero(found.stored), numbers, strict=True) if _rounded(x)
             )
             raise ValueError(
-                f"{self.place(row, column)}: {found.cells[row]} is stored as a float, so it has probably been "
-                "rounded; store the number in full, in a column formatted as text"
+                f"{self.place(row, column)}: {found.cells[row]} is stored as a float, so it has probably "
+                "been rounded; store the number in full, in a column formatted as text"
             ) from None
 
     @cached_property

@@ -79,7 +79,7 @@ def decode_text(data: bytes, source: str = "the file", encoding: str | None = No
         else:
             cure = (
                 "so save the file as UTF-8 or name its encoding: try --encoding windows-1252 for Western "
-                "European text, windows-1250 for Central European, windows-1251 for Cyrillic, shift_jis or gbk"
+                "European text, or else windows-1250, windows-1251 (Cyrillic), shift_jis or gbk"
             )
         name = error.encoding.upper() if error.encoding.startswith("utf") else encoding
         raise ValueError(f"{source}, line {line}: the text is not {name}, {cure}") from None

@@ -122,7 +122,7 @@ def _texts(row: list[Any]) -> list[str]:
 
 
 def _shown(cell: Any) -> str:
-    """Return a cell's text, with the zeros that a format such as ``0000`` or ``00.00`` adds, but unrounded."""
+    """Return a cell's text, unrounded, with the zeros that a format like ``0000`` or ``00.00`` adds."""
     value = cell.value
     if isinstance(value, str):
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value) if "_x" in value else value

@@ -18,7 +18,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from padicfit.arithmetic.arrays import Array, magnitude, multiply_integers, narrowed, objects
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    magnitude,
+    multiply_integers,
+    narrowed,
+    objects,
+    over_common_denominator,
+)
 from padicfit.arithmetic.exact import number_text
 from padicfit.arithmetic.scaled import Scaled
 from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, matches, rewritten, to_numpy
@@ -102,6 +110,8 @@ def _cell_text(cell: Any) -> str:
 
 def _decimals(column: Scaled) -> Column:
     """Give all the numbers one count of decimal places if 18 digits hold them, and else leave fractions."""
+    if not all_whole(column.numerators) and all(10**17 % x.denominator == 0 for x in column.numerators):
+        column = Scaled(*over_common_denominator(column.numerators))
     column = column.reduced()
     if places := next((k for k in range(18) if 10**k % column.denominator == 0), 0):
         digits = multiply_integers(narrowed(column.numerators), np.array(10**places // column.denominator))

@@ -5,7 +5,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_product, is_sparse
+from padicfit.arithmetic.arrays import Array, exact_product, is_sparse, narrowed, objects
+from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.scaled import Scaled, over_one_denominator, scaled_array
+from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.base.coefficients import CoefficientFit, saved_fields, solved_fields
 from padicfit.base.inputs import check_flag, check_weights, exact_target, training_matrix
 from padicfit.base.options import Model
@@ -28,7 +31,16 @@ class LinearFit(CoefficientFit):
 
     def predict(self, X: Any) -> Array:
         """Return exact predictions, as an object array."""
-        return self.values(self.features.matrix(X, sparse=True))
+        return self.predict_scaled(X).exact().astype(object)
+
+    def predict_scaled(self, X: Any) -> Scaled:
+        """Return the predictions over one denominator, which takes no ``Fraction`` for each row."""
+        X = self.features.matrix(X, sparse=True, scaled=self.options.precision is None)
+        return (
+            X.product(self.coef_.tolist(), self.intercept_)
+            if isinstance(X, Scaled)
+            else Scaled(self.values(X))
+        )
 
     def values(self, terms: Any) -> Array:
         """Return the model's values, given those of its terms."""
@@ -53,7 +65,7 @@ class LinearFit(CoefficientFit):
 def fit_linear(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> LinearFit:
     """Find the affine model of least loss. The options are those of ``PadicLinearRegression``."""
     checked = check_linear(LinearOptions(**options))
-    X, features = training_matrix(X, sparse=True)
+    X, features = training_matrix(X, sparse=True, scaled=True)
     return LinearFit(options=checked, features=features, **fit_terms(X, y, sample_weight, checked))
 
 
@@ -74,13 +86,46 @@ def linear_problem(terms: Any, y: Any, sample_weight: Any, options: LinearOption
 
 
 def fit_terms(terms: Any, y: Any, sample_weight: Any, options: LinearOptions) -> dict[str, Any]:
-    """Solve ``linear_problem``, and return the fields of its fit."""
-    settings, problem = settings_of(options), linear_problem(terms, y, sample_weight, options)
-    return solved_fields(problem, solve(problem, settings), terms.shape[0], terms.shape[1:])
+    """Solve ``linear_problem`` for terms that may be ``Scaled``, and return the fields of its fit."""
+    settings, shift = settings_of(options), 0
+    if is_sparse(terms):
+        problem = linear_problem(terms, y, sample_weight, options)
+    else:
+        problem, shift = _integer_problem(scaled_array(terms), y, sample_weight, options)
+    fields = solved_fields(problem, solve(problem, settings), terms.shape[0], terms.shape[1:])
+    if shift:
+        fields["valuations"] = np.where(
+            (levels := fields["valuations"]) == INFINITE, INFINITE, levels - shift
+        )
+    return fields
 
 
-def _design(terms: Any, options: LinearOptions) -> Any:
-    """Return a new design matrix: the terms, then ones for the intercept."""
+def _integer_problem(
+    terms: Scaled, y: Any, sample_weight: Any, options: LinearOptions
+) -> tuple[Problem, int]:
+    """Pose ``linear_problem`` with each row multiplied by the denominator that the table's decimals share.
+
+    That adds the denominator's valuation, which is returned too, to that of every residual. Heavier
+    weights make up for it, so all coefficients keep their loss.
+    """
+    (rows, width), target = terms.shape, exact_target(y, len(terms), scaled=True)
+    (X, y), denominator = over_one_denominator([terms.reduced(), target.reduced()])
+    shift = scalar_valuation(denominator, options.p)
+    if shift and options.precision is not None:  # This refuses the first value that is not in Z_p.
+        return linear_problem(terms.exact(), target.exact(), sample_weight, options), 0
+    weights = check_weights(sample_weight, rows)
+    if shift and options.loss != "count":
+        factor = [check_base(options.base, options.p) ** shift]
+        weights = (
+            np.repeat(narrowed(objects(factor)), rows)
+            if weights is None
+            else narrowed(exact_product(weights[:, None], factor))
+        )
+    return pose(_design(X, options, denominator), y, weights, options, options.integral, width), shift
+
+
+def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
+    """Return a new design matrix: the terms, then a column of ``one`` for the intercept."""
     rows, width = terms.shape
     if is_sparse(terms):
         from scipy.sparse import csr_array, hstack
@@ -89,7 +134,7 @@ def _design(terms: Any, options: LinearOptions) -> Any:
         if (data := reduced(design.data, options, "X")).dtype != object:  # SciPy holds words alone.
             design.data = data
         return design
-    design = np.ones((rows, width + options.fit_intercept), terms.dtype, order="F")
+    design = np.full((rows, width + options.fit_intercept), one, terms.dtype if one < 2**63 else object, "F")
     design[:, :width] = terms
     return reduced(design, options, "X")
 

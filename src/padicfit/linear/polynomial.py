@@ -8,6 +8,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, magnitude, parts, ratios
 from padicfit.arithmetic.exact import whole_option
+from padicfit.arithmetic.scaled import Scaled
 from padicfit.base.inputs import training_matrix
 from padicfit.base.options import Model
 from padicfit.base.search import reduced
@@ -30,8 +31,8 @@ class PolynomialOptions(LinearOptions):
 class PolynomialFit(LinearFit):
     """A fitted polynomial."""
 
-    def predict(self, X: Any) -> Array:
-        return self.values(monomials(self.features.matrix(X), self.options))
+    def predict_scaled(self, X: Any) -> Scaled:
+        return Scaled(self.values(monomials(self.features.matrix(X), self.options)))
 
     def term_powers(self) -> list[dict[int, int]]:
         powers: list[dict[int, int]] = []
