@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import time
 from fractions import Fraction
 from itertools import product
 
@@ -16,6 +17,7 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 from padicfit import MahlerRegression, load, norm, save
 from padicfit.mahler import fit as mahler_module
 from padicfit.mahler import interleave, least_norm, mahler_basis, mahler_interpolant
+from padicfit.solver.runtime import watch
 
 
 def planted_series(p, degree, precision, rows, wrong_every=None, seed=0):
@@ -87,7 +89,7 @@ def test_the_fit_stays_in_z_p_where_the_interpolant_does_not():
 
 def test_an_unproven_sum_of_norms_is_said_to_be_so(monkeypatch):
     monkeypatch.setattr(
-        least_norm, "solve", lambda problem, _: problem.solution([1] * problem.design.shape[1], 0)
+        least_norm, "solve", lambda problem, *_: problem.solution([1] * problem.design.shape[1], 0)
     )
     X, y, weights = planted_series(3, 4, 6, 30)
     with pytest.warns(ConvergenceWarning, match="norms"):
@@ -154,6 +156,26 @@ def test_a_saved_model_comes_back_whole(tmp_path, shape):
         load(tmp_path / "model.json")
 
 
+def test_the_miss_probabilities_of_the_targets_add_up(monkeypatch):
+    def solve(problem, settings, _):
+        return problem.solution([0], Fraction(0), miss_probability=settings.miss_probability)
+
+    monkeypatch.setattr(mahler_module, "solve", solve)
+    model = MahlerRegression(3, degree=0).fit([[0], [1]], [[0, 1, 1, 1], [0, 2, 2, 2]])
+    assert model.miss_probability_ == pytest.approx(0.75e-9) and not model.optimal_  # One target is exact.
+
+
+@pytest.mark.filterwarnings("ignore:the fit is not proven")
+def test_the_speed_of_the_clock_decides_nothing(monkeypatch):
+    X, y, _ = planted_series(3, 4, 3, 60, wrong_every=3)
+    Y, states = np.column_stack([y, y[::-1]]), []
+    for pace in (1, 20):
+        monkeypatch.setattr(watch, "monotonic", lambda pace=pace: pace * time.monotonic())
+        model = MahlerRegression(3, degree=[1, 4, 5], precision=3, time_limit=600 * pace).fit(X, Y)
+        states.append(model.fit_.state())
+    assert states[0] == states[1]
+
+
 def test_optima_lists_every_tied_series():
     model = MahlerRegression(5, degree=0).fit([[0], [1]], [1, 2])
     assert sorted(coef.tolist() for coef, _ in model.optima()) == [[1], [2]]
@@ -161,7 +183,7 @@ def test_optima_lists_every_tied_series():
 
 @pytest.mark.parametrize("degree", [2, [0, 2, 5]])
 def test_ctrl_c_keeps_the_best_weights_so_far(monkeypatch, degree):
-    def solve(problem, _):
+    def solve(problem, *_):
         width = problem.design.shape[1]
         return problem.solution([1] * width, Fraction(0), interrupted=width == 3)
 

@@ -16,12 +16,16 @@ from padicfit.arithmetic.arrays import narrowed
 from padicfit.mahler.basis import design_matrix
 from padicfit.solver.local import walk as walk_module
 from padicfit.solver.local.line_draw import draw_step
-from padicfit.solver.local.walk import walk
 from padicfit.solver.problem import Problem, Settings
+from padicfit.solver.runtime.watch import Watch
 from padicfit.trees.trie import sorted_points
 
 DESIGN = np.array([[1, 0], [1, 1], [2, 1], [0, 2], [3, 1]])
 SMALL = Problem(DESIGN, np.array([1, 3, 0, 2, 2]), 2, 2, np.array([1, 2, 1, 1, 1]), precision=2)
+
+
+def walk(problem, settings):
+    return walk_module.walk(problem, settings, Watch(settings.time_limit))
 
 
 @pytest.fixture
@@ -46,7 +50,7 @@ def assert_follows(draws, law):
 
 
 def visited(problem, beta, steps, thinning=1):
-    walker, states = walk_module._Walker(problem, Settings(time_limit=None)), []
+    walker, states = walk_module._Walker(problem, 0, Watch(None)), []
     for _ in range(steps * thinning):
         walker.step(math.log(beta))
         states.append(tuple(walker.state))

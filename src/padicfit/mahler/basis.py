@@ -10,7 +10,7 @@ from typing import Any
 import gmpy2
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, magnitude, narrowed
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, exact_product, magnitude, narrowed
 from padicfit.arithmetic.exact import exact, whole_option
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.residue_ring import multiply_residues
@@ -21,6 +21,7 @@ from padicfit.mahler.memory import OBJECT_BYTES, check_memory
 
 BASES = ("interleaved", "tensor")
 _FEW_CELLS = 20_000  # Below this, Python's integers beat loading a kernel.
+_BLOCK_BYTES = 2**25  # Of the terms that are held at once while a series is summed.
 
 
 def mahler_basis(x: Any, degree: int, p: int, precision: int | None = None) -> Array:
@@ -127,6 +128,22 @@ def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array
     if precision is None and not all_whole(inputs):
         design = elementwise(exact, design)
     return narrowed(design)
+
+
+def series_values(
+    X: Array, weights: Array, degree: int, p: int, precision: int | None, basis: str = "interleaved"
+) -> Array:
+    """Sum one series for each row of weights, at each row of X, a block of rows at a time."""
+    inputs = basis_inputs(X, degree, p, precision, basis)
+    row_bytes = weights.shape[1] * cell_bytes(inputs, degree, p, precision)
+    check_memory(f"a row of {weights.shape[1]:,} terms", row_bytes)
+    step = max(_BLOCK_BYTES // row_bytes, 1)
+    values = np.empty((len(X), len(weights)), object)
+    for start in range(0, len(X), step):
+        terms = terms_at(inputs[start : start + step], degree, p, precision)
+        for target, series in enumerate(weights.tolist()):
+            values[start : start + step, target] = exact_product(terms, series)
+    return values if precision is None else values % p**precision
 
 
 def _binomials(z: Array, degree: int, p: int, precision: int | None) -> Array:

@@ -1,11 +1,10 @@
 """Binomial coefficients modulo a prime power, in words."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Modulus, multiply_mod
-from padicfit.compiled import kernel
+from padicfit.compiled import kernel, trailing_zeros
 
 _BLOCK = 2048  # Rows whose state stays in the cache.
 
@@ -29,7 +28,7 @@ def fill_binomials(
                 if factor <= 0:
                     column[i] = 0
                 elif p == 2:  # Products may wrap, since the modulus divides 2**64.
-                    zeros: int = trailing_zeros(factor)  # type: ignore[call-arg]
+                    zeros = trailing_zeros(factor)
                     units[i] *= (factor >> zeros) * inverse
                     levels[i] = level + zeros
                     column[i] = units[i] * powers[level + zeros] & (modulus[0] - 1)

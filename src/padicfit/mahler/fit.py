@@ -1,6 +1,7 @@
 """Mahler regression (the Mahler paper, (12)): a sum of binomials, with weights in Z_p."""
 
 import math
+from contextlib import closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Integral, Real
@@ -25,14 +26,16 @@ from padicfit.mahler.basis import (
     check_fit_size,
     degree_ladder,
     design_matrix,
+    series_values,
     tensor_terms,
     term_count,
 )
 from padicfit.mahler.least_norm import least_norm, norm_sum
-from padicfit.mahler.series import series_values
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
+
+TRIAL_WORK = 2e9  # For each target at a trial degree, beyond one elimination. A trial needs no proof.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -114,6 +117,10 @@ class _Rows(NamedTuple):
     targets: Array
     weights: Array | None
 
+    def weighted(self) -> Array:
+        """Return the rows whose weight is not 0."""
+        return np.arange(len(self.X)) if self.weights is None else np.flatnonzero(self.weights)
+
     def take(self, rows: Array) -> "_Rows":
         return _Rows(self.X[rows], self.targets[rows], None if self.weights is None else self.weights[rows])
 
@@ -131,7 +138,6 @@ def fit_mahler(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Mah
     """Find the series of least loss for each target. The options are those of ``MahlerRegression``."""
     checked = _checked(MahlerOptions(**options))
     settings = settings_of(checked)
-    clock = Watch(settings.time_limit)
     X, features = training_matrix(X)
     check_integral(X, checked.p, "X", "the Mahler basis")
     y = exact_target(y, len(X), several=True)
@@ -139,20 +145,30 @@ def fit_mahler(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Mah
         raise ValueError(f"y must have at least one target, got shape {y.shape}")
     check_integral(y, checked.p, "y", "a Mahler series")
     rows = _Rows(X, y.reshape(len(X), -1), check_weights(sample_weight, len(X)))
-    choice = None if isinstance(checked.degree, Integral) else _chosen_degree(rows, checked, settings)
-    degree = int(checked.degree) if choice is None else choice.degree
-    settings = replace(settings, time_limit=clock.left())
-    problem, solutions, bounds = _solved(rows, degree, checked, settings, choice)
+    settings = replace(settings, miss_probability=settings.miss_probability / rows.targets.shape[1])
+    with closing(Watch(settings.time_limit, settings.verbose)) as watch:
+        fixed = isinstance(checked.degree, Integral)
+        choice = None if fixed else _chosen_degree(rows, checked, settings, watch)
+        degree = int(checked.degree) if choice is None else choice.degree
+        problems = _problems(rows, degree, checked)
+        solutions = _solved(problems, settings, watch, choice)
+        bounds: list[Fraction | None] = [None] * len(problems)
+        exact_fits = [target for target, solution in enumerate(solutions) if not solution.loss]
+        if exact_fits and (deciding := _deciding_rows(rows, degree, checked)) is not None:
+            for turn, part in watch.turns(len(exact_fits)):
+                if not any(solution.interrupted for solution in solutions):
+                    k = exact_fits[turn]
+                    solutions[k], bounds[k] = least_norm(problems[k], solutions[k], deciding, settings, part)
 
     joined = _joined(solutions, checked.loss)
     levels = np.stack([solution.valuations[: len(X)] for solution in solutions], axis=-1)
-    fields = solved_fields(problem, joined, len(X), (*y.shape[1:], len(solutions[0].coef)))
+    fields = solved_fields(problems[0], joined, len(X), (*y.shape[1:], len(solutions[0].coef)))
     fields["valuations"] = levels.reshape(y.shape)
     return MahlerFit(
         options=checked,
         features=features,
         degree_=degree,
-        norm_sum_=norm_sum(problem, objects(joined.coef)),
+        norm_sum_=norm_sum(problems[0], objects(joined.coef)),
         norm_bound_=sum(filter(None, bounds), Fraction(0)) if None not in bounds else None,
         validation_losses={} if choice is None else choice.losses,
         **fields,
@@ -179,51 +195,48 @@ def _series(degree: int, options: MahlerOptions) -> tuple[int, int, int | None, 
     return degree, options.p, options.precision, options.basis
 
 
+def _problems(rows: _Rows, degree: int, options: MahlerOptions) -> list[Problem]:
+    """Pose the fit of each target. They share one design."""
+    check_fit_size(rows.X, *_series(degree, options))
+    design = design_matrix(rows.X, *_series(degree, options))
+    first = pose(design, rows.targets[:, 0], rows.weights, options, True, design.shape[1])
+    targets = (np.concatenate([reduced(y, options, "y"), first.target[len(y) :]]) for y in rows.targets.T)
+    return [replace(first, target=target) for target in targets]
+
+
 def _solved(
-    rows: _Rows, degree: int, options: MahlerOptions, settings: Settings, choice: _Choice | None = None
-) -> tuple[Problem, list[Solution], list[Fraction | None]]:
-    """Fit each target in its share of the time, with a bound on its sum of norms if that is minimised."""
-    (X, targets, weights), series = rows, _series(degree, options)
-    check_fit_size(X, *series)
-    clock, design = Watch(settings.time_limit), design_matrix(X, *series)
-    first = pose(design, targets[:, 0], weights, options, True, design.shape[1])
-    solutions: list[Solution] = []
-    bounds: list[Fraction | None] = []
-    for done, column in enumerate(targets.T):
-        target = np.concatenate([reduced(column, options, "y"), first.target[len(X) :]])
-        problem, share = replace(first, target=target), Watch(clock.left(targets.shape[1] - done))
-        rival = [0] * design.shape[1] if choice is None else choice.coef[done].tolist()
-        if (solutions and solutions[-1].interrupted) or (choice is not None and choice.interrupted):
-            solution = problem.solution(rival, Fraction(0), interrupted=True)
+    problems: list[Problem], settings: Settings, watch: Watch, choice: _Choice | None = None
+) -> list[Solution]:
+    """Solve the problems in turns. None ends worse than the weights that the choice of degree found."""
+    solutions: dict[int, Solution] = {}
+    interrupted = choice is not None and choice.interrupted
+    for k, part in watch.turns(len(problems)):
+        problem = problems[k]
+        if interrupted:
+            found = problem.solution([0] * problem.width, Fraction(0), interrupted=True)
         else:
-            solution = solve(problem, replace(settings, time_limit=share.left()))
-            if choice is not None and not solution.optimal and problem.loss_of(rival) < solution.loss:
-                solution = problem.solution(rival, solution.lower_bound, interrupted=solution.interrupted)
-        bound, deciding = None, None if solution.loss else _deciding_rows(rows, series, len(solution.coef))
-        if deciding is not None and not solution.interrupted:
-            solution, bound = least_norm(
-                problem, solution, deciding, replace(settings, time_limit=share.left())
-            )
-        solutions.append(solution)
-        bounds.append(bound)
-    return first, solutions, bounds
+            found = solve(problem, settings, part)
+        if choice is not None and not found.optimal:
+            found = found.combined(problem.solution(choice.coef[k].tolist(), Fraction(0)))
+        solutions[k], interrupted = found.combined(solutions.get(k, found)), found.interrupted
+    return list(solutions.values())
 
 
-def _deciding_rows(rows: _Rows, series: tuple[int, int, int | None, str], terms: int) -> Array | None:
+def _deciding_rows(rows: _Rows, degree: int, options: MahlerOptions) -> Array | None:
     """Return one row for each distinct input of some weight, if they are fewer than the terms."""
-    live = np.arange(len(rows.X)) if rows.weights is None else np.flatnonzero(rows.weights)
+    live, terms = rows.weighted(), term_count(rows.X.shape[1], degree, options.basis)
+    points = basis_inputs(rows.X[live], *_series(degree, options))
     first: dict[tuple[Exact, ...], int] = {}
-    for row, point in zip(live.tolist(), basis_inputs(rows.X[live], *series).tolist(), strict=True):
+    for row, point in zip(live.tolist(), points.tolist(), strict=True):
         first.setdefault(tuple(point), row)
         if len(first) == terms:
             return None
     return np.array(list(first.values()))
 
 
-def _chosen_degree(rows: _Rows, options: MahlerOptions, settings: Settings) -> _Choice:
+def _chosen_degree(rows: _Rows, options: MahlerOptions, settings: Settings, watch: Watch) -> _Choice:
     """Fit each degree on part of the rows, and choose the lowest that is best on the rest."""
-    live = np.arange(len(rows.X)) if rows.weights is None else np.flatnonzero(rows.weights)
-    if len(live) < 2:
+    if len(live := rows.weighted()) < 2:
         raise ValueError("choosing the degree needs at least 2 rows of some weight, but got 1 sample")
     live = np.random.default_rng(settings.seed).permutation(live)
     cut = min(math.ceil(len(live) * options.validation_fraction), len(live) - 1)
@@ -233,25 +246,30 @@ def _chosen_degree(rows: _Rows, options: MahlerOptions, settings: Settings) -> _
     else:
         degrees = sorted(set(map(int, options.degree)))
         check_fit_size(rows.X, *_series(degrees[-1], options))
-    clock, results = Watch(settings.time_limit), []
-    for done, degree in enumerate(degrees):
-        share = replace(settings, time_limit=clock.left(len(degrees) - done + 1))
-        fits = _solved(kept, degree, options, share)[1]
+    results = []
+    for degree in degrees:
+        problems = _problems(kept, degree, options)
+        work = len(problems) * (TRIAL_WORK + len(kept.X) * problems[0].width ** 2)
+        fits = _solved(problems, settings, watch.part(work, quiet=True))
+        interrupted = any(fit.interrupted for fit in fits)
         coef = np.stack([objects(fit.coef) for fit in fits])
         values = series_values(held.X, coef, *_series(degree, options))
         loss = mean_loss(options, values, held.targets, held.weights)
         while automatic and degree and not coef[:, term_count(inputs, degree - 1, options.basis) :].any():
             degree -= 1  # The series ends between two rungs of the ladder.
         results.append((loss, degree, coef[:, : term_count(inputs, degree, options.basis)]))
-        if fits[-1].interrupted or (automatic and not loss):
+        if interrupted or watch.expired() or (automatic and not loss):
             break
     results.sort(key=lambda result: result[:2])
     losses = {degree: loss for loss, degree, _ in reversed(results)}
-    return _Choice(*results[0][1:], dict(sorted(losses.items())), fits[-1].interrupted)
+    return _Choice(*results[0][1:], dict(sorted(losses.items())), interrupted)
 
 
 def _joined(solutions: list[Solution], loss: str) -> Solution:
-    """Put the fits of several targets end to end. A row counts as fitted if it is in all of them."""
+    """Put the fits of several targets end to end. A row counts as fitted if it is in all of them.
+
+    A better model is better in some target, so the chances of having missed one add up.
+    """
     combine: Any = max if loss == "max" else sum
     histories = zip(*(solution.history for solution in solutions), strict=False)
     return Solution(
@@ -260,7 +278,7 @@ def _joined(solutions: list[Solution], loss: str) -> Solution:
         combine(solution.lower_bound for solution in solutions),
         np.minimum.reduce([solution.valuations for solution in solutions]),
         solutions[0].rank,
-        solutions[-1].interrupted,
+        any(solution.interrupted for solution in solutions),
         [sum(step, Fraction(0)) / len(solutions) for step in histories],
         min(sum(solution.certificate.miss_probability for solution in solutions), 1.0),
     )

@@ -9,11 +9,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, objects
+from padicfit.arithmetic.arrays import Array, exact_product, objects
 from padicfit.arithmetic.valuation import total_cost, valuations
 from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.dispatch import solve
-from padicfit.solver.local.line_search import exact_coefficients, residuals_of
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
 
@@ -23,15 +22,16 @@ def norm_sum(problem: Problem, coef: Array) -> Fraction:
     return total_cost(valuations(coef, problem.p), problem.base)
 
 
-def least_norm(problem: Problem, fit: Solution, rows: Array, settings: Settings) -> tuple[Solution, Fraction]:
+def least_norm(
+    problem: Problem, fit: Solution, rows: Array, settings: Settings, watch: Watch
+) -> tuple[Solution, Fraction]:
     """Improve a fit of loss 0, which these rows decide. Return it with a lower bound on the sum of norms."""
-    clock, found = Watch(settings.time_limit), None
     # No row's value is larger than the largest weight.
     bound = norm_sum(problem, problem.target[rows][[valuations(problem.target[rows], problem.p).argmin()]])
-    choices, interrupted = [objects(fit.coef)], False
+    choices, found, interrupted = [objects(fit.coef)], None, False
     try:
         found = solution_set(
-            problem.design[rows], problem.target[rows], problem.p, problem.precision, clock.expired
+            problem.design[rows], problem.target[rows], problem.p, problem.precision, watch.expired
         )
         if found is not None:
             choices.insert(0, found.point.astype(object))
@@ -44,8 +44,8 @@ def least_norm(problem: Problem, fit: Solution, rows: Array, settings: Settings)
             problem, design=np.asfortranarray(found.kernel), target=found.point, weights=None, loss="sum"
         )
         solver = "auto" if settings.solver == "walk" else settings.solver
-        best = solve(norms, replace(settings, solver=solver, beta=None, time_limit=clock.left()))
-        choices.append(objects(exact_coefficients(residuals_of(norms, best.coef), None)))
+        best = solve(norms, replace(settings, solver=solver, beta=None), watch.part(quiet=True))
+        choices.append(objects(norms.coefficients(found.point - exact_product(found.kernel, best.coef))))
         bound, interrupted = max(bound, best.lower_bound), best.interrupted
     coef = min(choices, key=lambda choice: norm_sum(problem, choice))
     return problem.solution(

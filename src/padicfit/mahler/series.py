@@ -8,21 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, elementwise, exact_product, narrowed, objects
+from padicfit.arithmetic.arrays import Array, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import Exact, exact, exact_option, number_text, whole_option
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import INFINITE, cost, difference, residues, valuations
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_ROWS
-from padicfit.mahler.basis import basis_inputs, cell_bytes, terms_at
+from padicfit.mahler.basis import series_values
 from padicfit.mahler.interleaving import (
     deinterleave,
     digit_count,
     integral_array,
     optional_precision,
 )
-from padicfit.mahler.memory import check_memory
 
-_BLOCK_BYTES = 2**25  # Of the terms that are held at once while a series is summed.
 _SPARE_DIGITS = 16  # Sampled points have this many digits beyond those that the series can read.
 
 
@@ -53,22 +51,6 @@ def leading_differences(values: Array, modulus: int | None = None) -> Array:
         if modulus is not None:
             table[k:] %= modulus
     return table
-
-
-def series_values(
-    X: Array, weights: Array, degree: int, p: int, precision: int | None, basis: str = "interleaved"
-) -> Array:
-    """Sum one series for each row of weights, at each row of X, a block of rows at a time."""
-    inputs = basis_inputs(X, degree, p, precision, basis)
-    row_bytes = weights.shape[1] * cell_bytes(inputs, degree, p, precision)
-    check_memory(f"a row of {weights.shape[1]:,} terms", row_bytes)
-    step = max(_BLOCK_BYTES // row_bytes, 1)
-    values = np.empty((len(X), len(weights)), object)
-    for start in range(0, len(X), step):
-        terms = terms_at(inputs[start : start + step], degree, p, precision)
-        for target, series in enumerate(weights.tolist()):
-            values[start : start + step, target] = exact_product(terms, series)
-    return values if precision is None else values % p**precision
 
 
 @dataclass(frozen=True, eq=False)

@@ -109,7 +109,7 @@ def _methods(problem: Problem, settings: Settings) -> list[Method]:
 def _by_walk(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
     from padicfit.solver.local.walk import walk
 
-    return walk(problem, settings)
+    return walk(problem, settings, watch)
 
 
 def _by_enumeration(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:

@@ -88,16 +88,15 @@ def fit_ultrametric(
             raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual}")
         return cost(int(level), base)
 
-    def allowed(_: Any) -> bool:
+    def improved(*_: Any) -> None:
         nonlocal has_model
         has_model = True
-        return True
 
     def stopped() -> bool:
         return has_model and time.monotonic() > deadline
 
     loss, best, finished = enumerate_optima(
-        kept_rows, kept_weights, size, zero, allowed=allowed, stopped=stopped
+        kept_rows, kept_weights, size, zero, stopped=stopped, on_improvement=improved
     )
     if not (proven := finished or not loss):
         warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)

@@ -30,23 +30,25 @@ DEFAULT_STEPS = 100
 SMALL_SPACE = 2**22  # States times rows, up to which every state is scored.
 _ROWS_PER_COLUMN = 8  # In the sample of rows to which a basis is fitted.
 _WIDEST_BASIS = 256
+_STEP_WORK = 1e5  # Of a step, and of each digit of a draw along a line, beyond that of the rows.
 _LOG_HOTTEST = 600.0  # Energies are capped short of the largest float.
 
 
-def walk(problem: Problem, settings: Settings) -> Solution:
+def walk(problem: Problem, settings: Settings, watch: Watch) -> Solution:
     """Take one step for each beta of the schedule, and return the best state that was visited."""
-    walker = _Walker(problem, settings)
+    walker = _Walker(problem, settings.seed, watch)
     schedule = walker.default_schedule() if settings.beta is None else log_schedule(settings.beta)
     best: tuple[Exact, ...] = tuple(walker.state)
     least, history, interrupted = walker.loss(), [], False
     try:
         for log_beta in schedule:
-            if walker.stopped() or (settings.beta is None and least == walker.lower_bound):
+            if watch.expired() or (settings.beta is None and least == walker.lower_bound):
                 break
             walker.step(log_beta)
             history.append((loss := walker.loss()) / walker.total_weight)
             if loss < least:
                 best, least = tuple(walker.state), loss
+                watch.improved(loss)
     except KeyboardInterrupt:
         interrupted = True
     return problem.solution(best, walker.lower_bound, history=history, interrupted=interrupted)
@@ -72,11 +74,10 @@ def _log(value: Any) -> float:
 
 
 class _Walker:
-    def __init__(self, problem: Problem, settings: Settings) -> None:
-        if problem.precision is None or problem.loss != "sum":
-            raise ValueError("solver='walk' needs a precision, and loss='sum'")
-        self.problem, self.precision, self.rng = problem, problem.precision, random.Random(settings.seed)
-        self.stopped = Watch(settings.time_limit).expired
+    def __init__(self, problem: Problem, seed: int, watch: Watch) -> None:
+        assert problem.precision is not None
+        self.problem, self.precision, self.watch = problem, problem.precision, watch
+        self.rng = random.Random(seed)
         self.modulus, (rows, width) = problem.p**problem.precision, problem.design.shape
         weights = [1] * rows if problem.weights is None else problem.weights.tolist()
         self.total_weight, self.lightest = sum(weights), min(filter(None, weights))
@@ -103,6 +104,7 @@ class _Walker:
         return self.problem.loss_of_valuations(valuations(self.residuals, self.problem.p))
 
     def step(self, log_beta: float) -> None:
+        self.watch.spend(_STEP_WORK + 10 * len(self.residuals))
         if self.space is not None:
             self.state = self.space.draw(log_beta, self.rng)
             self.residuals = residuals_of(self.problem, self.state.tolist())
@@ -110,8 +112,9 @@ class _Walker:
         levels = np.arange(self.precision) * _log(self.problem.base)
         heat = np.exp(np.minimum(log_beta - levels, _LOG_HOTTEST))
         for moved, direction, rows, slopes in self._lines():
-            if self.stopped():
+            if self.watch.expired():
                 break
+            self.watch.spend(self.precision * (_STEP_WORK + 20 * len(rows)))
             step = self._draw(rows, slopes, heat)
             self.state[moved] = (self.state[moved] + direction * step) % self.modulus
             self.residuals[rows] = stepped(self.residuals[rows], slopes, step, self.modulus)
@@ -139,7 +142,9 @@ class _Walker:
             sample = self.rng.sample(range(height), min(height, _ROWS_PER_COLUMN * width))
             part = problem.design[sample]
             part = part.toarray() if is_sparse(part) else part
-            found = solution_set(part, np.zeros(len(part), np.int64), problem.p, self.precision, self.stopped)
+            found = solution_set(
+                part, np.zeros(len(part), np.int64), problem.p, self.precision, self.watch.expired
+            )
             for direction in () if found is None else found.basis.T.astype(object):
                 yield slice(None), direction, everything, image(problem, direction.tolist())
         elif is_sparse(self.columns):
