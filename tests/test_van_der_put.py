@@ -1,6 +1,9 @@
+import json
+import os
 import pickle
+import random
 from fractions import Fraction
-from itertools import combinations
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,8 @@ from sklearn_checks import Rounding
 
 from padicfit import VanDerPutRegression, load, save
 from padicfit.arithmetic.valuation import cost, scalar_valuation
-from padicfit.van_der_put import balls, pruning
+from padicfit.trees.trie import reduced
+from padicfit.van_der_put import balls, tree
 
 PRIMES = st.sampled_from([2, 3, 5, 409, 2**61 - 1, 2**89 - 1])
 BASES = st.sampled_from([2, Fraction(3, 2), 10**20])
@@ -69,25 +73,108 @@ def test_every_ball_has_a_medoid_and_no_function_does_better(data, p, base, widt
     assert [rule.value for rule in model.explain(unseen)] == model.predict(unseen).tolist()
 
 
-@settings(max_examples=80)
+def best_rule_list(X, y, w, p, base, alpha, max_depth=None):
+    """Try every list of boxes of balls. The last rule that matches applies, and may have any value."""
+    rows = range(len(X))
+    boxes = {frozenset(rows)}
+    for x in zip(*X, strict=True):
+        levels = {scalar_valuation(a - b, p) for a in x for b in x}
+        levels = {level if max_depth is None else min(level, max_depth) for level in levels}
+        balls = {frozenset(i for i in rows if scalar_valuation(x[i] - c, p) >= k) for c in x for k in levels}
+        boxes |= {box & ball for box in boxes for ball in balls}
+    values = {*y, *(t + Fraction(p) ** k for t in y[:2] for k in (-3, 0, 1))}
+
+    @cache
+    def served(some):
+        return min(loss([v] * len(some), [y[i] for i in some], [w[i] for i in some], p, base) for v in values)
+
+    @cache
+    def least(left):
+        last_rules = {box & left for box in boxes} - {frozenset(), left}
+        return min([served(left), *(alpha + served(some) + least(left - some) for some in last_rules)])
+
+    return least(frozenset(rows))
+
+
+def check_against_every_rule_list(X, y, w, p, base, alpha, max_depth=None):
+    model = VanDerPutRegression(p, base=base, alpha=alpha, max_depth=max_depth).fit(X, y, w)
+    best, rules = best_rule_list(X, y, w, p, base, alpha, max_depth), model.rules()
+    assert model.lower_bound_ <= best <= model.loss_
+    assert model.optimal_ or len(X[0]) > 1
+    assert model.loss_ == loss(model.predict(X), y, w, p, base) + alpha * (len(rules) - 1)
+    for rule in rules:
+        rows = [i for i, x in enumerate(X) if matches(rule, x, p)]
+        assert rule.agreement * sum(w[i] for i in rows) == sum(w[i] for i in rows if y[i] == rule.value)
+    return model
+
+
+@pytest.mark.filterwarnings("ignore:the fit is not proven")
+@settings(max_examples=60)
 @given(st.data(), PRIMES, BASES, st.integers(1, 2), st.sampled_from(["1/1000", "1/3", 1, 2, 10**30]))
-def test_pruning_agrees_with_enumeration(data, p, base, width, alpha):
-    X, y, w = draw_rows(data, p, width, 5)
-    everything, *others = VanDerPutRegression(p, base=base).fit(X, y, w).rules(redundant=True)
-
-    def objective(rules):
-        return loss(by_rules(rules, X, p), y, w, p, base) + Fraction(alpha) * (len(rules) - 1)
-
-    best = min(
-        objective([everything, *some]) for k in range(len(others) + 1) for some in combinations(others, k)
-    )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pruning, "_CELLS", data.draw(st.sampled_from([1, 1000])))
-        model = VanDerPutRegression(p, base=base, alpha=alpha).fit(X, y, w)
-    assert model.lower_bound_ <= model.loss_ == best == objective(model.rules())
-    assert model.optimal_ or width > 1
+def test_awkward_numbers_agree_with_every_rule_list(data, p, base, width, alpha):
+    X, y, w = draw_rows(data, p, width, 6)
+    model = check_against_every_rule_list(X, y, w, p, base, Fraction(alpha))
     unseen = X + draw_rows(data, p, width, 4)[0]
     assert model.predict(unseen).tolist() == by_rules(model.rules(), unseen, p)
+
+
+@pytest.mark.filterwarnings("ignore:the fit is not proven")
+def test_small_problems_agree_with_every_rule_list():
+    """Set RULE_LISTS=5000 for a thorough run."""
+    for seed in range(int(os.environ.get("RULE_LISTS", 200))):
+        draw = random.Random(seed)
+        p, rows, width = draw.choice([2, 2, 3, 5]), draw.randint(2, 9), draw.choice([1, 1, 1, 2])
+        inputs, targets = (draw.choice([3, 8, 30]) for _ in range(2))
+        X = [
+            [Fraction(draw.randrange(inputs), draw.choice([1, 1, 1, p])) for _ in range(width)]
+            for _ in range(rows)
+        ]
+        y = [Fraction(draw.randrange(targets), draw.choice([1] * 9 + [p])) for _ in range(rows)]
+        w = [1, *(draw.choice([1, 1, 1, 0, 2, 5, Fraction(1, 2)]) for _ in range(rows - 1))]
+        base, alpha = (
+            draw.choice([p, 2, Fraction(3, 2)]),
+            Fraction(draw.randint(1, 12), draw.choice([4, 7, 16])),
+        )
+        check_against_every_rule_list(X, y, w, p, base, alpha, draw.choice([None, None, 0, 1, 2]))
+
+
+def test_the_default_need_not_be_the_medoid():
+    model = VanDerPutRegression(3, alpha=1).fit([[0], [0], [0], [1], [2]], [0, 0, 0, 1, 1])
+    assert [rule.text for rule in model.rules()] == ["any input -> 1", "x0 = 0 mod 3^1 -> 0"]
+    assert (model.loss_, model.optimal_) == (1, True)
+
+
+def test_a_version_1_file_keeps_its_predictions_and_drops_its_false_proof(tmp_path):
+    balls = {"parent": [-1], "column": [0], "level": [0], "centre": ["0"], "kept": [True], "value": ["0"]}
+    counts = {"support": [5], "weight": ["5"], "agreeing": ["3"], "loss": "2", "lower_bound": "2"}
+    document = {"format": "padicfit", "version": 1, "kind": "van_der_put", "parameters": {"p": 3, "alpha": 1}}
+    document |= {"feature_count": 1, "feature_names": None, "target_names": None, "parts": {}}
+    (path := tmp_path / "old.json").write_text(
+        json.dumps(document | {"state": balls | counts | {"shifts": [0]}})
+    )
+    for _ in range(2):
+        model = load(path)
+        assert (model.predict([[1]]).tolist(), model.loss_, model.lower_bound_) == ([0], 2, 1)
+        save(model, path)
+
+
+@given(st.data(), PRIMES, st.integers(1, 3))
+def test_sliding_down_heavy_paths_finds_the_same_balls(data, p, width):
+    X, y, w = draw_rows(data, p, width, 14)
+    model, unseen = VanDerPutRegression(p).fit(X, y, w), X + draw_rows(data, p, width, 8)[0]
+    stepped = model.explain(unseen)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tree, "_SHALLOW", 0)
+        assert model.explain(unseen) == stepped
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_chain_is_descended_in_few_steps(monkeypatch, width):
+    X = [[2 ** ((k + j) // width) for j in range(width)] for k in range(300)]
+    model, steps = VanDerPutRegression().fit(X, range(300)), []
+    monkeypatch.setattr(tree, "reduced", lambda *arguments: steps.append(1) or reduced(*arguments))
+    assert model.predict(X).tolist() == list(range(300))
+    assert len(steps) < 100
 
 
 @settings(max_examples=30)
@@ -103,11 +190,11 @@ def test_saving_and_the_order_of_rows_change_nothing(tmp_path_factory, data, p, 
 
 
 def test_the_informative_input_is_refined_and_a_row_number_is_not():
-    random = np.random.default_rng(0)
+    draw = np.random.default_rng(0)
     frame = pd.DataFrame(
-        {"row": range(400), "noise": random.integers(0, 5, 400), "kind": random.integers(0, 5, 400)}
+        {"row": range(400), "noise": draw.integers(0, 5, 400), "kind": draw.integers(0, 5, 400)}
     )
-    y = np.where(random.random(400) < 0.3, random.integers(0, 5, 400), frame["kind"] * 3 % 5)
+    y = np.where(draw.random(400) < 0.3, draw.integers(0, 5, 400), frame["kind"] * 3 % 5)
     model = VanDerPutRegression(409, alpha=4).fit(frame, y)
     assert {condition.column for rule in model.rules() for condition in rule.conditions} == {2}
     assert model.predict(frame).tolist() == (frame["kind"] * 3 % 5).tolist()
@@ -121,9 +208,9 @@ def test_a_function_of_two_inputs_is_learnt_for_unseen_rows():
 
 
 def test_cross_validation_prunes_noise():
-    random = np.random.default_rng(2)
-    x = random.integers(0, 10**6, 600)
-    y = np.where(random.random(600) < 0.3, random.integers(0, 100, 600), x % 4)
+    draw = np.random.default_rng(2)
+    x = draw.integers(0, 10**6, 600)
+    y = np.where(draw.random(600) < 0.3, draw.integers(0, 100, 600), x % 4)
     search = GridSearchCV(VanDerPutRegression(), {"alpha": [0, 3]}, cv=3).fit(x[:, None], y)
     assert search.best_estimator_.n_rules_ == 4
     assert len(search.best_estimator_.rules(limit=2)) == 2

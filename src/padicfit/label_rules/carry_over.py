@@ -16,8 +16,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.taxonomy.tree import Taxonomy
-from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked
-from padicfit.van_der_put.balls import run_starts
+from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked, run_starts
 
 _CLEAR_LEAD = 2  # Names by which right must lead wrong, or wrong right. One may match by chance.
 _IGNORED = re.compile(r"s\b|[^\w\n]|_")

@@ -50,6 +50,11 @@ def subtree_sizes(parents: Array, depths: Array) -> Array:
     return sizes[:-1]
 
 
+def run_starts(keys: Array) -> Array:
+    """Return where each run of equal keys begins."""
+    return np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+
+
 def spans(starts: Array, stops: Array) -> Array:
     """Join the ranges ``starts[k]:stops[k]`` into one array."""
     lengths = stops - starts

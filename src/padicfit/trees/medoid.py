@@ -19,7 +19,7 @@ _FEW = 20  # Up to this many rows, comparing every pair is quicker than building
 
 
 class Medoids(NamedTuple):
-    """The best point within each node of a trie. Its loss there is ``cost * unit``."""
+    """Points, such as the best within each node of a trie, and for each a loss of ``cost * unit``."""
 
     point: Array
     cost: Array
@@ -101,6 +101,30 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) 
             np.where(offers == cost[parents], choice[children], 2**63 - 1), starts
         )
     return Medoids(choice % count, cost, unit)
+
+
+def ranked_medoids(gaps: Array, weights: Array, base: Exact) -> Medoids:
+    """Order sorted points so that, for every k, the first k are the best k medoids; the cost is theirs.
+
+    The weights are integers above zero. For each ball that holds one, the medoids save the ball's weight
+    times the drop in distance from the ball around it. So the best k are the ends of the k paths down the
+    trie that cover most. Cut the trie into paths, each ball leading on to its own medoid, and take the best.
+
+    >>> best = ranked_medoids(np.array([2, 0]), np.array([3, 1, 2]), 2)
+    >>> best.point.tolist(), [cost * best.unit for cost in best.cost.tolist()]
+    ([0, 2, 1], [Fraction(9, 4), Fraction(1, 4), Fraction(0, 1)])
+    """
+    trie = build_trie(gaps)
+    best, totals = medoids(trie, weights, base), trie.totals(weights)
+    savings = np.zeros(len(weights), best.cost.dtype)
+    prices, _ = whole_costs([layer.level for layer in trie.layers], base)
+    for layer, price in zip(trie.layers, prices, strict=True):  # The top of each path is written last.
+        alone = totals[layer.children].astype(savings.dtype) * price
+        savings[best.point[layer.children]] = alone - best.cost[layer.children]
+    others = np.argsort(-savings, kind="stable")
+    others = others[others != best.point[-1]]
+    costs = best.cost[-1:] - np.append(0, np.cumsum(savings[others]))
+    return Medoids(np.append(best.point[-1], others), costs, best.unit)
 
 
 def _by_pairs(values: list[Exact], p: int, base: Exact, weights: list[Exact]) -> tuple[Exact, Fraction]:

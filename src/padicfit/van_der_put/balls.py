@@ -5,7 +5,7 @@ Everything here works on the places of numbers in digit order (see ``trie.py``),
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact
+from padicfit.trees.forest import nearest_marked, run_starts
 from padicfit.trees.medoid import medoids, whole_costs
 from padicfit.trees.trie import APART, SharedDigits, build_trie
 
@@ -53,7 +54,7 @@ class Balls:
     column: Array  # The input that is refined.
     level: Array  # The ball fixes that input modulo p**level...
     point: Array  # ...to the digits of this point.
-    value: Array  # The medoid of the ball's targets.
+    value: Array  # As grown, the medoid of the ball's targets.
     support: Array  # Its number of rows.
     weight: Array
     agreeing: Array  # The weight of the rows whose target is the value.
@@ -72,16 +73,8 @@ class Prices:
         self.targets, self.base, self.unit = targets, base, unit / scale
 
     def of(self, tally: Tally, values: Array) -> Array:
-        """Return the cost of each entry, if it is given that value, or each in a row of values."""
-        shape = (-1,) + (1,) * (values.ndim - 1)
-        return self.table[self.targets.ranks(tally.target.reshape(shape), values)] * tally.weight.reshape(
-            shape
-        )
-
-
-def run_starts(keys: Array) -> Array:
-    """Return where each run of equal keys begins."""
-    return np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+        """Return the cost of each entry, if it is given that value."""
+        return self.table[self.targets.ranks(tally.target, values)] * tally.weight
 
 
 def distinct_rows(inputs: list[Array], target: Array, weight: Array) -> Rows:
@@ -125,6 +118,18 @@ def grow(rows: Rows, inputs: list[SharedDigits], prices: Prices, row_weight: int
     bounds = np.cumsum([0, *(len(description[0]) for description in shape)]).tolist()
     value, ends = values[: len(parent)], _joined(leaves)
     return Balls(parent, column, level, point, value, support, weight, np.concatenate(agreeing), bounds, ends)
+
+
+def with_values(balls: Balls, value: Array) -> Balls:
+    """Give the balls other values, and count again the rows that agree with those."""
+    changed = value != balls.value
+    agreeing, nearest = np.where(changed, 0, balls.agreeing), nearest_marked(balls.parent, changed)
+    tally = balls.leaves._replace(ball=nearest[balls.leaves.ball])
+    while len((tally := tally.where(tally.ball >= 0)).ball):
+        agrees = tally.where(tally.target == value[tally.ball])
+        np.add.at(agreeing, agrees.ball, agrees.weight)
+        tally = tally._replace(ball=nearest[balls.parent[tally.ball]])
+    return replace(balls, value=value, agreeing=agreeing)
 
 
 def least_loss(balls: Balls, prices: Prices) -> Fraction:

@@ -1,28 +1,28 @@
 """Models that are constant on p-adic balls. The indicators of those balls are the van der Put basis."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, multiply_integers, narrowed, objects, parts, ratios
 from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import Exact, exact, number_text, ratio, whole_option
+from padicfit.arithmetic.exact import Exact, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import valuations
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
 from padicfit.base.options import Model, Options
 from padicfit.certificate import Certificate
-from padicfit.limits import MAX_DIGITS, MAX_PRECISION, check_limit
-from padicfit.trees.forest import depth_first, nearest_marked
-from padicfit.trees.medoid import whole_weights
-from padicfit.trees.trie import SharedDigits, powers, reduced, sorted_points
-from padicfit.van_der_put.balls import Prices, distinct_rows, grow, least_loss
+from padicfit.limits import MAX_DIGITS, MAX_PRECISION
+from padicfit.trees.forest import depth_first
+from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
+from padicfit.trees.trie import Points, SharedDigits, reduced, sorted_points
+from padicfit.van_der_put.balls import Balls, Prices, distinct_rows, grow, least_loss, with_values
 from padicfit.van_der_put.pruning import prune
+from padicfit.van_der_put.tree import BallTree
 
 
 class Condition(NamedTuple):
@@ -44,20 +44,6 @@ class Rule(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.text}  ({support_text(self.support, self.agreement)})"
-
-
-class BallTree(NamedTuple):
-    """The fitted balls, breadth first, with siblings in the order of their digits. Ball 0 is everything."""
-
-    parent: Array
-    column: Array  # A ball fixes this input, times p**shift,...
-    level: Array  # ...modulo p**level...
-    centre: Array  # ...to this residue.
-    kept: Array  # A ball that is not kept only leads to smaller ones.
-    value: Array
-    support: Array
-    weight: Array
-    agreeing: Array
 
 
 @dataclass(eq=False, repr=False)
@@ -86,25 +72,8 @@ class VanDerPutFit(CertifiedFit):
 
     def apply(self, X: Any) -> Array:
         """Return the smallest kept ball around each row, as an argument for ``rule``."""
-        X, p, tree = self.features.matrix(X), self.options.p, self.tree_
-        columns = {j: _scaled(X[:, j], self.shifts[j], p) for j in np.unique(tree.column[1:]).tolist()}
-        found = np.zeros(len(X), np.int64)
-        rows, ball = np.arange(len(X)), np.zeros(len(X), np.int64)
-        while (refined := self._first_child[ball] > 0).any():
-            rows, ball = rows[refined], ball[refined]
-            first, child = self._first_child[ball], np.zeros(len(rows), np.int64)
-            for j in np.flatnonzero(np.bincount(tree.column[first])).tolist():
-                values, integral = columns[j]
-                at = np.flatnonzero((tree.column[first] == j) & integral[rows])
-                level = tree.level[first[at]]
-                centre = reduced(values[rows[at]], p, level)
-                nearest = np.searchsorted(self._keys[:-1], self._key(ball[at], centre, level))
-                child[at] = np.where(
-                    (tree.parent[nearest] == ball[at]) & (tree.centre[nearest] == centre), nearest, 0
-                )
-            rows, ball = rows[child > 0], child[child > 0]
-            found[rows] = np.where(tree.kept[ball], ball, found[rows])
-        return found
+        X, p = self.features.matrix(X), self.options.p
+        return self.tree_.descend({j: _scaled(X[:, j], self.shifts[j], p) for j in self.tree_.inputs}, len(X))
 
     def explain(self, X: Any) -> list[Rule]:
         """Return the rule that predicts each row."""
@@ -113,11 +82,7 @@ class VanDerPutFit(CertifiedFit):
         return [rules[ball] for ball in balls]
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Rule]:
-        """List the rules, each before the exceptions within it; of those that match a row, the last applies.
-
-        A ball that repeats the value of the kept ball around it is listed only with ``redundant``. With a
-        ``limit``, only so many are listed: those with which most rows agree.
-        """
+        """List the rules, each before the exceptions within it."""
         return [self.rule(ball) for ball in self.listed_balls(redundant, limit)]
 
     def listed_balls(self, redundant: bool = False, limit: int | None = None) -> list[int]:
@@ -143,7 +108,7 @@ class VanDerPutFit(CertifiedFit):
         """Return what a ball asks of each input that it restricts."""
         tree = self.tree_
         found: dict[int, Condition] = {}
-        while ball > 0 and len(found) < self.n_features_in_:
+        while ball > 0 and len(found) < len(tree.inputs):
             if (j := tree.column.item(ball)) not in found:
                 shift = self.shifts[j]
                 centre = ratio(tree.centre.item(ball), self.options.p**shift)
@@ -157,58 +122,24 @@ class VanDerPutFit(CertifiedFit):
         return int(self._changes().sum())
 
     def state(self) -> dict[str, Any]:
-        state = {name: part.tolist() for name, part in self.tree_._asdict().items()}
-        texts = {name: list(map(number_text, state[name])) for name in _NUMBERS}
-        return state | texts | super().state() | {"shifts": self.shifts}
+        return self.tree_.state() | super().state() | {"shifts": self.shifts}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
         options, width = _checked(options), common["features"].count
-        p = options.p
-        fields = {name: narrowed(objects(list(map(exact, state[name])))) for name in _NUMBERS}
-        fields |= {name: np.array(state[name], np.int64) for name in ("parent", "column", "level", "support")}
-        tree = BallTree(**fields, kept=np.array(state["kept"], bool))
-        shifts = [whole_option("a shift", k, 0, 4 * MAX_DIGITS) for k in state["shifts"]]
-        count = len(tree.parent)
-        if not count or any(part.shape != (count,) for part in tree) or len(shifts) != width:
-            raise ValueError("its lists of balls differ in length")
-        check_limit(
-            "the size of a modulus",
-            max(int(tree.level.max()), *shifts) * (p.bit_length() - 1),
-            8 * MAX_DIGITS,
-        )
-        nested = (tree.parent < np.arange(count)) & (np.diff(tree.parent, prepend=-1) >= 0)
-        inner = (tree.parent[1:] >= 0) & (tree.level[1:] > 0)
-        known = (tree.column >= 0) & (tree.column < width) & (tree.level >= 0) & (tree.weight > 0)
-        if not (
-            nested.all() and inner.all() and known.all() and all(map(all_whole, (tree.centre, *tree[-2:])))
-        ):
-            raise ValueError("its balls do not form a tree")
-        if (reduced(tree.centre, p, tree.level) != tree.centre).any():
-            raise ValueError("the centre of a ball is not a residue")
-        return cls(options=options, certificate=saved_certificate(state), tree_=tree, shifts=shifts, **common)
-
-    @cached_property
-    def _keys(self) -> Array:
-        return self._key(self.tree_.parent, self.tree_.centre, np.maximum(self.tree_.level, 1))
-
-    @cached_property
-    def _first_child(self) -> Array:
-        first = np.zeros(len(self.tree_.parent), np.int64)
-        eldest = np.flatnonzero(np.diff(self.tree_.parent)) + 1
-        first[self.tree_.parent[eldest]] = eldest
-        return first
-
-    def _key(self, parent: Array, centre: Array, level: Array) -> Array:
-        """Number a ball by its parent and its last digit."""
-        p = self.options.p
-        digit = narrowed(centre // powers(p, level - 1))
-        return (parent if p * len(self.tree_.parent) < 2**63 else parent.astype(object)) * p + digit
+        most = 8 * MAX_DIGITS // (options.p.bit_length() - 1)
+        if len(shifts := [whole_option("a shift", k, 0, most) for k in state["shifts"]]) != width:
+            raise ValueError("its number of inputs is wrong")
+        tree, certificate = BallTree.from_state(state, options.p, width), saved_certificate(state)
+        if state["version"] == 1 and width == 1 and (alpha := check_alpha(options.alpha)):
+            # Such a fit chose among medoids only. No constant beats it, and any other list pays for a rule.
+            certificate = Certificate(certificate.loss, min(certificate.loss, Fraction(alpha)))
+        return cls(options=options, certificate=certificate, tree_=tree, shifts=shifts, **common)
 
     def _changes(self) -> Array:
         """Mask the kept balls whose value is not that of the kept ball around them."""
         tree = self.tree_
-        around = nearest_marked(tree.parent, tree.kept)[tree.parent]
+        around = tree.nearest_kept[tree.parent]
         return (tree.parent < 0) | (tree.kept & (tree.value != tree.value[around]))
 
 
@@ -222,7 +153,7 @@ def fit_van_der_put(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
     if not weights.all():
         X, y, weights = (part[weights != 0] for part in (X, y, weights))
     shifts = [0 if all_whole(x) else max(-int(valuations(x, p).min()), 0) for x in X.T]
-    columns = [_scaled(X[:, j], shifts[j], p)[0] for j in range(X.shape[1])]
+    columns = [_scaled(X[:, j], shifts[j], p) for j in range(X.shape[1])]
     if checked.max_depth is not None:
         columns = [
             reduced(x, p, np.array([checked.max_depth + k])) for x, k in zip(columns, shifts, strict=True)
@@ -235,10 +166,39 @@ def fit_van_der_put(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
     loss = lower_bound = least_loss(balls, prices) / denominator
     kept = np.ones(len(balls.parent), bool)
     if alpha:
-        kept, objective = prune(balls, prices, Fraction(alpha) * denominator)
-        loss = objective / denominator
-        if len(inputs) == 1:
+        kept, values, objective = prune(balls, targets.gaps, prices, Fraction(alpha) * denominator)
+        balls, loss = with_values(balls, values), objective / denominator
+        if sum(len(x.values) > 1 for x in inputs) <= 1:
             lower_bound = loss
+        else:
+            scaled = _bound(targets, weights, base, alpha * denominator, lower_bound * denominator)
+            lower_bound = scaled / denominator
+    return VanDerPutFit(
+        options=checked,
+        features=features,
+        certificate=Certificate(loss, lower_bound),
+        tree_=_ball_tree(balls, kept, inputs, targets.values, p),
+        shifts=shifts,
+    )
+
+
+def _bound(targets: Points, weights: Array, base: Exact, alpha: Exact, least: Fraction) -> Fraction:
+    """Bound the objective of every rule list, whatever the shapes of its rules.
+
+    With k rules after the first it has k + 1 values. So it loses as much as the best k + 1 medoids of the
+    targets, and as much as ``least``, the loss of the best function of the inputs.
+    """
+    _, costs, unit = ranked_medoids(targets.gaps, point_weights(targets, weights)[0], base)
+
+    def objective(k: int) -> Fraction:
+        return alpha * k + max(costs.item(k) * unit, least)
+
+    # The objective is convex in k, so it is least where it stops falling.
+    return objective(bisect_left(range(len(costs) - 1), True, key=lambda k: objective(k + 1) >= objective(k)))
+
+
+def _ball_tree(balls: Balls, kept: Array, inputs: list[Points], targets: Array, p: int) -> BallTree:
+    """Gather the balls that are kept, and those that lead to them."""
     needed = kept.copy()
     for start, stop in zip(balls.bounds[-2:0:-1], balls.bounds[:1:-1], strict=True):
         needed[balls.parent[start:stop][needed[start:stop]]] = True
@@ -247,32 +207,17 @@ def fit_van_der_put(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
     centre = np.zeros(len(at), np.result_type(*(x.values for x in inputs)))
     for j, x in enumerate(inputs):
         centre[column == j] = x.values[point[column == j]]
-    tree = BallTree(
-        np.append(np.cumsum(needed) - 1, -1)[balls.parent[at]],
-        column,
-        level,
-        reduced(centre, p, level),
-        kept[at],
-        targets.values[balls.value[at]],
-        balls.support[at],
-        balls.weight[at],
-        balls.agreeing[at],
-    )
-    certificate = Certificate(loss, lower_bound)
-    return VanDerPutFit(
-        options=checked, features=features, certificate=certificate, tree_=tree, shifts=shifts
-    )
+    parent, value = np.append(np.cumsum(needed) - 1, -1)[balls.parent[at]], targets[balls.value[at]]
+    counts = balls.support[at], balls.weight[at], balls.agreeing[at]
+    return BallTree(p, parent, column, level, reduced(centre, p, level), kept[at], value, *counts)
 
 
-def _scaled(values: Array, shift: int, p: int) -> tuple[Array, Array]:
-    """Scale a column by the power of p that took its training values into Z_p; mask those now there."""
-    values = narrowed(values)
-    if shift:
-        tops, bottoms = parts(values)
-        values = narrowed(ratios(multiply_integers(tops, narrowed(objects([p**shift]))), bottoms))
-    if all_whole(values):
-        return values, np.ones(len(values), bool)
-    return values, np.array([x.denominator % p != 0 for x in values])
+def _scaled(values: Array, shift: int, p: int) -> Array:
+    """Scale a column by the power of p that took its training values into Z_p."""
+    if not shift:
+        return narrowed(values)
+    tops, bottoms = parts(narrowed(values))
+    return narrowed(ratios(multiply_integers(tops, narrowed(objects([p**shift]))), bottoms))
 
 
 def _checked(options: VanDerPutOptions) -> VanDerPutOptions:
@@ -281,9 +226,6 @@ def _checked(options: VanDerPutOptions) -> VanDerPutOptions:
     if options.max_depth is not None:
         whole_option("max_depth", options.max_depth, 0, MAX_PRECISION)
     return replace(options, p=p)
-
-
-_NUMBERS: Sequence[str] = ("centre", "value", "weight", "agreeing")
 
 
 def support_text(support: int, agreement: Fraction) -> str:

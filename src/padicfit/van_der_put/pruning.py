@@ -1,57 +1,145 @@
-"""Choose which balls to keep, for the least loss plus a price for each ball.
+"""Choose the balls that get a rule, and their values, for the least loss plus a price for each rule.
 
-A row takes the value of the smallest kept ball around it. So what is best within a ball depends only on the
-nearest kept ball above it, and a dynamic programme over these pairs is exact.
+This is Sankoff's parsimony under an ultrametric. Let ``saving(B, v)`` be how much less the rows of a ball B
+cost, at best, if they inherit the value v and not one that is far from every target. It is the sum of the
+savings of B's children, but never below a *floor*: the best such sum less the price of a rule, since B can
+always take a value of its own. The best value for some rows is one of their targets, so only targets matter.
+
+A saving is stored as a few terms on the digit trie of the targets, and added up along the path from the root
+to v. So a ball costs time in proportion to its own number of targets, and a whole depth is done at once.
 """
 
 from fractions import Fraction
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.van_der_put.balls import Balls, Prices, Tally, run_starts
+from padicfit.trees.forest import run_starts
+from padicfit.trees.trie import SharedDigits, build_trie
+from padicfit.van_der_put.balls import Balls, Prices
 
-_CELLS = 1 << 20  # Pairs of a target and a value that are priced at once.
+
+class _Terms(NamedTuple):
+    """The savings of some balls. A row adds its weight as a slope at its target."""
+
+    key: Array  # ball * len(targets) + node.
+    slope: Array  # Stepping down to a node saves the drop in height, times the slopes at or under it...
+    jump: Array  # ...and this.
 
 
-def prune(balls: Balls, prices: Prices, alpha: Fraction) -> tuple[Array, Fraction]:
-    """Return a mask of the balls to keep, and the objective. Ball 0 is always kept, and is free."""
+class _TargetTrie:
+    """The targets' trie in depth-first order. A node's height is the distance between its children."""
+
+    def __init__(self, gaps: Array, prices: Prices) -> None:
+        trie = build_trie(gaps)
+        order = np.lexsort((trie.level, trie.first))
+        place = np.append(np.argsort(order), 0)  # The root is its own parent.
+        self.first, self.leaf = trie.first[order], place[: len(gaps) + 1]
+        self.end = self.leaf[trie.last[order]] + 1
+        self.height = prices.table[np.searchsorted(prices.targets.levels, trie.level[order])]
+        self._ancestors = [place[trie.parent[order]]]  # Those 1, 2, 4, ... steps up.
+        while (above := self._ancestors[-1]).any():
+            self._ancestors.append(above[above])
+        self._forks = SharedDigits(self._ancestors[0][self.leaf[:-1] + 1])
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def forks(self, nodes: Array) -> Array:
+        """Return the lowest common ancestor of each node and the next, where that comes later."""
+        return np.minimum(nodes[:-1], self._forks.between(self.first[nodes[:-1]], self.first[nodes[1:]]))
+
+    def climb(self, nodes: Array, heights: Array) -> Array:
+        """Return the last ancestor of each node that is no higher than a height, or else the node."""
+        for above in reversed(self._ancestors):
+            nodes = np.where(self.height[above[nodes]] <= heights, above[nodes], nodes)
+        return nodes
+
+
+def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[Array, Array, Fraction]:
+    """Return a mask of the balls to keep, their values, and the objective. Ball 0 is kept, and is free.
+
+    In a tie a ball is not kept, and one that is kept takes the medoid of all its rows.
+    """
     fee = alpha / prices.unit
     prices = Prices(prices.targets, prices.base, int(balls.weight[0]), fee.denominator)
-    price = min(fee.numerator, prices.most)  # No ball saves more than the greatest loss.
-    depths = list(pairwise(balls.bounds))
-    offers = [balls.value[:1, None].astype(np.int32)]  # For each ball, the values on its way down.
-    for (above, _), (start, stop) in pairwise(depths):
-        own = balls.value[start:stop].astype(np.int32)
-        offers.append(np.column_stack([offers[-1][balls.parent[start:stop] - above], own]))
+    price = min(fee.numerator, prices.most)  # No rule saves more than the greatest loss.
+    targets, leaves = _TargetTrie(gaps, prices), balls.leaves
+    size, depths = len(targets), list(pairwise(balls.bounds))
+    weight = leaves.weight.astype(prices.table.dtype)
+    rows = _Terms(leaves.ball * size + targets.leaf[leaves.target], weight, 0 * weight)
+    value, floor = balls.value.copy(), np.zeros(len(balls.parent), weight.dtype)
+    below, tolerated = _Terms(*(part[:0] for part in rows)), []
 
-    worth_keeping, below = [], None
     for start, stop in reversed(depths):
-        # costs[i, k]: the best total within ball i, if its nearest kept ball, itself included, has depth k.
-        costs = _leaf_costs(balls.leaves, start, offers.pop(), prices)
-        if below is not None:
-            parents = balls.parent[stop : stop + len(below)]
-            families = run_starts(parents)
-            costs[parents[families] - start] = np.add.reduceat(below, families)
-        kept = costs[:, -1:] + price
-        worth_keeping.append(kept < costs[:, :-1])
-        below = np.minimum(costs[:, :-1], kept)
+        own = slice(*np.searchsorted(leaves.ball, [start, stop]))
+        terms = _with_forks(_merged(below, _Terms(*(part[own] for part in rows))), targets)
+        ball, node = np.divmod(terms.key, size)
+        slope, step, saving = _savings(terms, ball, node, targets)
+        starts = run_starts(ball)
+        best = np.maximum.reduceat(saving, starts)
+        floor[start:stop] = np.maximum(best - price, 0) if start else best
+        winners = np.flatnonzero(saving == best[ball - start])
+        owner, target = ball[winners], targets.first[node[winners]]
+        value[start:stop] = target[run_starts(owner)]
+        medoids = owner[target == balls.value[owner]]
+        value[medoids] = balls.value[medoids]
 
-    keep, nearest = np.ones(len(balls.parent), bool), np.zeros(len(balls.parent), np.int64)
-    for depth, (start, stop) in enumerate(depths[1:], 1):
-        inherited = nearest[balls.parent[start:stop]]
-        keep[start:stop] = worth_keeping[-1 - depth][np.arange(stop - start), inherited]
-        nearest[start:stop] = np.where(keep[start:stop], depth, inherited)
-    return keep, int(costs[0, 0]) * prices.unit
+        # Where a saving rises through the floor, a new term cancels all that lies above.
+        excess = saving - floor[ball]
+        cut = np.flatnonzero((excess >= 0) & (excess < step))
+        slack, height = excess[cut] - terms.jump[cut], targets.height[node[cut]]
+        top = targets.climb(node[cut], height + slack // np.maximum(slope[cut], 1))
+        tolerated.append((ball[cut] * size + top, ball[cut] * size + targets.end[top]))
+        lifted, stays = balls.parent[ball] * size, excess >= 0
+        below = _joined(
+            _Terms((lifted + node)[stays], terms.slope[stays], terms.jump[stays]),
+            _Terms(lifted[cut] + top, -slope[cut], slack - slope[cut] * (targets.height[top] - height)),
+        )
+
+    # A ball needs a rule unless the value that it inherits saves at least its floor.
+    kept = np.ones(len(value), bool)
+    for (start, stop), (low, high) in zip(depths[1:], tolerated[-2::-1], strict=True):
+        inherited = value[balls.parent[start:stop]]
+        key = np.arange(start, stop) * size + targets.leaf[inherited]
+        kept[start:stop] = (floor[start:stop] > 0) & (
+            key >= np.append(0, high)[low.searchsorted(key, "right")]
+        )
+        value[start:stop] = np.where(kept[start:stop], value[start:stop], inherited)
+    objective = int(balls.weight[0]) * int(targets.height[0]) - int(floor.sum())
+    return kept, np.where(kept, value, balls.value), objective * prices.unit
 
 
-def _leaf_costs(leaves: Tally, start: int, offers: Array, prices: Prices) -> Array:
-    costs = np.zeros(offers.shape, prices.table.dtype)
-    low, high = np.searchsorted(leaves.ball, [start, start + len(offers)])
-    step = max(_CELLS // offers.shape[1], 1)
-    for at in range(low, high, step):
-        part = leaves.where(np.arange(at, min(at + step, high)))
-        starts, local = part.starts, part.ball - start
-        costs[local[starts]] += np.add.reduceat(prices.of(part, offers[local]), starts)
-    return costs
+def _joined(*parts: _Terms) -> _Terms:
+    return _Terms(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _merged(*parts: _Terms) -> _Terms:
+    """Sort terms, and add up those of one ball and node."""
+    key, slope, jump = _joined(*parts)
+    order = np.argsort(key, kind="stable")
+    starts = run_starts(key[order])
+    return _Terms(key[order[starts]], *(np.add.reduceat(part[order], starts) for part in (slope, jump)))
+
+
+def _with_forks(terms: _Terms, targets: _TargetTrie) -> _Terms:
+    """Keep the terms that are not zero, and an empty one wherever the paths to two of them part."""
+    terms = _Terms(*(part[(terms.slope != 0) | (terms.jump != 0)] for part in terms))
+    ball, node = np.divmod(terms.key, len(targets))
+    forks = (ball[1:] * len(targets) + targets.forks(node))[ball[1:] == ball[:-1]]
+    zeros = np.zeros(len(forks), terms.slope.dtype)
+    return _merged(terms, _Terms(forks, zeros, zeros))
+
+
+def _savings(terms: _Terms, ball: Array, node: Array, targets: _TargetTrie) -> tuple[Array, Array, Array]:
+    """For each term: the slope above it, what the step from the term above saves, and the whole saving."""
+    ends = np.searchsorted(terms.key, ball * len(targets) + targets.end[node])
+    running = np.append(0, np.cumsum(terms.slope))
+    slope = running[ends] - running[:-1]
+    above = np.append(0, np.where(ball[1:] == ball[:-1], targets.forks(node), 0))
+    step = slope * (targets.height[above] - targets.height[node]) + terms.jump
+    changes = np.append(step, 0)
+    np.subtract.at(changes, ends, step)
+    return slope, step, np.cumsum(changes[:-1])
