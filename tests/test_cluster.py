@@ -2,15 +2,22 @@
 
 import os
 import signal
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from joblib import Parallel, delayed
 from sklearn.model_selection import cross_val_score
 
 from padicfit import PadicLinearRegression, feature_importance
+from padicfit import cluster as cluster_module
 from padicfit.cluster import parallel_jobs
 from padicfit.solver.runtime.workers import ClusterWorkers
+
+pytestmark = pytest.mark.filterwarnings("error:the Dask cluster")
 
 TABLE = np.random.default_rng(0).integers(0, 2**30, (1000, 10))
 X, y = TABLE[:, 1:], TABLE[:, 0]
@@ -71,6 +78,88 @@ def test_a_fit_survives_a_killed_worker(address, submitted, monkeypatch):
     assert len(submitted) > 6
     assert spread.optimal_
     assert outcome(spread) == outcome(PadicLinearRegression().fit(X, y))
+
+
+def test_a_job_that_fails_by_itself_is_not_blamed_on_the_cluster(address):
+    with parallel_jobs(address):
+        with pytest.raises(ZeroDivisionError):
+            Parallel()(delayed(divmod)(1, k) for k in range(3))
+        assert os.getpid() not in Parallel()(delayed(os.getpid)() for _ in range(3))
+
+
+def fit_and_fold(address, reason):
+    """Both ways of using a cluster must give the local results, and say once why."""
+    with pytest.warns(RuntimeWarning, match=f"Dask cluster at {address} {reason}.*locally") as caught:
+        model = PadicLinearRegression(scheduler=address, time_limit=None).fit(X, y)
+    assert sum("Dask" in str(warning.message) for warning in caught) == 1
+    assert model.optimal_
+    assert outcome(model) == outcome(PadicLinearRegression(time_limit=None).fit(X, y))
+    with pytest.warns(RuntimeWarning, match=reason), parallel_jobs(address):
+        assert Parallel()(delayed(abs)(-k) for k in range(5)) == list(range(5))
+
+
+def test_without_workers_the_work_is_done_locally(submitted):
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        fit_and_fold(cluster.scheduler_address, "has no workers")
+
+
+def test_workers_with_other_source_are_not_trusted(address, submitted, monkeypatch):
+    monkeypatch.setattr(cluster_module, "fingerprint", lambda: "another padicfit")
+    fit_and_fold(address, "has workers that cannot import the same padicfit")
+
+
+def test_workers_without_padicfit_are_named_as_the_cause(submitted):
+    preload = "import sys\nsys.modules['padicfit'] = None\n"
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None, preload=[preload]) as cluster:
+        fit_and_fold(cluster.scheduler_address, "has workers that cannot import the same padicfit")
+
+
+@contextmanager
+def cluster_in_a_process():
+    script = """
+import sys
+from distributed import LocalCluster
+cluster = LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None)
+print(cluster.scheduler_address, flush=True)
+sys.stdin.read()
+"""
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-c", script], stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("loss", ["SIGKILL", "SIGSTOP"])
+def test_a_fit_outlives_its_scheduler(submitted, monkeypatch, loss):
+    submit = ClusterWorkers.submit
+
+    def lose_and_submit(workers, *arguments):
+        if len(submitted) == 2:
+            process.send_signal(getattr(signal, loss))
+            monkeypatch.setattr(workers._cluster, "_seconds", 1)
+        return submit(workers, *arguments)
+
+    monkeypatch.setattr(ClusterWorkers, "submit", lose_and_submit)
+    with cluster_in_a_process() as (process, address), pytest.warns(RuntimeWarning, match="does not answer"):
+        model = PadicLinearRegression(scheduler=address, time_limit=None).fit(X, y)
+    assert model.optimal_
+    assert outcome(model) == outcome(PadicLinearRegression(time_limit=None).fit(X, y))
+
+
+def test_many_jobs_outlive_their_scheduler():
+    def jobs():
+        yield from (delayed(abs)(-k) for k in range(10))
+        process.kill()
+        yield from (delayed(abs)(-k) for k in range(10, 20))
+
+    with (
+        cluster_in_a_process() as (process, address),
+        pytest.warns(RuntimeWarning, match="does not answer"),
+        parallel_jobs(address),
+    ):
+        assert Parallel(pre_dispatch=2)(jobs()) == list(range(20))
 
 
 def test_a_malformed_address_is_refused():

@@ -1,34 +1,188 @@
-"""Running on a Dask cluster, which is an optional extra."""
+"""Running on a Dask cluster, which is an optional extra. Whatever a cluster fails to do is done locally."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import asyncio
+import hashlib
+import pickle
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
-CONNECT_SECONDS = 10
-
-
-@contextmanager
-def connected(scheduler: str) -> Iterator[Any]:
-    """Open a client of the Dask scheduler at this address."""
-    try:
-        from distributed import Client
-        from distributed.comm import get_address_host_port
-    except ImportError:
-        raise ValueError("a scheduler needs Dask; install padicfit with its 'cluster' extra") from None
-    if not isinstance(scheduler, str):
-        raise ValueError(f"scheduler must be an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}")
-    get_address_host_port(scheduler)  # A client that fails on a malformed address hangs as it closes.
-    with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
-        yield client
+ANSWER_SECONDS = 10  # A scheduler that is silent for longer counts as lost.
+POLL_SECONDS = 1  # between checks that a job still has a scheduler and workers
+_FAILURES = (Exception, asyncio.CancelledError)
 
 
 @contextmanager
 def parallel_jobs(scheduler: str | None) -> Iterator[None]:
-    """Send joblib's jobs, such as cross-validation folds, to a cluster. ``None`` keeps them local."""
+    """Send joblib's jobs, such as cross-validation folds, to a Dask cluster.
+
+    If the cluster cannot run them, a warning says why, and they run in the calling process.
+
+    Parameters
+    ----------
+    scheduler : str or None
+        The address of a Dask scheduler, such as ``"tcp://127.0.0.1:8786"``. ``None`` keeps the jobs local.
+
+    Returns
+    -------
+    context manager
+        Within it, joblib uses the cluster.
+
+    Examples
+    --------
+    >>> from joblib import Parallel, delayed
+    >>> with parallel_jobs(None):
+    ...     Parallel()(delayed(abs)(x) for x in (-1, 2))
+    [1, 2]
+    """
     if scheduler is None:
         yield
         return
-    from joblib import parallel_config
+    from joblib import ParallelBackendBase, parallel_config
 
-    with connected(scheduler) as client, parallel_config(backend="dask", client=client, n_jobs=-1):
+    class Backend(ParallelBackendBase):
+        supports_retrieve_callback = True
+
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            return 1 if n_jobs == 1 else cluster.slots
+
+        def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
+            (future := cluster.submit(func)).add_done_callback(callback)
+            return future
+
+        def retrieve_result_callback(self, future: Future[Any]) -> Any:
+            return future.result()
+
+    with closing(Cluster(scheduler)) as cluster, parallel_config(Backend(nesting_level=0), n_jobs=-1):
         yield
+
+
+@cache
+def fingerprint() -> str:
+    """Identify this padicfit by its source, since a worker with any other could give a false proof."""
+    sources = sorted(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()
+
+
+class Shared(NamedTuple):
+    """An argument of many jobs, here and on the cluster."""
+
+    value: Any
+    remote: Any
+
+
+class Cluster:
+    """Runs jobs on a scheduler's workers or, once that has failed, on so many local threads.
+
+    It connects when it is first needed. A thread waits for each job, so no caller blocks on the network.
+    """
+
+    def __init__(self, scheduler: str, threads: int = 1, seconds: float = ANSWER_SECONDS) -> None:
+        try:
+            from distributed.comm import get_address_host_port
+        except ImportError:
+            raise ValueError("a scheduler needs Dask; install padicfit with its 'cluster' extra") from None
+        if not isinstance(scheduler, str):
+            raise ValueError(
+                f"scheduler must be an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}"
+            )
+        get_address_host_port(scheduler)  # Refuses a malformed address.
+        self._address, self._threads, self._seconds = scheduler, threads, seconds
+        self._local, self._first_failure = threading.Semaphore(threads), threading.Lock()
+        self._client: Any = None
+        self._pool: ThreadPoolExecutor | None = None
+        self._is_closed = False
+
+    @cached_property
+    def slots(self) -> int:
+        """How many jobs to keep under way: two for each thread, so that one waits when another ends."""
+        from distributed import Client
+
+        try:
+            self._client = Client(self._address, timeout=self._seconds, set_as_default=False)
+            return 2 * self._worker_threads()
+        except _FAILURES as error:
+            self._give_up(error)
+            return self._threads
+
+    def share(self, value: Any) -> Shared:
+        """Send a value once. Unlike scattered data, a task's result is rebuilt if its worker dies."""
+        try:
+            return Shared(value, self._sent(partial(next, iter([value]))) if self._is_usable() else None)
+        except _FAILURES as error:
+            self._give_up(error)
+            return Shared(value, None)
+
+    def submit(self, job: Callable[..., Any], *shared: Shared) -> Future[Any]:
+        """Start a job, which takes the shared values and changes nothing."""
+        self._pool = self._pool or ThreadPoolExecutor(self.slots, "padicfit")
+        return self._pool.submit(self._run, job, shared)
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._pool is not None:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+        if self._client is not None:
+            with suppress(*_FAILURES):
+                self._client.close(timeout=POLL_SECONDS)
+
+    def _is_usable(self) -> bool:
+        return bool(self.slots) and not self._first_failure.locked()
+
+    def _run(self, job: Callable[..., Any], shared: tuple[Shared, ...]) -> Any:
+        failure = None
+        if self._is_usable():
+            try:
+                future = self._sent(job, *(argument.remote for argument in shared))
+                while not future.done():
+                    try:
+                        future.exception(POLL_SECONDS)
+                    except TimeoutError:
+                        self._worker_threads()
+                return future.result()
+            except _FAILURES as error:
+                failure = error
+        with self._local:
+            result = None if self._is_closed else job(*(argument.value for argument in shared))
+        if failure is not None and not self._is_closed:  # The job ran here, so the fault was not its own.
+            self._give_up(failure)
+        return result
+
+    def _sent(self, job: Callable[..., Any], *arguments: Any) -> Any:
+        import cloudpickle
+
+        def run(ours: str, pickled: bytes, *arguments: Any) -> Any:  # Being local, it travels as code.
+            from padicfit.cluster import fingerprint
+
+            if fingerprint() != ours:
+                raise ImportError("the source differs")
+            return pickle.loads(pickled)(*arguments)
+
+        return self._client.submit(run, fingerprint(), cloudpickle.dumps(job), *arguments, pure=False)
+
+    def _worker_threads(self) -> int:
+        if not (threads := sum(self._client.nthreads(callback_timeout=self._seconds).values())):
+            raise _NoWorkersError
+        return threads
+
+    def _give_up(self, error: BaseException) -> None:
+        if isinstance(error, _NoWorkersError):
+            reason = "has no workers"
+        elif isinstance(error, ImportError):
+            reason = f"has workers that cannot import the same padicfit, or a job's modules ({error})"
+        elif isinstance(error, OSError) or self._client is None or self._client.status != "running":
+            reason = "does not answer"
+        else:
+            reason = f"failed with {error!r}"
+        if self._first_failure.acquire(blocking=False):
+            message = f"the Dask cluster at {self._address} {reason}, so the work is finished locally"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+class _NoWorkersError(Exception):
+    pass

@@ -4,15 +4,16 @@ A job is a picklable function of one shared argument. It runs for a bounded time
 the caller can watch the clock, and a cluster can repeat the job of a worker that it loses.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from padicfit.cluster import connected
+from padicfit.cluster import ANSWER_SECONDS, Cluster
 from padicfit.solver.problem import Settings
 from padicfit.solver.runtime.watch import Watch
 
@@ -29,8 +30,12 @@ class Workers:
     bundle = 1  # Jobs sent at a time.
 
     def __init__(self, count: int, watch: Watch) -> None:
-        self.count, self.watch = count, watch
+        self._threads, self.watch = count, watch
         self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def count(self) -> int:
+        return self._threads
 
     def share(self, value: Any) -> Any:
         """Prepare the argument that many jobs will take."""
@@ -46,7 +51,7 @@ class Workers:
 
     def map(self, jobs: Iterable[Callable[[Any], Any]], value: Any, cost: float) -> Iterator[Any]:
         """Yield each job's result in order. ``cost`` estimates the nanoseconds of them all."""
-        if self.count == 1 or cost < self.least_cost:
+        if cost < self.least_cost or self.count == 1:
             for job in jobs:
                 self.watch.check()
                 yield job(value)
@@ -75,43 +80,33 @@ class ClusterWorkers(Workers):
     least_cost = 5e8
     bundle = 4
 
-    def __init__(self, client: Any, watch: Watch) -> None:
-        # Two jobs for each thread, so that the next one is there when one ends.
-        super().__init__(2 * max(sum(client.nthreads().values()), 1), watch)
-        self._client = client
-        self._shared: tuple[Any, Any] = None, None
+    def __init__(self, cluster: Cluster, watch: Watch) -> None:
+        self._cluster, self.watch = cluster, watch
+        self._shared: Any = None
+
+    @property
+    def count(self) -> int:
+        return self._cluster.slots
 
     def share(self, value: Any) -> Any:
-        # Unlike scattered data, the result of a task is rebuilt when its worker dies.
-        if self._shared[0] is not value:
-            self._shared = value, self._client.submit(partial(_identity, value), pure=False)
-        return self._shared[1]
+        if self._shared is None or self._shared.value is not value:
+            self._shared = self._cluster.share(value)
+        return self._shared
 
     def submit(self, job: Callable[[Any], Any], shared: Any) -> Any:
-        return self._client.submit(job, shared, pure=False)
+        return self._cluster.submit(job, shared)
 
-    def finished(self, futures: Iterable[Any]) -> set[Any]:
-        from distributed import wait as wait_on_cluster
-
-        try:
-            with self._client.as_current():
-                return wait_on_cluster(list(futures), 5 * POLL_SECONDS, "FIRST_COMPLETED").done
-        except TimeoutError:
-            return set()
+    def close(self) -> None:
+        self._cluster.close()
 
 
-@contextmanager
-def workers_for(settings: Settings, watch: Watch) -> Iterator[Workers]:
-    with ExitStack() as stack:
-        if settings.scheduler is None:
-            yield stack.enter_context(closing(Workers(settings.threads, watch)))
-        else:
-            yield ClusterWorkers(stack.enter_context(connected(settings.scheduler)), watch)
+def workers_for(settings: Settings, watch: Watch) -> closing[Workers]:
+    if settings.scheduler is None:
+        return closing(Workers(settings.threads, watch))
+    limit = math.inf if settings.time_limit is None else settings.time_limit
+    seconds = min(ANSWER_SECONDS, max(limit / 4, 1))  # A silent scheduler must leave time to work locally.
+    return closing(ClusterWorkers(Cluster(settings.scheduler, settings.threads, seconds), watch))
 
 
 def _run_all(jobs: list[Callable[[Any], Any]], value: Any) -> list[Any]:
     return [job(value) for job in jobs]
-
-
-def _identity(value: Any) -> Any:
-    return value

@@ -2,8 +2,8 @@
 
 An attempt peels the rows, gives the dense core that is left to the engine, and substitutes back. That
 finds an exact fit if there is one. Where some rows are wrong, the columns that spare rows confirm are kept,
-line searches mend others, and the rest is peeled again. Attempts choose their pivot rows at random, and go
-on until they stop improving.
+line searches mend others, and the rest is peeled again. Attempts choose their pivot rows at random. Between
+them, parts of the best model are peeled afresh, until neither brings a gain.
 """
 
 import math
@@ -33,6 +33,8 @@ _NARROW_CORE = 100  # columns, up to which the engine can pick out many wrong ro
 _CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
 _PATIENCE = 1000  # attempts without a gain, while nothing is confirmed
 _CONFIRMED_PATIENCE = 3
+_REWORK_SHARE = 0.4  # of the work
+_REWORKED = 0.3  # of the columns, at a time
 
 
 def solve_sparse(
@@ -68,7 +70,7 @@ class _Search:
         self.merged, self.bound = merged_rows(self.problem)
         self.peeler = Peeler(self.merged.design, self.problem.p, self.watch)
         self._offer(self.best.coef)
-        idle, patience = 0, _PATIENCE
+        idle, patience, reworking = 0, _PATIENCE, 0.0
         while idle < patience and not self.watch.stalled:
             before = self.best.loss
             if self._attempt():
@@ -78,6 +80,9 @@ class _Search:
             if self.attempt == 0:
                 self.bound = max(self.bound, (start := starts()).lower_bound)
                 self._offer(start.coef)
+            while reworking < _REWORK_SHARE * (work := self.watch.work) and patience == _PATIENCE:
+                self._rework()
+                reworking += self.watch.work - work
             idle = 0 if self.best.loss < before * Fraction(999, 1000) else idle + 1
             self.attempt += 1
         self._offer(self.lines.polish(self.best.coef, self.watch))
@@ -97,6 +102,27 @@ class _Search:
             kept = confirmed
             found = self._offer(self._decoded(found.coef, kept))
         return 2 * kept.sum() > np.count_nonzero(np.diff(self.peeler.column_starts))
+
+    def _rework(self) -> None:
+        """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
+        peeling = self.peeler.peeled(self.rng.random(self.width) < _REWORKED, self._risks())
+        coef = objects(self.best.coef)
+        moved = peeling.settled(coef, self.merged.target, peeling.spare[:0], self.modulus)[0]
+        rival = self.problem.solution(self.lines.polish(moved.tolist(), self.watch), Fraction(0))
+        changed = np.flatnonzero(coef != objects(rival.coef))
+        of_rows, of_columns = components(self.problem.design[:, changed])
+        before, after = self._rough_costs(np.stack([self.best.valuations, rival.valuations]))
+        kept = changed[np.bincount(of_rows, before - after)[of_columns] >= 0]
+        coef[kept] = objects(rival.coef)[kept]
+        self._offer(coef.tolist())
+
+    def _rough_costs(self, levels: Array) -> Array:
+        """Return floats in proportion to the rows' costs. They only choose what is then scored exactly."""
+        problem = self.problem
+        weights = 1 if problem.weights is None else (problem.weights / problem.weights.max()).astype(float)
+        return (
+            weights * (levels != INFINITE) * float(1 / Fraction(problem.cost_base)) ** (levels - levels.min())
+        )
 
     def _offer(self, coef: Sequence[Exact]) -> Solution:
         """Score a candidate and keep the best. Stop once that is proven, or time is up."""
@@ -125,9 +151,7 @@ class _Search:
         risk = 1 + self.rng.random(height)
         if merged.weights is not None:
             risk /= 1 + np.unique(merged.weights, return_inverse=True)[1]
-        if (
-            self.is_penalised and self.attempt % 4 != 3
-        ):  # A penalty's rows would peel first, and set every column to 0.
+        if self.is_penalised and self.attempt % 4 != 3:  # Those rows would set every column to 0.
             risk[_asks_for_zero(merged)] = np.inf
         if self.attempt % 2:  # Otherwise a wrong row that peels early would do so every time.
             risk[self.rng.random(height) < self.rng.random() / 4] = np.inf
