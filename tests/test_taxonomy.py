@@ -7,7 +7,6 @@ import sys
 import unicodedata
 from fractions import Fraction
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +14,7 @@ from hypothesis import strategies as st
 from padicfit import Taxonomy, distance, load
 from padicfit.limits import MAX_DEPTH
 from padicfit.taxonomy import wordnet
+from padicfit.taxonomy.columns import read_column
 
 NAMES = st.sampled_from(
     ["a", "b", "007", "7", "x/y", "1,5", "a > b", ">", "a>b", "\\>", "c\\", "null", "NA", "nan", "é"]
@@ -45,9 +45,8 @@ def test_codes_follow_the_definition_whatever_the_order(paths, random):
         for b in paths:
             assert tree.distance(a, b) == distance(tree.encode(a), tree.encode(b), tree.p)
             assert tree.shared_depth(a, b) == len(os.path.commonprefix([a, b]))  # noqa: RUF071
-            assert tree.shared_depths(
-                np.array([tree.node(a)]), np.array([tree.node(b)])
-            ) == tree.shared_depth(a, b)
+            nodes = read_column([a, b], tree).nodes
+            assert tree.codebook.shared_depths(nodes[:1], nodes[1:]) == tree.shared_depth(a, b)
 
 
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=1, max_size=16), st.randoms())
@@ -64,7 +63,9 @@ def test_of_several_parents_the_longest_then_first_path_is_kept(pairs, random):
     tree = Taxonomy.from_edges(edges, names)
     for id in tree:
         best = min(routes(id), key=lambda route: (-len(route), route))
-        assert [tree.ids[node] for node in tree.lineage(tree.node(id))] == [id for _, id in best]
+        assert [tree.ids[node] for node in tree.codebook.lineage(tree.ids.index(id))] == [
+            id for _, id in best
+        ]
         assert tree.decode(tree.encode(id)) == id
     assert tree.several_parents == sum(len({b for a, b in edges if a == id != b}) > 1 for id in tree)
     assert tree == Taxonomy.from_edges(random.sample(edges, len(edges)), names)
@@ -173,7 +174,7 @@ def test_letter_case_matters_only_where_it_tells_siblings_apart():
         ("a > b", "list of paths"),
         (["a", " "], "row 1.*blank"),
         (["a >  > b"], "blank name"),
-        ([("a", None, "c")], "level 2"),
+        ([(None, "c")], "starts with a blank"),
         ([1.5], "text"),
         (["a > b", "a>c"], "one name or two"),
     ],

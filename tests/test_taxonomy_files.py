@@ -11,7 +11,7 @@ LINKS = {"id": "id", "parent": "parent", "name": "name"}
 def read(tmp_path):
     def reader(file, text, encoding="utf-8", **options):
         (tmp_path / file).write_bytes(text.encode(encoding))
-        return Taxonomy.read(tmp_path / file, **options)
+        return Taxonomy.read(tmp_path / file, encoding=encoding if encoding == "cp1252" else None, **options)
 
     return reader
 
@@ -109,6 +109,100 @@ def test_newick_and_obo_chains_2000_deep(read):
 
 
 @pytest.mark.parametrize(
+    ("file", "text", "label", "path"),
+    [
+        ("a.txt", "31-33 Manufacturing\n311 Food\n321 Wood\n", "321", "Manufacturing/Wood"),
+        ("a.txt", "A00–A09 Gut\nA00 Cholera\nA00.1 El Tor\n", "A001", "Gut/Cholera/El Tor"),
+        ("a.txt", "11-0000 Managers\n11-1000 Top\n11-1011 Chief\n", "111011", "Managers/Top/Chief"),
+        ("a.txt", "111110\n111120\n112111\n", "112111", "11/112/1121/11211/112111"),
+        ("a.txt", "A Farming\n01 Crops\n01.1 Annual\nB Mining\n05 Coal\n", "01.1", "Farming/Crops/Annual"),
+        ("a.txt", "Home/Kitchen/Pans\nHome/Kitchen/Pots\n", "Pans", "Home/Kitchen/Pans"),
+        ("a.txt", "1 - Home|Pans\n2 - Home|Pots\n", "2", "Home/Pots"),
+        (
+            "a.txt",
+            "k__Bacteria; p__Firmicutes; o__\nk__Archaea; p__\n",
+            "p__Firmicutes",
+            "k__Bacteria/p__Firmicutes",
+        ),
+        ("a.tsv", "Feature ID\tTaxon\nx1\tk__B; p__F; o__\nx2\tk__B; p__G\n", "x2", "k__B/p__G"),
+        ("a.csv", "A00,Cholera\nA01,Typhoid\n", "A00", "A/A0/Cholera"),
+        ("a.txt", "A00,Cholera\nA00.1,El Tor\n", "A00.1", "Cholera/El Tor"),
+        ("a.csv", "1,Managers\n11,Chiefs\n111,Officials\n", "111", "Managers/Chiefs/Officials"),
+        ("a.csv", "ICD10,Disease\nA00,Cholera\nA00.1,El Tor\n", "A00.1", "Cholera/El Tor"),
+        ("a.csv", "Level,SOC Code,SOC Title\n1,11-0000,Managers\n2,11-1000,Top\n", "11-1000", "Managers/Top"),
+        ("a.csv", "a > b\na > c\n", "b", "a/b"),
+        ("a.csv", "code,parent\n01,\n0101,01\n010121,0101\n", "0101.21", "01/0101/010121"),
+    ],
+)
+def test_lists_need_no_options(read, file, text, label, path):
+    assert "/".join(read(file, text).path(label)) == path
+
+
+def test_the_format_settles_how_lines_are_read(read):
+    assert read("a.txt", "Audio/Video\nToys\n").paths() == ["Audio/Video", "Toys"]
+    assert read("a.txt", "Audio/Video\nToys\n", format="/").paths() == ["Audio", "Audio > Video", "Toys"]
+    assert read("a.txt", "A1\nA2\n", format="names").paths() == ["A1", "A2"]
+
+
+def test_ranks_may_be_skipped_missing_or_written_once(read):
+    rows = "Gastropoda,,Acteonidae,Pupa\nGastropoda,Neogastropoda,NA,NA\n"
+    snails = read("a.csv", "class,order,family,genus\n" + rows)
+    assert snails.path("Pupa") == ("Gastropoda", "(unranked)", "Acteonidae", "Pupa")
+    assert snails.encode(("Gastropoda", None, "Acteonidae")) == snails.encode("Acteonidae")
+    assert (snails.children("Neogastropoda"), len(snails)) == ([], 5)
+    options = {"ranks": ["c1", "c2", "c3"], "header": False}
+    food = read("a.csv", "Lamps,,\nFood,Fruit,Apple\n,,Pear\n,Dairy,Milk\nNA,,\n", **options)
+    assert [food.path(name) for name in ("Lamps", "Pear", "Milk", "NA")] == [
+        ("Lamps",),
+        ("Food", "Fruit", "Pear"),
+        ("Food", "Dairy", "Milk"),
+        ("NA",),
+    ]
+
+
+def test_the_ncbi_dump(read, tmp_path):
+    nodes = "1\t|\t1\t|\tno rank\t|\n2\t|\t1\t|\tdomain\t|\n20\t|\t2\t|\tgenus\t|\n"
+    with pytest.warns(UserWarning, match="no names.dmp"):
+        assert read("nodes.dmp", nodes).path(20) == ("1", "2", "20")
+    names = [(1, "all", "synonym"), (1, "root", "scientific name"), (2, "Bacteria", "scientific name")]
+    names += [(20, "Phenylobacterium", "scientific name"), (20, "Bacteria", "in-part")]
+    (tmp_path / "names.dmp").write_text("".join("{}\t|\t{}\t|\t\t|\t{}\t|\n".format(*row) for row in names))
+    tree = Taxonomy.read(tmp_path)
+    assert (tree.path(20), tree.encode("Bacteria")) == (("root", "Bacteria", "Phenylobacterium"), 3)
+    with pytest.raises(ValueError, match="line 4"):
+        read("nodes.dmp", nodes + "21\t|")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "names"),
+    [
+        (
+            "((Darwin's_finch,Cooper's_hawk)x,c);",
+            {},
+            ["mrca(Cooper's_hawk, c)", "c", "x", "Cooper's_hawk", "Darwin's_finch"],
+        ),
+        ("((a,b)100,c)87;", {}, ["mrca(a, c)", "c", "mrca(a, b)", "a", "b"]),
+        ("((a,b)'1.1',c)'1.2';", {}, ["1.2", "1.1", "a", "b", "c"]),
+        ("((9606,9598)207598,9595)9604;", {}, ["9604", "207598", "9598", "9606", "9595"]),
+        ("(a,b)x;\n(c:[&r=1]2,d)y;\n", {"tree": 2}, ["y", "c", "d"]),
+    ],
+)
+def test_newick_names_and_supports(read, text, options, names):
+    assert list(read("a.nwk", text, **options)) == names
+
+
+def test_obo_as_ontologies_write_it(read, tmp_path):
+    tree = read(
+        "a.obo",
+        "! a comment\n[Term]\nid: X:1\nname: top\\! {1} ! why\nalt_id: X:9\nxref: a b\nnew_tag: 1\n\n"
+        "[Term]\n! more\nid: X:2\nis_a: X:1 {source=abc} ! top\n\n[Term]\nid: X:3\nis_a: X:9\n",
+    )
+    assert (tree.children("X:9"), tree.path("X:2")) == (["X:2", "X:3"], ("top! {1}", "X:2"))
+    tree.save(tmp_path / "a.json")
+    assert Taxonomy.read(tmp_path / "a.json").encode("X:9") == 1
+
+
+@pytest.mark.parametrize(
     ("file", "text", "options", "message"),
     [
         ("a.txt", "# nothing\n", {}, "at least one node"),
@@ -116,16 +210,15 @@ def test_newick_and_obo_chains_2000_deep(read):
         ("a.txt", "Title\n1 - a\n2 - a > b\n3 - c\n4 - d\na > c\n", {}, "line 6.*an id and a path"),
         ("a.txt", "Title\n1 - a\n2 - a >  > b\n", {}, "line 3.*blank name"),
         ("a.txt", "tools\n  saws\n  drills\n", {}, "indentation"),
-        ("a.txt", "order\tfamily\nx\ty\n", {}, "name its columns"),
+        ("a.txt", "order\tfamily\nx\ty\n", {}, "say which columns"),
         ("a.txt", "a > b", {"format": "xml"}, "format"),
         ("a.txt", "a > x\na > y\na > z", {"p": 3}, "try p=5"),
         ("a.csv", "order,family\nx,y\n", {}, "'order', 'family'"),
-        ("a.csv", "a > b\na > c\n", {}, "no header"),
         ("a.csv", "id,parent\na,b\nb,a\n", {}, "cycle: 'a' > 'b' > 'a'"),
         ("a.csv", "id,parent\na,\n,a\n", {}, "line 3, column 'id'"),
         ("a.csv", "id,parent,name\n1,,a\n2,a,b\n", LINKS, "found in 'name'"),
         ("a.csv", "id,parent\na,\n", {"id": "id", "parent": "parnet"}, "did you mean 'parent'"),
-        ("a.csv", "r,s,t\na,b,c\na,,c\n", {"ranks": ["r", "s", "t"]}, "line 3.*level 2"),
+        ("a.csv", "r,s,t\na,b,c\n", {"ranks": ["r", "s"], "name": "t"}, "does not combine"),
         ("a.nwk", "((a,b),c;", {}, "not closed"),
         ("a.nwk", "(a,b));", {}, "a.nwk"),
         ("a.nwk", "((a,b)(c,d));", {}, "comma is missing"),
@@ -133,6 +226,13 @@ def test_newick_and_obo_chains_2000_deep(read):
         ("a.nwk", "(a,,b);", {}, "no name"),
         ("a.nwk", "(a,a);", {}, "named 'a'"),
         ("a.nwk", "(" * 10_001 + "a" + ")" * 10_001, {}, "limit"),
+        ("a.nwk", "((a:0.1 b:0.2,c)x,d);", {}, "line 1, character 9: a comma is missing before 'b'"),
+        ("a.nwk", "((a\nb,c)x,d);", {}, "line 2, character 1: a comma is missing"),
+        ("a.nwk", "('tis,b);", {}, "character 2: this apostrophe"),
+        ("a.nwk", "(a,b);(c,d);", {"tree": 3}, "holds 2"),
+        ("a.nex", "#NEXUS\nbegin trees;\ntree t = (a,b);\nend;", {}, "NEXUS"),
+        ("a.txt", "A a\n01 x\nB b\n01.1 y\n", {}, "'01' follow both the sections A and B"),
+        ("a.obo", "[Term]\nname: x\n", {}, "line 1 must have one id"),
         ("a.obo", "what is this\n\n[Term]\nid: X:1\n", {}, "line 1"),
         ("a.obo", "[Term]\nid: X:1\nwhat is this\n", {}, "line 3"),
     ],

@@ -34,7 +34,7 @@ def add_taxonomy_arguments(parser: argparse.ArgumentParser, value: str, explanat
     add("--ranks", nargs="+", metavar="COLUMN", help="one column for each rank, from the root down")
     add(
         "--format",
-        help="paths, codes, outline, names, newick, obo, ncbi, or a separator such as / (default: as the file shows)",
+        help="paths, codes, outline, names, newick, obo, ncbi, or a separator (default: found from the file)",
     )
     add("--tree", type=int, metavar="N", help="which of several Newick trees, from 1")
     add("-p", "--prime", dest="p", type=number, help="default: the smallest safe prime")
@@ -57,7 +57,7 @@ def taxonomy_or_reading(text: str, encoding: str | None = None) -> Taxonomy | st
     """Open a taxonomy, unless the text only says how to read a column, as ``codes`` and ``/`` do."""
     if is_reading(text) and text != "." and not os.path.isfile(text):
         return text
-    return open_taxonomy(text, **({"encoding": encoding} if encoding else {}))
+    return open_taxonomy(text, encoding=encoding)
 
 
 def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
@@ -69,11 +69,7 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
     check_output(args.output, args.taxonomy, *filter(None, [args.data]))
     options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree")}
     if not args.data:  # The options for a table can then only mean the taxonomy.
-        options |= {
-            "sheet": args.sheet,
-            "separator": table_options(args)["separator"],
-            "header": not args.no_header,
-        }
+        options |= table_options(args)
     return open_taxonomy(args.taxonomy, args.p, **options)
 
 
@@ -85,7 +81,7 @@ def convert(args: argparse.Namespace, function: Callable[[str], Any], names: lis
         columns = [
             _converted(table, j, function) if j in chosen else cells for j, cells in enumerate(table.columns)
         ]
-        write_table(args.output, table.names, columns)
+        write_table(args.output, [*table.index, *table.names], [*table.index.values(), *columns])
     elif args.output:
         write_table(args.output, names, [args.values, list(map(function, args.values))])
     else:
@@ -93,12 +89,14 @@ def convert(args: argparse.Namespace, function: Callable[[str], Any], names: lis
 
 
 def _converted(table: Table, column: int, function: Callable[[str], Any]) -> list[Any]:
-    cells = table.text(column)
-    results = dict.fromkeys(cells)
+    labels, position = table.labels(column)
+    results: list[Any] = []
     try:
-        for cell in filter(None, results):
-            results[cell] = function(cell)
+        for label in labels:
+            results.append(function(label) if label else None)
     except ValueError as error:
-        hint = " (--columns chooses the columns to convert)" * (len(table.names) > 1 and cell == cells[0])
-        raise ValueError(f"{table.place(cells.index(cell), column)}: {error}{hint}") from None
-    return [results[cell] for cell in cells]
+        hint = " (--columns chooses the columns to convert)" * (len(table.names) > 1 and not results)
+        raise ValueError(
+            f"{table.place(position.tolist().index(len(results)), column)}: {error}{hint}"
+        ) from None
+    return [results[k] for k in position.tolist()]

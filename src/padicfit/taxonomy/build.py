@@ -52,11 +52,7 @@ def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes,
                 doubtful.append((row, node, name))
             parent, node = node, found.setdefault((node, name), len(found))
         ends.append(node)
-        if (
-            mark
-            and isinstance(key, str)
-            and ("\\" + mark in key or key.count(mark) >= len(names) and mark != TIGHT)
-        ):
+        if mark and isinstance(key, str) and _has_more(key, mark, len(names)):
             spellings[node] = min(key, spellings.get(node, key))
         elif stem:
             known[stem] = parent
@@ -97,7 +93,7 @@ def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: st
 def nodes_of_codes(
     codes: Sequence[str], names: Mapping[str, str], outline: bool | None = None, *, whole_list: bool = True
 ) -> Nodes:
-    """Make the tree that codes spell out, from a whole list in its order, or from a sample such as a column."""
+    """Make the tree that codes spell out, from a whole list in its order, or from a column."""
     scheme = scheme_of(set(codes), outline, guess=not whole_list)
     parents = code_parents(codes, scheme, whole_list=whole_list)
     titles = first_names((scheme.key(code), names.get(code, "")) for code in codes)
@@ -180,6 +176,11 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
         aliases=sorted((place.item(node), id) for node, id in nodes.aliases),
     )
     return ordered, place[:-1]
+
+
+def _has_more(text: str, mark: str, depth: int) -> bool:
+    """Tell a path with an escape, an empty rank or an outer separator, which its names alone would lose."""
+    return "\\" + mark in text or (mark != TIGHT and text.count(mark) >= depth)
 
 
 def _warn_of_letter_case(nodes: Nodes) -> None:

@@ -129,7 +129,9 @@ def input_columns(X: Any, expected: int | None) -> list[list[Any]]:
 def target_column(y: Any, name: str = "y") -> tuple[list[Any], int]:
     """Return the labels of y, and its number of columns if it has one for each rank."""
     if not is_frame(y) and np.ndim(y if isinstance(y, np.ndarray) else 0) < 2:
-        return cells_of(y, name), 0
+        cells = cells_of(y, name)
+        is_outline = all(map(is_path, cells)) and any(len(row) and not clean(row[0]) for row in cells)
+        return rank_paths(cells) if is_outline else cells, 0
     columns = input_columns(y, None)
     return (columns[0], 0) if len(columns) == 1 else (rank_paths(zip(*columns, strict=True)), len(columns))
 
@@ -140,9 +142,10 @@ def cells_of(values: Any, name: str) -> list[Any]:
         raise ValueError(
             f"{name} must be a list, array, series or frame of labels, got {type(values).__name__}"
         )
-    if hasattr(values, "to_list"):
-        return values.to_list()
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+    for method in ("to_list", "to_pylist", "tolist"):  # Of pandas and polars, Arrow, and NumPy.
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return list(values)
 
 
 def is_reading(text: str) -> bool:
@@ -181,13 +184,13 @@ def read_column(cells: Sequence[Any], given: Any = None, column: str = "y") -> L
     >>> style.describe(codebook), codebook.lookup.path(nodes[0])
     ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
     """
-    integers = all(issubclass(kind, Integral) and kind is not bool for kind in set(map(type, cells)))
+    integers = _all_integers(cells)
     if isinstance(codebook := getattr(given, "codebook", given), Codebook):
         return _read_in(codebook, cells, column, integers)
     if given is not None and not (isinstance(given, str) and is_reading(given)):
         raise ValueError(
-            f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator such as '/'; "
-            f"got {given if isinstance(given, str) else type(given).__name__!r}"
+            f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator "
+            f"such as '/'; got {given if isinstance(given, str) else type(given).__name__!r}"
         )
     keys, position = distinct_keys(cells, column)
     texts = [key for key in keys if isinstance(key, str)]
@@ -219,7 +222,7 @@ def locate(cells: Sequence[Any], codebook: Codebook, column: str, bare_names: bo
     keys, position = distinct_keys(cells, column)
     found = Located(keys, [], position)
     try:
-        for key in _with_lost_zeros(keys, codebook):
+        for key in _with_lost_zeros(keys, codebook, _all_integers(cells[:1])):
             found.places.append(codebook.lookup.find(key, bare_names))
     except ValueError as error:
         raise CellError(column, found.first_row(len(found.places)), str(error)) from None
@@ -257,8 +260,8 @@ def _read_in(codebook: Codebook, cells: Sequence[Any], column: str, integers: bo
     return LabelColumn(codebook, found.nodes, Style(form, separator, integers, bare=bare))
 
 
-def _with_lost_zeros(keys: list[Key], codebook: Codebook) -> Sequence[Key]:
-    """Restore the leading zero that a spreadsheet takes from 0111, if that makes every label a listed code."""
+def _with_lost_zeros(keys: list[Key], codebook: Codebook, integers: bool) -> Sequence[Key]:
+    """Restore the leading zero that a spreadsheet takes from 0111, if every label is then a listed code."""
     scheme, numerals = codebook.nodes.scheme, [key for key in keys if isinstance(key, str) and key.isdigit()]
     if not scheme or scheme.kind != "prefixes" or len(numerals) < len(keys):
         return keys
@@ -267,8 +270,15 @@ def _with_lost_zeros(keys: list[Key], codebook: Codebook) -> Sequence[Key]:
         place = codebook.lookup.find(code, bare_names=False)
         return not place.unknown and not codebook.implied[place.node]
 
+    # Text that is a node as it stands, such as the group 141, is not short of a zero.
+    if not integers and not any(codebook.lookup.find(code, bare_names=False).unknown for code in numerals):
+        return keys
     padded = [code if is_listed(code) else "0" + code for code in numerals]
     return padded if len(set(map(len, padded))) == 1 and all(map(is_listed, padded)) else keys
+
+
+def _all_integers(cells: Sequence[Any]) -> bool:
+    return all(isinstance(cell, Integral) and not isinstance(cell, bool) for cell in cells)
 
 
 def _as_integer(label: Any) -> Any:

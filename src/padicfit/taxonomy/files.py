@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table, parse_table
-from padicfit.io.text import decode_text, read_bytes
+from padicfit.io.text import decode_text, read_text
 from padicfit.taxonomy import formats
 from padicfit.taxonomy.build import Nodes, first_names, nodes_of_codes, nodes_of_edges, nodes_of_listed_paths
 from padicfit.taxonomy.columns import is_reading, reading_of, separator_for
@@ -33,7 +33,7 @@ _USUAL_COLUMNS = (
     ("child_name", "name", "path", "label", "title", "description"),
 )
 _RANK = re.compile(
-    r"(?i)(super|sub|infra)?(domain|kingdom|phylum|class|order|family|tribe|genus|species)|(level|tier)[ _]?\d+"
+    r"(?i)(level|tier)[ _]?\d+|(super|sub)?(domain|kingdom|phylum|class|order|family|tribe|genus|species)"
 )
 _COMMENT = re.compile(r"#(?![0-9])")
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
@@ -59,7 +59,7 @@ def file_nodes(
         raise ValueError(f"format must be {known}; got {format!r}")
     ending = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", source))[1].lower()
     if not (any(columns) or data.startswith((b"PK\3\4", b"PAR1")) or ending in (".csv", ".tsv", ".tab")):
-        text = decode_text(data, source)
+        text = decode_text(data, source, options.get("encoding"))
         start = text[:10_000].lstrip()
         kind = format or _ENDINGS.get(ending) or next((k for k in _STARTS if _STARTS[k].match(start)), None)
         with _naming(source):
@@ -93,13 +93,12 @@ def _naming(source: str, lines: Any = (), word: str = "line") -> Iterator[None]:
 
 def _ncbi_nodes(text: str, path: Path) -> Nodes:
     """Read ``nodes.dmp``, with the ``names.dmp`` that lies beside it."""
-    beside = path.with_name(path.name.replace("nodes", "names"))
-    if beside == path or not beside.exists():
-        beside = path.with_name("names.dmp")
-    if beside != path and not beside.exists():
-        warnings.warn(f"{path} has no names.dmp beside it, so its nodes are named by their ids", stacklevel=4)
-        return nodes_of_edges(formats.ncbi_edges(text), {})._replace(scheme=None)
-    names = formats.ncbi_names(decode_text(read_bytes(beside), str(beside)))
+    beside = path.with_name(path.name.replace("nodes", "names") if "nodes" in path.name else "names.dmp")
+    if not beside.exists():
+        warnings.warn(
+            f"{path} has no {beside.name} beside it, so its nodes are named by their ids", stacklevel=4
+        )
+    names = formats.ncbi_names(read_text(beside)) if beside.exists() else {}
     return nodes_of_edges(formats.ncbi_edges(text), names)._replace(scheme=None)
 
 

@@ -137,8 +137,11 @@ def are_paths(texts: Iterable[str], separator: str) -> bool:
     roots = Counter(path[0] for path in paths)
     if 4 * sum(any(name in roots for name in path[1:] if name != path[0]) for path in long) > len(long):
         return False
-    branching = {path[0] for path in long if roots[path[0]] > 1 or _RANK_PREFIX.match(path[0])}
-    in_tree = sum(path[0] in branching or (len(path) > 2 and ";" not in separator) for path in paths)
+    branching = {path[0] for path in long if roots[path[0]] > 1}
+    in_tree = sum(
+        path[0] in branching or bool(_RANK_PREFIX.match(path[0])) or (len(path) > 2 and ";" not in separator)
+        for path in paths
+    )
     return 2 * in_tree > len(paths)
 
 

@@ -136,12 +136,12 @@ class Lookup:
         return tuple(map(self.names.__getitem__, self.lineage(node)))
 
     def text(self, node: int, separator: str | None = None) -> str:
-        """Write a node's path, by default with the source's separator. Its parent's is kept for its siblings."""
+        """Write a node's path, by default with the source's separator."""
         separator = self.nodes.separator if separator is None else separator
         parent, name = self.parents[node], join([self.names[node]], separator)
         if parent == NO_NODE:
             return name
-        if (stem := self._texts.get((parent, separator))) is None:
+        if (stem := self._texts.get((parent, separator))) is None:  # It is kept for the siblings.
             stem = self._texts[parent, separator] = join(self.path(parent), separator)
         return stem + separator + name
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
-from padicfit.arithmetic.arrays import Array
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, is_frame
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact_option, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
@@ -14,6 +16,7 @@ from padicfit.base.model_file import parse_model, save
 from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
 from padicfit.taxonomy.codebook import Codebook
+from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.files import Columns, file_nodes
 from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of, separator_of
 from padicfit.trees.forest import NO_NODE
@@ -136,6 +139,7 @@ class Taxonomy:
         ----------
         paths : iterable of str or of tuple
             Tuples of names, or text such as ``"A > B"``, ``"A/B"`` or ``"k__Bacteria; p__Firmicutes"``.
+            A frame has a column for each rank.
         separator : str, optional
             What stands between the names. By default the paths show it.
         p : int, optional
@@ -152,7 +156,8 @@ class Taxonomy:
         """
         if isinstance(paths, str):
             raise ValueError(f"paths must be a list of paths, got the one text {quoted(paths)}")
-        keys, _ = distinct_keys(paths, "paths")
+        rows = paths if is_frame(paths) or isinstance(paths, np.ndarray) else list(paths)
+        keys, _ = distinct_keys(target_column(rows, "paths")[0], "paths")
         return cls(Codebook.of(build.nodes_of_paths(keys, separator or separator_of(keys))[0], p))
 
     @classmethod
