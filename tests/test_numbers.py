@@ -4,10 +4,12 @@ import sys
 from decimal import Decimal
 from fractions import Fraction
 
+import flint
 import gmpy2
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -118,3 +120,46 @@ def test_numbers_of_any_length_round_trip(top, bottom, up, down):
 @given(st.decimals(allow_nan=False, allow_infinity=False, min_value=-(10**40), max_value=10**40, places=30))
 def test_decimals(value):
     assert exact(value) == Fraction(value)
+
+
+def held_as(value, kind):
+    """Return one narrow float in each of the holders that could widen it."""
+    array = np.array([value], kind)
+    arrow = pa.array(array)
+    holders = [array, list(array), [array], (array,), [pd.Series(array)], arrow, pl.Series(array)]
+    holders += [pd.Series(arrow, dtype=pd.ArrowDtype(arrow.type)), pd.DataFrame({"a": array, "b": [0]})]
+    return holders + ([pd.Series(array, dtype=d) for d in ("category", "Float32")] if kind == "f4" else [])
+
+
+@pytest.mark.parametrize(("kind", "rounded"), [("f4", 16777217), ("f2", 2049)])
+def test_narrow_floats_are_judged_by_their_own_precision(kind, rounded):
+    for holder in held_as(0.1, kind):
+        assert exact_array(holder).flat[0] == Fraction(1, 10), holder
+    for holder in held_as(rounded, kind):
+        with pytest.raises(ValueError, match="probably been rounded"):
+            exact_array(holder)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([2**53 + 1, None]),
+        pl.Series([2**53 + 1, None]),
+        pd.Series([2**53 + 1, None], dtype="Int64"),
+        pd.Series([2**53 + 1, None], dtype="Int64").astype("category"),
+    ],
+)
+def test_a_gap_does_not_turn_integers_into_floats(column):
+    with pytest.raises(ValueError, match=r"row 1: (the value is missing|NaN)"):
+        exact_array(column)
+
+
+def test_primes_of_other_libraries_and_ten():
+    assert valuation(12, flint.fmpz(2)) == valuation(12, gmpy2.mpz(2)) == valuation(12, np.int8(2)) == 2
+    with pytest.raises(ValueError, match="decimal codes, read them as labels"):
+        valuation(12, 10)
+
+
+def test_the_norm_of_a_vector_is_that_of_its_largest_coordinate():
+    assert padicfit.norm([[12, "1/2"], [0, 0]], 2, axis=1).tolist() == [2, 0]
+    assert padicfit.distance([1, 2], [28, 11], 3, base=2, axis=-1) == Fraction(1, 4)

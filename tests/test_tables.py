@@ -182,6 +182,7 @@ def test_text_is_kept():
         ("a b 007", False),
         ("A01.1 B2", False),
         ("null nan", False),
+        ("2024-01-05 5.1.24 1/5/2024", False),
     ],
 )
 def test_telling_numbers_from_labels(cells, numeric):

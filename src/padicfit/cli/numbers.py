@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed
 from padicfit.arithmetic.exact import quoted
+from padicfit.arithmetic.scaled import Scaled, over_one_denominator
 from padicfit.arithmetic.valuation import difference, residues
 from padicfit.base.options import fit_model
 from padicfit.base.search import SearchOptions
@@ -19,6 +21,8 @@ from padicfit.cli.options import model_options
 from padicfit.cli.output import write_back
 from padicfit.cli.summary import Report
 from padicfit.io.table import Key, Table
+from padicfit.io.writing import spread
+from padicfit.linear.fit import LinearFit
 from padicfit.linear.importance import feature_importance
 
 
@@ -29,11 +33,14 @@ def fit(
     rows = _complete_rows(table, [*features, *targets, *filter(None, [args.weights])], args.skip_blanks)
     if len(rows) < len(table):
         omitted = [*omitted, f"rows with a blank cell: {len(table) - len(rows):,}"]
-    X, y = rows.matrix(features), rows.numbers(targets[0]) if len(targets) == 1 else rows.matrix(targets)
+    if table.left_out:
+        omitted = [f"lines above the header: {table.left_out:,}", *omitted]
+    X, y = rows.scaled(list(features)), rows.scaled(targets[0] if len(targets) == 1 else list(targets))
     weights = None if args.weights is None else rows.numbers(args.weights)
     options = _options(args, len(targets))
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, X, y, weights).named(features, targets)
+    model = replace(model, decimal_target=y.denominator > 1)
     report, status = Report(model, X, y, omitted), 0
     if args.output and model.interrupted and os.path.exists(args.output):
         note(f"{args.output} is left as it was")
@@ -67,21 +74,29 @@ def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[
     ends = (
         [f"_{name}" for name in model.target_names or [f"y{j}" for j in range(count)]] if count > 1 else [""]
     )
-    values = np.full((len(table), count), None, object)
-    if filled.any():
-        rows = table if filled.all() else table.take(filled)
-        with naming_cells(rows, X=features):
-            values[filled] = model.predict(rows.matrix(features)).reshape(len(rows), count)
-    added = {f"prediction{end}": column for end, column in zip(ends, values.T, strict=True)}
+    rows, values = table.take(filled), Scaled(np.empty((0, count), np.int64))
+    X = rows.scaled(list(features))
+    with naming_cells(rows, X=features):
+        if len(rows):
+            found = model.predict_scaled(X) if isinstance(model, LinearFit) else Scaled(model.predict(X))
+            values = Scaled(narrowed(found.numerators).reshape(-1, count), found.denominator)
+
+    def columns(name: str, numbers: Scaled, rows: Array) -> dict[str, Any]:
+        shown = numbers if model.decimal_target or X.denominator > 1 else numbers.exact()
+        return {name + end: spread(shown[:, k], rows) for k, end in enumerate(ends)}
+
+    added = columns("prediction", values, filled)
     if targets is None:
         return added
     known = filled & ~_blank_rows(table, targets)
-    errors = difference(table.take(known).matrix(targets), narrowed(values[known]))
+    (y, predicted), denominator = over_one_denominator(
+        [table.take(known).scaled(list(targets)), values[known[filled]]]
+    )
+    errors = Scaled(difference(y, predicted), denominator)
     if precision := getattr(model.options, "precision", None):
-        errors = residues(errors, model.options.p**precision)
-    fits, residuals = np.full(len(table), None, object), np.full(values.shape, None, object)
-    fits[known], residuals[known] = np.where((errors != 0).any(axis=1), "no", "yes"), errors
-    return added | {"fits": fits} | {f"residual{end}": c for end, c in zip(ends, residuals.T, strict=True)}
+        errors = Scaled(residues(errors.exact(), model.options.p**precision))
+    fits = spread(np.where((errors.numerators != 0).any(axis=1), "no", "yes"), known)
+    return added | {"fits": fits} | columns("residual", errors, known)
 
 
 def _options(args: argparse.Namespace, targets: int) -> Any:

@@ -61,6 +61,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         "--decimal", choices=DECIMAL_MARKS, help="the decimal mark, where 1,234 leaves it open"
     )
     group.add_argument("--sheet", help="the sheet of a workbook")
+    group.add_argument("--encoding", metavar="NAME", help="such as windows-1252, if the text is not UTF-8")
 
 
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -71,6 +72,7 @@ def table_options(args: argparse.Namespace) -> dict[str, Any]:
         "separator": separator,
         "decimal": args.decimal,
         "sheet": args.sheet,
+        "encoding": args.encoding,
     }
 
 

@@ -36,6 +36,8 @@ def write_back(
     replaced = added_columns(table, used) if any(map(_FIRST_ADDED.fullmatch, added)) else []
     kept = [] if bare else [j for j, name in enumerate(table.names) if name not in replaced]
     names, columns = [table.names[j] for j in kept], [table.columns[j] for j in kept]
+    if not bare:
+        names, columns = [*table.index, *names], [*table.index.values(), *columns]
     write_table(path, [*names, *unused_names(list(added), names)], [*columns, *added.values()])
 
 

@@ -28,8 +28,8 @@ class Report:
     """A fitted model with its training rows, and whatever else was asked for."""
 
     model: Any
-    X: Array
-    y: Array
+    X: Any
+    y: Any
     omitted: list[str]  # What the fit left out of the table.
     optima: list[tuple[Array, Exact]] | None = None
     optima_complete: bool = False

@@ -15,9 +15,10 @@ TEXT = pa.large_string()
 
 def from_texts(texts: Sequence[str]) -> Texts:
     """Pack strings into an array."""
-    encoded = list(map(str.encode, texts))
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    return pa.Array.from_buffers(TEXT, len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
+    whole = "".join(texts)
+    sizes = map(len, texts if whole.isascii() else map(str.encode, texts))
+    offsets = np.cumsum([0, *sizes], dtype=np.int64)
+    return pa.Array.from_buffers(TEXT, len(texts), [None, *map(pa.py_buffer, (offsets, whole.encode()))])
 
 
 def from_numpy(array: Array, valid: Array | None = None) -> Any:

@@ -1,7 +1,7 @@
 """The columns of a file, whatever its format."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ class Column:
     values: Any  # An Arrow array. From a workbook, it has the text that each cell shows.
     typed: bool = True  # False for CSV, in which text may be meant as a number.
     sheet_cells: Array | None = None  # A workbook's own cells, with their values and formats.
+    pandas_entry: dict[str, Any] = field(default_factory=dict)  # What pandas noted of it in a Parquet file.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -34,7 +35,7 @@ class Column:
     def take(self, rows: Array) -> "Column":
         """Return the rows at these positions."""
         cells = None if self.sheet_cells is None else self.sheet_cells[rows]
-        return Column(self.values.take(from_numpy(rows)), self.typed, cells)
+        return replace(self, values=self.values.take(from_numpy(rows)), sheet_cells=cells)
 
     @property
     def text(self) -> Texts:

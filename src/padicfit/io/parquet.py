@@ -1,22 +1,22 @@
 """Parquet files, and folders of them."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-from pyarrow.parquet import ParquetFile
+from pyarrow.parquet import ParquetFile, write_table
 
 from padicfit.io.arrow import from_texts
 from padicfit.io.column import Column, Grid, check_size
-from padicfit.io.layout import name_key
 from padicfit.io.text import Source, reading
 
 
-def read_parquet(data: bytes | Source, source: str, wanted: Sequence[str]) -> tuple[Grid, dict[str, Column]]:
-    """Return the columns, and apart from them those of pandas' index that have a name and are not wanted."""
+def read_parquet(data: bytes | Source, source: str) -> Grid:
+    """Read the bytes of a file, or a folder. Row numbers that pandas stored without a name are left out."""
     parts: dict[Any, dict[str, str]] = (
         {pa.BufferReader(data): {}} if isinstance(data, bytes) else _parts(data)
     )
@@ -33,19 +33,22 @@ def read_parquet(data: bytes | Source, source: str, wanted: Sequence[str]) -> tu
         tables.append(table)
     with reading(source, "one table"):
         table = pa.concat_tables(tables, promote_options="default") if len(tables) > 1 else tables[0]
-        stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    names, columns, index = [], [], {}
-    for name, chunks in zip(table.column_names, table.columns, strict=True):
-        values = chunks.combine_chunks()
-        column = Column(values.dictionary_decode() if pa.types.is_dictionary(values.type) else values)
-        if name.startswith("__index_level_"):
-            continue
-        if name in stored and name_key(name) not in map(name_key, wanted):
-            index[name] = column
-        else:
-            names.append(name.strip())
-            columns.append(column)
-    return Grid(names, columns, np.arange(len(table)) + 1), index
+        pandas = table.schema.pandas_metadata or {"columns": [], "index_columns": []}
+        entries = {
+            entry["field_name"]: entry | {"is_index": entry["field_name"] in pandas["index_columns"]}
+            for entry in pandas["columns"]
+        }
+    kept = [(j, name) for j, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    columns = [Column(table[j].combine_chunks(), pandas_entry=entries.get(name, {})) for j, name in kept]
+    return Grid([name.strip() for _, name in kept], columns, np.arange(len(table)) + 1)
+
+
+def write_parquet(stream: IO[bytes], names: Sequence[str], arrays: list[Any], entries: list[Any]) -> None:
+    """Write Arrow arrays, each with its ``Column.pandas_entry``, so that pandas restores types and index."""
+    kept = [entry for name, entry in zip(names, entries, strict=True) if entry.get("field_name") == name]
+    index = [entry["field_name"] for entry in kept if entry["is_index"]]
+    pandas = {"pandas": json.dumps({"columns": kept, "index_columns": index, "column_indexes": []})}
+    write_table(pa.Table.from_arrays(arrays, list(names), metadata=pandas if kept else None), stream)
 
 
 def _parts(folder: Source) -> dict[Any, dict[str, str]]:

@@ -93,7 +93,7 @@ class Table:
         if isinstance(column, list):
             return side_by_side(list(map(self.scaled, column)))
         stored = self.columns[self.find(column)].stored
-        if stored.all():
+        if stored.all() and len(self):
             return self._stored_numbers(column)
         typed = parse_exact(*self._numerals(column, ~stored))
         if not stored.any():
@@ -124,13 +124,6 @@ class Table:
         found = self.columns[self.find(column)]
         return 2 * found.stored.sum() >= (~found.blanks).sum() or mostly_numeric(_sample(found))
 
-    def first_word(self, column: Key) -> int | None:
-        """Return the first row whose cell is filled and does not look like a number."""
-        labels, position = self.labels(column)
-        is_word = np.array([label != "" and not looks_numeric(label) for label in labels], bool)
-        rows = np.flatnonzero(is_word[position] & ~self.columns[self.find(column)].stored)
-        return int(rows[0]) if len(rows) else None
-
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
         place = f"{self.source}, {self.line_word} {self.lines[row]}"
@@ -141,10 +134,20 @@ class Table:
 
     def take(self, rows: Any) -> Self:
         """Return some rows, given as positions, a mask or a slice."""
-        chosen = np.arange(len(self))[rows]
+        if np.array_equal(chosen := np.arange(len(self))[rows], np.arange(len(self))):
+            return self
         columns = [column.take(chosen) for column in self.columns]
         index = {name: column.take(chosen) for name, column in self.index.items()}
         return replace(self, columns=columns, lines=self.lines[chosen], index=index)
+
+    def including(self, names: Sequence[str]) -> Self:
+        """Make ordinary columns of those in the index that have these names."""
+        keys = set(map(name_key, names))
+        moved = {name: column for name, column in self.index.items() if name_key(name) in keys}
+        index = {name: column for name, column in self.index.items() if name not in moved}
+        return replace(
+            self, names=[*moved, *self.names], columns=[*moved.values(), *self.columns], index=index
+        )
 
     def first_row(self) -> list[str]:
         """Return the cells of the first row."""
@@ -243,11 +246,10 @@ def parse_table(
         raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
         raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
-    index: dict[str, Column] = {}
     if not isinstance(data, bytes) or (data.startswith(b"PAR1") and b"\0" in data[-8:]):
         from padicfit.io.parquet import read_parquet
 
-        (grid, index), header = read_parquet(data, source, wanted), True
+        grid, header = read_parquet(data, source), True
         line_word, point_is_usual = "row", True
     elif data.startswith(b"PK\3\4"):
         from padicfit.io.workbook import read_workbook
@@ -261,7 +263,13 @@ def parse_table(
         line_word, point_is_usual = "line", separator != ";"
     if not len(grid.lines):
         raise ValueError(f"{source} has no rows below its header")
-    kept = [j for j, column in enumerate(grid.columns) if grid.names[j] or not column.blanks.all()]
-    names = [grid.names[j] if header else f"c{j + 1}" for j in kept]
-    columns, mark = [grid.columns[j] for j in kept], DECIMAL_MARKS.get(decimal or "")
-    return Table(source, names, columns, grid.lines, line_word, mark, point_is_usual, grid.left_out, index)
+    names, columns, index = [], [], {}
+    for j, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True)):
+        if column.pandas_entry.get("is_index"):
+            index[name] = column
+        elif name or not column.blanks.all():
+            names.append(name if header else f"c{j + 1}")
+            columns.append(column)
+    mark = DECIMAL_MARKS.get(decimal or "")
+    table = Table(source, names, columns, grid.lines, line_word, mark, point_is_usual, grid.left_out, index)
+    return table.including(wanted)

@@ -64,9 +64,9 @@ def write_table(
         if ending == ".xlsx":
             _write_workbook(stream, names, columns)
         elif ending == ".parquet":
-            from pyarrow import parquet
+            from padicfit.io.parquet import write_parquet
 
-            parquet.write_table(pa.Table.from_arrays(list(map(_typed, columns)), list(names)), stream)
+            write_parquet(stream, names, list(map(_typed, columns)), [c.pandas_entry for c in columns])
         else:
             separator = {".tsv": "\t", ".tab": "\t", ".csv": ","}.get(ending, separator or ",")
             blocks = list(_delimited(names, columns, separator, False))
@@ -95,6 +95,8 @@ def _as_column(column: Any) -> Column:
     if array.dtype.kind in "iufb":
         return Column(from_numpy(array, array == array))
     cells = array.tolist()
+    if set(map(type, cells)) <= {str}:
+        return Column(from_texts(cells))
     kinds = set(map(type, cells)) - {type(None)}
     if kinds and all(issubclass(kind, float) for kind in kinds):
         return _as_column(array.astype(float))
