@@ -92,18 +92,21 @@ def _methods(problem: Problem, settings: Settings) -> list[Method]:
     """Return the methods to try in turn, until one has a proof."""
     if settings.solver != "auto":
         return [{"walk": _by_walk, "enumerate": _by_enumeration, "digits": _by_digits}[settings.solver]]
-    design, (rows, width), size = problem.design, problem.design.shape, enumeration_size(problem)
+    (rows, width), size = problem.design.shape, enumeration_size(problem)
     penalty_rows = 0 if problem.weights is None else width
     if size < ENUMERATE_BELOW * (30 if rows <= FEW_ROWS + penalty_rows else 1):
         return [_by_enumeration]
     if size < FALL_BACK_BELOW and problem.loss != "max":  # Enumeration does not mind rows that share digits.
         return [partial(_by_digits, work=6e7 + size * OPERATION_WORK), _by_enumeration]
     dense_method: Method = _by_elimination if problem.loss == "max" else _by_digits
-    if is_sparse(design) and rows * width > max(SMALL_CELLS, 4 * design.nnz):
-        return [_by_peeling] if width > NARROW and problem.loss != "max" else [_by_peeling, dense_method]
-    if width > NARROW and design.dtype != object and rows * width > 4 * (design != 0).sum():
-        return [_by_peeling, dense_method]
-    return [dense_method]
+    is_large = is_sparse(problem.design) and rows * width > SMALL_CELLS
+    if not ((is_large or width > NARROW) and problem.is_mostly_empty()):
+        return [dense_method]
+    return (
+        [_by_peeling]
+        if is_large and width > NARROW and problem.loss != "max"
+        else [_by_peeling, dense_method]
+    )
 
 
 def _by_walk(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:

@@ -70,6 +70,15 @@ class Problem:
         """Return the columns that are not all zero."""
         return np.flatnonzero((self.design != 0).sum(axis=0))
 
+    def is_mostly_empty(self) -> bool:
+        """Tell whether the design holds words, of which under a quarter are not 0."""
+        return self.design.dtype != object and len(self.target) * self.width > 4 * (self.design != 0).sum()
+
+    def sparse(self) -> "Problem":
+        from scipy.sparse import csr_array
+
+        return replace(self, design=csr_array(self.design))
+
     def dense(self) -> "Problem":
         """Return this problem with an array as its design."""
         if not is_sparse(self.design):

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, is_sparse
+from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.valuation import INFINITE
 from padicfit.solver.local.line_search import CoordinateSearch, best_steps, residuals_of
@@ -42,53 +42,41 @@ def best_constant(problem: Problem) -> Solution:
 def cheap_start(problem: Problem, settings: Settings, watch: Watch, solve: Solve) -> Solution:
     """Return the best constant, or what line searches and short solves of easier problems find."""
     best, work = best_constant(problem), START_WORK + CELL_WORK * problem.design.size
-    settings = replace(settings, scheduler=None)
 
     def solved(easier: Problem, within: Watch) -> Solution:
         within.check(1e6)
-        found = solve(easier, settings, within)
+        found = solve(easier, replace(settings, scheduler=None), within.part(work, quiet=True))
         if found.interrupted:
             raise KeyboardInterrupt
         return found
 
     with suppress(StoppedError):
         watch.check()
-        if is_sparse(problem.design):
-            coef = CoordinateSearch(problem).polish([0] * problem.width, watch)
+        if settings.solver == "enumerate":
+            size = problem.width + SPARE_ROWS
+            groups = [*np.arange(min(len(problem.target) // size, MOST_GROUPS) * size).reshape(-1, size)]
+            return _by_groups(problem, best, groups, solved, watch.part(work))
+        if problem.is_mostly_empty():
+            coef = CoordinateSearch(sparse := problem.sparse()).polish([0] * problem.width, watch)
             best = best.combined(problem.solution(coef, Fraction(0)))
-        if len(groups := _row_groups(problem, settings)) > 1:
-            best = best.combined(_by_groups(problem, best, groups, solved, watch.part(10 * work, quiet=True)))
-        elif _may_change_prime(problem, settings):
-            for p in SMALL_PRIMES:
-                easier = replace(problem, p=p, base=p, loss="sum", integral=False)
-                coef = solved(easier, watch.part(work, quiet=True)).coef
-                if not problem.integral or all(c.denominator % problem.p for c in coef):
-                    best = best.combined(problem.solution(coef, Fraction(0)))
+            best = _by_groups(sparse, best, _small_components(sparse), solved, watch.part(10 * work))
+        # An exact formula is optimal at most primes, and small ones cope best with many wrong rows.
+        is_large = problem.loss == "count" or (problem.loss == "sum" and problem.p >= LARGE_PRIME_FROM)
+        for p in SMALL_PRIMES if is_large and problem.precision is None and not best.optimal else ():
+            coef = solved(replace(problem, p=p, base=p, loss="sum", integral=False), watch).coef
+            if not problem.integral or all(c.denominator % problem.p for c in coef):
+                best = best.combined(problem.solution(coef, Fraction(0)))
     return best
 
 
-def _may_change_prime(problem: Problem, settings: Settings) -> bool:
-    """An exact formula is optimal at most primes, and small ones cope best with many wrong rows."""
-    is_large = problem.loss == "count" or (problem.loss == "sum" and problem.p >= LARGE_PRIME_FROM)
-    is_plain = problem.precision is None and not is_sparse(problem.design)
-    return is_large and is_plain and settings.solver != "enumerate"
-
-
-def _row_groups(problem: Problem, settings: Settings) -> list[Array]:
-    """Split off small sets of rows: the connected parts of a sparse design, or runs to enumerate."""
-    height, width = problem.design.shape
-    if settings.solver == "enumerate":
-        size = width + SPARE_ROWS
-        return [*np.arange(min(height // size, MOST_GROUPS) * size).reshape(-1, size)] * (
-            width <= WIDEST_GROUP
-        )
-    if not is_sparse(problem.design):
-        return []
+def _small_components(problem: Problem) -> list[Array]:
+    """Group the rows that few columns connect, leaving aside columns as full as the intercept's."""
     from padicfit.solver.sparse.classes import components
 
-    pattern = problem.design.astype(bool)
+    height, pattern = len(problem.target), problem.design != 0
     of_rows, of_columns = components(pattern[:, np.flatnonzero(2 * pattern.sum(axis=0) < height)])
-    rows = np.flatnonzero(np.bincount(of_columns, minlength=height + width)[of_rows] < WIDEST_GROUP)
+    widths = np.bincount(of_columns, minlength=height + problem.width)[of_rows]
+    rows = np.flatnonzero((widths > 0) & (widths <= WIDEST_GROUP))
     rows = rows[np.argsort(of_rows[rows], kind="stable")]
     return np.split(rows, np.flatnonzero(np.diff(of_rows[rows])) + 1)
 
@@ -102,12 +90,12 @@ def _by_groups(
 ) -> Solution:
     """Solve each group of rows that the start gets wrong, in its own columns. Their bounds add up."""
     coef, bounds = np.array(start.coef, object), [Fraction(0)]
+    wrong = (start.valuations != INFINITE) & (True if problem.weights is None else problem.weights != 0)
     with suppress(StoppedError):
-        for rows in groups:
-            if (start.valuations[rows] < INFINITE).any() and len(
-                columns := (group := problem.on_rows(rows)).used_columns()
-            ):
-                found = solved(group.on_columns(columns).dense(), watch.part(START_WORK))
+        for group in (problem.on_rows(rows) for rows in groups if wrong[rows].any() and len(groups) > 1):
+            if len(columns := group.used_columns()):
+                found = solved(group.on_columns(columns).dense(), watch)
                 coef[columns] = found.coef
                 bounds.append(found.lower_bound)
-    return problem.solution(coef.tolist(), max(bounds) if problem.loss == "max" else sum(bounds, Fraction(0)))
+    bound = max(bounds) if problem.loss == "max" else sum(bounds, Fraction(0))
+    return start.combined(problem.solution(coef.tolist(), bound))

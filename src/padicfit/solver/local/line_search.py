@@ -22,7 +22,7 @@ from padicfit.arithmetic.arrays import (
     narrowed,
     objects,
 )
-from padicfit.arithmetic.exact import Exact, exact
+from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
 from padicfit.solver.problem import Problem
@@ -189,7 +189,3 @@ def _disjoint_batches(columns: Any) -> list[Array]:
         batch_of[column] = bit.bit_length() - 1
     order = np.argsort(batch_of, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1)
-
-
-def exact_coefficients(values: Array, modulus: None) -> tuple[Exact, ...]:
-    return tuple(map(exact, values))

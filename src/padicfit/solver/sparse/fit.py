@@ -13,7 +13,6 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, exact
@@ -57,7 +56,7 @@ class _Search:
         self.settings, self.watch, self.modulus = settings, watch, problem.modulus
         self.rng, self.width = np.random.default_rng(settings.seed), problem.width
         rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
-        self.problem = replace(problem, design=csr_array(problem.design)).on_rows(rows)
+        self.problem = problem.sparse().on_rows(rows)
         (design := self.problem.design).sum_duplicates()  # It is a copy.
         design.eliminate_zeros()
         self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
