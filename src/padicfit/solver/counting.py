@@ -5,13 +5,15 @@ ours to choose, and modulo a large one almost nothing agrees by chance.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import count
 
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.primes import prime_above
 from padicfit.solver.digits.fit import search_digits, tied_optima
-from padicfit.solver.digits.search import UnluckyPrimeError
+from padicfit.solver.digits.search import UnluckyPrimeError, minor_bound
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
 
@@ -22,14 +24,21 @@ def most_rows(
     """Return the model that leaves the least weight of rows unfitted."""
     if problem.precision is not None:
         return search_digits(problem, settings, watch, starts)
+    shares = (0.5**attempt for attempt in count(1))
+
+    def searched(posed: Problem, watch: Watch) -> Solution:
+        share = next(shares)  # Any of the searches may be the one that errs, so they share the chance.
+        found = search_digits(
+            posed, replace(settings, miss_probability=settings.miss_probability * share), watch, starts
+        )
+        return replace(found, miss_probability=min(found.miss_probability / share, 1.0))
+
     for unconstrained in _at_large_primes(problem):
-        try:
-            found = search_digits(unconstrained, settings, watch, starts)
+        with suppress(UnluckyPrimeError):
+            found = searched(unconstrained, watch)
             break
-        except UnluckyPrimeError:
-            continue
     if problem.integral and any(c.denominator % problem.p == 0 for c in found.coef):
-        constrained = search_digits(problem, settings, Watch(0) if found.interrupted else watch, starts)
+        constrained = searched(problem, Watch(0) if found.interrupted else watch)
         bound = max(found.lower_bound, constrained.lower_bound)
         return replace(
             constrained, lower_bound=bound, interrupted=found.interrupted or constrained.interrupted
@@ -38,7 +47,7 @@ def most_rows(
 
 
 def tied_counts(
-    problem: Problem, settings: Settings, loss: Fraction, watch: Watch | None = None
+    problem: Problem, settings: Settings, loss: Fraction, watch: Watch
 ) -> Iterator[tuple[Exact, ...]]:
     """Yield every model with this count, which must be the least, perhaps more than once."""
     for posed in [problem] if problem.is_integral else _at_large_primes(problem):
@@ -50,7 +59,7 @@ def tied_counts(
 
 
 def _at_large_primes(problem: Problem) -> Iterator[Problem]:
-    prime = prime_above(2**31)
+    prime = prime_above(2**61 if 2**31 <= minor_bound(problem.whole.design) < 2**61 else 2**31)
     while True:
         yield replace(problem, p=prime, integral=False)
         prime = prime_above(max(prime, 2**61))

@@ -5,33 +5,35 @@ so drop them, divide by p, and go on with the others. Only digits that keep with
 need trying, and listing those is the decoders' job.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
+import math
+from collections.abc import Callable, Generator, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.arrays import Array, magnitude
+from padicfit.arithmetic.modular import SMALL
 from padicfit.linalg.null_space import NullSpace
+from padicfit.linalg.rational import dependencies
 from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
-from padicfit.solver.digits.decoders.guess import clearest_guess, improved, stands_out
+from padicfit.solver.digits.decoders.guess import better_guesses, clearest_guess, stands_out
 from padicfit.solver.digits.decoders.table import table_cost
-from padicfit.solver.digits.exact_fit import dependencies, fits_exactly
+from padicfit.solver.digits.decoders.trials import Proof
+from padicfit.solver.digits.exact_fit import fits_exactly
+from padicfit.solver.digits.frame import CHEAPER, SLOW_COST, Frame, Task
 from padicfit.solver.digits.incumbent import Incumbent
 from padicfit.solver.digits.lookahead import posed
 from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
 from padicfit.solver.digits.spreading import spread
 from padicfit.solver.digits.subtrees import Branch, Explorer, lightest_codeword, suits_tables
 from padicfit.solver.digits.system import WORD_WEIGHT, System
+from padicfit.solver.problem import Settings
 from padicfit.solver.runtime.watch import StoppedError
 from padicfit.solver.runtime.workers import Workers
 
-# Costs are estimates in nanoseconds. They steer the search, and no result depends on their accuracy.
-NODE_COST = 3e5  # of a node in Python
-SLOW_COST = 1e8  # Slower listings wait until the nodes above are known to be within reach.
-BOUND_COST = 3e8  # for the bound of a node that is out of reach
+NODE_COST = 3e5  # The work of a node in Python.
 MOST_CANDIDATES = 20_000  # sorted at a time
 
 
@@ -39,88 +41,80 @@ class UnluckyPrimeError(Exception):
     """Counting rows modulo this prime cannot rule out a model with it in a denominator."""
 
 
-@dataclass(eq=False)
-class Frame:
-    """A node on the stack. No model that is still to be tried below it loses less than ``bound``."""
-
-    node: Node
-    bound: Any
-    share: float  # of the whole tree
-    is_rim: bool = False  # It stands for the models outside the root's lattice.
-    moves: Iterator["Frame | Node | None"] | None = None  # Children, leaves, or None to be put off.
-    tried: set[bytes] = field(default_factory=set)
-
-
 class Search:
-    """A depth-first search on an explicit stack. Over Q_p it also looks ``beyond_root``, on the rim."""
+    """A depth-first search on an explicit stack. Over Q_p it also looks ``beyond_root``."""
 
     def __init__(
-        self, system: System, root: Node, beyond_root: bool, best: Incumbent, workers: Workers, seed: int
+        self,
+        system: System,
+        root: Node,
+        beyond_root: bool,
+        best: Incumbent,
+        workers: Workers,
+        settings: Settings,
     ) -> None:
-        self.system, self.root, self.best = system, root, best
-        self.workers, self.watch, self.seed = workers, workers.watch, seed
-        self.explorer, self.beyond_root = Explorer(system), beyond_root
+        self.system, self.root, self.beyond_root, self.best = system, root, beyond_root, best
+        self.workers, self.watch, self.settings = workers, workers.watch, settings
+        self.explorer, self.generator = Explorer(system), np.random.default_rng(settings.seed)
         self.stack = [Frame(root, root.spent, 1.0)]
-        self.postponed: list[Frame] = []
-        lightest = 1
-        if beyond_root and system.width and has_cheap_tables(system, len(root.rows)):
-            lightest = lightest_codeword(system, root)
-        self.rim = Frame(root, system.base * lightest, 0.0, is_rim=True)
-        self.stack[:0] = [self.rim] if beyond_root and system.width else []
+        self.waiting: list[Frame] = []
         self.abandoned: list[Frame] = []
-        self.guess_effort = self.watch.patience / 2
+        if beyond_root and system.width and (system.p < SMALL or system.p <= minor_bound(system.design)):
+            lightest = lightest_codeword(system, root) if has_cheap_tables(system, len(root.rows)) else 1
+            self.stack.insert(0, Frame(root, system.base * lightest, 0.0, is_outer=True))
+        self.starts: Callable[[], Any] | None = None  # Gives the loss of a cheap model, before a slow task.
+        self._guessing_left = self.watch.patience
 
     def leaves(self) -> Iterator[Node]:
         """Search, and yield the leaves that tie with an incumbent that keeps ties."""
-        while self.stack or self.postponed:
+        while self.stack or self.waiting:
             # A frame joins one list before it leaves another, so that Ctrl-C never hides its bound.
             if not self.stack:
-                self.stack.append(self.postponed[-1])
-                self.postponed.pop()
+                self.stack.append(min(self.waiting, key=lambda frame: frame.turn))
+                self.waiting.remove(self.stack[-1])
             frame = self.stack[-1]
             self.watch.check()
-            if self.abandoned and self.watch.stalled:
-                raise StoppedError
-            frame.moves = frame.moves or (self._listing(frame) if frame.is_rim else self._expansion(frame))
+            frame.moves = frame.moves or (self._rivals(frame) if frame.is_outer else self._expansion(frame))
             move = next(frame.moves, frame) if self.best.admits(frame.bound) else frame
             if move is frame:
                 self.stack.pop()
                 frame.moves = None  # They refer to the frame, which would outlive the fit.
             elif move is None:
-                self.postponed.append(frame)
+                (self.abandoned if frame.turn[0] == Task.ABANDON else self.waiting).append(frame)
                 self.stack.pop()
             elif isinstance(move, Frame):
                 self.stack.append(move)
-                self.watch.nodes_left -= 1
-                self.watch.spend(NODE_COST + 20 * len(move.node.rows) * self.system.width)
             elif self.best.keeps_ties:
                 yield move
             else:
-                self._improve(move.spent, move)
+                self.improve(move.spent, move)
 
     def open_frames(self) -> list[Frame]:
-        return [*self.stack, *self.postponed, *self.abandoned]
+        """Return the frames below which a better model may still lie."""
+        return [
+            frame for frame in (*self.stack, *self.waiting, *self.abandoned) if self.best.admits(frame.bound)
+        ]
 
     def lower_bound(self) -> Any:
-        return min([self.best.loss, *(frame.bound for frame in self.open_frames())])
+        return min((frame.bound for frame in self.open_frames()), default=self.best.loss)
 
-    def bound_rim(self, workers: Workers) -> None:
-        """Raise the bound of the models outside the lattice, if the search stopped before it got there."""
-        if self.rim in self.open_frames() and self.rim.bound == self.lower_bound() < self.best.loss:
-            node = enlarged(self.system, self.root, 1)
-            code, allowed, worth = posed(self.system, node, self.best)
-            allowed = _affordable(code, allowed, SLOW_COST)
-            batches = best_plan(code, allowed).batches(code, allowed, workers) if allowed >= 0 else []
-            wrong = (c.wrong for batch in batches for c in batch if not code.agreeing_rows(c).all())
-            lightest = min(wrong, default=allowed + 1)
-            self.rim.bound = max(self.rim.bound, node.cost(self.system, lightest * worth))
+    def miss_probability(self) -> float:
+        """Bound the chance that a better model exists, and that the trials on its path missed it."""
+        return max(
+            (frame.proof.miss_probability if frame.proof else 1 for frame in self.open_frames()), default=1
+        )
 
-    def _improve(self, loss: Any, leaf: Node | None) -> None:
+    def improve(self, loss: Any, leaf: Node | None = None) -> None:
+        """Take a better model. The smaller budget may bring abandoned nodes within reach."""
         self.best = Incumbent(loss, (), leaf)
         self.watch.improved(self.system.to_problem_loss(loss))
+        for frame in self.abandoned:
+            frame.turn = Task.GUESS, frame.depth
+        self.waiting += self.abandoned
+        self.abandoned = []
 
     def _expansion(self, frame: Frame) -> Iterator[Frame | Node | None]:
-        """Dive along a good guess, then list the other children within the budget that is left."""
+        """Dive along a good guess, and then turn to the other children within the budget that is left."""
         system, node = self.system, frame.node
         if node.level != system.precision:
             frame.node = node = refilled(system, node)
@@ -130,120 +124,154 @@ class Search:
         if has_cheap_tables(system, len(node.rows)):
             yield from self._subtree(frame)
             return
-        code, allowed, worth = posed(self.system, node, self.best)
-        frame.bound = node.cost(system, code.floor * worth)
+        code, allowed, worth = self.pose(frame, look_ahead=False)
         if code.floor > allowed:
             return
         guess = clearest_guess(code)
-        candidate, effort = improved(
-            code, guess, partial(self._effort, code, allowed), self.seed, self.workers
-        )
-        self.watch.spend(effort)
-        if not stands_out(code, candidate):
-            self.guess_effort -= effort
+        candidate = self._quick_guess(code, allowed, guess.candidate)
+        if not stands_out(code, candidate) and suits_tables(system):
             listing = plan_groups(code, min(allowed, candidate.wrong)).cost
-            if (
-                suits_tables(system)
-                and table_cost(system.p, system.width, len(node.rows)) < listing + 3 * NODE_COST
-            ):
+            if table_cost(system.p, system.width, len(node.rows)) < listing + 3 * NODE_COST:
                 yield from self._subtree(frame)
                 return
         agreeing = code.agreeing_rows(candidate)
         suspect = system.precision is None and (node.clean + 1).bit_count() == 1
-        if suspect and agreeing.all() and fits_exactly(system, node):
+        if suspect and agreeing.all() and fits_exactly(system, node, self.watch.check):
             yield node
             return
-        # Any other candidate overrules the vote of one of the classes that determine this one.
-        weakest = (
-            int(code.margins[guess.clearest].min(initial=WORD_WEIGHT)) if candidate is guess.candidate else 0
-        )
-        others = node.cost(system, (code.floor + weakest) * worth)
-        solution = None
-        if candidate is guess.candidate and code.rank == system.width:
-            chosen = np.cumsum(agreeing)[code.sources[code.starts[guess.clearest]]] - 1
-            solution = guess.span._replace(chosen=chosen)
+        others, solution = frame.bound, None
+        if candidate is guess.candidate:
+            # Any other candidate overrules the vote of one of the classes that determine this one.
+            weakest = int(code.margins[guess.clearest].min(initial=WORD_WEIGHT))
+            others = node.cost(system, (code.floor + weakest) * worth)
+            if code.rank == system.width:
+                chosen = np.cumsum(agreeing)[code.sources[code.starts[guess.clearest]]] - 1
+                solution = guess.span._replace(chosen=chosen)
         share = frame.share * (0.99 if stands_out(code, candidate) else 0.5)
         del code, guess  # A dive may be deep.
         yield from self._children(frame, agreeing, share, solution)
-        frame.bound = others
+        frame.bound, frame.centre = others, candidate.point
         if node.span.rank and self.best.admits(others):
-            yield from self._listing(frame)
+            yield from self._rivals(frame)
 
-    def _effort(self, code: Code, allowed: int, candidate: Candidate) -> float:
-        """Guess for a small part of what the complete listing would take."""
-        listing = best_plan(code, min(allowed, candidate.wrong - 1)).cost
-        return 0 if listing < 4 * NODE_COST else min(listing / 10, max(self.guess_effort, SLOW_COST / 2))
-
-    def _listing(self, frame: Frame) -> Iterator[Frame | None]:
-        """Yield every child within the budget, best first, or give up on the node and leave its bound."""
-        if frame.is_rim:
+    def pose(self, frame: Frame, look_ahead: bool = True) -> tuple[Code, int, Any]:
+        """Return a frame's decoding problem under the present budget."""
+        if frame.is_outer and frame.node is self.root:
             frame.node = enlarged(self.system, self.root, 1)
-        node, has_waited = frame.node, False
+        self.watch.check(NODE_COST + 10 * len(frame.node.rows) * self.system.width)
+        code, allowed, worth = posed(self.system, frame.node, self.best, look_ahead and not frame.is_outer)
+        frame.bound = max(frame.bound, frame.node.cost(self.system, code.floor * worth))
+        return code, allowed, worth
+
+    def _quick_guess(self, code: Code, allowed: int, best: Candidate) -> Candidate:
+        """Guess for a small part of what a listing would take, or until a guess that stands out lasts."""
+        started, guesses = self.watch.work, better_guesses(code, best, self.generator, self.workers)
         while True:
-            code, wanted, worth = posed(self.system, node, self.best, not frame.is_rim)
-            if wanted < code.floor:
+            listing = best_plan(code, min(allowed, best.wrong - 1)).cost if best.wrong > code.floor else 0
+            if listing < 4 * NODE_COST or self.watch.work - started > min(listing / CHEAPER, SLOW_COST / 2):
+                return best
+            previous, best = best, next(guesses, best)
+            if best is previous and stands_out(code, best):
+                return best
+
+    def _rivals(self, frame: Frame) -> Iterator[Frame | None]:
+        """Yield every other child within the budget, or rule them out by trials, or abandon the node."""
+        if not self.best.keeps_ties:  # The shares of the frames on a path add up to less than 1.
+            frame.proof = Proof(self.settings.miss_probability, 1 / ((frame.depth + 1) * (frame.depth + 2)))
+        while True:
+            code, allowed, worth = self.pose(frame)
+            if allowed < code.floor:
                 return
-            frame.bound = max(frame.bound, node.cost(self.system, code.floor * worth))
-            if not has_waited and best_plan(code, wanted).cost > SLOW_COST:
-                has_waited = True
+            task, cost = frame.next_task(code, allowed, self.watch, self._guessing_left, self.abandoned)
+            frame.turn = task, cost if task == Task.TRIALS else frame.depth + frame.is_outer / 2
+            is_next = len(self.stack) == 1 and all(frame.turn <= other.turn for other in self.waiting)
+            if task == Task.ABANDON or (cost > SLOW_COST and not is_next):
                 del code
                 yield None
-                continue
-            allowed = wanted
-            if best_plan(code, wanted).cost > (SLOW_COST if self.abandoned else self.watch.horizon):
-                matters = all(frame.bound < other.bound for other in self.abandoned)
-                allowed = _affordable(code, wanted, BOUND_COST if matters else 0)
-            unlisted = node.cost(self.system, (allowed + 1) * worth)
-            batches = (
-                best_plan(code, allowed).batches(code, allowed, self.workers)
-                if allowed >= code.floor
-                else iter(())
-            )
-            for candidates, is_last in _sorted_runs(batches, 1 if self.best.keeps_ties else MOST_CANDIDATES):
-                for index, candidate in enumerate(candidates):
-                    cost = node.cost(self.system, candidate.wrong * worth)
-                    if is_last:
-                        frame.bound = max(frame.bound, min(cost, unlisted))
-                    if not self.best.admits(cost):
-                        break
-                    yield from self._children(
-                        frame, code.agreeing_rows(candidate), frame.share / (len(candidates) - index + 1)
-                    )
-                may_replan = not is_last and not self.best.keeps_ties
-                if may_replan and posed(self.system, node, self.best, not frame.is_rim)[1:] != (
-                    wanted,
-                    worth,
-                ):
-                    break  # A smaller budget has a cheaper plan.
-            else:
-                if allowed < wanted:
-                    self.abandoned.append(Frame(node, max(frame.bound, unlisted), 0.0, frame.is_rim))
+            elif cost > 10 * SLOW_COST and self.starts:
+                loss, self.starts = self.starts(), None
+                if loss < self.best.loss:
+                    self.improve(loss)
+            elif task == Task.GUESS:
+                yield from self._guessing(frame, code, cost)
+            elif task == Task.TRIALS:
+                yield from self._trials(frame, code, allowed)
+            elif (yield from self._listing(frame, code, allowed, worth)):
                 return
+
+    def _guessing(self, frame: Frame, code: Code, work: float) -> Iterator[Frame]:
+        """Guess for this long, or until a better guess stands out, and dive along it."""
+        started, first = self.watch.work, code.candidate_at(frame.centre)
+        best = first
+        for best in better_guesses(code, first, self.generator, self.workers):
+            if self.watch.work - started > work or (best is not first and stands_out(code, best)):
+                break
+        self._guessing_left -= self.watch.work - started
+        frame.guessed += self.watch.work - started if best.wrong > code.floor else math.inf
+        frame.centre = best.point
+        yield from self._children(frame, code.agreeing_rows(best), frame.share / 2)
+
+    def _trials(self, frame: Frame, code: Code, allowed: int) -> Iterator[Frame]:
+        """Run trials until they need a new plan, the budget falls, or a child has to wait."""
+        assert frame.proof is not None
+        before = self.best.loss, len(self.waiting), len(self.abandoned)
+        for batch in frame.proof.batches(code, allowed, frame.centre, self.generator, self.workers):
+            for candidate in batch:
+                yield from self._children(frame, code.agreeing_rows(candidate), frame.share / 2)
+            if before != (self.best.loss, len(self.waiting), len(self.abandoned)):
+                return
+
+    def _listing(
+        self, frame: Frame, code: Code, allowed: int, worth: Any
+    ) -> Generator[Frame | None, None, bool]:
+        """Yield every child within the budget, best first. Return False if the node needs a new plan."""
+        plan, loss, started = best_plan(code, allowed), self.best.loss, self.watch.work
+        most_work = self.watch.patience + plan.cost * (1 if frame.is_ruled_out else 10)
+        run: list[Candidate] = []
+        for batch in chain(plan.batches(code, allowed, self.workers), [None]):
+            run += batch or []
+            if batch is None or self.best.keeps_ties or len(run) >= MOST_CANDIDATES:
+                run.sort(key=lambda candidate: -candidate.wrong)
+                while run and self.best.admits(cost := frame.node.cost(self.system, run[-1].wrong * worth)):
+                    frame.bound = max(frame.bound, cost) if batch is None else frame.bound
+                    share = frame.share / (len(run) + 1)
+                    yield from self._children(frame, code.agreeing_rows(run.pop()), share)
+                run.clear()
+                if batch is None:
+                    break
+                if self.best.loss < loss and self.pose(frame)[1:] != (allowed, worth):
+                    return False  # A smaller budget has a cheaper plan.
+            if self.watch.work - started > most_work and self.watch.stalled and not self.best.keeps_ties:
+                frame.turn = Task.ABANDON, 0  # Dependent rows let far more through than the plan expects.
+                yield None
+                return False
+        return True
 
     def _children(
         self, frame: Frame, agreeing: Array, share: float, solution: NullSpace | None = None
     ) -> Iterator[Frame]:
-        """Yield the child that keeps these rows. On the rim there is one for each power of p."""
-        system, key = self.system, np.packbits(agreeing).tobytes()
-        self.watch.check()
-        if key in frame.tried or (frame.is_rim and agreeing.all()):
+        """Yield the child that keeps these rows. An outer frame has one for each power of p."""
+        system = self.system
+        self.watch.check(2e4 + 2 * len(agreeing))
+        if frame.has_tried(agreeing) or (frame.is_outer and agreeing.all()):
             return
-        frame.tried.add(key)
+        self._report_progress()
+        self.watch.check(NODE_COST + 4 * len(agreeing) * system.width)
+        frame.tried.add(np.packbits(agreeing).tobytes())
         # Over Q_p every optimum passes through d independent rows. The first child is needed for a dive.
         if (
             self.beyond_root
-            and (frame.is_rim or len(frame.tried) > 1)
+            and (frame.is_outer or len(frame.tried) > 1)
             and not self._spans(frame.node, agreeing)
         ):
             return
-        if frame.is_rim and system.base == 1:
+        if frame.is_outer and system.base == 1:
             raise UnluckyPrimeError
-        self._report_progress()
         frame.share -= share
         parent = frame.node
         while self.best.admits((child := child_node(system, parent, agreeing, solution)).spent):
-            yield Frame(child, child.spent, share)
-            if not frame.is_rim:
+            yield Frame(child, child.spent, share, frame.depth + 1)
+            if not frame.is_outer:
                 return
             parent = enlarged(system, self.root, 1 - parent.level)
 
@@ -256,14 +284,26 @@ class Search:
         root = Branch(frame.node, (), frame.share)
         for found, ties, pending in spread(self.explorer, root, self.best, self.workers):
             if not found.keeps_ties and found.leaf is not self.best.leaf:
-                self._improve(found.loss, found.leaf)
+                self.improve(found.loss, found.leaf)
             yield from ties
             frame.share = sum(branch.share_left(self.system) for branch in pending)
             frame.bound = min((branch.least_loss(self.system) for branch in pending), default=frame.bound)
             self._report_progress()
 
     def _report_progress(self) -> None:
-        self.watch.progress(sum(frame.share for frame in self.open_frames()[:64]))  # Deeper ones hold little.
+        """Show the progress, and stop a search that has stalled with no proof in reach."""
+        left = sum(frame.share for frame in (self.stack + self.waiting[:64])[:64])  # Deeper ones hold little.
+        self.watch.progress(left)
+        if self.watch.stalled and not self.best.keeps_ties:
+            # Each halving of the share that is done makes the whole search several times as long.
+            is_too_long = self.watch.work > self.watch.horizon * (1 - left) ** 2
+            if is_too_long or not all(frame.is_ruled_out for frame in self.abandoned):
+                raise StoppedError
+
+
+def minor_bound(design: Array) -> int:
+    """Bound the minors of an integer design (Hadamard). No larger prime divides an optimum's denominators."""
+    return math.isqrt(math.prod(design.shape[1] * max(magnitude(column), 1) ** 2 for column in design.T))
 
 
 def has_cheap_tables(system: System, rows: int) -> bool:
@@ -272,23 +312,3 @@ def has_cheap_tables(system: System, rows: int) -> bool:
         suits_tables(system)
         and table_cost(system.p, system.width, rows) < NODE_COST + 8 * rows * system.width
     )
-
-
-def _affordable(code: Code, wanted: int, cost: float) -> int:
-    """Return about the largest wrong weight, up to the wanted one, that can be listed at this cost."""
-    low, high = code.floor - 1, wanted + 1
-    while cost and high - low > max(1, (low - code.floor) // 100):
-        middle = (low + high) // 2
-        low, high = (middle, high) if best_plan(code, middle).cost <= cost else (low, middle)
-    return low
-
-
-def _sorted_runs(batches: Iterator[list[Candidate]], size: int) -> Iterator[tuple[list[Candidate], bool]]:
-    """Gather candidates into sorted runs of at least this size, and mark the last run."""
-    run: list[Candidate] = []
-    for batch in batches:
-        run += batch
-        if len(run) >= size:
-            yield sorted(run, key=lambda candidate: candidate.wrong), False
-            run = []
-    yield sorted(run, key=lambda candidate: candidate.wrong), True

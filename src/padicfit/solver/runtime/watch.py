@@ -34,8 +34,7 @@ class Watch:
         stretch = min(max(seconds * 1e9 / HORIZON, 1), MOST_STRETCH)
         self.horizon, self.patience = stretch * HORIZON, stretch * PATIENCE
         self.work, self.allowed, self._improved_at = 0.0, math.inf, 0.0
-        self.nodes_left = math.inf
-        self._clock = _Clock(seconds)
+        self._clock, self._grace = _Clock(seconds), 0.0
         self._wholes: tuple[Watch, ...] = ()  # The watches that this one is a part of.
         self._bar: Any = None
         if verbose:
@@ -49,6 +48,12 @@ class Watch:
         part = copy(self)
         part.work, part.allowed, part._improved_at = 0.0, min(work, self.allowed - self.work), 0.0
         part._wholes, part._bar = (*self._wholes, self), None if quiet else self._bar
+        return part
+
+    def overtime(self, work: float) -> "Watch":
+        """Return a quiet part for finishing off, which has this much work and a quarter more time."""
+        part = self.part(quiet=True)
+        part.allowed, part._grace = work, self.limit / 4
         return part
 
     def turns(self, count: int) -> Iterator[tuple[int, "Watch"]]:
@@ -72,7 +77,7 @@ class Watch:
         """Tell whether time is up, or the work that was allowed is done."""
         if self._bar is not None:
             self._bar.update(0)
-        return self.work > self.allowed or self._clock.has_run_out() or self.nodes_left < 0
+        return self.work > self.allowed or self._clock.has_run_out(self._grace)
 
     def check(self, work: float = 0) -> None:
         """Count work, and raise ``StoppedError`` if the watch has expired."""
@@ -97,6 +102,15 @@ class Watch:
             self._bar.n = min(max(self._bar.n, 1 - share_left), 1)
 
     @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock meanwhile."""
+        self._clock.pause()
+        try:
+            yield
+        finally:
+            self._clock.resume()
+
+    @contextmanager
     def excusing_compilation(self) -> Iterator[None]:
         """Stop the clock whenever Numba compiles or loads a kernel, which nothing could cut short."""
         from numba.core.event import Listener, install_listener
@@ -110,7 +124,7 @@ class Watch:
         if self._bar is not None and not self._wholes:
             self._bar.close()
 
-    # The members below, with ``limit`` and ``nodes_left``, go once their callers count work.
+    # The members below go once their callers count work.
     @property
     def seconds_left(self) -> float:
         return max(self._clock.deadline - monotonic(), 0)
@@ -130,13 +144,13 @@ class _Clock:
         self.deadline = monotonic() + seconds
         self._paused_since: list[float] = []
 
-    def has_run_out(self) -> bool:
-        return not self._paused_since and monotonic() >= self.deadline
+    def has_run_out(self, grace: float) -> bool:
+        return not self._paused_since and monotonic() >= self.deadline + grace
 
-    def pause(self, _event: Any) -> None:
+    def pause(self, _event: Any = None) -> None:
         self._paused_since.append(monotonic())
 
-    def resume(self, _event: Any) -> None:
+    def resume(self, _event: Any = None) -> None:
         if len(self._paused_since) == 1:
             self.deadline += monotonic() - self._paused_since[0]
         del self._paused_since[-1:]

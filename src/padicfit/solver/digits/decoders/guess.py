@@ -1,21 +1,20 @@
 """Guess the best candidate from information sets: k independent rows that are, with luck, all right."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import SMALL, WORD, ballot
 from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code
-from padicfit.solver.digits.kernels.swaps import swap_pivots
+from padicfit.solver.digits.decoders.trials import Trial, Urn, in_tickets, verified, witnesses_for
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
-FIRST_ROUND = 2e5  # nanoseconds
+FIRST_ROUND = 2e5  # of work
 LONGEST_ROUND = 16 * JOB_COST
+MOST_CLASSES = 4096  # that a round draws from
 
 
 class Guess(NamedTuple):
@@ -42,49 +41,30 @@ def stands_out(code: Code, candidate: Candidate) -> bool:
     return code.observations * surprise > code.rank * math.log(p) + 12
 
 
-def improved(
-    code: Code, guess: Guess, effort_for: Callable[[Candidate], float], seed: int, workers: Workers
-) -> tuple[Candidate, float]:
-    """Try ever longer rounds, until the best guess stands out and stalls or its effort is used up."""
-    best, effort, round_cost, stalled = guess.candidate, 0.0, FIRST_ROUND, False
-    seeds = np.random.default_rng(seed)
-    while best.wrong > code.floor and effort < effort_for(best) and not (stalled and stands_out(code, best)):
-        size, swaps, cost = _restart(code, round_cost)
-        jobs = [
-            partial(_try_sample, guess.clearest, size, swaps, restart_seed)
-            for restart_seed in seeds.integers(2**62, size=max(1, int(round_cost / cost))).tolist()
-        ]
-        found = min(workers.map(jobs, code, len(jobs) * cost), key=lambda candidate: candidate.wrong)
-        stalled = found.wrong >= best.wrong
-        best = best if stalled else found
-        effort += len(jobs) * cost
-        round_cost = min(2 * len(jobs) * cost + round_cost / 2, LONGEST_ROUND)
-        if stands_out(code, best):  # A short round is enough to confirm it.
-            round_cost = max(effort / 8, FIRST_ROUND)
-    return best, effort
+def better_guesses(
+    code: Code, best: Candidate, generator: np.random.Generator, workers: Workers
+) -> Iterator[Candidate]:
+    """Run ever longer rounds of trials, and yield the best candidate so far after each."""
+    p, k, size, work = code.field.p, code.rank, code.rank, FIRST_ROUND
+    while best.point is not None and best.wrong > code.floor:
+        classes = generator.choice(len(code.margins), min(len(code.margins), MOST_CLASSES), replace=False)
+        weights = np.minimum(code.margins[classes], best.wrong - code.floor)
+        urn = Urn.of(code, classes, np.maximum(in_tickets(weights)[0], 1))
+        # The witnesses must notice a candidate that has just enough right rows for this round to find it.
+        findable = max(8 * k * work / Trial(p, k, size, 64).work(1, 1), 2) ** (-1 / max(k - 1, 1))
+        witnesses = witnesses_for(p, 1 - findable, 12, len(classes))
+        outcomes = list(Trial(p, k, size, witnesses).outcomes(urn, best.point, work, generator, workers))
+        points = np.concatenate([outcome.points for outcome in outcomes])
+        best = [*verified(code, points, best.wrong - 1, workers), best][0]
+        if sum(2 * outcome.unsearched - outcome.trials for outcome in outcomes) > 0:  # Dependent rows.
+            size, best = min(size * 3 // 2 + 1, 8 * k + 64), _completed(code, best)
+        workers.watch.spend(FIRST_ROUND + 4 * urn.rows.size)
+        yield best
+        work = min(2 * work, LONGEST_ROUND)
 
 
-def _restart(code: Code, round_cost: float) -> tuple[int, int, float]:
-    """Choose the rows and swaps of one restart: enough rows to notice what the round could find."""
-    k, p = code.rank, code.field.p
-    per_cell = 1 if p < SMALL else 6 if p < WORD else 500
-    findable = max(round_cost / (200 * k * per_cell), 2) ** (-1 / max(k - 1, 1))
-    witnesses = max(48, 12 / findable, 30 / p / max(findable - 1 / p, 0.1) ** 2 if p < SMALL else 0)
-    size = min(len(code.margins), k + int(witnesses))
-    swap_cost = (size + 16) * (k + 4) * per_cell
-    swaps = int(min(max(min(round_cost / 4, JOB_COST / 2) / swap_cost, 4), 200 * k))
-    return size, swaps, (swaps + k) * swap_cost + code.matrix.size * per_cell / 2 + 5e4
-
-
-def _try_sample(clearest: Array, size: int, swaps: int, seed: int, code: Code) -> Candidate:
-    generator = np.random.default_rng(seed)
-    rows = code.starts[generator.choice(len(code.margins), size, replace=False)]
-    if size < len(code.margins) and code.span_of(rows).rank < code.rank:
-        rows = np.append(rows, np.setdiff1d(code.starts[clearest], rows))
-    pivots, best = np.empty((2, code.rank), np.int64)
-    tableau, draws = np.take(code.matrix, rows, axis=1), generator.integers(2**62, size=swaps)
-    code.field.run(
-        swap_pivots, tableau, code.weights[rows], draws, pivots, best, ballot(len(rows), code.field)
-    )
-    point = code.span_of(rows[best]).vectors()[-1]
-    return Candidate(int(code.wrong_weights(point[None])[0]), point)
+def _completed(code: Code, candidate: Candidate) -> Candidate:
+    """Let other rows decide the directions that the agreeing rows leave open, as a rare column does."""
+    rows = np.argsort(code.products(candidate.point) != 0, kind="stable")
+    completed = code.candidate_at(code.span_of(rows).vectors()[-1])
+    return completed if completed.wrong < candidate.wrong else candidate

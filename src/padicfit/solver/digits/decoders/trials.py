@@ -1,0 +1,262 @@
+"""Rule out rivals by random trials, with a chance of error that holds for any data.
+
+A rival is a candidate within the budget, so most rows are right for it. A trial draws a few rows, solves
+them, and keeps the solutions that enough further rows, the witnesses, agree with. That finds any given rival
+with a chance of at least q, so T trials miss it with a chance of at most ``(1 - q)**T``. docs/solver.md has
+the whole proof.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import SMALL, WORD, Field, ballot
+from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.kernels.trials import FOUND, run_trials
+from padicfit.solver.runtime.workers import JOB_COST, Workers
+
+PENALTY = 3.0  # The evidence that an unsearched trial takes away.
+MOST_SOLUTIONS = 4096  # of dependent rows, that a trial goes through
+MOST_WITNESSES = 2048
+MOST_POINTS = 512  # that a job records
+PASS_CHANCE = 0.8  # The least chance that a rival passes the witnesses.
+NARROW_FROM = 18  # unknowns; with fewer, narrow integers gain too little to be worth compiling
+MOST_JOBS = 256  # in a round
+
+
+class Urn(NamedTuple):
+    """Rows to draw from. A row's index is in ``tickets`` once for each unit of its weight."""
+
+    rows: Array  # With a last row of zeros.
+    tickets: Array
+    field: Field
+
+    @classmethod
+    def of(cls, code: Code, classes: Array, weights: Array) -> "Urn":
+        """Hold the heaviest row of these classes, in the narrowest integers that a trial can use."""
+        dtype = _narrow_type(code.field.p, code.rank) or code.field.dtype
+        rows = np.zeros((len(classes) + 1, code.rank + 1), dtype)
+        rows[:-1] = np.take(code.matrix, code.starts[classes], axis=1).T
+        return cls(rows, np.repeat(np.arange(len(classes), dtype=np.int32), weights), code.field)
+
+
+class Outcome(NamedTuple):
+    points: Array
+    trials: int
+    unsearched: int
+    work: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Solve ``size`` distinct rows for k unknowns, and keep what ``needed`` witnesses agree with.
+
+    Without ``needed`` it keeps each solution that beats all before it, which guesses and proves nothing.
+    """
+
+    p: int
+    k: int
+    size: int
+    witnesses: int
+    needed: int | None = None
+
+    @property
+    def errors(self) -> int:
+        """How many of the drawn rows may be wrong."""
+        return 2 if _narrow_type(self.p, self.k) is np.int8 else 1
+
+    def work(self, trials: float, scans: float) -> float:
+        p, k, places = self.p, self.k + 1, self.size + self.witnesses
+        product, vote = (0.2, 1.5) if p < SMALL else (2, 10) if p < WORD else (400, 2000)
+        if _narrow_type(p, self.k):
+            product = 0.012 if p == 2 else 0.025
+        scan = k * k * self.witnesses / 400 if self.errors == 2 else k * (self.witnesses * vote + 20)
+        return trials * (k * k * (places * product + 3) + places * (k / 2 + 10)) + scans * (scan + 200)
+
+    def outcomes(
+        self, urn: Urn, centre: Array, work: float, generator: np.random.Generator, workers: Workers
+    ) -> Iterator[Outcome]:
+        """Run trials for about this much work. Directions that stay open keep their values in ``centre``."""
+        each = self.work(1, 2)
+        trials = math.ceil(min(work / 2, JOB_COST) / each)
+        seeds = generator.integers(2**62, size=math.ceil(work / (trials * each))).tolist()
+        jobs = [partial(self._run, centre, trials, seed) for seed in seeds]
+        for outcome in workers.map(jobs, urn, work):
+            workers.watch.check(outcome.work)
+            yield outcome
+
+    def _run(self, centre: Array, trials: int, seed: int, urn: Urn) -> Outcome:
+        field, k, size, witnesses = urn.field, self.k, self.size, self.witnesses
+        supply = size + 4 + min(2 * size * size // len(urn.rows), 2 * size)  # Some draws repeat.
+        tickets = np.random.default_rng(seed).integers(len(urn.tickets), size=(trials, witnesses + supply))
+        lanes = 64 // urn.rows.itemsize
+        tableau = np.zeros((k + 2, -(-(witnesses + size) // lanes) * lanes), urn.rows.dtype)
+        space = tableau, *np.empty((2, k), np.int64), tableau[0].copy(), np.zeros(len(urn.rows), np.int32)
+        points = np.ones((MOST_POINTS, k + 1), field.dtype)
+        state = np.array([0, self.needed or 1, self.needed is None])
+        bits = votes = None
+        if self.errors == 2:
+            bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
+        else:
+            votes = np.ones(witnesses, np.int64), ballot(witnesses, field)
+        most_open = int(math.log(MOST_SOLUTIONS if self.needed else 8, field.p))
+        limits = witnesses, size, most_open, 4 * trials
+        done, unsearched, scans = field.run(
+            run_trials, urn.rows, urn.tickets[tickets], limits, space, (points, centre, state), bits, votes
+        )
+        found = points[: min(state[FOUND], MOST_POINTS - 1)]
+        return Outcome(
+            found if self.needed else found[-4:], done, int(unsearched), self.work(done, scans) + 5e4
+        )
+
+
+def _narrow_type(p: int, k: int) -> type | None:
+    """Return a small integer type that can add up k products mod p, if that pays. At p = 2 they may wrap."""
+    if k < NARROW_FROM:
+        return None
+    return np.int8 if p == 2 else np.int16 if (k + 1) * p * p < 2**15 else None
+
+
+def witnesses_for(p: int, wrong_share: float, surprise: float, most: int = MOST_WITNESSES) -> int:
+    """Return so many witnesses that a random point does this well with a chance of ``exp(-surprise)``."""
+    right, count = 1 - wrong_share, min(most, MOST_WITNESSES)
+    if right > 1 / p:
+        right = min(right, 0.99)
+        divergence = right * (math.log(right) + math.log(p)) + (1 - right) * math.log(
+            (1 - right) / (1 - 1 / p)
+        )
+        count = int(min(max(surprise / max(divergence, 1e-9), 8 / right), count))
+    step = 64 if p == 2 else 8
+    return -(-count // step) * step
+
+
+def in_tickets(weights: Array) -> tuple[Array, int]:
+    """Round weights down to a unit in which they add up to at most 256 a row, and return the unit too."""
+    unit = int(weights.sum()) // min(256 * len(weights), max(2**22, 4 * len(weights))) + 1
+    return weights // unit, unit
+
+
+class Proof:
+    """The evidence, in nats, that trials have gathered against the rivals at one node.
+
+    Too many unsearched trials spoil an attempt, and the next one draws more rows. Attempt i has the share
+    ``1 / ((i + 1) (i + 2))`` of the chance of error.
+    """
+
+    def __init__(self, wanted: float, share: float) -> None:
+        """Work toward the miss probability ``wanted``, of which this node has a share."""
+        self._wanted, self._share = wanted, share
+        self._attempt = self._extra_rows = self._unsearched = 0
+        self._gained, self._surprise, self._slowdown = 0.0, 16.0, 1.0
+
+    @property
+    def miss_probability(self) -> float:
+        """This node's chance of having missed a given rival, divided by its share."""
+        return math.exp(min(max(-self._evidence, -690), 0))
+
+    @property
+    def is_complete(self) -> bool:
+        return self.miss_probability <= self._wanted
+
+    def cost(self, code: Code, allowed: int) -> float:
+        """Estimate the work that remains."""
+        trial, gain, _ = self._plan(code, allowed)
+        if self.is_complete or not gain:
+            return 0 if self.is_complete else math.inf
+        return self._evidence_to_go / gain * trial.work(1, 2) * self._slowdown
+
+    def batches(
+        self, code: Code, allowed: int, centre: Array | None, generator: np.random.Generator, workers: Workers
+    ) -> Iterator[list[Candidate]]:
+        """Yield what trials find within ``allowed``, until the proof is complete or needs a new plan.
+
+        The caller may stop between batches, but must take up the whole of each.
+        """
+        trial, gain, weights = self._plan(code, allowed)
+        urn, seen = Urn.of(code, np.flatnonzero(weights), weights[weights > 0]), set()
+        if centre is None:
+            centre = np.append(np.zeros(code.rank, code.field.dtype), 1)
+        yield verified(code, centre[None], allowed, workers)
+        work = JOB_COST / 4
+        while not self.is_complete:
+            work = min(2 * work, MOST_JOBS * JOB_COST, (self._evidence_to_go / gain + 1) * trial.work(1, 2))
+            planned = done = checking = 0.0
+            for outcome in trial.outcomes(urn, centre, work, generator, workers):
+                fresh = set(map(tuple, outcome.points.tolist())) - seen
+                seen |= fresh
+                self._unsearched += outcome.unsearched
+                yield verified(code, np.array(sorted(fresh), code.field.dtype), allowed, workers)
+                self._gained += outcome.trials * gain  # Only now has the caller taken up what they found.
+                if PENALTY * self._unsearched > 10 + self._gained / 2:
+                    self._attempt, self._extra_rows = self._attempt + 1, self._extra_rows * 3 // 2 + 2
+                    self._gained = self._unsearched = 0
+                    return
+                planned, done = planned + trial.work(1, 2) * outcome.trials, done + outcome.work
+                checking += len(fresh) * code.matrix.size / 4
+                if checking > done + 5 * JOB_COST:  # Too many points pass the witnesses.
+                    self._surprise *= 1.5
+                    break
+            if (done + checking) / planned > 2 * self._slowdown or checking > done + 5 * JOB_COST:
+                self._slowdown = (done + checking) / planned
+                return
+
+    @property
+    def _evidence(self) -> float:
+        share = self._share / ((self._attempt + 1) * (self._attempt + 2))
+        return self._gained - PENALTY * self._unsearched + math.log(share)
+
+    @property
+    def _evidence_to_go(self) -> float:
+        return -math.log(self._wanted) - self._evidence
+
+    def _plan(self, code: Code, allowed: int) -> tuple[Trial, float, Array]:
+        """Return a trial, the evidence that it gains, and the weight by which each class is drawn."""
+        # A rival pays at least the margin of each class whose heaviest row it gets wrong.
+        slack, size = allowed - code.floor, code.rank + self._extra_rows
+        weights, unit = in_tickets(np.minimum(code.margins, slack + 1))
+        wrong, total = slack // unit, int(weights.sum())
+        heaviest = -np.sort(np.partition(-weights, min(size, len(weights)) - 1)[:size])
+        left = total - np.cumsum(heaviest) + heaviest  # The least weight from which each row is drawn.
+        if len(left) < size or left[-1] <= wrong or self._extra_rows > 8 * code.rank + 64:
+            return Trial(code.field.p, code.rank, size, 0), 0, weights
+        witnesses = witnesses_for(code.field.p, wrong / total, self._surprise)
+        needed, passes = _threshold(witnesses, wrong / total)
+        trial = Trial(code.field.p, code.rank, size, witnesses, needed)
+        chance = _chance_of_at_most(trial.errors, wrong / left) * passes * (1 - 1e-6)  # Rounded down.
+        is_usable = needed > 0 and witnesses < MOST_WITNESSES
+        return trial, -math.log1p(chance * math.expm1(-PENALTY)) * is_usable, weights
+
+
+def _chance_of_at_most(count: int, chances: Array) -> float:
+    """Return the chance that at most one, or two, of some independent events happen."""
+    odds = chances / (1 - chances)
+    pairs = odds[1:] @ np.cumsum(odds[:-1]) if count == 2 else 0
+    return float(np.prod(1 - chances) * (1 + odds.sum() + pairs))
+
+
+def _threshold(witnesses: int, wrong_share: float) -> tuple[int, float]:
+    """Return the most agreeing witnesses that a rival is likely to have, and the chance that it has them."""
+    if not wrong_share:
+        return witnesses, 1.0
+    wrong = np.arange(witnesses)
+    ratios = np.log((witnesses - wrong) / (wrong + 1) * wrong_share / (1 - wrong_share))
+    at_most = np.cumsum(np.exp(witnesses * math.log1p(-wrong_share) + np.append(0, np.cumsum(ratios))))
+    most = int(np.searchsorted(at_most, PASS_CHANCE))
+    return witnesses - most, float(at_most[most])
+
+
+def verified(code: Code, points: Array, allowed: int, workers: Workers) -> list[Candidate]:
+    """Check points against all the rows, and return those within ``allowed``, the best first."""
+    each = code.matrix.size / 4 * (1 if code.field.p < SMALL else 8 if code.field.p < WORD else 2000)
+    stride, found = max(1, int(JOB_COST / each)), []
+    for start in range(0, len(points), stride):
+        part = points[start : start + stride]
+        workers.watch.check(len(part) * each)
+        wrong = code.wrong_weights(part, allowed)
+        found += [Candidate(int(wrong[i]), part[i]) for i in np.flatnonzero(wrong <= allowed)]
+    return sorted(found, key=lambda candidate: candidate.wrong)
