@@ -17,7 +17,7 @@ from padicfit.arithmetic.exact import whole_option
 from padicfit.certificate import Certificate
 from padicfit.linear.fit import LinearFit, LinearOptions, fit_linear
 from padicfit.linear.importance import feature_importance
-from padicfit.taxonomy.columns import input_columns, nodes_of
+from padicfit.taxonomy.columns import input_columns, read_column
 from padicfit.taxonomy.tree import Taxonomy
 
 ROBOTS = ("robot1", "robot2", "robot3")
@@ -47,10 +47,12 @@ class Diagnosis(NamedTuple):
 
 def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[list[list[str]], str]:
     """Return new missions and the faulty robot's name. It is number 1, 2 or 3, or else drawn by lot."""
-    draw, tree = random.Random(whole_option("seed", seed, 0, 2**64)), nouns()
+    draw, tree = random.Random(whole_option("seed", seed, 0, 2**64)), nouns().codebook
     missions = whole_option("the number of missions", missions, FEWEST_MISSIONS, 1_000_000)
     broken = draw.randint(1, 3) if faulty is None else whole_option("the faulty robot", faulty, 1, 3)
-    plants, things = (range(node, tree.ends[node]) for node in map(tree.node, ("plant.n.02", "object.n.01")))
+    plants, things = (
+        range(node, tree.ends[node]) for node in map(tree.lookup.exactly, ("plant.n.02", "object.n.01"))
+    )
     requests = [kinds.tolist() for kinds in map(tree.child_nodes, plants) if len(kinds) > 1]
     rows = []
     for _ in range(missions):
@@ -63,7 +65,7 @@ def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[
 def encode(missions: Sequence[Sequence[str]]) -> Array:
     """Return the code of each synset name, with one column for each robot."""
     columns = zip(input_columns(missions, len(ROBOTS)), ROBOTS, strict=True)
-    return np.array([nouns().codes[nodes_of(cells, nouns(), robot)[1]] for cells, robot in columns]).T
+    return np.array([nouns().codes[read_column(cells, nouns(), robot).nodes] for cells, robot in columns]).T
 
 
 def regress(codes: Array) -> LinearFit:

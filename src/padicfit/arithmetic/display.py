@@ -1,11 +1,13 @@
 """p-adic digit expansions, and short forms of long numbers."""
 
+import math
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import Any
 
 import gmpy2
 
-from padicfit.arithmetic.exact import Exact, exact_option, number_text, whole_option
+from padicfit.arithmetic.exact import Exact, exact_option, number_text, ratio, whole_option
+from padicfit.arithmetic.expansions import needing
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import residue, scalar_valuation
 from padicfit.limits import MAX_PRECISION
@@ -14,13 +16,30 @@ LONG = 32  # characters
 
 
 def digits(x: Any, p: int, count: int = 10) -> tuple[int, list[int]]:
-    """Return ``(v, d)`` with ``x = p**v * (d[0] + d[1] p + ...)`` and d[0] > 0. Zero has v = 0.
+    """Find the first p-adic digits of a rational number.
 
+    Parameters
+    ----------
+    x : exact number
+    p : int
+        A prime.
+    count : int, default=10
+
+    Returns
+    -------
+    v : int
+        The valuation of x, or 0 if x is 0.
+    d : list of ``count`` int
+        The digits, with ``x = p**v * (d[0] + d[1] p + ...)``.
+
+    Examples
+    --------
     >>> digits("-1/3", 3, 4)
     (-1, [2, 2, 2, 2])
     """
-    p, value = check_prime(p), exact_option("x", x)
-    count = whole_option("count", count, 1, MAX_PRECISION)
+    p, count = check_prime(p), whole_option("count", count, 1, MAX_PRECISION)
+    with needing(p, digits=count):
+        value = exact_option("x", x)
     lowest = scalar_valuation(value, p) if value else 0
     rest = gmpy2.mpz(residue(value / gmpy2.mpq(p) ** lowest, p**count))
     found = []
@@ -31,22 +50,64 @@ def digits(x: Any, p: int, count: int = 10) -> tuple[int, list[int]]:
 
 
 def expansion(x: Any, p: int, count: int = 10) -> str:
-    """Write the first digits of x as a series in p, with an error term if it goes on.
+    """Write a rational number as a series in powers of p.
 
+    Parameters
+    ----------
+    x : exact number
+    p : int
+        A prime.
+    count : int, default=10
+        The number of digits to write, from the first that is not 0.
+
+    Returns
+    -------
+    str
+        The series, which ends in an O term if x has more digits. It can be given back as a number: always
+        without that term, and with it to a computation that needs no more digits than it shows.
+
+    Examples
+    --------
     >>> expansion(46, 3), expansion("1/2", 3, 2)
     ('1 + 2*3^2 + 3^3', '2 + 3 + O(3^2)')
+    >>> expansion("1 + 2*3^2 + 3^3", 5)
+    '1 + 4*5 + 5^2'
     """
-    p = check_prime(p)
-    lowest, found = digits(x, p, count)
-    terms, total = [], gmpy2.mpq(0)
+    lowest, found = digits(x, p := check_prime(p), count)
+    terms = []
     for power, digit in enumerate(found, lowest):
         if digit:
             place = str(p) if power == 1 else f"{p}^{power}"
             terms.append(str(digit) if power == 0 else place if digit == 1 else f"{digit}*{place}")
-            total += digit * gmpy2.mpq(p) ** power
-    if total != exact_option("x", x):
+    rounded = isinstance(x, str) and "O" in x
+    unit = gmpy2.mpq(-1 if rounded else exact_option("x", x)) / gmpy2.mpq(p) ** lowest
+    if unit.denominator > 1 or not 0 <= unit < p**count:
         terms.append(f"O({p}^{lowest + count})")
     return " + ".join(terms) or "0"
+
+
+def known_part(x: Exact, modulus: int) -> Exact:
+    """Return x modulo a prime power: as a fraction, if one is too small to be chance, or else as a residue.
+
+    At most ``2 h (1 + ln h)`` fractions a/b have ``|a| b <= h``. They must be under 1% of all residues.
+
+    >>> known_part(167411, 5**8), known_part(-3, 5**8), known_part(167412 + 5**7, 5**8)
+    (Fraction(2, 7), -3, 245537)
+    """
+    top = residue(x, modulus)
+    best: Exact = top
+    before, bottom, bottom_before, least = modulus, 1, 0, min(top, 10**LONG)
+    while top and abs(bottom) < least:  # Euclid's algorithm meets every small fraction.
+        height = top * abs(bottom)
+        if (
+            height < least
+            and math.gcd(bottom, modulus) == 1
+            and 200 * height * (1 + math.log(height)) <= modulus
+        ):
+            best, least = ratio(top, bottom), height
+        quotient, rest = divmod(before, top)
+        before, top, bottom_before, bottom = top, rest, bottom, bottom_before - quotient * bottom
+    return best
 
 
 def short_text(x: Exact, p: int, count: int = 4) -> str:

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, objects
 from padicfit.arithmetic.exact import Exact, exact, number_text
-from padicfit.arithmetic.valuation import INFINITE
-from padicfit.base.equation import equations
+from padicfit.arithmetic.valuation import INFINITE, valuations
+from padicfit.base.equation import equations, latex
 from padicfit.base.fit import CertifiedFit, present, saved_certificate
+from padicfit.base.inputs import check_alpha
 from padicfit.base.search import settings_of
 from padicfit.solver.dispatch import all_optima
 from padicfit.solver.problem import Problem, Solution
@@ -23,10 +24,13 @@ from padicfit.solver.problem import Problem, Solution
 class CoefficientFit(CertifiedFit):
     """A sum of terms, each with its coefficient."""
 
+    binomial: ClassVar[bool] = False  # Whether a variable of degree k stands for binom(x, k), or for x**k.
+
     coef_: Array
     intercept_: Exact
     rank_: int | None
     support_: Array
+    saved_digits: Array | None = None  # What ``known_digits`` was when the model was saved.
     # A saved model lacks the rest.
     problem: Problem | None = None
     solution: Solution | None = None
@@ -35,6 +39,12 @@ class CoefficientFit(CertifiedFit):
     def __post_init__(self) -> None:
         if self.coef_.shape[-1] != (terms := len(self.term_powers())):
             raise ValueError(f"it has {self.coef_.shape[-1]} coefficients for {terms} terms")
+        if (digits := self.saved_digits) is not None:
+            shape = (len(np.atleast_2d(self.coef_)), terms + 1)
+            if digits.shape != shape or not 0 <= digits.min() <= digits.max() <= (
+                self.options.precision or -1
+            ):
+                raise ValueError("its known digits do not match its coefficients and its precision")
 
     @property
     def p(self) -> int:
@@ -48,6 +58,36 @@ class CoefficientFit(CertifiedFit):
     @property
     def loss_history_(self) -> list[Fraction]:
         return present(self.solution if self.options.solver == "walk" else None).history
+
+    @property
+    def coef_precision_(self) -> Array:
+        return present(self.known_digits)[:, :-1].reshape(self.coef_.shape)
+
+    @property
+    def intercept_precision_(self) -> int:
+        return int(present(self.known_digits)[0, -1])
+
+    @cached_property
+    def known_digits(self) -> Array | None:
+        """For each target, how many digits of each coefficient, and then of the intercept, the fit fixes."""
+        from padicfit.base.known_digits import costly_digits, is_affordable, known_digits
+
+        if self.problem is None or self.valuations is None or not is_affordable(self.problem):
+            return self.saved_digits
+        rows, targets = len(self.valuations), np.atleast_2d(self.coef_)
+        data, found = self.problem.on_rows(slice(rows)), np.full((len(targets), targets.shape[1] + 1), 0)
+        for digits, coef, levels in zip(found, targets, self.valuations.reshape(rows, -1).T, strict=True):
+            held = np.zeros(data.width, np.int64)  # The digits that a penalty or the least norm keeps at 0.
+            if check_alpha(self.options.alpha) or getattr(self, "norm_bound_", None) is not None:
+                held[: len(coef)] = valuations(coef, self.p)
+                held *= (held == INFINITE) | (data.loss != "count") | (not check_alpha(self.options.alpha))
+            digits[-1] = data.precision
+            digits[: data.width] = known_digits(data, costly_digits(data, levels, self.loss_), held)
+        return found
+
+    def variable_names(self) -> list[str]:
+        """Return the names of the variables of the terms."""
+        return self.features.names
 
     def term_powers(self) -> list[dict[int, int]]:
         """Return each term, as a map from the position of a variable to its degree."""
@@ -65,6 +105,24 @@ class CoefficientFit(CertifiedFit):
         """Write the model, with one line for each target."""
         return "\n".join(equations(self, target))
 
+    def to_sympy(self) -> Any:
+        """Return the model as a SymPy expression, or as a list of them for several targets."""
+        try:
+            import sympy
+        except ImportError:
+            raise ImportError("to_sympy() needs SymPy; install it with: pip install sympy") from None
+        symbols = [sympy.Symbol(name) for name in self.variable_names()]
+        factor = sympy.binomial if self.binomial else sympy.Pow
+        terms = [sympy.Mul(*(factor(symbols[j], k) for j, k in term.items())) for term in self.term_powers()]
+        sums = [
+            sympy.Add(*(c * term for c, term in zip(row, terms, strict=True)), self.intercept_)
+            for row in np.atleast_2d(self.coef_)
+        ]
+        return sums if self.coef_.ndim == 2 else sums[0]
+
+    def _repr_latex_(self) -> str:
+        return latex(self)
+
     def optima(self) -> Iterator[tuple[Array, Exact]]:
         """Lazily yield every optimal ``(coef, intercept)`` once, or say why there are infinitely many."""
         if self.problem is None or self.solution is None:
@@ -80,6 +138,7 @@ class CoefficientFit(CertifiedFit):
             "intercept": number_text(self.intercept_),
             "rank": self.rank_,
             "support": self.support_.tolist(),
+            "known_digits": None if self.known_digits is None else self.known_digits.tolist(),
         }
 
 
@@ -116,4 +175,7 @@ def saved_fields(state: dict[str, Any], several: bool = False) -> dict[str, Any]
         "rank_": state["rank"],
         "support_": np.array(state["support"], dtype=np.int64),
         "certificate": saved_certificate(state),
+        "saved_digits": None
+        if state.get("known_digits") is None
+        else np.array(state["known_digits"], np.int64),
     }

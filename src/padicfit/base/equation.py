@@ -1,34 +1,132 @@
-"""A model that is a sum of terms, written out."""
+"""A model that is a sum of terms, written out as text or as LaTeX."""
 
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.display import LONG, approximate_text, known_part, short_text
+from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.certificate import Certificate
+
+MOST_TERMS = 40  # In a notebook.
+_LINE_TERMS = 5
+
+# These are set outside \text, within which MathJax and KaTeX escape differently.
+_SYMBOLS = {c: f"\\{c}" for c in "#$%&_{}"} | {"<": "<", ">": ">"}
+_SYMBOLS |= {"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim"}
+
+
+class _Term(NamedTuple):
+    value: Exact
+    known: int | None  # The number of digits that are known, if not all are.
+    position: int | None  # Among the model's terms; a constant has none.
 
 
 def equations(fit: Any, target: str | Sequence[str]) -> list[str]:
     """Write a ``CoefficientFit`` as one equation for each target, with long numbers shortened."""
-    rows, names, order = np.atleast_2d(fit.coef_), fit.term_names(), fit.written_order()
+    names, precision = fit.term_names(), fit.options.precision
+
+    def term(value: Exact, known: int | None, position: int | None) -> str:
+        factor = short_text(value, fit.p)
+        if known is not None:
+            factor = f"({factor} + O({fit.p}^{known}))" if value else f"O({fit.p}^{known})"
+        return factor if position is None else _product(factor, "*", names[position])
+
+    modulus = "" if precision is None else f" (mod {fit.p}^{precision})"
+    sums = (" ".join(_signed([term(*one) for one in terms])) for terms in _terms(fit))
+    return [f"{name} = {text}{modulus}" for name, text in zip(_targets(fit, target), sums, strict=True)]
+
+
+def latex(fit: Any) -> str:
+    """Write a ``CoefficientFit`` as displayed mathematics, with its loss and proof."""
+    p, powers, variables = fit.p, fit.term_powers(), [_latex_name(name) for name in fit.variable_names()]
+
+    def term(value: Exact, known: int | None, position: int | None) -> str:
+        factor = _latex_number(value, p)
+        if known is not None:
+            factor = rf"\left({factor} + O({p}^{{{known}}})\right)" if value else f"O({p}^{{{known}}})"
+        if position is None:
+            return factor
+        parts = (
+            rf"\binom{{{variables[j]}}}{{{k}}}"
+            if fit.binomial
+            else f"{{{variables[j]}}}" + f"^{{{k}}}" * (k > 1)
+            for j, k in powers[position].items()
+        )
+        return _product(factor, r" \cdot ", r" \cdot ".join(parts))
+
+    lines = []
+    for name, terms in zip(_targets(fit, fit.target_names or "y"), _terms(fit), strict=True):
+        parts = _signed([term(*one) for one in terms[:MOST_TERMS]])
+        if (more := len(terms) - MOST_TERMS) > 0:
+            parts.append(rf"+ \cdots \text{{ ({more:,} more)}}")
+        rows = (" ".join(parts[k : k + _LINE_TERMS]) for k in range(0, len(parts), _LINE_TERMS))
+        modulus = "" if fit.options.precision is None else rf" \pmod{{{p}^{{{fit.options.precision}}}}}"
+        lines.append(f"{_latex_name(name)} &= " + r" \\ &\quad ".join(rows) + modulus)
+    lines.append(_latex_loss(fit.certificate))
+    return r"$$\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}$$"
+
+
+def _targets(fit: Any, target: str | Sequence[str]) -> Sequence[str]:
+    count = len(np.atleast_2d(fit.coef_))
     if isinstance(target, str):
-        target = [f"{target}{k}" for k in range(len(rows))] if len(rows) > 1 else [target]
-    if len(target) != len(rows):
-        raise ValueError(f"the model has {len(rows)} targets, but {len(target)} names were given")
-    terms = fit.term_powers()
-    names = [*(names[k] if terms[k] else "" for k in order), ""]
-    sums = (_sum_text([*row[order], fit.intercept_], names, fit.p) for row in rows)
-    return [f"{name} = {text}" for name, text in zip(target, sums, strict=True)]
+        return [f"{target}{k}" for k in range(count)] if count > 1 else [target]
+    if len(target) != count:
+        raise ValueError(f"the model has {count} targets, but {len(target)} names were given")
+    return target
 
 
-def _sum_text(coef: Sequence[Exact], names: Sequence[str], p: int) -> str:
-    """Write ``sum(coef * names)``; the empty name marks a constant."""
-    text = ""
-    for value, name in zip(coef, names, strict=True):
-        if value:
-            shown = short_text(value, p)
-            size = shown.removeprefix("-")
-            term = size if not name else name if size == "1" else f"{size}*{name}"
-            text += (" - " if text else "-") + term if size != shown else (" + " if text else "") + term
-    return text or "0"
+def _terms(fit: Any) -> Iterator[list[_Term]]:
+    """Yield for each target the terms that are not known to be 0, in written order."""
+    powers, precision, digits = fit.term_powers(), fit.options.precision, fit.known_digits
+    for target, row in enumerate(np.atleast_2d(fit.coef_)):
+        values, terms = [*row, fit.intercept_], []
+        for k in [*fit.written_order(), len(row)]:
+            known = precision if digits is None else int(digits[target, k])
+            # Where no digit is known, the fit's own choice is more use than none.
+            value = values[k] if precision is None else known_part(values[k], fit.p ** (known or precision))
+            if value or known != precision:
+                position = k if k < len(row) and powers[k] else None
+                terms.append(_Term(value, None if known == precision else known, position))
+        yield terms
+
+
+def _product(factor: str, times: str, name: str) -> str:
+    is_unit = factor in ("1", "-1") and not name.startswith("-")
+    return factor.removesuffix("1") + name if is_unit else factor + times + name
+
+
+def _signed(terms: list[str]) -> list[str]:
+    """Put a sign and a space before each term but the first."""
+    return (terms[:1] or ["0"]) + [f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in terms[1:]]
+
+
+def _latex_name(name: str) -> str:
+    """Keep a column's name as text, whatever it holds. A letter, with any index, is a variable."""
+    if match := re.fullmatch("([A-Za-z])([0-9]*)", name):
+        return f"{match[1]}_{{{match[2]}}}" if match[2] else name
+    pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", " ".join(name.split()))
+    return "".join(f"{{{_SYMBOLS[one]}}}" if one in _SYMBOLS else rf"\text{{{one}}}" for one in pieces if one)
+
+
+def _latex_number(value: Exact, p: int) -> str:
+    text = re.sub(r"\^(-?[0-9]+)", r"^{\1}", short_text(value, p))
+    text = text.replace("*", r" \cdot ").replace(" norm ", r"\text{ norm }")
+    return re.sub("([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", text)
+
+
+def _latex_loss(certificate: Certificate) -> str:
+    def size(loss: Exact) -> str:
+        if len(number_text(loss)) <= LONG:
+            return _latex_number(loss, 2)
+        return r"\text{about } " + re.sub(r"e\+?(.*)", r" \\cdot 10^{\1}", approximate_text(loss))
+
+    if certificate.optimal:
+        proof = r"\text{proven optimal}"
+    elif certificate.settled:
+        proof = r"\text{optimal, with a chance of error below } 10^{-9}"
+    else:
+        proof = r"\text{unproven: the least loss is at least } " + size(certificate.lower_bound)
+    return rf"\text{{loss}} &= {size(certificate.loss)}, \quad {proof}"

@@ -12,6 +12,8 @@ from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.expansions import needed_by
+from padicfit.base.equation import latex
 from padicfit.base.options import Options, fit_model
 from padicfit.base.scoring import as_score, mean_loss
 
@@ -92,7 +94,9 @@ class Regressor(RegressorMixin, Estimator):
         >>> PadicLinearRegression(p=3).fit([[0], [2]], [0, 1]).predict([[5]])
         array([Fraction(5, 2)], dtype=object)
         """
-        return self._fitted().predict(X)
+        fit = self._fitted()
+        with needed_by(fit.options):
+            return fit.predict(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Score the predictions by p-adic loss.
@@ -115,7 +119,8 @@ class Regressor(RegressorMixin, Estimator):
         -0.125
         """
         fit = self._fitted()
-        return as_score(mean_loss(fit.options, fit.predict(X), y, sample_weight))
+        with needed_by(fit.options):
+            return as_score(mean_loss(fit.options, fit.predict(X), y, sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -136,15 +141,36 @@ class CoefficientRegressor(Regressor):
         Returns
         -------
         str
-            One line for each target. A long number is shown by its leading digits and its norm.
+            One line for each target. A long number is shown by its leading digits and its norm. With a
+            ``precision`` the line ends in the modulus, a residue that is a small fraction is shown as such,
+            and a coefficient of which the rows fix only k digits ends in ``O(p^k)``.
 
         Examples
         --------
         >>> from padicfit import PadicLinearRegression
         >>> PadicLinearRegression(p=3).fit([[0], [2]], [1, 2]).equation("cost")
         'cost = 1/2*x0 + 1'
+        >>> PadicLinearRegression(p=5, precision=8).fit([[0], [25]], ["2/7", "181/21"]).equation()
+        'y = (1/3 + O(5^6))*x0 + 2/7 (mod 5^8)'
         """
         return self._fitted().equation(target)
+
+    def to_sympy(self) -> Any:
+        """Convert the model to a SymPy expression. SymPy must be installed.
+
+        Returns
+        -------
+        sympy.Expr, or a list of n_targets of them
+            Each symbol has the name of a column, or is z, the interleaved input of a Mahler model. With a
+            ``precision`` it has the residues of ``coef_``, and its values hold modulo ``p**precision``.
+
+        Examples
+        --------
+        >>> from padicfit import PadicPolynomialRegression
+        >>> PadicPolynomialRegression(p=3).fit([[0], [1], [2]], [0, 1, 3]).to_sympy().factor()
+        x0*(x0 + 1)/2
+        """
+        return self._fitted().to_sympy()
 
     def term_names(self) -> list[str]:
         """Say what each of ``coef_`` multiplies.
@@ -184,6 +210,18 @@ class CoefficientRegressor(Regressor):
         [(0, 0), (1, 0)]
         """
         return self._fitted().optima()
+
+    # Jupyter's display protocol. HTML would hide the formula, so only a model that is not fitted has any.
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if formula := self._repr_latex_():
+            return {"text/plain": repr(self), "text/latex": formula}
+        return super()._repr_mimebundle_(**options)
+
+    def _repr_latex_(self) -> str | None:
+        return latex(self.fit_) if self.__sklearn_is_fitted__() else None
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
 
 
 def _is_fitted_name(name: str) -> bool:

@@ -12,7 +12,8 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import Exact, exact, number_text, whole_option
-from padicfit.arithmetic.valuation import check_integral
+from padicfit.arithmetic.expansions import needing
+from padicfit.arithmetic.valuation import check_integral, norm
 from padicfit.base.coefficients import CoefficientFit, saved_fields, solved_fields
 from padicfit.base.fit import present
 from padicfit.base.inputs import check_weights, exact_target, training_matrix, warn
@@ -52,6 +53,8 @@ class MahlerOptions(SearchOptions):
 class MahlerFit(CoefficientFit):
     """A fitted series for each target."""
 
+    binomial = True
+
     degree_: int
     norm_sum_: Fraction
     norm_bound_: Fraction | None
@@ -61,9 +64,14 @@ class MahlerFit(CoefficientFit):
     def validation_losses_(self) -> dict[int, Fraction]:
         return present(self.validation_losses or None)
 
+    @property
+    def sup_norm_(self) -> Any:
+        return norm(self.coef_, self.p, axis=-1)
+
     def predict(self, X: Any) -> Array:
         """Return exact values, or residues if there is a precision; several targets are columns."""
-        check_integral(X := self.features.matrix(X), self.p, "X", "the Mahler basis")
+        with needing(self.p):  # A binomial reads more digits of its input than it has itself.
+            check_integral(X := self.features.matrix(X), self.p, "X", "the Mahler basis")
         values = series_values(X, np.atleast_2d(self.coef_), *_series(self.degree_, self.options))
         return values if self.coef_.ndim == 2 else values[:, 0]
 
@@ -138,7 +146,8 @@ def fit_mahler(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Mah
     """Find the series of least loss for each target. The options are those of ``MahlerRegression``."""
     checked = _checked(MahlerOptions(**options))
     settings = settings_of(checked)
-    X, features = training_matrix(X)
+    with needing(checked.p):
+        X, features = training_matrix(X)
     check_integral(X, checked.p, "X", "the Mahler basis")
     y = exact_target(y, len(X), several=True)
     if not y.size:

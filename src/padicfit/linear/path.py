@@ -1,0 +1,141 @@
+"""The whole regularisation path (the linear paper, section 8).
+
+Each model's objective ``loss + alpha * penalty`` is a line in alpha, so the least objective is concave and
+piecewise linear. A fit at the alpha where two known lines cross either finds a line below them or proves
+that there is none. This is Eisner and Severance's method, and takes about two fits for each piece.
+"""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.expansions import needed_by
+from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.valuation import total_cost, valuations
+from padicfit.base.inputs import check_weights, exact_target, warn
+from padicfit.base.model_file import estimator_of
+from padicfit.base.options import fit_model
+from padicfit.base.search import SearchOptions
+from padicfit.certificate import NEGLIGIBLE, Certificate
+
+
+class AlphaRange(NamedTuple):
+    """A range of alpha with the model that is best throughout it, at the cost ``loss + alpha * penalty``."""
+
+    low: Fraction
+    high: Fraction | float  # The last range ends at ``math.inf``.
+    model: Any
+    loss: Fraction
+    penalty: Fraction
+    optimal: bool
+    miss_probability: float
+
+
+class _Line(NamedTuple):
+    loss: Fraction
+    penalty: Fraction
+    fit: Any
+
+
+def alpha_path(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[AlphaRange]:
+    """Find every range of ``alpha`` with its optimal model, exactly.
+
+    Parameters
+    ----------
+    model : PadicLinearRegression, PadicPolynomialRegression, MahlerRegression or VanDerPutRegression
+        Gives every other option, and the time limit of each fit. It is left as it is, fitted or not.
+    X : array-like or frame of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    sample_weight : array-like of shape (n_samples,), optional
+
+    Returns
+    -------
+    list of AlphaRange
+        They run from 0 to infinity, and neighbours tie at their common end. Each has ``low`` and ``high``; a
+        fitted ``model``; its ``loss`` without the penalty; and its ``penalty``, which alpha multiplies.
+        ``optimal`` and ``miss_probability`` speak of the whole range. If one is unproven, it holds the best
+        model that any of the fits found, and there is a warning.
+
+    Examples
+    --------
+    >>> from padicfit import PadicLinearRegression
+    >>> for one in alpha_path(PadicLinearRegression(p=3), [[0], [1], [2], [3], [4]], [0, 1, 2, 3, 4]):
+    ...     print(one.low, one.high, one.model.equation(), one.loss, one.optimal)
+    0 10/3 y = x0 0 True
+    10/3 inf y = 0 10/3 True
+    """
+    options = _checked(getattr(model, "options", model))
+    lines: list[_Line] = []
+    proofs: dict[Fraction, Certificate] = {}
+    pending = [Fraction(0)]
+    while pending:
+        if (fit := fit_model(options, X, y, sample_weight, alpha=(alpha := pending[0]))).interrupted:
+            raise KeyboardInterrupt
+        if not proofs:
+            ceiling = _loss_of_zero(fit, y, sample_weight) + 1
+        penalty, proofs[alpha] = _penalty(fit), fit.certificate
+        lines, starts = _lower_envelope([*lines, _Line(fit.loss_ - alpha * penalty, penalty, fit)])
+        # While the last model pays a penalty, try an alpha at which that exceeds the loss of predicting 0.
+        beyond = [ceiling / lines[-1].penalty] if lines[-1].penalty else []
+        pending = [alpha for alpha in beyond + starts if alpha not in proofs]
+
+    def chance(line: _Line, alpha: Any) -> float:
+        """Bound the chance that this line is not least here. A line that is least at two ends is between."""
+        if alpha == math.inf:
+            return float(line.penalty > 0)
+        proof = proofs[alpha]
+        return 0.0 if proof.lower_bound == line.loss + alpha * line.penalty else proof.miss_probability
+
+    path = []
+    for line, low, high in zip(lines, starts, [*starts[1:], math.inf], strict=True):
+        miss = min(chance(line, low) + chance(line, high), 1.0)
+        fitted = estimator_of(line.fit) if hasattr(model, "get_params") else line.fit
+        path.append(AlphaRange(low, high, fitted, line.loss, line.penalty, not miss, miss))
+    if unproven := sum(one.miss_probability > 2 * NEGLIGIBLE for one in path):
+        warn(f"{unproven} of the {len(path)} ranges of alpha are not proven; they hold the best models found")
+    return path
+
+
+def _checked(options: Any) -> Any:
+    if not isinstance(options, SearchOptions) and getattr(options, "kind", None) != "van_der_put":
+        name = type(options).__name__
+        raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
+    if getattr(options, "loss", None) == "max":
+        raise ValueError("alpha adds to a sum of costs, so loss='max' has no path")
+    if isinstance(degree := getattr(options, "degree", 0), str) or np.ndim(degree):
+        raise ValueError("alpha_path needs one degree, since another could be chosen at each alpha")
+    return options
+
+
+def _costs(values: Any, options: Any, weights: Any = None) -> Fraction:
+    base = 1 if getattr(options, "loss", None) == "count" else check_base(options.base, options.p)
+    return total_cost(valuations(values, options.p), base, weights)
+
+
+def _penalty(fit: Any) -> Fraction:
+    return Fraction(fit.n_rules_ - 1) if fit.kind == "van_der_put" else _costs(fit.coef_, fit.options)
+
+
+def _loss_of_zero(fit: Any, y: Any, sample_weight: Any) -> Fraction:
+    with needed_by(fit.options):
+        target = exact_target(y, len(y), several=True)
+    weights = check_weights(sample_weight, len(target))
+    return sum((_costs(column, fit.options, weights) for column in target.reshape(len(y), -1).T), Fraction(0))
+
+
+def _lower_envelope(lines: list[_Line]) -> tuple[list[_Line], list[Fraction]]:
+    """Keep the lines that are lowest on some range of alpha from 0 up, with the start of each range."""
+    kept: list[_Line] = []
+    starts: list[Fraction] = []
+    for line in sorted(lines, key=lambda line: (-line.penalty, line.loss)):
+        if kept and line.penalty == kept[-1].penalty:
+            continue
+        while (
+            kept and (start := (line.loss - kept[-1].loss) / (kept[-1].penalty - line.penalty)) <= starts[-1]
+        ):
+            del kept[-1], starts[-1]
+        starts.append(start if kept else Fraction(0))
+        kept.append(line)
+    return kept, starts
