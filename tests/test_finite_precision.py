@@ -42,7 +42,8 @@ def test_digits_that_the_rows_leave_open_are_not_shown():
 
 def test_an_outlier_fixes_no_digit():
     xs = [*range(0, 200, 25), 1]
-    model = PadicLinearRegression(5, precision=8).fit([[x] for x in xs], [line(x) + (x == 1) for x in xs])
+    X, y, weights = [[x] for x in xs], [line(x) + (x == 1) for x in xs], [100] * 8 + [1]
+    model = PadicLinearRegression(5, precision=8).fit(X, y, weights)
     assert model.equation() == "y = (1/3 + O(5^6))*x0 + 2/7 (mod 5^8)"
 
 
@@ -89,7 +90,8 @@ def test_one_row_in_thousands_can_fix_a_digit():
 
 def test_known_digits_are_saved_for_each_target(tmp_path):
     X, path = [[9 * k] for k in range(6)] + [[1]], tmp_path / "model.json"
-    model = MahlerRegression(3, degree=1, precision=4).fit(X, [[x + (x == 1), 2 * x] for [x] in X])
+    Y = [[x + (x == 1), 2 * x] for [x] in X]
+    model = MahlerRegression(3, degree=1, precision=4).fit(X, Y, [100] * 6 + [1])
     assert model.equation() == "y0 = (1 + O(3^2))*C(x0,1) (mod 3^4)\ny1 = 2*C(x0,1) (mod 3^4)"
     save(model, path)
     assert load(path).equation() == model.equation()
