@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
 from padicfit.solver import counting, dispatch
-from padicfit.solver.digits import fit, lookahead, node, search, subtrees
+from padicfit.solver.digits import fit, lookahead, node, search, spreading, subtrees
 from padicfit.solver.digits.decoders import code, groups
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.optima import InfinitelyManyError
@@ -44,9 +44,9 @@ def path(request, monkeypatch):
         monkeypatch.setattr(*change)
 
 
-def check(problem, solver="digits"):
+def check(problem):
     least, models = optima(problem)
-    solution = solve(problem, Settings(solver, threads=2))
+    solution = solve(problem, Settings("auto" if problem.loss == "max" else "digits", threads=2))
     assert solution.loss == solution.lower_bound == loss_of(problem, solution.coef) == least
     assert not problem.integral or all(c.denominator % problem.p for c in solution.coef)
     try:
@@ -137,9 +137,8 @@ def test_subtrees_and_decoders_agree_on_many_rows(p, rows, width, high):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_ties_break_alike_on_any_number_of_threads(seed, monkeypatch):
-    monkeypatch.setattr(workers.Workers, "turn_seconds", 0)
     monkeypatch.setattr(workers.Workers, "least_cost", 0)
-    monkeypatch.setattr(subtrees, "KERNEL_WORK", 300)
+    monkeypatch.setattr(spreading, "SHORTEST_TURN", 1e4)
     problem = noise(seed, [2, 3, 101][seed % 3], 40, 3, high=4 + seed)
     assert len({solve(problem, Settings("digits", threads=count)).coef for count in (1, 2, 5)}) == 1
 
@@ -152,7 +151,7 @@ def test_a_search_cut_short_has_a_true_bound(p, rows, width, checks):
     clock = iter(range(10**9))
     with (
         patch("padicfit.solver.runtime.watch.monotonic", lambda: next(clock)),
-        patch.object(subtrees, "KERNEL_WORK", 100),
+        patch.object(spreading, "SHORTEST_TURN", 1e4),
     ):
         solution = solve(problem, Settings("digits", time_limit=checks))
     assert solution.lower_bound <= least <= solution.loss == loss_of(problem, solution.coef)

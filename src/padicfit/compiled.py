@@ -19,7 +19,6 @@ from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-instruction: Any = intrinsic  # Its first parameter is Numba's, which a type checker cannot know.
 _COMPILED_MODULES = {__name__}
 
 
@@ -27,6 +26,12 @@ def helper(function: Function) -> Function:
     """Let kernels call a function that allocates nothing. For other callers it stays plain Python."""
     _COMPILED_MODULES.add(function.__module__)
     return register_jitable(error_model="numpy", _nrt=False)(function)
+
+
+def instruction(function: Callable[..., Any]) -> Any:
+    """Let kernels call a function that returns a signature and a generator of LLVM code."""
+    _COMPILED_MODULES.add(function.__module__)
+    return intrinsic(function)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:

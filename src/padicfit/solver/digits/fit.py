@@ -166,5 +166,5 @@ def _from_sample(problem: Problem, search: Search) -> Solution:
     branches = [Branch(replace(root, rows=rows, residual=root.residual[rows], known_span=None), (), 0.0)]
     while best.leaf is None:
         search.watch.check()
-        branches, best, _ = search.explorer.explore(branches, best, 0)
+        branches, best, _, _ = search.explorer.explore(branches, best, 0)
     return problem.solution(search.system.coefficients(leaf_model(search.system, best.leaf)), Fraction(0))

@@ -12,7 +12,7 @@ from padicfit.arithmetic.modular import Field, field_of
 from padicfit.arithmetic.valuation import residues
 from padicfit.linalg.null_space import NullSpace, null_space
 from padicfit.solver.digits.decoders.code import row_classes
-from padicfit.solver.digits.decoders.table import row_tags, word_weights
+from padicfit.solver.digits.decoders.table import row_tags
 from padicfit.solver.digits.kernels.sweep import add_columns
 from padicfit.solver.digits.lattice import Step, lifted_columns, total_shift
 from padicfit.solver.digits.system import System
@@ -47,7 +47,13 @@ class Basis:
 
     @cached_property
     def table_weights(self) -> Array:
-        return word_weights(self.weights)
+        """The weights as the table's kernels take them: empty if they are all 1."""
+        return np.zeros(0, np.int64) if self.weights is None else self.weights.astype(np.int64)
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        """Whether the last column has a multiple of p, as an intercept does not."""
+        return not (len(self.window) and residues(self.window[-1], self.field.p).all())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Basis, (self.rows, self.window, self.field, self.weights)
@@ -70,6 +76,10 @@ class Node:
     @property
     def system_rows(self) -> Array:
         return self.basis.rows[self.rows]
+
+    @property
+    def weight(self) -> int:
+        return len(self.rows) if self.basis.weights is None else int(self.basis.weights[self.rows].sum())
 
     @property
     def residual_digits(self) -> Array:

@@ -1,59 +1,62 @@
-"""Spread a subtree over as many workers as it can keep busy, and pass the incumbent among them."""
+"""Spread a subtree over workers, in rounds that depend on the work done and never on who does it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from padicfit.solver.digits.incumbent import Incumbent
 from padicfit.solver.digits.node import Node
-from padicfit.solver.digits.subtrees import Branch, Explorer, explore
+from padicfit.solver.digits.subtrees import Branch, Explorer, Turn
 from padicfit.solver.runtime.workers import Workers
 
-TURN_GROWTH = 1.25  # Early turns are short, since the incumbent then changes often.
+SHORTEST_TURN, LONGEST_TURN = 2e6, 2.5e8
+MOST_TURNS = 256  # in a round
+GROWTH = 1 / 3  # A round adds this share to the work done. A better incumbent must wait for the next one.
 
 
 class Progress(NamedTuple):
+    """The state of a subtree's search."""
+
     best: Incumbent
     ties: list[Node]
     pending: list[Branch]
 
 
 def spread(explorer: Explorer, root: Branch, best: Incumbent, workers: Workers) -> Iterator[Progress]:
-    """Search below a branch, and report after every turn. It stays on the calling thread until it forks."""
-    waiting, shared = [[root]], None
-    running: dict[Any, list[Branch]] = {}
-    turn = min(workers.first_turn_seconds, workers.turn_seconds)
-    while waiting or running:
-        workers.watch.check()
-        if shared is None:
-            results = [explore(waiting.pop(), best, turn, explorer)]
+    """Search below a branch, and report after every turn."""
+    stacks, done = [[root]], 0.0
+    while stacks:
+        pairs = math.ceil(math.sqrt(done * GROWTH / SHORTEST_TURN) / 2)
+        work = min(max(pairs, 1) * SHORTEST_TURN, LONGEST_TURN)
+        if best.loss <= explorer.system.total_weight:  # The first dive is not shared.
+            _divide(stacks, min(2 * pairs, MOST_TURNS))
+        jobs = [partial(_turn, stack, best._replace(leaf=None), work) for stack in stacks]
+        for index, turn in enumerate(workers.map(jobs, explorer, len(jobs) * work * (len(jobs) > 1))):
+            best = turn.best if best.admits(turn.best.loss, turn.best.path) else best
+            stacks[index], done = turn.branches, done + turn.work
+            workers.watch.spend(turn.work)
+            yield Progress(best, turn.ties, [branch for stack in stacks for branch in stack])
+        stacks = [stack for stack in stacks if stack]
+
+
+def _turn(branches: list[Branch], best: Incumbent, work: float, explorer: Explorer) -> Turn:
+    return explorer.explore(branches, best, work)
+
+
+def _divide(stacks: list[list[Branch]], count: int) -> None:
+    """Split stacks of branches until there are so many, first those with the most keys nearest the root."""
+    whole: list[list[Branch]] = []
+    while stacks and len(stacks) + len(whole) < count:
+        stacks.sort(
+            key=lambda stack: (-stack[0].node.level, 0 if stack[0].keys is None else len(stack[0].keys))
+        )
+        if all(halves := _halves(stacks[-1])):
+            stacks[-1:] = halves
         else:
-            _deal(waiting, workers.count - len(running))
-            bound, seconds = best._replace(leaf=None), min(turn, workers.watch.seconds_left)
-            running |= {
-                workers.submit(partial(explore, stack, bound, seconds), shared): stack for stack in waiting
-            }
-            waiting, done = [], workers.finished(running)
-            results = [future.result() for future in done]
-            running = {future: stack for future, stack in running.items() if future not in done}
-        for left, found, _ in results:
-            best = found if best.admits(found.loss, found.path) else best
-            waiting += [left] if left else []
-            turn = min(turn * TURN_GROWTH, workers.turn_seconds)
-        if shared is None and waiting and workers.count > 1 and all(_halves(waiting[0])):
-            shared = workers.share(explorer)
-        pending = [branch for stack in (*waiting, *running.values()) for branch in stack]
-        yield Progress(best, [leaf for _, _, ties in results for leaf in ties], pending)
-
-
-def _deal(waiting: list[list[Branch]], hands: int) -> None:
-    """Split stacks of branches, those nearest the root first, until each idle worker has one."""
-    while 0 < len(waiting) < hands:
-        waiting.sort(key=lambda stack: (-stack[0].node.level, len(stack)))
-        if not all(dealt := _halves(waiting[-1])):
-            return
-        waiting[-1:] = dealt
+            whole.append(stacks.pop())
+    stacks += whole
 
 
 def _halves(branches: list[Branch]) -> tuple[list[Branch], list[Branch]]:

@@ -7,41 +7,38 @@ better incumbent and the branches that are left.
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import word_inverse
 from padicfit.solver.digits.decoders.table import (
     base_p_digits,
-    fits_table,
+    new_table,
     row_tags,
-    table_space,
+    sorted_keys,
     with_residual,
-    wrong_table,
 )
 from padicfit.solver.digits.exact_fit import fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent, Path
 from padicfit.solver.digits.kernels import sweep as kernel
-from padicfit.solver.digits.kernels.sweep import INDEX_MASK, KEY_SHIFT
-from padicfit.solver.digits.kernels.tables import HIGH_MASK, ROW_SHIFT
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, Table, list_keys
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
 from padicfit.solver.digits.system import WORD_WEIGHT, System
 
 LARGEST_PRIME = 31  # Beyond it, trying p values of a direction that no row sees costs too much.
+MOST_CANDIDATES = 2**22  # A larger table costs more than a node in Python, which has a choice of decoders.
 SUSPECT_EXACT_FIT = 2  # clean levels
-KERNEL_WORK = 2 * 10**7
-CHAIN_WORK = 150  # for each row
+STEP_COST = 5e4  # of Python, around a call of a kernel
+ROW_WORK, CHAIN_WORK, MOST_CHAIN_WORK = 20, 150, 2 * 10**8  # A pause copies the rows, so it must be earned.
 DEEPEST = 64
 
 
 def suits_tables(system: System) -> bool:
-    return (
-        system.p <= LARGEST_PRIME and fits_table(system.p, system.width) and system.total_weight < WORD_WEIGHT
-    )
+    """Tell whether whole subtrees can be searched with tables."""
+    p = system.p
+    return p <= LARGEST_PRIME and p**system.width <= MOST_CANDIDATES and system.total_weight < WORD_WEIGHT
 
 
 @dataclass(eq=False, slots=True)
@@ -61,7 +58,7 @@ class Branch:
 
     def least_loss(self, system: System) -> Any:
         key = (self.first or 0) if self.keys is None else int(self.keys[0])
-        return self.node.cost(system, key >> KEY_SHIFT)
+        return self.node.cost(system, key >> INDEX_BITS)
 
     def share_left(self, system: System) -> float:
         part = partial(_part_left, system, len(self.node.rows), self.first or 0)
@@ -73,18 +70,28 @@ class Branch:
 def _part_left(system: System, rows: int, first: int, tried: int) -> float:
     """Guess how much of a node's search is left. On noise the work falls off quickly from the best child."""
     wrong_by_chance = rows * system.total_weight / len(system.target) * (1 - 1 / system.p)
-    return (0.01 if first >> KEY_SHIFT < 0.6 * wrong_by_chance else 0.5) / tried if tried else 1
+    return (0.01 if first >> INDEX_BITS < 0.6 * wrong_by_chance else 0.5) / tried if tried else 1
 
 
 def _part_of_child(system: System, rows: int, first: int, rank: int) -> float:
     return _part_left(system, rows, first, rank) - _part_left(system, rows, first, rank + 1)
 
 
+class Turn(NamedTuple):
+    """What some work on a stack of branches leaves."""
+
+    branches: list[Branch]
+    best: Incumbent
+    ties: list[Node]
+    work: float
+
+
 def lightest_codeword(system: System, root: Node) -> int:
     """Return the least weight of rows that a change of the first digits affects."""
-    basis = root.basis
-    space = table_space(system.p, system.width, len(root.rows), basis.table_weights.dtype)
-    return int(wrong_table(basis.tags, basis.table_weights, basis.field, system.width, space)[1:].min())
+    basis, total = root.basis, system.total_weight
+    table = new_table(system.p, system.width, len(root.rows), total)
+    _, best, _, _ = list_keys(table, basis.tags, basis.table_weights, total, total, (0, 1, 1), basis.tags[:0])
+    return best >> INDEX_BITS
 
 
 class Explorer:
@@ -97,26 +104,25 @@ class Explorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Explorer, (self.system,)
 
-    def explore(
-        self, branches: list[Branch], best: Incumbent, seconds: float
-    ) -> tuple[list[Branch], Incumbent, list[Node]]:
-        """Search depth first from the last branch. Return what is left, the incumbent, and tied leaves."""
-        stack, deadline = list(branches), monotonic() + seconds
-        while stack:
+    def explore(self, branches: list[Branch], best: Incumbent, work: float) -> Turn:
+        """Search depth first from the last branch, until a step takes it past this much work."""
+        stack, local = list(branches), self._local
+        local.work = 0
+        while stack and local.work <= work:
             branch = stack.pop()
+            local.work += STEP_COST + len(branch.node.rows)
             if branch.first is not None:
-                stack += self._descend(branch, best)
+                stack += self._descend(branch, best, int(work - local.work))
             elif best.admits(branch.node.spent, branch.path):
+                local.work += STEP_COST + 2 * len(branch.node.rows) * self.system.width
                 node, is_leaf = self._inspect(branch.node)
                 if not is_leaf:
                     stack += self._listed(replace(branch, node=node), best)
                 elif best.keeps_ties:
-                    return stack, best, [node]
+                    return Turn(stack, best, [node], local.work)
                 else:
                     best = Incumbent(node.spent, branch.path, node)
-            if monotonic() > deadline:
-                break
-        return stack, best, []
+        return Turn(stack, best, [], local.work)
 
     def _inspect(self, node: Node) -> tuple[Node, bool]:
         system = self.system
@@ -142,30 +148,32 @@ class Explorer:
             )
         else:
             counted = tags
-        space = table_space(system.p, rank, len(counted), basis.table_weights.dtype)
-        wrong = wrong_table(counted, basis.table_weights, basis.field, rank, space)
-        budget = best.budget(system, node, branch.path)
-        within = np.flatnonzero(wrong < min(budget, np.iinfo(wrong.dtype).max))
-        keys = wrong[within].astype(np.int64) << KEY_SHIFT | within
-        if branch.first is None and len(keys) > kernel.LISTED:
-            listed = replace(branch, first=int(keys.min()), tags=tags)
-            return [replace(listed, tried=1), replace(listed, keys=keys.min(keepdims=True))]
-        keys.sort()
-        remaining = keys[branch.tried :]
-        return [replace(branch, first=int(keys[0]), keys=remaining, tags=tags)] if len(remaining) else []
+        table, total = self._table(rank, basis.has_zeros or rank < system.width), node.weight
+        arguments = counted, basis.table_weights, total, best.budget(system, node, branch.path) - 1, (0, 1, 0)
+        if branch.first is None:
+            keys = np.empty(kernel.LISTED, np.int64)
+            found, first, _, work = list_keys(table, *arguments, keys)
+            self._local.work += work
+            listed = replace(branch, first=first, keys=np.sort(keys[:found]), tags=tags)
+            if found > len(keys):
+                return [replace(listed, keys=None, tried=1), replace(listed, keys=np.array([first]))]
+            return [listed] if found else []
+        keys, work = sorted_keys(table, *arguments)
+        self._local.work += work
+        return [replace(branch, keys=keys[1:], tags=tags)] if len(keys) > 1 else []
 
-    def _descend(self, branch: Branch, best: Incumbent) -> list[Branch]:
+    def _descend(self, branch: Branch, best: Incumbent, work: int) -> list[Branch]:
         if branch.keys is None:
             return (
                 self._listed(branch, best) if best.admits(branch.least_loss(self.system), branch.path) else []
             )
         unit = self._scale[0]
         budget = best.budget(self.system, branch.node, branch.path_to(int(branch.keys[0])), unit)
-        keys = branch.keys[: np.searchsorted(branch.keys, -(-budget // unit) << KEY_SHIFT)]
+        keys = branch.keys[: np.searchsorted(branch.keys, -(-budget // unit) << INDEX_BITS)]
         if not len(keys):
             return []
         if branch.tags is not None:
-            return self._sweep(branch, keys, budget)
+            return self._sweep(branch, keys, budget, work)
         node, p, span = branch.node, self.system.p, branch.node.span
         point = base_p_digits(int(keys[0]) & INDEX_MASK, p, span.rank)
         agreeing = (point @ node.basis.digits[np.ix_(span.pivots, node.rows)] + node.residual) % p == 0
@@ -174,41 +182,39 @@ class Explorer:
         child = Branch(child_node(self.system, node, agreeing, solution), branch.path_to(int(keys[0])), share)
         return [replace(branch, keys=keys[1:], tried=branch.tried + 1), child] if len(keys) > 1 else [child]
 
-    def _sweep(self, branch: Branch, keys: Array, budget: int) -> list[Branch]:
+    def _sweep(self, branch: Branch, keys: Array, budget: int, work: int) -> list[Branch]:
         """Run the kernel below a node of full rank, and turn its stack into branches."""
         node, system, basis = branch.node, self.system, branch.node.basis
-        frames, stacks, tables, scratch = self._space(len(node.rows), basis.table_weights.dtype)
-        frames[0] = 0, len(node.rows), 0, len(keys), budget, branch.first, 0, 0, node.clean
+        frames, stacks = self._stacks(len(node.rows))
+        frames[0] = 0, len(node.rows), 0, len(keys), node.weight, budget, branch.first, 0, 0, node.clean
         # The last outliers of a long table drop out several levels apart.
         patience = (
             SUSPECT_EXACT_FIT * (1 if len(node.rows) < 4096 else 4) if system.precision is None else 2**62
         )
-        # A lone child usually starts a chain, which a pause would only have to copy.
-        work = max(KERNEL_WORK, min(CHAIN_WORK * len(node.rows), 10 * KERNEL_WORK) * (len(keys) == 1))
-        depth, handed_back = kernel.sweep(
+        # A lone child usually starts a chain.
+        work = max(work, min(len(node.rows) * (CHAIN_WORK if len(keys) == 1 else ROW_WORK), MOST_CHAIN_WORK))
+        depth, handed_back, done = kernel.sweep(
             basis.window,
             basis.table_weights,
             (branch.tags, node.residual, keys),
             frames,
             stacks,
-            tables,
-            scratch,
-            system.p,
-            basis.field.inverses,
+            self._table(system.width, basis.has_zeros),
             self._scale,
             (node.digits_left, patience, work),
         )
-        (_, count, position, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
+        self._local.work += done
+        (_, count, position, _, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
         rank = branch.tried + position
         left = [replace(branch, keys=keys[position:], tried=rank)] if position < len(keys) else []
         path, share, spent = branch.path, branch.share, node.spent
         indices = []
         for level, frame in enumerate(below, node.level):
             path = path if tried == first else (*path, (-level, tried))
-            spent += (tried >> KEY_SHIFT) * system.base**-level
+            spent += (tried >> INDEX_BITS) * system.base**-level
             share *= _part_of_child(system, count, first, rank - 1)
             indices.append(tried & INDEX_MASK)
-            start, count, position, end, _, first, tried, unlisted, clean = frame
+            start, count, position, end, _, _, first, tried, unlisted, clean = frame
             rank = position - len(indices) * kernel.LISTED
             is_handed_back = handed_back and len(indices) == depth
             if is_handed_back or unlisted or position < end:
@@ -230,34 +236,27 @@ class Explorer:
         return Step(np.arange(width), np.array([width]), point[None], len(indices), len(indices))
 
     @cached_property
-    def _scale(self) -> tuple[int, int, int, int]:
+    def _scale(self) -> tuple[int, int, int]:
         """Count budgets in powers of the base's numerator, in which the usual ones are whole."""
-        base, p = self.system.base, self.system.p
+        base = self.system.base
         numerator, denominator = int(base.numerator), int(base.denominator)
         if denominator > 2**16:
             numerator, denominator = int((base * 2**16).__ceil__()), 2**16
         unit = 1
         while numerator > 1 and (self.system.total_weight + 1) * unit * numerator * denominator < 2**60:
             unit *= numerator
-        reciprocal = 0 if p == 2 else word_inverse(p)
-        return unit, min(numerator, kernel.SATURATED), denominator, reciprocal
+        return unit, min(numerator, kernel.SATURATED), denominator
 
-    def _space(self, rows: int, dtype: np.dtype) -> tuple[Any, ...]:
-        most_rows, known_dtype = getattr(self._local, "fits", (0, None))
-        if rows > most_rows or dtype != known_dtype:
-            size = 2 * rows + 4096
-            self._local.fits = rows, dtype
-            self._local.space = (
-                np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64),
-                tuple(np.empty(length, np.int64) for length in (size, size, (DEEPEST + 1) * kernel.LISTED)),
-                table_space(self.system.p, self.system.width, rows, dtype),
-                np.empty((4, HIGH_MASK + 1), np.int64),
-            )
-        return self._local.space
+    def _table(self, rank: int, has_zeros: bool) -> Table:
+        system, tables = self.system, vars(self._local).setdefault("tables", {})
+        if rank not in tables:
+            tables[rank] = new_table(system.p, rank, len(system.target), system.total_weight)
+        return tables[rank]._replace(has_zeros=has_zeros)
 
-
-def explore(
-    branches: list[Branch], best: Incumbent, seconds: float, explorer: Explorer
-) -> tuple[list[Branch], Incumbent, list[Node]]:
-    """One turn of work, as a job for ``Workers``."""
-    return explorer.explore(branches, best, seconds)
+    def _stacks(self, rows: int) -> tuple[Array, tuple[Array, ...]]:
+        local = self._local
+        if rows > getattr(local, "most_rows", 0):
+            lengths = 2 * rows + 4096, 2 * rows + 4096, (DEEPEST + 1) * kernel.LISTED
+            local.most_rows, local.frames = rows, np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64)
+            local.stacks = tuple(np.empty(length, np.int64) for length in lengths)
+        return local.frames, local.stacks

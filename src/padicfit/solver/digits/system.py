@@ -20,7 +20,7 @@ from padicfit.arithmetic.exact import Exact, exact, ratio
 from padicfit.arithmetic.valuation import residue
 from padicfit.solver.problem import Problem
 
-WORD_WEIGHT = 2**38  # Kernels add up weights whose total is below this.
+WORD_WEIGHT = 2**35  # Kernels add up weights whose total is below this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +78,15 @@ def system_of(problem: Problem) -> System:
         if not weights.all():
             kept = np.flatnonzero(weights)
             design, target, weights = design[kept], target[kept], weights[kept]
+        numerators = weights if weights.dtype != object else [weight.numerator for weight in weights]
+        common = int(
+            np.gcd.reduce(np.array(numerators, weights.dtype))
+        )  # They are shorter than the products.
         weights, denominator = over_common_denominator(weights)
-        common = int(np.gcd.reduce(weights))
-        weights, unit = narrowed(weights // common), unit * mpq(common, denominator)
+        weights, unit = (
+            narrowed(weights // common) if common > 1 else weights,
+            unit * mpq(common, denominator),
+        )
         weights = None if magnitude(weights) == 1 else weights
     width = design.shape[1]
     scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]

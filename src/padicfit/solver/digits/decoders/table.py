@@ -1,101 +1,102 @@
 """Decode by counting the agreeing rows of every candidate, which suits a small ``p**k``."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import Field
+from padicfit.arithmetic.modular import field_of, word_inverse
 from padicfit.arithmetic.valuation import residues
+from padicfit.linalg.residuals import blocks
 from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.kernels.tables import (
     DIGIT_MASK,
-    DIGIT_SHIFT,
-    HIGH_MASK,
-    HIGH_SHIFT,
-    LOW_MASK,
+    INDEX_BITS,
+    INDEX_MASK,
     ROW_SHIFT,
-    count_agreements,
+    Table,
+    cheapest_shape,
+    list_keys,
 )
-from padicfit.solver.problem import blocks
+from padicfit.solver.digits.kernels.vectors import empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
-MOST_CELLS = 2**22
-SLICE_CELLS = 2**18  # A table of this size stays in the cache.
-TRANSFORM_CELLS = 2**24
-
-
-def fits_table(p: int, k: int) -> bool:
-    """Tell whether a row of k digits fits in a tag, and the table in memory."""
-    if p > DIGIT_MASK or k > 22:
-        return False
-    return p**k <= MOST_CELLS and p ** (k - k // 2) <= HIGH_MASK + 1 and p ** (k // 2) <= LOW_MASK + 1
-
-
-def most_voters(p: int, k: int, rows: int) -> int:
-    """Return the number of rows up to which votes are cheaper than a transform."""
-    if p == 2 or k == 0:
-        return 0
-    return rows if p ** (k + 1) > TRANSFORM_CELLS else min(rows, k * p * p * (8 + p) // 8 - k * p * p // 2)
+MOST_KEYS = 2**14  # that a job makes room for at first, and that are turned into candidates at a time
 
 
 def table_cost(p: int, k: int, rows: int) -> int:
-    """Estimate the nanoseconds that one table takes."""
-    if p == 2:
-        return 2**k * (8 + k) // 8 + 2 * rows
-    if rows <= most_voters(p, k, rows):
-        return rows * (p ** (k - 1) + 8 * k) + p**k
-    return k * p ** (k + 1) * (8 + p) // 8 + 2 * rows
+    """Estimate the work to count every candidate."""
+    return rows + cheapest_shape(p, k, min(rows, 2 * p ** (k + 1)), rows, k)[0]
 
 
 def row_tags(columns: Array, p: int) -> Array:
     """Pack each row's index and its entries mod p."""
     k, rows = columns.shape
     tags = np.arange(0, rows << ROW_SHIFT, 1 << ROW_SHIFT)
-    places = [
-        p ** (k - k // 2 - 1 - j) << HIGH_SHIFT if j < k - k // 2 else p ** (k - 1 - j) for j in range(k)
-    ]
     for block in blocks(rows):
-        for column, place in zip(columns, places, strict=True):
-            tags[block] += residues(column[block], p) * place
+        for j, column in enumerate(columns):
+            tags[block] += residues(column[block], p) * p ** (k - 1 - j)
     return tags
 
 
 def with_residual(tags: Array, residual: Array, p: int) -> Array:
     """Return tags that hold the residual mod p as well."""
     digits = residues(residual, p)
-    digits <<= DIGIT_SHIFT
+    digits <<= INDEX_BITS
     digits |= tags
     return digits
-
-
-def word_weights(weights: Array | None) -> Array:
-    """Return weights in the narrowest type that can count them; unit weights are empty."""
-    if weights is None:
-        return np.zeros(0, np.int32)
-    return weights.astype(np.int32 if weights.sum() < 2**30 else np.int64)
-
-
-def table_space(p: int, k: int, rows: int, dtype: np.dtype) -> tuple[Array, Array, Array]:
-    """Allocate what ``count_agreements`` needs for up to this many rows."""
-    voters = most_voters(p, k, rows)
-    cells = p**k if p > 2 and k and voters == rows else p ** (k + 1) + p**k
-    return np.empty(cells, dtype), np.empty(cells, dtype), np.empty((k + 1, voters), dtype)
-
-
-def wrong_table(
-    tags: Array, weights: Array, field: Field, k: int, space: tuple[Array, Array, Array]
-) -> Array:
-    """Return the wrong weight of each candidate."""
-    total = count_agreements(tags, weights, field.p, k, field.inverses, *space)
-    return total - space[0][: field.p**k]
 
 
 def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
     """Return the k digits of each index, the highest first."""
     return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
+
+
+def new_table(p: int, k: int, rows: int, total: int, has_zeros: bool = True) -> Table:
+    """Allocate a table for up to this many rows, of up to this total weight."""
+    distinct = p ** (k + 1) if rows > 2 * p ** (k + 1) else 0
+    digits = cheapest_shape(p, k, distinct or rows, total, k)[1]
+    cells, products = (p ** (digits + 1) - p) // (p - 1) + p, p ** (k // 2) * (1 + p // 8) + k
+    return Table(
+        p,
+        k,
+        2**15 if p == 2 else word_inverse(p),
+        digits,
+        has_zeros,
+        np.arange(3 * p) % p,
+        _places(p, digits),
+        (empty_vectors(cells), empty_vectors(cells)),
+        (empty_vectors(products), empty_vectors(products)),
+        (np.empty(distinct, np.int64), np.empty(distinct, np.int64)),
+    )
+
+
+@lru_cache(maxsize=16)
+def _places(p: int, digits: int) -> Array:
+    """Tabulate where a row votes, once it is scaled so that its last entry that is not 0 becomes -1."""
+    if not digits:
+        return np.array([[0, 1, p - 1]], np.int32)
+    places = np.empty((p ** (digits - 1), p, 3), np.int32)
+    places[:, 0] = _places(p, digits - 1) + np.array([p**digits, 0, 0])
+    scales, scaled = p - field_of(p).inverses[1:], np.zeros((1, p - 1), np.int64)
+    for _ in range(digits - 1):
+        scaled = (p * scaled[:, None] + np.outer(np.arange(p), scales) % p).reshape(-1, p - 1)
+    places[:, 1:, 0], places[:, 1:, 1], places[:, 1:, 2] = p * scaled, np.arange(1, p), scales
+    return places.reshape(-1, 3)
+
+
+def sorted_keys(table: Table, *arguments: object) -> tuple[Array, int]:
+    """Call ``list_keys`` with room for all that it finds. Return the keys in order, and the work."""
+    keys, work = np.empty(min(table.p**table.k, MOST_KEYS), np.int64), 0
+    while True:
+        found, _, _, done = list_keys(table, *arguments, keys)
+        work += done
+        if found <= len(keys):
+            return np.sort(keys[:found]), work
+        keys = np.empty(64 * len(keys), np.int64)
 
 
 @dataclass(frozen=True)
@@ -106,45 +107,39 @@ class TablePlan:
     inner: int
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
-        slices = code.field.p ** (code.rank - self.inner)
-        stride = max(1, int(slices * JOB_COST / self.cost))
+        """Yield every candidate within ``allowed``."""
+        p, slices = code.field.p, code.field.p ** (code.rank - self.inner)
+        parts = math.ceil(self.cost / slices / min(JOB_COST, self.cost / 4 + 1e6))
         jobs = (
-            partial(_decode_slices, self.inner, allowed, range(start, min(start + stride, slices)))
-            for start in range(0, slices, stride)
+            partial(_decode_slice, self.inner, allowed, index, (part, parts, 0))
+            for index in range(slices)
+            for part in range(parts)
         )
-        for points, wrong in workers.map(jobs, code, self.cost):
-            for start in range(0, len(wrong), 2**14):
-                part = slice(start, start + 2**14)
-                yield list(map(Candidate, wrong[part].tolist(), points[part]))
+        for index, keys, work in workers.map(jobs, code, self.cost):
+            workers.watch.check(work)
+            for start in range(0, max(len(keys), 1), MOST_KEYS):
+                some = keys[start : start + MOST_KEYS]
+                digits = base_p_digits(index * p**self.inner + (some & INDEX_MASK), p, code.rank)
+                points = np.column_stack([digits, np.ones(len(some), np.int64)])
+                yield list(map(Candidate, ((some >> INDEX_BITS) + code.fixed).tolist(), points))
 
 
 def plan_table(code: Code) -> TablePlan | None:
+    """Plan to count every candidate, unless they are far too many."""
     p, k, rows = code.field.p, code.rank, len(code.weights)
-    if p > DIGIT_MASK or k * np.log2(p) > 50:
+    if p > DIGIT_MASK or p**k > 2**50:
         return None
-    plans = [
-        TablePlan(p ** (k - inner) * (table_cost(p, inner, rows) + rows * (k + 4) + 20_000), inner)
-        for inner in range(1, k + 1)
-        if fits_table(p, inner)
-        and (inner == 1 or (p**inner <= SLICE_CELLS and table_cost(p, inner, rows) < 3e8))
-    ]
-    return min(plans, key=lambda plan: plan.cost)
+    inner = min(k, int(math.log(INDEX_MASK, p)))
+    cost = cheapest_shape(p, inner, rows, code.total, inner)[0] + 4 * rows * k + 100_000
+    return TablePlan(p ** (k - inner) * cost, inner)
 
 
-def _decode_slices(inner: int, allowed: int, slices: range, code: Code) -> tuple[Array, Array]:
+def _decode_slice(
+    inner: int, allowed: int, index: int, part: tuple[int, int, int], code: Code
+) -> tuple[int, Array, int]:
     p, outer = code.field.p, code.rank - inner
-    tags, weights = row_tags(code.matrix[outer:-1], p), word_weights(code.weights)
-    space = table_space(p, inner, len(tags), weights.dtype)
     vector = np.eye(1, code.rank + 1, code.rank, dtype=np.int64)[0]
-    indices, wrongs = [], []
-    for index in slices:
-        vector[:outer] = base_p_digits(index, p, outer)
-        wrong = wrong_table(with_residual(tags, code.products(vector), p), weights, code.field, inner, space)
-        within = np.flatnonzero(wrong <= min(allowed - code.fixed, code.total))
-        indices.append(index * p**inner + within)
-        wrongs.append(wrong[within].astype(np.int64) + code.fixed)
-    found, wrong = np.concatenate(indices), np.concatenate(wrongs)
-    order = np.argsort(wrong, kind="stable")
-    return np.column_stack([base_p_digits(found[order], p, code.rank), np.ones(len(found), np.int64)]), wrong[
-        order
-    ]
+    vector[:outer] = base_p_digits(index, p, outer)
+    tags = with_residual(row_tags(code.matrix[outer:-1], p), code.products(vector), p)
+    table = new_table(p, inner, len(tags), code.total, not code.matrix[-2].all())
+    return index, *sorted_keys(table, tags, code.weights, code.total, allowed - code.fixed, part)

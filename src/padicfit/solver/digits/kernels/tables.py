@@ -1,21 +1,69 @@
-"""Count the agreeing rows of all p**k candidates at once.
+"""Count the agreeing rows of all p**k candidates, and list those with enough.
 
-A row is packed into one word, its tag: its index, its residual mod p, and its k entries mod p as two
-numbers in base p, for the first and the second half of the columns.
+The last digits of a candidate index the cells of a table. Each cell is a vector of counters, one for each
+of up to 32 values of the first digits, so one table serves a whole batch of those. A row is entered as a
+vote on the last digit that it depends on, and a Radon transform then turns the other entries of the rows
+into digits of the candidates. Counters have 16, 32 or 64 bits and never carry, so words of them add at once.
+
+A row is packed into one word, its tag: its index, its residual mod p, and its k entries mod p as a number
+in base p. A candidate is packed into a key: its wrong weight, then its digits as a number in base p.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import helper
-from padicfit.compiled import lean_kernel
+from padicfit.arithmetic.modular import barrett
+from padicfit.compiled import helper, high_word, lean_kernel
+from padicfit.solver.digits.kernels.vectors import (
+    BITS,
+    WORDS,
+    add_lanes,
+    add_words,
+    and_words,
+    broadcast,
+    is_zero,
+    lanes_at_most,
+    load,
+    multiply_lanes,
+    shift_lanes,
+    store,
+)
 
-ROW_SHIFT, DIGIT_SHIFT, HIGH_SHIFT = 36, 26, 12
-DIGIT_MASK, HIGH_MASK, LOW_MASK = 2**10 - 1, 2**14 - 1, 2**12 - 1
+INDEX_BITS, ROW_SHIFT = 27, 36
+INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
+NO_KEY = 2**63 - 1
+MOST_CELLS = 2**18
+LANE_PRIME = 31  # Up to it, a row is entered for a whole batch at once, in lanes of 16 bits.
+EACH_LANE = 0x0001_0001_0001_0001
+CACHED_CELLS = 6000  # The transform adds up no more at a time.
+# For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
+COUNTER_OF_LANE = (np.arange(BITS // 16) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
+
+
+class Table(NamedTuple):
+    """The shape of a table, and its work space.
+
+    Rows whose last z entries are 0 have a block of cells to themselves, where they vote on the digit
+    before those.
+    """
+
+    p: int
+    k: int
+    reciprocal: int  # 1/p mod 2**64, or 2**15 if p is 2
+    most_digits: int  # that index the cells
+    has_zeros: bool  # Whether some row's last entry is 0.
+    remainders: Array  # mod p, of the numbers below 3 p
+    places: Array  # For each value of those entries: its first cell, the last one not 0, and -1 over that.
+    cells: tuple[Array, Array]
+    products: tuple[Array, Array]  # of a row's first entries, in two halves, with the candidate's digits
+    merged: tuple[Array, Array]  # Tags and weights of the distinct rows, if they are few.
 
 
 @helper
 def power(p: int, exponent: int) -> int:
+    """Return ``p**exponent``, with less to compile."""
     value = 1
     for _ in range(exponent):
         value *= p
@@ -23,115 +71,273 @@ def power(p: int, exponent: int) -> int:
 
 
 @helper
-def cell_of(tag: int, low_size: int) -> int:
-    return ((tag >> HIGH_SHIFT) & HIGH_MASK) * low_size + (tag & LOW_MASK)
+def divisor(size: int) -> tuple[int, int]:
+    """Prepare a number for ``split``."""
+    return size, 2**62 // size + 1
 
 
 @helper
-def weight_of(tag: int, weights: Array) -> int:
-    return weights[np.uint64(tag >> ROW_SHIFT)] if len(weights) else 1
+def split(index: int, by: tuple[int, int]) -> tuple[int, int]:
+    """Return the quotient and the remainder, by a multiplication."""
+    quotient = high_word(4 * index, by[1])
+    return np.uint64(quotient), np.uint64(index - quotient * by[0])  # type: ignore[return-value]
+
+
+@helper
+def tabulate_products(index: int, count: int, p: int, values: Array) -> int:
+    """Tabulate ``a . t`` mod p for every a, where t is the last digits of an index. Return the others."""
+    values[0], size = 0, 1
+    for _ in range(count):
+        index, digit = index // p, index % p
+        for i in range(size * (p - 1)):
+            value = values[i] + digit
+            values[np.uint64(i + size)] = value - p if value >= p else value
+        size *= p
+    return index
+
+
+@helper
+def counter_bits(total: int) -> int:
+    """Return the width of counters that reach this total with their top bit to spare."""
+    return 16 if total < 2**15 else 32 if total < 2**31 else 64
+
+
+@helper
+def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> tuple[int, int]:
+    """Return the least work for all the candidates, and how many digits then index the cells."""
+    counters, first_values = BITS // counter_bits(total), power(p, k)
+    entering = rows * (p + 5 if p <= LANE_PRIME else 6 * counters)
+    least, best, cells = entering * first_values + 200, 0, 1
+    for digits in range(1, min(k, most_digits) + 1):
+        cells, first_values = cells * p, first_values // p
+        if cells > MOST_CELLS:
+            break
+        transform = cells * (2 + (digits - 1) * (p - 1)) * (2 if cells < 400 else 3) // 2
+        products = 4 * power(p, (k - digits + 1) // 2) * (1 if p <= LANE_PRIME else counters)
+        cycles = -(-first_values // counters) * (entering + transform + products + 200)
+        if cycles < least or digits == 1:
+            least, best = cycles, digits
+    return least // 4, best
 
 
 @lean_kernel
-def count_agreements(
-    tags: Array, weights: Array, p: int, k: int, inverses: Array, table: Array, spare: Array, votes: Array
-) -> int:
-    """Fill the table with the weight of the rows where ``a . t + r = 0``, and return the total weight.
+def list_keys(
+    table: Table,
+    tags: Array,
+    weights: Array,
+    total: int,
+    allowed: int,
+    part: tuple[int, int, int],
+    keys: Array,
+) -> tuple[int, int, int, int]:
+    """List the candidates t for which the rows with ``a . t + r != 0`` weigh at most ``allowed``.
 
-    No weights mean ones. Up to ``votes.shape[1]`` rows vote; more are counted by a transform.
+    No weights mean ones, and ``total`` is their sum. ``part`` says which of how many shares of the
+    candidates to count, and their least index. Returns how many were found, the best key, how many tie
+    with it, and the work. If more are found than ``keys`` holds, that count is too low.
     """
-    size, low_size, total = power(p, k), power(p, k // 2), 0 if len(weights) else len(tags)
-    for i in range(len(tags) if len(weights) else 0):
-        total += weight_of(tags[i], weights)
-    if p > 2 and len(tags) <= votes.shape[1]:
-        _by_votes(tags, weights, p, k, inverses, table[:size], votes)
-        return total
-    source, target = (spare, table) if k % 2 else (table, spare)
-    for i in range(size * p):
-        source[i] = 0
-    for i in range(len(tags)):
-        cell = ((tags[i] >> DIGIT_SHIFT) & DIGIT_MASK) * size + cell_of(tags[i], low_size)
-        source[np.uint64(cell)] += weight_of(tags[i], weights)
-    if p == 2:
-        odd = source[size:]
-        for i in range(size):
-            source[i] -= odd[i]
-    for axis in range(k):
-        if p == 2:
-            _hadamard_pass(source, target, size // 2)
+    p, k, work = table.p, table.k, len(tags) // 2
+    if len(tags) > 2 * len(table.merged[0]) > 0:
+        tags, weights = table.merged[0][: _merge(table, tags, weights)], table.merged[1]
+    cost, digits = cheapest_shape(p, k, len(tags), total, table.most_digits)
+    bits, cells, first_values = counter_bits(total), power(p, digits), power(p, k - digits)
+    counters, each = BITS // bits, EACH_LANE if bits == 16 else 2**32 + 1 if bits == 32 else 1
+    batches, top = -(-first_values // counters), 1 << min(bits - 1, 62)
+    counts = table.cells[max(digits - 1, 0) % 2]
+    found, best, ties, needed = 0, NO_KEY, 0, max(total - allowed, 0)
+    for batch in range(batches * part[0] // part[1], batches * (part[0] + 1) // part[1]):
+        first, count = batch * counters, min(counters, first_values - batch * counters)
+        _clear(table, cells)
+        if p <= LANE_PRIME:
+            _enter_by_lanes(table, tags, weights, digits, first, bits, each)
         else:
-            _radon_pass(source, target, p, size // p, p if axis < k - 1 else 1)
-        source, target = target, source
-    if p == 2:
-        for i in range(size):
-            table[i] = (table[i] + total) >> 1
-    return total
+            _enter_one_by_one(table, tags, weights, digits, first, count, bits)
+        _transform(table, digits)
+        tops, shortfall = broadcast(top * each), broadcast((top - needed) * each)
+        for cell in range(cells):
+            if is_zero(and_words(add_words(load(counts, cell), shortfall), tops)):
+                continue
+            for counter in range(count):
+                right = counts[cell * WORDS + (counter * bits >> 6)] >> (counter * bits & 63) & top - 1
+                index = (first + counter) * cells + cell
+                if right >= needed and index >= part[2]:
+                    key = (total - right) << INDEX_BITS | index
+                    ties = 0 if total - right < best >> INDEX_BITS else ties
+                    best = min(best, key)
+                    ties += total - right == best >> INDEX_BITS
+                    if found < len(keys):
+                        keys[found] = key
+                    else:
+                        needed = total - (best >> INDEX_BITS)
+                        shortfall = broadcast((top - needed) * each)
+                    found += 1
+    return found, best, ties, work + cost // part[1] + 4 * found
 
 
 @helper
-def _hadamard_pass(source: Array, target: Array, half: int) -> None:
-    """Transform the outermost axis, and make it the innermost."""
-    upper = source[half:]
-    for i in range(half):
-        a, b = source[i], upper[i]
-        target[2 * i] = a + b
-        target[2 * i + 1] = a - b
+def _merge(table: Table, tags: Array, weights: Array) -> int:
+    """Add up the weights of equal rows, and count the distinct ones."""
+    distinct, sums = table.merged
+    size, count = len(sums) // table.p, 0
+    for i in range(len(sums)):
+        sums[i] = 0
+    for tag in tags:
+        row = (tag >> INDEX_BITS & DIGIT_MASK) * size + (tag & INDEX_MASK)
+        sums[np.uint64(row)] += _weight_of(tag, weights)
+    for digit in range(table.p):
+        for index in range(size):
+            distinct[count] = (digit * size + index) << ROW_SHIFT | digit << INDEX_BITS | index
+            count += sums[digit * size + index] > 0
+    return count
 
 
 @helper
-def _radon_pass(source: Array, target: Array, p: int, run: int, sums: int) -> None:
-    """The same for odd p: ``target[s, ..., t]`` adds up ``source[s - a t, a, ...]`` over a."""
-    total = target[p * p * run : (p * p + 1) * run]
-    for s in range(sums):
-        for t in range(p):
-            before = s
-            for i in range(run):
-                total[i] = 0
-            for a in range(p):
-                part = source[(before * p + a) * run :]
-                for i in range(run):
-                    total[i] += part[i]
-                before = before - t if before >= t else before - t + p
-            out = target[s * p * run + t :]
-            for i in range(run):
-                out[np.uint64(i * p)] = total[i]
+def _weight_of(tag: int, weights: Array) -> int:
+    return weights[np.uint64(tag >> ROW_SHIFT)] if len(weights) else 1
 
 
 @helper
-def _by_votes(
-    tags: Array, weights: Array, p: int, k: int, inverses: Array, table: Array, votes: Array
+def _clear(table: Table, cells: int) -> None:
+    start, room = 0, power(table.p, table.most_digits)
+    for _ in range(table.most_digits + 1 if table.has_zeros else 1):
+        for cell in range(start, start + max(cells, table.p)):
+            store(table.cells[0], cell, broadcast(0))
+        start, room, cells = start + room, room // table.p, cells // table.p
+
+
+@helper
+def _enter_by_lanes(
+    table: Table, tags: Array, weights: Array, digits: int, first: int, bits: int, each: int
 ) -> None:
-    """Step through all digits but the last, and let the rows vote on that one."""
-    wanted, row_weights = votes[k - 1], votes[k]
-    voters, rest, low_size = 0, len(tags), power(p, k // 2)
-    for i in range(len(tags)):
-        cell = cell_of(tags[i], low_size)
-        if cell % p:
-            place, scale = voters, p - inverses[cell % p]
-            voters += 1
-        else:
-            rest -= 1
-            place, scale = rest, 1
-        wanted[place] = ((tags[i] >> DIGIT_SHIFT) & DIGIT_MASK) * scale % p
-        row_weights[place] = weight_of(tags[i], weights)
-        for j in range(k - 1):
-            cell //= p
-            votes[j, place] = cell % p * scale % p
-    others, other_weights = wanted[voters : len(tags)], row_weights[voters:]
-    for prefix in range(len(table) // p):
-        tally, always = table[prefix * p :], 0
-        for i in range(len(others)):
-            always += other_weights[i] * (others[i] == 0)
-        for digit in range(p):
-            tally[digit] = always
-        for i in range(voters):
-            tally[np.uint32(wanted[i])] += row_weights[i]
-        carried = prefix + 1
-        for j in range(k - 1):
-            step = votes[j]
-            for i in range(len(tags)):
-                value = wanted[i] + step[i]
-                wanted[i] = value - p if value >= p else value
-            if carried % p:
-                break
-            carried //= p
+    """Let each row vote for a whole batch.
+
+    The lanes hold residuals over p mod 2**16, which are small exactly where p divides the residual.
+    """
+    p, cells, count = table.p, table.cells[0], table.k - digits
+    scale, small = _in_lanes(table.reciprocal), _in_lanes(0xFFFF // p if p > 2 else 0)
+    carry, rest = load(COUNTER_OF_LANE, bits >> 5), first
+    for half in range(2):
+        products, size = table.products[half], 1
+        store(products, 0, broadcast(0))
+        for _ in range((count + half) // 2):
+            digit, rest = add_lanes(carry, _in_lanes(rest % p)), rest // p
+            carry = shift_lanes(multiply_lanes(digit, _in_lanes(2047 // p + 1)), _in_lanes(11))  # Over p.
+            for i in range(size * (p - 1)):
+                store(products, i + size, add_lanes(load(products, i), multiply_lanes(digit, scale)))
+            size *= p
+    by_cells, by_half = divisor(power(p, digits)), divisor(power(p, count // 2))
+    for tag in tags:
+        entries, last_entries = split(tag & INDEX_MASK, by_cells)
+        high, low = split(np.int64(entries), by_half)
+        residual = add_lanes(load(table.products[0], low), load(table.products[1], high))
+        residual = add_lanes(residual, _in_lanes((tag >> INDEX_BITS & DIGIT_MASK) * table.reciprocal))
+        start, step = table.places[last_entries, 0], table.places[last_entries, 1] * table.reciprocal
+        weight = broadcast(_weight_of(tag, weights) * each)
+        for cell in range(start, start + p):
+            store(
+                cells, cell, add_words(load(cells, cell), and_words(lanes_at_most(residual, small), weight))
+            )
+            residual = add_lanes(residual, _in_lanes(step))
+
+
+@helper
+def _in_lanes(value: int) -> object:
+    return broadcast((value & 0xFFFF) * EACH_LANE)
+
+
+@helper
+def _enter_one_by_one(
+    table: Table, tags: Array, weights: Array, digits: int, first: int, counters: int, bits: int
+) -> None:
+    """Let each row vote for each member of a batch."""
+    p, count, (lows, highs) = table.p, table.k - digits, table.products
+    by_cells, by_half, modulus = divisor(power(p, digits)), divisor(power(p, count // 2)), (p, 2**32 // p, 0)
+    for counter in range(counters):
+        tabulate_products(tabulate_products(first + counter, count // 2, p, lows), (count + 1) // 2, p, highs)
+        words, shift = table.cells[0][counter * bits >> 6 :], counter * bits & 63
+        for tag in tags:
+            entries, last_entries = split(tag & INDEX_MASK, by_cells)
+            high, low = split(np.int64(entries), by_half)
+            residual = highs[high] + lows[low] + (tag >> INDEX_BITS & DIGIT_MASK)
+            cell = table.places[last_entries, 0] + barrett(residual * table.places[last_entries, 2], modulus)
+            words[np.uint64(cell * WORDS)] += _weight_of(tag, weights) << shift
+
+
+@helper
+def _transform(table: Table, digits: int) -> None:
+    """Transform each block, the smallest first, and add it to the next. Each pass changes buffers."""
+    p, room = table.p, power(table.p, table.most_digits)
+    smaller = table.cells[0][(room * p - p) // (p - 1) * WORDS :]  # The rows that vote on no digit.
+    for length in range(1 if table.has_zeros else max(digits, 1), digits + 1):
+        start, runs = (room * p - room * p // power(p, digits - length)) // (p - 1), power(p, length - 1)
+        source, target = table.cells[0][start * WORDS :], table.cells[1][start * WORDS :]
+        for _ in range(length - 1):
+            if p == 2:
+                _binary_pass(source, target, runs // 2)
+            elif p == 3:
+                _ternary_pass(source, target, runs // 3)
+            else:
+                _radon_pass(source, target, p, runs // p, table.remainders)
+            source, target = target, source
+        for run in range(runs if table.has_zeros else 0):
+            for cell in range(run * p, run * p + p):
+                store(source, cell, add_words(load(source, cell), load(smaller, run)))
+        smaller = source
+
+
+@helper
+def _radon_pass(source: Array, target: Array, p: int, runs: int, remainders: Array) -> None:
+    """Set ``target[t, run, s]`` to the sum over a of ``source[run, a, s - a t]``, for four s at a time."""
+    first = 0
+    while first < p:
+        last = min(first + CACHED_CELLS // p, p)
+        for line in range(runs * p):
+            run, t = line // p, line % p
+            row, shift = (t * runs + run) * p, (p - t) * first % p
+            for s in range(0, p, 4):
+                s1, s2, s3 = (
+                    np.uint64(min(s + 1, p - 1)),
+                    np.uint64(min(s + 2, p - 1)),
+                    np.uint64(min(s + 3, p - 1)),
+                )
+                sum0 = sum1 = sum2 = sum3 = broadcast(0)
+                if first:
+                    sum0, sum1 = load(target, row + s), load(target, row + s1)
+                    sum2, sum3 = load(target, row + s2), load(target, row + s3)
+                at, before = (run * p + first) * p, shift
+                while at < (run * p + last) * p:
+                    shifted = np.uint64(before)
+                    sum0 = add_words(sum0, load(source, at + remainders[shifted + np.uint64(s)]))
+                    sum1 = add_words(sum1, load(source, at + remainders[shifted + s1]))
+                    sum2 = add_words(sum2, load(source, at + remainders[shifted + s2]))
+                    sum3 = add_words(sum3, load(source, at + remainders[shifted + s3]))
+                    at, before = at + p, before - t if before >= t else before - t + p
+                store(target, row + s, sum0)
+                store(target, row + s1, sum1)
+                store(target, row + s2, sum2)
+                store(target, row + s3, sum3)
+        first = last
+
+
+@helper
+def _binary_pass(source: Array, target: Array, runs: int) -> None:
+    """The same for p = 2, with the sums written out."""
+    for run in range(runs):
+        a, b = load(source, 4 * run), load(source, 4 * run + 1)
+        c, d = load(source, 4 * run + 2), load(source, 4 * run + 3)
+        store(target, 2 * run, add_words(a, c))
+        store(target, 2 * run + 1, add_words(b, d))
+        store(target, 2 * (runs + run), add_words(a, d))
+        store(target, 2 * (runs + run) + 1, add_words(b, c))
+
+
+@helper
+def _ternary_pass(source: Array, target: Array, runs: int) -> None:
+    """The same for p = 3."""
+    for run in range(runs):
+        for cell in range(9):
+            t, s = cell // 3, cell % 3
+            others = add_words(
+                load(source, 9 * run + 3 + (s + 2 * t) % 3), load(source, 9 * run + 6 + (s + t) % 3)
+            )
+            store(target, 3 * (t * runs + run) + s, add_words(load(source, 9 * run + s), others))

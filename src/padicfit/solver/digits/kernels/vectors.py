@@ -1,0 +1,93 @@
+"""Instructions on vectors of 512 bits, which LLVM splits into whatever registers the processor has.
+
+A vector is eight words or 32 lanes of 16 bits. An array of words is indexed by whole vectors.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import create_struct_proxy
+from numba.extending import models, register_model
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.compiled import instruction
+
+BITS, WORDS = 512, 8
+_AS_WORDS, _AS_LANES = ir.VectorType(ir.IntType(64), WORDS), ir.VectorType(ir.IntType(16), BITS // 16)
+
+
+class _VectorType(types.Type):
+    """Numba's name for a vector in a register."""
+
+
+_VECTOR = _VectorType("Vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _AS_WORDS))
+
+
+def empty_vectors(count: int) -> Array:
+    """Allocate vectors that each fill one cache line."""
+    words = np.empty((count + 1) * WORDS, np.int64)
+    return words[-words.ctypes.data // 8 % WORDS :][: count * WORDS]
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    words = create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(builder.bitcast(words, _AS_WORDS.as_pointer()), [arguments[1]])
+
+
+@instruction
+def load(typing_context: Any, array: Any, index: Any) -> Any:
+    """Return the vector at an index."""
+    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call), align=8)
+
+
+@instruction
+def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Put a vector at an index."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.none(array, types.int64, vector), generate
+
+
+@instruction
+def broadcast(typing_context: Any, word: Any) -> Any:
+    """Return the vector whose words all equal this one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_AS_WORDS(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORDS)(None))
+
+    return _VECTOR(types.int64), generate
+
+
+@instruction
+def is_zero(typing_context: Any, vector: Any) -> Any:
+    """Tell whether no bit is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        marks = builder.bitcast(builder.icmp_unsigned("!=", arguments[0], _AS_WORDS(None)), ir.IntType(WORDS))
+        return builder.icmp_unsigned("==", marks, marks.type(0))
+
+    return types.boolean(vector), generate
+
+
+def _binary(shape: Any, operation: Callable[[Any, Any, Any], Any]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b = (builder.bitcast(argument, shape) for argument in arguments)
+        return builder.bitcast(operation(builder, a, b), _AS_WORDS)
+
+    return instruction(lambda typing_context, a, b: (_VECTOR(a, b), generate))
+
+
+add_words = _binary(_AS_WORDS, ir.IRBuilder.add)
+and_words = _binary(_AS_WORDS, ir.IRBuilder.and_)
+add_lanes = _binary(_AS_LANES, ir.IRBuilder.add)
+multiply_lanes = _binary(_AS_LANES, ir.IRBuilder.mul)
+shift_lanes = _binary(_AS_LANES, ir.IRBuilder.lshr)
+# All the bits of a lane are set where a <= b, taken without sign.
+lanes_at_most = _binary(_AS_LANES, lambda ops, a, b: ops.sext(ops.icmp_unsigned("<=", a, b), _AS_LANES))
