@@ -1,93 +1,119 @@
 """Time and peak memory of loading large taxonomies and fitting many rows, each in a process of its own.
 
-python benchmarks/taxonomy_scale.py [JOB ...] [--sizes 100000 1000000]
+python benchmarks/taxonomy_scale.py [--only NCBI]
 """
 
-import argparse
 import resource
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from random import Random
 
 import numpy as np
+from harness import call, options, row, timed
 
-from padicfit import Taxonomy, TaxonomyRegressor, VanDerPutRegression
-
-
-def random_tree(size, prefix, seed):
-    """Return the parents and the paths of a tree in which a node has about eight children."""
-    parents = (np.arange(size) * np.random.default_rng(seed).uniform(1 / 9, 1 / 7, size)).astype(int).tolist()
-    paths = [f"{prefix}0"]
-    for node in range(1, size):
-        paths.append(f"{paths[parents[node]]} > {prefix}{node}")
-    return parents, paths
+from padicfit import Taxonomy
 
 
-def load_paths(size, folder):
-    (file := folder / "paths.txt").write_text("\n".join(random_tree(size, "n", 0)[1]))
-    return lambda: Taxonomy.read(file)
+def random_parents(size, seed):
+    """Yield the parents in a tree in which a node has about eight children. The root is its own."""
+    random = Random(seed)
+    return (int(node * random.uniform(1 / 9, 1 / 7)) for node in range(size))
 
 
-def load_edges(size, folder):
-    rows = (f"{node},{parent},node {node}\n" for node, parent in enumerate(random_tree(size, "n", 0)[0]))
+def random_paths(size, prefix, seed):
+    paths = []
+    for node, parent in enumerate(random_parents(size, seed)):
+        paths.append(f"{paths[parent]} > {prefix}{node}" if node else f"{prefix}0")
+    return paths
+
+
+def write_paths(size, folder):
+    (file := folder / "paths.txt").write_text("\n".join(random_paths(size, "n", 0)))
+    return file
+
+
+def write_edges(size, folder):
+    rows = (f"{node},{parent},node {node}\n" for node, parent in enumerate(random_parents(size, 0)))
     (file := folder / "edges.csv").write_text("id,parent,name\n" + "".join(rows))
-    return lambda: Taxonomy.read(file)
+    return file
 
 
-def fit_labels(size, _, nodes=10_000):
+def write_dump(size, folder):
+    """Write lines as long as NCBI's, with a synonym for every other node."""
+    rest = "species\t|\tXY\t|" + "\t1\t|" * 8 + "\tcode compliant; specified\t|\n"
+    random = Random(0)
+    with open(folder / "nodes.dmp", "w") as nodes, open(folder / "names.dmp", "w") as names:
+        for id, parent in enumerate(random_parents(size, 0), 1):
+            nodes.write(f"{id}\t|\t{parent + 1}\t|\t{rest}")
+            name = f"Genus{random.randrange(10**5)} sp. isolate {random.randrange(10**4)}"
+            names.write(f"{id}\t|\t{name}\t|\t\t|\tscientific name\t|\n")
+            names.write(f"{id}\t|\t{name} Müller 1774\t|\t\t|\tauthority\t|\n" * (id % 2))
+    return folder / "nodes.dmp"
+
+
+def measured(work):
+    return timed(work)[1], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def load(file):
+    return measured(lambda: Taxonomy.read(file))
+
+
+def fit_labels(size, nodes):
     """Inputs go to the target at about the same place in another tree, but for a fifth that are noise."""
+    from padicfit import TaxonomyRegressor
+
     random, inputs, targets = (
         np.random.default_rng(0),
-        random_tree(nodes, "n", 1)[1],
-        random_tree(nodes, "t", 1)[1],
+        random_paths(nodes, "n", 1),
+        random_paths(nodes, "t", 1),
     )
     x = random.permutation(size) % nodes
     y = np.where(random.random(size) < 0.2, random.integers(0, nodes, size), x)
     X, labels = [inputs[k] for k in x.tolist()], [targets[k] for k in y.tolist()]
-    return lambda: TaxonomyRegressor().fit(X, labels)
+    return measured(lambda: TaxonomyRegressor().fit(X, labels))
 
 
-def fit_distinct_labels(size, folder):
-    return fit_labels(size, folder, nodes=size)
+def fit_numbers(size, alpha, width):
+    from padicfit import VanDerPutRegression
 
-
-def fit_numbers(size, _, alpha=0, width=1):
     random = np.random.default_rng(0)
     X = random.integers(0, 2**62, (size, width))
     y = np.where(random.random(size) < 0.2, random.integers(0, 3**12, size), (X % 81).prod(axis=1))
-    return lambda: VanDerPutRegression(3, alpha=alpha).fit(X, y)
+    return measured(lambda: VanDerPutRegression(3, alpha=alpha).fit(X, y))
 
 
-def prune_numbers(size, folder):
-    return fit_numbers(size, folder, alpha=2)
+def loading(write):
+    def job(size):
+        with tempfile.TemporaryDirectory() as folder:
+            return call("taxonomy_scale", "load", str(write(size, Path(folder))))
+
+    return job
 
 
-def fit_two_inputs(size, folder):
-    return fit_numbers(size, folder, width=2)
+def fitting(function, *arguments):
+    return lambda size: call("taxonomy_scale", function, size, *arguments or [size])
 
 
-JOBS = (load_paths, load_edges, fit_labels, fit_distinct_labels, fit_numbers, prune_numbers, fit_two_inputs)
-
-
-def measure(job, size):
-    with tempfile.TemporaryDirectory() as folder:
-        work = job(size, Path(folder))
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+JOBS = [
+    ("Read an NCBI dump", 2_500_000, loading(write_dump)),
+    ("Read a list of paths", 1_000_000, loading(write_paths)),
+    ("Read a table of parents", 1_000_000, loading(write_edges)),
+    ("Fit rules to labels, on trees of 10,000 nodes", 1_000_000, fitting("fit_labels", 10_000)),
+    ("Fit rules to labels, each row a different node", 1_000_000, fitting("fit_labels")),
+    ("Fit balls to numbers", 1_000_000, fitting("fit_numbers", 0, 1)),
+    ("Fit balls to numbers, with alpha=2", 1_000_000, fitting("fit_numbers", 2, 1)),
+    ("Fit balls to two columns of numbers", 1_000_000, fitting("fit_numbers", 0, 2)),
+]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help=", ".join(job.__name__ for job in JOBS))
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
-    args = parser.parse_args()
-    for job in JOBS:
-        for size in args.sizes if not args.jobs or job.__name__ in args.jobs else ():
-            with ProcessPoolExecutor(1) as pool:
-                seconds, gigabytes = pool.submit(measure, job, size).result()
-            print(f"{job.__name__:22}{size:>10,}{seconds:8.2f} s{gigabytes:7.2f} GB", flush=True)
+    args = options(__doc__)
+    row("Work", "Nodes or rows", "A tenth of them", "All", "Peak memory")
+    for name, size, job in JOBS:
+        if args.only in name:
+            (tenth, _), (seconds, gigabytes) = job(size // 10), job(size)
+            row(name, f"{size:,}", f"{tenth:.2f} s", f"{seconds:.1f} s", f"{gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,8 @@ def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes,
     found: dict[tuple[int, str], int] = {}
     known: dict[Key, int] = {}  # Parents by their text, so that siblings need no walk from the root.
     ends: list[int] = []
-    doubtful, spellings, mark = [], {}, separator.strip()
+    spellings: dict[int, str] = {}
+    doubtful, mark = [], separator.strip()
     for row, key in enumerate(keys):
         stem, name = parent_and_name(key, separator)
         if stem in known:
@@ -87,7 +88,7 @@ def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: st
     edges = [(id, stand_in[nodes.parents[node]]) for node, id in rows]
     merged = nodes_of_edges(edges, first_names((id, nodes.names[node]) for node, id in rows))
     ids = ["" if id[0] == "\n" else id for id in merged.ids or ()]
-    return merged._replace(ids=ids, form=nodes.form, separator=nodes.separator, scheme=None)
+    return merged._replace(ids=ids, form=nodes.form, separator=nodes.separator)
 
 
 def nodes_of_codes(
@@ -119,21 +120,33 @@ def first_names(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def nodes_of_edges(edges: Iterable[tuple[str, str]], names: Mapping[str, str]) -> Nodes:
-    """Make a tree of ``(child, parent)`` ids. A root has a blank parent, is its own, or is never a child.
-
-    Of several parents a node keeps the one with the longest path from a root; then the first by name and
-    id along that path. A node without a name is named by its id.
-    """
+    """Make a tree of ``(child, parent)`` ids. A root has a blank parent, is its own, or is never a child."""
     index: dict[str, int] = {}
     links = array("q")
     for child, parent in edges:
         node = index.setdefault(child, len(index))
-        if parent and parent != child:
-            links.extend((index.setdefault(parent, len(index)), node))
+        if parent:
+            links.extend((node, index.setdefault(parent, len(index))))
     ids = list(index)
-    labels = [names.get(id) or id for id in ids]
+    return nodes_of_links(np.array(links, np.int64).reshape(-1, 2), ids, [names.get(id) or id for id in ids])
+
+
+def with_scheme(nodes: Nodes) -> Nodes:
+    """Notice ids that spell out their parents', so that an id that is not listed can be placed too."""
+    ids, step = nodes.ids or [], len(nodes.names) // 1000 + 1
+    pairs = zip(ids[::step], nodes.parents[::step], strict=True)
+    spelt = [id.startswith(ids[parent].rstrip("0")) for id, parent in pairs if parent != NO_NODE]
+    return nodes._replace(scheme=scheme_of(ids)) if 2 * sum(spelt) > len(spelt) and are_codes(ids) else nodes
+
+
+def nodes_of_links(links: Array, ids: list[str], labels: list[str]) -> Nodes:
+    """Make a tree of rows that hold the positions of a child and of a parent.
+
+    Of several parents a node keeps the one with the longest path from a root; then the first by name and
+    id along that path.
+    """
     size = max(len(ids), 1)
-    above, below = np.divmod(np.unique(np.array(links, np.int64).reshape(-1, 2) @ [size, 1]), size)
+    above, below = np.divmod(np.unique(links[links[:, 0] != links[:, 1]] @ [1, size]), size)
     waiting = np.bincount(below, minlength=len(ids))
     several = int((waiting > 1).sum())
     rank = _ranks(labels, ids) if several else np.arange(len(ids))
@@ -153,12 +166,7 @@ def nodes_of_edges(edges: Iterable[tuple[str, str]], names: Mapping[str, str]) -
     if waiting.any():
         stuck = waiting[above] > 0
         raise ValueError(_cycle(dict(zip(below[stuck].tolist(), above[stuck].tolist(), strict=True)), ids))
-    sample = range(0, len(ids), len(ids) // 1000 + 1)
-    spelt = [
-        ids[node].startswith(ids[parents[node]].rstrip("0")) for node in sample if parents[node] != NO_NODE
-    ]
-    scheme = scheme_of(ids) if 2 * sum(spelt) > len(spelt) and are_codes(ids) else None
-    return Nodes(parents.tolist(), labels, ids, several, form="id", scheme=scheme)
+    return Nodes(parents.tolist(), labels, ids, several, form="id")
 
 
 def arranged(nodes: Nodes) -> tuple[Nodes, Array]:

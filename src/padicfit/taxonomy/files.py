@@ -10,19 +10,23 @@ from typing import Any, NamedTuple
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table, parse_table
-from padicfit.io.text import decode_text, read_text
+from padicfit.io.text import decode_text, read_bytes
 from padicfit.taxonomy import formats
-from padicfit.taxonomy.build import Nodes, first_names, nodes_of_codes, nodes_of_edges, nodes_of_listed_paths
+from padicfit.taxonomy.build import (
+    Nodes,
+    first_names,
+    nodes_of_codes,
+    nodes_of_edges,
+    nodes_of_listed_paths,
+    with_scheme,
+)
 from padicfit.taxonomy.columns import is_reading, reading_of, separator_for
 from padicfit.taxonomy.labels import SPACED, CellError, clean, distinct_keys, rank_paths, separator_of
 from padicfit.taxonomy.prefixes import CODE
 
-_ENDINGS = {".obo": "obo", ".dmp": "ncbi"} | dict.fromkeys(
-    (".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick"
-)
+_ENDINGS = {".obo": "obo"} | dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
 _STARTS = {
     "obo": re.compile(r"format-version:|(?s:.*\n)?\[Term\]"),
-    "ncbi": re.compile(r"\d+\t\|\t"),
     "newick": re.compile(r"(?i)#NEXUS"),
     "table": re.compile(r'(?i)"?parent[ _]?(id)?"?[\t,;]|[^\n>]*[\t,;] ?"?parent[ _]?(id)?"?[\t,;\n]'),
 }
@@ -58,13 +62,14 @@ def file_nodes(
         known = "paths, codes, outline, names, newick, obo, ncbi, or a separator such as '/'"
         raise ValueError(f"format must be {known}; got {format!r}")
     ending = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", source))[1].lower()
+    if format == "ncbi" or (not format and (ending == ".dmp" or re.match(rb"\d+\t\|\t", data))):
+        with _naming(source):
+            return formats.ncbi_nodes(data, _ncbi_names(Path(source)))
     if not (any(columns) or data.startswith((b"PK\3\4", b"PAR1")) or ending in (".csv", ".tsv", ".tab")):
         text = decode_text(data, source, options.get("encoding"))
         start = text[:10_000].lstrip()
         kind = format or _ENDINGS.get(ending) or next((k for k in _STARTS if _STARTS[k].match(start)), None)
         with _naming(source):
-            if kind == "ncbi":
-                return _ncbi_nodes(text, Path(source))
             if kind == "obo":
                 return formats.obo_nodes(text)
             if kind == "newick" or (
@@ -76,7 +81,8 @@ def file_nodes(
     wanted = [*filter(None, columns[:3]), *columns.ranks]
     table = parse_table(data, source, wanted, **options)
     if not wanted and options.get("header", True) and _lacks_header(table):
-        table = parse_table(data, source, wanted, **options | {"header": False})
+        options["header"] = False
+        table = parse_table(data, source, wanted, **options)
     return _table_nodes(table, format, *(columns if wanted else _usual_columns(table)))
 
 
@@ -91,15 +97,13 @@ def _naming(source: str, lines: Any = (), word: str = "line") -> Iterator[None]:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _ncbi_nodes(text: str, path: Path) -> Nodes:
-    """Read ``nodes.dmp``, with the ``names.dmp`` that lies beside it."""
+def _ncbi_names(path: Path) -> bytes:
+    """Read the ``names.dmp`` that lies beside a ``nodes.dmp``."""
     beside = path.with_name(path.name.replace("nodes", "names") if "nodes" in path.name else "names.dmp")
-    if not beside.exists():
-        warnings.warn(
-            f"{path} has no {beside.name} beside it, so its nodes are named by their ids", stacklevel=4
-        )
-    names = formats.ncbi_names(read_text(beside)) if beside.exists() else {}
-    return nodes_of_edges(formats.ncbi_edges(text), names)._replace(scheme=None)
+    if beside.exists():
+        return read_bytes(beside)
+    warnings.warn(f"{path} has no {beside.name} beside it, so its nodes are named by their ids", stacklevel=4)
+    return b""
 
 
 def _line_nodes(text: str, source: str, format: str | None) -> Nodes | None:
@@ -157,7 +161,8 @@ def _fields(lines: list[str], pattern: re.Pattern[str], expected: str) -> tuple[
 def _listed_nodes(ids: list[str], names: list[str], format: str | None) -> Nodes:
     """Make the tree of a list with no parents, from its paths or else from its codes."""
     labels = names if any(names) else ids
-    reading = format or reading_of(labels)
+    is_spaced = 10 * sum(SPACED in label for label in labels) > len(labels)
+    reading = format or ("paths" if is_spaced else reading_of(labels))
     if reading in ("codes", "outline") or (reading == "names" and not format and any(ids)):
         codes = list(filter(None, ids if any(ids) else names))
         outline = {"outline": True, "codes": False}.get(format or "")
@@ -193,7 +198,7 @@ def _table_nodes(
             named = first_names(zip(parents, parent_names, strict=True)) | first_names(
                 zip(ids, names, strict=True)
             )
-            return nodes_of_edges(zip(ids, parents, strict=True), named)
+            return with_scheme(nodes_of_edges(zip(ids, parents, strict=True), named))
         if ranks:
             keys, position = distinct_keys(rank_paths(zip(*rank_cells, strict=True)), "")
             return nodes_of_listed_paths([keys[k] for k in position.tolist()], ids)

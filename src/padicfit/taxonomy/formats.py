@@ -1,18 +1,21 @@
 """Newick, OBO and NCBI's dump. Nothing here recurses, so a tree may be as deep as the limit."""
 
 import heapq
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes, nodes_of_edges
+from padicfit.taxonomy.build import Nodes, nodes_of_edges, nodes_of_links
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
 
-_NCBI_NODE = re.compile(r"(?m)^(?:(\d+)\t\|\t(\d+)\t\|.*|.*\S.*)")
-_NCBI_NAME = re.compile(r"(?m)^(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*\t\|\tscientific name\t")
+_NCBI_NODE = re.compile(rb"(?:\xef\xbb\xbf)?(\d{1,18})\t\|\t(\d{1,18})\t\|")
+_NCBI_NAME = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*\t\|\tscientific name\t")
 _OBO_LINE = re.compile(r"\[(?P<stanza>\w+)\]\s*(!.*)?|(?P<tag>[^\s:!]+):(?P<value>.*)|(!.*)?")
 _OBO_REMARKS = re.compile(r"\s(\{[^{}=]*=[^{}]*\}\s*)?(!.*)?$")  # Qualifiers, then a comment.
 _OBO_ESCAPE = re.compile(r"\\(.)")
@@ -28,19 +31,24 @@ _SUPPORT = re.compile(r"[0-9.][0-9./eE-]*")
 _MOST_SUPPORT = 1000  # Out of so many bootstrap samples.
 
 
-def ncbi_names(text: str) -> dict[str, str]:
-    """Return the scientific name of each id in ``names.dmp``."""
-    return {match[1]: clean(match[2]) for match in _NCBI_NAME.finditer(text)}
+def ncbi_nodes(nodes_dump: bytes, names_dump: bytes) -> Nodes:
+    """Read ``nodes.dmp``, and the scientific names in ``names.dmp``. They stay bytes to save memory."""
+    names = {int(match[1]): clean(match[2].decode()) for match in _NCBI_NAME.finditer(names_dump)}
+    del names_dump
+    ids, links = np.unique(np.fromiter(_ncbi_ids(nodes_dump), np.int64), return_inverse=True)
+    labels = [names.get(id) or str(id) for id in ids.tolist()]
+    del names
+    return nodes_of_links(links.reshape(-1, 2), list(map(str, ids.tolist())), labels)
 
 
-def ncbi_edges(text: str) -> Iterator[tuple[str, str]]:
-    """Yield each id in ``nodes.dmp`` with its parent's."""
-    for match in _NCBI_NODE.finditer(text):
-        if not match[1]:
-            raise ValueError(
-                f"{_place(text, match.start())}: expected an id and its parent's, as in nodes.dmp"
-            )
-        yield match[1], match[2]
+def _ncbi_ids(dump: bytes) -> Iterator[int]:
+    """Yield each node's id and then its parent's."""
+    for number, line in enumerate(io.BytesIO(dump), 1):
+        if match := _NCBI_NODE.match(line):
+            yield int(match[1])
+            yield int(match[2])
+        elif line.strip():
+            raise ValueError(f"line {number} does not start with an id and its parent's, as in nodes.dmp")
 
 
 def obo_nodes(text: str) -> Nodes:
@@ -65,7 +73,7 @@ def obo_nodes(text: str) -> Nodes:
     edges = ((tags["id"][0], main.get(parent, parent)) for tags in terms for parent in tags.get("is_a", [""]))
     nodes = nodes_of_edges(edges, {tags["id"][0]: tags["name"][0] for tags in terms if "name" in tags})
     places = {id: node for node, id in enumerate(nodes.ids or ())}
-    return nodes._replace(aliases=[(places[id], other) for other, id in main.items()], scheme=None)
+    return nodes._replace(aliases=[(places[id], other) for other, id in main.items()])
 
 
 def _unescaped(match: re.Match[str]) -> str:

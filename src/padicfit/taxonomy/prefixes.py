@@ -35,6 +35,8 @@ class Scheme(NamedTuple):
             return code
         if self.kind == "outline":
             return _SEPARATOR.sub(".", code).rstrip(".")
+        if (bare := code.replace(".", "")).isalnum():
+            return bare
         bounds = _bounds(code) if self.ranges else None
         return "-".join(bounds) if bounds else _SEPARATOR.sub("", _CHECK_DIGIT.sub("", code))
 

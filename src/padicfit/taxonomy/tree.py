@@ -17,7 +17,6 @@ from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import target_column
-from padicfit.taxonomy.files import Columns, file_nodes
 from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of, separator_of
 from padicfit.trees.forest import NO_NODE
 
@@ -119,6 +118,8 @@ class Taxonomy:
         ...     Taxonomy.read(file).path("311")
         ('Manufacturing', 'Food')
         """
+        from padicfit.taxonomy.files import Columns, file_nodes  # The reader of tables is slow to import.
+
         p = None if p is None else check_prime(p)
         tree = None if tree is None else whole_option("tree", tree, 1, 10**9)
         if os.path.isfile(dump := os.path.join(path, "nodes.dmp")):
@@ -187,7 +188,7 @@ class Taxonomy:
         pairs = [(clean(child), clean(parent)) for child, parent in edges]
         if blank := [row for row, (child, _) in enumerate(pairs) if not child]:
             raise ValueError(f"edges, row {blank[0]}: the id is blank")
-        return cls(Codebook.of(build.nodes_of_edges(pairs, _cleaned(names)), p))
+        return cls(Codebook.of(build.with_scheme(build.nodes_of_edges(pairs, _cleaned(names))), p))
 
     @classmethod
     def from_codes(

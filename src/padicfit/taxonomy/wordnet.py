@@ -58,7 +58,6 @@ def read_nouns(folder: str | os.PathLike[str]) -> Nodes:
     return nodes._replace(
         ids=None,
         form="name",
-        scheme=None,
         digits=[numbers[named[k], named[up]] for k, up in enumerate(nodes.parents)],
     )
 
