@@ -74,15 +74,6 @@ def fit_labels(size, nodes):
     return measured(lambda: TaxonomyRegressor().fit(X, labels))
 
 
-def fit_numbers(size, alpha, width):
-    from padicfit import VanDerPutRegression
-
-    random = np.random.default_rng(0)
-    X = random.integers(0, 2**62, (size, width))
-    y = np.where(random.random(size) < 0.2, random.integers(0, 3**12, size), (X % 81).prod(axis=1))
-    return measured(lambda: VanDerPutRegression(3, alpha=alpha).fit(X, y))
-
-
 def loading(write):
     def job(size):
         with tempfile.TemporaryDirectory() as folder:
@@ -91,19 +82,16 @@ def loading(write):
     return job
 
 
-def fitting(function, *arguments):
-    return lambda size: call("taxonomy_scale", function, size, *arguments or [size])
+def fitting(nodes=None):
+    return lambda size: call("taxonomy_scale", "fit_labels", size, nodes or size)
 
 
 JOBS = [
     ("Read an NCBI dump", 2_500_000, loading(write_dump)),
     ("Read a list of paths", 1_000_000, loading(write_paths)),
     ("Read a table of parents", 1_000_000, loading(write_edges)),
-    ("Fit rules to labels, on trees of 10,000 nodes", 1_000_000, fitting("fit_labels", 10_000)),
-    ("Fit rules to labels, each row a different node", 1_000_000, fitting("fit_labels")),
-    ("Fit balls to numbers", 1_000_000, fitting("fit_numbers", 0, 1)),
-    ("Fit balls to numbers, with alpha=2", 1_000_000, fitting("fit_numbers", 2, 1)),
-    ("Fit balls to two columns of numbers", 1_000_000, fitting("fit_numbers", 0, 2)),
+    ("Fit rules to labels, on trees of 10,000 nodes", 1_000_000, fitting(10_000)),
+    ("Fit rules to labels, each row a different node", 1_000_000, fitting()),
 ]
 
 

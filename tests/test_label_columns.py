@@ -163,6 +163,7 @@ def test_integers_that_lost_their_leading_zero_find_their_codes():
     codebook, nodes, style = read_column([141, 1410], tree)
     assert [tree.ids[node] for node in nodes] == ["0141", "1410"]
     assert style.write(codebook, nodes).tolist() == [141, 1410]
+    assert read_column(["141.0", "1410.0"], tree).nodes.tolist() == nodes.tolist()
     assert ids_above(codebook, "141") == "1 14 141"
 
 

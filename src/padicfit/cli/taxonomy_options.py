@@ -57,7 +57,17 @@ def taxonomy_or_reading(text: str, encoding: str | None = None) -> Taxonomy | st
     """Open a taxonomy, unless the text only says how to read a column, as ``codes`` and ``/`` do."""
     if is_reading(text) and text != "." and not os.path.isfile(text):
         return text
-    return open_taxonomy(text, encoding=encoding)
+    return _beside_table(text, encoding)
+
+
+def _beside_table(source: str, encoding: str | None, **options: Any) -> Taxonomy:
+    """Open a taxonomy that goes with a table. The table's encoding would garble one that is in UTF-8."""
+    try:
+        return open_taxonomy(source, **options)
+    except ValueError as error:
+        if not encoding or "--encoding" not in str(error):
+            raise
+    return open_taxonomy(source, encoding=encoding, **options)
 
 
 def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
@@ -67,10 +77,10 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
     if args.columns and not args.data:
         raise ValueError("--columns needs --data")
     check_output(args.output, args.taxonomy, *filter(None, [args.data]))
-    options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree")}
-    if not args.data:  # The options for a table can then only mean the taxonomy.
-        options |= table_options(args)
-    return open_taxonomy(args.taxonomy, args.p, **options)
+    options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree", "p")}
+    if args.data:  # The options for a table then describe that one.
+        return _beside_table(args.taxonomy, table_options(args).get("encoding"), **options)
+    return open_taxonomy(args.taxonomy, **options, **table_options(args))
 
 
 def convert(args: argparse.Namespace, function: Callable[[str], Any], names: list[str]) -> None:

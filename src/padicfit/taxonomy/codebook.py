@@ -157,6 +157,13 @@ class Codebook:
         """Return the nodes from a root down to this one."""
         return self.lookup.lineage(node)
 
+    def caption(self, node: int) -> str:
+        """Write a node for a reader: its label, and after an id its title."""
+        label = str(self.lookup.label(node, "text" if self.form == "tuple" else self.form))
+        return (
+            f"{label}: {self.names[node]}" if self.form == "id" and self.names[node] not in label else label
+        )
+
     def child_nodes(self, node: int) -> Array:
         """Return the children of a node, or the roots for ``NO_NODE``."""
         return self._families[self._starts[node + 1] : self._starts[node + 2]]

@@ -27,6 +27,7 @@ from padicfit.taxonomy.lookup import FORMS, Place
 from padicfit.taxonomy.prefixes import Scheme, are_codes, code_and_title
 
 READINGS = ("codes", "outline", "paths", "names")
+_NUMERAL = re.compile(r"[0-9]+(\.0)?")
 _SEPARATOR = re.compile(r" ?[^\w\s\\]{1,3} ?")
 
 
@@ -222,7 +223,7 @@ def locate(cells: Sequence[Any], codebook: Codebook, column: str, bare_names: bo
     keys, position = distinct_keys(cells, column)
     found = Located(keys, [], position)
     try:
-        for key in _with_lost_zeros(keys, codebook, _all_integers(cells[:1])):
+        for key in _as_listed(keys, codebook, _all_integers(cells[:1])):
             found.places.append(codebook.lookup.find(key, bare_names))
     except ValueError as error:
         raise CellError(column, found.first_row(len(found.places)), str(error)) from None
@@ -260,21 +261,22 @@ def _read_in(codebook: Codebook, cells: Sequence[Any], column: str, integers: bo
     return LabelColumn(codebook, found.nodes, Style(form, separator, integers, bare=bare))
 
 
-def _with_lost_zeros(keys: list[Key], codebook: Codebook, integers: bool) -> Sequence[Key]:
-    """Restore the leading zero that a spreadsheet takes from 0111, if every label is then a listed code."""
-    scheme, numerals = codebook.nodes.scheme, [key for key in keys if isinstance(key, str) and key.isdigit()]
-    if not scheme or scheme.kind != "prefixes" or len(numerals) < len(keys):
+def _as_listed(keys: list[Key], codebook: Codebook, integers: bool) -> Sequence[Key]:
+    """Undo what storing ids as numbers does, 0111 to 111 or 111.0, if every label is then a listed id."""
+    if not codebook.ids or not all(isinstance(key, str) and _NUMERAL.fullmatch(key) for key in keys):
         return keys
 
-    def is_listed(code: str) -> bool:
-        place = codebook.lookup.find(code, bare_names=False)
+    def is_listed(id: str) -> bool:
+        place = codebook.lookup.find(id, bare_names=False)
         return not place.unknown and not codebook.implied[place.node]
 
-    # Text that is a node as it stands, such as the group 141, is not short of a zero.
-    if not integers and not any(codebook.lookup.find(code, bare_names=False).unknown for code in numerals):
+    # Text that is a node as it stands, such as the group 141, has lost nothing.
+    if not integers and not any(codebook.lookup.find(key, bare_names=False).unknown for key in keys):
         return keys
-    padded = [code if is_listed(code) else "0" + code for code in numerals]
-    return padded if len(set(map(len, padded))) == 1 and all(map(is_listed, padded)) else keys
+    whole = [str(key).removesuffix(".0") for key in keys]
+    padded = [id if is_listed(id) else "0" + id for id in whole]
+    is_even = padded == whole or len(set(map(len, padded))) == 1
+    return padded if is_even and all(map(is_listed, padded)) else keys
 
 
 def _all_integers(cells: Sequence[Any]) -> bool:

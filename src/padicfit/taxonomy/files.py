@@ -2,6 +2,7 @@
 
 import os
 import re
+import string
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,9 +37,10 @@ _USUAL_COLUMNS = (
     ("parent_id", "parent", "parent_code"),
     ("child_name", "name", "path", "label", "title", "description"),
 )
-_RANK = re.compile(
-    r"(?i)(level|tier)[ _]?\d+|(super|sub)?(domain|kingdom|phylum|class|order|family|tribe|genus|species)"
-)
+_LINNAEAN = ("domain", "kingdom", "phylum", "class", "order", "family", "tribe", "genus", "species")
+_RANKS = [prefix + rank for rank in _LINNAEAN for prefix in ("super", "", "sub")]
+_RANKS += [f"{word} {level}" for word in ("level", "tier") for level in range(20)]
+_SHAPES = str.maketrans(string.digits + string.ascii_uppercase, "0" * 10 + "A" * 26)
 _COMMENT = re.compile(r"#(?![0-9])")
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
 _ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
@@ -82,7 +84,8 @@ def file_nodes(
     table = parse_table(data, source, wanted, **options)
     if not wanted and options.get("header", True) and _lacks_header(table):
         options["header"] = False
-        table = parse_table(data, source, wanted, **options)
+        whole = parse_table(data, source, wanted, **options)
+        table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
     return _table_nodes(table, format, *(columns if wanted else _usual_columns(table)))
 
 
@@ -211,11 +214,12 @@ def _lacks_header(table: Table) -> bool:
         cells = table.text(j)
         if SPACED in name or any(cell.startswith(name + SPACED) for cell in cells):
             return True
-        if j == 0 and CODE.fullmatch(name) and reading_of(cells) == "codes":
-            shapes = {re.sub("[A-Z]", "A", re.sub(r"\d", "0", cell)) for cell in cells}
-            first = re.sub("[A-Z]", "A", re.sub(r"\d", "0", name))
-            if first in shapes or re.fullmatch(r"A|A?0[0.]*(-A?0+)?", first):
-                return True
+        shape = name.translate(_SHAPES)
+        is_like = shape in {cell.translate(_SHAPES) for cell in cells} or re.fullmatch(
+            r"A|A?0+(-A?0+)?", shape
+        )
+        if is_like and CODE.fullmatch(name) and reading_of(cells) == "codes":
+            return True
     return False
 
 
@@ -224,7 +228,7 @@ def _usual_columns(table: Table) -> Columns:
     id, parent, name = (next(filter(table.has, names), None) for names in _USUAL_COLUMNS)
     if parent:
         return Columns(id, parent, name)
-    if len(ranks := list(filter(_RANK.fullmatch, table.names))) > 2:
+    if len(ranks := list(filter(table.has, _RANKS))) > 2:
         return Columns(id, ranks=ranks)
     holding = {column: reading_of(table.text(j)) for j, column in enumerate(table.names) if column}
     paths = [column for column in holding if holding[column] == "paths"]

@@ -133,7 +133,7 @@ def are_paths(texts: Iterable[str], separator: str) -> bool:
     paths = [split(text, separator) for text in distinct[:: len(distinct) // 5000 + 1]]
     long = [path for path in paths if len(path) > 1 and all(path)]
     if not long or ">" in separator:
-        return bool(long) and 10 * len(long) >= len(paths)
+        return (10 if separator == SPACED else 2) * len(long) > len(paths)
     roots = Counter(path[0] for path in paths)
     if 4 * sum(any(name in roots for name in path[1:] if name != path[0]) for path in long) > len(long):
         return False
