@@ -1,19 +1,16 @@
-"""Time the command line from start to exit, beside the scripts that it replaces.
+"""Time the command line from start to exit, and the reader, beside the scripts that they replace.
 
-python benchmarks/command_line.py [million] [start] [reading]
+python benchmarks/command_line.py {million,start,reading,parsers} [--baseline DIR]
 """
 
-import argparse
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from harness import options, python, row, timed
 
 LEAST_SQUARES = """
 import sys, pandas
@@ -21,109 +18,98 @@ from sklearn.linear_model import LinearRegression
 table = pandas.read_csv(sys.argv[1])
 print(LinearRegression().fit(table[["a", "b"]], table["y"]).coef_)
 """
+PARSERS = {
+    "pyarrow": "import pyarrow as pa, pyarrow.compute, pyarrow.csv as csv; "
+    "csv.read_csv(sys.argv[1], convert_options=csv.ConvertOptions(column_types=dict.fromkeys('aby', pa.string())))",
+    "polars": "import polars; polars.read_csv(sys.argv[1], infer_schema=False)",
+    "DuckDB": "import duckdb; duckdb.read_csv(sys.argv[1], all_varchar=True).fetchnumpy()",
+}
 CELLS = {
     "integers": lambda rng: str(rng.getrandbits(32)),
+    "decimals": lambda rng: f"{rng.getrandbits(32)}.{rng.randrange(100):02}",
     "30-digit integers": lambda rng: str(rng.getrandbits(99)),
     "fractions": lambda rng: f"{rng.getrandbits(32)}/{rng.randrange(1, 1000)}",
-    "decimals": lambda rng: f"{rng.getrandbits(32)}.{rng.randrange(100):02}",
     "labels": lambda rng: f"Group {rng.randrange(9)} > Item {rng.randrange(300)}",
     "quoted labels": lambda rng: f'"Group, {rng.randrange(9)} > Item {rng.randrange(300)}"',
 }
 
 
-def write_outliers(path, rows, seed):
+def write_outliers(path, rows, seed, places=0):
     """Write y = c . (a, b, 1), with 30% of the targets replaced by noise, and return c."""
-    rng = np.random.default_rng(seed)
+    rng, unit = np.random.default_rng(seed), 10**places
     X, planted = rng.integers(0, 2**32, (rows, 2)), rng.integers(-999, 1000, 3)
-    y = np.where(rng.random(rows) < 0.3, rng.integers(0, 2**32, rows), X @ planted[:2] + planted[2])
-    np.savetxt(path, np.column_stack([X, y]), "%d", ",", header="a,b,y", comments="")
+    y = np.where(rng.random(rows) < 0.3, rng.integers(0, 2**32, rows), X @ planted[:2] + planted[2] * unit)
+    np.savetxt(path, np.column_stack([X, y]) / unit, f"%.{places}f", ",", header="a,b,y", comments="")
     return list(map(str, planted))
 
 
-def timed(*arguments, **environment):
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | environment, capture_output=True, check=True
-    )
-    return time.perf_counter() - start, done.stdout
+def fit(path, p, planted=None, **where):
+    found = json.loads(python("-m", "padicfit", "fit", path, "-t", "y", "-p", p, "--json", **where))
+    assert found["optimal"] and planted in (None, [*found["coef"].values(), found["intercept"]]), found
 
 
-def timed_fit(path, planted, **environment):
-    seconds, printed = timed("-m", "padicfit", "fit", path, "-t", "y", "-p", "2", "--json", **environment)
-    found = json.loads(printed)
-    assert found["optimal"] and [*found["coef"].values(), found["intercept"]] == planted, found
-    return seconds
+def medians(*jobs, repeats):
+    """Run jobs in turn, once to warm the caches and then several times, and return their median times."""
+    return np.median([[timed(job)[1] for job in jobs] for _ in range(repeats + 1)][1:], axis=0)
 
 
 def report(job, seconds, peer, peer_seconds):
-    print(f"{job:32} {seconds:6.2f} s   {peer:28} {peer_seconds:6.2f} s   ratio {seconds / peer_seconds:.2f}")
+    row(job, f"{seconds:.2f} s", peer, f"{peer_seconds:.2f} s", f"{seconds / peer_seconds:.2f}x")
 
 
-def million(folder, args):
-    planted = write_outliers(path := folder / "million.csv", 1_000_000, args.seed)
-    pairs = [(timed_fit(path, planted), timed("-c", LEAST_SQUARES, path)[0]) for _ in range(args.repeats + 1)]
-    ours, theirs = np.median(pairs[1:], axis=0)  # The first pair warms the caches.
-    report("fit, 1,000,000 rows", ours, "pandas and LinearRegression", theirs)
+def million(path, args):
+    for kind, places, p in (("integers", 0, 2), ("integers", 0, 3), ("decimals", 2, 3), ("decimals", 2, 2)):
+        planted = write_outliers(path, 1_000_000, args.seed, places)
+        jobs = partial(fit, path, p, planted), partial(python, "-c", LEAST_SQUARES, path)
+        ours, theirs = medians(*jobs, repeats=3)
+        report(f"`fit`, 1,000,000 rows of {kind}, p = {p}", ours, "pandas and `LinearRegression`", theirs)
 
 
-def start(folder, args):
-    planted = write_outliers(path := folder / "start.csv", 10_000, args.seed)
-    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    cold = timed_fit(path, planted, **cache)
-    pairs = [
-        (timed_fit(path, planted, **cache), timed("-c", "import sklearn.linear_model")[0])
-        for _ in range(args.repeats)
-    ]
-    warm, peer = np.median(pairs, axis=0)
-    report("first fit, 10,000 rows", cold, "import sklearn.linear_model", peer)
-    report("later fits, 10,000 rows", warm, "import sklearn.linear_model", peer)
+def start(path, args):
+    peer, peer_job = "`import sklearn.linear_model`", partial(python, "-c", "import sklearn.linear_model")
+    planted = write_outliers(path, 10_000, args.seed)
+    job = partial(fit, path, 2, planted, NUMBA_CACHE_DIR=str(path.parent / "cache"))
+    cold, (warm, theirs) = timed(job)[1], medians(job, peer_job, repeats=3)
+    report("The first `fit`, 10,000 rows", cold, peer, theirs)
+    report("Later fits, 10,000 rows", warm, peer, theirs)
     write_outliers(path, 10, args.seed)
-    report(
-        "fit, 10 rows",
-        timed("-m", "padicfit", "fit", path, "-t", "y", "-p", "2")[0],
-        "import sklearn.linear_model",
-        peer,
-    )
-    report("--help", timed("-m", "padicfit", "--help")[0], "import sklearn.linear_model", peer)
+    if args.baseline:
+        peer, peer_job = "The baseline", partial(fit, path, 2, checkout=args.baseline)
+    # An installed package has its bytecode, so both checkouts get theirs.
+    cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(path.parent / "bytecode")}
+    ours, theirs = medians(partial(fit, path, 2, **cached), partial(peer_job, **cached), repeats=15)
+    report("`fit`, 10 rows", ours, peer, theirs)
 
 
-def reading(folder, args):
+def reading(path, args):
     import pandas
 
-    from padicfit.io.table import parse_table, read_table
+    from padicfit.io.table import read_table
 
-    def ours(path):
+    def read():
         table = read_table(path)
-        return table.matrix(range(3)) if table.is_numeric(0) else table
+        return [table.scaled(j) if table.is_numeric(j) else table.labels(j) for j in range(3)]
 
-    def least_time(read, path):
-        times = []
-        for _ in range(2):
-            begun = time.perf_counter()
-            read(path)
-            times.append(time.perf_counter() - begun)
-        return min(times)
-
-    parse_table(b"a\n1", "")  # Finishes the imports.
-    rng, path = random.Random(args.seed), folder / "cells.csv"
+    rng = random.Random(args.seed)
     for kind, cell in CELLS.items():
         path.write_text("a,b,c\n" + "".join(f"{cell(rng)},{cell(rng)},{cell(rng)}\n" for _ in range(333_334)))
-        report(
-            f"1,000,000 {kind}", least_time(ours, path), "pandas.read_csv", least_time(pandas.read_csv, path)
-        )
+        ours, theirs = medians(read, partial(pandas.read_csv, path), repeats=3)
+        report(f"Reading 1,000,000 {kind}", ours, "`pandas.read_csv`", theirs)
 
 
-def main():
-    parts = {part.__name__: part for part in (million, start, reading)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(parts)} (default: all)")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--repeats", type=int, default=3)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for name in args.parts or parts:
-            parts[name](Path(folder), args)
+def parsers(path, args):
+    """Time a process that imports NumPy and a parser, and reads 10 rows or a million as text."""
+    jobs = [partial(python, "-c", f"import sys, numpy; {code}", path) for code in PARSERS.values()]
+    times = []
+    for rows in (10, 1_000_000):
+        write_outliers(path, rows, args.seed, 2)
+        times.append(medians(*jobs, repeats=3))
+    for name, *seconds in zip(PARSERS, *times, strict=True):
+        row(name, *(f"{s:.2f} s" for s in seconds))
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (million, start, reading, parsers)}
+    arguments = options(__doc__.splitlines()[0], parts)
+    with tempfile.TemporaryDirectory() as folder:
+        parts[arguments.part](Path(folder) / "table.csv", arguments)
