@@ -15,7 +15,7 @@ from commands import python
 import padicfit
 from padicfit import limits
 from padicfit.arithmetic.exact import exact, parse_number
-from padicfit.io import column, table, text
+from padicfit.io import column, delimited, table, text
 
 # The cap is on memory beyond what the imports take. A job that began its work would end in MemoryError.
 CAPPED = """
@@ -75,7 +75,8 @@ def test_a_workbook_that_unpacks_to_too_much(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("row", ["1,2\n", '"1",2\n'])
 def test_cells_of_a_table(row, monkeypatch):
-    monkeypatch.setattr(column, "MAX_TABLE_CELLS", 10)
+    for module in (column, delimited):
+        monkeypatch.setattr(module, "MAX_TABLE_CELLS", 10)
     assert len(table.parse_table(("x,y\n" + row * 5).encode(), "t")) == 5
     with pytest.raises(ValueError, match="number of cells"):
         table.parse_table(("x,y\n" + row * 6).encode(), "t")

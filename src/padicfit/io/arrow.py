@@ -1,6 +1,6 @@
 """Arrow arrays of text, and the ways to and from NumPy. Arrow's own converters would import pandas."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,13 @@ def from_texts(texts: Sequence[str]) -> Texts:
     """Pack strings into an array."""
     whole = "".join(texts)
     sizes = map(len, texts if whole.isascii() else map(str.encode, texts))
+    return of_bytes(whole.encode(), sizes)
+
+
+def of_bytes(data: bytes, sizes: Iterable[int]) -> Texts:
+    """Cut UTF-8 into an array of texts of these sizes, without copying it."""
     offsets = np.cumsum([0, *sizes], dtype=np.int64)
-    return pa.Array.from_buffers(TEXT, len(texts), [None, *map(pa.py_buffer, (offsets, whole.encode()))])
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
 def from_numpy(array: Array, valid: Array | None = None) -> Any:

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.arrow import TEXT, Texts, distinct, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
 _ERROR_VALUE = (
     r"#(?:N/A|N/D|NV|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"  # Of a formula that failed.
 )
+_SAMPLE_ROWS = 500
 _SHEET_LIMIT = 10**15  # A spreadsheet keeps 15 digits.
 
 
@@ -55,6 +56,22 @@ class Column:
         """The trimmed text, in which an error such as ``#N/A`` is a blank."""
         cells = pc.utf8_trim_whitespace(self.text)
         return rewritten(cells, _ERROR_VALUE, lambda _: "") if b"#" in joined(cells) else cells
+
+    @cached_property
+    def labels(self) -> tuple[list[str], Array]:
+        """The different ``cells``, and the position of each row's among them. Each is trimmed only once."""
+        encoded = self.text.dictionary_encode()
+        labels, position = distinct(Column(encoded.dictionary).cells)
+        return labels, position[to_numpy(encoded.indices)]
+
+    @cached_property
+    def sample(self) -> "Column":
+        """Filled rows from all over the column, enough to tell what it holds."""
+        rows = np.arange(0, len(self), len(self) // _SAMPLE_ROWS + 1)
+        if (part := self.take(rows)).blanks.any():
+            rows = np.flatnonzero(~self.blanks)
+            part = self.take(rows[:: len(rows) // _SAMPLE_ROWS + 1])
+        return part
 
     @property
     def holds_numbers(self) -> bool:

@@ -12,45 +12,57 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, matches, rewritten, to_numpy
+from padicfit.io.arrow import (
+    TEXT,
+    Texts,
+    from_numpy,
+    from_texts,
+    joined,
+    matches,
+    of_bytes,
+    rewritten,
+    to_numpy,
+)
 from padicfit.io.column import Column, Grid, check_size
 from padicfit.io.layout import SAMPLE_ROWS, Rows, first_row, row_naming
 from padicfit.io.text import reading
-from padicfit.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
 SEPARATORS = "\t;,|"  # In order of preference.
 MAX_ROW_BYTES = 2**24  # Arrow reads blocks of this size, and a row must fit in one.
 
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
-_SAMPLE_CHARACTERS = 1 << 16
+_SAMPLE_BYTES = 1 << 16
 _KEPT_AS_TEXT = r"'+[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from running the cell as a formula.
 
 
 def read_delimited(
-    text: str, source: str, wanted: Sequence[str], header: bool, separator: str | None
+    text: bytes, source: str, wanted: Sequence[str], header: bool, separator: str | None
 ) -> tuple[Grid, str]:
-    """Return the columns of a text table, and its separator."""
-    if (nul := text.find("\0")) >= 0:
+    """Return the columns of a table in UTF-8, and its separator."""
+    if (nul := text.find(b"\0")) >= 0:
         raise ValueError(
             f"{source}, line {_line_at(text, nul)}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet, "
             "or if it is UTF-16 without a byte-order mark, try --encoding utf-16le"
         )
     if len(text) > MAX_ROWS:
-        check_limit(f"the number of lines in {source}", text.count("\n") - 1, MAX_ROWS)
-    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own convention.
-        separator, text = separator or declared[1], text[declared.end() - 1 :]
+        check_limit(f"the number of lines in {source}", text.count(b"\n") - 1, MAX_ROWS)
+    if declared := re.match(rb'"?sep=(.)"?\n', text):  # Excel's own convention.
+        separator, text = separator or declared[1].decode(), text[declared.end() - 1 :]
     sample = _sample(text, separator or SEPARATORS, source)
-    marks = [separator] if separator else [*(mark for mark in SEPARATORS if mark in sample), _ONE_COLUMN]
+    marks = (
+        [separator] if separator else [*(mark for mark in SEPARATORS if mark.encode() in sample), _ONE_COLUMN]
+    )
     tops = {mark: _sample_rows(sample, mark, source) for mark in marks}
     separator = max(marks, key=lambda mark: _merit(tops[mark], mark, wanted if header else ()))
     if not (top := tops[separator]):
         raise ValueError(f"{source} is empty")
     start = first_row(top, wanted, header)
     line, first = top[start]
-    body = re.split("[\r\n]", text, maxsplit=line - 1)[-1] if line > 1 else text
+    body = re.split(b"[\r\n]", text, maxsplit=line - 1)[-1] if line > 1 else text
     usual = Counter(len(row) for _, row in top[start:]).most_common(1)[0][0]
     cells, lines, _ = _split(body, separator, usual, source, line, strict=separator not in "\t" + _ONE_COLUMN)
-    if "'" in body:
+    if b"'" in body:
         cells = [rewritten(column, _KEPT_AS_TEXT, lambda cell: cell[1:]) for column in cells]
     names = [column[0].as_py().strip() if header else "" for column in cells]
     columns, lines = [Column(column[header:], typed=False) for column in cells], lines[header:]
@@ -62,32 +74,35 @@ def read_delimited(
                 "quotation marks"
             )
     empty = np.ones(len(lines), bool)
-    for column in columns:
-        if not (empty := empty & column.blanks).any():
+    for values in (column.values for column in columns):
+        empty &= (to_numpy(pc.binary_length(values)) == 0) | to_numpy(pc.utf8_is_space(values))
+        if not empty.any():
             return Grid(names, columns, lines, start), separator
     filled = np.flatnonzero(~empty)
     return Grid(names, [column.take(filled) for column in columns], lines[filled], start), separator
 
 
-def _line_at(text: str, position: int) -> int:
-    return text.count("\n", 0, position) + 1
+def _line_at(text: bytes, position: int) -> int:
+    return text.count(b"\n", 0, position) + 1
 
 
-def _sample(text: str, separators: str, source: str) -> str:
+def _sample(text: bytes, separators: str, source: str) -> bytes:
     """Return the first lines, unless one is too large to be split once for each separator."""
-    end = _SAMPLE_CHARACTERS
-    for count, line in enumerate(islice(re.finditer(r"^(?!#).*?\w.*", text, re.M), SAMPLE_ROWS)):
+    end = text.find(b"\n", _SAMPLE_BYTES) + 1 or len(text)
+    for count, line in enumerate(islice(re.finditer(rb"^(?!#).*?[\w\x80-\xff].*", text, re.M), SAMPLE_ROWS)):
         check_limit(
-            f"the number of columns in {source}", max(map(line[0].count, separators)) + 1, MAX_COLUMNS
+            f"the number of columns in {source}",
+            max(map(line[0].count, separators.encode())) + 1,
+            MAX_COLUMNS,
         )
         check_limit(f"the length of a row in {source}", len(line[0]), MAX_ROW_BYTES)
-        if (end := line.end()) > _SAMPLE_CHARACTERS and count >= 5:
+        if (end := line.end()) > _SAMPLE_BYTES and count >= 5:
             break
     return text[:end]
 
 
-def _sample_rows(sample: str, separator: str, source: str) -> Rows:
-    width = sample.rpartition("\n")[2].count(separator) + 1
+def _sample_rows(sample: bytes, separator: str, source: str) -> Rows:
+    width = sample.rpartition(b"\n")[2].count(separator.encode()) + 1
     columns, lines, widths = _split(sample, separator, width, source, 1, strict=False)
     rows = zip(*(column.to_pylist() for column in columns), strict=True)
     trimmed = ([cell.strip() for cell in row[:width]] for row, width in zip(rows, widths, strict=True))
@@ -113,19 +128,21 @@ def _merit(top: Rows, separator: str, wanted: Sequence[str]) -> tuple[bool, floa
 
 
 def _split(
-    text: str, separator: str, width: int, source: str, line: int, strict: bool
+    text: bytes, separator: str, width: int, source: str, line: int, strict: bool
 ) -> tuple[list[Texts], Array, Array]:
     """Return the columns of text that starts on a given line, and each row's line and number of cells.
 
     Rows of the given ``width`` are quickest. Shorter rows than the longest end in blanks.
     """
     if not separator.isascii():  # Arrow splits at a byte.
-        found = _split(text.replace(separator, _ONE_COLUMN), _ONE_COLUMN, width, source, line, strict)
+        found = _split(
+            text.replace(separator.encode(), _ONE_COLUMN.encode()), _ONE_COLUMN, width, source, line, strict
+        )
         return [pc.replace_substring(column, _ONE_COLUMN, separator) for column in found[0]], *found[1:]
-    if '"' in text or separator == " ":
+    if b'"' in text or separator == " ":
         text = _with_standard_quotes(text, separator, source, line, strict)
-    breaks = text.count("\n", 0, -1)
-    check_size(source, breaks, width)
+    if len(text) * width > MAX_TABLE_CELLS:  # Even an empty line takes a cell in each column.
+        check_size(source, text.count(b"\n", 0, -1), width)
     columns, others = _parse(text, separator, width, source)
     widths = np.full(len(columns[0]) + len(others), width)
     if others:
@@ -135,15 +152,15 @@ def _split(
         padded = "".join(row.text + separator * (widest - row.actual_columns) + "\n" for row in others)
         columns += [from_texts([""] * len(columns[0]))] * (widest - width)
         order = from_numpy(np.argsort(np.append(np.flatnonzero(widths == width), rows), kind="stable"))
-        pairs = zip(columns, _parse(padded, separator, widest, source)[0], strict=False)
+        pairs = zip(columns, _parse(padded.encode(), separator, widest, source)[0], strict=False)
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
     lines = np.arange(line, line + len(widths))
-    if len(widths) <= breaks:  # Some cells have several lines.
+    if b'"' in text and any(b"\n" in joined(column) for column in columns):
         lines[1:] += np.cumsum(sum(to_numpy(pc.count_substring(c, "\n")) for c in columns))[:-1]
     return columns, lines, widths
 
 
-def _parse(text: str, separator: str, width: int, source: str) -> tuple[list[Texts], list[Any]]:
+def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[Texts], list[Any]]:
     """Return the columns of the rows that have this width, and the other rows."""
     others: list[Any] = []
 
@@ -153,7 +170,7 @@ def _parse(text: str, separator: str, width: int, source: str) -> tuple[list[Tex
 
     # Arrow's reading thread may outlive the call, so it gets a copy that Python does not own.
     copy = pa.BufferOutputStream()
-    copy.write((text if text.endswith("\n") else text + "\n").encode())
+    copy.writelines([text, b"" if text.endswith(b"\n") else b"\n"])
     names = list(map(str, range(width)))
     with reading(source, f"a table whose rows have at most {MAX_ROW_BYTES:,} bytes"):
         table = csv.read_csv(
@@ -170,7 +187,7 @@ def _parse(text: str, separator: str, width: int, source: str) -> tuple[list[Tex
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
 
 
-def _with_standard_quotes(text: str, separator: str, source: str, line: int, strict: bool) -> str:
+def _with_standard_quotes(text: bytes, separator: str, source: str, line: int, strict: bool) -> bytes:
     """Remove spaces before quoted cells. Refuse a stray quotation mark if ``strict``, or else make it text.
 
     Arrow would silently drop such a mark, or join all the rows that follow it.
@@ -180,17 +197,16 @@ def _with_standard_quotes(text: str, separator: str, source: str, line: int, str
     if separator == "\t":  # Such files often have no quoting at all, so two marks must not join whole rows.
         quoted = "|".join(quoted.replace("[^", f"[^{barred}") for barred in (r"\t", r"\n"))
     cell = f'(?:{quoted}| *(?:[^" {end}][^{end}]*)?)'
-    if separator != " " and matches(from_texts([text]), f"(?:{cell}[{end}])*{cell}")[0]:
+    if separator != " " and matches(of_bytes(text, [len(text)]), f"(?:{cell}[{end}])*{cell}")[0]:
         return text
 
-    def standard(match: re.Match[str]) -> str:
+    def standard(match: re.Match[bytes]) -> bytes:
         if not (stray := match[2]):
-            return match[1] or ""
+            return match[1] or b""
         if strict:
             place = f"{source}, line {line + _line_at(text, match.start()) - 1}"
             raise ValueError(f"{place}: a quotation mark is out of place, or is never closed")
-        return '"' + stray.replace('"', '""') + '"'
+        return b'"%b"' % stray.replace(b'"', b'""')
 
-    return re.sub(
-        f'(?<![^{end}])(?=[ "]) *+(?:({quoted})(?= *(?:[{end}]|\\Z))|("[^{end}]*))?', standard, text
-    )
+    start = f'(?<![^{end}])(?=[ "]) *+'
+    return re.sub(rf'{start}(?:({quoted})(?= *(?:[{end}]|\Z))|("[^{end}]*))?'.encode(), standard, text)

@@ -24,7 +24,7 @@ _NUMERIC = re.compile(
     r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
 )
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d|\d\d? [a-zA-Z]{3}")
-_MISSING = r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)"
+_MISSING = re.compile(r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)")
 _WRITTEN_WITH = {
     mark: rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
     for mark, group in (".,", ",.")
@@ -46,7 +46,7 @@ def is_date(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     """Tell a blank, or a mark of a missing value such as ``NA``."""
-    return re.fullmatch(_MISSING, cell) is not None
+    return _MISSING.fullmatch(cell) is not None
 
 
 def mostly_numeric(cells: Sequence[str]) -> bool:
@@ -114,7 +114,7 @@ def parse_floats(numerals: Texts, place: Place) -> Array:
     values = np.full(len(numerals), np.nan)
     decimal = matches(numerals, _FLOAT)
     values[decimal] = to_numpy(numerals.filter(from_numpy(decimal)).cast(pa.float64()))
-    if not decimal.all() and len(rest := np.flatnonzero(~decimal & ~matches(numerals, _MISSING))):
+    if not decimal.all() and len(rest := np.flatnonzero(~decimal & ~matches(numerals, _MISSING.pattern))):
         fractions = parse_exact(numerals.take(from_numpy(rest)), lambda k: place(rest[k])).exact()
         values[rest] = [x if abs(x) < 1e308 else np.inf for x in fractions]
     if (infinite := np.isinf(values)).any():

@@ -11,7 +11,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, narrowed, objects
 from padicfit.arithmetic.exact import exact, quoted
 from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
-from padicfit.io.arrow import Texts, distinct, from_numpy
+from padicfit.io.arrow import Texts, from_numpy, joined
 from padicfit.io.column import Column
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
@@ -25,8 +25,6 @@ from padicfit.io.numerals import (
     shows_decimal_comma,
 )
 from padicfit.io.text import Source, decode_text, read_bytes, source_name
-
-_SAMPLE_CELLS = 2000
 
 Key = str | int  # A column's name, or its position from 0.
 
@@ -77,8 +75,11 @@ class Table:
         return objects(labels)[position].tolist()
 
     def labels(self, column: Key) -> tuple[list[str], Array]:
-        """Return a column's different cells in order of first appearance, and which of them each row has."""
-        return distinct(self.columns[self.find(column)].cells)
+        """Return a column's different cells in order of first appearance, and which of them each row has.
+
+        Both are shared, so leave them unchanged.
+        """
+        return self.columns[self.find(column)].labels
 
     def numbers(self, column: Key) -> Array:
         """Return a column as an exact array. An error names the cell."""
@@ -121,8 +122,8 @@ class Table:
 
         So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
         """
-        found = self.columns[self.find(column)]
-        return 2 * found.stored.sum() >= (~found.blanks).sum() or mostly_numeric(_sample(found))
+        sample = self.columns[self.find(column)].sample
+        return bool(2 * sample.stored.sum() >= len(sample)) or mostly_numeric(sample.cells.to_pylist())
 
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
@@ -183,7 +184,8 @@ class Table:
 
     @cached_property
     def _expects_point(self) -> bool:
-        return self.point_is_usual and not any(shows_decimal_comma(_sample(c)) for c in self.columns)
+        samples = (column.sample.cells.to_pylist() for column in self.columns if b"," in joined(column.text))
+        return self.point_is_usual and not any(map(shows_decimal_comma, samples))
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -191,11 +193,6 @@ class Table:
         for j, name in enumerate(self.names):
             positions.setdefault(name_key(name), []).append(j)
         return positions
-
-
-def _sample(column: Column) -> list[str]:
-    filled = np.flatnonzero(~column.blanks)
-    return column.take(filled[:: len(filled) // _SAMPLE_CELLS + 1]).cells.to_pylist()
 
 
 def _rounded(number: Any) -> bool:
@@ -257,9 +254,9 @@ def parse_table(
         grid = read_workbook(data, source, wanted, header, sheet)
         line_word, point_is_usual = "row", False
     else:
-        grid, separator = read_delimited(
-            decode_text(data, source, encoding), source, wanted, header, separator
-        )
+        if encoding or b"\r" in data or not data.isascii():  # Otherwise decoding would change nothing.
+            data = decode_text(data, source, encoding).encode()
+        grid, separator = read_delimited(data, source, wanted, header, separator)
         line_word, point_is_usual = "line", separator != ";"
     if not len(grid.lines):
         raise ValueError(f"{source} has no rows below its header")

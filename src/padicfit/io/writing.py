@@ -158,15 +158,13 @@ def _delimited(
         needs_quotes = special.search(cell) or (not cell and len(columns) == 1)
         return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
-    def fields(text: Texts) -> Texts:
-        is_plain = separator != "." and not joined(text).translate(None, b"0123456789.")
-        return rewritten(text, "" if is_plain else r"|.*[^\pL\pN].*", field)
-
+    # No other cell can change, so labels and negative numbers need no call.
+    changing = rf"""|.*[\x{{{ord(separator):x}}}"\pC\p{{Zl}}\p{{Zp}}].*|['=+@].+|-.*[^0-9.].*"""
     yield (separator.join(map(field, names)) + "\n").encode()
     between, end, nothing = from_texts([separator, "\n", ""])
     for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
         parts = [Column(column.values[start : start + _BLOCK_ROWS]) for column in columns]
-        rows = pc.binary_join_element_wise(*(fields(part.text) for part in parts), between)
+        rows = pc.binary_join_element_wise(*(rewritten(c.text, changing, field) for c in parts), between)
         yield joined(pc.binary_join_element_wise(rows, end, nothing))
 
 
