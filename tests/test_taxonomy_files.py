@@ -1,4 +1,5 @@
 import pytest
+from commands import output, refusal
 
 from padicfit import Taxonomy
 from padicfit.io.writing import write_table
@@ -133,6 +134,8 @@ def test_newick_and_obo_chains_2000_deep(read):
         ("a.csv", "A list\n\nRice,01.11\nOats,01.12\n", "Rice", "01/01.1/Rice"),
         ("a.csv", "code,title\n1,Boats\n11,>5 t\n12,<5 t or>9 m\n", "12", "Boats/<5 t or>9 m"),
         ("a.csv", "Genus,Order,Family\nMus,Rodentia,Muridae\n", "Mus", "Rodentia/Muridae/Mus"),
+        ("a.csv", "Toys/Kites\nHome/Pans\nHome/Pots\n", "Kites", "Toys/Kites"),
+        ("a.csv", "where,stock\na > b,2\nc > d,2\n", "d", "c/d"),
         ("a.csv", "a > b\na > c\n", "b", "a/b"),
         ("a.csv", "code,parent\n01,\n0101,01\n010121,0101\n", "0101.21", "01/0101/010121"),
     ],
@@ -161,6 +164,17 @@ def test_ranks_may_be_skipped_missing_or_written_once(read):
         ("Food", "Dairy", "Milk"),
         ("NA",),
     ]
+
+
+def test_encode_and_decode_read_a_list_and_a_table_in_different_encodings(tmp_path):
+    (codes := tmp_path / "codes.csv").write_text("01.1,Café\n01.2,Thé\n", encoding="utf-8")
+    (data := tmp_path / "data.csv").write_text("drink,n\nThé,1\n011,2\n,3\n", encoding="cp1252")
+    arguments = ("encode", codes, "--data", data, "--columns", "drink")
+    assert "--encoding" in refusal(*arguments)
+    assert output(*arguments, "--encoding", "windows-1252").split() == ["drink,n", "7,1", "4,2", ",3"]
+    assert output("decode", codes, 7, 4, "--form", "name").split() == ["Thé", "Café"]
+    (trees := tmp_path / "a.nwk").write_text("(a,b)x;(c,d)y;")
+    assert output("decode", trees, 1, "--tree", 2) == "y\n"
 
 
 def test_the_ncbi_dump(read, tmp_path):

@@ -23,7 +23,6 @@ from padicfit.taxonomy.build import (
 )
 from padicfit.taxonomy.columns import is_reading, reading_of, separator_for
 from padicfit.taxonomy.labels import SPACED, CellError, clean, distinct_keys, rank_paths, separator_of
-from padicfit.taxonomy.prefixes import CODE
 
 _ENDINGS = {".obo": "obo"} | dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
 _STARTS = {
@@ -198,9 +197,8 @@ def _table_nodes(
     with _naming(table.source, table.lines, table.line_word):
         if parent:
             parents = _parent_ids(ids, parents)
-            named = first_names(zip(parents, parent_names, strict=True)) | first_names(
-                zip(ids, names, strict=True)
-            )
+            named = first_names(zip(parents, parent_names, strict=True))
+            named |= first_names(zip(ids, names, strict=True))
             return with_scheme(nodes_of_edges(zip(ids, parents, strict=True), named))
         if ranks:
             keys, position = distinct_keys(rank_paths(zip(*rank_cells, strict=True)), "")
@@ -212,13 +210,11 @@ def _lacks_header(table: Table) -> bool:
     """Tell whether the header is really the first row: it has a path, or a code like those below it."""
     for j, name in enumerate(table.names[:2]):
         cells = table.text(j)
-        if SPACED in name or any(cell.startswith(name + SPACED) for cell in cells):
+        separator = separator_of(cells)
+        if separator in name or any(cell.startswith(name + separator) for cell in cells):
             return True
-        shape = name.translate(_SHAPES)
-        is_like = shape in {cell.translate(_SHAPES) for cell in cells} or re.fullmatch(
-            r"A|A?0+(-A?0+)?", shape
-        )
-        if is_like and CODE.fullmatch(name) and reading_of(cells) == "codes":
+        shapes = {"A", "0", "00", "00-00", "A00-A00", *(cell.translate(_SHAPES) for cell in cells)}
+        if name.translate(_SHAPES) in shapes and reading_of(cells) == "codes":
             return True
     return False
 
@@ -237,11 +233,10 @@ def _usual_columns(table: Table) -> Columns:
     if not codes and is_narrow and not paths:
         codes = [column for column in holding if holding[column] == "codes"]
     if len(paths) == 1 and (is_narrow or table.has("path") or id):
-        return Columns(
-            id or next((column for column in holding if is_narrow and column != paths[0]), None),
-            None,
-            paths[0],
-        )
+        if is_narrow and not id:
+            others = (column for column in holding if column != paths[0])
+            id = next((column for column in others if len(set(table.text(column))) == len(table)), None)
+        return Columns(id, None, paths[0])
     if len(codes) == 1 and (is_narrow or holding[codes[0]] == "codes"):
         others = [column for column in holding if column != codes[0]]
         titles = [column for column in others if is_narrow or re.search("(?i)title|name|descr|label", column)]

@@ -126,7 +126,8 @@ def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]
         elif kind == ")" and node:
             node, depth = parents[node], depth - 1
         elif kind == ";" and not node:
-            yield from [(parents, names, unquoted)] * (names != [""])
+            if names != [""]:
+                yield parents, names, unquoted
             parents, names, unquoted, kind = [NO_NODE], [""], [], ","
         elif kind != "length":
             problem = _NEWICK_PROBLEMS.get(kind, f"a comma is missing before {quoted(token[0])}")

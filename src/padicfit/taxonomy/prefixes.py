@@ -12,7 +12,7 @@ from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.trees.forest import NO_NODE
 
 # Letters and digits in groups. Two small letters in a row, or four capitals, make a word.
-CODE = re.compile(r"(?!.{41}|.*[a-z]{2}|.*[A-Za-z]{4})[A-Za-z0-9]+(?:(?:[-–./]| (?=\d))[A-Za-z0-9]+)*\.?")
+_CODE = re.compile(r"(?!.{41}|.*[a-z]{2}|.*[A-Za-z]{4})[A-Za-z0-9]+(?:(?:[-–./]| (?=\d))[A-Za-z0-9]+)*\.?")
 _TITLED = re.compile(r"(\S+?)[.:]?\s+(?:[-:–]\s+)?([^\W\d].+)")
 _RANGE = re.compile(r"([A-Z0-9][A-Z0-9.]*) ?[-–] ?([A-Z0-9][A-Z0-9.]*)")
 _SEPARATOR = re.compile(r"[-–./_: ]")
@@ -55,11 +55,12 @@ class CodeIndex:
 
     def find(self, label: str) -> tuple[int, bool]:
         """Return the place of a code, or of its nearest ancestor, and whether it is the code itself."""
-        key = self.scheme.key(label)
-        if self.scheme.kind != "codes":
-            key = self.scheme.key(code_and_title(label)[0])
-            if key not in self.places and self._numbered_in_capitals:
-                key = key.upper() if _DIGIT.search(key) else ""  # A word is under no code.
+        is_literal = self.scheme.kind == "codes"
+        key = self.scheme.key(label if is_literal else code_and_title(label)[0])
+        if key not in self.places and not is_literal and self._numbered_in_capitals:
+            if not _DIGIT.search(key):  # A word is under no code.
+                return NO_NODE, False
+            key = key.upper()
         if key in self.places:
             return self.places[key], True
         return next((self.places[stem] for stem in self.stems(key) if stem in self.places), NO_NODE), False
@@ -72,7 +73,8 @@ class CodeIndex:
             ends_level = low[end : end + 1] == "." if kind == "outline" else end in levels or not levels
             if ends_level and end < len(low) and low[:end] == high[:end]:
                 stem = low[:end].ljust(levels[-1], "0") if levels else low[:end]
-                yield from [stem] * (stem != key)
+                if stem != key:
+                    yield stem
             ranges = self.ranges.get(end, [])
             for k in reversed(range(bisect_left(ranges, [low[:end] + "\0"]))):
                 if ranges[k][1] >= high[:end] and ranges[k] != [low, high]:
@@ -86,7 +88,7 @@ class CodeIndex:
 def code_and_title(label: str) -> tuple[str, str]:
     """Split a label such as ``311 Food``. Any other is a code with no title."""
     match = _TITLED.fullmatch(label) if " " in label else None
-    return (match[1], match[2]) if match and CODE.fullmatch(match[1]) else (label, "")
+    return (match[1], match[2]) if match and _CODE.fullmatch(match[1]) else (label, "")
 
 
 def are_codes(labels: Sequence[str]) -> bool:
@@ -94,7 +96,7 @@ def are_codes(labels: Sequence[str]) -> bool:
     codes, titles = zip(*map(code_and_title, labels[:: len(labels) // 5000 + 1]), strict=True)
     if any(titles) and (len(set(codes)) < len(codes) or any(title[:1].islower() for title in titles)):
         return False  # Text that starts with a number.
-    shaped = list(filter(CODE.fullmatch, codes))
+    shaped = list(filter(_CODE.fullmatch, codes))
     numbered = list(filter(_DIGIT.search, shaped))
     if 3 * len(shaped) < 2 * len(codes) or 2 * len(numbered) <= len(codes):
         return False
@@ -132,27 +134,40 @@ def code_parents(codes: Sequence[str], scheme: Scheme, *, whole_list: bool) -> d
     index = CodeIndex(scheme, list(written.values()))
     plain = [key for key in written if not (index.ranges and "-" in key)]
     fills = scheme.kind == "prefixes" and not scheme.levels and not (whole_list and _has_groups(plain))
-    least = min(index.ranges, default=2 if headings else 1)
-    least_digits = max(least, _top_width([written[key] for key in plain]))
-    any_label = not whole_list and not any(map(CODE.fullmatch, codes))
-    for code in [] if scheme.levels else [written[key] for key in reversed(plain)]:
-        every_prefix = fills and (any_label or CODE.fullmatch(code))
-        for end in range(len(code) - 1, 0, -1):
-            if _SEPARATOR.match(code, end - 1) or scheme.key(code[:end]) == scheme.key(code):
-                continue
-            if (stem := scheme.key(code[:end])) in written:
-                break
-            is_group = code[end] == "." or (scheme.kind == "outline" and _SEPARATOR.match(code, end))
-            if every_prefix and len(stem) >= (least_digits if stem[0].isdigit() else least):
-                # A range takes the place of the prefixes that are as long as its ends.
-                is_group = is_group or not (index.ranges and "-" in next(index.stems(stem), "")[len(stem) :])
-            if is_group:
-                written[stem] = code[:end]
+    if not scheme.levels:
+        listed = [written[key] for key in reversed(plain)]
+        numbered = {code for code in listed if _CODE.fullmatch(code) and _DIGIT.search(code)}
+        by_character = (numbered if numbered or whole_list else set(listed)) if fills else set()
+        least = min(index.ranges, default=2 if headings else 1)
+        for stem, prefix in _implied(listed, by_character, index, least):
+            written.setdefault(stem, prefix)
     parents = {
         code: next((written[stem] for stem in index.stems(key) if stem in written), "")
         for key, code in written.items()
     }
     return parents | _section_parents(parents, sections)
+
+
+def _implied(codes: list[str], by_character: set[str], index: CodeIndex, least: int) -> Iterator[tuple[str, str]]:
+    """Yield the key and the spelling of each group that a code implies, with ``least`` characters or more.
+
+    A dot ends a group, and in the codes of ``by_character`` so does every character.
+    """
+    key, least_digits, seen = index.scheme.key, max(least, _top_width(codes)), set(index.places)
+    for code in codes:
+        whole = key(code)
+        for end in range(len(code) - 1, 0, -1):
+            if _SEPARATOR.match(code, end - 1) or (stem := key(code[:end])) == whole:
+                continue
+            if stem in seen:
+                break
+            is_group = code[end] == "." or (index.scheme.kind == "outline" and _SEPARATOR.match(code, end))
+            if not is_group and code in by_character and len(stem) >= (least_digits if stem.isdigit() else least):
+                # A range takes the place of the prefixes that are as long as its ends.
+                is_group = not (index.ranges and "-" in next(index.stems(stem), "")[len(stem) :])
+            if is_group:
+                seen.add(stem)
+                yield stem, code[:end]
 
 
 def _bounds(code: str) -> list[str] | None:
@@ -174,7 +189,8 @@ def _are_counted(labels: Collection[str]) -> bool:
 
 def _is_outline(codes: Collection[str], guess: bool) -> bool:
     """Tell whether the groups of a code are numbers of any length, so that 1.10 follows 1.9."""
-    paths = [tuple(_SEPARATOR.split(code.rstrip("."))) for code in codes if not _bounds(code)]
+    numbered = [code for code in codes if _DIGIT.search(code) and not _bounds(code)]
+    paths = [tuple(_SEPARATOR.split(code.rstrip("."))) for code in numbered]
     if all(len(path) == 1 for path in paths):
         return bool(codes) and _are_counted(codes)
     widths = {(k, _DIGIT.sub("", group), len(group)) for path in paths for k, group in enumerate(path[:-1])}
@@ -200,10 +216,10 @@ def _padded_levels(keys: set[str]) -> tuple[int, ...]:
     A level of zeros ends a code, so a level cannot end where that would put digits after one, as in 1-0-11.
     Of two such rival ends, the one at which more groups are listed wins, and then the even one.
     """
+    keys = set(filter(_DIGIT.search, keys))
     width = max(map(len, keys), default=0)
-    if not all(len(key) == width and key.isdigit() for key in keys) or not any(
-        key.endswith("00") for key in keys
-    ):
+    is_even = all(len(key) == width and key.isdigit() for key in keys)
+    if not (is_even and any(key.endswith("00") for key in keys)):
         return ()
 
     def listed(end: int, codes: Iterable[str]) -> list[bool]:
