@@ -213,8 +213,12 @@ def _lacks_header(table: Table) -> bool:
         separator = separator_of(cells)
         if separator in name or any(cell.startswith(name + separator) for cell in cells):
             return True
-        shapes = {"A", "0", "00", "00-00", "A00-A00", *(cell.translate(_SHAPES) for cell in cells)}
-        if name.translate(_SHAPES) in shapes and reading_of(cells) == "codes":
+        shape = name.translate(_SHAPES)
+        shapes = {"00-00", "A00-A00", *(cell.translate(_SHAPES) for cell in cells)}
+        is_like = any(
+            other.startswith(shape) or ("0" in other and shape.startswith(other)) for other in shapes
+        )
+        if is_like and (shape == "A" or "0" in shape) and reading_of(cells) == "codes":
             return True
     return False
 

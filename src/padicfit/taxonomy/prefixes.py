@@ -148,7 +148,9 @@ def code_parents(codes: Sequence[str], scheme: Scheme, *, whole_list: bool) -> d
     return parents | _section_parents(parents, sections)
 
 
-def _implied(codes: list[str], by_character: set[str], index: CodeIndex, least: int) -> Iterator[tuple[str, str]]:
+def _implied(
+    codes: list[str], by_character: set[str], index: CodeIndex, least: int
+) -> Iterator[tuple[str, str]]:
     """Yield the key and the spelling of each group that a code implies, with ``least`` characters or more.
 
     A dot ends a group, and in the codes of ``by_character`` so does every character.
@@ -162,7 +164,11 @@ def _implied(codes: list[str], by_character: set[str], index: CodeIndex, least: 
             if stem in seen:
                 break
             is_group = code[end] == "." or (index.scheme.kind == "outline" and _SEPARATOR.match(code, end))
-            if not is_group and code in by_character and len(stem) >= (least_digits if stem.isdigit() else least):
+            if (
+                not is_group
+                and code in by_character
+                and len(stem) >= (least_digits if stem.isdigit() else least)
+            ):
                 # A range takes the place of the prefixes that are as long as its ends.
                 is_group = not (index.ranges and "-" in next(index.stems(stem), "")[len(stem) :])
             if is_group:
