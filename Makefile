@@ -16,7 +16,7 @@ fuzz: .venv/has-test
 # The tests, on the oldest release of each library that pyproject.toml allows.
 floors:
 	$(PYTHON) -m venv --clear .venv/floors
-	grep -oE '"[][a-z-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/floors/pins.txt
+	grep -oE '"[][a-z0-9-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv/floors/pins.txt
 	.venv/floors/bin/pip install -q -c .venv/floors/pins.txt -e ".[test]"
 	NUMBA_CACHE_DIR=.venv/floors/numba .venv/floors/bin/pytest -q -n 2
 
