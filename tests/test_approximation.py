@@ -3,7 +3,10 @@
 import json
 from fractions import Fraction
 
+import flint
+import numpy as np
 import pytest
+import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 from theory_cases import numbers, optima, primes, size
@@ -120,6 +123,56 @@ def test_necessary_conditions(text, degree, possible, reason):
 def test_refusals(arguments, message):
     with pytest.raises(ValueError, match=message):
         approximate(*arguments)
+
+
+x = sympy.Symbol("x")
+
+
+@pytest.mark.parametrize(
+    "cube",
+    [
+        np.poly1d([1, 0, 0, 0]),
+        np.polynomial.Polynomial([0, 0, 0, 1]),
+        np.polynomial.Polynomial([1, 3, 3, 1], domain=[0, 2]),
+        np.polynomial.Chebyshev([0, 0.75, 0, 0.25]),
+        np.polynomial.Legendre([0, 0.6, 0, 0.4]),
+        np.polynomial.Hermite([0, 0.75, 0, 0.125]),
+        np.polynomial.HermiteE([0, 3, 0, 1]),
+        np.polynomial.Laguerre([6, -18, 18, -6]),
+        (x + 1) * (x**2 - x + 1) - 1,
+        sympy.Poly(x**3),
+        flint.fmpz_poly([0, 0, 0, 1]),
+        flint.fmpq_poly([0, 0, 0, 2], 2),
+    ],
+    ids=lambda cube: type(cube).__name__,
+)
+def test_the_polynomials_of_other_libraries(cube):
+    assert approximate(cube, 2, 5, range(4)) == approximate("x^3", 2, 5, range(4))
+
+
+def test_no_coefficient_passes_through_a_float():
+    assert Polynomial(np.polynomial.Laguerre([0, 0, 0, 1])) == Polynomial("1 - 3x + 3x^2/2 - x^3/6")
+    assert Polynomial(x / 3 + 2**70 + 1).coef == (2**70 + 1, Fraction(1, 3))
+    assert Polynomial(sympy.Rational(2, 3)).coef == (Fraction(2, 3),)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        1 / x,
+        x * sympy.Symbol("y"),
+        sympy.sqrt(2) * x,
+        x / 3.0,
+        sympy.Poly(x + 4, modulus=5),
+        sympy.Poly(1 / x),
+        flint.nmod_poly([1, 1], 5),
+        np.poly1d([1 / 3, 0]),
+    ],
+    ids=str,
+)
+def test_other_functions_are_refused(source):
+    with pytest.raises(ValueError, match=r"over the rationals|rounded"):
+        Polynomial(source)
 
 
 def test_no_proof_no_answer():

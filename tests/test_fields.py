@@ -1,10 +1,15 @@
 """Regression over other ultrametric fields (Remark 2)."""
 
 import pickle
+from decimal import Decimal
 from fractions import Fraction
 
+import numpy as np
 import pandas as pd
 import pytest
+import sympy
+from flint import nmod
+from gmpy2 import mpfr, mpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from theory_cases import numbers, optima, primes, tables, with_ones
@@ -82,6 +87,45 @@ def test_out_of_time_is_not_called_optimal():
 def test_refusals(X, y, message):
     with pytest.raises(ValueError, match=message):
         by_degree(X, y)
+
+
+class Bare:
+    """Rationals with arithmetic and ==, but with no truth value or hash."""
+
+    def __init__(self, value):
+        self.value = Fraction(value)
+
+    def __eq__(self, other):
+        return self.value == other.value
+
+
+for name in ("__add__", "__sub__", "__mul__", "__truediv__"):
+    setattr(Bare, name, lambda a, b, name=name: Bare(getattr(a.value, name)(b.value)))
+
+
+@given(st.data(), primes)
+def test_a_field_needs_no_truth_value(data, p):
+    X, y = data.draw(tables(numbers(p), rows=4))
+    fit = fit_ultrametric(X, y, lambda x: valuation(x.value, p), field=Bare, base=p)
+    found = {tuple(c.value for c in (*coef, intercept)) for coef, intercept in fit.optima}
+    assert (fit.loss, found) == optima(with_ones(X), y, p)
+
+
+@pytest.mark.parametrize("field", [mpq, sympy.Rational, *(lambda x, q=q: nmod(x, q) for q in (2, 3, 5))])
+def test_other_exact_fields_are_taken(field):
+    assert fit_ultrametric([[0], [1], [2], [3]], [1, 2, 3, 5], lambda _: 0, field=field).loss == 1
+
+
+@pytest.mark.parametrize("field", [float, complex, Decimal, mpfr, int, np.int64, np.float32, sympy.Float])
+def test_a_field_that_rounds_is_refused(field):
+    with pytest.raises(ValueError, match="not exact"):
+        fit_ultrametric([[0], [1], [3]], [1, 2, 5], lambda _: 0, field=field)
+
+
+@pytest.mark.parametrize("cell", ["t", 0.1])
+def test_formulas_that_are_compared_by_their_form_are_refused(cell):
+    with pytest.raises(ValueError, match=r"X, row 1, column 0: .* not exact"):
+        fit_ultrametric([[0], [cell]], [1, 2], lambda _: 0, field=sympy.sympify)
 
 
 def test_a_valuation_must_be_whole():

@@ -4,9 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from padicfit import norm
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.mahler import (
     deinterleave,
@@ -106,10 +107,46 @@ def test_coefficients_follow_formula_2():
 )
 def test_theorem_3_holds_on_points_that_were_not_sampled(function, count, p, digits):
     series = mahler_approximation(function, count, p, Fraction(1, p ** (digits - 1)), samples=200)
-    assert series.error == Fraction(1, p**digits)
+    assert series.sampled_error <= Fraction(1, p**digits) and series.error == 1
     rng = random.Random(5)
     points = [[Fraction(rng.randrange(-(10**30), 10**30), 11) for _ in range(count)] for _ in range(50)]
     assert series(points).tolist() == [residue(function(*point), p**digits) for point in points]
+
+
+def test_only_a_modulus_of_continuity_gives_a_small_error():
+    def spike(x):
+        return int(x % 4096 == 4000)
+
+    guess = mahler_approximation(spike, 1, 2, "1/2")
+    assert (guess.degree, guess.sampled_error, guess.error) == (0, 0, 1)
+    series = mahler_approximation(spike, 1, 2, "1/2", modulus_of_continuity=12, samples=3)
+    assert series.error == Fraction(1, 4) and series([4000, 4001, -96, 4000 + 2048]).tolist() == [1, 0, 1, 0]
+
+
+@settings(max_examples=40)
+@given(
+    st.randoms(use_true_random=True), st.sampled_from([(2, 1, 3), (2, 2, 2), (3, 1, 2), (3, 2, 1), (5, 1, 0)])
+)
+def test_the_proven_error_holds_at_every_point(rng, size):
+    (p, count, digits), precision, table = size, rng.choice([1, 2, 3, 70]), {}
+
+    def function(*point):
+        return table.setdefault(
+            tuple(x % p**digits for x in point), rng.choice([0, 0, 1, rng.getrandbits(90)])
+        )
+
+    epsilon = Fraction(p, p**precision)
+    series = mahler_approximation(function, count, p, epsilon, modulus_of_continuity=digits, samples=2)
+    assert series.sampled_error <= series.error < epsilon
+    # The series has a period of its own, so at a low precision these are all the cases.
+    points = deinterleave(range(min(p ** (count * digits + 2 * precision), 750)), p, count).tolist()
+    assert series(points).tolist() == [function(*point) % p**precision for point in points]
+
+
+@given(st.lists(POINTS, min_size=1, max_size=6), st.sampled_from([2, 3, 7]))
+def test_the_sup_norm_is_the_largest_norm_of_a_value(y, p):
+    series = mahler_interpolant(range(0, 2 * len(y), 2), y, p)
+    assert series.sup_norm == max(norm(series(range(-20, 20)), p))
 
 
 def test_a_function_that_is_flat_on_the_first_points_is_caught_by_the_samples():
@@ -151,6 +188,13 @@ def test_the_interpolant_on_the_first_integers_is_integral():
         (lambda: mahler_coefficients(lambda x: x / 3, 3), r"value at \(1\).*rounded"),
         (lambda: mahler_approximation(lambda x: Fraction(1, 2), 1, 2, 1), "1/2 is not in Z_2"),
         (lambda: mahler_approximation(abs, 1, 2, 0), "epsilon"),
+        (lambda: mahler_approximation(abs, 1, 2, "1/4", modulus_of_continuity=2), "is wrong"),
+        (lambda: mahler_approximation(abs, 1, 2, 1, modulus_of_continuity=21), "above the limit"),
+        (lambda: mahler_approximation(abs, 1, 2, 1, modulus_of_continuity=lambda k: 0.5), "an integer"),
+        (
+            lambda: mahler_approximation(lambda x: x >> 5, 1, 2, 1, modulus_of_continuity=6, max_degree=9),
+            "above 9",
+        ),
         (lambda: mahler_interpolant([[1, 2], [0, 0], [1, 2]], [1, 2, 3], 2), "rows 0 and 2"),
         (lambda: mahler_interpolant(range(0, 10**13, 2 * 10**9), [0] * 5000, 2), "memory"),
     ],

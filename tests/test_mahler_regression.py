@@ -109,7 +109,8 @@ def test_planted_weights_are_found_among_outliers(p, degree, precision):
 def test_the_tensor_basis_fits_polynomials_of_negative_and_fractional_inputs(precision):
     X = pd.DataFrame([[a, Fraction(b, 2)] for a in range(-4, 4) for b in range(-3, 4)], columns=["a", "b"])
     model = MahlerRegression(3, degree=2, basis="tensor", precision=precision).fit(X, X.a * X.b + X.a**2 + 5)
-    assert model.equation() == "y = 5 + C(a,1) + 2*C(a,2) + C(a,1)*C(b,1)" and model.loss_ == 0
+    assert model.equation() == "y = 5 + C(a,1) + 2*C(a,2) + C(a,1)*C(b,1)" + " (mod 3^6)" * bool(precision)
+    assert model.loss_ == 0 and model.sup_norm_ == 1
     assert model.predict(pd.DataFrame({"b": ["1/2"], "a": [10]})).tolist() == [110]
 
 

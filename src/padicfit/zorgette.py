@@ -46,7 +46,28 @@ class Diagnosis(NamedTuple):
 
 
 def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[list[list[str]], str]:
-    """Return new missions and the faulty robot's name. It is number 1, 2 or 3, or else drawn by lot."""
+    """Make up new missions.
+
+    Parameters
+    ----------
+    seed : int
+    missions : int, default=30
+    faulty : {1, 2, 3}, optional
+        The robot to break. By default it is drawn by lot.
+
+    Returns
+    -------
+    missions : list of lists of 3 str
+        The name of the synset that each robot fetched.
+    faulty : str
+        The faulty robot's name.
+
+    Examples
+    --------
+    >>> missions, faulty = generate(seed=7, missions=5, faulty=1)
+    >>> len(missions), faulty
+    (5, 'robot1')
+    """
     draw, tree = random.Random(whole_option("seed", seed, 0, 2**64)), nouns().codebook
     missions = whole_option("the number of missions", missions, FEWEST_MISSIONS, 1_000_000)
     broken = draw.randint(1, 3) if faulty is None else whole_option("the faulty robot", faulty, 1, 3)
@@ -63,13 +84,43 @@ def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[
 
 
 def encode(missions: Sequence[Sequence[str]]) -> Array:
-    """Return the code of each synset name, with one column for each robot."""
+    """Turn each synset's path in WordNet into a 409-adic number.
+
+    Parameters
+    ----------
+    missions : array-like of str, of shape (n_missions, 3)
+
+    Returns
+    -------
+    array of int, of shape (n_missions, 3)
+
+    Examples
+    --------
+    >>> encode(TABLE_1)[0, 2]
+    45991216075942090948
+    """
     columns = zip(input_columns(missions, len(ROBOTS)), ROBOTS, strict=True)
     return np.array([nouns().codes[read_column(cells, nouns(), robot).nodes] for cells, robot in columns]).T
 
 
 def regress(codes: Array) -> LinearFit:
-    """Fit the paper's equation: the first robot from the other two."""
+    """Fit the paper's equation: the first robot from the other two.
+
+    Parameters
+    ----------
+    codes : array of shape (n_missions, 3)
+        What ``encode`` gives.
+
+    Returns
+    -------
+    fit
+        It has ``equation()``, ``predict`` and the attributes of a ``PadicLinearRegression``.
+
+    Examples
+    --------
+    >>> regress(encode(TABLE_1)).equation("robot1")
+    'robot1 = robot2 + 53574285543133366239295624009'
+    """
     fit = fit_linear(codes[:, 1:], codes[:, 0], p=nouns().p).named(ROBOTS[1:])
     fit.announce()
     return fit
@@ -78,7 +129,23 @@ def regress(codes: Array) -> LinearFit:
 def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
     """Leave out each robot in turn. The two sound ones predict each other, and nothing else does as well.
 
-    At ``base=2`` every mission counts; at base 409, little does but the one with the least similar plants.
+    Parameters
+    ----------
+    codes : array of shape (n_missions, 3)
+        What ``encode`` gives.
+    base : rational above 1, default=2
+        At 2 every mission counts. At 409, little does but the one with the least similar plants.
+
+    Returns
+    -------
+    Diagnosis
+        Its ``losses`` give for each robot the least ``loss`` without it, and its ``suspects`` name the robots
+        for which that is lowest.
+
+    Examples
+    --------
+    >>> diagnose(encode(TABLE_1)).suspects
+    ['robot3']
     """
     model = LinearOptions(nouns().p, base=base)
     without_inputs = feature_importance(model, codes[:, 1:], codes[:, 0]).values()
@@ -91,7 +158,23 @@ def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
 
 
 def least_squares(codes: Array) -> tuple[list[float], float]:
-    """Return the coefficients and the intercept of the Euclidean fit of the same equation."""
+    """Fit the paper's equation by ordinary least squares, for comparison.
+
+    Parameters
+    ----------
+    codes : array of shape (n_missions, 3)
+        What ``encode`` gives.
+
+    Returns
+    -------
+    coef : list of 2 float
+    intercept : float
+
+    Examples
+    --------
+    >>> [round(c, 2) for c in least_squares(encode(TABLE_1))[0]]
+    [0.1, -112.48]
+    """
     values = codes.astype(float)
     means = values.mean(axis=0)
     coef = np.linalg.lstsq((values - means)[:, 1:], (values - means)[:, 0])[0]

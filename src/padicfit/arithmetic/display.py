@@ -131,3 +131,9 @@ def approximate_text(x: Exact, figures: int = 5) -> str:
     context = Context(prec=figures, Emax=MAX_EMAX, Emin=MIN_EMIN)
     top, bottom = (Decimal(number_text(part)) for part in (x.numerator, x.denominator))
     return f"{context.divide(top, bottom):g}"
+
+
+def logarithm(value: Any) -> float:
+    """Return the natural logarithm of a rational of any size, or minus infinity for 0."""
+    top, bottom = value.as_integer_ratio()
+    return math.log(top) - math.log(bottom) if top else -math.inf

@@ -25,13 +25,25 @@ _BLOCK_BYTES = 2**25  # Of the terms that are held at once while a series is sum
 
 
 def mahler_basis(x: Any, degree: int, p: int, precision: int | None = None) -> Array:
-    """Return ``binom(x, k)`` for k = 0..degree along a new last axis, as an object array.
+    """Find the binomials ``binom(x, k)`` of formula (3), for k from 0 to ``degree``.
 
-    The values are exact, or residues modulo ``p**precision``.
+    Parameters
+    ----------
+    x : number in Z_p, or array-like of any shape
+    degree, p : int
+    precision : int, optional
+        Give residues modulo ``p**precision``, and not exact values.
 
-    >>> mahler_basis(5, 3, 2), mahler_basis("1/2", 2, 3), mahler_basis(-1, 3, 2, precision=3)
-    (array([1, 5, 10, 10], dtype=object), array([1, Fraction(1, 2), Fraction(-1, 8)], dtype=object), \
-array([1, 7, 1, 7], dtype=object))
+    Returns
+    -------
+    object array of shape (*x.shape, degree + 1)
+
+    Examples
+    --------
+    >>> mahler_basis("1/2", 2, 3)
+    array([1, Fraction(1, 2), Fraction(-1, 8)], dtype=object)
+    >>> mahler_basis([5, -1], 3, 2, precision=3).tolist()
+    [[1, 5, 2, 2], [1, 7, 1, 7]]
     """
     p = check_prime(p)
     values = integral_array(x, p, "x")

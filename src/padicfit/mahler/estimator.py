@@ -40,6 +40,12 @@ class MahlerRegression(MahlerOptions, CoefficientRegressor):
         The training loss over all targets, and a proven bound on the least loss.
     optimal_ : bool
         Whether the loss is proven least. If not, ``fit`` warns.
+    miss_probability_ : float
+        A bound on the chance that random trials missed a better series for any target.
+    coef_precision_ : int array of the shape of ``coef_``
+        With a precision, how many digits of each weight the fit fixes.
+    sup_norm_ : Fraction, or object array of shape (n_targets,)
+        The largest p-adic norm of a prediction for any input, which is the largest norm of a weight.
     support_ : array of int
         The rows that are fitted exactly in every target.
     norm_sum_ : Fraction
@@ -48,6 +54,8 @@ class MahlerRegression(MahlerOptions, CoefficientRegressor):
         A proven bound on that sum among exact fits, where it was minimised. If they differ, ``fit`` warns.
     validation_losses_ : dict
         The mean validation loss of each degree tried, where the degree was chosen.
+    loss_history_ : list of Fraction
+        The mean loss after each step of ``solver="walk"``.
 
     Examples
     --------

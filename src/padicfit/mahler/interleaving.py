@@ -17,8 +17,19 @@ MAX_PERIOD = 10_000  # digits that repeat in a fraction which is interleaved exa
 
 
 def spread(x: Any, p: int, n_inputs: int) -> Any:
-    """Return ``phi(x)`` of (6): the digits of x, with ``n_inputs - 1`` zeros after each.
+    """Put ``n_inputs - 1`` zeros after each digit of x. This is the map phi of formula (6).
 
+    Parameters
+    ----------
+    x : number in Z_p, or array-like of any shape
+    p, n_inputs : int
+
+    Returns
+    -------
+    int or Fraction, or an object array of the shape of x
+
+    Examples
+    --------
     >>> spread(0b111, 2, 2) == 0b10101, spread(-1, 2, 2)
     (True, Fraction(-1, 3))
     """
@@ -29,12 +40,26 @@ def spread(x: Any, p: int, n_inputs: int) -> Any:
 
 
 def interleave(X: Any, p: int, precision: int | None = None) -> Any:
-    """Return the number z of (5) for one point, or an object array of them for the rows of X.
+    """Take the digits of several inputs in turn, to make the one number z of formula (5).
 
-    Digit j of input i (both from 0) becomes digit ``n j + i`` of z. Negative inputs and fractions have
-    digits that repeat for ever, so z is then a fraction. With a precision, z is given modulo
-    ``p**precision``.
+    Digit j of input i (both from 0) becomes digit ``n_inputs * j + i`` of z.
 
+    Parameters
+    ----------
+    X : array-like of shape (n_inputs,) or (n_points, n_inputs)
+        Numbers in Z_p.
+    p : int
+        The prime.
+    precision : int, optional
+        Give z modulo ``p**precision``.
+
+    Returns
+    -------
+    int or Fraction, or an object array of shape (n_points,)
+        Negative inputs and fractions have digits that repeat for ever, so their exact z may be a fraction.
+
+    Examples
+    --------
     >>> interleave([0b11, 0b01], 2) == 0b0111, interleave([[-1, 0], [-1, -1]], 2)
     (True, array([Fraction(-1, 3), -1], dtype=object))
     """
@@ -47,8 +72,19 @@ def interleave(X: Any, p: int, precision: int | None = None) -> Any:
 
 
 def deinterleave(z: Any, p: int, n_inputs: int) -> Array:
-    """Undo ``interleave``: return the inputs along a new last axis, as an object array.
+    """Undo ``interleave``: deal the digits of z out to several inputs.
 
+    Parameters
+    ----------
+    z : number in Z_p, or array-like of any shape
+    p, n_inputs : int
+
+    Returns
+    -------
+    object array of shape (*z.shape, n_inputs)
+
+    Examples
+    --------
     >>> deinterleave("-1/3", 2, 2), deinterleave([7, 8], 2, 2).tolist()
     (array([-1, 0], dtype=object), [[3, 1], [0, 2]])
     """

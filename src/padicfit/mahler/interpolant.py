@@ -1,6 +1,5 @@
 """The one series of N terms through N points (the Mahler paper, (14)), exactly, over Q_p."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from padicfit.arithmetic.arrays import exact_array, magnitude, objects, over_common_denominator
@@ -12,19 +11,24 @@ from padicfit.mahler.memory import check_memory
 from padicfit.mahler.series import MahlerSeries, leading_differences, rows_of_points
 
 
-@dataclass(frozen=True, eq=False)
-class MahlerInterpolant(MahlerSeries):
-    """A series that fits every given row exactly."""
+def mahler_interpolant(X: Any, y: Any, p: int) -> MahlerSeries:
+    """Find the series of N terms through N points: solve ``A w = y`` with ``A[a, k] = binom(z_a, k)``.
 
-    @property
-    def integral(self) -> bool:
-        """Whether every weight lies in Z_p, as the paper's model requires."""
-        return all(weight.denominator % self.p for weight in self.coef)
+    Parameters
+    ----------
+    X : array-like of shape (n_points, n_inputs), or (n_points,) for one input
+        Numbers in Z_p. A repeated row counts once, and must repeat its y too.
+    y : array-like of shape (n_points,)
+    p : int
+        The prime.
 
+    Returns
+    -------
+    MahlerSeries
+        Its weights are exact. They seldom lie in Z_p, and its ``integral`` tells whether they do.
 
-def mahler_interpolant(X: Any, y: Any, p: int) -> MahlerInterpolant:
-    """Solve ``A w = y`` with ``A[a, k] = binom(z_a, k)``. A repeated row counts once.
-
+    Examples
+    --------
     >>> series = mahler_interpolant([[0, 0], [0, 1]], [0, 1], 2)
     >>> series.coef, series.integral
     (array([0, Fraction(1, 2)], dtype=object), False)
@@ -51,7 +55,7 @@ def mahler_interpolant(X: Any, y: Any, p: int) -> MahlerInterpolant:
     polynomial = _through(list(rows), target[list(rows.values())].tolist())
     whole, denominator = polynomial.numer(), int(polynomial.denom())
     tops = leading_differences(objects([int(whole(k)) for k in range(count)]))
-    return MahlerInterpolant(objects([ratio(top, denominator) for top in tops]), p, points.shape[1], None)
+    return MahlerSeries(objects([ratio(top, denominator) for top in tops]), p, points.shape[1], None)
 
 
 def _through(points: list[Exact], values: list[Exact]) -> Any:

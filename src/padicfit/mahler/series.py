@@ -1,6 +1,5 @@
-"""Mahler's series: its coefficients (the Mahler paper, (2)), its value (4) and Theorem 3."""
+"""Mahler's series: its coefficients (the Mahler paper, (2)), its value (4) and its norm."""
 
-import random
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,38 +8,112 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, narrowed, objects
-from padicfit.arithmetic.exact import Exact, exact, exact_option, number_text, whole_option
+from padicfit.arithmetic.exact import Exact, exact, number_text, whole_option
 from padicfit.arithmetic.primes import check_prime
-from padicfit.arithmetic.valuation import INFINITE, cost, difference, residues, valuations
-from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_ROWS
+from padicfit.arithmetic.valuation import norm, residues
+from padicfit.limits import MAX_DEGREE
 from padicfit.mahler.basis import series_values
-from padicfit.mahler.interleaving import (
-    deinterleave,
-    digit_count,
-    integral_array,
-    optional_precision,
-)
+from padicfit.mahler.interleaving import integral_array, optional_precision
 
-_SPARE_DIGITS = 16  # Sampled points have this many digits beyond those that the series can read.
+
+@dataclass(frozen=True, eq=False)
+class MahlerSeries:
+    """The function ``sum_k coef[k] * binom(z, k)`` of the interleaved inputs z.
+
+    Attributes
+    ----------
+    coef : object array of shape (degree + 1,)
+    p, n_inputs : int
+    precision : int or None
+        Values are residues modulo ``p**precision``, or exact for ``None``.
+    degree : int
+        The paper's K.
+    sup_norm : Fraction
+        The largest norm of a value anywhere on Z_p**n_inputs, which is the largest norm of a weight.
+    integral : bool
+        Whether every weight, and so every value, lies in Z_p. The paper's model requires that.
+
+    Examples
+    --------
+    >>> from padicfit import mahler_interpolant
+    >>> square = mahler_interpolant([0, 1, 2], [0, 3, 12], p=3)
+    >>> square.coef, square.degree, square.sup_norm, square.integral
+    (array([0, 3, 6], dtype=object), 2, Fraction(1, 3), True)
+    """
+
+    coef: Array
+    p: int
+    n_inputs: int
+    precision: int | None
+
+    @property
+    def degree(self) -> int:
+        """The paper's K."""
+        return len(self.coef) - 1
+
+    @property
+    def sup_norm(self) -> Fraction:
+        """The largest norm of a value."""
+        return norm(self.coef, self.p, axis=0)
+
+    @property
+    def integral(self) -> bool:
+        """Whether every weight lies in Z_p."""
+        return self.sup_norm <= 1
+
+    def __call__(self, X: Any) -> Array:
+        """Sum the series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_points, n_inputs), or (n_points,) for one input
+            Numbers in Z_p.
+
+        Returns
+        -------
+        object array of shape (n_points,)
+
+        Examples
+        --------
+        >>> from padicfit import mahler_interpolant
+        >>> mahler_interpolant([0, 1, 2], [0, 1, 4], p=3)([-5, "1/2"])
+        array([25, Fraction(1, 4)], dtype=object)
+        """
+        points = rows_of_points(X, self.p)
+        if points.shape[1] != self.n_inputs:
+            raise ValueError(f"X must have {self.n_inputs} inputs in each row, got shape {points.shape}")
+        return series_values(points, self.coef[None], self.degree, self.p, self.precision)[:, 0]
 
 
 def mahler_coefficients(
     function: Callable[[int], Any], degree: int, p: int | None = None, precision: int | None = None
 ) -> Array:
-    """Return ``w_n = sum_k (-1)**(n-k) binom(n, k) f(k)`` for n = 0..degree, as an object array.
+    """Find the weights ``w_n = sum_k (-1)**(n-k) binom(n, k) f(k)`` of a function's Mahler series.
 
-    The weights are exact. With p and a precision they are residues modulo ``p**precision``, and the
-    function's values must lie in Z_p.
+    Parameters
+    ----------
+    function : callable
+        Gives an exact number for each of 0, 1, ..., ``degree``.
+    degree : int
+    p, precision : int, optional
+        Work modulo ``p**precision``. The function's values must then lie in Z_p.
 
+    Returns
+    -------
+    object array of shape (degree + 1,)
+        The weights from w_0 up: exact, or residues if there is a precision.
+
+    Examples
+    --------
     >>> mahler_coefficients(lambda x: x**3, 4)
     array([0, 1, 6, 6, 0], dtype=object)
     """
     points = [[k] for k in range(whole_option("degree", degree, 0, MAX_DEGREE) + 1)]
     if (precision := optional_precision(precision)) is None:
-        return elementwise(exact, leading_differences(_values(function, points).astype(object)))
+        return elementwise(exact, leading_differences(values_at(function, points)))
     p = check_prime(p)
     modulus = p**precision
-    return leading_differences(residues(_values(function, points, p), modulus), modulus).astype(object)
+    return leading_differences(residues(values_at(function, points, p), modulus), modulus).astype(object)
 
 
 def leading_differences(values: Array, modulus: int | None = None) -> Array:
@@ -53,35 +126,6 @@ def leading_differences(values: Array, modulus: int | None = None) -> Array:
     return table
 
 
-@dataclass(frozen=True, eq=False)
-class MahlerSeries:
-    """The function ``sum_k coef[k] * binom(z, k)`` of the interleaved inputs z. Call it on rows of inputs."""
-
-    coef: Array
-    p: int
-    n_inputs: int
-    precision: int | None  # Values are residues modulo p**precision; None means exact.
-
-    @property
-    def degree(self) -> int:
-        """The paper's K."""
-        return len(self.coef) - 1
-
-    def __call__(self, X: Any) -> Array:
-        points = rows_of_points(X, self.p)
-        if points.shape[1] != self.n_inputs:
-            raise ValueError(f"X must have {self.n_inputs} inputs in each row, got shape {points.shape}")
-        return series_values(points, self.coef[None], self.degree, self.p, self.precision)[:, 0]
-
-
-@dataclass(frozen=True, eq=False)
-class MahlerApproximation(MahlerSeries):
-    """A truncated series, whose error was at most ``error`` at each of ``samples`` random points."""
-
-    error: Fraction
-    samples: int
-
-
 def rows_of_points(X: Any, p: int) -> Array:
     """Return X as an exact matrix over Z_p; a plain list is one input at several points."""
     points = integral_array(X, p, "X")
@@ -90,59 +134,7 @@ def rows_of_points(X: Any, p: int) -> Array:
     return points.reshape(len(points), -1)
 
 
-def mahler_approximation(
-    function: Callable[..., Any],
-    n_inputs: int,
-    p: int,
-    epsilon: Any,
-    *,
-    samples: int = 1000,
-    max_degree: int = MAX_DEGREE,
-    random_state: int | None = 0,
-) -> MahlerApproximation:
-    """Approximate a continuous function from Z_p**n to Z_p with an error below epsilon (Theorem 3).
-
-    The function is called with n integers, none negative. Its series in the interleaved input is computed
-    to twice the length each time, until the second half of the weights is below epsilon and so is the error
-    at ``samples`` random points. That is evidence, not proof: no finite sample can certify a function.
-
-    >>> series = mahler_approximation(lambda a, b: a ^ b, 2, 2, "1/4")
-    >>> series.degree, series.error, series([[5, 3], [-1, 2]])
-    (32, Fraction(1, 8), array([6, 5], dtype=object))
-    """
-    p = check_prime(p)
-    count = whole_option("n_inputs", n_inputs, 1, MAX_COLUMNS)
-    samples = whole_option("samples", samples, 1, MAX_ROWS)
-    most = whole_option("max_degree", max_degree, 0, MAX_DEGREE) + 1
-    if (bound := exact_option("epsilon", epsilon)) <= 0:
-        raise ValueError(f"epsilon must be above 0, got {number_text(bound)}")
-    precision = optional_precision(max(digit_count(bound.denominator // bound.numerator, p), 1)) or 1
-    modulus, draw = p**precision, random.Random(random_state).randrange
-    reach = p ** (precision + digit_count(most, p) + _SPARE_DIGITS)
-    points = [[draw(reach) for _ in range(count)] for _ in range(samples)]
-    expected = residues(_values(function, points, p), modulus)
-
-    known = np.zeros(0, np.int64)
-    while True:
-        more = np.arange(len(known), min(max(2 * len(known), 16), most))
-        values = _values(function, deinterleave(more, p, count).tolist(), p)
-        known = np.concatenate([known, residues(values, modulus)])
-        weights = leading_differences(known, modulus)
-        weights = weights[: np.flatnonzero(weights).max(initial=0) + 1].astype(object)
-        if 2 * len(weights) > len(known) and len(known) < most:
-            continue
-        series = MahlerApproximation(weights, p, count, precision, cost(precision, p), samples)
-        level = int(valuations(difference(expected, series(points)), p).min())
-        if level == INFINITE:
-            return series
-        if len(known) == most:
-            raise ValueError(
-                f"at degree {most - 1:,} the error is still {p}**-{level} at a sampled point; ask for a "
-                "larger epsilon, and check that the function is continuous on Z_p"
-            )
-
-
-def _values(function: Callable[..., Any], points: Iterable[list[int]], p: int | None = None) -> Array:
+def values_at(function: Callable[..., Any], points: Iterable[list[int]], p: int | None = None) -> Array:
     """Call the function at each point. With p, its values must lie in Z_p."""
     values: list[Exact] = []
     for point in points:
@@ -152,7 +144,6 @@ def _values(function: Callable[..., Any], points: Iterable[list[int]], p: int | 
             if p is not None and value.denominator % p == 0:
                 raise ValueError(f"{number_text(value)} is not in Z_{p}")
         except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"the function's value at ({', '.join(map(number_text, point))}): {error}"
-            ) from None
+            place = ", ".join(map(number_text, point))
+            raise ValueError(f"the function's value at ({place}): {error}") from None
     return narrowed(objects(values))

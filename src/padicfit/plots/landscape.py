@@ -19,7 +19,7 @@ from padicfit.arithmetic.arrays import (
     objects,
     over_common_denominator,
 )
-from padicfit.arithmetic.display import approximate_text, short_text
+from padicfit.arithmetic.display import approximate_text, logarithm, short_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import (
     INFINITE,
@@ -63,9 +63,29 @@ def plot_landscape(
     time_limit: float | None = 60,
     ax: Any = None,
 ) -> Any:
-    """Fit a line to one feature, and draw the summed loss by slope and intercept. Returns the axes.
+    """Fit a line to one feature, and draw the summed loss by slope and intercept.
 
     The optimal lines are ringed. The window is the ball around them in which the loss has structure.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples,) or (n_samples, 1)
+    y : array-like of shape (n_samples,)
+    p : int
+        The prime.
+    base, sample_weight, time_limit
+        As for ``PadicLinearRegression``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> plot_landscape([0, 1, 1, 1, 1], [0, 0, 1, 2, 3], p=2).get_title("left")
+    '4 optimal lines, with 2-adic loss 5/2'
     """
     X = X if len(np.shape(X)) > 1 else exact_array(X, "X").reshape(-1, 1)
     if np.shape(X)[1] != 1:
@@ -131,11 +151,13 @@ def log_losses(problem: Problem, slopes: Sequence[Exact], intercepts: Axis) -> A
     """
     p, rows = problem.p, len(problem.target)
     weights = (
-        np.zeros(rows) if problem.weights is None else np.array(list(map(_log, problem.weights.tolist())))
+        np.zeros(rows)
+        if problem.weights is None
+        else np.array(list(map(logarithm, problem.weights.tolist())))
     )
     table, bottom = over_common_denominator(np.column_stack([problem.design[:, 0], problem.target]))
     values, scale = over_common_denominator(objects([*slopes, *intercepts.values]))
-    shift, step = scalar_valuation(bottom * scale, p), _log(problem.base)
+    shift, step = scalar_valuation(bottom * scale, p), logarithm(problem.base)
     modulus = p ** max(shift + intercepts.level + intercepts.digits, 0)
     x, y = table[:, 0], narrowed(table[:, 1].astype(object) * scale)
     constants = narrowed(values[len(slopes) :].astype(object) * bottom)
@@ -157,17 +179,13 @@ def log_losses(problem: Problem, slopes: Sequence[Exact], intercepts: Axis) -> A
     return heights
 
 
-def _log(x: Exact) -> float:
-    return math.log(x.numerator) - math.log(x.denominator) if x else -math.inf
-
-
 def _log_costs(levels: Array, shift: int, step: float) -> Array:
     return np.where(levels == INFINITE, -np.inf, (shift - levels) * step)
 
 
 def _paint(ax: Any, heights: Array, least: Fraction) -> None:
     """Colour by the logarithm of the loss. An optimum far below the rest is left off the scale."""
-    floor = _log(least) / math.log(10)
+    floor = logarithm(least) / math.log(10)
     others = heights[heights > floor + 1e-9]
     low, high = (others.min(), others.max()) if len(others) else (floor + 1, floor + 1)
     low = max(floor, low - max(high - low, 0.4) / 4)

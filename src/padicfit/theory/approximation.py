@@ -57,8 +57,9 @@ def approximate(
 
     Parameters
     ----------
-    polynomial : str, sequence of numbers, or Polynomial
-        P, as text such as ``"x^3 - x/2"`` or as its coefficients from the constant up.
+    polynomial : str, sequence of numbers, or a polynomial
+        P, as text such as ``"x^3 - x/2"``, as its coefficients from the constant up, or as a ``Polynomial``
+        or one of NumPy's, SymPy's or FLINT's.
     degree : int
         The largest degree of an approximation.
     p : int
@@ -107,6 +108,18 @@ def check_residual(polynomial: Any, degree: int | None = None) -> ResidualCheck:
 
     A residual has at least ``degree + 1`` distinct rational roots (Theorem 4). So if its own degree is
     ``degree + 1``, which is the default, no root is multiple (Corollary 5) or irrational (Corollary 6).
+
+    Parameters
+    ----------
+    polynomial : str, sequence of numbers, or a polynomial
+        As for ``approximate``.
+    degree : int, optional
+        The largest degree of an approximation.
+
+    Returns
+    -------
+    ResidualCheck
+        It has ``possible`` and ``reason``, and is true if the polynomial passes.
 
     Examples
     --------

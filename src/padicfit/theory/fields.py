@@ -1,13 +1,14 @@
 """Regression over any ultrametric field (the linear paper, Remark 2), and one such field: Q(t) by degree."""
 
-import math
-import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
 from flint import fmpq_poly
 
 from padicfit.arithmetic.exact import exact
@@ -15,6 +16,7 @@ from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost
 from padicfit.base.inputs import check_weights
 from padicfit.solver.enumeration import enumerate_optima
+from padicfit.solver.runtime.watch import Watch
 from padicfit.theory.polynomials import Polynomial
 
 
@@ -26,6 +28,32 @@ class FieldFit(NamedTuple):
     loss: Fraction
     optimal: bool
     optima: list[tuple[tuple[Any, ...], Any]]
+
+
+@dataclass(slots=True)
+class _Element:
+    """An element of the user's field, with the truth value and the hash that enumeration needs."""
+
+    value: Any
+    zero: Any
+
+    def __add__(self, other: "_Element") -> "_Element":
+        return _Element(self.value + other.value, self.zero)
+
+    def __sub__(self, other: "_Element") -> "_Element":
+        return _Element(self.value - other.value, self.zero)
+
+    def __mul__(self, other: "_Element") -> "_Element":
+        return _Element(self.value * other.value, self.zero)
+
+    def __truediv__(self, other: "_Element") -> "_Element":
+        return _Element(self.value / other.value, self.zero)
+
+    def __bool__(self) -> bool:
+        return bool(self.value != self.zero)
+
+    def __hash__(self) -> int:
+        return hash(self.value) if isinstance(self.value, Hashable) else 0
 
 
 def rational(value: Any) -> Fraction:
@@ -50,14 +78,14 @@ def fit_ultrametric(
 
     Parameters
     ----------
-    X : sequence of rows
-    y : sequence
+    X : sequence or frame of shape (n_samples, n_features)
+    y : sequence of shape (n_samples,)
     valuation : callable
         Gives an integer for a nonzero element, with ``v(ab) = v(a) + v(b)`` and
         ``v(a + b) >= min(v(a), v(b))``. The proof of optimality rests on these two laws.
     field : callable, default: exact rationals
-        Makes an element of each cell, and of 0 and 1. Elements need exact ``+ - * /`` and ``==``, and only
-        zero may be false.
+        Makes an element of each cell, and of 0 and 1. Elements need exact ``+ - * /`` and ``==``. A field
+        that is seen to round, as ``float`` does, is refused.
     base : rational above 1, default=2
     fit_intercept, sample_weight, time_limit
         As for ``PadicLinearRegression``.
@@ -65,8 +93,9 @@ def fit_ultrametric(
     Returns
     -------
     FieldFit
-        With dependent columns there are infinitely many optima. ``optima`` then lists those that give the
-        dependent columns the coefficient zero.
+        It has ``coef`` (a tuple of n_features elements), ``intercept``, ``loss``, ``optimal`` and ``optima``.
+        With dependent columns there are infinitely many optima, and those that give the dependent columns
+        the coefficient zero are listed.
 
     Examples
     --------
@@ -75,17 +104,16 @@ def fit_ultrametric(
     >>> fit.coef, fit.intercept, fit.loss
     ((RationalFunction('t'),), RationalFunction('0'), Fraction(1, 1))
     """
-    base, zero = check_base(base, 2), field(0)
-    deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
-    rows = _rows(X, y, field, [field(1)] * bool(fit_intercept))
+    base, zero, watch = check_base(base, 2), field(0), Watch(time_limit)
+    rows = _rows(X, y, field, bool(fit_intercept))
     weights = check_weights(sample_weight, len(rows))
     weighed = zip(rows, [1] * len(rows) if weights is None else weights.tolist(), strict=True)
     kept_rows, kept_weights = zip(*((row, weight) for row, weight in weighed if weight), strict=True)
     has_model = False
 
     def size(residual: Any) -> Fraction:
-        if not isinstance(level := valuation(residual), Integral):
-            raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual}")
+        if not isinstance(level := valuation(residual.value), Integral):
+            raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual.value}")
         return cost(int(level), base)
 
     def improved(*_: Any) -> None:
@@ -93,24 +121,46 @@ def fit_ultrametric(
         has_model = True
 
     def stopped() -> bool:
-        return has_model and time.monotonic() > deadline
+        return has_model and watch.expired()
 
     loss, best, finished = enumerate_optima(
-        kept_rows, kept_weights, size, zero, stopped=stopped, on_improvement=improved
+        kept_rows, kept_weights, size, _Element(zero, zero), stopped=stopped, on_improvement=improved
     )
     if not (proven := finished or not loss):
         warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)
-    optima = [(coef[:-1], coef[-1]) if fit_intercept else (coef, zero) for coef in best]
+    models = (tuple(c.value for c in coef) for coef in best)
+    optima = [(coef[:-1], coef[-1]) if fit_intercept else (coef, zero) for coef in models]
     return FieldFit(*optima[0], Fraction(loss), proven, optima)
 
 
-def _rows(X: Any, y: Any, field: Callable[[Any], Any], ones: list[Any]) -> list[list[Any]]:
-    def element(cell: Any, place: str) -> Any:
+def _is_exact(value: Any, zero: Any, one: Any) -> bool:
+    """Try laws that hold in every field, and that rounding or a comparison of mere formulas breaks."""
+    with suppress(ArithmeticError), np.errstate(all="ignore"):
+        huge = one + one + one
+        for _ in range(10):
+            huge = huge * huge
+        divisor = one if huge + one == zero else huge + one
+        part = value / divisor
+        keeps_digits = part * divisor == value and (part + huge) - huge == part
+        return bool(keeps_digits and (value + one) * (value - one) == value * value - one)
+    return False
+
+
+def _rows(X: Any, y: Any, field: Callable[[Any], Any], intercept: bool) -> list[list[_Element]]:
+    zero, one = field(0), field(1)
+
+    def element(cell: Any, place: str) -> _Element:
         try:
-            return field(cell)
+            value = field(cell)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{place}: {error}") from None
+        if not _is_exact(value, zero, one):
+            raise ValueError(
+                f"{place}: the field's arithmetic or its == is not exact, so it can prove nothing"
+            )
+        return _Element(value, zero)
 
+    ones = [element(1, "the intercept")] * intercept
     table = list(zip(*(X[name] for name in X.columns), strict=True) if hasattr(X, "columns") else X)
     if not table or len(table) != len(y):
         raise ValueError(f"X and y must have the same number of rows, above 0; got {len(table)} and {len(y)}")
@@ -128,9 +178,17 @@ def _rows(X: Any, y: Any, field: Callable[[Any], Any], ones: list[Any]) -> list[
 class RationalFunction:
     """An element of the field Q(t): a quotient of polynomials, kept in lowest terms.
 
-    Each part is text in one letter, a list of coefficients from the constant up, or a number. Whatever the
-    letter, it stands for t.
+    Parameters
+    ----------
+    numerator, denominator : a number, or anything that ``Polynomial`` takes
+        Whatever their letter, it stands for t. The denominator is 1 by default.
 
+    Attributes
+    ----------
+    numerator, denominator : Polynomial
+
+    Examples
+    --------
     >>> RationalFunction("t^2 - 1", "2t + 2") + 1
     RationalFunction('1/2*t + 1/2')
     """
@@ -212,9 +270,19 @@ def _element(value: Any) -> RationalFunction:
 def degree_valuation(residual: Any) -> int:
     """Return minus the degree of a nonzero rational function, so that it costs ``base**degree``.
 
+    Parameters
+    ----------
+    residual : RationalFunction, or anything that makes one
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
     >>> degree_valuation("t^2 + 1"), degree_valuation(RationalFunction(1, "t"))
     (-2, 1)
     """
     if not (value := _element(residual)):
         raise ValueError("zero has no degree")
-    return value._bottom.degree() - value._top.degree()
+    return value.denominator.degree - value.numerator.degree

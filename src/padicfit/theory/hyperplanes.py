@@ -32,10 +32,13 @@ def descend(
 
     Parameters
     ----------
-    X, y, p, fit_intercept, sample_weight
+    X : array-like or frame of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    coef : array-like of shape (n_features,)
+    intercept : exact number, default=0
+        These two are the model to start from.
+    p, fit_intercept, sample_weight
         As for ``PadicLinearRegression``. Rows of weight zero are ignored.
-    coef, intercept
-        The model to start from.
 
     Returns
     -------
@@ -66,6 +69,17 @@ def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
     integers. A prime above every denominator, and above Hadamard's bound on the minors, divides neither,
     so every wrong row costs exactly 1. Smaller primes often serve too. With weights, read "the greatest
     weight" for "the most rows".
+
+    Parameters
+    ----------
+    X : array-like or frame of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    fit_intercept : bool, default=True
+
+    Returns
+    -------
+    int
+        The prime q.
 
     Examples
     --------

@@ -1,16 +1,28 @@
 """Polynomials over Q in one variable, and their rational roots."""
 
+import sys
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 import gmpy2
+import numpy as np
 from flint import fmpq, fmpq_poly, fmpz_poly, nmod_poly
 
-from padicfit.arithmetic.arrays import exact_array
-from padicfit.arithmetic.exact import Exact, exact_option, number_text, ratio
+from padicfit.arithmetic.arrays import exact_array, objects
+from padicfit.arithmetic.exact import Exact, exact_option, number_text, quoted, ratio
 from padicfit.arithmetic.primes import prime_above
 from padicfit.limits import MAX_DEGREE, check_limit
 from padicfit.theory.polynomial_text import parse_polynomial
+
+_TO_POWERS: dict[type, Any] = {
+    np.polynomial.Polynomial: list,
+    np.polynomial.Chebyshev: np.polynomial.chebyshev.cheb2poly,
+    np.polynomial.Hermite: np.polynomial.hermite.herm2poly,
+    np.polynomial.HermiteE: np.polynomial.hermite_e.herme2poly,
+    np.polynomial.Laguerre: np.polynomial.laguerre.lag2poly,
+    np.polynomial.Legendre: np.polynomial.legendre.leg2poly,
+}
 
 
 class Polynomial:
@@ -18,34 +30,28 @@ class Polynomial:
 
     Parameters
     ----------
-    source : str, sequence of numbers, or Polynomial
-        Text such as ``"(x - 1)^2 + x/2"``, or the coefficients from the constant up.
+    source : str, sequence of numbers, or a polynomial
+        Text such as ``"(x - 1)^2 + x/2"``, which is parsed and never run; the coefficients from the constant
+        up; or a polynomial of NumPy's, SymPy's or FLINT's.
     variable : str, optional
         The letter that it is written with. The default is the text's own letter, or x.
+
+    Attributes
+    ----------
+    coef : tuple of degree + 1 int or Fraction
+        The coefficients from the constant up.
+    degree : int
+        It is -1 for the zero polynomial.
 
     Examples
     --------
     >>> cubic = Polynomial("(2x - 1)(x + 3)^2")
     >>> cubic, cubic.coef, cubic(1)
     (Polynomial('2*x^3 + 11*x^2 + 12*x - 9'), (-9, 12, 11, 2), 16)
-    >>> cubic.rational_roots()
-    {-3: 2, Fraction(1, 2): 1}
     """
 
     def __init__(self, source: Any, variable: str | None = None) -> None:
-        letter = None
-        if isinstance(source, str):
-            self.flint, letter = parse_polynomial(source)
-        elif isinstance(source, Polynomial):
-            self.flint, letter = source.flint, source.variable
-        elif isinstance(source, fmpq_poly):
-            self.flint = source
-        else:
-            coef = exact_array(source, "the coefficients")
-            if coef.ndim > 1:
-                raise ValueError(f"the coefficients must be one list, got shape {coef.shape}")
-            check_limit("the degree of the polynomial", coef.size - 1, MAX_DEGREE)
-            self.flint = fmpq_poly([as_flint(c) for c in coef.ravel().tolist()])
+        self.flint, letter = _read(source)
         self.variable: str = variable or letter or "x"
 
     @property
@@ -59,13 +65,25 @@ class Polynomial:
         return self.flint.degree()
 
     def rational_roots(self) -> dict[Exact, int]:
-        """Return each rational root with its multiplicity, in rising order."""
+        """Find every rational root.
+
+        Returns
+        -------
+        dict of int or Fraction to int
+            Each root, in rising order, with its multiplicity.
+
+        Examples
+        --------
+        >>> Polynomial("(2x - 1)(x + 3)^2 (x^2 - 2)").rational_roots()
+        {-3: 2, Fraction(1, 2): 1}
+        """
         if not self.flint:
             raise ValueError("every number is a root of the zero polynomial")
         _, factors = self.flint.numer().factor_squarefree()
         return dict(sorted((root, times) for factor, times in factors for root in _simple_roots(factor)))
 
     def __call__(self, x: Any) -> Exact:
+        """Return the exact value at one number."""
         value = self.flint(as_flint(exact_option("x", x)))
         return ratio(value.p, value.q)
 
@@ -93,6 +111,40 @@ class Polynomial:
 def as_flint(x: Exact) -> fmpq:
     """Return an exact number as FLINT's."""
     return fmpq(x.numerator, x.denominator)
+
+
+def _read(source: Any) -> tuple[fmpq_poly, str | None]:
+    """Return a polynomial in any accepted form as FLINT's, with the name of its variable if it has one."""
+    if isinstance(source, str):
+        return parse_polynomial(source)
+    if isinstance(source, Polynomial):
+        return source.flint, source.variable
+    if isinstance(source, fmpq_poly | fmpz_poly):
+        return fmpq_poly(source), None
+    if isinstance(source, np.poly1d):
+        return _of_coefficients(source.coeffs[::-1]), source.variable
+    if type(source) in _TO_POWERS:  # NumPy's own conversion would pass through floats.
+        series = objects([*map(Fraction, exact_array(source.coef, "the coefficients").tolist())])
+        a, b, c, d = map(as_flint, exact_array([*source.domain, *source.window], "the domain").tolist())
+        mapped = fmpq_poly([-a, 1]) * (d - c) / (b - a) + c
+        return _of_coefficients(_TO_POWERS[type(source)](series))(mapped), source.symbol
+    if (sympy := sys.modules.get("sympy")) and isinstance(source, sympy.Expr | sympy.Poly):
+        symbols = source.free_symbols or [sympy.Symbol("x")]
+        found = source if source.is_Poly and source.gen.is_Symbol else source.as_expr().as_poly(*symbols)
+        if found is None or len(found.gens) > 1 or not (found.domain.is_ZZ or found.domain.is_QQ):
+            raise ValueError(f"{quoted(str(source))} is not a polynomial in one variable over the rationals")
+        return _of_coefficients(found.all_coeffs()[::-1]), str(found.gen)
+    if callable(source):
+        raise ValueError(f"this {type(source).__name__} is not a polynomial over the rationals")
+    return _of_coefficients(source), None
+
+
+def _of_coefficients(values: Any) -> fmpq_poly:
+    coef = exact_array(values, "the coefficients")
+    if coef.ndim > 1:
+        raise ValueError(f"the coefficients must be one list, got shape {coef.shape}")
+    check_limit("the degree of the polynomial", coef.size - 1, MAX_DEGREE)
+    return fmpq_poly([as_flint(c) for c in coef.ravel().tolist()])
 
 
 def _simple_roots(squarefree: fmpz_poly) -> Iterator[Exact]:

@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, is_sparse, objects
+from padicfit.arithmetic.display import logarithm
 from padicfit.arithmetic.exact import Exact, exact_option
-from padicfit.arithmetic.valuation import valuations
+from padicfit.arithmetic.valuation import residues, valuations
 from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.local.line_draw import choose, draw_step
 from padicfit.solver.local.line_search import image, line_roots, residuals_of, stepped
@@ -62,15 +63,10 @@ def log_schedule(beta: Any) -> list[float]:
         number = value if isinstance(value, float | np.floating) else exact_option("beta", value)
         if not 0 <= number < math.inf:
             raise ValueError(f"beta must be finite and not negative, got {value!r}")
-        logs.append(_log(number))
+        logs.append(logarithm(number))
     if not logs:
         raise ValueError("beta must hold at least one number")
     return logs if several else logs * DEFAULT_STEPS
-
-
-def _log(value: Any) -> float:
-    top, bottom = value.as_integer_ratio()
-    return math.log(top) - math.log(bottom) if top else -math.inf
 
 
 class _Walker:
@@ -86,18 +82,18 @@ class _Walker:
         self.state = objects([self.rng.randrange(self.modulus) for _ in range(width)])
         self.residuals = residuals_of(problem, self.state.tolist())
         self.steps_taken, self.lower_bound = 0, Fraction(0)
-        self.space: _Space | None = None
+        self.space: StateSpace | None = None
         if width < 23 and self.modulus**width * rows <= SMALL_SPACE:
-            self.space = _Space(problem, self.modulus)
-            self.lower_bound = self.space.least
+            self.space = StateSpace(problem)
+            self.lower_bound = self.space.losses[0]
 
     def default_schedule(self) -> list[float]:
         """Raise beta geometrically, from 1 to where the last digit of the lightest row is frozen."""
-        smallest_gain = _log(
+        smallest_gain = logarithm(
             Fraction(self.lightest) / self.total_weight * (1 - 1 / Fraction(self.problem.base))
         )
         entropy = math.log(20 + math.log(self.problem.p) * len(self.state))
-        last = entropy - smallest_gain + (self.precision - 1) * _log(self.problem.base)
+        last = entropy - smallest_gain + (self.precision - 1) * logarithm(self.problem.base)
         return np.linspace(0, last, DEFAULT_STEPS).tolist()
 
     def loss(self) -> Fraction:
@@ -109,7 +105,7 @@ class _Walker:
             self.state = self.space.draw(log_beta, self.rng)
             self.residuals = residuals_of(self.problem, self.state.tolist())
             return
-        levels = np.arange(self.precision) * _log(self.problem.base)
+        levels = np.arange(self.precision) * logarithm(self.problem.base)
         heat = np.exp(np.minimum(log_beta - levels, _LOG_HOTTEST))
         for moved, direction, rows, slopes in self._lines():
             if self.watch.expired():
@@ -126,7 +122,7 @@ class _Walker:
         if not len(roots.entries):
             return self.rng.randrange(self.modulus)
         points = sorted_points(roots.values, problem.p, self.precision - roots.levels)
-        weights = self.shares[rows[roots.entries]] * np.exp(-roots.levels * _log(problem.base))
+        weights = self.shares[rows[roots.entries]] * np.exp(-roots.levels * logarithm(problem.base))
         return draw_step(points, np.bincount(points.position, weights), heat, problem.p, self.rng)
 
     def _lines(self) -> Iterator[tuple[Any, Any, Array, Array]]:
@@ -157,26 +153,36 @@ class _Walker:
                 yield j, 1, everything, self.columns[:, j]
 
 
-class _Space:
-    """Every state of a small space, with its exact loss."""
+class StateSpace:
+    """Every state of a small space, grouped by exact loss."""
 
-    def __init__(self, problem: Problem, modulus: int) -> None:
-        self.shape = (modulus,) * problem.design.shape[1]
-        states = np.indices(self.shape).reshape(len(self.shape), -1)
-        levels = valuations((problem.target[:, None] - problem.design @ states) % modulus, problem.p)
-        weights, denominator = whole_weights(problem.weights, len(levels))
+    def __init__(self, problem: Problem) -> None:
+        modulus, (rows, width) = problem.modulus or 0, problem.design.shape
+        self.shape = (modulus,) * width
+        states = np.indices(self.shape).reshape(width, -1)
+        weights, denominator = whole_weights(problem.weights, rows)
         prices, unit = whole_costs(list(range(problem.precision or 0)), problem.base)
-        fits_words = max(prices) * sum(weights.tolist()) < 2**63
+        fits_words = max(prices) * (total := sum(weights.tolist())) < 2**63
         price_of = np.array([*prices, 0], np.int64 if fits_words else object)
-        losses = weights.astype(price_of.dtype) @ price_of[np.minimum(levels, len(prices))]
+        price_of = price_of[np.minimum(valuations(np.arange(modulus), problem.p), len(prices))]
+        losses, step = np.zeros(states.shape[1], price_of.dtype), max(2**20 // states.shape[1], 1)
+        for block in (slice(start, start + step) for start in range(0, rows, step)):
+            errors = residues(problem.target[block, None] - problem.design[block] @ states, modulus)
+            losses += weights[block].astype(losses.dtype) @ price_of[errors]
         distinct, kind, self.counts = np.unique(losses, return_inverse=True, return_counts=True)
         self.order, self.starts = np.argsort(kind, kind="stable"), np.cumsum(self.counts) - self.counts
-        self.least = int(distinct[0]) * unit / denominator
-        scale = _log(unit / sum(weights.tolist()))
-        self.log_excess = np.array([_log(excess) + scale for excess in (distinct - distinct[0]).tolist()])
+        self.losses = [loss * unit / denominator for loss in distinct.tolist()]
+        self.total_weight = Fraction(total, denominator)
+        # Of each mean loss over the least.
+        self.log_excess = np.array([logarithm(x) for x in (distinct - distinct[0]).tolist()])
+        self.log_excess += logarithm(unit / total)
+
+    def log_masses(self, log_beta: float) -> Array:
+        """Return for each loss the logarithm of the sum of ``exp(-beta (L - least L))`` over its states."""
+        return np.log(self.counts) - np.exp(np.minimum(log_beta + self.log_excess, _LOG_HOTTEST))
 
     def draw(self, log_beta: float, rng: random.Random) -> Array:
         """Draw a loss by its total mass, and then one of its states."""
-        kind = choose(np.log(self.counts) - np.exp(np.minimum(log_beta + self.log_excess, _LOG_HOTTEST)), rng)
+        kind = choose(self.log_masses(log_beta), rng)
         index = self.order[self.starts[kind] + rng.randrange(self.counts[kind])]
         return objects([int(c) for c in np.unravel_index(index, self.shape)])
