@@ -324,3 +324,11 @@ def test_a_blank_among_numbers():
     assert Path("out.csv").read_text().split()[3:] == [",4,,,", "3,,7,,", "4,9,9,yes,0"]
     outcome = run("predict", "m.json", "gaps.csv")
     assert outcome.out.split()[3] == ",4," and "no prediction: 1" in outcome.err
+
+
+def test_a_fit_at_finite_precision_says_what_is_known():
+    write("evens.csv", "xy", *((25 * x, Fraction(25 * x, 3) + Fraction(2, 7)) for x in range(6)))
+    arguments = ("evens.csv", "-t", "y", "-p", 5, "--precision", 8)
+    found = fitted(*arguments)
+    assert (found["precision"], found["coef_precision"], found["intercept_precision"]) == (8, {"x": 6}, 8)
+    assert "O(5^6)" in found["equation"] and "2/7 (mod 5^8)" in output("fit", *arguments)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gmpy2 import mpq, mpz
 
+from padicfit.arithmetic.expansions import parse_expansion
 from padicfit.limits import MAX_DIGITS, MAX_EXPONENT, check_limit
 
 Exact = int | Fraction
@@ -87,7 +88,7 @@ def ratio(numerator: Any, denominator: Any) -> Exact:
 
 
 def parse_number(text: str) -> Exact:
-    """Read an integer, a ratio or a decimal, of any length up to the stated limits."""
+    """Read an integer, a ratio, a decimal or a p-adic expansion, of any length up to the stated limits."""
     integer: Any = int
     if len(text) > SHORT_NUMERAL:
         check_limit("the length of a number", len(text), MAX_DIGITS)
@@ -96,6 +97,8 @@ def parse_number(text: str) -> Exact:
         return integer(text)
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     if not (match := _NUMERAL.fullmatch(text)):
+        if (total := parse_expansion(text)) is not None:
+            return ratio(total.numerator, total.denominator)
         raise ValueError(f"{quoted(text)} is not a number" if text else "the value is empty")
     top, bottom, whole, decimals, exponent = match.groups("")
     if top:

@@ -19,6 +19,7 @@ from padicfit.arithmetic.arrays import (
     ratios,
 )
 from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.arithmetic.expansions import needing
 from padicfit.arithmetic.primes import check_base, check_prime
 
 INFINITE = 2**62  # Stands for the valuation of 0 in arrays of words.
@@ -45,7 +46,8 @@ def valuation(x: Any, p: int) -> Any:
     (2, -2, inf)
     """
     p = check_prime(p)
-    found = valuations(exact_array(x), p)
+    with needing(p, digits=1):
+        found = valuations(exact_array(x), p)
     return np.where(found == INFINITE, math.inf, found.astype(object))[()]
 
 
@@ -76,7 +78,8 @@ def norm(x: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
     array([Fraction(1, 4), Fraction(1, 2)], dtype=object)
     """
     p = check_prime(p)
-    levels = valuations(exact_array(x), p)
+    with needing(p, digits=1):
+        levels = valuations(exact_array(x), p)
     return costs(levels if axis is None else levels.min(axis, initial=INFINITE), check_base(base, p))[()]
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
+from padicfit.arithmetic.expansions import needed_by
 
 # For each kind of model: the module that has its ``MODEL``, and the public name of its estimator.
 KINDS = {
@@ -54,7 +55,8 @@ def option_values(options: Options) -> dict[str, Any]:
 
 def fit_model(options: Options, *data: Any, **changes: Any) -> Any:
     """Fit the model that some options describe, with any changes to them, and return the frozen fit."""
-    return model_of(options.kind).function(*data, **option_values(options) | changes)
+    with needed_by(options):
+        return model_of(options.kind).function(*data, **option_values(options) | changes)
 
 
 def thread_count(n_jobs: Any) -> int:

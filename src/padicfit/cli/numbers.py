@@ -11,6 +11,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed
 from padicfit.arithmetic.exact import quoted
+from padicfit.arithmetic.expansions import needed_by
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator
 from padicfit.arithmetic.valuation import difference, residues
 from padicfit.base.options import fit_model
@@ -35,9 +36,11 @@ def fit(
         omitted = [*omitted, f"rows with a blank cell: {len(table) - len(rows):,}"]
     if table.left_out:
         omitted = [f"lines above the header: {table.left_out:,}", *omitted]
-    X, y = rows.scaled(list(features)), rows.scaled(targets[0] if len(targets) == 1 else list(targets))
-    weights = None if args.weights is None else rows.numbers(args.weights)
     options = _options(args, len(targets))
+    X = _inputs(rows, features, options)
+    with needed_by(options):
+        y = rows.scaled(targets[0] if len(targets) == 1 else list(targets))
+    weights = None if args.weights is None else rows.numbers(args.weights)
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, X, y, weights).named(features, targets)
     model = replace(model, decimal_target=y.denominator > 1)
@@ -75,7 +78,7 @@ def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[
         [f"_{name}" for name in model.target_names or [f"y{j}" for j in range(count)]] if count > 1 else [""]
     )
     rows, values = table.take(filled), Scaled(np.empty((0, count), np.int64))
-    X = rows.scaled(list(features))
+    X = _inputs(rows, features, model.options)
     with naming_cells(rows, X=features):
         if len(rows):
             found = model.predict_scaled(X) if isinstance(model, LinearFit) else Scaled(model.predict(X))
@@ -89,14 +92,19 @@ def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[
     if targets is None:
         return added
     known = filled & ~_blank_rows(table, targets)
-    (y, predicted), denominator = over_one_denominator(
-        [table.take(known).scaled(list(targets)), values[known[filled]]]
-    )
+    with needed_by(model.options):
+        given = table.take(known).scaled(list(targets))
+    (y, predicted), denominator = over_one_denominator([given, values[known[filled]]])
     errors = Scaled(difference(y, predicted), denominator)
     if precision := getattr(model.options, "precision", None):
         errors = Scaled(residues(errors.exact(), model.options.p**precision))
     fits = spread(np.where((errors.numerators != 0).any(axis=1), "no", "yes"), known)
     return added | {"fits": fits} | columns("residual", errors, known)
+
+
+def _inputs(rows: Table, features: list[Any], options: Any) -> Scaled:
+    with needed_by(None if options.kind == "mahler" else options):  # Binomials read past the precision.
+        return rows.scaled(list(features))
 
 
 def _options(args: argparse.Namespace, targets: int) -> Any:

@@ -1,6 +1,6 @@
 """What ``padicfit fit`` prints about a fit on numbers: a summary, or the same facts as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -54,6 +54,11 @@ class Report:
         fields["residual_valuations"] = {"exact" if v == INFINITE else str(v): n for v, n in counts}
         if hasattr(model.options, "degree"):
             fields["degree"] = getattr(model, "degree_", model.options.degree)
+        if precision := getattr(model.options, "precision", None):
+            fields |= {"precision": precision, "equation": model.equation(targets)}
+        if hasattr(model, "coef_precision_"):
+            fields["coef_precision"] = self._by_term(model.coef_precision_, int)
+            fields["intercept_precision"] = int(model.intercept_precision_)
         if self.optima is not None:
             fields["optima"] = [self._coefficients(*optimum) for optimum in self.optima]
             fields["optima_complete"] = self.optima_complete
@@ -67,8 +72,12 @@ class Report:
         """Return the summary."""
         model = self.model
         lines = self._equations(model) if isinstance(model, CoefficientFit) else _rule_lines(model)
-        if any("O(" in line for line in lines):
+        if any(", norm " in line for line in lines):
             lines.append("(long coefficients are shown by leading digits and norm; --json has them whole)")
+        if (
+            known := getattr(model, "known_digits", None)
+        ) is not None and known.min() < model.options.precision:
+            lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
         facts = [("loss", f"{loss_text(model.loss_)}, {proof_text(model.certificate)}")]
         facts += [("prime", str(model.options.p)), ("rows", f"{len(self.X):,}")]
         if hasattr(model, "validation_losses_"):
@@ -89,10 +98,12 @@ class Report:
         return lines
 
     def _coefficients(self, coef: Array, intercept: Exact) -> dict[str, Any]:
+        return {"coef": self._by_term(coef, number_text), "intercept": number_text(intercept)}
+
+    def _by_term(self, values: Array, write: Callable[[Any], Any]) -> dict[str, Any]:
         terms = self.model.term_names()
-        named = [dict(zip(terms, map(number_text, row), strict=True)) for row in np.atleast_2d(coef)]
-        by_target = named[0] if coef.ndim == 1 else dict(zip(self.model.target_names, named, strict=True))
-        return {"coef": by_target, "intercept": number_text(intercept)}
+        named = [dict(zip(terms, map(write, row), strict=True)) for row in np.atleast_2d(values)]
+        return named[0] if values.ndim == 1 else dict(zip(self.model.target_names, named, strict=True))
 
     def _equations(self, model: Any) -> list[str]:
         return [
@@ -149,7 +160,10 @@ class Report:
         lines = [f"{count} in all:" if self.optima_complete else f"{count} ({self.optima_note}):"]
         for coef, intercept in optima:
             lines += [
-                f"  {line}" for line in self._equations(replace(self.model, coef_=coef, intercept_=intercept))
+                f"  {line}"
+                for line in self._equations(
+                    replace(self.model, coef_=coef, intercept_=intercept, problem=None)
+                )
             ]
         return lines
 

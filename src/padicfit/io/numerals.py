@@ -22,6 +22,7 @@ _THIN = "'’\xa0\u202f\u2009"  # These group digits, and are never a decimal ma
 _THIN_GROUPS = rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?"
 _NUMERIC = re.compile(
     r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
+    r"|(?:[-\d/*^]++ \+ )*+(?:(?:\d+\*)?\d+\^-?\d+|(?:\d+\*)?\d+|O\([-\d^]+\))"  # A p-adic expansion.
 )
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d|\d\d? [a-zA-Z]{3}")
 _MISSING = re.compile(r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)")

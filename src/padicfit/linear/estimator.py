@@ -61,6 +61,9 @@ class PadicLinearRegression(LinearOptions, CoefficientRegressor):
         0 when the fit is proven, and 1 when nothing is known. Above 1e-9, ``fit`` warns.
     residual_valuations_ : object array of shape (n_samples,)
         The valuation of each training row's residual, which is ``math.inf`` where it is fitted exactly.
+    coef_precision_ : int array of shape (n_features,)
+        With a ``precision``, how many digits of each coefficient the rows fix.
+    intercept_precision_ : int
     support_ : array of int
         The rows that are fitted exactly.
     rank_ : int or None
