@@ -198,7 +198,7 @@ def read_column(cells: Sequence[Any], given: Any = None, column: str = "y") -> L
     if given in ("codes", "outline") and len(texts) < len(keys):
         raise ValueError(f"{column} holds tuples of names, so it cannot be read as codes")
     if given in ("codes", "outline") or (given is None and texts == keys and are_codes(sorted(set(texts)))):
-        nodes, ends = _nodes_of_code_labels(texts, given and given == "outline")
+        nodes, ends = _nodes_of_code_labels(texts, None if given is None else given == "outline")
         separator = SPACED
     else:
         separator = separator_for(keys, given)

@@ -238,8 +238,8 @@ def _usual_columns(table: Table) -> Columns:
         codes = [column for column in holding if holding[column] == "codes"]
     if len(paths) == 1 and (is_narrow or table.has("path") or id):
         if is_narrow and not id:
-            others = (column for column in holding if column != paths[0])
-            id = next((column for column in others if len(set(table.text(column))) == len(table)), None)
+            unique = [column for column in holding if len(set(table.text(column))) == len(table)]
+            id = next((column for column in unique if column != paths[0]), None)
         return Columns(id, None, paths[0])
     if len(codes) == 1 and (is_narrow or holding[codes[0]] == "codes"):
         others = [column for column in holding if column != codes[0]]
