@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import njit, types
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -41,6 +42,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     try:
         dispatcher: Any = njit(cache=True, **options)(function)
         dispatcher._cache._cache_file._source_stamp = _stamp(function.__module__)
+        dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
     except (RuntimeError, OSError):  # There is no folder for a cache, or no source to check it against.
         dispatcher = njit(**options)(function)
     dispatcher.compile = partial(_compile, dispatcher)
@@ -68,11 +70,17 @@ def _compile(dispatcher: Any, signature: Any) -> Any:
         compiling = pool.submit(_compile, dispatcher, signature)
         pool.shutdown(wait=False)
         return compiling.result()
-    try:
-        return type(dispatcher).compile(dispatcher, signature)
-    except (EOFError, pickle.UnpicklingError):  # A file of the cache is truncated.
-        dispatcher._cache.flush()
-        return type(dispatcher).compile(dispatcher, signature)
+    return type(dispatcher).compile(dispatcher, signature)
+
+
+def _load(files: Any, signature: Any, context: Any) -> Any:
+    """Load a kernel, or return None. Numba would first spend 0.3 s on what only compiling needs."""
+    rtsys.initialize(context)
+    with files._guard_against_spurious_io_errors():
+        try:
+            return files._load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):  # A file is truncated.
+            files.flush()
 
 
 @instruction
