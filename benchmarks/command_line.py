@@ -20,7 +20,8 @@ print(LinearRegression().fit(table[["a", "b"]], table["y"]).coef_)
 """
 PARSERS = {
     "pyarrow": "import pyarrow as pa, pyarrow.compute, pyarrow.csv as csv; "
-    "csv.read_csv(sys.argv[1], convert_options=csv.ConvertOptions(column_types=dict.fromkeys('aby', pa.string())))",
+    "texts = csv.ConvertOptions(column_types=dict.fromkeys('aby', pa.string())); "
+    "csv.read_csv(sys.argv[1], convert_options=texts)",
     "polars": "import polars; polars.read_csv(sys.argv[1], infer_schema=False)",
     "DuckDB": "import duckdb; duckdb.read_csv(sys.argv[1], all_varchar=True).fetchnumpy()",
 }

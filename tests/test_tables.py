@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
@@ -48,6 +49,8 @@ SAVED = {
     "grouped": CLEAN.replace("3000", "3\u202f000").replace(
         "4052555153018976267", '"4,052,555,153,018,976,267"'
     ),
+    "wide digits": CLEAN.replace("2.5", "２．５"),
+    "Markdown fence": f"```csv\n{CLEAN}```\n",
     "minus sign": CLEAN.replace("-", "−"),
 }
 
@@ -147,6 +150,7 @@ def test_a_point_is_ambiguous_where_commas_may_be_decimal(content):
         ('x,y\n1,2\n"3,4\n5,6\n', "line 3: a quotation mark"),
         ("x,y\n1,2\n\0", "line 3: a NUL byte"),
         (b"x,y\n1,\x81\n", "t.csv, line 2: the text is not UTF-8"),
+        (b"\xd0\xcf\x11\xe0junk", "an old xls workbook"),
         (b"PK\3\4junk", "cannot be read as an xlsx workbook"),
         (b"PAR1junk\0\0\0\0PAR1", "cannot be read as a Parquet file"),
     ],
@@ -170,7 +174,7 @@ def test_text_is_kept():
     assert found.text("id") == ["007", "-0", "+1", "8"]
     assert found.text("word") == ["NA", "null", "two\nlines, too", "nan"]
     assert found.lines.tolist() == [2, 3, 4, 6]
-    assert table("a,b\n007,1\n").text("a") == ["007"]
+    assert table("a,b\n007,1\nb\xa0c,2").text("a") == ["007", "b c"]
 
 
 @pytest.mark.parametrize(
@@ -239,7 +243,7 @@ def test_a_whole_column_is_read_or_refused_as_its_cells_are(cells):
         with pytest.raises(ValueError, match=r"t\.csv, line"):
             found.numbers("x")
     else:
-        assume(all(len(cell) < 17 or repr(float(cell)) != cell for cell in cells))
+        assume(all(len(cell) < 17 or "." not in cell for cell in cells))
         assert found.numbers("x").tolist() == expected
 
 
@@ -251,6 +255,7 @@ def test_a_whole_column_is_read_or_refused_as_its_cells_are(cells):
     )
 )
 def test_columns_of_decimals_and_fractions(cells):
+    cells = [cell + "0" * ("." in cell and len(cell) > 16) for cell in cells]  # No float prints so.
     found = table("x\n" + "\n".join(cells)).numbers("x").tolist()
     assert found == list(map(Fraction, cells))
     assert all(type(value) is (int if value.denominator == 1 else Fraction) for value in found)
@@ -340,8 +345,8 @@ def test_formulas_and_long_integers_stay_text_in_a_workbook(tmp_path):
 
 
 def test_formulas_stay_text_in_csv(capsys):
-    write_table(None, ["a"], [["=SUM(A1)", "-1+2", "-1-2", -3, None]])
-    assert capsys.readouterr().out.split() == ["a", "'=SUM(A1)", "'-1+2", "'-1-2", "-3", '""']
+    write_table(None, ["a"], [["=SUM(A1)", "-1+2", "-1-2", " =1", -3, None]])
+    assert capsys.readouterr().out.splitlines() == ["a", "'=SUM(A1)", "'-1+2", "'-1-2", "' =1", "-3", '""']
 
 
 def test_text_cannot_steer_a_terminal(capsys, monkeypatch):
@@ -358,7 +363,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_a_printed_float_is_refused_but_a_long_decimal_is_exact():
+@pytest.mark.parametrize(
+    "cell", ["0.30000000000000004", "99.98999999999999", "0.10000000000000001", "1.000000000000000056e-01"]
+)
+def test_a_printed_float_is_refused_but_a_long_decimal_is_exact(cell):
     with pytest.raises(ValueError, match=r"line 3.*probably been rounded"):
-        table(b"x,y\n1,0.5\n2,0.30000000000000004\n").numbers("y")
-    assert table(b"x,y\n2,0.300000000000000040\n").numbers("y").tolist() == [Fraction("0.30000000000000004")]
+        table(f"x,y\n1,0.5\n2,{cell}\n").numbers("y")
+    assert table("y\n" + re.sub("(?=e)|$", "0", cell, count=1)).numbers("y").tolist() == [Fraction(cell)]

@@ -127,7 +127,7 @@ def of_arrow_decimals(column: Any) -> Scaled:
         raise ValueError("not a column of decimals")
     places = max(column.type.scale, 0)
     digits = column.cast(pa.decimal128(38, places)).view(pa.decimal128(38, 0))
-    return Scaled(np.from_dlpack(digits.cast(pa.int64())), 10**places)
+    return Scaled(np.from_dlpack(digits.cast(pa.int64())).copy(), 10**places)
 
 
 def _holds_decimals(values: Any) -> bool:

@@ -14,9 +14,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.io.arrow import TEXT, Texts, distinct, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
-_ERROR_VALUE = (
-    r"#(?:N/A|N/D|NV|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"  # Of a formula that failed.
-)
+_ERROR_VALUE = r"#(?:N/A|N/D|NV|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"  # A formula failed.
 _SAMPLE_ROWS = 500
 _SHEET_LIMIT = 10**15  # A spreadsheet keeps 15 digits.
 
@@ -42,6 +40,8 @@ class Column:
     def text(self) -> Texts:
         """Each value as text."""
         kind = self.values.type
+        if pa.types.is_dictionary(kind):
+            return Column(self.values.dictionary_decode()).text
         if kind in (TEXT, pa.string()) or (self.holds_numbers and kind not in (pa.bool_(), pa.float16())):
             text = self.values.cast(TEXT)
             if text.null_count or pa.types.is_floating(kind):
@@ -59,9 +59,9 @@ class Column:
 
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
-        """The different ``cells``, and the position of each row's among them. Each is trimmed only once."""
+        """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
         encoded = self.text.dictionary_encode()
-        labels, position = distinct(Column(encoded.dictionary).cells)
+        labels, position = distinct(pc.replace_substring(Column(encoded.dictionary).cells, "\xa0", " "))
         return labels, position[to_numpy(encoded.indices)]
 
     @cached_property
@@ -124,4 +124,6 @@ def _value_text(value: Any) -> str:
     """Write a value that is neither text nor a machine number. A list is a path."""
     if isinstance(value, list):
         return " > ".join(name.replace(">", r"\>") for name in map(_value_text, value) if name)
+    if isinstance(value, bytes):  # Some programs store text so.
+        return value.decode(errors="backslashreplace")
     return "" if value is None or value != value else str(value)

@@ -33,7 +33,7 @@ MAX_ROW_BYTES = 2**24  # Arrow reads blocks of this size, and a row must fit in 
 
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
 _SAMPLE_BYTES = 1 << 16
-_KEPT_AS_TEXT = r"'+[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from running the cell as a formula.
+_KEPT_AS_TEXT = r"'+ *[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from running the cell as a formula.
 
 
 def read_delimited(
@@ -47,6 +47,8 @@ def read_delimited(
         )
     if len(text) > MAX_ROWS:
         check_limit(f"the number of lines in {source}", text.count(b"\n") - 1, MAX_ROWS)
+    if text.startswith(b"```"):  # The table was copied with its Markdown fence.
+        text = re.sub(rb"(?m)^```.*", b"", text)
     if declared := re.match(rb'"?sep=(.)"?\n', text):  # Excel's own convention.
         separator, text = separator or declared[1].decode(), text[declared.end() - 1 :]
     sample = _sample(text, separator or SEPARATORS, source)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from padicfit.io.arrow import Texts, distinct, from_numpy, joined, matches, rewr
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
-Place = Callable[[int], str]  # Names the cell at a position, for a message.
+Place = Callable[[Any], str]  # Names the cell at a position, for a message.
 
 _THIN = "'’\xa0\u202f\u2009"  # These group digits, and are never a decimal mark.
 _THIN_GROUPS = rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?"
@@ -24,14 +25,13 @@ _NUMERIC = re.compile(
     r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
     r"|(?:[-\d/*^]++ \+ )*+(?:(?:\d+\*)?\d+\^-?\d+|(?:\d+\*)?\d+|O\([-\d^]+\))"  # A p-adic expansion.
 )
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d|\d\d? [a-zA-Z]{3}")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d")
 _MISSING = re.compile(r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)")
 _WRITTEN_WITH = {
     mark: rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
     for mark, group in (".,", ",.")
 }
 _FLOAT = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_LONG_DECIMAL = r"-?[0-9]{1,17}\.[0-9]{1,21}(?:e-[0-9]{2,3})?"
 _FLOAT_DIGITS = 15
 
 
@@ -41,8 +41,8 @@ def looks_numeric(cell: str) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    """Tell a cell that starts like ``2024-05-17`` or ``17.5.24``."""
-    return _DATE.fullmatch(cell.split("T")[0]) is not None
+    """Tell a cell such as ``2024-05-17`` or ``17.5.24``."""
+    return _DATE.fullmatch(cell) is not None
 
 
 def is_missing(cell: str) -> bool:
@@ -68,7 +68,7 @@ def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual:
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
     if (text := joined(cells)).translate(None, b"0123456789-.,/"):
-        cells = rewritten(cells, r".*[^-0-9.,/].*", _plain)
+        text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*", _plain))
     if b"," not in text and b"." not in text:
         return cells
     mark = mark or _shown_mark(cells, place, point_is_usual)
@@ -95,7 +95,7 @@ def parse_exact(numerals: Texts, place: Place) -> Scaled:
     if lengths.max(initial=0) <= 20 and not text.translate(None, b"0123456789-."):
         with suppress(ValueError):  # Some cell is no number, or is too large for a word.
             if b"." not in text:
-                return Scaled(to_numpy(numerals.cast(pa.int64())))
+                return Scaled(to_numpy(numerals.cast(pa.int64())).copy())
             points = to_numpy(pc.find_substring(numerals, "."))
             places = int((lengths - points).max(initial=1, where=points >= 0)) - 1
             if places + lengths.max() <= 38:
@@ -129,17 +129,18 @@ def _not_a_number(cells: Texts, place: Place, wrong: Array, reason: str) -> Valu
 
 
 def _is_printed_float(numeral: str) -> bool:
-    """Tell a decimal of over 15 digits that is the shortest form of some float, such as 0.1 + 0.2."""
+    """Tell a decimal of over 15 digits that is how programs print some float, such as 0.1 + 0.2."""
     digits = numeral.split("e")[0].replace(".", "").strip("-0")
-    is_long = len(digits) > _FLOAT_DIGITS and re.fullmatch(_LONG_DECIMAL, numeral) is not None
-    return is_long and repr(float(numeral)) == numeral
+    if len(digits) <= _FLOAT_DIGITS or "." not in numeral or not re.fullmatch(_FLOAT, numeral):
+        return False
+    return any(format(float(numeral), form) == numeral for form in ("", ".16g", ".17g", ".18e"))
 
 
 def _plain(cell: str) -> str:
     """Undo what keeps a number as text in a spreadsheet, unambiguous grouping, and wide digits."""
     if match := re.fullmatch(r"""'(.*)|="(.*)\"""", cell):
         cell = match[1] or match[2] or cell
-    cell = re.sub("[０-９－＋／]", lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).replace(
+    cell = re.sub("[０-９－＋／．，]", lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).replace(
         "−", "-"
     )
     if re.fullmatch(_THIN_GROUPS, cell):

@@ -162,7 +162,7 @@ class Table:
         """Return the chosen cells of a column as plain numerals, and a function that names their places."""
 
         def place(k: int) -> str:
-            return self.place(np.flatnonzero(chosen)[k], column)
+            return self.place(int(np.flatnonzero(chosen)[k]), column)
 
         cells = self.columns[self.find(column)].cells
         cells = cells if chosen.all() else cells.filter(from_numpy(chosen))
@@ -254,6 +254,8 @@ def parse_table(
         grid = read_workbook(data, source, wanted, header, sheet)
         line_word, point_is_usual = "row", False
     else:
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
+            raise ValueError(f"{source} is an old xls workbook, or has a password; save it as plain xlsx")
         if encoding or b"\r" in data or not data.isascii():  # Otherwise decoding would change nothing.
             data = decode_text(data, source, encoding).encode()
         grid, separator = read_delimited(data, source, wanted, header, separator)

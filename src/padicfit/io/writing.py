@@ -29,12 +29,12 @@ from padicfit.arithmetic.arrays import (
 )
 from padicfit.arithmetic.exact import number_text
 from padicfit.arithmetic.scaled import Scaled
-from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, matches, rewritten, to_numpy
+from padicfit.io.arrow import from_numpy, from_texts, joined, matches, rewritten, to_numpy
 from padicfit.io.column import Column
 from padicfit.io.text import Source, import_extra, printable, replacing
 
-_FORMULA = r"'*[=+\-@\t\r].+"
-_SIGNED_NUMBER = r"[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)?"
+_FORMULA = r"'* *[=+\-@\t\r].+"
+_SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
 _SHORT_INTEGER = r"0|-?[1-9][0-9]{0,10}"  # A spreadsheet shows these in full.
 _PLAIN_NUMERAL = r" *(?:|0|-?[1-9][0-9]{0,17}|-?(?:0|[1-9][0-9]{0,17})\.[0-9]{1,18}) *"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
@@ -95,13 +95,11 @@ def _as_column(column: Any) -> Column:
     if array.dtype.kind in "iufb":
         return Column(from_numpy(array, array == array))
     cells = array.tolist()
-    if set(map(type, cells)) <= {str}:
-        return Column(from_texts(cells))
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds and all(issubclass(kind, float) for kind in kinds):
+    kinds = set(map(type, cells))
+    if kinds - {type(None)} in ({float}, {np.float64}):
         return _as_column(array.astype(float))
-    is_text = all(issubclass(kind, str) for kind in kinds)
-    return Column(from_texts(list(map(_cell_text, cells))), typed=is_text)
+    is_text = all(issubclass(kind, str | None) for kind in kinds)
+    return Column(from_texts(cells if kinds <= {str} else list(map(_cell_text, cells))), typed=is_text)
 
 
 def _cell_text(cell: Any) -> str:
@@ -130,9 +128,10 @@ def _typed(column: Column) -> Any:
         return column.values
     text = column.text
     if column.sheet_cells is not None and not matches(text, "0[0-9].*").any():  # 0101 is a label.
-        with suppress(ValueError, TypeError, OverflowError):
-            if (values := pa.array([cell.value for cell in column.sheet_cells])).type != pa.string():
-                return values
+        kinds = {type(cell.value) for cell in column.sheet_cells} - {type(None)}
+        if str not in kinds and (len(kinds) == 1 or kinds == {int, float}):
+            with suppress(ValueError, OverflowError):  # An integer is too long.
+                return pa.array([cell.value for cell in column.sheet_cells])
     kind = pa.string()
     if not column.typed and matches(text, _PLAIN_NUMERAL).all():
         text = column.cells
@@ -159,7 +158,7 @@ def _delimited(
         return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
     # No other cell can change, so labels and negative numbers need no call.
-    changing = rf"""|.*[\x{{{ord(separator):x}}}"\pC\p{{Zl}}\p{{Zp}}].*|['=+@].+|-.*[^0-9.].*"""
+    changing = rf"""|.*[\x{{{ord(separator):x}}}"\pC\p{{Zl}}\p{{Zp}}].*|['=+@ ].+|-.*[^0-9.].*"""
     yield (separator.join(map(field, names)) + "\n").encode()
     between, end, nothing = from_texts([separator, "\n", ""])
     for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
@@ -184,9 +183,8 @@ def _write_workbook(stream: IO[bytes], names: Sequence[str], columns: list[Colum
         return made
 
     def text_cell(text: str) -> Any:
-        return (
-            cell(_NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text), "s", "@") if text else None
-        )
+        escaped = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+        return cell(escaped, "s", "@") if text else None
 
     def value_cell(typed: bool, value: Any, text: str) -> Any:
         if isinstance(value, bool | date | time | timedelta) and not getattr(value, "tzinfo", None):
