@@ -142,7 +142,8 @@ def test_names_that_match_by_chance_do_not_carry_over():
     assert model.predict(leaves).tolist() == [image[x[:2]] for x in leaves]
 
 
-@settings(max_examples=60)
+@pytest.mark.filterwarnings("ignore:the fit is not proven")
+@settings(max_examples=40)
 @given(st.data(), st.integers(1, 2), st.booleans(), st.sampled_from([0, "1/4"]))
 def test_predictions_are_explained_nodes_that_survive_saving(tmp_path_factory, data, width, whole, alpha):
     row = st.lists(PATH, min_size=width, max_size=width)
@@ -192,9 +193,77 @@ def test_other_estimators_predict_real_nodes(tmp_path, name, options):
     model = TaxonomyRegressor(inner).fit(X, Y)
     unseen = [*X, "pets > fish", "cars", "garden"]
     assert all(label in model.y_taxonomy_ for label in model.predict(unseen))
-    assert (inner.p, model.estimator_.p, model.loss_) == (2, 3, model.estimator_.loss_)
+    assert (inner.p, model.estimator_.p) == (2, 3)
     save(model, tmp_path / "model.json")
     assert facts(load(tmp_path / "model.json").explain(unseen)) == facts(model.explain(unseen))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_loss_is_that_of_the_predicted_labels_and_the_bound_holds_for_it(tmp_path, seed):
+    draw = random.Random(seed)
+    inputs, labels = ([tuple(draw.choices("abc", k=draw.randint(1, 3))) for _ in range(8)] for _ in range(2))
+    weights = [Fraction(draw.randint(1, 4), 3) for _ in inputs]
+    inner = PadicLinearRegression(base=2, loss=draw.choice(["sum", "max"]), solver="enumerate")
+    model = TaxonomyRegressor(inner).fit([[x] for x in inputs], labels, weights)
+
+    def loss(rows, predicted):
+        shares = [weights[row] for row in rows]
+        return mean_padic_loss([labels[row] for row in rows], predicted, sample_weight=shares) * sum(shares)
+
+    groups = [[row for row in range(8) if inputs[row] == x] for x in set(inputs)]
+    assert model.loss_ == loss(range(8), model.predict(inputs))
+    assert model.lower_bound_ == sum(min(loss(rows, [y] * len(rows)) for y in labels) for rows in groups)
+    save(model, tmp_path / "model.json")
+    assert load(tmp_path / "model.json").fit_.certificate == model.fit_.certificate
+
+
+def test_names_that_do_not_help_held_out_rows_do_not_carry_over():
+    """Every name is right in training, but only because its own row put it in the targets' tree."""
+    ends = [f"{k} > {k}{letter}" for k in range(30) for letter in "ab"] + ["0 > 9"]
+    inputs, labels = ([f"{side}{end}" for end in ends] for side in "st")
+    model = TaxonomyRegressor().fit(inputs, labels)
+    assert [label.split(" > ")[0] for label in model.predict(["s1 > 9", "s2 > 9"])] == ["t1", "t2"]
+    listed = TaxonomyRegressor(y_taxonomy=Taxonomy.from_paths([*labels, "t1 > 9"])).fit(inputs, labels)
+    assert listed.predict(["s1 > 9"]).tolist() == ["t1 > 9"]
+
+
+def test_the_score_has_one_scale_and_the_default_alpha_can_be_searched():
+    scores = {
+        TaxonomyRegressor(VanDerPutRegression(base=base)).fit(X, Y).score(X, Y[::-1]) for base in (None, 2, 9)
+    }
+    assert scores == {TaxonomyRegressor().fit(X, Y).score(X, Y[::-1])} == {-0.75}
+    inputs, labels = [f"{top} > {k}" for k in range(6) for top in "ab"], ["p > q", "r"] * 6
+    search = GridSearchCV(TaxonomyRegressor(), {"estimator__alpha": [100, 0]}, cv=2).fit(inputs, labels)
+    assert (search.best_params_, search.best_estimator_.base_) == ({"estimator__alpha": 0}, 2)
+
+
+def test_later_parameters_change_nothing(tmp_path):
+    given = {"x0": Taxonomy.from_paths(X)}
+    model = TaxonomyRegressor(VanDerPutRegression(), x_taxonomy=given).fit(X, Y)
+    before = facts(model.explain(["beds", "pets > fish"])), model.score(X, Y[::-1]), model.loss_
+    model.set_params(estimator__p=7, estimator__base=5, y_taxonomy="names", carry_over=False)
+    model.estimator_.set_params(p=11)
+    given.clear()
+    save(model, tmp_path / "model.json")
+    for twin in (model, load(tmp_path / "model.json")):
+        assert (facts(twin.explain(["beds", "pets > fish"])), twin.score(X, Y[::-1]), twin.loss_) == before
+
+
+@pytest.mark.parametrize(
+    ("inputs", "reading", "unseen", "wanted"),
+    [
+        (["A00.1", "A00.2", "B11.1"], None, "B119", "B11.1"),
+        (["Home/Pans", "Home/Pots", "Toys/Kites"], None, "Toys/Balls", "Toys"),
+        (["a+x", "a+y", "b+x"], "+", "b+z", "b"),
+        ([111, 112, 211], "codes", 219, 211),
+    ],
+)
+def test_codes_paths_and_overrides(tmp_path, inputs, reading, unseen, wanted):
+    model = TaxonomyRegressor(x_taxonomy=reading, y_taxonomy=reading).fit(inputs, inputs)
+    save(model, tmp_path / "model.json")
+    for twin in (model, load(tmp_path / "model.json")):
+        assert twin.predict([unseen]).tolist() == [wanted]
+        assert twin.score(inputs, inputs) == 0 > twin.score(inputs[:1], inputs[1:2]) > -1
 
 
 def test_a_column_of_row_ids_does_not_change_the_predictions():

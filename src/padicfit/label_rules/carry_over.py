@@ -1,8 +1,8 @@
 """Learn where the names on an input's path turn up again on its target's path.
 
 Each input node with training rows has an *anchor*: the target node where those rows go. A name is carried
-over to its *namesake*, the target node of that name nearest the anchor of its parent. Whether to do so is
-decided by the smallest input branch in which the training rows show it to be clearly right or clearly wrong.
+over to its *namesake*, the target node of that name nearest the anchor of its parent. That is proposed where
+the training rows' names lead to their targets, and done where it also lowered the loss of held-out rows.
 """
 
 import re
@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.taxonomy.tree import Taxonomy
+from padicfit.label_rules.rows import TrainingRows
+from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked, run_starts
 
+_CLEAR_GAIN = 1.7  # Standard errors by which a branch must gain, or lose, to decide. Three like rows do.
 _CLEAR_LEAD = 2  # Names by which right must lead wrong, or wrong right. One may match by chance.
 _IGNORED = re.compile(r"s\b|[^\w\n]|_")
 
@@ -33,14 +35,6 @@ def folded(names: Sequence[str]) -> list[str]:
     return [line or name for line, name in zip(lines.split("\n"), names, strict=False)]
 
 
-class Examples(NamedTuple):
-    """The training rows of one input column, as nodes."""
-
-    x: Array
-    y: Array
-    weight: Array  # Integers; rows of weight 0 are left out of everything.
-
-
 class Carried(NamedTuple):
     """For each input: the node that its names lead to, or ``NO_NODE``, and the evidence for going there."""
 
@@ -49,68 +43,87 @@ class Carried(NamedTuple):
     kind: Array
 
 
-NEAR, FAR, ANCHOR = range(3)  # A namesake beside the anchor, one elsewhere, or no namesake but the anchor.
+# A namesake beside the anchor, one elsewhere, or no namesake but the anchor.
+NEAR, FAR, ANCHOR = KINDS = range(3)
+_SAVED = ("anchors", "namesakes", "kinds")
 
 
 class NameIndex:
-    """The nodes of a taxonomy, sorted by a spelling of their names."""
+    """Some nodes of a taxonomy, sorted by a spelling of their names."""
 
-    def __init__(self, taxonomy: Taxonomy, spelling: Callable[[Sequence[str]], list[str]]) -> None:
-        self.taxonomy, self.spelling = taxonomy, spelling
+    def __init__(self, tree: Codebook, nodes: Array, spelling: Callable[[Sequence[str]], list[str]]) -> None:
+        self.tree, self.spelling, self.span = tree, spelling, len(tree) + 1
         self.numbers: dict[str, int] = {}
-        names = np.fromiter(
-            map(self.numbers.setdefault, spelling(taxonomy.names), range(len(taxonomy))), np.int64
-        )
-        self.span = len(taxonomy) + 1
-        self.by_node = np.sort(names * self.span + np.arange(len(taxonomy)))
-        keys = names * self.span + taxonomy.parents + 1
-        self.children = np.argsort(keys, kind="stable")
-        self.by_parent = keys[self.children]
+        spelt = spelling([tree.names[node] for node in nodes.tolist()])
+        starts = np.fromiter(map(self.numbers.setdefault, spelt, range(len(nodes))), np.int64) * self.span
+        self.by_node, keys = np.sort(starts + nodes), starts + tree.parents[nodes] + 1
+        order = np.argsort(keys, kind="stable")
+        self.children, self.by_parent = nodes[order], keys[order]
 
     def nearest(self, names: Sequence[str], anchors: Array) -> tuple[Array, Array]:
         """Climb from each anchor to the first node with namesakes under it.
 
         Return its only child of that name, or else its only such descendant; and its depth.
         """
-        tree, get = self.taxonomy, self.numbers.get
+        tree, get, count = self.tree, self.numbers.get, len(self.by_node)
         start = np.fromiter(map(get, self.spelling(names), repeat(-1)), np.int64) * self.span
         at = np.searchsorted(self.by_node, start + anchors, "right")
         depth = np.full(len(start), -1)
         for neighbour in (at - 1, at):
-            node = self.by_node[neighbour % len(tree)] - start
+            node = self.by_node[neighbour % count] - start
             named = np.flatnonzero((node >= 0) & (node < len(tree)))
             shared = np.minimum(tree.shared_depths(node[named], anchors[named]), tree.depths[node[named]] - 1)
             depth[named] = np.maximum(depth[named], shared)
         top = tree.ancestors(anchors, np.maximum(depth, 0))
         child, stop = (np.searchsorted(self.by_parent, start + top + k) for k in (1, 2))
         low, high = (np.searchsorted(self.by_node, start + edge) for edge in (top + 1, tree.ends[top]))
-        only = np.where(high - low == 1, self.by_node[low % len(tree)] - start, NO_NODE)
-        return np.where(stop - child == 1, self.children[child % len(tree)], only), depth
+        only = np.where(high - low == 1, self.by_node[low % count] - start, NO_NODE)
+        return np.where(stop - child == 1, self.children[child % count], only), depth
 
 
 class CarryOver:
     """What the training rows show of one input column's names."""
 
     def __init__(
-        self, source: Taxonomy, target: Taxonomy, rows: Examples, state: dict[str, Any] | None = None
+        self, rows: TrainingRows, column: int, state: Any = None, trial: Array | None = None
     ) -> None:
-        self.source, self.target, self.rows = source, target, rows
+        """Learn, or take back a state. A trial follows every name, but only to the target nodes given."""
+        self.rows, self.source, self.target, self.x = rows, rows.sources[column], rows.target, rows.x[column]
+        self._by_input, self._is_trial = rows.by_input[column], trial is not None
+        self._targets = np.arange(len(self.target)) if trial is None else trial
+        self.helps = np.ones((len(KINDS), len(self.source) + 1), bool)  # For each kind and input node.
         if state is None:
             self._learn()
             return
-        for name, (least, bound) in {
-            "anchors": (-1, len(target)),
-            "namesakes": (-1, len(target)),
-            "kinds": (0, 2),
-        }.items():
-            values = np.array(state[name], np.int64)
-            if values.shape != (len(source) + 1,) or values.min() < least or values.max() >= bound:
+        self.anchors, self.namesakes, self.kinds = (np.array(state[name], np.int64) for name in _SAVED)
+        for name, bounds in zip(_SAVED, [(-1, len(self.target))] * 2 + [(NEAR, ANCHOR)], strict=True):
+            values = getattr(self, name)
+            if values.shape != self.helps[0].shape or values.min() < bounds[0] or values.max() >= bounds[1]:
                 raise ValueError(f"its {name} do not match its taxonomies")
-            setattr(self, name, values)
+        self.helps.flat[state.get("unhelpful", [])] = False  # Version 1 held no rows out.
 
     def state(self) -> dict[str, Any]:
         """Return what was learnt, for each input node and then for no node."""
-        return {name: getattr(self, name).tolist() for name in ("anchors", "namesakes", "kinds")}
+        state = {name: getattr(self, name).tolist() for name in _SAVED}
+        return state | {"unhelpful": np.flatnonzero(~self.helps).tolist()}
+
+    @property
+    def proposes(self) -> bool:
+        """Whether the training rows' names lead to their targets in any branch."""
+        return bool(self._verdicts[1].any())
+
+    def judge(self, nodes: Array, kinds: Array, gains: Array) -> None:
+        """Record where carrying over helps, given the loss that it saved on held-out rows with these inputs.
+
+        The smallest branch with a clear gain or loss decides. Failing that, the whole column must gain by
+        one standard error. An anchor follows no name, and need only do no harm.
+        """
+        for kind in KINDS:
+            gain = np.bincount(nodes[kinds == kind], gains[kinds == kind], len(self.source))
+            total, squares = (self._under(np.arange(len(gain)), part) for part in (gain, gain**2))
+            clear = (total**2 >= _CLEAR_GAIN**2 * squares) & (squares > 0)
+            gained = total >= 0 if kind == ANCHOR else (total > 0) & (total**2 >= squares)
+            self.helps[kind] = gained[nearest_marked(self.source.parents, clear[:-1])]
 
     def carry(self, nodes: Array, tails: Sequence[Sequence[str]]) -> Carried:
         """Follow the names that come after each input's deepest node with training rows."""
@@ -123,11 +136,12 @@ class CarryOver:
             at = np.array(rows)
             namesake, kind = self._namesakes([tails[row][step] for row in rows], reached[at])
             branch, carries = (part[kind, nodes[at]] for part in self._verdicts)
-            goes = carries & (namesake != NO_NODE)
+            goes = (carries | self._is_trial) & (namesake != NO_NODE)
             at = at[goes]
             reached[at] = found.node[at] = namesake[goes]
             found.branch[at], found.kind[at] = branch[goes], kind[goes]
             step += 1
+        found.node[~self.helps[found.kind, nodes]] = NO_NODE
         return found
 
     def evidence(self, branch: int, kind: int) -> tuple[Array, Array]:
@@ -194,19 +208,18 @@ class CarryOver:
             node[again[nearer]], depth[again[nearer]] = loose[nearer], loose_depth[nearer]
         return node, np.where(depth >= own - 1, NEAR, FAR)
 
+    def _under(self, nodes: Array, values: Array) -> Array:
+        """Sum values, given at sorted input nodes, strictly under each node and then over all."""
+        running, tops = np.append(0, np.cumsum(values)), np.append(np.arange(len(self.source)), NO_NODE)
+        return running[nodes.searchsorted(self.source.ends)] - running[nodes.searchsorted(tops + 1)]
+
     @cached_property
     def _exact(self) -> NameIndex:
-        return NameIndex(self.target, list)
+        return NameIndex(self.target, self._targets, list)
 
     @cached_property
     def _loose(self) -> NameIndex:
-        return NameIndex(self.target, folded)
-
-    @cached_property
-    def _by_input(self) -> tuple[Array, Array]:
-        rows = np.flatnonzero(self.rows.weight)
-        rows = rows[np.argsort(self.rows.x[rows], kind="stable")]
-        return rows, self.rows.x[rows]
+        return NameIndex(self.target, self._targets, folded)
 
     @cached_property
     def _gathers(self) -> Array:
@@ -219,7 +232,7 @@ class CarryOver:
     @cached_property
     def _last_names(self) -> tuple[Array, Array]:
         """For each row: the last node on its path with a namesake, and whether its target lies there."""
-        tested = nearest_marked(self.source.parents, self.namesakes[:-1] != NO_NODE)[self.rows.x]
+        tested = nearest_marked(self.source.parents, self.namesakes[:-1] != NO_NODE)[self.x]
         return tested, (tested != NO_NODE) & self.target.within(self.rows.y, self.namesakes[tested])
 
     @cached_property
@@ -235,12 +248,10 @@ class CarryOver:
     def _verdicts(self) -> tuple[Array, Array]:
         """For each kind and input node: the branch that decides there, and whether names carry over."""
         deciders, verdicts = [], []
-        firsts = np.append(np.arange(len(self.source)), NO_NODE) + 1
         for rows, tested in self._tests:
             starts, weight = run_starts(tested), self.rows.weight[rows]
             balance = np.add.reduceat(np.where(self._last_names[1][rows], weight, -weight), starts)
-            votes, voters = np.append(0, np.cumsum(np.where(balance > 0, 1, -1))), tested[starts]
-            lead = votes[voters.searchsorted(self.source.ends)] - votes[voters.searchsorted(firsts)]
+            lead = self._under(tested[starts], np.where(balance > 0, 1, -1))
             deciders.append(nearest_marked(self.source.parents, abs(lead[:-1]) >= _CLEAR_LEAD))
             verdicts.append(lead[deciders[-1]] > 0)
         return np.stack(deciders), np.stack(verdicts)

@@ -1,52 +1,59 @@
 """Regression from hierarchies to hierarchies."""
 
-from typing import Any
+from typing import Any, Self
 
 from sklearn.utils import Tags
 
+from padicfit.arithmetic.arrays import Array
 from padicfit.base.estimator import Regressor
 from padicfit.base.model_file import estimator_of
 from padicfit.label_rules.fit import LabelRulesOptions
+from padicfit.label_rules.reasons import Explanation
+from padicfit.van_der_put.estimator import VanDerPutRegression
 
 
 class TaxonomyRegressor(LabelRulesOptions, Regressor):
-    """Predict a node of one taxonomy from nodes of others.
+    """Predict a node of one taxonomy from nodes of others, by exact rules.
 
-    A cell of X or y is a tuple of names, text such as ``"A > B"``, or the id or name of a node in a given
-    taxonomy. X is one column of labels, a list of rows, or a frame. Predictions are always real nodes, in
-    the form that y had. An unseen input is predicted from its nearest known ancestor.
+    A label is a code such as ``"A00.1"``, a path such as ``"A > B"`` or ``("A", "B")``, or the id or name of
+    a node in a given taxonomy. For free text, or for a confidence, see ``TaxonomyClassifier``.
 
     Parameters
     ----------
     estimator : a padicfit regressor, optional
-        Fitted to the codes. The default is ``VanDerPutRegression(base=2)``. Its p is raised to the smallest
-        prime that is safe for every column.
-    x_taxonomy : Taxonomy, or a list or dict with one for each column, optional
-        Without it, a column's taxonomy is made of the paths in it.
-    y_taxonomy : Taxonomy, optional
-        The whole target taxonomy, so that nodes that no training row has can be predicted too.
+        Fitted to the p-adic codes. The default is ``VanDerPutRegression(base=2)``, whose parameters can be
+        set and searched as ``estimator__alpha`` and so on. Its p is raised to suit every column.
+    x_taxonomy : Taxonomy or str, or a list or dict with one for each column, optional
+        Without a taxonomy, a column's tree is made from its labels. Text says how to read them:
+        ``"codes"``, ``"outline"``, ``"paths"``, ``"names"``, or a separator such as ``"/"``.
+    y_taxonomy : Taxonomy or str, optional
+        With the whole target taxonomy, nodes that no training row has can be predicted too.
     carry_over : bool, default=True
-        Learn where the names on an input's path turn up again on the target's, and follow them there.
+        Follow the names on an input's path to the same names in the target's tree, in the branches where
+        that lowers the loss of held-out training rows.
 
     Attributes
     ----------
-    estimator_ : the fitted model of codes
+    estimator_ : estimator
+        The fitted model of codes.
     p_ : int
     base_ : int or Fraction
+        The base of ``estimator_``.
     x_taxonomies_ : list of Taxonomy
     y_taxonomy_ : Taxonomy
-    loss_, lower_bound_, optimal_
-        Those of ``estimator_``.
+    loss_ : Fraction
+        The summed loss of ``predict`` on the training rows at ``base_``, plus the price of any rules.
+    lower_bound_ : Fraction
+        No list of rules has a smaller ``loss_``. Around any other estimator, no function of the inputs has.
+    optimal_ : bool
+        Whether the two are equal.
 
     Examples
     --------
     >>> X = ["pets > dog > beds", "pets > dog > toys", "pets > cat > toys", "garden > hoses"]
     >>> y = ["animals > dogs", "animals > dogs", "animals > cats", "outdoors"]
-    >>> model = TaxonomyRegressor().fit(X, y)
-    >>> model.predict(["pets > dog > leads"]).tolist()
+    >>> TaxonomyRegressor().fit(X, y).predict(["pets > dog > leads"]).tolist()
     ['animals > dogs']
-    >>> print(model.explain(["pets > dog > leads"])[0])
-    if x0 is in [pets > dog], then [animals > dogs]  (2 rows, 100% agree)
     """
 
     @property
@@ -54,14 +61,134 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """The fitted model of codes."""
         return estimator_of(self.fit_.estimator_)
 
-    def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Any]:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the mapping.
+
+        Parameters
+        ----------
+        X : labels of shape (n_samples,) or (n_samples, n_features)
+            A column, a list of rows, or a frame. In a list, a tuple of names is a path and a list is a row.
+        y : labels of shape (n_samples,), or names of shape (n_samples, n_ranks)
+        sample_weight : array-like of shape (n_samples,), optional
+            None may be negative. A row of weight 0 is ignored.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> TaxonomyRegressor().fit(["A01", "A01", "B07"], ["gut", "skin", "skin"]).loss_
+        Fraction(1, 1)
+        """
+        return self._fit(X, y, sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        """Predict a node for each row.
+
+        Parameters
+        ----------
+        X : labels of shape (n_samples,) or (n_samples, n_features)
+            An unseen label is predicted from its nearest known ancestor.
+
+        Returns
+        -------
+        object array of shape (n_samples,) or (n_samples, n_ranks)
+            Nodes of the target taxonomy, in the form that y had.
+
+        Examples
+        --------
+        >>> TaxonomyRegressor().fit(["A00.1", "B11.1"], ["gut", "skin"]).predict(["B11.9"])
+        array(['skin'], dtype=object)
+        """
+        return self._fitted().predict(X)
+
+    def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
+        """List a van der Put estimator's rules in labels, each before its exceptions.
+
+        Parameters
+        ----------
+        redundant : bool, default=False
+            Also list the branches that repeat the prediction around them.
+        limit : int, optional
+            List only so many: those with which most rows agree.
+
+        Returns
+        -------
+        list of Explanation
+            See ``explain``.
+
+        Examples
+        --------
+        >>> model = TaxonomyRegressor().fit(["tea > black", "tea > green", "lamp"], ["food", "food", "home"])
+        >>> print(*model.rules(), sep="\\n")
+        by default, [food]  (3 rows, 66% agree)
+        if x0 is [lamp], then [home]  (1 row)
+        """
         return self._fitted().rules(redundant=redundant, limit=limit)
 
-    def explain(self, X: Any) -> list[Any]:
+    def explain(self, X: Any) -> list[Explanation]:
+        """Say why each row is predicted as it is.
+
+        Parameters
+        ----------
+        X : labels of shape (n_samples,) or (n_samples, n_features)
+
+        Returns
+        -------
+        list of n_samples Explanation
+            Each has the ``prediction``; the ``rule`` in words; the positions of the training ``rows`` behind
+            it; their number, the ``support``; and their ``agreement``, the share for which it is right.
+
+        Examples
+        --------
+        >>> model = TaxonomyRegressor().fit(["tea > black", "tea > green", "lamp"], ["food", "food", "home"])
+        >>> print(model.explain(["tea > white"])[0])
+        if x0 is in [tea], then [food]  (2 rows, 100% agree)
+        """
         return self._fitted().explain(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
+
+        Parameters
+        ----------
+        X : labels of shape (n_samples,) or (n_samples, n_features)
+        y : labels of shape (n_samples,), or names of shape (n_samples, n_ranks)
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+            Minus the mean loss. A wrong label that shares k levels with the truth loses ``2**-k``.
+
+        Examples
+        --------
+        >>> TaxonomyRegressor().fit(["a"], ["tea > black"]).score(["a"], ["tea > green"])
+        -0.5
+        """
         return self._fitted().score(X, y, sample_weight)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of the default estimator among them. A fitted model does not change.
+
+        Parameters
+        ----------
+        **params
+            By name, with ``estimator__`` before those of the estimator.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> TaxonomyRegressor().set_params(estimator__alpha=1).estimator
+        VanDerPutRegression(alpha=1, base=2)
+        """
+        if params.get("estimator", self.estimator) is None and any("estimator__" in name for name in params):
+            params["estimator"] = VanDerPutRegression(base=2)
+        return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,39 +1,30 @@
 """Labels to labels: encode the hierarchies, fit a model of numbers, and decode to real nodes."""
 
 import warnings
-from collections.abc import Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from fractions import Fraction
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects
 from padicfit.arithmetic.exact import Exact, exact, number_text, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
-from padicfit.base.fit import Fit
-from padicfit.base.inputs import Features, check_flag, check_weights
+from padicfit.arithmetic.valuation import INFINITE, total_cost
+from padicfit.base.fit import CertifiedFit, saved_certificate
+from padicfit.base.inputs import Features, check_alpha, check_flag, check_weights
 from padicfit.base.options import Model, Options, fit_model, model_of, option_values
 from padicfit.base.scoring import as_score
-from padicfit.label_rules.carry_over import ANCHOR, CarryOver, Examples
-from padicfit.label_rules.reasons import Explanation, TrainingRows
-from padicfit.metrics import mean_padic_loss
-from padicfit.taxonomy.columns import Located, Style, input_columns, locate, nodes_of, target_column
+from padicfit.certificate import Certificate
+from padicfit.label_rules.carry_over import CarryOver
+from padicfit.label_rules.mapping import BALL, Decisions, Mapping, helpful_names
+from padicfit.label_rules.reasons import Explanation
+from padicfit.label_rules.rows import TrainingRows
+from padicfit.taxonomy.columns import Located, Style, input_columns, locate, read_column, target_column
 from padicfit.taxonomy.tree import Taxonomy
-from padicfit.trees.forest import NO_NODE, path_sums
+from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights
-from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
-
-_BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
-
-
-class _Decisions(NamedTuple):
-    """For each row: the predicted node, what decided it, and the ball or branch and the kind of rule."""
-
-    node: Array
-    source: Array
-    where: Array
-    kind: Array
+from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der_put
 
 
 @dataclass(eq=False, repr=False)
@@ -49,14 +40,15 @@ class LabelRulesOptions(Options):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LabelRulesFit(Fit):
-    """A model of codes, with the taxonomies and the training rows that decode and explain it."""
+class LabelRulesFit(CertifiedFit):
+    """A mapping of nodes, with the way in which labels are read and written."""
 
-    estimator_: Any
-    rows: TrainingRows
+    mapping: Mapping
     style: Style
-    fallback: int
-    carry_overs: list[CarryOver]
+
+    @property
+    def estimator_(self) -> Any:
+        return self.mapping.model
 
     @property
     def p_(self) -> int:
@@ -68,35 +60,19 @@ class LabelRulesFit(Fit):
 
     @property
     def x_taxonomies_(self) -> list[Taxonomy]:
-        return self.rows.sources
+        return list(map(Taxonomy, self.mapping.rows.sources))
 
     @property
     def y_taxonomy_(self) -> Taxonomy:
-        return self.rows.target
-
-    @property
-    def certificate(self) -> Any:
-        return self.estimator_.certificate
-
-    @property
-    def loss_(self) -> Fraction:
-        return self.certificate.loss
-
-    @property
-    def lower_bound_(self) -> Fraction:
-        return self.certificate.lower_bound
-
-    @property
-    def optimal_(self) -> bool:
-        return self.certificate.optimal
+        return Taxonomy(self.mapping.rows.target)
 
     def announce(self) -> None:
+        """Warn only if the search for the model of codes fell short, since no other gap can be closed."""
         self.estimator_.announce()
 
     def predict(self, X: Any) -> Array:
         """Return a node of the target taxonomy for each row, in the form that y had."""
-        nodes = self._decide(X).node
-        return self.style.write(self.y_taxonomy_, nodes)
+        return self.style.write(self.mapping.rows.target, self._decide(X).node)
 
     def explain(self, X: Any) -> list[Explanation]:
         """Return, for each row, its prediction, its rule, and the training rows behind that."""
@@ -107,182 +83,130 @@ class LabelRulesFit(Fit):
         """Return each different explanation once, and which of them each row has."""
         decisions = self._decide(X)
         firsts, position = _distinct([part - part.min() for part in decisions])
-        labels = self.style.write(self.y_taxonomy_, decisions.node[firsts]).tolist()
-        reasons = list(zip(*(part[firsts].tolist() for part in decisions[1:]), strict=True))
-        explained = {reason: self._reason(*reason) for reason in set(reasons)}
-        pairs = zip(reasons, labels, strict=True)
-        return [explained[reason]._replace(prediction=label) for reason, label in pairs], position
+        return self._explanations(Decisions(*(part[firsts] for part in decisions))), position
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
-        """List a van der Put model's rules in labels, as ``VanDerPutRegression.rules`` does."""
-        if not isinstance(self.estimator_, VanDerPutFit):
+        """List a van der Put model's rules in labels."""
+        if not isinstance(model := self.estimator_, VanDerPutFit):
             raise ValueError("only a van der Put model is a list of rules; see estimator_ for this one")
-        return [self._reason(_BALL, ball, 0) for ball in self.estimator_.listed_balls(redundant, limit)]
+        balls = np.array(model.listed_balls(redundant, limit), np.int64)
+        nodes = self.mapping.rows.target.nodes_of_codes(model.tree_.value[balls])
+        return self._explanations(Decisions(nodes, np.full(len(balls), BALL), balls, 0 * balls))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return minus the mean p-adic loss at the estimator's base, so that 0 is perfect."""
-        predicted = self.predict(X)
-        options = {"taxonomy": self.options.y_taxonomy, "base": self.base_, "sample_weight": sample_weight}
-        return as_score(mean_padic_loss(y, predicted, **options))
+        """Return minus the mean p-adic loss at base 2."""
+        predicted, target = self._decide(X).node, self.mapping.rows.target
+        truth = locate(
+            _labels(y, len(predicted))[0], target, "y", isinstance(self.options.y_taxonomy, Taxonomy)
+        )
+        right = truth.known & (truth.nodes == predicted)
+        levels = np.where(right, INFINITE, target.shared_depths(truth.nodes, predicted))
+        weights = whole_weights(check_weights(sample_weight, len(levels)), len(levels))[0]
+        return as_score(total_cost(levels, 2, weights) / int(weights.sum()))
 
     def state(self) -> dict[str, Any]:
-        rows = self.rows
-        taxonomies = zip(
+        rows, names = self.mapping.rows, self.mapping.carry_overs
+        parts = zip(
             _part_names(self.features),
             [*rows.sources, rows.target],
             _given(self.options, self.features),
             strict=True,
         )
-        own = {
-            name: taxonomy
-            for name, taxonomy, given in taxonomies
-            if given is None or given.names is not taxonomy.names
-        }
-        return own | {
-            "estimator": self.estimator_,
-            "style": self.style._asdict(),
-            "fallback": self.fallback,
-            "x": [nodes.tolist() for nodes in rows.x],
-            "y": rows.y.tolist(),
-            "weights": None if (rows.weight == 1).all() else list(map(number_text, rows.weight.tolist())),
-            "carry_over": [names.state() for names in self.carry_overs],
-        }
+        own = {name: codebook for name, codebook, given in parts if not isinstance(given, Taxonomy)}
+        return (
+            own
+            | super().state()
+            | {
+                "estimator": self.estimator_,
+                "style": self.style._asdict(),
+                "fallback": self.mapping.fallback,
+                "x": [nodes.tolist() for nodes in rows.x],
+                "y": rows.y.tolist(),
+                "weights": None if (rows.weight == 1).all() else list(map(number_text, rows.weight.tolist())),
+                "carry_over": [names[j].state() if j in names else None for j in range(len(rows.x))],
+            }
+        )
 
     @classmethod
     def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
         inner, features = state["estimator"], common["features"]
         given = zip(_part_names(features), _given(options, features), strict=True)
-        *sources, target = trees = [state.get(name, tree).with_prime(inner.options.p) for name, tree in given]
+        *sources, target = trees = [
+            state.get(name, tree).codebook.with_prime(inner.options.p) for name, tree in given
+        ]
         *x, y = nodes = [np.array(column, np.int64) for column in (*state["x"], state["y"])]
         for column, tree in zip(nodes, trees, strict=True):
             if column.shape != (len(y),) or column.min() < 0 or column.max() >= len(tree):
                 raise ValueError("its training rows are not nodes of its taxonomies")
-        listed = state["weights"] and narrowed(objects(list(map(exact, state["weights"]))))
-        rows = TrainingRows(sources, target, x, y, whole_weights(check_weights(listed, len(y)), len(y))[0])
+        weights = check_weights(
+            state["weights"] and narrowed(objects(list(map(exact, state["weights"])))), len(y)
+        )
+        rows = TrainingRows(sources, target, x, y, whole_weights(weights, len(y))[0])
         is_balls = isinstance(inner, VanDerPutFit)
         fallback = whole_option("the fallback", state["fallback"], -is_balls, len(target) - 1)
         if inner.n_features_in_ != len(x) or len(state["carry_over"]) not in (0, len(x)):
             raise ValueError("its parts differ in their number of inputs")
         if is_balls and not target.nodes_of_codes(inner.tree_.value).min() >= 0:
             raise ValueError("its rules lead to no nodes")
-        style, names = Style(**state["style"]).checked(), _carry_overs(rows, state["carry_over"])
-        fields = {
-            "estimator_": inner,
-            "rows": rows,
-            "style": style,
-            "fallback": fallback,
-            "carry_overs": names,
-        }
-        return cls(options=options, **common, **fields)
+        names = {j: CarryOver(rows, j, saved) for j, saved in enumerate(state["carry_over"]) if saved}
+        mapping, style = Mapping(rows, inner, fallback, names), Style(**state["style"]).checked()
+        certificate = saved_certificate(state) if state["version"] > 1 else _certificate(mapping, weights)
+        return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
-    def _decide(self, X: Any) -> _Decisions:
-        columns, rows = self._columns(X), self.rows
-        given = [
-            taxonomy is not None for taxonomy in _given(self.options, self.features)
-        ]  # Else one name is a root, as in fit.
-        located = list(map(locate, columns, rows.sources, input_places(self.features), given))
-        x = [column.nodes for column in located]
-        self._warn_of_strangers(located, x)
-        firsts, position = _distinct([column.position for column in located])
-        x = [nodes[firsts] for nodes in x]
-        seen = [nearest[nodes] for nearest, nodes in zip(rows.nearest_seen, x, strict=True)]
-        if isinstance(self.estimator_, VanDerPutFit):
-            where = self.estimator_.apply(_matrix(rows.sources, seen))
-            node, source = (
-                rows.target.nodes_of_codes(self.estimator_.tree_.value[where]),
-                np.full(len(where), _BALL),
-            )
-        else:
-            node = self._nodes_by_numbers(x)
-            where, source = np.zeros(len(node), np.int64), np.where(node == NO_NODE, _FALLBACK, _NUMBER)
-            node[node == NO_NODE] = self.fallback
-        decisions = _Decisions(node, source, where, np.zeros(len(node), np.int64))
-        for j, names in enumerate(self.carry_overs):
-            places = [located[j].places[k] for k in located[j].position[firsts].tolist()]
-            tails = [
-                rows.sources[j].names_after(start, place)
-                for start, place in zip(seen[j].tolist(), places, strict=True)
-            ]
-            carried = names.carry(seen[j], tails)
-            # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
-            anchored = (source == _BALL) & (carried.node != node)
-            if len(x) > 1 and anchored.any():
-                tree = self.estimator_.tree_
-                anchored[anchored] = (
-                    path_sums(tree.parent, (tree.column != j) * (tree.parent >= 0) * 1)[where[anchored]] == 0
-                )
-            takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
-            takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))
-            node[takes], source[takes] = carried.node[takes], j
-            where[takes], decisions.kind[takes] = carried.branch[takes], carried.kind[takes]
-        return _Decisions(*(part[position] for part in decisions))
-
-    def _nodes_by_numbers(self, x: list[Array]) -> Array:
-        return self.y_taxonomy_.nodes_of_codes(self.estimator_.predict(_matrix(self.x_taxonomies_, x)))
-
-    def _reason(self, source: int, where: int, kind: int) -> Explanation:
-        rows, names = self.rows, self.features.names
-        if source == _BALL:
-            rule = self.estimator_.rule(where)
-            node = rows.target.nearest_node(rule.value)
-            return rows.of_ball(rule, self.style.label(rows.target, node), node, names)
-        if source == _FALLBACK:
-            return rows.of_fallback(self.fallback)
-        if source == _NUMBER:
-            equation = getattr(self.estimator_, "equation", lambda: "a fit to the nearest rows")()
-            right = self._nodes_by_numbers([x[rows.used] for x in rows.x]) == rows.y[rows.used]
-            return rows.of_rows(f"the node nearest to {equation}", rows.used, right)
-        return rows.of_names(self.carry_overs[source], names[source], where, kind)
-
-    def _warn_of_strangers(self, located: list[Located], x: list[Array]) -> None:
-        """Warn of labels that even a given taxonomy cannot place, since they are probably mistyped."""
-        for name, column, nodes, given in zip(
-            self.features.names, located, x, _given(self.options, self.features), strict=False
-        ):
-            if given is not None and len(lost := np.flatnonzero(nodes == NO_NODE)):
-                example = quoted(str(column.keys[column.position[lost[0]]]), 80)
-                warnings.warn(
-                    f"{len(lost):,} rows of {name} lie under no root of its taxonomy, such as {example}",
-                    stacklevel=4,
-                )
-
-    def _columns(self, X: Any) -> list[list[Any]]:
+    def _decide(self, X: Any) -> Decisions:
         columns = input_columns(X := self.features.select(X), self.features.count)
         self.features.check((len(columns[0]) if columns else len(X), len(columns)))
-        return columns
+        # Without a given taxonomy, one name is a root, as it was in the fit.
+        given = [isinstance(taxonomy, Taxonomy) for taxonomy in _given(self.options, self.features)]
+        located = list(map(locate, columns, self.mapping.rows.sources, input_places(self.features), given))
+        for name, column, is_given in zip(self.features.names, located, given, strict=False):
+            if is_given:
+                _warn_of_strangers(name, column)
+        firsts, position = _distinct([column.position for column in located])
+        decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
+        for j in self.mapping.carry_overs:
+            places = [located[j].places[k] for k in located[j].position[firsts].tolist()]
+            decisions = self.mapping.by_names(decisions, j, places)
+        return Decisions(*(part[position] for part in decisions))
+
+    def _explanations(self, decisions: Decisions) -> list[Explanation]:
+        labels, names = (
+            self.style.write(self.mapping.rows.target, decisions.node).tolist(),
+            self.features.names,
+        )
+        causes = list(zip(*(part.tolist() for part in decisions[1:]), strict=True))
+        reasons = {cause: self.mapping.reason(names, *cause) for cause in set(causes)}
+        return [
+            reasons[cause]._replace(prediction=label) for cause, label in zip(causes, labels, strict=True)
+        ]
 
 
 def fit_label_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> LabelRulesFit:
     """Learn from columns of labels. The options are those of ``TaxonomyRegressor``."""
     checked = _checked(LabelRulesOptions(**options))
-    inner = checked.estimator or VanDerPutOptions(base=2)
-    columns = input_columns(
-        X, len(checked.x_taxonomy) if isinstance(checked.x_taxonomy, list | tuple) else None
-    )
+    inner, listed = checked.estimator or VanDerPutOptions(base=2), checked.x_taxonomy
+    columns = input_columns(X, len(listed) if isinstance(listed, list | tuple) else None)
     features = Features.of(X, (len(columns[0]) if columns else len(X), len(columns)))
-    labels, ranks = target_column(y)
-    if len(labels) != len(columns[0]):
-        raise ValueError(f"y must have one label for each of the {len(columns[0])} rows, got {len(labels)}")
-    weights = check_weights(sample_weight, len(labels))
-    *given, given_target = _given(checked, features)
-    inputs = [nodes_of(*arguments) for arguments in zip(columns, given, input_places(features), strict=True)]
-    target, targets, style = nodes_of(labels, given_target, "y")
-    p = max(check_prime(inner.p), target.p, *(source.p for source, _, _ in inputs))
-    sources, x = [source.with_prime(p) for source, _, _ in inputs], [nodes for _, nodes, _ in inputs]
-    rows = TrainingRows(sources, target.with_prime(p), x, targets, whole_weights(weights, len(labels))[0])
+    labels, ranks = _labels(y, len(columns[0]))
+    weights, given = check_weights(sample_weight, len(labels)), _given(checked, features)
+    read = list(map(read_column, [*columns, labels], given, [*input_places(features), "y"]))
+    p = max(check_prime(inner.p), *(column.codebook.p for column in read))
+    *sources, target = (column.codebook.with_prime(p) for column in read)
+    *x, y = (column.nodes for column in read)
+    whole, denominator = whole_weights(weights, len(labels))
+    rows, codes = TrainingRows(sources, target, x, y, whole), target.codes[y]
 
-    codes = rows.target.codes[targets]
-    fit, fallback = fit_model(inner, _matrix(sources, x), codes, weights, p=p).named(features.names), NO_NODE
-    if not isinstance(fit, VanDerPutFit):
-        fallback = rows.target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
+    model, fallback = fit_model(inner, rows.codes(x), codes, weights, p=p).named(features.names), NO_NODE
+    if isinstance(model, VanDerPutFit):
+        rival = replace(inner, alpha=check_alpha(inner.alpha) * denominator)
+    else:  # Another model may be too slow to fit again for each fold.
+        rival = VanDerPutOptions(base=2)
+        fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
+    names = helpful_names(rows, rival, not isinstance(given[-1], Taxonomy)) if checked.carry_over else {}
+    mapping, style = Mapping(rows, model, fallback, names), read[-1].style._replace(ranks=ranks)
+    certificate = _certificate(mapping, weights)
     return LabelRulesFit(
-        options=checked,
-        features=features,
-        estimator_=fit,
-        rows=rows,
-        style=style._replace(ranks=ranks),
-        fallback=fallback,
-        carry_overs=_carry_overs(rows, [None] * (len(x) if checked.carry_over else 0)),
+        options=checked, features=features, certificate=certificate, mapping=mapping, style=style
     )
 
 
@@ -293,25 +217,52 @@ def input_places(features: Features) -> list[str]:
     return ["X"] if features.count == 1 else [f"X, column {j}" for j in range(len(features.names))]
 
 
+def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
+    """Return the loss of the training rows' predictions, which no name changes, and a bound on it.
+
+    A rule's value is a node already. Any other model's number is moved to a node, so its own proof no longer
+    applies, and the bound is the least loss of any function of the inputs.
+    """
+    rows, model = mapping.rows, mapping.model
+    if isinstance(model, VanDerPutFit):
+        return model.certificate
+    p, base = model.options.p, check_base(model.options.base, model.options.p)
+    predicted = mapping.by_model(rows.x).node
+    levels = np.where(predicted == rows.y, INFINITE, rows.target.shared_depths(predicted, rows.y))
+    best = fit_van_der_put(rows.codes(rows.x), rows.target.codes[rows.y], weights, p=p, base=base)
+    return Certificate(total_cost(levels, base, weights), best.loss_)
+
+
+def _labels(y: Any, rows: int) -> tuple[list[Any], int]:
+    labels, ranks = target_column(y)
+    if len(labels) != rows:
+        raise ValueError(f"y must have one label for each of the {rows} rows, got {len(labels)}")
+    return labels, ranks
+
+
+def _warn_of_strangers(name: str, column: Located) -> None:
+    """Warn of labels that even a given taxonomy cannot place, since they are probably mistyped."""
+    if len(lost := np.flatnonzero(column.nodes == NO_NODE)):
+        example = quoted(str(column.keys[column.position[lost[0]]]), 80)
+        message = f"{len(lost):,} rows of {name} lie under no root of its taxonomy, such as {example}"
+        warnings.warn(message, stacklevel=5)
+
+
 def _checked(options: LabelRulesOptions) -> LabelRulesOptions:
+    """Return options that share nothing changeable with the caller's."""
     check_flag("carry_over", options.carry_over)
-    if (inner := options.estimator) is None:
-        return options
-    if not isinstance(inner, Options) or "p" not in option_values(inner):
-        raise ValueError(f"estimator must be one of padicfit's models of numbers, got {inner!r}")
-    return replace(options, estimator=model_of(inner.kind).options(**option_values(inner)))
-
-
-def _carry_overs(rows: TrainingRows, states: Sequence[Any]) -> list[CarryOver]:
-    """The names of an input whose state is ``None`` are learnt now."""
-    return [
-        CarryOver(source, rows.target, Examples(x, rows.y, rows.weight), state)
-        for source, x, state in zip(rows.sources, rows.x, states, strict=False)
-    ]
+    if (inner := options.estimator) is not None:
+        if not isinstance(inner, Options) or "p" not in option_values(inner) or inner.kind == "kmedoids":
+            raise ValueError(f"estimator must be one of padicfit's regressors of numbers, got {inner!r}")
+        inner = model_of(inner.kind).options(**option_values(inner))
+    given = options.x_taxonomy
+    return replace(
+        options, estimator=inner, x_taxonomy=copy(given) if isinstance(given, list | dict) else given
+    )
 
 
 def _given(options: LabelRulesOptions, features: Features) -> list[Any]:
-    """Return the taxonomy given for each input and then for the target, or ``None``."""
+    """Return the taxonomy, or the way of reading, that was given for each input and then for the target."""
     given, names = options.x_taxonomy, features.names
     if isinstance(given, dict):
         if strange := [name for name in given if name not in names]:
@@ -321,23 +272,11 @@ def _given(options: LabelRulesOptions, features: Features) -> list[Any]:
         given = [given] * len(names)
     if len(given) != len(names):
         raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
-    for taxonomy in (given := [*given, options.y_taxonomy]):
-        if taxonomy is not None and not isinstance(taxonomy, Taxonomy):
-            raise ValueError(
-                f"a taxonomy must be a Taxonomy, not {type(taxonomy).__name__}; see Taxonomy.read"
-            )
-    return given
+    return [*given, options.y_taxonomy]
 
 
 def _part_names(features: Features) -> list[str]:
     return [*(f"x_taxonomy_{j}" for j in range(len(features.names))), "y_taxonomy"]
-
-
-def _matrix(sources: list[Taxonomy], x: list[Array]) -> Array:
-    """Return the codes of nodes, with 0 for ``NO_NODE``."""
-    return np.stack(
-        [np.where(nodes < 0, 0, source.codes[nodes]) for source, nodes in zip(sources, x, strict=True)]
-    ).T
 
 
 def _distinct(columns: list[Array]) -> tuple[Array, Array]:

@@ -1,0 +1,134 @@
+"""From input nodes to a target node: a model of their codes decides, and then names may carry over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.base.options import fit_model
+from padicfit.label_rules.carry_over import ANCHOR, CarryOver
+from padicfit.label_rules.reasons import Explanation, ball_reason, name_reason, reason, rule_text
+from padicfit.label_rules.rows import TrainingRows
+from padicfit.taxonomy.lookup import Place
+from padicfit.trees.forest import NO_NODE, path_sums
+from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
+
+BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 3000  # Distinct inputs, after which no further fold is fitted.
+
+
+class Decisions(NamedTuple):
+    """For each row: the predicted node, what decided it, and the ball or branch and the kind of rule."""
+
+    node: Array
+    source: Array
+    where: Array
+    kind: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Mapping:
+    """A fitted model of codes, with what decodes and explains it."""
+
+    rows: TrainingRows
+    model: Any
+    fallback: int = NO_NODE  # The answer for a number that lies under no root.
+    carry_overs: dict[int, CarryOver] = field(default_factory=dict)  # By input.
+
+    def by_model(self, x: list[Array]) -> Decisions:
+        """Predict by the model of codes alone."""
+        rows, zeros = self.rows, np.zeros(len(x[0]), np.int64)
+        if isinstance(self.model, VanDerPutFit):
+            seen = [nearest[nodes] for nearest, nodes in zip(rows.nearest_seen, x, strict=True)]
+            balls = self.model.apply(rows.codes(seen))
+            return Decisions(
+                rows.target.nodes_of_codes(self.model.tree_.value[balls]), zeros + BALL, balls, zeros
+            )
+        nodes = rows.target.nodes_of_codes(self.model.predict(rows.codes(x)))
+        lost = nodes == NO_NODE
+        return Decisions(
+            np.where(lost, self.fallback, nodes), np.where(lost, _FALLBACK, _NUMBER), zeros.copy(), zeros
+        )
+
+    def by_names(self, decisions: Decisions, column: int, places: Sequence[Place]) -> Decisions:
+        """Change the decisions for which the names of one input, which lead to these places, say more."""
+        rows, (node, source, where, _) = self.rows, decisions
+        seen = rows.nearest_seen[column][[place.node for place in places]]
+        carried = self.carry_overs[column].carry(
+            seen, list(map(rows.sources[column].names_after, seen.tolist(), places))
+        )
+        # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
+        anchored = (source == BALL) & (carried.node != node)
+        if len(rows.x) > 1 and anchored.any():
+            tree = self.model.tree_
+            others = path_sums(tree.parent, (tree.column != column) * (tree.parent >= 0) * 1)
+            anchored[anchored] = others[where[anchored]] == 0
+        takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
+        takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))
+        takes &= ~rows.target.implied[carried.node]  # A mere prefix is no code to assign.
+        changed = Decisions(carried.node, np.array(column), carried.branch, carried.kind)
+        return Decisions(*(np.where(takes, new, old) for new, old in zip(changed, decisions, strict=True)))
+
+    def reason(self, names: list[str], source: int, where: int, kind: int) -> Explanation:
+        """Explain a decision, given the names of the inputs."""
+        rows = self.rows
+        if source == BALL:
+            return ball_reason(rows, self.model.rule(where), names)
+        if source >= 0:
+            return name_reason(self.carry_overs[source], names[source], where, kind)
+        if source == _FALLBACK:
+            rule = rule_text("the model's number is under no root", f"[{rows.target.caption(self.fallback)}]")
+            return reason(rows, rule, rows.used, rows.y[rows.used] == self.fallback)
+        equation = getattr(self.model, "equation", lambda: "a fit to the nearest rows")()
+        found = self.by_model([x[rows.used] for x in rows.x])
+        right = (found.node == rows.y[rows.used]) & (found.source == _NUMBER)
+        return reason(rows, f"the node nearest to {equation}", rows.used, right)
+
+
+def helpful_names(rows: TrainingRows, rival: VanDerPutOptions, only_seen: bool) -> dict[int, CarryOver]:
+    """Learn how each input's names carry over, and keep that where it beats some rules on held-out rows.
+
+    ``only_seen`` says that the targets' tree was made from the rows, so that a fold must do without its own.
+    """
+    found = {}
+    for column, (_, x) in enumerate(rows.by_input):
+        if len(inputs := np.unique(x)) < 2 or not (names := CarryOver(rows, column)).proposes:
+            continue
+        folds = min(_FOLDS, len(inputs), -(-_FOLDS * _ENOUGH_HELD_OUT // len(inputs)))
+        inputs = np.random.default_rng(0).permutation(inputs)
+        trials = [_trial(rows, column, inputs[k::_FOLDS], rival, only_seen) for k in range(folds)]
+        names.judge(*map(np.concatenate, zip(*trials, strict=True)))
+        if names.helps.any():
+            found[column] = names
+    return found
+
+
+def _trial(
+    rows: TrainingRows, column: int, hidden: Array, rival: VanDerPutOptions, only_seen: bool
+) -> tuple[Array, Array, Array]:
+    """Fit without the rows of some inputs; for each, return its input, its kind of rule, and the gain."""
+    held = np.isin(rows.x[column], hidden)
+    rest, tested = replace(rows, weight=np.where(held, 0, rows.weight)), np.flatnonzero(held)
+    model = fit_model(rival, rows.codes(rows.x), rows.target.codes[rows.y], rest.weight, p=rows.target.p)
+    exists = rows.target.holding(np.sort(rows.y[rest.used])) | (not only_seen)
+    mapping = Mapping(
+        rest, model, carry_overs={column: CarryOver(rest, column, trial=np.flatnonzero(exists))}
+    )
+    x = [nodes[tested] for nodes in rows.x]
+    plain = mapping.by_model(x)
+    named = mapping.by_names(plain, column, [Place(node, (), "id") for node in x[column].tolist()])
+    before, after = (_rough_loss(rows, tested, found.node) for found in (plain, named))
+    return (
+        x[column],
+        named.kind,
+        (before - after) * (rows.weight[tested] / int(rows.weight.max())).astype(float),
+    )
+
+
+def _rough_loss(rows: TrainingRows, tested: Array, predicted: Array) -> Array:
+    """Return the loss at base 2 as floats, in which an error however deep still costs something."""
+    truth = rows.y[tested]
+    return (predicted != truth) * 0.5 ** np.minimum(rows.target.shared_depths(predicted, truth), 100)
