@@ -1,0 +1,1 @@
+"""Exact k-medoids clustering of p-adic numbers, or of the labels of a hierarchy."""

@@ -1,0 +1,232 @@
+"""The k points to which a column lies nearest. ``ranked_medoids`` finds them on the digit trie.
+
+Numbers are sorted by their digits, and labels by their paths. From there on the two are treated alike.
+"""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, exact_array, narrowed, objects
+from padicfit.arithmetic.display import short_text
+from padicfit.arithmetic.exact import exact, number_text, parse_number, ratio, whole_option
+from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.arithmetic.valuation import residue, scalar_valuation, total_cost
+from padicfit.base.fit import CertifiedFit, present
+from padicfit.base.inputs import Features, check_weights
+from padicfit.base.options import Model, Options
+from padicfit.base.scoring import as_score
+from padicfit.certificate import Certificate
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.taxonomy.columns import Style, input_columns, locate, read_column
+from padicfit.taxonomy.tree import Taxonomy
+from padicfit.trees.forest import NO_NODE, nearest_marked
+from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
+from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
+
+
+@dataclass(eq=False, repr=False)
+class KMedoidsOptions(Options):
+    """See ``PadicKMedoids``."""
+
+    kind = "kmedoids"
+    p: int = 2
+    _: KW_ONLY
+    n_clusters: int = 8
+    base: Any = None
+    taxonomy: Any = None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KMedoidsFit(CertifiedFit):
+    """The medoids, best first, and the group of each training row."""
+
+    points: Array  # The medoids: numbers, or nodes of the codebook.
+    labels_: Array
+    losses_: list[Fraction]
+    codebook: Codebook | None = None
+    style: Style | None = None
+
+    @property
+    def medoids_(self) -> Array:
+        return (
+            self.style.write(self.codebook, self.points)
+            if self.codebook and self.style
+            else self.points.astype(object)
+        )
+
+    @property
+    def taxonomy_(self) -> Taxonomy:
+        return Taxonomy(present(self.codebook))
+
+    @property
+    def branches_(self) -> list[str]:
+        """Describe the largest ball around each medoid that holds no better one."""
+        points = _sorted(self.points, self.options.p, self.codebook)
+        trie, best = _best_within(points, points.position)
+        tops = np.flatnonzero(best != best[trie.parent])  # The root comes last, and so is its own parent.
+        levels = trie.level[trie.parent[tops[np.argsort(best[tops])]]] + 1
+        return [
+            "anything else" if len(levels) else "anything",
+            *map(self._branch, self.points[1:].tolist(), levels.tolist()),
+        ]
+
+    def predict(self, X: Any) -> Array:
+        """Return the group of each row."""
+        return self._assign(X)[0]
+
+    def score(self, X: Any, sample_weight: Any = None) -> float:
+        """Return minus the mean distance from the rows to their medoids."""
+        levels, base = self._assign(X)[1], check_base(self.options.base, self.options.p)
+        weights = whole_weights(check_weights(sample_weight, len(levels)), len(levels))[0]
+        return as_score(total_cost(levels, base, weights) / int(weights.sum()))
+
+    def state(self) -> dict[str, Any]:
+        state = {"points": list(map(number_text, self.points.tolist())), "labels": self.labels_.tolist()}
+        own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
+        return state | {
+            "losses": list(map(number_text, self.losses_)),
+            "style": self.style and self.style._asdict(),
+            "codebook": self.codebook if own else None,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+        points, labels = (
+            narrowed(objects(list(map(exact, state["points"])))),
+            np.array(state["labels"], np.int64),
+        )
+        losses, codebook, style = [Fraction(exact(loss)) for loss in state["losses"]], None, None
+        if state["style"]:
+            codebook, style = (
+                (state["codebook"] or options.taxonomy).codebook,
+                Style(**state["style"]).checked(),
+            )
+            if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
+                raise ValueError("its medoids are not nodes of its taxonomy")
+        if not len(set(points.tolist())) == len(points) == len(losses) > labels.max() >= labels.min() >= 0:
+            raise ValueError("its medoids do not match its groups")
+        fields: dict[str, Any] = {
+            "points": points,
+            "labels_": labels,
+            "losses_": losses,
+            "codebook": codebook,
+            "style": style,
+        }
+        return cls(
+            options=_checked(options), certificate=Certificate(losses[-1], losses[-1]), **fields, **common
+        )
+
+    def _assign(self, X: Any) -> tuple[Array, Array]:
+        """Return the group of each row, and the digits that it shares with the medoid."""
+        X, count = self.features.select(X), len(self.points)
+        if self.codebook is None:
+            values = _numbers(X)
+        else:
+            found = locate(_cells(X), self.codebook, "X", isinstance(self.options.taxonomy, Taxonomy))
+            values = found.nodes
+        points = _sorted(np.concatenate([self.points, values]), self.options.p, self.codebook)
+        groups, levels = (part[count:] for part in _nearest(points, points.position[:count]))
+        if self.codebook is not None:  # An unseen label stands in as its nearest ancestor, but is not it.
+            depths = np.where(values == NO_NODE, 0, self.codebook.depths[values])
+            levels = np.where(found.known, levels, np.minimum(levels, depths))
+        return groups, levels
+
+    def _branch(self, point: Any, level: int) -> str:
+        p = self.options.p
+        if self.codebook is None:
+            scale = p ** max(-scalar_valuation(point, p), -level, 0)
+            centre = ratio(residue(point * scale, int(scale * Fraction(p) ** level)), scale)
+            return f"{short_text(centre, p)} mod {p}^{level}"
+        lineage = self.codebook.lineage(point)
+        return self.codebook.caption(lineage[:level][-1]) + " alone" * (level > len(lineage))
+
+
+def fit_kmedoids(X: Any, sample_weight: Any = None, **options: Any) -> KMedoidsFit:
+    """Find the best medoids of one column. The options are those of ``PadicKMedoids``."""
+    checked, codebook, style = _checked(KMedoidsOptions(**options)), None, None
+    if checked.taxonomy is None and not _has_labels(X):
+        values = _numbers(X)
+    else:
+        codebook, values, style = read_column(_cells(X), checked.taxonomy, "X")
+    points = _sorted(values, checked.p, codebook)
+    weights, denominator = point_weights(points, check_weights(sample_weight, len(values)))
+    used = np.flatnonzero(weights)
+    gaps = np.minimum.reduceat(points.gaps[: used[-1]], used[:-1])
+    order, costs, unit = ranked_medoids(gaps, weights[used], check_base(checked.base, checked.p))
+    chosen = used[order[: checked.n_clusters]]
+    losses = [cost * unit / denominator for cost in costs[: len(chosen)].tolist()]
+    return KMedoidsFit(
+        options=checked,
+        features=Features.of(X, (len(values), 1)),
+        certificate=Certificate(losses[-1], losses[-1]),
+        points=points.values[chosen],
+        labels_=_nearest(points, chosen)[0],
+        losses_=losses,
+        codebook=codebook,
+        style=style,
+    )
+
+
+def _checked(options: KMedoidsOptions) -> KMedoidsOptions:
+    check_base(options.base, p := check_prime(options.p))
+    return replace(options, p=p, n_clusters=whole_option("n_clusters", options.n_clusters, 1, 2**62))
+
+
+def _sorted(values: Array, p: int, codebook: Codebook | None) -> Points:
+    if codebook is None:
+        return sorted_points(values, p)
+    nodes, position = np.unique(values, return_inverse=True)
+    return Points(nodes, position, codebook.shared_depths(nodes[:-1], nodes[1:]))
+
+
+def _best_within(points: Points, medoids: Array) -> tuple[Trie, Array]:
+    """Return the trie, and the first of the medoids within each of its nodes, or else their number."""
+    trie = build_trie(points.gaps)
+    best = np.full(len(trie.parent), len(medoids))
+    best[medoids] = np.arange(len(medoids))
+    for layer in trie.layers:
+        best[layer.balls] = np.minimum.reduceat(best[layer.children], layer.starts)
+    return trie, best
+
+
+def _nearest(points: Points, medoids: Array) -> tuple[Array, Array]:
+    """Return the first of the medoids nearest to each row, and the digits that the two share."""
+    trie, best = _best_within(points, medoids)
+    balls = nearest_marked(trie.parent, best < len(medoids))[points.position]
+    return best[balls], trie.level[balls]
+
+
+def _has_labels(X: Any) -> bool:
+    """Tell whether some cell is a path, or text that is no numeral."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        return False
+    try:
+        for cell in (cells := _cells(X)):
+            if isinstance(cell, str):
+                parse_number(cell)
+    except ValueError:
+        return True
+    return isinstance(cells[0], tuple | list)
+
+
+def _cells(X: Any) -> list[Any]:
+    columns = input_columns(X, None)
+    _check_shape((len(columns[0]) if columns else 0, len(columns)))
+    return columns[0]
+
+
+def _numbers(X: Any) -> Array:
+    values = exact_array(X, "X")
+    _check_shape((*values.shape, 1) if values.ndim == 1 else values.shape)
+    return values.ravel()
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if (count := Features.of(None, shape).count) != 1:
+        raise ValueError(f"X has {count} features, but PadicKMedoids clusters one column")
+
+
+MODEL = Model(KMedoidsOptions, fit_kmedoids, KMedoidsFit)
