@@ -4,16 +4,14 @@ Each model learns 8 binary digits of a function of two 16-bit inputs, and is sco
 on clean rows that it has not seen. Degrees and pruning are chosen on the training rows alone.
 """
 
-import argparse
 import warnings
 
 import numpy as np
-from harness import row, timed
+from harness import options, row, timed
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neural_network import MLPClassifier
 
-from padicfit import MahlerRegression, VanDerPutRegression
-from padicfit.base.scoring import mean_loss
+from padicfit import MahlerRegression, VanDerPutRegression, norm
 
 DIGITS, INPUT_DIGITS, TRAIN, TEST, SECONDS = 8, 16, 8000, 4000, 10
 
@@ -60,22 +58,25 @@ def models():
     }
 
 
-if __name__ == "__main__":
-    functions = {function.__name__: function for function in (polynomial, bitwise, lipschitz)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("function", choices=functions)
-    parser.add_argument("--outliers", type=float, default=0, help="share of the training rows")
-    parser.add_argument("--seed", type=int, default=1)
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-
-    rng = np.random.default_rng(args.seed)
+def compare(function, outliers, seed):
+    rng = np.random.default_rng(seed)
     X = rng.integers(2**INPUT_DIGITS, size=(TRAIN + TEST, 2))
-    y = functions[args.function](*X.T, rng) % 2**DIGITS
-    seen = np.where(rng.random(TRAIN) < args.outliers, rng.integers(2**DIGITS, size=TRAIN), y[:TRAIN])
-    MahlerRegression(2, degree=31, precision=DIGITS, time_limit=1).fit(X[:TRAIN], seen)  # Warm up.
-    row("model", "held-out loss", "seconds", "degree")
-    for name, model in models().items():
+    y = function(*X.T, rng) % 2**DIGITS
+    seen = np.where(rng.random(TRAIN) < outliers, rng.integers(2**DIGITS, size=TRAIN), y[:TRAIN])
+    MahlerRegression(2, degree=31, precision=DIGITS, time_limit=0.3).fit(X[:TRAIN], seen)  # Warm up.
+    cells = []
+    for model in models().values():
         seconds = timed(model.fit, X[:TRAIN], seen)[1]
-        loss = mean_loss(y[TRAIN:] - model.predict(X[TRAIN:]), 2, 2, precision=DIGITS)
-        row(name, f"{float(loss):.4f}", f"{seconds:.2f}", getattr(model, "degree_", ""))
+        loss = norm((y[TRAIN:] - model.predict(X[TRAIN:])) % 2**DIGITS, 2).mean()
+        cells.append(f"{float(loss):.4f} ({seconds:.2g} s)")
+    row(function.__name__, f"{outliers:.0%}", *cells)
+
+
+if __name__ == "__main__":
+    args = options(__doc__)
+    warnings.simplefilter("ignore")
+    row("function", "training outliers", *models())
+    for function in (polynomial, bitwise, lipschitz):
+        for outliers in (0, 0.1):
+            if args.only in f"{function.__name__} {outliers:.0%}":
+                compare(function, outliers, args.seed)

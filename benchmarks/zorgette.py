@@ -6,6 +6,8 @@ python benchmarks/zorgette.py [--scenarios 100] [--missions 30] [--first-seed 0]
 import argparse
 from collections import Counter
 
+from harness import row
+
 from padicfit import zorgette
 from padicfit.zorgette import ROBOTS
 
@@ -23,5 +25,6 @@ for seed in range(args.first_seed, args.first_seed + args.scenarios):
         right[f"least loss without it, base {base}"] += zorgette.diagnose(codes, base).suspects == [faulty]
     slopes, _ = zorgette.least_squares(codes)
     right["smallest least-squares coefficient"] += ROBOTS[1 + (abs(slopes[1]) < abs(slopes[0]))] == faulty
+row("method", f"right, of {args.scenarios}")
 for method, count in right.items():
-    print(f"{method:36}{count:5} of {args.scenarios}")
+    row(method, count)

@@ -89,7 +89,8 @@ def alpha_path(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[Al
         return 0.0 if proof.lower_bound == line.loss + alpha * line.penalty else proof.miss_probability
 
     path = []
-    for line, low, high in zip(lines, starts, [*starts[1:], math.inf], strict=True):
+    ends: list[Fraction | float] = [*starts[1:], math.inf]
+    for line, low, high in zip(lines, starts, ends, strict=True):
         miss = min(chance(line, low) + chance(line, high), 1.0)
         fitted = estimator_of(line.fit) if hasattr(model, "get_params") else line.fit
         path.append(AlphaRange(low, high, fitted, line.loss, line.penalty, not miss, miss))

@@ -120,7 +120,7 @@ def mahler_approximation(
 
 def _all_weights(period: Array, modulus: int, most: int) -> Array:
     """Return the weights of a function that repeats these residues, up to the last that is not 0."""
-    weights = []
+    weights: list[int] = []
     while period.any():
         # On a long period, the weights just past the limit tell sooner that there are too many.
         is_due = len(weights) == 200 and len(period) > 2 * most
