@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile, write_table
 
-from padicfit.io.arrow import from_texts
+from padicfit.io.arrow import TEXT, from_texts
 from padicfit.io.column import Column, Grid, check_size
 from padicfit.io.text import Source, reading
 
@@ -39,7 +39,7 @@ def read_parquet(data: bytes | Source, source: str) -> Grid:
             for entry in pandas["columns"]
         }
     kept = [(j, name) for j, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
-    columns = [Column(table[j].combine_chunks(), pandas_entry=entries.get(name, {})) for j, name in kept]
+    columns = [Column(_array(table[j]), pandas_entry=entries.get(name, {})) for j, name in kept]
     return Grid([name.strip() for _, name in kept], columns, np.arange(len(table)) + 1)
 
 
@@ -49,6 +49,11 @@ def write_parquet(stream: IO[bytes], names: Sequence[str], arrays: list[Any], en
     index = [entry["field_name"] for entry in kept if entry["is_index"]]
     pandas = {"pandas": json.dumps({"columns": kept, "index_columns": index, "column_indexes": []})}
     write_table(pa.Table.from_arrays(arrays, list(names), metadata=pandas if kept else None), stream)
+
+
+def _array(chunks: Any) -> Any:
+    """Join a column's chunks. Arrow cannot take rows from string views, so they become plain text."""
+    return (chunks.cast(TEXT) if chunks.type == pa.string_view() else chunks).combine_chunks()
 
 
 def _parts(folder: Source) -> dict[Any, dict[str, str]]:

@@ -111,7 +111,7 @@ class Table:
             values[stored] = found.stored_numbers(exactly=False)
         if not stored.all():
             values[~stored] = parse_floats(*self._numerals(column, ~stored))
-        return values
+        return np.where(np.isinf(values), np.nan, values)
 
     def blanks(self, column: Key) -> Array:
         """Return a mask of the rows in which a column is blank."""
