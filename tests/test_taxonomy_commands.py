@@ -17,6 +17,7 @@ SHEET = """sku,shop,catalogue
 6,,
 """
 FIT = ("fit", "sheet.csv", "-t", "catalogue", "--ignore", "sku")
+RULES = (*FIT, "--model", "van-der-put")
 
 
 @pytest.fixture
@@ -33,8 +34,8 @@ def run(tmp_path, monkeypatch, capsys):
     return runner
 
 
-def test_a_half_mapped_sheet_is_completed(run):
-    out, err = run(*FIT, "--y-taxonomy", "goods.txt", "-o", "model.json", "--predictions", "done.csv")
+def test_rules_complete_a_half_mapped_sheet(run):
+    out, err = run(*RULES, "--y-taxonomy", "goods.txt", "-o", "model.json", "--predictions", "done.csv")
     assert "3 fitted, 3 left out for a blank catalogue" in out
     assert "no prediction: 1" in err
     assert run("predict", "model.json", "sheet.csv").out == Path("done.csv").read_text()
@@ -54,7 +55,7 @@ def test_a_half_mapped_sheet_is_completed(run):
 
 
 def test_json_and_another_estimator(run):
-    fields = json.loads(run(*FIT, "--json").out)
+    fields = json.loads(run(*RULES, "--json").out)
     assert [fields[key] for key in ("p", "loss", "optimal", "rows", "blank_targets")] == [3, "0", True, 3, 3]
     assert list(json.loads(run(*FIT, "--json", "--model", "linear", "-p", "7").out)["coef"]) == ["shop"]
 
@@ -85,7 +86,7 @@ def test_encode_and_decode(run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((*FIT, "-p", "2"), "try -p 3"),
+        ((*RULES, "-p", "2"), "try -p 3"),
         (
             (*FIT, "--x-taxonomy", "shop=goods.txt"),
             "sheet.csv, line 2, column 'shop': 'Drinks > Red' is not in",

@@ -1,13 +1,13 @@
 """How close predicted labels are to the true ones in a hierarchy. Results are exact fractions.
 
-Labels take any form that ``TaxonomyRegressor`` takes. Ids and bare names need their ``taxonomy``; paths do
-not, and may go beyond it.
+The predictions may come from any classifier. Paths and prefix codes show their own hierarchy. Ids and bare
+names need a ``taxonomy``.
 """
 
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,77 +18,181 @@ from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.inputs import check_weights
 from padicfit.base.scoring import as_score
 from padicfit.limits import MAX_DEPTH
-from padicfit.taxonomy.columns import locate, nodes_of, target_column
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.taxonomy.columns import locate, read_column, target_column
 from padicfit.taxonomy.labels import CellError
-from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.medoid import whole_weights
 
 __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"]
 
 
-class _Comparison(NamedTuple):
+class Comparison(NamedTuple):
+    """True and predicted labels, row by row."""
+
     shared: Array  # Nodes on both paths.
     depth: Array  # Of the true label.
     same: Array
-    weight: Array
+    weight: Array  # Integers.
+
+    @classmethod
+    def of_nodes(cls, tree: Codebook, true: Array, predicted: Array, weight: Array) -> Self:
+        """Compare nodes of one tree."""
+        return cls(tree.shared_depths(true, predicted), tree.depths[true], true == predicted, weight)
+
+    @classmethod
+    def of(cls, y_true: Any, y_pred: Any, taxonomy: Any = None, sample_weight: Any = None) -> Self:
+        """Compare labels. A prediction of ``None`` shares nothing with the truth."""
+        true, predicted = target_column(y_true, "y_true")[0], target_column(y_pred, "y_pred")[0]
+        if len(true) != len(predicted) or not true:
+            raise ValueError(
+                "y_true and y_pred must have the same rows, at least one; "
+                f"got {len(true)} and {len(predicted)}"
+            )
+        weight = whole_weights(check_weights(sample_weight, len(true)), len(true))[0]
+        made = np.array([not is_abstention(label) for label in predicted])
+        predicted = [pair[flag] for *pair, flag in zip(true, predicted, made.tolist(), strict=True)]
+        if taxonomy is None or isinstance(taxonomy, str):
+            try:
+                tree, nodes, _ = read_column(true + predicted, taxonomy, "y_true")
+            except CellError as error:
+                side, row = divmod(error.row, len(true))
+                raise CellError(("y_true", "y_pred")[side], row, error.problem) from None
+            shared, depth, same, _ = cls.of_nodes(tree, nodes[: len(true)], nodes[len(true) :], weight)
+        else:
+            shared, depth, same = _compared(true, predicted, getattr(taxonomy, "codebook", taxonomy))
+        return cls(shared * made, depth, same & made, weight)
+
+    def loss(self, base: Any) -> Fraction:
+        """Return the mean of ``base**-shared``, where a right label costs 0."""
+        return total_cost(np.where(self.same, INFINITE, self.shared), base, self.weight) / self._total
+
+    def accuracy(self) -> Fraction:
+        """Return the share that is exactly right."""
+        return Fraction(int(self.weight[self.same].sum()), self._total)
+
+    def accuracy_by_level(self) -> list[Fraction]:
+        """Return the share that is right down to each level, of the rows whose truth is that deep."""
+        reached = np.zeros((2, self.depth.max() + 1), self.weight.dtype)
+        np.add.at(reached[0], self.shared, self.weight)
+        np.add.at(reached[1], self.depth, self.weight)
+        right, asked = np.cumsum(reached[:, ::-1], axis=1)[:, -2::-1].tolist()
+        return [Fraction(part, whole) for part, whole in zip(right, asked, strict=True) if whole]
+
+    def mean_shared(self) -> Fraction:
+        """Return the mean number of nodes on both paths."""
+        return Fraction(int(self.weight.astype(object) @ self.shared.astype(object)), self._total)
+
+    @property
+    def _total(self) -> int:
+        return int(self.weight.sum())
+
+
+def is_abstention(label: Any) -> bool:
+    """Tell the prediction of a classifier that is not sure of any level: ``None``, or ranks that all are."""
+    return label is None or (isinstance(label, tuple) and all(name is None for name in label))
 
 
 def mean_padic_loss(
-    y_true: Any, y_pred: Any, *, taxonomy: Taxonomy | None = None, base: Any = 2, sample_weight: Any = None
+    y_true: Any, y_pred: Any, *, taxonomy: Any = None, base: Any = 2, sample_weight: Any = None
 ) -> Fraction:
-    """Return the mean of ``base**-shared_depth``, where a right label costs 0.
+    """Return the mean p-adic loss: ``base**-k`` for a wrong label that shares k nodes with the true one.
 
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Labels: codes, paths, ids or names. A prediction of ``None`` costs 1.
+    taxonomy : Taxonomy or str, optional
+        The hierarchy, which the labels may go beyond; or how to read one from the labels, such as
+        ``"codes"``, ``"names"`` or a separator. By default the labels decide.
+    base : rational above 1, default=2
+    sample_weight : array-like of shape (n_samples,), optional
+
+    Returns
+    -------
+    Fraction
+        From 0, where every label is right, to 1, where every label is wrong from the top.
+
+    Examples
+    --------
     >>> mean_padic_loss(["a > b", "a > b", "c"], ["a > b", "a > x", "a"])
     Fraction(1, 2)
     """
-    rows = _compare(y_true, y_pred, taxonomy, sample_weight)
-    levels = np.where(rows.same, INFINITE, rows.shared)
-    return total_cost(levels, check_base(base, taxonomy.p if taxonomy else 2), rows.weight) / int(
-        rows.weight.sum()
-    )
+    base = check_base(base, getattr(taxonomy, "p", 2))
+    return Comparison.of(y_true, y_pred, taxonomy, sample_weight).loss(base)
 
 
 def accuracy_by_level(
-    y_true: Any, y_pred: Any, *, taxonomy: Taxonomy | None = None, sample_weight: Any = None
+    y_true: Any, y_pred: Any, *, taxonomy: Any = None, sample_weight: Any = None
 ) -> list[Fraction]:
-    """Return, for levels 1, 2, ..., the share predicted right so far of the rows whose truth is that deep.
+    """Return the share of predictions that are right down to each level of the hierarchy.
 
+    Parameters
+    ----------
+    y_true, y_pred, taxonomy, sample_weight
+        As in ``mean_padic_loss``.
+
+    Returns
+    -------
+    list of Fraction
+        For levels 1, 2 and so on. Each counts only the rows whose true label is that deep.
+
+    Examples
+    --------
     >>> [str(share) for share in accuracy_by_level(["a > b", "a > b", "c"], ["a > b", "a > x", "a"])]
     ['2/3', '1/2']
     """
-    rows = _compare(y_true, y_pred, taxonomy, sample_weight)
-    reached = np.zeros((2, rows.depth.max() + 1), rows.weight.dtype)
-    np.add.at(reached[0], rows.shared, rows.weight)
-    np.add.at(reached[1], rows.depth, rows.weight)
-    right, asked = np.cumsum(reached[:, ::-1], axis=1)[:, -2::-1].tolist()
-    return [Fraction(part, whole) for part, whole in zip(right, asked, strict=True) if whole]
+    return Comparison.of(y_true, y_pred, taxonomy, sample_weight).accuracy_by_level()
 
 
 def mean_shared_depth(
-    y_true: Any, y_pred: Any, *, taxonomy: Taxonomy | None = None, sample_weight: Any = None
+    y_true: Any, y_pred: Any, *, taxonomy: Any = None, sample_weight: Any = None
 ) -> Fraction:
     """Return the mean number of nodes that the true and the predicted path have in common.
 
+    Parameters
+    ----------
+    y_true, y_pred, taxonomy, sample_weight
+        As in ``mean_padic_loss``.
+
+    Returns
+    -------
+    Fraction
+
+    Examples
+    --------
     >>> mean_shared_depth(["a > b", "a > b", "c"], ["a > b", "a > x", "a"])
     Fraction(1, 1)
     """
-    rows = _compare(y_true, y_pred, taxonomy, sample_weight)
-    return Fraction(int(rows.weight.astype(object) @ rows.shared.astype(object)), int(rows.weight.sum()))
+    return Comparison.of(y_true, y_pred, taxonomy, sample_weight).mean_shared()
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """A metric as scikit-learn's ``scoring``, greater being better. It uses the estimator's target taxonomy.
+    """A metric as scikit-learn's ``scoring``, for any classifier. Greater is better.
+
+    It takes ``sample_weight`` wherever scikit-learn passes it, and asks for it under metadata routing.
 
     Parameters
     ----------
     metric : {"loss", "accuracy", "shared_depth"}, default="loss"
         Minus the mean loss at ``base``, the accuracy at ``level``, or the mean shared depth.
+    base : rational above 1, default=2
+    level : int, default=1
+    taxonomy : Taxonomy or str, optional
+        As in ``mean_padic_loss``. The default is the estimator's own ``y_taxonomy``, if it has one.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0], [1], [2], [3]], ["A00.1", "A00.1", "A00.2", "B11.1"]
+    >>> Scorer("accuracy", taxonomy="codes")(DummyClassifier().fit(X, y), X, y)
+    0.75
     """
 
     metric: str = "loss"
     base: Any = 2
     level: int = 1
+    taxonomy: Any = None
 
     def __post_init__(self) -> None:
         if self.metric not in ("loss", "accuracy", "shared_depth"):
@@ -97,41 +201,40 @@ class Scorer:
         check_base(self.base, 2)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score a fitted estimator's predictions for X against y."""
         final = getattr(estimator, "best_estimator_", estimator)
         final = final[-1] if hasattr(final, "steps") else final
-        options = {"taxonomy": getattr(final, "y_taxonomy", None), "sample_weight": sample_weight}
-        predicted = estimator.predict(X)
+        taxonomy = getattr(final, "y_taxonomy", None) if self.taxonomy is None else self.taxonomy
+        rows = Comparison.of(y, estimator.predict(X), taxonomy, sample_weight)
         if self.metric == "loss":
-            return as_score(mean_padic_loss(y, predicted, base=self.base, **options))
+            return as_score(rows.loss(check_base(self.base, 2)))
         if self.metric == "shared_depth":
-            return float(mean_shared_depth(y, predicted, **options))
-        shares = accuracy_by_level(y, predicted, **options)
-        if self.level > len(shares):
+            return float(rows.mean_shared())
+        if self.level > len(shares := rows.accuracy_by_level()):
             raise ValueError(f"no true label reaches level {self.level}")
         return float(shares[self.level - 1])
 
+    def get_metadata_routing(self) -> Any:
+        """Ask scikit-learn's metadata routing for ``sample_weight``."""
+        from sklearn.utils.metadata_routing import MetadataRequest
 
-def _compare(y_true: Any, y_pred: Any, taxonomy: Taxonomy | None, sample_weight: Any) -> _Comparison:
-    true, predicted = target_column(y_true, "y_true")[0], target_column(y_pred, "y_pred")[0]
-    if len(true) != len(predicted) or not true:
-        raise ValueError(
-            f"y_true and y_pred must have the same rows, at least one; got {len(true)} and {len(predicted)}"
-        )
-    weight = whole_weights(check_weights(sample_weight, len(true)), len(true))[0]
-    if taxonomy is None:
-        try:
-            taxonomy, nodes, _ = nodes_of(true + predicted, None, "y_true")
-        except CellError as error:
-            side, row = divmod(error.row, len(true))
-            raise CellError(("y_true", "y_pred")[side], row, error.problem) from None
-        a, b = np.split(nodes, 2)
-        return _Comparison(taxonomy.shared_depths(a, b), taxonomy.depths[a], a == b, weight)
-    left, right = locate(true, taxonomy, "y_true"), locate(predicted, taxonomy, "y_pred")
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, scikit-learn calls this on every scorer in a dict, and has no public way."""
+        return True
+
+
+def _compared(true: list[Any], predicted: list[Any], tree: Codebook) -> tuple[Array, Array, Array]:
+    """Return the shared depths, the true depths and the equalities of labels that may go beyond a tree."""
+    left, right = locate(true, tree, "y_true"), locate(predicted, tree, "y_pred")
     a, b = left.nodes, right.nodes
-    shared, same = taxonomy.shared_depths(a, b), (a == b) & left.known & right.known
+    shared, same = tree.shared_depths(a, b), (a == b) & left.known & right.known
     for row in np.flatnonzero((a == b) & ~left.known & ~right.known).tolist():
         ours, theirs = (list(side.places[side.position[row]].unknown) for side in (left, right))
         shared[row] += sum(takewhile(bool, map(str.__eq__, ours, theirs)))
         same[row] = ours == theirs
     beyond = np.array([len(place.unknown) for place in left.places])[left.position]
-    return _Comparison(shared, np.append(taxonomy.depths, 0)[a] + beyond, same, weight)
+    return shared, np.append(tree.depths, 0)[a] + beyond, same

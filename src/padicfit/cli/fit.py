@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--features", **several, help="the inputs (default: every other column)")
     add("--ignore", **several, help="columns that are not inputs")
     add("--weights", metavar="COLUMN", help="the weight of each row")
-    add("--labels", action="store_true", help="read numerals too, such as 0101, as labels")
+    add("--labels", action="store_true", help="read a target of numerals, such as 0101, as labels")
     add("--skip-blanks", action="store_true", help="leave out rows of numbers that have a blank cell")
     add = parser.add_argument_group("results").add_argument
     add("--json", action="store_true", help="print one JSON object, with every number in full")
@@ -41,7 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
-    table = open_table(args.data, args, args.target)
+    named = [*args.features, *args.ignore, *filter(None, [args.weights])]
+    table = open_table(args.data, args, args.target).including(named)
     targets = _named(table, args.target)
     features = _features(table, targets, args)
     worded = [name for name in features if not table.is_numeric(name) or table.blanks(name).all()]
@@ -105,7 +106,7 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
 
 def _has_labels(table: Table, targets: list[str], share_worded: float, args: argparse.Namespace) -> bool:
     """Tell a fit on labels from one on numbers."""
-    if args.labels or labels.wants_labels(args) or not all(map(table.is_numeric, targets)):
+    if labels.wants_labels(args) or not all(map(table.is_numeric, targets)):
         return True
     if share_worded == 1:
         _refuse_typo(table, targets[0])

@@ -1,137 +1,188 @@
-"""``padicfit fit`` and ``predict`` on columns of labels. Every fit imports this, so the rest loads late."""
+"""``padicfit fit`` and ``predict`` on a target of labels. Every fit imports this, so the models load late."""
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.exact import number_text, quoted
-from padicfit.base.inputs import Features
-from padicfit.base.model_file import save
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import quoted
 from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.main import note, show
-from padicfit.cli.options import check_output, model_options
-from padicfit.cli.summary import loss_fields, loss_text, proof_text
-from padicfit.io.table import Table
+from padicfit.cli.options import MODEL_FLAGS, check_output
+from padicfit.cli.output import write_back
+from padicfit.io.table import Key, Table
+from padicfit.io.writing import spread
 
-BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
-_MOST_RULES = 10
+# The module of each kind has the functions ``fit``, ``inputs``, ``added_columns`` and ``report``.
+_MODULES = {"taxonomy_classifier": "classifying", "taxonomy_regressor": "label_rules"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("labels").add_argument
-    add(
+    group = parser.add_argument_group("labels")
+    group.add_argument(
+        "--y-taxonomy",
+        metavar="FILE",
+        help="the whole list of targets, with titles; or how to read the target: codes, outline, paths, "
+        "names, or a separator such as /",
+    )
+    group.add_argument(
         "--x-taxonomy",
         action="append",
         default=[],
         metavar="[COLUMN=]FILE",
-        help="the taxonomy of the inputs, or of one: a file, a saved codebook, or 'wordnet'",
+        help="the same for the inputs, or for one, where text and numbers are readings too",
     )
-    add("--y-taxonomy", metavar="FILE", help="the whole target taxonomy, to predict nodes that no row has")
-    add("--no-carry-over", action="store_true", help="do not follow the input's names into the target")
+    add_confidence_option(group)
+    group.add_argument("--no-carry-over", action="store_true", help="fit rules that do not follow names")
+
+
+def add_confidence_option(parser: Any) -> None:
+    """Add ``--min-confidence``."""
+    parser.add_argument(
+        "--min-confidence",
+        type=float,
+        metavar="SHARE",
+        help="make the classifier back off to the deepest ancestor that is this sure, such as 0.9",
+    )
+
+
+def with_confidence(model: Any, args: argparse.Namespace) -> Any:
+    """Apply ``--min-confidence`` to a saved model."""
+    if args.min_confidence is None:
+        return model
+    if model.kind != "taxonomy_classifier":
+        raise ValueError("--min-confidence needs the classifier, which is the default model for labels")
+    return model.with_confidence(args.min_confidence)
 
 
 def wants_labels(args: argparse.Namespace) -> bool:
-    """Tell whether an option says that the columns are labels."""
-    return bool(args.x_taxonomy or args.y_taxonomy or args.no_carry_over)
+    """Tell whether an option says that the target is labels."""
+    return bool(
+        args.labels or args.x_taxonomy or args.y_taxonomy or args.no_carry_over or args.min_confidence
+    )
+
+
+def predicts_labels(model: Any) -> bool:
+    """Tell a model of labels from the others."""
+    return model.kind in _MODULES
 
 
 def fit(args: argparse.Namespace, table: Table, features: list[str], target: str) -> None:
-    """Fit the rows that have a target, and report."""
-    from padicfit.cli.predict import write_predictions
-    from padicfit.label_rules.fit import fit_label_rules
-
-    blank = table.blanks(target)
-    if blank.all():
+    """Fit the rows that have a target, write what is asked for, and report."""
+    if (blank := table.blanks(target)).all():
         raise ValueError(f"{table.source}: the column {quoted(target)} is blank in every row")
     known = table.take(~blank) if blank.any() else table
-    x_taxonomy, y_taxonomy = _taxonomies(args, table, features)
-    options = {"x_taxonomy": x_taxonomy, "y_taxonomy": y_taxonomy, "carry_over": not args.no_carry_over}
-    inner = model_options(args, "van-der-put", base=2)
+    flags = [getattr(args, key) for key in MODEL_FLAGS if key not in ("p", "base")]
+    wants_rules = args.model or args.no_carry_over or any(flag is not None for flag in flags)
+    module = _module("taxonomy_regressor" if wants_rules else "taxonomy_classifier")
     weights = None if args.weights is None else known.numbers(args.weights)
-    X, named = (
-        _Frame(features, _inputs(known, features, x_taxonomy)),
-        Features(len(features), tuple(features)),
-    )
-    with naming_cells(known, sample_weight=[args.weights]), _naming_labels(named, known, features, target):
-        model = fit_label_rules(X, known.text(target), weights, estimator=inner, **options)
-    model.announce()
-    if args.p not in (None, model.p_):
-        raise ValueError(f"p={args.p} is too small for these labels; try -p {model.p_}, or leave -p out")
-    model = model.named(features, [target])
+    with naming_cells(known, sample_weight=[args.weights]), naming_labels(known, features, features, target):
+        model, held_out = module.fit(
+            args, known, features, target, weights, *_taxonomies(args, table, features)
+        )
+    model = with_confidence(model.named(features, [target]), args)
     if args.output:
-        save(model, args.output)
+        model.save(args.output)
     if args.predictions:
-        write_predictions(args.predictions, args, model, table)
+        write_back(args.predictions, table, predict(model, table), [*features, target])
+    waiting = table.take(blank & _has_input(table, features))
+    with naming_labels(waiting, features, features):
+        fields, lines, facts = module.report(model, held_out, waiting)
     if args.json:
-        print(json.dumps(_fields(model, len(known), int(blank.sum())), indent=2))
+        counts = {"rows": len(known), "blank_targets": int(blank.sum()), "lines_above_header": table.left_out}
+        print(
+            json.dumps(
+                {"target": target, "held_out": held_out and vars(held_out)} | fields | counts, indent=2
+            )
+        )
     else:
-        show(*_summary(model, len(known), int(blank.sum())))
+        facts += [
+            f"rows: {len(known):,}"
+            + f" fitted, {blank.sum():,} left out for a blank {target}" * bool(blank.any())
+        ]
+        facts += [f"lines above the header: {table.left_out:,}"] * bool(table.left_out)
+        show(*_held_out_lines(held_out), "", *lines, *[""] * bool(lines), *facts)
     if blank.any() and not args.predictions:
         note("to fill in the rows with a blank target, add --predictions FILE")
 
 
-def predict(args: argparse.Namespace, model: Any, table: Table) -> tuple[list[str], list[Any]]:
-    """Return the columns to add: the prediction, its rule, its support and their agreement."""
-    from padicfit.taxonomy.labels import join
-
-    features = feature_columns(model, table)
-    filled = ~np.logical_and.reduce([table.blanks(column) for column in features])
+def predict(model: Any, table: Table) -> dict[str, Any]:
+    """Return the columns to add: the prediction, and how sure it is and why."""
+    columns = feature_columns(model, table)
+    if not (filled := _has_input(table, columns)).any():
+        raise ValueError(f"no row of {table.source} has an input")
     if not filled.all():
         note(f"rows with no input, and so no prediction: {len(table) - filled.sum():,}")
-    cells = np.full((4, len(table)), None, object)
-    if filled.any():
-        rows = table if filled.all() else table.take(filled)
-        with _naming_labels(model.features, rows, features, None):
-            explanations, position = model.distinct_explanations(features_of(model, rows))
-        texts = [
-            (
-                join(filter(None, found.prediction))
-                if isinstance(found.prediction, tuple)
-                else found.prediction,
-                found.rule,
-                found.support,
-                f"{int(1000 * found.agreement) / 1000:g}",
-            )
-            for found in explanations
-        ]
-        cells[:, filled] = np.array(texts, dtype=object)[position].T
-    return ["prediction", "rule", "support", "agreement"], list(cells)
+    rows = table if filled.all() else table.take(filled)
+    with naming_labels(rows, model.features.names, columns):
+        added = _module(model.kind).added_columns(model, inputs(model, rows, columns))
+    return {name: spread(column, filled) for name, column in added.items()}
 
 
-def features_of(model: Any, table: Table) -> Any:
-    """Return X for a fitted model of labels."""
-    columns = feature_columns(model, table)
-    return np.array(_inputs(table, columns, [None] * len(columns)), dtype=object).T
+def inputs(model: Any, table: Table, columns: Sequence[Key]) -> Any:
+    """Return these columns as the X of a fitted model of labels."""
+    return _module(model.kind).inputs(model, table, columns)
 
 
-class _Frame:
-    """Named columns, with as much of a data frame's interface as a model reads."""
+def scores_table(heading: str, rows: dict[str, tuple[float, float, list[float]]]) -> list[str]:
+    """Lay out the loss, the accuracy and the accuracy by level of each way to predict."""
+    from padicfit.cli.summary import aligned
 
-    dtypes = None
-
-    def __init__(self, names: list[str], columns: list[list[str]]) -> None:
-        self.columns, self._cells = names, columns
-
-    def get_columns(self) -> list[list[str]]:
-        return self._cells
-
-
-def _inputs(table: Table, features: list[Any], taxonomies: list[Any]) -> list[list[str]]:
-    """Return the input columns. Beside other inputs a blank is a value too, as in ragged ranks."""
-    return [
-        [cell or BLANK for cell in table.text(column)]
-        if len(features) > 1 and given is None
-        else table.text(column)
-        for column, given in zip(features, taxonomies, strict=True)
+    depth = max(len(levels) for _, _, levels in rows.values())
+    shown = range(min(depth, 8) if depth > 1 else 0)
+    cells = [
+        [name, f"{loss:.4f}", f"{right:.1%}", *(f"{levels[k]:.1%}" for k in shown)]
+        for name, (loss, right, levels) in rows.items()
     ]
+    return aligned([[heading, "loss", "exact", *(f"level {k + 1}" for k in shown)], *cells])
+
+
+@contextmanager
+def naming_labels(
+    table: Table, names: Sequence[str], columns: Sequence[Key], target: Key | None = None
+) -> Iterator[None]:
+    """Name a bad label by its line and column in the file. The model knows the columns by these names."""
+    from padicfit.taxonomy.labels import CellError
+
+    try:
+        yield
+    except CellError as error:
+        places = {f"X, column {name!r}": column for name, column in zip(names, columns, strict=True)}
+        places |= {f"X, column {j}": column for j, column in enumerate(columns)} | {"X": columns[0]}
+        raise ValueError(
+            f"{table.place(error.row, places.get(error.column, target))}: {error.problem}"
+        ) from None
+
+
+def _module(kind: str) -> Any:
+    return import_module(f"padicfit.cli.{_MODULES[kind]}")
+
+
+def _has_input(table: Table, columns: Sequence[Key]) -> Array:
+    return ~np.logical_and.reduce([table.blanks(column) for column in columns])
+
+
+def _held_out_lines(found: Any) -> list[str]:
+    if found is None:
+        return [
+            "No rows were held out, so nothing here says how good the predictions are; see padicfit evaluate."
+        ]
+    rows = {
+        "this model": (found.loss, found.accuracy, found.accuracy_by_level),
+        "a constant": (found.constant_loss, found.constant_accuracy, found.constant_accuracy_by_level),
+    }
+    caution = ["So few rows give only a rough estimate."] * (found.rows < 100)
+    return scores_table(f"On {found.rows:,} held-out rows", rows) + caution
 
 
 def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> tuple[list[Any], Any]:
-    from padicfit.cli.taxonomy_options import open_taxonomy
+    """Return the taxonomy or the reading that is given for each input, and that for the target."""
+    from padicfit.cli.taxonomy_options import taxonomy_or_reading
 
     files: dict[str, str | None] = dict.fromkeys(features)
     for option in args.x_taxonomy:
@@ -145,53 +196,8 @@ def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> 
     sources = [file for file in {*files.values(), args.y_taxonomy} if file]
     for output in (args.output, args.predictions):
         check_output(output, *sources)
-    opened = {file: open_taxonomy(file) for file in sorted(sources)}
-    return [opened.get(file or "") for file in files.values()], opened.get(args.y_taxonomy)
-
-
-@contextmanager
-def _naming_labels(named: Features, table: Table, features: list[Any], target: str | None) -> Iterator[None]:
-    """Name a bad label by its line and column in the file."""
-    from padicfit.label_rules.fit import input_places
-    from padicfit.taxonomy.labels import CellError
-
-    try:
-        yield
-    except CellError as error:
-        column = dict(zip(input_places(named), features, strict=True)).get(error.column, target)
-        raise ValueError(f"{table.place(error.row, column)}: {error.problem}") from None
-
-
-def _fields(model: Any, rows: int, blanks: int) -> dict[str, Any]:
-    inner = model.estimator_
-    fields = {
-        "model": inner.kind,
-        "p": model.p_,
-        "base": number_text(model.base_),
-        "target": model.target_names[0],
+    opened = {
+        file: file if file in ("text", "numbers") else taxonomy_or_reading(file, args.encoding)
+        for file in sorted(sources)
     }
-    if inner.kind == "van_der_put":
-        fields |= {"coef": {}, "intercept": "0", "rules": list(map(str, model.rules()))}
-    else:
-        coef = dict(zip(inner.term_names(), map(number_text, inner.coef_), strict=True))
-        fields |= {"coef": coef, "intercept": number_text(inner.intercept_)}
-    return fields | loss_fields(model.certificate) | {"rows": rows, "blank_targets": blanks}
-
-
-def _summary(model: Any, rows: int, blanks: int) -> list[str]:
-    inner, target = model.estimator_, model.target_names[0]
-    if inner.kind == "van_der_put":
-        count = inner.n_rules_
-        part = f", the {_MOST_RULES} with most agreeing rows shown (--json has all)" * (count > _MOST_RULES)
-        heading = f"{count:,} rule{'s' * (count != 1)} for {target}{part}; the narrowest applies:"
-        lines = [heading, *(f"  {rule}" for rule in model.rules(limit=_MOST_RULES))]
-    else:
-        lines = [inner.equation(target)]
-    loss, proof = loss_text(model.loss_), proof_text(model.certificate)
-    return [
-        *lines,
-        "",
-        f"loss   {loss} at base {number_text(model.base_)}, {proof}",
-        f"prime  {model.p_}",
-        f"rows   {rows:,}" + f" fitted, {blanks:,} left out for a blank {target}" * (blanks > 0),
-    ]
+    return [opened.get(file or "") for file in files.values()], opened.get(args.y_taxonomy)

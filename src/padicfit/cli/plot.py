@@ -4,14 +4,13 @@ import argparse
 import os
 from typing import Any
 
-import numpy as np
-
 from padicfit import plots
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.base.model_file import load_fit
 from padicfit.base.options import fit_model
-from padicfit.cli.columns import feature_columns, naming_cells
-from padicfit.cli.main import note
+from padicfit.cli.columns import naming_cells
+from padicfit.cli.evaluate import answered_rows
+from padicfit.cli.labels import predicts_labels
 from padicfit.cli.options import (
     add_model_options,
     add_table_options,
@@ -20,7 +19,6 @@ from padicfit.cli.options import (
     number,
     open_table,
 )
-from padicfit.io.table import Table
 from padicfit.io.text import import_extra, replacing
 
 _FORMATS = ("png", "svg", "pdf")
@@ -28,6 +26,7 @@ _OF_SAVED_MODELS = {
     "residuals": "a saved model's rows by the valuation of their residuals",
     "tree": "a saved model's predictions on the tree of the targets",
     "levels": "a saved model's accuracy by level",
+    "acceptance": "a saved classifier's accuracy against the share of rows accepted",
 }
 _OF_NEW_FITS = {
     "landscape": "the loss of every line near the optima, for one feature",
@@ -74,38 +73,27 @@ def _of_saved_model(args: argparse.Namespace) -> Any:
     model = load_fit(args.model_file)
     if model.kind in ("taxonomy", "inflector"):
         raise ValueError(f"{args.model_file} is no model of numbers or labels, so it has no such plot")
-    if not (targets := [args.target] if args.target else list(model.target_names or ())):
-        raise ValueError(f"{args.model_file} does not name its target; give the column with --target")
-    table = open_table(args.data, args, [*(model.features.given_names or ()), *targets])
-    table, wanted = _with_targets(table, targets), [table.find(name) for name in targets]
-    others = [j for j in range(len(table.names)) if j not in wanted]
-    by_position = not model.features.given_names and len(others) == model.n_features_in_
-    features = others if by_position and not table.has("x0") else feature_columns(model, table)
-    with naming_cells(table, X=features, y=wanted, y_true=wanted):
-        if model.kind == "taxonomy_regressor":
-            X = np.array([table.text(j) for j in features], dtype=object).T
-            y, reading = np.array(table.text(wanted[0]), dtype=object), {"taxonomy": model.y_taxonomy_}
+    if args.plot == "acceptance" and model.kind != "taxonomy_classifier":
+        raise ValueError(f"{args.model_file} gives no confidence; only the classifier of labels does")
+    with answered_rows(model, args) as (X, y):
+        if args.plot == "residuals":
+            return plots.plot_residuals(model, X, y)
+        if args.plot == "acceptance":
+            found = model.with_confidence(None).judge(X, 1)
+            predicted = model.labels(found.nodes)
+            return plots.plot_accuracy_by_acceptance(
+                y, predicted, found.confidence, taxonomy=model.y_taxonomy_
+            )
+        if predicts_labels(model):
+            reading = {"taxonomy": model.y_taxonomy_}
         else:
-            X, y, reading = table.matrix(features), table.matrix(wanted), {"p": (p := model.options.p)}
+            reading = {"p": (p := model.options.p)}
             if (precision := getattr(model.options, "precision", None)) is not None:
                 check_integral(y, p, "y", "precision")
                 y = residues(y, p**precision)
-        if args.plot == "residuals":
-            return plots.plot_residuals(model, X, y)
         if args.plot == "levels":
             return plots.plot_accuracy_by_level(y, model.predict(X), **reading)
         return plots.plot_tree(y, model.predict(X), max_nodes=args.nodes, **reading)
-
-
-def _with_targets(table: Table, targets: list[str]) -> Table:
-    """Leave out the rows of a half-filled sheet that have no target yet."""
-    blank = np.any([table.blanks(name) for name in targets], axis=0)
-    if blank.all():
-        raise ValueError(f"no row of {table.source} has a target")
-    if blank.any():
-        note(f"{blank.sum():,} rows have no target and are not drawn")
-        return table.take(np.flatnonzero(~blank))
-    return table
 
 
 def _of_new_fit(args: argparse.Namespace) -> Any:

@@ -1,13 +1,11 @@
 """``padicfit predict``: a table goes in, and comes out with the model's predictions added."""
 
 import argparse
-from typing import Any
 
 from padicfit.base.model_file import load_fit
-from padicfit.cli import numbers
+from padicfit.cli import labels, numbers
 from padicfit.cli.options import add_table_options, check_output, open_table
 from padicfit.cli.output import write_back
-from padicfit.io.table import Table
 
 _OTHER_COMMANDS = {
     "taxonomy": "is a codebook, not a model; use it with padicfit encode or decode",
@@ -22,26 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet (default: print CSV)"
     )
     parser.add_argument("--bare", action="store_true", help="leave out the input columns")
+    labels.add_confidence_option(parser)
     add_table_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.model, args.data)
-    model = load_fit(args.model)
+    model = labels.with_confidence(load_fit(args.model), args)
     if model.kind in _OTHER_COMMANDS:
         raise ValueError(f"{args.model} {_OTHER_COMMANDS[model.kind]}")
     table = open_table(args.data, args, model.features.given_names or ())
-    write_predictions(args.output, args, model, table, args.bare)
-
-
-def write_predictions(
-    path: str | None, args: argparse.Namespace, model: Any, table: Table, bare: bool = False
-) -> None:
-    """Write the table's columns, unless ``bare``, followed by the model's predictions."""
-    if hasattr(model, "y_taxonomy_"):
-        from padicfit.cli import labels
-
-        added = dict(zip(*labels.predict(args, model, table), strict=True))
-    else:
-        added = numbers.predict(model, table)
-    write_back(path, table, added, [*model.features.names, *(model.target_names or ())], bare)
+    added = (labels if labels.predicts_labels(model) else numbers).predict(model, table)
+    write_back(args.output, table, added, [*model.features.names, *(model.target_names or ())], args.bare)

@@ -10,8 +10,9 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array
 from padicfit.arithmetic.exact import Exact, exact, number_text
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import INFINITE, difference, residue, residues, valuations
-from padicfit.taxonomy.columns import locate, nodes_of, target_column
-from padicfit.taxonomy.tree import Taxonomy
+from padicfit.metrics import is_abstention
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.taxonomy.columns import locate, read_column, target_column
 
 _SHORT = 12  # characters
 _SHOWN_DIGITS = 4
@@ -57,7 +58,7 @@ class Codes:
 class LabelCodes(Codes):
     """The codes of nodes in a taxonomy."""
 
-    def __init__(self, taxonomy: Taxonomy, nodes: Array) -> None:
+    def __init__(self, taxonomy: Codebook, nodes: Array) -> None:
         true, predicted = np.split(taxonomy.codes[nodes], 2)
         super().__init__(true, predicted, taxonomy.p)
         self.taxonomy = taxonomy
@@ -71,7 +72,7 @@ class LabelCodes(Codes):
         return self.name(mode(self.predicted[rows].tolist()), INFINITE, -2)
 
 
-def codes_of(y_true: Any, y_pred: Any, taxonomy: Taxonomy | None, p: int | None) -> Codes:
+def codes_of(y_true: Any, y_pred: Any, taxonomy: Any, p: int | None) -> Codes:
     """Read two columns as numbers if there is a prime, else as labels."""
     if p is not None and taxonomy is not None:
         raise ValueError("give p for numbers or a taxonomy for labels, not both")
@@ -84,7 +85,11 @@ def codes_of(y_true: Any, y_pred: Any, taxonomy: Taxonomy | None, p: int | None)
     if p is not None:
         return Codes(np.asarray(true), np.asarray(predicted), check_prime(p))
     cells = [*true, *predicted]
-    if taxonomy is not None:
+    if any(map(is_abstention, predicted)):
+        raise ValueError(
+            "some rows have no prediction, so the tree has no place for them; lower min_confidence"
+        )
+    if isinstance(taxonomy := getattr(taxonomy, "codebook", taxonomy), Codebook):
         sides = locate(list(true), taxonomy, "y_true"), locate(list(predicted), taxonomy, "y_pred")
         if all(side.known.all() for side in sides):
             return LabelCodes(taxonomy, np.concatenate([side.nodes for side in sides]))
@@ -95,4 +100,5 @@ def codes_of(y_true: Any, y_pred: Any, taxonomy: Taxonomy | None, p: int | None)
                 for place in side.places
             ]
             cells += [paths[k] for k in side.position.tolist()]
-    return LabelCodes(*nodes_of(cells, None, "y_true followed by y_pred")[:2])
+        taxonomy = None
+    return LabelCodes(*read_column(cells, taxonomy, "y_true followed by y_pred")[:2])

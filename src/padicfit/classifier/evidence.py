@@ -1,0 +1,187 @@
+"""What some training rows say of new ones: a shortlist of classes, and the evidence for each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.classifier import matrices
+from padicfit.classifier.encoding import Encoder, Places, Rows
+from padicfit.classifier.margins import fit_margins
+from padicfit.classifier.matrices import Index, Sparse, normalised, of_lists, rounded, scaled, sparse
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.trees.forest import NO_NODE, nearest_marked
+
+SHORTLIST = 32
+_NEIGHBOURS = 24  # The training rows most like a new one, which vote.
+_WINDOW = 16  # The labels on either side of a new one, in the order of their hierarchy, that vote.
+MAX_EXAMPLES = 50_000  # The training rows that are kept as neighbours.
+_SHARP = 3
+_KINDS = ("title", "path title")
+
+
+class Evidence(NamedTuple):
+    """The shortlists of some rows."""
+
+    candidates: Array  # Of shape (rows, places).
+    listed: Array  # False where a shortlist has ended.
+    values: Array  # Of shape (rows, places, kinds of evidence).
+    kinds: list[str]
+    neighbours: Sparse  # How alike each row is to the examples most like it.
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """Where the labels of one hierarchical column went."""
+
+    order: list[str]  # Sorted, as in ``Places``.
+    nodes: Array
+    went: Sparse  # Of shape (labels, classes).
+
+    @classmethod
+    def of(cls, places: Places, went: Sparse) -> Self:
+        """Gather the training rows by their label. Those that went nowhere are held out."""
+        rows = np.flatnonzero((np.diff(went.indptr)[: len(places.nodes)] > 0) & (places.nodes != NO_NODE))
+        order, firsts, position = np.unique(places.order[rows], return_index=True, return_inverse=True)
+        gathered = sparse(np.ones(len(rows)), position, 1, len(order)).T.tocsr() @ went[rows]
+        return cls(order.tolist(), places.nodes[rows[firsts]], normalised(gathered))
+
+    def votes(self, places: Places, tree: Codebook) -> Iterator[tuple[str, Sparse]]:
+        """Yield the votes of labels near in the tree, of those near in order, and of the nearest ancestor."""
+        count, steps = len(self.order), np.arange(-_WINDOW, _WINDOW)
+        near = np.searchsorted(np.array(self.order, object), places.order)[:, None] + steps
+        present = (near >= 0) & (near < count) & (places.order != "")[:, None]
+        others = np.append(self.nodes, NO_NODE)[np.where(present, near, count)]
+        shared = tree.shared_depths(np.repeat(places.nodes, len(steps)), others.ravel()).reshape(near.shape)
+        apart, gap = shared - shared.max(axis=1, keepdims=True), abs(steps + 0.5)
+        for kind, say in (("branch", 8.0**apart), ("order", 0.5**gap), ("region", 2.0**apart * 0.85**gap)):
+            yield kind, normalised(of_lists(near, present * say, count) @ self.went)
+        # These are not shares, so they are few where no label is near.
+        yield "kin", of_lists(near, present * 3.0 ** (shared + 1 - tree.depths[others]), count) @ self.went
+        label = np.full(len(tree) + 1, -1)
+        label[self.nodes] = np.arange(count)
+        above = label[nearest_marked(tree.parents, label[:-1] >= 0)[places.nodes]][:, None]
+        yield "ancestor", of_lists(above, above >= 0, count) @ self.went
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """All that is learnt from some of the training rows, but for the weight of each kind of evidence."""
+
+    weights: Sparse  # Of each ball's linear model...
+    intercepts: Array
+    centres: Sparse  # Postings of the mean row of each class.
+    examples: Sparse  # The features of some rows...
+    went: Sparse  # ...and their classes.
+    sources: list[Sources]
+    counts: Array  # The rows of each class, or -1 for a class that only held-out rows would reveal.
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        went: Sparse,
+        costs: Array,
+        counts: Array,
+        encoder: Encoder,
+        spread: Callable[..., Any],
+    ) -> Self:
+        """Learn from the rows, titles among them, that went to some class."""
+        features, targets = rows.features, encoder.targets
+        sums = scaled(went, np.sqrt(costs)).T.tocsr() @ features
+        centres = rounded(matrices.postings_of(normalised(sums, power=2)))
+        kept = np.arange(min(len(costs), MAX_EXAMPLES))
+        examples = scaled(normalised(features[kept], power=2), np.diff(went[kept].indptr) > 0)
+        examples = rounded(examples).copy()
+        examples.eliminate_zeros()
+        margins = fit_margins(features, went, costs, centres, targets, spread)
+        sources = [Sources.of(places, went) for places in rows.places]
+        return cls(*margins, centres, examples, went[kept], sources, counts)
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self.examples)
+
+    def margins(self, features: Sparse, rows: Array, balls: Array) -> Array:
+        """Return the score of each row in each ball's linear model, without the intercept."""
+        pairs, position = np.unique(balls * features.shape[0] + rows, return_inverse=True)
+        return matrices.products(self.weights, features, *np.divmod(pairs, features.shape[0]))[position]
+
+    def evidence(self, rows: Rows, encoder: Encoder) -> Evidence:
+        """Shortlist the classes of each row, and describe each candidate and the balls around it."""
+        targets, count = encoder.targets, rows.features.shape[0]
+        unit = normalised(rows.features, power=2)
+        neighbours = self._index.nearest(unit, _NEIGHBOURS)
+        alike = neighbours.power(_SHARP) @ self.went
+        # Votes are summed over a ball. Of matches, a ball takes the best.
+        votes = [("neighbours", normalised(alike))]
+        matches = [
+            ("centre", of_lists(*matrices.best_matches(unit, self.centres, SHORTLIST), len(targets))),
+            ("nearest", alike.power(1 / _SHARP)),
+        ]
+        for view, indexes in encoder.titles.items():
+            text = encoder.block(rows.features, view)
+            for kind, index in zip(_KINDS, indexes, strict=False):
+                matches.append((kind, self._known(index.nearest(text, SHORTLIST))))
+        twins = []
+        trees = filter(None, encoder.trees)
+        for places, sources, tree in zip(rows.places, self.sources, trees, strict=True):
+            votes += sources.votes(places, tree)
+            matches.append(("namesake", normalised(self._known(places.namesakes), np.maximum)))
+            first, stop = (edge[:, None] for edge in targets.under(places.twins))
+            twins.append(
+                self._known(of_lists(first, (first < stop) & (places.twins >= 0)[:, None], len(targets)))
+            )
+
+        commonest = np.argsort(-self.counts, kind="stable")[: min(SHORTLIST, (self.counts >= 0).sum())]
+        filler = of_lists(np.tile(commonest, (count, 1)), 1e-6, len(targets))
+        lists = [filler, *twins, *(_SHORTLISTING[kind] * found for kind, found in votes + matches)]
+        candidates, strength = matrices.largest(lists, min(SHORTLIST, len(targets)))
+
+        balls, nodes = targets.balls[candidates], targets.nodes[candidates]
+        margins = self.margins(rows.features, np.arange(count)[:, None, None], balls) + self.intercepts[balls]
+        found = [("margin", margins), ("accepted", np.maximum(margins, -0.5))]
+        found.append(("shortfall", np.square(1 - np.clip(margins, -2, 1))))
+        odds = of_lists(
+            candidates, (strength > 0) * np.exp(4 * np.clip(margins[..., -1], -3, 3)), len(targets)
+        )
+        found.append(("best margin", np.log(targets.pool(odds, candidates) + 1e-6) / 4))
+        found += [(kind, np.log(targets.pool(shares, candidates) + 0.02)) for kind, shares in votes]
+        for kind, match in matches:
+            found.append((kind, pooled := targets.pool(match, candidates, largest=True)))
+            if "title" in kind:
+                found.append(
+                    (f"best {kind}", pooled[..., -1:] >= pooled[..., -1:].max(axis=1, keepdims=True))
+                )
+        for places in rows.places:
+            shared = targets.tree.shared_depths(np.repeat(places.twins, nodes.shape[1]), nodes.ravel())
+            same = (nodes == places.twins[:, None])[..., None]
+            found.append(("spelling", np.dstack([shared.reshape(same.shape) >= targets.depths, same])))
+            named = targets.pool(places.namesakes, candidates, largest=True)[..., -1:]
+            found += [("own name", named == 1), ("any name", named > 0)]
+        seen, sizes = self.counts[candidates][..., None], np.diff(targets.ranges)[:, 0]
+        found += [("rows", np.log1p(np.maximum(seen, 0))), ("seen", seen > 0), ("size", np.log(sizes[balls]))]
+        found.append(("inner", (targets.tree.ends[nodes] > nodes + 1)[..., None]))
+        columns = [column for kind, values in found for column in _by_level(kind, values)]
+        values = np.stack([values for _, values in columns], axis=2, dtype=np.float32)
+        return Evidence(candidates, strength > 0, values, [kind for kind, _ in columns], neighbours)
+
+    def _known(self, matches: Sparse) -> Sparse:
+        return matrices.with_values(matches, matches.data * (self.counts >= 0)[matches.indices])
+
+
+# How much each list counts towards the shortlist.
+_SHORTLISTING = {"neighbours": 0.0, "centre": 1, "nearest": 0.5, "title": 0.5, "path title": 0.25}
+_SHORTLISTING |= {"branch": 1, "order": 1, "ancestor": 1, "namesake": 1, "region": 1, "kin": 0}
+
+
+def _by_level(kind: str, values: Array) -> Iterator[tuple[str, Array]]:
+    """Give evidence three weights whatever the depth: for the class, its top ball, and the balls between."""
+    yield kind, values[..., -1]
+    if values.shape[2] > 1:
+        yield f"{kind}, top", values[..., 0]
+    if values.shape[2] > 2:
+        yield f"{kind}, middle", values[..., 1:-1].mean(axis=2)

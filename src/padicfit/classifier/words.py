@@ -1,0 +1,155 @@
+"""Text in any language as features: words, pairs of words and groups of letters, weighted by rarity."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.classifier.matrices import Sparse, sparse
+
+_BATCH = 50_000  # texts
+_ASIDE = 0.5  # The weight of a word in brackets.
+_END = "\n"
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_GROUPS, _STARTS = (3, 4), (5, 6, 7)  # The lengths of letter groups anywhere in a word, and at its start.
+_MARKS = ("", _END, "(", ")")
+
+
+class _Spacing(dict[int, str]):
+    """A table for ``str.translate`` that sets spaces between words, filled as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        kind, character = unicodedata.category(chr(code)), chr(code)
+        # Chinese and Japanese have no spaces, so each character is a word, and pairs of words do the rest.
+        unspaced = unicodedata.east_asian_width(character) == "W" and not 0xAC00 <= code <= 0xD7A3
+        if kind[0] == "S" or (kind[0] == "L" and unspaced) or character in "()" + _END:
+            self[code] = f" {character} "
+        else:
+            self[code] = character if kind[0] in "LMN" else "" if kind == "Cf" else " "
+        return self[code]
+
+
+_SPACING = _Spacing()
+
+
+def spaced(texts: Sequence[str]) -> str:
+    """Return the texts as lines of words and brackets between spaces, in lower case."""
+    lines = "".join([text.replace(_END, " ") + _END for text in texts])
+    return unicodedata.normalize("NFKC", lines).casefold().translate(_SPACING)
+
+
+def words_of(texts: Sequence[str]) -> list[list[str]]:
+    """Split each text into words.
+
+    >>> words_of(["Café (C++)", "緑茶"])
+    [['café', 'c', '+', '+'], ['緑', '茶']]
+    """
+    return [line.split() for line in re.sub("[()]", "", spaced(texts)).split(_END)[:-1]]
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The terms of one column, as sorted 32-bit hashes. Letter groups are odd, and other terms even."""
+
+    terms: Array
+    counts: Array  # How many texts have each term...
+    texts: int  # ...of how many.
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> tuple[Self, Sparse]:
+        """Learn the terms of texts, and return their features too."""
+        batches = list(_counted(texts))
+        terms, position = np.unique(np.concatenate([terms for terms, _ in batches]), return_inverse=True)
+        counts = np.concatenate([np.bincount(found.indices, minlength=len(own)) for own, found in batches])
+        vocabulary = cls(terms, np.bincount(position, counts).astype(np.int32), len(texts))
+        return vocabulary, vstack([vocabulary._weighted(*batches.pop(0)) for _ in range(len(batches))], "csr")
+
+    def features(self, texts: Sequence[str]) -> Sparse:
+        """Return a row of length 1 for each text, less the share of its unknown terms."""
+        return vstack([self._weighted(*batch) for batch in _counted(texts)], "csr")
+
+    def _weighted(self, terms: Array, found: Sparse) -> Sparse:
+        place = np.searchsorted(self.terms, terms)
+        known = np.append(self.terms, -1)[place] == terms
+        counts = np.where(known, np.append(self.counts, 1)[place], 1)
+        rarity = np.log((1 + self.texts) / (1 + counts)) + 1
+        values = np.minimum(found.data, 1 + np.log(np.maximum(found.data, 1))) * rarity[found.indices]
+        rows = np.repeat(np.arange(found.shape[0]), np.diff(found.indptr))
+        halves = 2 * rows + (terms & 1)[found.indices]  # Words and letter groups weigh the same in a row.
+        values /= np.sqrt(2 * np.bincount(halves, values**2))[halves]
+        kept = known[found.indices]
+        lengths = np.bincount(rows[kept], minlength=found.shape[0])
+        return sparse(lengths, place[found.indices[kept]], values[kept], len(self.terms))
+
+
+def _counted(texts: Sequence[str]) -> Iterator[tuple[Array, Sparse]]:
+    """For each batch of texts, yield its terms and a matrix of how often each text has each."""
+    for start in range(0, len(texts), _BATCH):
+        batch = texts[start : start + _BATCH]
+        listed = spaced(batch).split(" ")
+        numbers = dict(zip(dict.fromkeys(chain(_MARKS, listed)), count()))
+        tokens = np.fromiter(map(numbers.__getitem__, filter(None, listed)), np.int32)
+        marks = np.maximum.accumulate(np.where(tokens < len(_MARKS), np.arange(len(tokens)), 0))
+        at = np.flatnonzero(tokens >= len(_MARKS))
+        words, rows = tokens[at] - len(_MARKS), np.cumsum(tokens == numbers[_END])[at]
+        aside, spellings = tokens[marks[at]] == numbers["("], list(numbers)[len(_MARKS) :]
+
+        hashes = np.fromiter(map(crc32, map(str.encode, spellings)), np.uint32) << 1
+        pair_rows, pairs = _pairs(hashes[words], rows, aside, at - marks[at] - 1)
+        owners, groups = _letter_groups(spellings)
+        terms, place = np.unique(np.concatenate([pairs, hashes, groups]), return_inverse=True)
+        owners = np.append(np.arange(len(spellings)), owners)
+        of_words = _tally(owners, place[len(pairs) :], (len(spellings), len(terms)))
+        lengths = np.bincount(rows, minlength=len(batch))
+        used = sparse(lengths, words, np.where(aside, _ASIDE, 1), len(spellings))
+        yield terms, used @ of_words + _tally(pair_rows, place[: len(pairs)], (len(batch), len(terms)))
+
+
+def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
+    return csr_array(
+        (np.ones(len(rows), np.float32), (rows.astype(np.int32), columns.astype(np.int32))), shape
+    )
+
+
+def _letter_groups(words: list[str]) -> tuple[Array, Array]:
+    """Return the word and the term of each group of letters. They ignore accents, and show a word's ends."""
+    line = _ACCENTS.sub("", unicodedata.normalize("NFD", "".join([f" {word} {_END}" for word in words])))
+    letters = np.frombuffer(line.encode("utf-32-le"), "<u4")
+    owner, starts = np.cumsum(letters == ord(_END)), np.roll(letters, 1) == ord(_END)
+    mixed, whole, owners, terms = np.zeros_like(letters), np.ones(len(letters), bool), [], []
+    for size in range(1, max(_STARTS) + 1):
+        following = np.roll(letters, 1 - size)
+        mixed, whole = _mix(mixed, following), whole & (following != ord(_END))
+        kept = whole & ((size in _GROUPS) | (starts & (size in _STARTS)))
+        owners.append(owner[kept])
+        terms.append(mixed[kept] << 1 | 1)
+    return np.concatenate(owners), np.concatenate(terms)
+
+
+def _mix(hashes: Array, more: Array) -> Array:
+    """Return hashes that depend on more values too."""
+    product = hashes.astype(np.uint32) * np.uint32(0x9E3779B1)
+    return (product ^ product >> 15) + more
+
+
+def _pairs(hashes: Array, rows: Array, aside: Array, steps: Array) -> tuple[Array, Array]:
+    """Return the rows and terms of neighbouring words, in either order, and of the first and last word.
+
+    A word in brackets, ``steps`` words after the first there, pairs with that one, which often says how to
+    take the rest: "(except ...)".
+    """
+    inner = np.flatnonzero(aside & (steps > 0))
+    main, own = hashes[~aside], rows[~aside]
+    first, last = np.diff(own, prepend=-1) != 0, np.diff(own, append=-1) != 0
+    low, high = np.sort([main[~last], main[~first]], axis=0)
+    left = [low, hashes[inner - steps[inner]] + 1, np.full(first.sum(), 1), np.full(last.sum(), 3)]
+    right = [high, hashes[inner], main[first], main[last]]
+    mixed = _mix(np.concatenate(left), np.concatenate(right))
+    return np.concatenate([own[~last], rows[inner], own[first], own[last]]), mixed << 1
