@@ -33,7 +33,6 @@ def run(args: argparse.Namespace) -> None:
         given = {name: cells for name, cells in columns.items() if cells is not None}
         write_table(args.output, list(given), list(given.values()))
     if not args.values:
-        reading = (
-            Style(taxonomy.form, taxonomy.codebook.nodes.separator).describe(taxonomy.codebook).split(",")[0]
-        )
+        style = Style(taxonomy.form, taxonomy.codebook.nodes.separator)
+        reading = style.describe(taxonomy.codebook).partition(", ")[0]
         note(f"{len(taxonomy):,} nodes, depth {taxonomy.height}, p = {taxonomy.p}, read as {reading}")
