@@ -16,7 +16,7 @@ from padicfit.compiled import helper, high_word
 
 SMALL = 2**16  # Below this, a product fits in 32 bits and inverses come from a table.
 WORD = 2**62
-ALWAYS, NEVER = 0, 1  # Ballot boxes of the rows that the unknown cannot change.
+ALWAYS, NEVER = 0, 1  # The bins of the rows that the unknown cannot change.
 
 Modulus = tuple[int, int, int]  # p and two constants of the reduction
 
@@ -124,58 +124,62 @@ def dot(a: Array, b: Array, modulus: Modulus) -> int:
     return _montgomery(total, modulus[2], modulus)
 
 
-def ballot(rows: int, field: Field) -> tuple[Array, Array, Array]:
-    """Allocate the box of each row, the empty tally, and scratch space for ``vote``."""
-    boxes = 2 + (field.p if field.p < SMALL else 4 * rows + 4)
-    return np.empty(rows, np.int64), np.zeros(boxes, np.int64), np.empty(boxes + rows, field.dtype)
+def vote_space(rows: int, field: Field) -> tuple[Array, Array, Array]:
+    """Allocate the bin of each row, the empty tally, and scratch space for ``vote``."""
+    size = 2 + (field.p if field.p < SMALL else 4 * rows + 4)
+    return np.empty(rows, np.int64), np.zeros(size, np.int64), np.empty(size + rows, field.dtype)
 
 
 @helper
 def vote(
-    slopes: Array, residual: Array, weights: Array, paper: Any, modulus: Modulus, inverses: Array
+    slopes: Array, residual: Array, weights: Array, tallies: Any, modulus: Modulus, inverses: Array
 ) -> int:
     """Let rows vote on t in ``slope * t + residual = 0``, and return the weight of the winning value.
 
-    Rows that want the same t share a box. The caller reads the tally, then calls ``clear``.
+    Rows that want the same t share a bin. The caller reads the tally, then calls ``clear_votes``.
     """
-    boxes, tally, scratch = paper
+    bins, tally, scratch = tallies
     rows = len(slopes)
     if modulus[0] < SMALL:
+        for i in range(rows):  # Apart from this loop, the next one vectorises.
+            bins[i] = residual[i] * inverses[np.uint64(slopes[i])]
         for i in range(rows):
-            box = 2 + barrett(residual[i] * inverses[np.uint64(slopes[i])], modulus)
-            boxes[i] = box if slopes[i] else (NEVER if residual[i] else ALWAYS)
+            bins[i] = 2 + barrett(bins[i], modulus) if slopes[i] else (NEVER if residual[i] else ALWAYS)
     else:
-        _hash_ratios(slopes, residual, boxes, scratch, modulus, inverses)
-    most = 0
+        _hash_ratios(slopes, residual, bins, scratch, modulus, inverses)
     for i in range(rows):
-        slot = np.uint64(boxes[i])
-        weight = tally[slot] + weights[i]
-        tally[slot] = weight
-        most = weight if weight > most and boxes[i] > NEVER else most
+        tally[np.uint64(bins[i])] += weights[i]
+    most = 0
+    if len(tally) < 4 * rows:
+        for value in range(len(tally) - 2):
+            most = max(most, tally[value + 2])
+    else:
+        for i in range(rows):
+            most = max(most, tally[np.uint64(bins[i])] * (bins[i] > NEVER))
     return most
 
 
 @helper
-def clear(paper: Any, rows: int) -> None:
-    boxes, tally, _ = paper
+def clear_votes(tallies: Any, rows: int) -> None:
+    bins, tally, _ = tallies
     if len(tally) < 8 * rows:
-        for box in range(len(tally)):
-            tally[box] = 0
+        for slot in range(len(tally)):
+            tally[slot] = 0
     else:
         for i in range(rows):
-            tally[np.uint64(boxes[i])] = 0
+            tally[np.uint64(bins[i])] = 0
 
 
 @helper
 def _hash_ratios(
-    slopes: Array, residual: Array, boxes: Array, scratch: Array, modulus: Modulus, inverses: Array
+    slopes: Array, residual: Array, bins: Array, scratch: Array, modulus: Modulus, inverses: Array
 ) -> None:
-    """Give equal ratios ``residual / slope`` one box. A single inversion serves all the rows."""
+    """Give equal ratios ``residual / slope`` one bin. A single inversion serves all the rows."""
     rows, size, product = len(slopes), 2, 1
     while size < 2 * rows:
         size *= 2
-    for box in range(size):
-        scratch[rows + box] = -1
+    for slot in range(size):
+        scratch[rows + slot] = -1
     for i in range(rows):
         scratch[i] = product
         if slopes[i]:
@@ -185,10 +189,10 @@ def _hash_ratios(
         if slopes[i]:
             ratio = _montgomery(residual[i], _montgomery(product, scratch[i], modulus), modulus)
             product = _montgomery(product, slopes[i], modulus)
-            box = (ratio ^ (ratio >> 15) ^ (ratio >> 37)) & (size - 1)
-            while scratch[rows + box] >= 0 and scratch[rows + box] != ratio:
-                box = (box + 1) & (size - 1)
-            scratch[rows + box] = ratio
-            boxes[i] = 2 + box
+            slot = (ratio ^ (ratio >> 15) ^ (ratio >> 37)) & (size - 1)
+            while scratch[rows + slot] >= 0 and scratch[rows + slot] != ratio:
+                slot = (slot + 1) & (size - 1)
+            scratch[rows + slot] = ratio
+            bins[i] = 2 + slot
         else:
-            boxes[i] = NEVER if residual[i] else ALWAYS
+            bins[i] = NEVER if residual[i] else ALWAYS

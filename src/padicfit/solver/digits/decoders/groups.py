@@ -1,38 +1,43 @@
 """Decode by the pigeonhole principle, for any p.
 
-Share out the allowed wrong weight, plus one, among disjoint groups of rows. A candidate within the
-budget then stays under its share in some group, and a small group is cheap to decode. For a wide fit the
-groups are its block certificate: none of them admits a second candidate.
+Put disjoint groups of rows in a circle, and share out the allowed wrong weight, plus one, among them. By
+the cycle lemma, a candidate within the budget has a group from which on every run of groups stays under
+its shares. So it is enough to find k - 1 right rows in each small group, and to let a window of the
+following groups vote on the last unknown. For a wide fit the windows are its certificate: none of them
+admits a second candidate.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import SMALL, WORD, Field, ballot
+from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
 from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
 from padicfit.solver.digits.decoders.table import TablePlan, plan_table
+from padicfit.solver.digits.decoders.trials import verified
 from padicfit.solver.digits.kernels.branching import RESUME, branch
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
 MOST_JOBS = 64
-FLAT_COST = 3e5  # nanoseconds of Python for each flat
+FLAT_COST = 3e5  # The work of Python for each flat
 TRIVIAL_COST = 1e5
+POINT_COST = 1000
 MOST_RECURRING = 16
+LUCKIEST = 1000  # However large p is, real rows agree by chance about once in so many.
 
 
 class Layout(NamedTuple):
-    """A code's rows in the order of their groups."""
+    """A code's rows in the order of their groups, and on round the circle to the end of the last window."""
 
     rows: Array
     code: tuple[Array, Array, Array]
-    groups: tuple[Array, Array]
+    windows: Array
     field: Field
 
 
@@ -60,34 +65,34 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class GroupPlan:
-    """Decode this many groups, each of ``size`` classes."""
+    """Split some classes into groups, and decode each in a window of so many groups."""
 
     cost: float
-    groups: int
-    size: int
+    classes: int
+    groups: int = 1
+    window: int = 1
+    by_margins: bool = True  # See ``_stakes``.
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
         seen: set[object] = set()
         recurring: list[Flat] = []
-        work = 0.0
-        for points, spanning, done in self._findings(code, allowed, workers):
+        watch, decoding, checking = workers.watch, 0.0, 0.0
+        for points, spanning, work in self._findings(code, allowed, workers):
+            watch.check(work + POINT_COST * len(points))
             points = _unseen(points, seen)
-            work += done + len(points) * code.matrix.size / 2
-            if not self._overruns(work):
-                yield from _verified(code, points, allowed, workers)
-            for flat in _distinct_flats(code, spanning, recurring, seen):
-                workers.watch.check()
-                is_everything = self.groups > 1 and not flat.rank
-                work += math.inf if is_everything else FLAT_COST + code.rank**3 / 8 + code.matrix.size
-                if self._overruns(work):
+            decoding, checking = decoding + work, checking + len(points) * (POINT_COST + code.matrix.size / 4)
+            if not (safer := self._safer(code, allowed, decoding, checking)):
+                yield verified(code, points, allowed, workers)
+            for flat in () if safer else _distinct_flats(code, spanning, recurring, seen):
+                watch.check(work := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
+                checking += work if flat.rank else math.inf
+                if safer := self._safer(code, allowed, decoding, checking):
                     break
                 yield from self._on_flat(code, flat, allowed, workers)
-            if self._overruns(work):
-                yield from best_plan(code, allowed, self.groups // 3).batches(code, allowed, workers)
+            if safer:
+                yield from safer.batches(code, allowed, workers)
                 return
-            if work > 2 * self.cost + 1e9:
-                workers.watch.doubt()
 
     def _findings(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
         """Run the jobs in waves, until none has anything left."""
@@ -98,9 +103,14 @@ class GroupPlan:
                 jobs += [rest] if rest else []
                 yield points, spanning, work
 
-    def _overruns(self, work: float) -> bool:
-        """Dependent rows can let far more through than the plan expects. Larger groups filter better."""
-        return self.groups > 1 and work > 8 * self.cost + 100 * FLAT_COST
+    def _safer(self, code: Code, allowed: int, decoding: float, checking: float) -> "Plan | None":
+        """Dependent rows can let far more through than expected. Longer windows and groups filter better."""
+        is_short = self.window < self.groups and self.window * code.rank**2 * self.classes < MOST_SPACE * self.groups / 2
+        if is_short and checking > decoding + self.cost / 20 + 30 * FLAT_COST:
+            return replace(self, cost=2 * self.cost, window=min(2 * self.window, self.groups))
+        if self.groups > 1 and checking > 8 * self.cost + 100 * FLAT_COST:
+            return best_plan(code, allowed, self.groups // 3)
+        return None
 
     def _on_flat(self, code: Code, flat: Flat, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Decode all the rows on a flat that one group left open."""
@@ -116,26 +126,27 @@ class GroupPlan:
                 yield [Candidate(c.wrong, None, inner.agreeing_rows(c)) for c in batch]
 
     def _layout(self, code: Code, allowed: int) -> Layout:
-        slack = allowed - code.floor
-        if self.groups == 1:
+        slack, groups = allowed - code.floor, self.groups
+        if groups == 1:
             classes = np.argsort(-code.margins, kind="stable")
         else:
-            classes = np.random.default_rng(0).permutation(len(code.margins))[: self.groups * self.size]
+            classes = np.random.default_rng(0).permutation(len(code.margins))[: self.classes]
+        cuts = np.arange(groups + self.window) * self.classes // groups
+        classes = np.resize(classes, cuts[-1])
+        stakes = _stakes(code, slack, self.by_margins)[classes]
+        strength = np.append(0, np.cumsum(stakes))[cuts] if stakes.any() else np.arange(len(cuts))
+        shares = (strength.astype(object) * (slack + 1) // int(strength[groups])).astype(np.int64)  # so far
         counts = np.diff(code.starts)[classes]
         ends = np.cumsum(counts)
         rows = np.arange(ends[-1]) + np.repeat(code.starts[classes] - ends + counts, counts)
-        weights = code.weights[rows]
+        weights, bounds = code.weights[rows], np.append(0, ends)[cuts]
         # From a row on, only that row and the first row of each later class can be right.
         later_tops = np.cumsum(weights[ends - counts][::-1])[::-1] - weights[ends - counts]
         floor = np.append(np.cumsum(weights[::-1])[::-1] - weights - np.repeat(later_tops, counts), 0)
-        bounds = np.append(0, ends[self.size - 1 :: self.size])
-        strength = np.cumsum(np.minimum(code.margins[classes], slack + 1))[self.size - 1 :: self.size]
-        if not strength[-1]:
-            strength = np.arange(1, self.groups + 1)
-        cuts = (strength.astype(object) * (slack + 1) // int(strength[-1])).astype(np.int64)
-        allowances = floor[bounds[:-1]] - floor[bounds[1:]] + np.diff(cuts, prepend=0) - 1
-        matrix = np.take(code.matrix, rows, axis=1)
-        return Layout(rows, (matrix, weights, floor), (bounds, allowances), code.field)
+        limits = np.append(0, np.repeat(shares[1:], np.diff(bounds))) - floor - 1
+        starts = bounds[:groups]
+        windows = np.column_stack([starts, bounds[self.window :], shares[:groups] - floor[starts]])
+        return Layout(rows, (np.take(code.matrix, rows, axis=1), weights, limits), windows, code.field)
 
     def _jobs(self) -> list[Job]:
         count = int(min(max(self.cost / JOB_COST * 4, 1), MOST_JOBS))
@@ -148,67 +159,95 @@ class GroupPlan:
         ]
 
 
-def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> GroupPlan | TablePlan:
+Plan = GroupPlan | TablePlan
+
+
+def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     """Choose the cheapest way to list every candidate within ``allowed``."""
     plan = plan_groups(code, allowed, most_groups)
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
+    if table:
+        p, rows = code.field.p, len(code.weights)
+        passing = p**code.rank * math.exp(_log_tail(rows, rows * (1 - (allowed - code.fixed) / code.total), p))
+        table = replace(table, cost=table.cost + 2 * POINT_COST * passing)
     return table if table and table.cost < plan.cost else plan
 
 
 def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> GroupPlan:
-    """Choose the number of groups, supposing that the rows are in general position."""
-    classes, k, slack = len(code.margins), code.rank, allowed - code.floor
-    strength = int(np.minimum(code.margins, slack + 1).sum())
-    payable = min(slack * classes // strength, classes) if strength else classes  # classes that may be wrong
-    best = GroupPlan(_cost(code, classes, payable, 1), 1, classes)
-    if best.cost < TRIVIAL_COST:
-        return best
-    shares = [*range(1, 12), *(int(12 * 1.25**i) for i in range(20))]
-    for groups in {*range(2, 9), *(-(-(payable + 1) // share) for share in shares)}:
-        wrong = -(-(payable + 1) // groups) - 1
-        size = min(classes // groups, wrong + 2 * k + 32 + (code.field.p < 8) * 2 * wrong)
-        if 1 < groups <= most_groups and size - wrong >= k:
-            best = min(
-                best, GroupPlan(_cost(code, size, wrong, groups), groups, size), key=lambda plan: plan.cost
-            )
+    """Choose the groups and their windows, supposing that the rows are in general position."""
+    classes, slack, best = len(code.margins), allowed - code.floor, GroupPlan(math.inf, len(code.margins))
+    for by_margins in (True, False)[: 1 + (len(code.weights) > classes)]:
+        strength = int(_stakes(code, slack, by_margins).sum())
+        payable = min(slack * classes // strength, classes) if strength else classes  # that may be wrong
+        for plan in _plans(code, payable + 1, most_groups, by_margins):
+            best = plan if plan.cost < best.cost else best
+            if best.cost < TRIVIAL_COST:
+                return best
     return best
+
+
+def _stakes(code: Code, slack: int, by_margins: bool) -> Array:
+    """Return what it costs to overrule each class's vote, or else to get all of its rows wrong."""
+    return np.minimum(code.margins if by_margins else code.weights[code.starts[:-1]], slack + 1)
+
+
+def _plans(code: Code, shares: int, most_groups: float, by_margins: bool) -> Iterator[GroupPlan]:
+    """Try one group, the most that each still have k - 1 right rows, and some numbers between."""
+    classes, k = len(code.margins), code.rank
+    most = int(max(min(shares, (classes - shares) // max(k - 2, 1), most_groups), 1))
+    share = -(-shares // most)
+    for groups in sorted({1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most} - {0}):
+        used = min(classes, shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32)) if groups > 1 else classes
+        for window in {min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}:
+            plan = GroupPlan(0, used, groups, window, by_margins)
+            yield replace(plan, cost=_cost(code, plan, shares / groups))
 
 
 def _log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-def _cost(code: Code, size: int, wrong: int, groups: int) -> float:
-    """Estimate the nanoseconds to decode groups of ``size`` classes, ``wrong`` of which may be wrong."""
-    k, p = code.rank, code.field.p
-    spread = len(code.weights) / len(code.margins)  # rows in a class
-    if k * k * size * spread / 2 > MOST_SPACE:
+def _log_tail(n: float, right: float, p: float) -> float:
+    """Estimate the log of the chance that at least so many of n random rows are right."""
+    if right <= n / p + 0.5 or n <= 0:
+        return 0
+    right = min(right, n)
+    ratio = (n - right) / (right + 1) / (p - 1)  # of each further term to the one before
+    return min(_log_choose(n, right) - right * math.log(p) + (n - right) * math.log1p(-1 / p) - math.log1p(-ratio), 0)
+
+
+def _cost(code: Code, plan: GroupPlan, share: float) -> float:
+    """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group."""
+    k, p, groups, window, size = code.rank, code.field.p, plan.groups, plan.window, plan.classes / plan.groups
+    spread = len(code.weights) / max(len(code.margins), 1)  # rows in a class
+    wrong = max(min(share - 1, size - k + 1), 0)
+    # Shares are whole, so some groups have one more than others.
+    low, high = (_log_choose(w + k - 1, k - 1) for w in (math.floor(wrong), math.ceil(wrong)))
+    choices = math.log(spread) * (min(wrong, k - 1) if plan.by_margins else k - 1)
+    if k * k * window * size * spread / 2 > MOST_SPACE or high + choices > 200:
         return math.inf
-    wrong = min(wrong, size - k + 1)
-    right = size - wrong
-    leaves = _log_choose(wrong + k - 1, k - 1) + min(wrong, k - 1) * math.log(spread)
-    chance = min(_log_choose(size, right) - max(right - k, 0) * math.log(p), k * math.log(p))
-    if max(leaves, chance) > 200:
-        return math.inf
-    product, vote, inversion = (0.5, 1.5, 5) if p < SMALL else (2, 10, 8 * p.bit_length())
-    reach = min(
-        (wrong + k - 1) / max(wrong, 1e-9), k
-    )  # pivots that a leaf does not share with the one before
-    length = (right - k + 1 + wrong / k) * spread
+    leaves = (1 - wrong % 1) * math.exp(low + choices) + wrong % 1 * math.exp(high + choices)
+    voters, right = window * size - (k - 1) * (1 + wrong / k), window * (size - share) + 1
+    chance = max(min(p, LUCKIEST) / (1 if plan.by_margins else spread), 1.01)
+    passing = leaves * min(chance * math.exp(_log_tail(voters, right - k + 1, chance)), voters * spread + 1)
+    passing = min(passing, math.exp(min(k * math.log(p) + _log_tail(window * size, right, chance), 300)))
+    product, vote, inversion = (0.2, 1, 5) if p < SMALL else (1.5, 8, 8 * p.bit_length())
+    reach = min((wrong + k - 1) / max(wrong, 1e-9), k)  # pivots that a leaf does not share with the last
+    length = voters * spread
     elimination = reach * (reach + 1) * ((length + reach) * product + 8) / (2 if reach == k else 1)
     leaf = 30 + length * vote + elimination + (reach + 1) * inversion
     # For every p candidates that pass by chance, about one set of rows is dependent and leaves a flat.
-    check = (
-        code.matrix.size * product + 1000 + (FLAT_COST + 50 * len(code.weights)) / min(p, WORD) * (groups > 1)
-    )
-    cost = groups * (math.exp(leaves) * leaf + math.exp(chance) * check + size * k * 4)
+    flats = math.exp(_log_tail(voters, right - k + 1, chance)) * leaves * (groups > 1) * (p < LUCKIEST)
+    check = passing * (code.matrix.size * product + 2 * POINT_COST)
+    check += min(flats, passing / chance) * (FLAT_COST + 50 * len(code.weights))
+    cost = groups * (leaves * leaf + check + window * size * k * 2)
     return cost if p < WORD else 100 * cost
 
 
 def _run(job: Job, layout: Layout) -> tuple[Job | None, Array, Array, int]:
-    """Decode for a bounded time. Return what is left of the job, the points, the flats and the work."""
+    """Do a bounded amount of work. Return what is left of the job, the points, the flats and the work."""
     field, k = layout.field, len(layout.code[0]) - 1
-    size = int(np.diff(layout.groups[0][job.group : job.last_group + 1]).max())
+    size = int(np.diff(layout.windows[job.group : job.last_group, :2]).max())
     state = np.zeros((RESUME + 1, k), np.int64)
     if job.resume is not None:
         state[RESUME] = job.resume
@@ -219,11 +258,11 @@ def _run(job: Job, layout: Layout) -> tuple[Job | None, Array, Array, int]:
     limit = int(JOB_COST) // slowness + k * k * (size + 16)  # Resuming repeats the path to a leaf.
     arguments = (
         layout.code,
-        layout.groups,
+        layout.windows,
         (*job[:4], limit),
         state,
         space,
-        ballot(size, field),
+        vote_space(size, field),
         (points, flats),
     )
     group, point_count, flat_count, work = field.run(branch, *arguments)
@@ -257,13 +296,3 @@ def _distinct_flats(code: Code, spanning: Array, recurring: list[Flat], seen: se
         elif len(recurring) < MOST_RECURRING:
             recurring.append(flat)
             spanning = spanning[~flat.is_spanned_by(spanning)]
-
-
-def _verified(code: Code, points: Array, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
-    """Check points against all the rows."""
-    stride = max(1, int(JOB_COST / code.matrix.size / (1 if code.field.p < WORD else 500)))
-    for start in range(0, len(points), stride):
-        workers.watch.check()
-        part = points[start : start + stride]
-        wrong = code.wrong_weights(part, allowed)
-        yield [Candidate(int(wrong[i]), part[i]) for i in np.flatnonzero(wrong <= allowed)]

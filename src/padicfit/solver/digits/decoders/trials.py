@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import SMALL, WORD, Field, ballot
+from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
 from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.kernels.trials import FOUND, run_trials
 from padicfit.solver.runtime.workers import JOB_COST, Workers
@@ -103,7 +103,7 @@ class Trial:
         if self.errors == 2:
             bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
         else:
-            votes = np.ones(witnesses, np.int64), ballot(witnesses, field)
+            votes = np.ones(witnesses, np.int64), vote_space(witnesses, field)
         most_open = int(math.log(MOST_SOLUTIONS if self.needed else 8, field.p))
         limits = witnesses, size, most_open, 4 * trials
         done, unsearched, scans = field.run(

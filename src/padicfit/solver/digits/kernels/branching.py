@@ -8,7 +8,7 @@ from padicfit.arithmetic.modular import (
     NEVER,
     Modulus,
     add_multiple,
-    clear,
+    clear_votes,
     dot,
     helper,
     inverse,
@@ -25,35 +25,37 @@ POSITION, SPENT, ROW, COLUMN, RESUME = range(5)
 @lean_kernel
 def branch(
     code: tuple[Array, Array, Array],
-    groups: tuple[Array, Array],
+    windows: Array,
     job: tuple[int, int, int, int, int],
     state: Array,
     space: tuple[Array, Array],
-    paper: Any,
+    tallies: Any,
     found: tuple[Array, Array],
     modulus: Modulus,
     inverses: Array,
 ) -> tuple[int, int, int, int]:
-    """List the solutions that stay within the allowance of some group.
+    """List the solutions that keep within the limits all along the window of some group.
 
-    ``code`` is the matrix, the weights, and the least wrong weight from each row on. ``groups`` holds the
-    groups' first rows and their allowances. ``job`` is a range of groups, an offset and a stride that
-    pick first pivots, and the work to do. ``found`` receives points, and the rows that span each flat
-    of higher dimension. Returns the group to resume at, the points, the flats, and the work done.
+    ``code`` is the matrix, the weights, and the most that may be wrong before each row.
+    For each group, ``windows`` has its first row, the end of its window, and the wrong weight to start
+    from. ``job`` is a range of groups, an offset and a stride that pick first pivots, and the work to do.
+    ``found`` receives points, and the rows that span each flat of higher dimension. Returns the group to
+    resume at, the points, the flats, and the work done.
     """
-    matrix, weights, floor = code
+    matrix, weights, limits = code
     group, last_group, offset, stride, work_limit = job
     columns, equations = space
     k, p = len(matrix) - 1, modulus[0]
     points = flats = work = 0
     while group < last_group:
-        start, end = groups[0][group], groups[0][group + 1]
-        size, allowed = end - start, groups[1][group]
+        start, end = windows[group, 0], windows[group, 1]
+        size, allowed = end - start, limits[end]
         if work > work_limit or max(points, flats) + size + k >= len(found[0]):
             break
         for j in range(k + 1):
             _copy(matrix[j, start:end], columns[j])
-        depth = state[POSITION, 0] = state[SPENT, 0] = 0
+        depth = state[POSITION, 0] = 0
+        state[SPENT, 0] = windows[group, 2]
         while depth >= 0:
             free = k - depth
             top = depth * (2 * k + 3 - depth) // 2
@@ -61,17 +63,17 @@ def branch(
             if free == 1:
                 slopes, residual = columns[top, i:size], columns[top + 1, i:size]
                 rest = weights[start + i : end]
-                most = vote(slopes, residual, rest, paper, modulus, inverses)
+                most = vote(slopes, residual, rest, tallies, modulus, inverses)
                 for row in range(len(rest)):
                     spent += rest[row]
-                spent -= paper[1][ALWAYS]
+                spent -= tallies[1][ALWAYS]
                 if spent - most <= allowed:
                     before = points
                     points = _collect(
                         slopes,
                         residual,
                         spent - allowed,
-                        paper,
+                        tallies,
                         state,
                         equations,
                         found[0],
@@ -80,10 +82,10 @@ def branch(
                         inverses,
                     )
                     work += (1 + points - before) * k * k
-                clear(paper, size - i)
-                work += 2 * (size - i) + 32
+                clear_votes(tallies, size - i)
+                work += size - i + 32
                 i = size
-            while i < size and spent + floor[start + i] - floor[end] <= allowed:
+            while i < size and (spent <= limits[start + i] or not i):
                 for j in range(free):
                     pivot = j if columns[top + j, i] else pivot
                 if pivot >= 0:
@@ -111,7 +113,7 @@ def branch(
                 equations[depth, j] = factor = multiply_mod(columns[source, i], scale, modulus)
                 _copy(columns[source, i + 1 : size], target)
                 add_multiple(target, columns[top + pivot, i + 1 :], factor, modulus)
-            work += free * ((size - i) // 2 + 8)
+            work += free * ((size - i) // 6 + 8)
             depth += 1
             state[POSITION, depth], state[SPENT, depth] = i + 1, spent
         group += 1
@@ -129,7 +131,7 @@ def _collect(
     slopes: Array,
     residual: Array,
     needed: int,
-    paper: Any,
+    tallies: Any,
     state: Array,
     equations: Array,
     points: Array,
@@ -138,11 +140,11 @@ def _collect(
     inverses: Array,
 ) -> int:
     """Substitute back each value of the last unknown that won the needed weight of votes."""
-    boxes, tally, _ = paper
+    bins, tally, _ = tallies
     k = points.shape[1] - 1
     for i in range(len(slopes)):
-        if boxes[i] > NEVER and tally[boxes[i]] >= max(needed, 0):
-            tally[boxes[i]] = -1
+        if bins[i] > NEVER and tally[bins[i]] >= max(needed, 0):
+            tally[bins[i]] = -1
             point = points[count]
             point[0] = multiply_mod(residual[i], modulus[0] - inverse(slopes[i], modulus, inverses), modulus)
             point[1] = 1

@@ -13,7 +13,7 @@ from padicfit.arithmetic.modular import (
     Modulus,
     add_multiple,
     barrett,
-    clear,
+    clear_votes,
     inverse,
     multiply_mod,
     vote,
@@ -191,8 +191,8 @@ def _scan_lines(
     tableau: Array, places: Array, votes: Any, output: Any, modulus: Modulus, inverses: Array
 ) -> None:
     """Try the solution, and let the witnesses vote on each of the errors."""
-    ones, paper = votes
-    boxes, tally, _ = paper
+    ones, tallies = votes
+    bins, tally, _ = tallies
     k, p, witnesses, (points, _, state) = len(places), modulus[0], len(ones), output
     residual, agreeing = tableau[k, :witnesses], 0
     for i in range(witnesses):
@@ -200,18 +200,18 @@ def _scan_lines(
     _record(tableau, places, -1, 0, -1, agreeing, output, modulus)
     for j in range(k):
         slopes = tableau[j, :witnesses]
-        most, always = vote(slopes, residual, ones, paper, modulus, inverses), tally[ALWAYS]
+        most, always = vote(slopes, residual, ones, tallies, modulus, inverses), tally[ALWAYS]
         if always >= state[NEEDED] and not state[TIGHTENS]:
             for error in range(1, min(p, len(points) + 2)):
                 _record(tableau, places, j, error, -1, always, output, modulus)
         elif most + always >= state[NEEDED]:
             for i in range(witnesses):
-                agreeing = tally[boxes[i]]
-                if boxes[i] > NEVER and agreeing and agreeing + always >= state[NEEDED] and residual[i]:
-                    tally[boxes[i]] = 0
+                agreeing = tally[bins[i]]
+                if bins[i] > NEVER and agreeing and agreeing + always >= state[NEEDED] and residual[i]:
+                    tally[bins[i]] = 0
                     error = multiply_mod(p - residual[i], inverse(slopes[i], modulus, inverses), modulus)
                     _record(tableau, places, j, error, -1, agreeing + always, output, modulus)
-        clear(paper, witnesses)
+        clear_votes(tallies, witnesses)
 
 
 @helper
