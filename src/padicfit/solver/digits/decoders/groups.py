@@ -105,7 +105,10 @@ class GroupPlan:
 
     def _safer(self, code: Code, allowed: int, decoding: float, checking: float) -> "Plan | None":
         """Dependent rows can let far more through than expected. Longer windows and groups filter better."""
-        is_short = self.window < self.groups and self.window * code.rank**2 * self.classes < MOST_SPACE * self.groups / 2
+        is_short = (
+            self.window < self.groups
+            and self.window * code.rank**2 * self.classes < MOST_SPACE * self.groups / 2
+        )
         if is_short and checking > decoding + self.cost / 20 + 30 * FLAT_COST:
             return replace(self, cost=2 * self.cost, window=min(2 * self.window, self.groups))
         if self.groups > 1 and checking > 8 * self.cost + 100 * FLAT_COST:
@@ -168,7 +171,8 @@ def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
     if table:
         p, rows = code.field.p, len(code.weights)
-        passing = p**code.rank * math.exp(_log_tail(rows, rows * (1 - (allowed - code.fixed) / code.total), p))
+        right = rows * (1 - (allowed - code.fixed) / max(code.total, 1))
+        passing = p**code.rank * math.exp(_log_tail(rows, right, p))
         table = replace(table, cost=table.cost + 2 * POINT_COST * passing)
     return table if table and table.cost < plan.cost else plan
 
@@ -196,8 +200,14 @@ def _plans(code: Code, shares: int, most_groups: float, by_margins: bool) -> Ite
     classes, k = len(code.margins), code.rank
     most = int(max(min(shares, (classes - shares) // max(k - 2, 1), most_groups), 1))
     share = -(-shares // most)
-    for groups in sorted({1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most} - {0}):
-        used = min(classes, shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32)) if groups > 1 else classes
+    for groups in sorted(
+        {1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most} - {0}
+    ):
+        used = (
+            min(classes, shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32))
+            if groups > 1
+            else classes
+        )
         for window in {min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}:
             plan = GroupPlan(0, used, groups, window, by_margins)
             yield replace(plan, cost=_cost(code, plan, shares / groups))
@@ -213,7 +223,9 @@ def _log_tail(n: float, right: float, p: float) -> float:
         return 0
     right = min(right, n)
     ratio = (n - right) / (right + 1) / (p - 1)  # of each further term to the one before
-    return min(_log_choose(n, right) - right * math.log(p) + (n - right) * math.log1p(-1 / p) - math.log1p(-ratio), 0)
+    return min(
+        _log_choose(n, right) - right * math.log(p) + (n - right) * math.log1p(-1 / p) - math.log1p(-ratio), 0
+    )
 
 
 def _cost(code: Code, plan: GroupPlan, share: float) -> float:

@@ -1,0 +1,78 @@
+"""Each list decoder, under any plan, against a count of every candidate."""
+
+from itertools import product
+from unittest.mock import patch
+
+import numpy as np
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from padicfit.arithmetic.modular import field_of
+from padicfit.linalg.null_space import null_space
+from padicfit.solver.digits.decoders import groups, table
+from padicfit.solver.digits.decoders.code import Code, row_classes
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, list_keys
+from padicfit.solver.runtime.watch import Watch
+from padicfit.solver.runtime.workers import Workers
+
+seeds = st.integers(0, 2**32)
+shapes = st.sampled_from(
+    [(2, 11), (2, 4), (3, 7), (3, 3), (5, 5), (7, 4), (17, 3), (31, 2), (37, 2), (101, 2)]
+)
+
+
+def random_rows(rng, p, k, count):
+    """Rows with repeats, rare or constant columns, a planted point, and weights of any width."""
+    digits = rng.integers(0, p, (k, count)) * (rng.random((k, count)) < rng.choice([0.2, 1, 1], (k, 1)))
+    digits[-1:] = 1 if rng.random() < 0.5 else digits[-1:]
+    digits = np.take(digits, rng.integers(0, count, count), axis=1) if rng.random() < 0.3 else digits
+    planted = -rng.integers(0, p, k) @ digits % p
+    residual = np.where(rng.random(count) < rng.choice([0, 0.5, 0.9]), planted, rng.integers(0, p, count))
+    weights = rng.integers(1, rng.choice([2, 2, 5, 10**4, 10**8]), count)
+    points = np.array(list(product(range(p), repeat=k)), int).reshape(p**k, k)
+    agreeing = (points @ digits + residual) % p == 0
+    return digits, residual, weights, agreeing, ~agreeing @ weights
+
+
+@settings(max_examples=150)
+@given(seeds, shapes)
+def test_a_table_counts_every_candidate(seed, shape):
+    rng = np.random.default_rng(seed)
+    p, k, count = shape[0], int(rng.integers(shape[1] + 1)), int(rng.choice([1, 6, 40, 200]))
+    digits, residual, weights, _, wrong = random_rows(rng, p, k, count)
+    total, allowed = int(weights.sum()), int(np.quantile(wrong, rng.choice([0, 0.1, 1])))
+    space = table.new_table(p, k, count * int(rng.choice([1, 50])), total, not (k and digits[-1].all()))
+    arguments = table.with_residual(table.row_tags(digits, p), residual, p), weights, total, allowed
+    within = np.flatnonzero(wrong <= allowed)
+    expected = sorted((wrong[within] << INDEX_BITS | within).tolist())
+    parts = [table.sorted_keys(space, *arguments, (part, 3, 0))[0] for part in range(3)]
+    assert sorted(np.concatenate(parts).tolist()) == expected
+    found, best, ties, _ = list_keys(space, *arguments, (0, 1, 0), np.empty(2, np.int64))
+    assert (min(found, 3), best, ties) == (min(len(expected), 3), expected[0], (wrong == wrong.min()).sum())
+
+
+@settings(max_examples=250)
+@given(seeds, shapes)
+def test_any_plan_lists_every_candidate_within_the_budget(seed, shape):
+    rng = np.random.default_rng(seed)
+    p, k = shape[0], int(rng.integers(1, min(shape[1], 4) + 1))
+    digits, residual, weights, agreeing, wrong = random_rows(rng, p, k, int(rng.integers(k, 36)))
+    assume(null_space(digits, np.arange(len(weights)), field_of(p)).rank == k)
+    code = Code(digits, np.arange(len(weights)), row_classes(digits), residual, weights, field_of(p))
+    allowed, classes = int(np.quantile(wrong, rng.choice([0, 0.002, 0.05]))), len(code.margins)
+    count = int(rng.integers(1, classes + 1))
+    used = classes if count == 1 else int(rng.integers(count, classes + 1))
+    plans = [
+        groups.GroupPlan(
+            rng.choice([1, 1e8]), used, count, int(rng.integers(1, count + 1)), rng.random() < 0.5
+        ),
+        table.TablePlan(1e6, int(rng.integers(max(k - 1, 1), k + 1))),
+    ]
+    for plan in plans:
+        with patch.object(groups, "JOB_COST", rng.choice([300, 2e7])):
+            found = [c for batch in plan.batches(code, allowed, Workers(1, Watch(None))) for c in batch]
+        listed = np.array([code.agreeing_rows(candidate) for candidate in found])
+        assert [candidate.wrong for candidate in found] == (~listed @ weights).tolist()
+        assert max(candidate.wrong for candidate in found) <= allowed
+        # A flat stands for those of its points that fit no further row.
+        assert {rows.tobytes() for rows in agreeing[wrong <= allowed]} <= {rows.tobytes() for rows in listed}
