@@ -1,6 +1,5 @@
 """Running on a Dask cluster, which is an optional extra. Whatever a cluster fails to do is done locally."""
 
-import asyncio
 import hashlib
 import pickle
 import threading
@@ -14,7 +13,6 @@ from typing import Any, NamedTuple
 
 ANSWER_SECONDS = 10  # A scheduler that is silent for longer counts as lost.
 POLL_SECONDS = 1  # between checks that a job still has a scheduler and workers
-_FAILURES = (Exception, asyncio.CancelledError)
 
 
 @contextmanager
@@ -106,7 +104,7 @@ class Cluster:
         try:
             self._client = Client(self._address, timeout=self._seconds, set_as_default=False)
             return 2 * self._worker_threads()
-        except _FAILURES as error:
+        except Exception as error:
             self._give_up(error)
             return self._threads
 
@@ -114,7 +112,7 @@ class Cluster:
         """Send a value once. Unlike scattered data, a task's result is rebuilt if its worker dies."""
         try:
             return Shared(value, self._sent(partial(next, iter([value]))) if self._is_usable() else None)
-        except _FAILURES as error:
+        except Exception as error:
             self._give_up(error)
             return Shared(value, None)
 
@@ -128,7 +126,7 @@ class Cluster:
         if self._pool is not None:
             self._pool.shutdown(wait=False, cancel_futures=True)
         if self._client is not None:
-            with suppress(*_FAILURES):
+            with suppress(Exception):
                 self._client.close(timeout=POLL_SECONDS)
 
     def _is_usable(self) -> bool:
@@ -145,7 +143,7 @@ class Cluster:
                     except TimeoutError:
                         self._worker_threads()
                 return future.result()
-            except _FAILURES as error:
+            except BaseException as error:  # A closing client cancels; Ctrl-C never reaches this thread.
                 failure = error
         with self._local:
             result = None if self._is_closed else job(*(argument.value for argument in shared))

@@ -20,7 +20,7 @@ OPERATION_WORK = 150
 FEW_ROWS = 12  # These are enumerated even if that takes thirty times as long.
 NARROW = 32  # columns, up to which the digit search does well on a mostly empty design too
 SMALL_CELLS = 10**6
-POLISH_WORK = 2e8  # It is done even when time is up.
+POLISH_WORK = 3e8
 
 Starts = Callable[[], Solution]  # The best cheap model, which a method asks for once its task looks hard.
 Method = Callable[[Problem, Settings, Watch, Starts], Solution]
@@ -50,7 +50,7 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
                         break
             if best is None or not (best.interrupted or settings.solver == "walk"):
                 best = starts()
-                return best.combined(_polished(problem, best))
+                return best.combined(_polished(problem, best, watch.overtime(POLISH_WORK)))
             return best.combined(_cheap_start(problem, settings, None))
         except KeyboardInterrupt:
             constant = replace(_cheap_start(problem, settings, None), interrupted=True)
@@ -73,14 +73,15 @@ def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iter
         if loss and problem.precision is None:
             raise InfinitelyManyError("a small enough change to a model keeps its largest cost")
         problem, loss = as_exact_fit(problem, loss), Fraction(0)
+    tied = tied_counts if problem.loss == "count" else tied_optima
     try:
-        for model in (tied_counts if problem.loss == "count" else tied_optima)(
-            problem, settings, loss, watch
-        ):
-            watch.check()
-            if model not in seen:
-                seen.add(model)
-                yield model
+        with watch.excusing_compilation():
+            for model in tied(problem, settings, loss, watch):
+                watch.check()
+                if model not in seen:
+                    seen.add(model)
+                    with watch.paused():
+                        yield model
     except StoppedError:
         raise ValueError(
             f"time_limit={settings.time_limit:g} ran out after {len(seen):,} optima, and there may be more; "
@@ -149,14 +150,13 @@ def _cheap_start(problem: Problem, settings: Settings, watch: Watch | None) -> S
     return cheap_start(problem, settings, watch, solve) if watch else best_constant(problem)
 
 
-def _polished(problem: Problem, solution: Solution) -> Solution:
+def _polished(problem: Problem, solution: Solution, watch: Watch) -> Solution:
     """Improve an unproven model by Theorem 1's step or, modulo a power of p, by line searches."""
     from padicfit.solver.local.descent import descend
     from padicfit.solver.local.line_search import CoordinateSearch
 
-    if solution.optimal or is_sparse(problem.design):
+    if solution.optimal or is_sparse(problem.design) or watch.expired():
         return solution
-    watch = Watch(None).part(POLISH_WORK)
     if problem.precision is None:
         coef = descend(problem, solution.coef, watch)
     else:
