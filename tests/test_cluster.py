@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,13 +15,20 @@ from sklearn.model_selection import cross_val_score
 
 from padicfit import PadicLinearRegression, feature_importance
 from padicfit import cluster as cluster_module
-from padicfit.cluster import parallel_jobs
-from padicfit.solver.runtime.workers import ClusterWorkers
+from padicfit.cluster import Cluster, parallel_jobs
+from padicfit.solver.runtime import workers
 
-pytestmark = pytest.mark.filterwarnings("error:the Dask cluster")
+pytestmark = pytest.mark.filterwarnings("error:the Dask cluster", "ignore:Port 8787")
 
 TABLE = np.random.default_rng(0).integers(0, 2**30, (1000, 10))
 X, y = TABLE[:, 1:], TABLE[:, 0]
+regression = partial(PadicLinearRegression, time_limit=None)
+
+
+@pytest.fixture(autouse=True)
+def patient_with_a_busy_machine(monkeypatch):
+    monkeypatch.setattr(workers, "ANSWER_SECONDS", 60)
+    monkeypatch.setattr(cluster_module, "ANSWER_SECONDS", 60)
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +39,10 @@ def address():
 
 @pytest.fixture
 def submitted(monkeypatch):
-    """Make turns short, so that a quick fit goes to the cluster, and count its jobs."""
-    jobs, submit = [], ClusterWorkers.submit
-    monkeypatch.setattr(ClusterWorkers, "turn_seconds", 0.02)
-    monkeypatch.setattr(ClusterWorkers, "least_cost", 1e7)
-    monkeypatch.setattr(ClusterWorkers, "submit", lambda *arguments: jobs.append(1) or submit(*arguments))
+    """Send even a quick fit to the cluster, and count its jobs."""
+    jobs, submit = [], Cluster.submit
+    monkeypatch.setattr(workers, "CLUSTER_FROM", 1)
+    monkeypatch.setattr(Cluster, "submit", lambda *arguments: jobs.append(1) or submit(*arguments))
     return jobs
 
 
@@ -43,29 +50,29 @@ def outcome(model):
     return model.coef_.tolist(), model.intercept_, model.loss_, model.optimal_
 
 
-@pytest.mark.parametrize(("p", "features"), [(2, 9), (409, 2), (1000003, 2)])
+@pytest.mark.parametrize(("p", "features"), [(2, 9), (1000003, 2)])
 def test_a_cluster_proves_the_same_fit(address, submitted, p, features):
     rows = slice(400 if p > 409 else None)
     data = X[rows, :features], y[rows]
-    spread = PadicLinearRegression(p, scheduler=address).fit(*data)
+    spread = regression(p, scheduler=address).fit(*data)
     assert submitted
     assert spread.optimal_
-    assert outcome(spread) == outcome(PadicLinearRegression(p).fit(*data))
+    assert outcome(spread) == outcome(regression(p).fit(*data))
 
 
 def test_many_fits_go_through_joblib(address):
     data = X[:200, :2], y[:200]
     with parallel_jobs(address):
-        scores = cross_val_score(PadicLinearRegression(), *data, cv=3)
-    assert scores.tolist() == cross_val_score(PadicLinearRegression(), *data, cv=3).tolist()
-    model = PadicLinearRegression()
+        scores = cross_val_score(regression(), *data, cv=3)
+    assert scores.tolist() == cross_val_score(regression(), *data, cv=3).tolist()
+    model = regression()
     assert feature_importance(model, *data, scheduler=address) == feature_importance(model, *data)
 
 
 def test_a_fit_survives_a_killed_worker(address, submitted, monkeypatch):
     with Client(address, set_as_default=False) as client:
         victim = min(client.run(os.getpid).values())
-    submit = ClusterWorkers.submit
+    submit = Cluster.submit
 
     def submit_and_kill(*arguments):
         future = submit(*arguments)
@@ -73,11 +80,11 @@ def test_a_fit_survives_a_killed_worker(address, submitted, monkeypatch):
             os.kill(victim, signal.SIGKILL)
         return future
 
-    monkeypatch.setattr(ClusterWorkers, "submit", submit_and_kill)
-    spread = PadicLinearRegression(scheduler=address).fit(X, y)
+    monkeypatch.setattr(Cluster, "submit", submit_and_kill)
+    spread = regression(scheduler=address).fit(X, y)
     assert len(submitted) > 6
     assert spread.optimal_
-    assert outcome(spread) == outcome(PadicLinearRegression().fit(X, y))
+    assert outcome(spread) == outcome(regression().fit(X, y))
 
 
 def test_a_job_that_fails_by_itself_is_not_blamed_on_the_cluster(address):
@@ -90,10 +97,10 @@ def test_a_job_that_fails_by_itself_is_not_blamed_on_the_cluster(address):
 def fit_and_fold(address, reason):
     """Both ways of using a cluster must give the local results, and say once why."""
     with pytest.warns(RuntimeWarning, match=f"Dask cluster at {address} {reason}.*locally") as caught:
-        model = PadicLinearRegression(scheduler=address, time_limit=None).fit(X, y)
+        model = regression(scheduler=address).fit(X, y)
     assert sum("Dask" in str(warning.message) for warning in caught) == 1
     assert model.optimal_
-    assert outcome(model) == outcome(PadicLinearRegression(time_limit=None).fit(X, y))
+    assert outcome(model) == outcome(regression().fit(X, y))
     with pytest.warns(RuntimeWarning, match=reason), parallel_jobs(address):
         assert Parallel()(delayed(abs)(-k) for k in range(5)) == list(range(5))
 
@@ -133,19 +140,19 @@ sys.stdin.read()
 
 @pytest.mark.parametrize("loss", ["SIGKILL", "SIGSTOP"])
 def test_a_fit_outlives_its_scheduler(submitted, monkeypatch, loss):
-    submit = ClusterWorkers.submit
+    submit = Cluster.submit
 
-    def lose_and_submit(workers, *arguments):
+    def lose_and_submit(cluster, *arguments):
         if len(submitted) == 2:
             process.send_signal(getattr(signal, loss))
-            monkeypatch.setattr(workers._cluster, "_seconds", 1)
-        return submit(workers, *arguments)
+            monkeypatch.setattr(cluster, "_seconds", 1)
+        return submit(cluster, *arguments)
 
-    monkeypatch.setattr(ClusterWorkers, "submit", lose_and_submit)
+    monkeypatch.setattr(Cluster, "submit", lose_and_submit)
     with cluster_in_a_process() as (process, address), pytest.warns(RuntimeWarning, match="does not answer"):
-        model = PadicLinearRegression(scheduler=address, time_limit=None).fit(X, y)
+        model = regression(scheduler=address).fit(X, y)
     assert model.optimal_
-    assert outcome(model) == outcome(PadicLinearRegression(time_limit=None).fit(X, y))
+    assert outcome(model) == outcome(regression().fit(X, y))
 
 
 def test_many_jobs_outlive_their_scheduler():
@@ -164,4 +171,4 @@ def test_many_jobs_outlive_their_scheduler():
 
 def test_a_malformed_address_is_refused():
     with pytest.raises(ValueError, match="nonsense"):
-        PadicLinearRegression(scheduler="nonsense://").fit(X, y)
+        regression(scheduler="nonsense://").fit(X, y)

@@ -11,7 +11,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-ANSWER_SECONDS = 10  # A scheduler that is silent for longer counts as lost.
+ANSWER_SECONDS = 10
 POLL_SECONDS = 1  # between checks that a job still has a scheduler and workers
 
 
@@ -56,7 +56,10 @@ def parallel_jobs(scheduler: str | None) -> Iterator[None]:
         def retrieve_result_callback(self, future: Future[Any]) -> Any:
             return future.result()
 
-    with closing(Cluster(scheduler)) as cluster, parallel_config(Backend(nesting_level=0), n_jobs=-1):
+    with (
+        closing(Cluster(scheduler, 1, ANSWER_SECONDS)) as cluster,
+        parallel_config(Backend(nesting_level=0), n_jobs=-1),
+    ):
         yield
 
 
@@ -78,9 +81,10 @@ class Cluster:
     """Runs jobs on a scheduler's workers or, once that has failed, on so many local threads.
 
     It connects when it is first needed. A thread waits for each job, so no caller blocks on the network.
+    A scheduler that is silent for ``seconds`` counts as lost.
     """
 
-    def __init__(self, scheduler: str, threads: int = 1, seconds: float = ANSWER_SECONDS) -> None:
+    def __init__(self, scheduler: str, threads: int, seconds: float) -> None:
         try:
             from distributed.comm import get_address_host_port
         except ImportError:
@@ -94,7 +98,7 @@ class Cluster:
         self._local, self._first_failure = threading.Semaphore(threads), threading.Lock()
         self._client: Any = None
         self._pool: ThreadPoolExecutor | None = None
-        self._is_closed = False
+        self._shared, self._is_closed = Shared(None, None), False
 
     @cached_property
     def slots(self) -> int:
@@ -110,11 +114,11 @@ class Cluster:
 
     def share(self, value: Any) -> Shared:
         """Send a value once. Unlike scattered data, a task's result is rebuilt if its worker dies."""
-        try:
-            return Shared(value, self._sent(partial(next, iter([value]))) if self._is_usable() else None)
-        except Exception as error:
-            self._give_up(error)
-            return Shared(value, None)
+        if self._shared.value is not value:
+            self._shared = Shared(value, None)
+            with suppress(Exception):  # The jobs will then fail too, and tell why.
+                self._shared = Shared(value, self._sent(partial(next, iter([value]))))
+        return self._shared
 
     def submit(self, job: Callable[..., Any], *shared: Shared) -> Future[Any]:
         """Start a job, which takes the shared values and changes nothing."""
@@ -129,12 +133,13 @@ class Cluster:
             with suppress(Exception):
                 self._client.close(timeout=POLL_SECONDS)
 
-    def _is_usable(self) -> bool:
+    def is_usable(self) -> bool:
+        """Connect, and tell whether the cluster has not failed yet."""
         return bool(self.slots) and not self._first_failure.locked()
 
     def _run(self, job: Callable[..., Any], shared: tuple[Shared, ...]) -> Any:
         failure = None
-        if self._is_usable():
+        if self.is_usable():
             try:
                 future = self._sent(job, *(argument.remote for argument in shared))
                 while not future.done():

@@ -57,3 +57,11 @@ def null_space(
             break
     free = np.flatnonzero(scratch[2] == 0)
     return NullSpace(pivots[:rank], free, factors[free, :rank], chosen[:rank])
+
+
+def negated_inverse(square: Array, field: Field, check: Check = unchecked) -> Array | None:
+    """Return minus the inverse of a matrix of digits, or ``None`` if it is singular."""
+    size = len(square)
+    table = np.vstack([square.T, np.eye(size, dtype=np.int64)]).astype(field.dtype, order="C")
+    span = null_space(table, np.arange(size), field, check=check)
+    return None if (span.pivots >= size).any() else span.factors[:-1].T[np.argsort(span.pivots)]

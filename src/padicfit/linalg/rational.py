@@ -12,7 +12,7 @@ from padicfit.arithmetic.modular import field_of
 from padicfit.arithmetic.primes import prime_above
 from padicfit.arithmetic.valuation import residues
 from padicfit.linalg.echelon import Check, back_substituted, echelon_form, unchecked
-from padicfit.linalg.null_space import NullSpace, null_space
+from padicfit.linalg.null_space import NullSpace, negated_inverse, null_space
 
 LARGE_PRIME = prime_above(2**61)
 SAMPLE = 64  # rows tried before all the others
@@ -64,19 +64,24 @@ def _dixon_lifting(square: Array, right: Array, check: Check) -> tuple[list[int]
     """Find the solution's digits at a large prime one by one, until they spell fractions that solve it."""
     from flint import fmpz_mat, nmod_mat
 
+    (size, count), prime, done = right.shape, LARGE_PRIME, 0.0
+
+    def spend(work: float) -> None:
+        nonlocal done
+        if (done := done + work) > BRIEF_WORK:
+            check(work)
+
+    while (negated := negated_inverse(residues(square, prime), field_of(prime), spend)) is None:
+        prime = prime_above(prime)
     matrix: Any = fmpz_mat(square.tolist())
     wanted = rest = fmpz_mat(right.tolist())
-    (size, count), prime = right.shape, LARGE_PRIME
-    while not nmod_mat(matrix, prime).det():
-        prime = prime_above(prime)
-    inverse, total, modulus, step, next_try = nmod_mat(matrix, prime).inv(), wanted * 0, 1, 0, 1
+    inverse, total, modulus, step, next_try = -nmod_mat(negated.tolist(), prime), wanted * 0, 1, 0, 1
     work = right.size * (1000 + size * (20 + int(abs(square).max()).bit_length() / 16))
     while True:
-        if (step := step + 1) * work > BRIEF_WORK:
-            check(work)
+        spend(work)
         digits = fmpz_mat(size, count, [*map(int, (inverse * nmod_mat(rest, prime)).entries())])
         total, rest, modulus = total + digits * modulus, (rest - matrix * digits) / prime, modulus * prime
-        if step == next_try:
+        if (step := step + 1) == next_try:
             next_try, found = step + step // 2 + 1, reconstructed(map(int, total.entries()), modulus)
             if found and matrix * fmpz_mat(size, count, found[0]) == wanted * found[1]:
                 return found

@@ -5,6 +5,7 @@ does not see directions that vanish mod p.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.modular import WORD, field_of
 from padicfit.arithmetic.residue_ring import residue_type
 from padicfit.arithmetic.valuation import INFINITE, residues, valuations
-from padicfit.linalg.null_space import null_space
+from padicfit.linalg.null_space import negated_inverse, null_space
 from padicfit.linalg.rational import reconstructed
 from padicfit.solver.sparse.peeling import Peeling
 
@@ -42,7 +43,8 @@ class Lifting:
         p, span, window = self.p, self.span, modulus or self.p
         while modulus is None and window * p < WORD:
             window *= p
-        pivots, inverse = self._inverse()
+        pivots = span.pivots
+        inverse: Any = negated_inverse(self.digits[np.ix_(pivots, span.chosen)].T, self.field, self.check)
         change = self.peeling.effect(self.rows, self.columns, window)
         steps, errors = np.zeros(len(self.columns), object), residues(self.errors, window)
         rest = errors = errors.astype(residue_type(window))
@@ -56,15 +58,6 @@ class Lifting:
             rest = self.errors - self.peeling.effect(self.rows, self.columns, None)(steps[:, None])[:, 0]
         fits = np.count_nonzero(rest) <= self.wrong and not np.count_nonzero(rest[span.chosen])
         return steps.tolist() if fits else None
-
-    def _inverse(self) -> tuple[Array, Array]:
-        """Return the pivot columns, and minus the inverse mod p of the square that they make."""
-        size, chosen = self.span.rank, self.span.chosen
-        table = np.vstack(
-            [self.digits[np.ix_(self.span.pivots, chosen)], np.eye(size, dtype=self.field.dtype)]
-        )
-        square = null_space(table, np.arange(size), self.field, check=self.check)
-        return self.span.pivots[square.pivots], square.factors[:-1].T
 
 
 def _shortest(values: Array, modulus: int) -> list[Exact]:
