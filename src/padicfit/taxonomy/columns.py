@@ -210,14 +210,6 @@ def read_column(cells: Sequence[Any], given: Any = None, column: str = "y") -> L
     return LabelColumn(Codebook(ordered), place[ends][position], Style(nodes.form, separator, integers))
 
 
-def nodes_of(cells: Sequence[Any], given: Any, column: str) -> Any:
-    """Do what ``read_column`` does, and return a ``Taxonomy``."""
-    from padicfit.taxonomy.tree import Taxonomy
-
-    codebook, nodes, style = read_column(cells, given, column)
-    return given if isinstance(given, Taxonomy) else Taxonomy(codebook), nodes, style
-
-
 def locate(cells: Sequence[Any], codebook: Codebook, column: str, bare_names: bool = True) -> Located:
     """Follow each label as far as the taxonomy goes."""
     keys, position = distinct_keys(cells, column)

@@ -61,14 +61,6 @@ class Taxonomy:
         self.parents, self.depths = codebook.parents, codebook.depths
         self.several_parents, self.kind = codebook.nodes.several_parents, codebook.kind
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "codebook":
-            raise AttributeError(name)
-        return getattr(self.codebook, name)
-
-    def node(self, label: Any) -> int:
-        return self._node(label)
-
     @classmethod
     def read(
         cls,
