@@ -21,7 +21,7 @@ def fasterpam(seed):
     labels = [everything[k] for k in np.random.default_rng(seed).choice(len(nouns), 5000, replace=False)]
     codes = np.array([nouns.encode(label) for label in labels], object)
 
-    def peer():
+    def distances():
         # In sorted order, two paths share the least of what the neighbours between them share.
         paths = sorted(tuple(code // nouns.p**k % nouns.p for k in range(nouns.height)) for code in codes)
         digits = np.array(paths)
@@ -29,11 +29,15 @@ def fasterpam(seed):
         matrix = np.zeros((len(paths), len(paths)), np.float32)
         for i in range(len(gaps)):
             np.maximum.accumulate(gaps[i:], out=matrix[i, i + 1 :])
-        return kmedoids.fasterpam(matrix + matrix.T, 50, random_state=seed).loss
+        return matrix + matrix.T
 
-    loss, slow = timed(peer, repeats=3)
+    matrix, building = timed(distances, repeats=3)
+    loss, searching = timed(lambda: kmedoids.fasterpam(matrix, 50, random_state=seed).loss, repeats=3)
+    slow = building + searching
     row("Method", "Loss", "Time", "Speed-up")
-    row("FasterPAM, with its matrix", f"{loss:.4f}", f"{1000 * slow:.0f} ms", "")
+    row(
+        "Distance matrix + FasterPAM", f"{loss:.4f}", f"{1000 * building:.0f} + {1000 * searching:.0f} ms", ""
+    )
     for name, X, model in [
         ("`PadicKMedoids` on codes", codes, padicfit.PadicKMedoids(nouns.p, n_clusters=50, base=2)),
         ("`PadicKMedoids` on labels", labels, padicfit.PadicKMedoids(n_clusters=50, taxonomy=nouns)),

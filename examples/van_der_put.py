@@ -1,4 +1,4 @@
-"""Recover a rule on residues from noisy rows, with the price of a ball chosen by cross-validation."""
+"""Recover a rule on residues from noisy rows, with the price of a rule chosen by cross-validation."""
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
