@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from padicfit.theory.hyperplanes import descend as descend
     from padicfit.theory.hyperplanes import large_prime as large_prime
     from padicfit.theory.polynomials import Polynomial as Polynomial
+    from padicfit.theory.step_law import step_law as step_law
     from padicfit.van_der_put.estimator import VanDerPutRegression as VanDerPutRegression
 
 __version__ = "0.2.0"
@@ -76,6 +77,7 @@ _HOMES = {
     "mahler_interpolant": "mahler",
     "save": "base.model_file",
     "load": "base.model_file",
+    "step_law": "theory.step_law",
     "TaxonomyClassifier": "classifier.estimator",
     "PadicKMedoids": "kmedoids.estimator",
     "alpha_path": "linear.path",

@@ -36,11 +36,12 @@ def fit(
         omitted = [*omitted, f"rows with a blank cell: {len(table) - len(rows):,}"]
     if table.left_out:
         omitted = [f"lines above the header: {table.left_out:,}", *omitted]
-    options = _options(args, len(targets))
+    options = model_options(args)
     X = _inputs(rows, features, options)
     with needed_by(options):
         y = rows.scaled(targets[0] if len(targets) == 1 else list(targets))
     weights = None if args.weights is None else rows.numbers(args.weights)
+    _check_options(options, args, len(targets))
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, X, y, weights).named(features, targets)
     model = replace(model, decimal_target=y.denominator > 1)
@@ -107,8 +108,7 @@ def _inputs(rows: Table, features: list[Any], options: Any) -> Scaled:
         return rows.scaled(list(features))
 
 
-def _options(args: argparse.Namespace, targets: int) -> Any:
-    options = model_options(args)
+def _check_options(options: Any, args: argparse.Namespace, targets: int) -> None:
     counts_rows = args.loss == "count" and not (args.integral or args.precision or options.kind == "mahler")
     if args.p is None and not counts_rows:
         raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
@@ -116,7 +116,6 @@ def _options(args: argparse.Namespace, targets: int) -> Any:
         raise ValueError("only --model mahler takes several targets")
     if (args.all or args.importance) and not isinstance(options, SearchOptions):
         raise ValueError("--all and --importance need a linear, polynomial or Mahler model")
-    return options
 
 
 def _blank_rows(table: Table, columns: list[Any]) -> Array:
