@@ -1,7 +1,9 @@
 """The entry point. It imports only the command that runs, and turns bad input into one message."""
 
 import argparse
+import atexit
 import errno
+import gc
 import os
 import sys
 import warnings
@@ -42,6 +44,9 @@ def show(*lines: str) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    if arguments is None:  # The process is ours, and need not search its modules for garbage.
+        gc.set_threshold(100_000, 50, 100)
+        atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     _prepare_streams()
     try:

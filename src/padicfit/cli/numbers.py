@@ -21,10 +21,9 @@ from padicfit.cli.main import INTERRUPTED, note, show
 from padicfit.cli.options import model_options
 from padicfit.cli.output import write_back
 from padicfit.cli.summary import Report
-from padicfit.io.table import Key, Table
+from padicfit.io.table import Table
 from padicfit.io.writing import spread
 from padicfit.linear.fit import LinearFit
-from padicfit.linear.importance import feature_importance
 
 
 def fit(
@@ -55,6 +54,8 @@ def fit(
         if args.all:
             _list_optima(report, args.limit)
         if args.importance:
+            from padicfit.linear.importance import feature_importance  # It is slow to load.
+
             report.importance = feature_importance(model, X, y, weights, scheduler=args.scheduler)
     except KeyboardInterrupt:
         note("interrupted; this is the best fit so far" if model.interrupted else "interrupted after the fit")
@@ -122,7 +123,7 @@ def _blank_rows(table: Table, columns: list[Any]) -> Array:
     return np.logical_or.reduce([table.blanks(column) for column in columns])
 
 
-def _complete_rows(table: Table, columns: list[Key], skip: bool) -> Table:
+def _complete_rows(table: Table, columns: list[Any], skip: bool) -> Table:
     """Return the rows that have no blank in these columns, if the others may be skipped."""
     if not (blank := _blank_rows(table, columns)).any():
         return table
