@@ -102,7 +102,10 @@ def report(model: Any, held_out: Any, waiting: Table) -> tuple[dict[str, Any], l
         coef = dict(zip(inner.term_names(), map(number_text, inner.coef_), strict=True))
         fields |= {"coef": coef, "intercept": number_text(inner.intercept_)}
         lines = [inner.equation(target)]
-    loss = f"{loss_text(model.loss_)} at base {base}, {proof_text(model.certificate)}"
+    proof = proof_text(model.certificate)
+    if inner.kind != "van_der_put" and not model.optimal_:
+        proof = f"where the best mapping of these inputs has {loss_text(model.lower_bound_)}"
+    loss = f"{loss_text(model.loss_)} at base {base}, {proof}"
     return fields, lines, [f"training loss: {loss}", f"prime: {model.p_}"]
 
 

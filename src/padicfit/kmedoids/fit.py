@@ -65,7 +65,7 @@ class KMedoidsFit(CertifiedFit):
     def branches_(self) -> list[str]:
         """Describe the largest ball around each medoid that holds no better one."""
         points = _sorted(self.points, self.options.p, self.codebook)
-        trie, best = _best_within(points, points.position)
+        best = _best_within(trie := build_trie(points.gaps), points.position)
         tops = np.flatnonzero(best != best[trie.parent])  # The root comes last, and so is its own parent.
         levels = trie.level[trie.parent[tops[np.argsort(best[tops])]]] + 1
         return [
@@ -128,7 +128,7 @@ class KMedoidsFit(CertifiedFit):
             found = locate(_cells(X), self.codebook, "X", isinstance(self.options.taxonomy, Taxonomy))
             values = found.nodes
         points = _sorted(np.concatenate([self.points, values]), self.options.p, self.codebook)
-        groups, levels = (part[count:] for part in _nearest(points, points.position[:count]))
+        groups, levels = _nearest(build_trie(points.gaps), points.position[:count], points.position[count:])
         if self.codebook is not None:  # An unseen label stands in as its nearest ancestor, but is not it.
             depths = np.where(values == NO_NODE, 0, self.codebook.depths[values])
             levels = np.where(found.known, levels, np.minimum(levels, depths))
@@ -153,17 +153,15 @@ def fit_kmedoids(X: Any, sample_weight: Any = None, **options: Any) -> KMedoidsF
         codebook, values, style = read_column(_cells(X), checked.taxonomy, "X")
     points = _sorted(values, checked.p, codebook)
     weights, denominator = point_weights(points, check_weights(sample_weight, len(values)))
-    used = np.flatnonzero(weights)
-    gaps = np.minimum.reduceat(points.gaps[: used[-1]], used[:-1])
-    order, costs, unit = ranked_medoids(gaps, weights[used], check_base(checked.base, checked.p))
-    chosen = used[order[: checked.n_clusters]]
-    losses = [cost * unit / denominator for cost in costs[: len(chosen)].tolist()]
+    trie, base = build_trie(points.gaps), check_base(checked.base, checked.p)
+    chosen, costs, unit = ranked_medoids(trie, weights, base, checked.n_clusters)
+    losses = [cost * unit / denominator for cost in costs.tolist()]
     return KMedoidsFit(
         options=checked,
         features=Features.of(X, (len(values), 1)),
         certificate=Certificate(losses[-1], losses[-1]),
         points=points.values[chosen],
-        labels_=_nearest(points, chosen)[0],
+        labels_=_nearest(trie, chosen, points.position)[0],
         losses_=losses,
         codebook=codebook,
         style=style,
@@ -182,20 +180,19 @@ def _sorted(values: Array, p: int, codebook: Codebook | None) -> Points:
     return Points(nodes, position, codebook.shared_depths(nodes[:-1], nodes[1:]))
 
 
-def _best_within(points: Points, medoids: Array) -> tuple[Trie, Array]:
-    """Return the trie, and the first of the medoids within each of its nodes, or else their number."""
-    trie = build_trie(points.gaps)
+def _best_within(trie: Trie, medoids: Array) -> Array:
+    """Return the first of the medoids within each node, or else their number."""
     best = np.full(len(trie.parent), len(medoids))
     best[medoids] = np.arange(len(medoids))
     for layer in trie.layers:
         best[layer.balls] = np.minimum.reduceat(best[layer.children], layer.starts)
-    return trie, best
+    return best
 
 
-def _nearest(points: Points, medoids: Array) -> tuple[Array, Array]:
-    """Return the first of the medoids nearest to each row, and the digits that the two share."""
-    trie, best = _best_within(points, medoids)
-    balls = nearest_marked(trie.parent, best < len(medoids))[points.position]
+def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:
+    """Return the first of the medoids nearest to each of some points, and the digits that the two share."""
+    best = _best_within(trie, medoids)
+    balls = nearest_marked(trie.parent, best < len(medoids))[points]
     return best[balls], trie.level[balls]
 
 

@@ -103,28 +103,31 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) 
     return Medoids(choice % count, cost, unit)
 
 
-def ranked_medoids(gaps: Array, weights: Array, base: Exact) -> Medoids:
-    """Order sorted points so that, for every k, the first k are the best k medoids; the cost is theirs.
+def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> Medoids:
+    """Return up to ``count`` points, of which the first k are the best k medoids, and the loss for each k.
 
-    The weights are integers above zero. For each ball that holds one, the medoids save the ball's weight
-    times the drop in distance from the ball around it. So the best k are the ends of the k paths down the
-    trie that cover most. Cut the trie into paths, each ball leading on to its own medoid, and take the best.
+    For each ball that holds one, the medoids save the ball's weight times the drop in distance from the ball
+    around it. So the best k are the ends of the k paths down the trie that cover most. Cut the trie into
+    paths, each ball leading on to its own medoid, and take the best. A point of weight 0 is never taken.
 
-    >>> best = ranked_medoids(np.array([2, 0]), np.array([3, 1, 2]), 2)
+    >>> best = ranked_medoids(build_trie(np.array([2, 0])), np.array([3, 1, 2]), 2, 3)
     >>> best.point.tolist(), [cost * best.unit for cost in best.cost.tolist()]
     ([0, 2, 1], [Fraction(9, 4), Fraction(1, 4), Fraction(0, 1)])
     """
-    trie = build_trie(gaps)
     best, totals = medoids(trie, weights, base), trie.totals(weights)
-    savings = np.zeros(len(weights), best.cost.dtype)
     prices, _ = whole_costs([layer.level for layer in trie.layers], base)
-    for layer, price in zip(trie.layers, prices, strict=True):  # The top of each path is written last.
-        alone = totals[layer.children].astype(savings.dtype) * price
-        savings[best.point[layer.children]] = alone - best.cost[layer.children]
-    others = np.argsort(-savings, kind="stable")
-    others = others[others != best.point[-1]]
-    costs = best.cost[-1:] - np.append(0, np.cumsum(savings[others]))
-    return Medoids(np.append(best.point[-1], others), costs, best.unit)
+    points, savings, least = best.point[:0], best.cost[:0], 0  # Of the paths after the root's.
+    for layer, price in zip(trie.layers[::-1], prices[::-1], strict=True):
+        tops = layer.children[totals[layer.children] > least // price]
+        tops = tops[best.point[tops] != best.point[trie.parent[tops]]]
+        points = np.append(points, best.point[tops])
+        savings = np.append(savings, totals[tops].astype(savings.dtype) * price - best.cost[tops])
+        if len(points) > count:
+            order = np.argsort(-savings, kind="stable")[:count]
+            points, savings, least = points[order], savings[order], savings.item(order[-1])
+    order = np.argsort(-savings, kind="stable")[: count - 1]
+    costs = best.cost[-1:] - np.append(0, np.cumsum(savings[order]))
+    return Medoids(np.append(best.point[-1], points[order]), costs, best.unit)
 
 
 def _by_pairs(values: list[Exact], p: int, base: Exact, weights: list[Exact]) -> tuple[Exact, Fraction]:

@@ -122,7 +122,8 @@ def build_trie(gaps: Array, precision: Array | None = None) -> Trie:
         level[:count] = precision
     widest = np.arange(count)  # The widest node so far that starts or ends at each point.
     joints = np.flatnonzero(gaps != APART)
-    joints = joints[np.argsort(-gaps[joints], kind="stable")]
+    heights = gaps.max(initial=0) - gaps[joints]  # In a narrow type, they are sorted by radix.
+    joints = joints[np.argsort(heights.astype(np.min_scalar_type(heights.max(initial=0))), kind="stable")]
     layers = []
     for joint in np.split(joints, np.flatnonzero(np.diff(gaps[joints])) + 1) if len(joints) else ():
         left, right = widest[joint], widest[joint + 1]

@@ -19,7 +19,7 @@ from padicfit.certificate import Certificate
 from padicfit.limits import MAX_DIGITS, MAX_PRECISION
 from padicfit.trees.forest import depth_first
 from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
-from padicfit.trees.trie import Points, SharedDigits, reduced, sorted_points
+from padicfit.trees.trie import Points, SharedDigits, build_trie, reduced, sorted_points
 from padicfit.van_der_put.balls import Balls, Prices, distinct_rows, grow, least_loss, with_values
 from padicfit.van_der_put.pruning import prune
 from padicfit.van_der_put.tree import BallTree
@@ -188,7 +188,8 @@ def _bound(targets: Points, weights: Array, base: Exact, alpha: Exact, least: Fr
     With k rules after the first it has k + 1 values. So it loses as much as the best k + 1 medoids of the
     targets, and as much as ``least``, the loss of the best function of the inputs.
     """
-    _, costs, unit = ranked_medoids(targets.gaps, point_weights(targets, weights)[0], base)
+    merged = point_weights(targets, weights)[0]
+    _, costs, unit = ranked_medoids(build_trie(targets.gaps), merged, base, len(merged))
 
     def objective(k: int) -> Fraction:
         return alpha * k + max(costs.item(k) * unit, least)
