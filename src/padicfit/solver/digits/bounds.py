@@ -10,7 +10,7 @@ from padicfit.solver.digits.decoders.code import Code
 from padicfit.solver.digits.decoders.groups import best_plan
 from padicfit.solver.digits.frame import Frame
 from padicfit.solver.digits.search import Search, UnluckyPrimeError
-from padicfit.solver.problem import Problem, Solution
+from padicfit.solver.problem import Problem
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.runtime.workers import Workers
 
@@ -18,22 +18,23 @@ QUICK_GROUP = 1e7  # Work below which a larger group costs little more.
 
 
 def group_bound(
-    problem: Problem, solve: Callable[[Problem, Watch], Solution], watch: Watch, seed: int
+    problem: Problem, bound_of: Callable[[Problem, Watch], Fraction], watch: Watch, seed: int
 ) -> Fraction:
     """Add up the least losses of disjoint groups of rows, which are as large as the work allows."""
     rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
     rows, total, spare = np.random.default_rng(seed).permutation(rows), Fraction(0), 4
-    with suppress(StoppedError, UnluckyPrimeError):
+    with suppress(StoppedError):
         while len(rows) > problem.width:
             watch.check()
             size = problem.width + spare
             fair = max((watch.allowed - watch.work) * size / len(rows), QUICK_GROUP)
             part = watch.part(max(2 * fair, watch.allowed / 4))
-            found = solve(problem.on_rows(np.sort(rows[:size])), part)
-            if found.interrupted:
-                raise KeyboardInterrupt
-            rows, total = rows[size:], total + found.lower_bound
-            spare = spare * 3 // 2 + 1 if part.work < fair / 2 else spare if found.optimal else spare // 2 + 1
+            group, rows = problem.on_rows(np.sort(rows[:size])), rows[size:]
+            with suppress(StoppedError, UnluckyPrimeError):
+                total += bound_of(group, part)
+            spare = (
+                spare * 3 // 2 + 1 if part.work < fair / 2 else spare // 2 + 1 if part.expired() else spare
+            )
     return total
 
 

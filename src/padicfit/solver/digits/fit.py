@@ -1,10 +1,10 @@
 """The digit search from end to end: prepare the root, search, and turn leaves into coefficients."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
@@ -21,10 +21,10 @@ from padicfit.solver.digits.exact_fit import (
 )
 from padicfit.solver.digits.incumbent import AFTER_ALL, Incumbent
 from padicfit.solver.digits.lattice import lifted_columns, origin
-from padicfit.solver.digits.node import Node, root_node, saturated
+from padicfit.solver.digits.node import root_node, saturated
 from padicfit.solver.digits.search import NODE_COST, Search, has_cheap_tables
 from padicfit.solver.digits.subtrees import Branch
-from padicfit.solver.digits.system import System, system_of
+from padicfit.solver.digits.system import system_of
 from padicfit.solver.local.descent import descend
 from padicfit.solver.minimax import least_maximum
 from padicfit.solver.optima import InfinitelyManyError, residue_class
@@ -42,74 +42,33 @@ def search_digits(
     problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution] | None = None
 ) -> Solution:
     """Return the best model found, with a proven bound. A long search asks ``starts`` for a cheap model."""
-    with watch.excusing_compilation():
-        found, search = _searched(problem, settings, watch, starts)
-        if found.optimal or found.interrupted:
-            return found
-        # A bound is worth a little overtime, in proportion to the search.
-        work, bound = min(max(watch.work / 4, 2e8), 1e9, watch.allowed / 8), found.lower_bound
+    with watch.excusing_compilation(), workers_for(settings, watch) as workers:
+        search, rank = _prepared(problem, settings, workers)
+        search.starts, bound, interrupted = starts, Fraction(0), False
         try:
-            raise_bounds(search, watch.overtime(work))
-            bound = search.system.to_problem_loss(search.lower_bound())
-            if not found.certificate.settled and bound < found.loss * Fraction(9, 10):
-                alone = Settings(seed=settings.seed)
-                solve = lambda group, part: _searched(group, alone, part)[0]  # noqa: E731
-                bound = max(bound, group_bound(problem, solve, watch.overtime(work), settings.seed))
-        except KeyboardInterrupt:
-            return replace(found, lower_bound=bound, interrupted=True)
-        return replace(found, lower_bound=bound)
-
-
-def _searched(
-    problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution] | None = None
-) -> tuple[Solution, Search]:
-    system, root, rank = _prepare(problem, watch)
-    models: list[Solution] = []
-
-    def loss_of(model: Solution) -> Any:
-        models.append(model)
-        return mpq(model.loss) / system.unit
-
-    with workers_for(settings, watch) as workers:
-        best, interrupted = Incumbent(mpq(system.total_weight + 1)), False
-        search = Search(system, root, not problem.is_integral, best, workers, settings)
-        search.starts = starts and (lambda: loss_of(starts()))
-        try:
-            if (first := _first_model(problem, search)) is not None:
-                search.improve(min(loss_of(first), best.loss))
-            for _ in search.leaves():
-                pass
-        except StoppedError:
-            pass
+            _run(problem, search)
+            bound = _raised_bound(problem, search)
         except KeyboardInterrupt:
             interrupted = True
-    miss = search.miss_probability() if search.open_frames() else 0
-    if search.best.leaf is not None or not models:
-        # A proven model is always solved. Another may have to settle for its digits so far.
-        overtime = Watch(None) if miss <= NEGLIGIBLE else watch.overtime(0 if interrupted else 1e10)
-        node = search.best.leaf or (search.stack[-1].node if search.stack else root)
-        vector = origin(system.width, node.steps, system.p)
-        if node is search.best.leaf or system.precision is None:
-            with suppress(StoppedError):
-                vector = leaf_model(system, node, overtime.check)
-        models.insert(0, problem.solution(system.coefficients(vector), Fraction(0)))
-    found = min(models, key=lambda model: model.loss)
+        found = _best_model(problem, search, watch.overtime(0 if interrupted else math.inf))
+    # The trials speak of the incumbent, which there may have been no time to solve for.
+    has_figure = search.open_frames() and found.loss <= search.system.to_problem_loss(search.best.loss)
     return replace(
         found,
-        lower_bound=system.to_problem_loss(search.lower_bound()),
+        lower_bound=max(bound, search.lower_bound()),
         rank=rank,
         interrupted=interrupted,
-        miss_probability=miss if miss and found.loss <= system.to_problem_loss(search.best.loss) else 1.0,
-    ), search
+        miss_probability=search.miss_probability() if has_figure else 1.0,
+    )
 
 
 def tied_optima(
     problem: Problem, settings: Settings, loss: Fraction, watch: Watch
 ) -> Iterator[tuple[Exact, ...]]:
     """Yield every model with this loss, which must be the least, perhaps more than once."""
-    system, root, _ = _prepare(problem, watch, keep_columns=True)
-    best = Incumbent(mpq(loss) / system.unit, AFTER_ALL)
-    search = Search(system, root, not problem.is_integral, best, Workers(1, watch), settings)
+    search, _ = _prepared(problem, settings, Workers(1, watch), keep_columns=True)
+    system = search.system
+    search.best = Incumbent(mpq(loss) / system.unit, AFTER_ALL)
     for leaf in search.leaves():
         if system.precision is not None:
             columns = lifted_columns(
@@ -124,22 +83,62 @@ def tied_optima(
         raise ValueError("the problem is too hard to rule out further optima")
 
 
-def _prepare(problem: Problem, watch: Watch, keep_columns: bool = False) -> tuple[System, Node, int | None]:
-    """Return the system, its root, and the rank over Q unless there is a precision."""
-    system = system_of(problem)
+def _prepared(
+    problem: Problem, settings: Settings, workers: Workers, keep_columns: bool = False
+) -> tuple[Search, int | None]:
+    """Return a search that has not begun, and the rank over Q unless there is a precision."""
+    system, watch = system_of(problem), workers.watch
     root = root_node(system)
     watch.spend(NODE_COST + 10 * system.design.size)
     if system.width > WIDE:
         root.known_span = null_space(root.basis.digits, root.rows, root.basis.field, check=watch.check)
-    if problem.precision is not None:
-        return system, root, None
-    if root.span.rank == system.width or (problem.integral and root.span.rank == len(root.rows)):
-        return system, root, root.span.rank
-    reduced, rank = without_dependent_columns(system, problem.integral, watch.check)
-    if rank < system.width and keep_columns:
-        raise InfinitelyManyError("the columns are dependent")
-    root = root if reduced is system else root_node(reduced)
-    return reduced, root if problem.integral else saturated(reduced, root), rank
+    rank = None if problem.precision is not None else root.span.rank
+    if rank not in (None, system.width) and not (problem.integral and rank == len(root.rows)):
+        reduced, rank = without_dependent_columns(system, problem.integral, watch.check)
+        if rank < system.width and keep_columns:
+            raise InfinitelyManyError("the columns are dependent")
+        root = root if reduced is system else root_node(reduced)
+        system, root = reduced, root if problem.integral else saturated(reduced, root)
+    return Search(system, root, not problem.is_integral, workers, settings), rank
+
+
+def _run(problem: Problem, search: Search) -> None:
+    with suppress(StoppedError):
+        if (first := _first_model(problem, search)) is not None:
+            search.offer(first)
+        for _ in search.leaves():
+            pass
+
+
+def _raised_bound(problem: Problem, search: Search) -> Fraction:
+    """Spend a little overtime, in proportion to the search, on the bound of one that has no proof."""
+    watch, alone = search.watch, Settings(seed=search.settings.seed)
+    work = min(max(watch.work / 4, 2e8), 1e9, watch.allowed / 8)
+
+    def bound_of(group: Problem, part: Watch) -> Fraction:
+        inner, _ = _prepared(group, alone, Workers(1, part))
+        _run(group, inner)
+        return inner.lower_bound()
+
+    raise_bounds(search, watch.overtime(work))
+    is_close = search.lower_bound() >= search.system.to_problem_loss(search.best.loss) * Fraction(9, 10)
+    if is_close or search.miss_probability() <= NEGLIGIBLE:
+        return search.lower_bound()
+    return group_bound(problem, bound_of, watch.overtime(work), alone.seed)
+
+
+def _best_model(problem: Problem, search: Search, watch: Watch) -> Solution:
+    """Solve the rows of the best leaf or, if time runs out, settle for its digits so far."""
+    system, leaf = search.system, search.best.leaf
+    if leaf is None and search.start is not None:
+        return search.start
+    node = leaf or (search.stack[-1].node if search.stack else search.root)
+    vector = origin(system.width, node.steps, system.p)
+    if leaf is not None or system.precision is None:
+        with suppress(StoppedError):
+            vector = leaf_model(system, node, watch.check)
+    found = problem.solution(system.coefficients(vector), Fraction(0))
+    return search.start if search.start is not None and search.start.loss < found.loss else found
 
 
 def _first_model(problem: Problem, search: Search) -> Solution | None:

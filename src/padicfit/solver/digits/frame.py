@@ -18,7 +18,7 @@ from padicfit.solver.runtime.watch import Watch
 
 # Costs are estimates of work. They steer the search, and no proof depends on their accuracy.
 SLOW_COST = 1e8  # Slower tasks wait until the quick ones are done.
-CHEAPER = 10  # Guesses, and trials that a listing will repeat, get this many times less work than it.
+CHEAPER = 20  # Guesses, and trials that a listing will repeat, get this many times less work than it.
 
 
 class Task(IntEnum):

@@ -7,10 +7,12 @@ need trying, and listing those is the decoders' job.
 
 import math
 from collections.abc import Callable, Generator, Iterator
+from fractions import Fraction
 from itertools import chain
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array, magnitude
 from padicfit.arithmetic.modular import SMALL
@@ -29,7 +31,7 @@ from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
 from padicfit.solver.digits.spreading import spread
 from padicfit.solver.digits.subtrees import Branch, Explorer, lightest_codeword, suits_tables
 from padicfit.solver.digits.system import WORD_WEIGHT, System
-from padicfit.solver.problem import Settings
+from padicfit.solver.problem import Settings, Solution
 from padicfit.solver.runtime.watch import StoppedError
 from padicfit.solver.runtime.workers import Workers
 
@@ -49,11 +51,11 @@ class Search:
         system: System,
         root: Node,
         beyond_root: bool,
-        best: Incumbent,
         workers: Workers,
         settings: Settings,
     ) -> None:
-        self.system, self.root, self.beyond_root, self.best = system, root, beyond_root, best
+        self.system, self.root, self.beyond_root = system, root, beyond_root
+        self.best = Incumbent(mpq(system.total_weight + 1))
         self.workers, self.watch, self.settings = workers, workers.watch, settings
         self.explorer, self.generator = Explorer(system), np.random.default_rng(settings.seed)
         self.stack = [Frame(root, root.spent, 1.0)]
@@ -62,7 +64,8 @@ class Search:
         if beyond_root and system.width and (system.p < SMALL or system.p <= minor_bound(system.design)):
             lightest = lightest_codeword(system, root) if has_cheap_tables(system, len(root.rows)) else 1
             self.stack.insert(0, Frame(root, system.base * lightest, 0.0, is_outer=True))
-        self.starts: Callable[[], Any] | None = None  # Gives the loss of a cheap model, before a slow task.
+        self.starts: Callable[[], Solution] | None = None  # Gives a cheap model, before the first slow task.
+        self.start: Solution | None = None  # The best model that came from outside.
         self._guessing_left = self.watch.patience
 
     def leaves(self) -> Iterator[Node]:
@@ -87,7 +90,7 @@ class Search:
             elif self.best.keeps_ties:
                 yield move
             else:
-                self.improve(move.spent, move)
+                self._improve(move.spent, move)
 
     def open_frames(self) -> list[Frame]:
         """Return the frames below which a better model may still lie."""
@@ -95,8 +98,10 @@ class Search:
             frame for frame in (*self.stack, *self.waiting, *self.abandoned) if self.best.admits(frame.bound)
         ]
 
-    def lower_bound(self) -> Any:
-        return min((frame.bound for frame in self.open_frames()), default=self.best.loss)
+    def lower_bound(self) -> Fraction:
+        """Return the least loss that any model can have, in the problem's units."""
+        bounds = (frame.bound for frame in self.open_frames())
+        return self.system.to_problem_loss(min(bounds, default=self.best.loss))
 
     def miss_probability(self) -> float:
         """Bound the chance that a better model exists, and that the trials on its path missed it."""
@@ -104,7 +109,13 @@ class Search:
             (frame.proof.miss_probability if frame.proof else 1 for frame in self.open_frames()), default=1
         )
 
-    def improve(self, loss: Any, leaf: Node | None = None) -> None:
+    def offer(self, model: Solution) -> None:
+        """Take a model from outside, if it is better than the incumbent."""
+        if (loss := mpq(model.loss) / self.system.unit) < self.best.loss:
+            self.start = model
+            self._improve(loss, None)
+
+    def _improve(self, loss: Any, leaf: Node | None) -> None:
         """Take a better model. The smaller budget may bring abandoned nodes within reach."""
         self.best = Incumbent(loss, (), leaf)
         self.watch.improved(self.system.to_problem_loss(loss))
@@ -166,13 +177,14 @@ class Search:
     def _quick_guess(self, code: Code, allowed: int, best: Candidate) -> Candidate:
         """Guess for a small part of what a listing would take, or until a guess that stands out lasts."""
         started, guesses = self.watch.work, better_guesses(code, best, self.generator, self.workers)
-        while True:
-            listing = best_plan(code, min(allowed, best.wrong - 1)).cost if best.wrong > code.floor else 0
-            if listing < 4 * NODE_COST or self.watch.work - started > min(listing / CHEAPER, SLOW_COST / 2):
-                return best
-            previous, best = best, next(guesses, best)
-            if best is previous and stands_out(code, best):
-                return best
+        listing = best_plan(code, min(allowed, best.wrong - 1)).cost if best.wrong > code.floor else 0
+        while listing > 4 * NODE_COST and self.watch.work - started < min(listing / CHEAPER, SLOW_COST / 2):
+            found = next(guesses, None)
+            if found is None or (found is best and stands_out(code, best)):
+                break
+            if found is not best:
+                best, listing = found, best_plan(code, min(allowed, found.wrong - 1)).cost
+        return best
 
     def _rivals(self, frame: Frame) -> Iterator[Frame | None]:
         """Yield every other child within the budget, or rule them out by trials, or abandon the node."""
@@ -189,9 +201,8 @@ class Search:
                 del code
                 yield None
             elif cost > 10 * SLOW_COST and self.starts:
-                loss, self.starts = self.starts(), None
-                if loss < self.best.loss:
-                    self.improve(loss)
+                self.offer(self.starts())
+                self.starts = None
             elif task == Task.GUESS:
                 yield from self._guessing(frame, code, cost)
             elif task == Task.TRIALS:
@@ -206,8 +217,10 @@ class Search:
         for best in better_guesses(code, first, self.generator, self.workers):
             if self.watch.work - started > work or (best is not first and stands_out(code, best)):
                 break
+        else:
+            frame.guessed = math.inf
         self._guessing_left -= self.watch.work - started
-        frame.guessed += self.watch.work - started if best.wrong > code.floor else math.inf
+        frame.guessed += self.watch.work - started
         frame.centre = best.point
         yield from self._children(frame, code.agreeing_rows(best), frame.share / 2)
 
@@ -228,8 +241,12 @@ class Search:
         plan, loss, started = best_plan(code, allowed), self.best.loss, self.watch.work
         most_work = self.watch.patience + plan.cost * (1 if frame.is_ruled_out else 10)
         run: list[Candidate] = []
+        record = math.inf if frame.centre is None else code.candidate_at(frame.centre).wrong
         for batch in chain(plan.batches(code, allowed, self.workers), [None]):
             run += batch or []
+            if batch and (top := min(batch, key=lambda candidate: candidate.wrong)).wrong < record:
+                record = top.wrong  # Dive at once, since a smaller budget may have a far cheaper plan.
+                yield from self._children(frame, code.agreeing_rows(top), frame.share / 2)
             if batch is None or self.best.keeps_ties or len(run) >= MOST_CANDIDATES:
                 run.sort(key=lambda candidate: -candidate.wrong)
                 while run and self.best.admits(cost := frame.node.cost(self.system, run[-1].wrong * worth)):
@@ -239,8 +256,11 @@ class Search:
                 run.clear()
                 if batch is None:
                     break
-                if self.best.loss < loss and self.pose(frame)[1:] != (allowed, worth):
-                    return False  # A smaller budget has a cheaper plan.
+            if self.best.loss < loss:
+                loss, (again, wanted, _) = self.best.loss, self.pose(frame)
+                left = abs(plan.cost - (self.watch.work - started))
+                if wanted < again.floor or best_plan(again, wanted).cost < left:
+                    return False
             if self.watch.work - started > most_work and self.watch.stalled and not self.best.keeps_ties:
                 frame.turn = Task.ABANDON, 0  # Dependent rows let far more through than the plan expects.
                 yield None
@@ -284,7 +304,7 @@ class Search:
         root = Branch(frame.node, (), frame.share)
         for found, ties, pending in spread(self.explorer, root, self.best, self.workers):
             if not found.keeps_ties and found.leaf is not self.best.leaf:
-                self.improve(found.loss, found.leaf)
+                self._improve(found.loss, found.leaf)
             yield from ties
             frame.share = sum(branch.share_left(self.system) for branch in pending)
             frame.bound = min((branch.least_loss(self.system) for branch in pending), default=frame.bound)
@@ -294,6 +314,7 @@ class Search:
         """Show the progress, and stop a search that has stalled with no proof in reach."""
         left = sum(frame.share for frame in (self.stack + self.waiting[:64])[:64])  # Deeper ones hold little.
         self.watch.progress(left)
+        self.watch.check()
         if self.watch.stalled and not self.best.keeps_ties:
             # Each halving of the share that is done makes the whole search several times as long.
             is_too_long = self.watch.work > self.watch.horizon * (1 - left) ** 2

@@ -9,7 +9,14 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code
-from padicfit.solver.digits.decoders.trials import Trial, Urn, in_tickets, verified, witnesses_for
+from padicfit.solver.digits.decoders.trials import (
+    LONGEST_TRIAL,
+    Trial,
+    Urn,
+    in_tickets,
+    verified,
+    witnesses_for,
+)
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 FIRST_ROUND = 2e5  # of work
@@ -46,7 +53,7 @@ def better_guesses(
 ) -> Iterator[Candidate]:
     """Run ever longer rounds of trials, and yield the best candidate so far after each."""
     p, k, size, work = code.field.p, code.rank, code.rank, FIRST_ROUND
-    while best.point is not None and best.wrong > code.floor:
+    while best.wrong > code.floor and Trial(p, k, size, 64).work(1, 1) < LONGEST_TRIAL:
         classes = generator.choice(len(code.margins), min(len(code.margins), MOST_CLASSES), replace=False)
         weights = np.minimum(code.margins[classes], best.wrong - code.floor)
         urn = Urn.of(code, classes, np.maximum(in_tickets(weights)[0], 1))

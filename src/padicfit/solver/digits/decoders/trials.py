@@ -27,6 +27,7 @@ MOST_POINTS = 512  # that a job records
 PASS_CHANCE = 0.8  # The least chance that a rival passes the witnesses.
 NARROW_FROM = 18  # unknowns; with fewer, narrow integers gain too little to be worth compiling
 MOST_JOBS = 256  # in a round
+LONGEST_TRIAL = 3e8  # Nothing can cut a trial short.
 
 
 class Urn(NamedTuple):
@@ -104,8 +105,8 @@ class Trial:
             bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
         else:
             votes = np.ones(witnesses, np.int64), vote_space(witnesses, field)
-        most_open = int(math.log(MOST_SOLUTIONS if self.needed else 8, field.p))
-        limits = witnesses, size, most_open, 4 * trials
+        solutions = min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1))
+        limits = witnesses, size, int(math.log(solutions, field.p)), 4 * trials
         done, unsearched, scans = field.run(
             run_trials, urn.rows, urn.tickets[tickets], limits, space, (points, centre, state), bits, votes
         )
@@ -228,7 +229,7 @@ class Proof:
         needed, passes = _threshold(witnesses, wrong / total)
         trial = Trial(code.field.p, code.rank, size, witnesses, needed)
         chance = _chance_of_at_most(trial.errors, wrong / left) * passes * (1 - 1e-6)  # Rounded down.
-        is_usable = needed > 0 and witnesses < MOST_WITNESSES
+        is_usable = needed > 0 and witnesses < MOST_WITNESSES and trial.work(1, 1) < LONGEST_TRIAL
         return trial, -math.log1p(chance * math.expm1(-PENALTY)) * is_usable, weights
 
 

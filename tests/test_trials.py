@@ -1,0 +1,203 @@
+"""Proofs by random trials: the misses are counted, as a statistician would count them."""
+
+import math
+import random
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import loss_of, nasty_problem
+from scipy.stats import binom
+
+from padicfit import MahlerRegression, PadicLinearRegression
+from padicfit.arithmetic.arrays import exact_array
+from padicfit.arithmetic.modular import field_of
+from padicfit.solver.counting import most_rows
+from padicfit.solver.digits import fit, search
+from padicfit.solver.digits.decoders import trials
+from padicfit.solver.digits.decoders.code import Code, row_classes
+from padicfit.solver.digits.decoders.trials import Proof, Trial, Urn
+from padicfit.solver.digits.frame import Frame, Task
+from padicfit.solver.dispatch import solve
+from padicfit.solver.problem import Problem, Settings
+from padicfit.solver.runtime.watch import Watch
+from padicfit.solver.runtime.workers import Workers
+
+
+def code_of(design, target, weights, p):
+    digits, rows = np.ascontiguousarray(design.T % p), np.arange(len(target))
+    return Code(digits, rows, row_classes(digits), -target % p, weights, field_of(p))
+
+
+def design_of(kind, rng, p, rows, width):
+    design = rng.integers(0, p, (rows, width))
+    if kind == "dependent":  # A third of the rows lie in a plane.
+        design[::3] = design[::3, :2] @ design[[1, 2]] % p
+    if kind == "dummies":
+        design[:, :2] = rng.random((rows, 2)) < [0.2, 0.3]
+    return design
+
+
+def weights_of(kind, rng, rows):
+    return rng.choice([1, 2, 3000], rows, p=[0.3, 0.3, 0.4]) if kind == "weights" else np.ones(rows, int)
+
+
+@pytest.mark.parametrize(("p", "narrow_from"), [(2, 0), (2, 99), (3, 0), (3, 99), (5, 0)])
+def test_a_searched_trial_finds_every_point_with_few_wrong_rows(p, narrow_from, monkeypatch):
+    monkeypatch.setattr(trials, "NARROW_FROM", narrow_from)
+    monkeypatch.setattr(trials, "MOST_POINTS", 10**4)
+    for seed in range(40):
+        rng, k = np.random.default_rng(seed), 5 if p == 2 else 3
+        design = rng.integers(0, p, (k + seed % 3, k)) * (rng.random((k + seed % 3, k)) < 0.7)
+        rows = np.column_stack([design, rng.integers(0, p, len(design))])
+        dtype = trials._narrow_type(p, k) or np.int64
+        urn = Urn(
+            np.vstack([rows, 0 * rows[0]]).astype(dtype), np.arange(len(rows), dtype=np.int32), field_of(p)
+        )
+        trial, centre = Trial(p, k, len(rows), 128, 1), np.append(rng.integers(0, p, k), 1)
+        outcome = trial._run(centre, 1, seed, urn)
+        points = np.array([(*point, 1) for point in product(range(p), repeat=k)])
+        wanted = points[np.count_nonzero(points @ rows.T % p, axis=1) <= trial.errors]
+        assert not outcome.unsearched
+        assert set(map(tuple, wanted.tolist())) <= set(
+            map(tuple, [*outcome.points.tolist(), centre.tolist()])
+        )
+
+
+@pytest.mark.parametrize(
+    ("kind", "p", "width", "wrong"),
+    [
+        ("plain", 2, 24, 0.28),
+        ("plain", 7, 20, 0.28),
+        ("plain", 409, 6, 0.65),
+        ("weights", 11, 8, 0.5),
+        ("dependent", 5, 8, 0.5),
+        ("dependent", 2**31 + 11, 6, 0.5),
+        ("dummies", 7, 9, 0.45),
+    ],
+)
+def test_a_rival_at_the_edge_of_the_budget_is_missed_no_more_often_than_stated(kind, p, width, wrong):
+    rng, rows, runs, chance = np.random.default_rng(width), 600, 400, 0.3
+    design, rival = design_of(kind, rng, min(p, 2**15), rows, width), rng.integers(1, p, width)
+    errors = rng.integers(1, p, rows) * (rng.random(rows) < wrong)
+    code = code_of(design, design @ rival + errors, weights_of(kind, rng, rows), p)
+    allowed, workers, misses = code.candidate_at(np.append(rival, 1)).wrong, Workers(1, Watch(None)), 0
+    for _ in range(runs):
+        proof, found = Proof(chance, 2), []  # The first attempt has half of this share.
+        while 0 < proof.cost(code, allowed) < math.inf and rival.tolist() not in found:
+            found += [
+                c.point[:-1].tolist()
+                for batch in proof.batches(code, allowed, None, rng, workers)
+                for c in batch
+            ]
+        misses += proof.is_complete and rival.tolist() not in found
+    assert misses <= binom.isf(1e-4, runs, chance)
+    assert misses > 0 or p > 2**31  # The test can see a miss.
+
+
+def force_trials(monkeypatch):
+    """Neither guess nor list wherever trials can do the job."""
+
+    def next_task(frame, code, allowed, *_):
+        cost = frame.proof.cost(code, allowed)
+        return Task.ABANDON if frame.is_ruled_out else Task.TRIALS if cost < 1e8 else Task.LIST, 0
+
+    monkeypatch.setattr(Frame, "next_task", next_task)
+    monkeypatch.setattr(search.Search, "_quick_guess", lambda self, code, allowed, best: best)
+    monkeypatch.setattr(search, "suits_tables", lambda system: False)
+    monkeypatch.setattr(fit, "raise_bounds", lambda *_: None)
+    monkeypatch.setattr(fit, "group_bound", lambda *_: 0)
+
+
+@pytest.mark.parametrize(
+    "kind", ["plain", "dependent", "dummies", "weights", "fractions", "denominator", "count"]
+)
+def test_a_fit_misses_a_slightly_better_model_no_more_often_than_it_says(kind, monkeypatch):
+    force_trials(monkeypatch)
+    rng, p, rows, width, runs = np.random.default_rng(5), 101, 200, 6, 60
+    design = design_of(kind, rng, p, rows, width).astype(object)
+    first, rival = rng.integers(-99, 99, (2, width)).astype(object)
+    weights, obeying_first, base = (
+        weights_of(kind, rng, rows),
+        99,
+        p,
+    )  # The search starts from the first rows.
+    if kind == "dummies":
+        design[:2, :2] = np.eye(2, dtype=int)
+    if kind == "weights":
+        weights[100:] = weights[:100]
+    if kind == "fractions":
+        design, rival = design * [Fraction(1, 3), Fraction(1, p), 1, 1, 1, 1], rival * Fraction(2, 7)
+        first[1], rival[1] = first[1] * p, rival[1] * p
+    if kind == "denominator":  # The rival pays 3/2 for each of the first 40 rows.
+        design[40:, 0] *= p
+        rival[0], obeying_first, base = Fraction(1, p), 88, Fraction(3, 2)
+    target = np.where(np.arange(rows) < obeying_first, design @ first, design @ rival)
+    loss, solver = ("count", most_rows) if kind == "count" else ("sum", fit.search_digits)
+    problem = Problem(exact_array(design), exact_array(target), p, base, exact_array(weights), loss)
+    better = loss_of(problem, rival)
+    assert better < loss_of(problem, first)
+    fits = [solver(problem, Settings(seed=seed, miss_probability=0.9), Watch(None)) for seed in range(runs)]
+    missed = [found.miss_probability for found in fits if found.loss > better]
+    assert all(found.lower_bound <= better for found in fits)
+    for chance in (0.05, 0.3, 0.9):
+        assert sum(stated <= chance for stated in missed) <= binom.isf(1e-4, runs, chance / 2)
+
+
+@settings(max_examples=30)
+@given(
+    st.integers(0, 2**32), st.sampled_from([2, 3, 7, 409, 2**61 - 1, 2**89 - 1]), st.booleans(), st.booleans()
+)
+def test_trials_reach_the_loss_that_listings_prove(seed, p, integral, counts):
+    rng = random.Random(seed)
+    problem = nasty_problem(
+        rng, p, rng.randint(15, 30), rng.randint(1, 3), "count" if counts else "sum", integral and not counts
+    )
+    listed = solve(problem, Settings("digits"), Watch(None).part(3e8))
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        force_trials(monkeypatch)
+        found = solve(problem, Settings("digits"), Watch(None).part(3e8))
+    assert found.lower_bound <= listed.loss
+    assert listed.lower_bound <= found.loss == loss_of(problem, found.coef)
+    assert found.loss <= listed.loss or not found.certificate.settled
+
+
+def outliers(seed, rows, width, share):
+    rng = np.random.default_rng(seed)
+    X, planted = rng.integers(0, 2**30, (rows, width)), rng.integers(-999, 999, width)
+    return X, np.where(rng.random(rows) < share, rng.integers(0, 2**30, rows), X @ planted), planted
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{"p": 2}, {"p": 7}, {"p": 7, "precision": 5}, {"loss": "count"}])
+def test_a_wide_fit_is_settled_without_a_warning(options, monkeypatch):
+    monkeypatch.setattr("padicfit.solver.runtime.watch.PATIENCE", 1e8)
+    X, y, planted = outliers(1, 1500, 36, 0.15)
+    model = PadicLinearRegression(**options, time_limit=None).fit(X, y)
+    assert not model.optimal_
+    assert 0 < model.miss_probability_ <= 1e-9
+    assert not ((model.coef_ - planted) % 7**5).any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mahler_fit_of_two_targets_is_settled(monkeypatch):
+    monkeypatch.setattr("padicfit.solver.runtime.watch.PATIENCE", 1e8)
+    rng = np.random.default_rng(2)
+    x = rng.integers(0, 409**2, (1200, 1))
+    y = np.where(rng.random((1200, 2)) < 0.2, rng.integers(0, 409**2, (1200, 2)), np.hstack([x**2, 3 * x]))
+    model = MahlerRegression(409, degree=34, precision=2, time_limit=None).fit(x, y)
+    assert 0 < model.miss_probability_ <= 1e-9
+
+
+def test_rare_columns_at_a_large_prime_get_no_figure(monkeypatch):
+    """No draw of a few dozen rows sees them, so a rival could differ there unnoticed."""
+    monkeypatch.setattr("padicfit.solver.runtime.watch.PATIENCE", 1e8)
+    monkeypatch.setattr("padicfit.solver.runtime.watch.HORIZON", 1e10)
+    X, y, planted = outliers(3, 2000, 20, 0.25)
+    X = np.column_stack([X, np.arange(2000) % 400 == 0])
+    found = solve(Problem(X, y, 1000003, 1000003, integral=True), Settings("digits", time_limit=None))
+    assert found.coef == (*planted, 0)
+    assert found.miss_probability == 1
