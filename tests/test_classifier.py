@@ -20,7 +20,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
-from padicfit import Inflector, PadicLinearRegression, Taxonomy, TaxonomyClassifier, load, save
+from padicfit import Inflector, PadicKMedoids, PadicLinearRegression, Taxonomy, TaxonomyClassifier, load, save
 from padicfit.classifier import kernels
 from padicfit.classifier.targets import Targets
 from padicfit.metrics import Scorer, accuracy_by_level, mean_padic_loss
@@ -301,6 +301,8 @@ def test_evaluate_scores_every_kind_of_model(folder):
     assert "classifier" in refusal("evaluate", "model.json", "data.csv", "--min-confidence", "0.5")
     save(Inflector().fit(["cat", "dog"], ["cats", "dogs"]), "model.json")
     assert scores("singular,plural\nhen,hens\nox,oxen\n") == (1 / 2, 1 / 2)
+    save(PadicKMedoids(n_clusters=1).fit(["a > b", "a > b", "a > c"]), "model.json")
+    assert scores("x\na > b\na > c\n") == (1 / 4, 1 / 2)
     Path("rules.csv").write_text("x,y\na > b,p > q\nc > d,r > s\n")
     assert run("fit", "rules.csv", "-t", "y", "--model", "van-der-put", "-o", "model.json").status == 0
     assert scores("x,y\na > b,p > q\nc > d,r > t\n") == (1 / 4, 1 / 2)

@@ -28,7 +28,7 @@ _PRIOR = {
     "seen": -1.0,  # The other evidence already favours classes that have rows.
     "inner": -0.5,
 }
-_RIDGE = 0.8
+_RIDGE = 0.4
 _STEPS = 12
 
 

@@ -1,4 +1,4 @@
-"""Rows as one sparse matrix of features, none negative: a block for each text and hierarchy, and numbers."""
+"""Rows as one sparse matrix of features: a block for each text and hierarchy, and numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Standardises numbers. The parts above and below the centre are two features, so none is negative."""
+    """Standardises numbers. A few columns are also binned, so that a linear model can bend."""
 
     centres: Array
     spreads: Array
@@ -68,13 +68,12 @@ class Scale:
         if issparse(numbers) and (self.centres.any() or len(self.knots)):
             numbers = numbers.toarray()
         signed = csr_array(numbers if issparse(numbers) else np.nan_to_num(numbers - self.centres))
-        values = np.minimum(np.abs(signed.data) / self.spreads[signed.indices], 10)
-        columns = 2 * signed.indices + (signed.data < 0)
-        blocks = [sparse(np.diff(signed.indptr), columns, values, 2 * len(self.centres))]
+        values = np.clip(signed.data / self.spreads[signed.indices], -10, 10)
+        blocks = [sparse(np.diff(signed.indptr), signed.indices, values, len(self.centres))]
         for j, knots in enumerate(map(np.unique, self.knots)):
             place = np.nan_to_num(np.interp(numbers[:, j], knots, np.arange(len(knots))))[:, None]
             sides = np.floor(place).astype(int) + np.arange(2)
-            nearness = (1 - abs(sides - place)) * ~np.isnan(numbers[:, [j]]) / len(self.knots) ** 0.5
+            nearness = (1 - abs(sides - place)) * ~np.isnan(numbers[:, [j]]) / (2 * len(self.knots)) ** 0.5
             blocks.append(of_lists(sides, nearness, len(knots)))
         return hstack(blocks, "csr")
 

@@ -14,7 +14,7 @@ from padicfit.arithmetic.arrays import Array
 Parts = tuple[Array, Array, Array]
 
 _LEAST_COMPILED = 50_000  # steps
-_PASSES, _TOLERANCE = 10, 0.15
+_PASSES, _TOLERANCE = 60, 0.15
 _compiled: dict[Callable[..., Any], Any] = {}
 
 
@@ -30,24 +30,26 @@ def for_work(loop: Callable[..., Any], steps: float) -> Callable[..., Any]:
 
 
 def largest_products(rows: Parts, postings: Parts, width: int, count: int) -> tuple[Array, Array]:
-    """Multiply two matrices with no negative entry, and keep the largest entries of each row, in order."""
+    """Multiply two matrices, and keep the largest positive entries of each row, in order."""
     starts, columns, values = rows
     posting_starts, items, posting_values = postings
     found = np.zeros((len(starts) - 1, count), np.int32)
     products = np.zeros(found.shape, np.float32)
     sums, touched = np.zeros(width, np.float32), np.zeros(width + 1, np.uint32)
+    fresh = np.ones(width, np.uint8)
     for row in range(len(found)):
         size = 0
         for j in range(starts[row], starts[row + 1]):
             value = values[j]
             for k in range(posting_starts[columns[j]], posting_starts[columns[j] + 1]):
                 item = touched[size] = items[k]
-                size += (sums[item] == 0) & (size < width)
+                size += int(fresh[item])
+                fresh[item] = 0
                 sums[item] += value * posting_values[k]
         best, top = found[row], products[row]
         for item in touched[:size]:
             total, place = sums[item], count - 1
-            sums[item] = 0
+            sums[item], fresh[item] = 0, 1
             if total > top[place]:
                 while place and total > top[place - 1]:
                     best[place], top[place] = best[place - 1], top[place - 1]
@@ -108,7 +110,9 @@ def separate(
     starts, columns, values = rows
     duals, moved, active = np.zeros(len(members)), np.zeros(len(members), np.bool_), np.arange(len(members))
     intercept, size, seed = 0.0, len(members), 1
-    for _ in range(_PASSES):
+    for sweep in range(_PASSES):
+        if sweep % 12 == 0:
+            size = len(members)  # Rows that have dropped out get another look.
         for a in range(size - 1):  # Shuffle by a fixed sequence, so that threads share no generator.
             seed = seed * 48271 % 2147483647
             b = a + (seed * (size - a) >> 31)
@@ -130,7 +134,7 @@ def separate(
                 for j in range(starts[row], starts[row + 1]):
                     weights[columns[j]] += change * values[j]
             if duals[m] > 0 or slope < 0.15:  # Rows well past the margin drop out.
-                active[kept] = m
+                active[kept], active[a] = m, active[kept]
                 kept += 1
         size = kept
         if steepest < _TOLERANCE:

@@ -68,7 +68,7 @@ def postings_of(items: Sparse) -> Sparse:
     lengths, kept = np.diff(postings.indptr), np.ones(postings.nnz, bool)
     for feature in np.flatnonzero(lengths > _POSTINGS).tolist():
         start, stop = postings.indptr[feature : feature + 2]
-        kept[start + np.argsort(-postings.data[start:stop], kind="stable")[_POSTINGS:]] = False
+        kept[start + np.argsort(-abs(postings.data[start:stop]), kind="stable")[_POSTINGS:]] = False
     return sparse(np.minimum(lengths, _POSTINGS), postings.indices[kept], postings.data[kept], items.shape[0])
 
 
@@ -107,4 +107,4 @@ class Index:
         """Return a matrix of queries by items that holds the exact products of the best few."""
         found = of_lists(*best_matches(queries, self.postings, count), self.items.shape[0])
         rows = np.repeat(np.arange(found.shape[0]), np.diff(found.indptr))
-        return with_values(found, products(queries, self.items, rows, found.indices))
+        return with_values(found, np.maximum(products(queries, self.items, rows, found.indices), 0))

@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> None:
     model = labels.with_confidence(load_fit(args.model), args)
     if model.kind == "taxonomy":
         raise ValueError(f"{args.model} is a codebook, not a model")
-    if model.kind == "inflector":
-        fields, lines = _of_words(model, args)
+    if model.kind in ("inflector", "kmedoids"):
+        fields, lines = (_of_words if model.kind == "inflector" else _of_groups)(model, args)
     else:
         with answered_rows(model, args) as (X, y):
             fields, lines = (_of_labels if labels.predicts_labels(model) else _of_numbers)(model, X, y)
@@ -142,6 +142,19 @@ def _of_words(model: Any, args: argparse.Namespace) -> Scores:
     forms = model.predict([(example.lemma, example.tags) for example in examples])
     right, rows = sum(example.form == form for example, form in zip(examples, forms, strict=True)), len(forms)
     return {"rows": rows, "loss": 1 - right / rows, "accuracy": right / rows}, [_count_line(right, rows)]
+
+
+def _of_groups(model: Any, args: argparse.Namespace) -> Scores:
+    """Score a clustering, in which each row's medoid stands for the row."""
+    table = open_table(args.data, args, model.features.given_names or ())
+    (column,) = feature_columns(model, table)
+    table = table.take(~table.blanks(column))
+    with naming_cells(table, X=[column]):
+        X = table.text(column) if model.codebook else table.numbers(column)
+        loss, medoids = abs(model.score(X)), model.medoids_[model.predict(X)]
+    right = int((Comparison.of(X, medoids, model.codebook).same if model.codebook else medoids == X).sum())
+    fields = {"rows": len(X), "loss": loss, "accuracy": right / len(X)}
+    return fields, [_count_line(right, len(X)), f"mean distance to the medoid: {loss:.4g}"]
 
 
 def _count_line(right: int, rows: int) -> str:

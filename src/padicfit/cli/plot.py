@@ -71,8 +71,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _of_saved_model(args: argparse.Namespace) -> Any:
     model = load_fit(args.model_file)
-    if model.kind in ("taxonomy", "inflector"):
-        raise ValueError(f"{args.model_file} is no model of numbers or labels, so it has no such plot")
+    if model.kind in ("taxonomy", "inflector", "kmedoids"):
+        raise ValueError(f"{args.model_file} predicts no target of numbers or labels, so it has no such plot")
     if args.plot == "acceptance" and model.kind != "taxonomy_classifier":
         raise ValueError(f"{args.model_file} gives no confidence; only the classifier of labels does")
     with answered_rows(model, args) as (X, y):

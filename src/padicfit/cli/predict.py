@@ -1,9 +1,10 @@
 """``padicfit predict``: a table goes in, and comes out with the model's predictions added."""
 
 import argparse
+from importlib import import_module
 
 from padicfit.base.model_file import load_fit
-from padicfit.cli import labels, numbers
+from padicfit.cli import labels
 from padicfit.cli.options import add_table_options, check_output, open_table
 from padicfit.cli.output import write_back
 
@@ -30,5 +31,8 @@ def run(args: argparse.Namespace) -> None:
     if model.kind in _OTHER_COMMANDS:
         raise ValueError(f"{args.model} {_OTHER_COMMANDS[model.kind]}")
     table = open_table(args.data, args, model.features.given_names or ())
-    added = (labels if labels.predicts_labels(model) else numbers).predict(model, table)
+    module = (
+        "labels" if labels.predicts_labels(model) else "cluster" if model.kind == "kmedoids" else "numbers"
+    )
+    added = import_module(f"padicfit.cli.{module}").predict(model, table)
     write_back(args.output, table, added, [*model.features.names, *(model.target_names or ())], args.bare)
