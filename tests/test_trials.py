@@ -186,9 +186,9 @@ def test_a_wide_fit_is_settled_without_a_warning(options, monkeypatch):
 def test_a_mahler_fit_of_two_targets_is_settled(monkeypatch):
     monkeypatch.setattr("padicfit.solver.runtime.watch.PATIENCE", 1e8)
     rng = np.random.default_rng(2)
-    x = rng.integers(0, 409**2, (1200, 1))
-    y = np.where(rng.random((1200, 2)) < 0.2, rng.integers(0, 409**2, (1200, 2)), np.hstack([x**2, 3 * x]))
-    model = MahlerRegression(409, degree=34, precision=2, time_limit=None).fit(x, y)
+    x = rng.integers(0, 10007**2, (1200, 1))
+    y = np.where(rng.random((1200, 2)) < 0.2, rng.integers(0, 10007**2, (1200, 2)), np.hstack([x**2, 3 * x]))
+    model = MahlerRegression(10007, degree=26, precision=2, time_limit=None).fit(x, y)
     assert 0 < model.miss_probability_ <= 1e-9
 
 

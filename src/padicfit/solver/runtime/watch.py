@@ -30,7 +30,7 @@ class Watch:
     """One fit has one watch. Its steps get parts of it, which share the deadline."""
 
     def __init__(self, time_limit: float | None, verbose: bool = False) -> None:
-        self._limit = seconds = math.inf if time_limit is None else time_limit
+        self.limit = seconds = math.inf if time_limit is None else time_limit
         stretch = min(max(seconds * 1e9 / HORIZON, 1), MOST_STRETCH)
         self.horizon, self.patience = stretch * HORIZON, stretch * PATIENCE
         self.work, self.allowed, self._improved_at = 0.0, math.inf, 0.0
@@ -53,7 +53,7 @@ class Watch:
     def overtime(self, work: float) -> "Watch":
         """Return a quiet part for finishing off, which has this much work and a quarter more time."""
         part = self.part(quiet=True)
-        part.allowed, part._grace = work, self._limit / 4
+        part.allowed, part._grace = work, self.limit / 4
         return part
 
     def turns(self, count: int) -> Iterator[tuple[int, "Watch"]]:
