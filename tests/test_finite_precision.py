@@ -110,6 +110,12 @@ def test_few_residues_pass_for_fractions(modulus):
     assert sum(value != x for x, value in enumerate(shown)) <= modulus / 100
 
 
+def test_among_many_digits_no_random_residue_passes_for_a_fraction():
+    rng, modulus = random.Random(0), 71**9
+    assert all(known_part(x := rng.randrange(modulus), modulus) == x for _ in range(2000))
+    assert known_part(Fraction(-35501, 11300), modulus) == Fraction(-35501, 11300)
+
+
 NUMBERS = st.fractions(max_denominator=10**6) | st.integers(0, 10**4)
 
 
