@@ -36,7 +36,7 @@ from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
 
-TRIAL_WORK = 2e9  # For each target at a trial degree, beyond one elimination. A trial needs no proof.
+TRIAL_WORK = 3e8  # For each target at a trial degree, beyond one elimination. A trial needs no proof.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
