@@ -14,7 +14,6 @@ from padicfit.arithmetic.exact import Exact, exact, number_text
 from padicfit.arithmetic.valuation import INFINITE, valuations
 from padicfit.base.equation import equations, latex
 from padicfit.base.fit import CertifiedFit, present, saved_certificate
-from padicfit.base.inputs import check_alpha
 from padicfit.base.search import settings_of
 from padicfit.solver.dispatch import all_optima
 from padicfit.solver.problem import Problem, Solution
@@ -75,13 +74,14 @@ class CoefficientFit(CertifiedFit):
         if self.problem is None or self.valuations is None or not is_affordable(self.problem):
             return self.saved_digits
         rows, targets = len(self.valuations), np.atleast_2d(self.coef_)
-        data, found = self.problem.on_rows(slice(rows)), np.full((len(targets), targets.shape[1] + 1), 0)
+        data, penalised = self.problem.on_rows(slice(rows)), len(self.problem.target) > rows
+        found = np.full((len(targets), targets.shape[1] + 1), data.precision)
         for digits, coef, levels in zip(found, targets, self.valuations.reshape(rows, -1).T, strict=True):
             held = np.zeros(data.width, np.int64)  # The digits that a penalty or the least norm keeps at 0.
-            if check_alpha(self.options.alpha) or getattr(self, "norm_bound_", None) is not None:
+            if penalised and data.loss == "count":
+                held[: len(coef)] = INFINITE * (coef == 0)
+            elif penalised or getattr(self, "norm_bound_", None) is not None:
                 held[: len(coef)] = valuations(coef, self.p)
-                held *= (held == INFINITE) | (data.loss != "count") | (not check_alpha(self.options.alpha))
-            digits[-1] = data.precision
             digits[: data.width] = known_digits(data, costly_digits(data, levels, self.loss_), held)
         return found
 

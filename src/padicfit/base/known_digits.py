@@ -14,6 +14,7 @@ from padicfit.arithmetic.arrays import Array, elementwise, is_sparse, objects
 from padicfit.arithmetic.residue_ring import multiply_residues
 from padicfit.arithmetic.valuation import INFINITE, cost, residues, valuations
 from padicfit.linalg.solution_set import solution_set
+from padicfit.solver.local.line_search import image
 from padicfit.solver.problem import Problem
 
 MAX_WORK = 256**3  # The cube of the number of coefficients, times the square of the words in the modulus.
@@ -45,8 +46,6 @@ def known_digits(problem: Problem, kept: Array, held: Array) -> Array:
     Those are the models that share ``kept[i]`` digits of the value at row i, and ``held[j]`` digits of
     coefficient j. A sample of the rows decides them, and grows until the other rows agree.
     """
-    from padicfit.solver.local.line_search import image
-
     p, precision, width = problem.p, problem.precision or 0, problem.width
     modulus, draw = p**precision, np.random.default_rng(0)
     rows = draw.permutation(np.flatnonzero(kept == kept.max()))[: 2 * width]
