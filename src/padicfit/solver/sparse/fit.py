@@ -6,7 +6,6 @@ line searches mend others, and the rest is peeled again. Attempts choose their p
 them, parts of the best model are peeled afresh, until neither brings a gain.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -218,9 +217,8 @@ class _Search:
         if not (promising or len(columns) <= _NARROW_CORE):
             return ()
         core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors)
-        watch = self.watch.part(
-            1e8 + 20 * core.design.size * len(columns) if lifting.wrong else math.inf, True
-        )
+        work = (1e8 + 20 * core.design.size * len(columns)) * (1 if lifting.wrong else 10)
+        watch = self.watch.part(work, quiet=True)
         if problem.loss == "max":
             found = least_maximum(replace(core, weights=None), watch)
         else:
