@@ -54,7 +54,7 @@ def test_noisy_blocks_are_proven_one_by_one():
     rng = np.random.default_rng(0)
     parts = [Problem(X, rng.integers(0, 50, len(X)), 3, 3) for X in blocks(rng, 40)]
     whole = csr_array(block_diag([part.design for part in parts]))
-    found = within(np.inf, Problem(whole, np.concatenate([part.target for part in parts]), 3, 3))
+    found = within(1e10, Problem(whole, np.concatenate([part.target for part in parts]), 3, 3))
     assert found.lower_bound == found.loss == sum(optima(part)[0] for part in parts)
 
 

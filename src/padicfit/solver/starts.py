@@ -76,7 +76,7 @@ def _small_components(problem: Problem) -> list[Array]:
     height, pattern = len(problem.target), problem.design != 0
     of_rows, of_columns = components(pattern[:, np.flatnonzero(2 * pattern.sum(axis=0) < height)])
     widths = np.bincount(of_columns, minlength=height + problem.width)[of_rows]
-    rows = np.flatnonzero((widths > 0) & (widths <= WIDEST_GROUP))
+    rows, of_rows = np.flatnonzero(widths <= WIDEST_GROUP), np.where(widths, of_rows, -1)
     rows = rows[np.argsort(of_rows[rows], kind="stable")]
     return np.split(rows, np.flatnonzero(np.diff(of_rows[rows])) + 1)
 
@@ -93,9 +93,8 @@ def _by_groups(
     wrong = (start.valuations != INFINITE) & (True if problem.weights is None else problem.weights != 0)
     with suppress(StoppedError):
         for group in (problem.on_rows(rows) for rows in groups if wrong[rows].any() and len(groups) > 1):
-            if len(columns := group.used_columns()):
-                found = solved(group.on_columns(columns).dense(), watch)
-                coef[columns] = found.coef
-                bounds.append(found.lower_bound)
+            found = solved(group.on_columns(columns := group.used_columns()).dense(), watch)
+            coef[columns] = found.coef
+            bounds.append(found.lower_bound)
     bound = max(bounds) if problem.loss == "max" else sum(bounds, Fraction(0))
     return start.combined(problem.solution(coef.tolist(), bound))
