@@ -28,8 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="only test whether the polynomial can be a residual P - Q")
     add("--json", action="store_true", help="print one JSON object")
     parser.epilog = "Example: padicfit approximate x^3 --degree 2 -p 5 --points 0..3"
-    # argparse has no public way to take -1/2 or -x^2 as a value. Known options are matched first.
-    parser._negative_number_matcher = re.compile(r"-[^-]")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -5,6 +5,7 @@ import atexit
 import errno
 import gc
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -48,6 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000, 50, 100)
         atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments[:1] == ["approximate"]:  # A leading space makes argparse take -1/2 or -x^2 as a value.
+        arguments = [f" {word}" if re.match("-[^-hjp]", word) else word for word in arguments]
     _prepare_streams()
     try:
         with warnings.catch_warnings():
