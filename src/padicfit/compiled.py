@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import njit, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
@@ -65,7 +66,7 @@ def _stamp(name: str) -> bytes:
 
 def _compile(dispatcher: Any, signature: Any) -> Any:
     """Load or compile a kernel, away from the main thread, where LLVM's callbacks would swallow Ctrl-C."""
-    if threading.current_thread() is threading.main_thread():
+    if threading.current_thread() is threading.main_thread() and not global_compiler_lock.is_locked():
         pool = ThreadPoolExecutor(1, "padicfit-compiler")
         compiling = pool.submit(_compile, dispatcher, signature)
         pool.shutdown(wait=False)

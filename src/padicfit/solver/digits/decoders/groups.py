@@ -99,7 +99,7 @@ class GroupPlan:
         layout, jobs = self._layout(code, allowed), self._jobs()
         while jobs:
             wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
-            for rest, points, spanning, work in workers.map(wave, layout, self.cost):
+            for rest, points, spanning, work in workers.map(wave, layout, min(self.cost, len(wave) * JOB_COST)):
                 jobs += [rest] if rest else []
                 yield points, spanning, work
 
@@ -230,7 +230,8 @@ def _log_tail(n: float, right: float, p: float) -> float:
 
 def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group."""
-    k, p, groups, window, size = code.rank, code.field.p, plan.groups, plan.window, plan.classes / plan.groups
+    k, p = max(code.rank, 1), code.field.p
+    groups, window, size = plan.groups, plan.window, plan.classes / plan.groups
     spread = len(code.weights) / max(len(code.margins), 1)  # rows in a class
     wrong = max(min(share - 1, size - k + 1), 0)
     # Shares are whole, so some groups have one more than others.
