@@ -120,11 +120,12 @@ def _raised_bound(problem: Problem, search: Search) -> Fraction:
         _run(group, inner)
         return inner.lower_bound()
 
-    raise_bounds(search, watch.overtime(work))
-    is_close = search.lower_bound() >= search.system.to_problem_loss(search.best.loss) * Fraction(9, 10)
-    if is_close or search.miss_probability() <= NEGLIGIBLE:
-        return search.lower_bound()
-    return group_bound(problem, bound_of, watch.overtime(work), alone.seed)
+    bound, close = Fraction(0), search.system.to_problem_loss(search.best.loss) * Fraction(9, 10)
+    for effort in (work / 16, work):  # The clock may not leave room for the second.
+        raise_bounds(search, watch.overtime(effort))
+        if search.miss_probability() > NEGLIGIBLE and search.lower_bound() < close:
+            bound = max(bound, group_bound(problem, bound_of, watch.overtime(effort), alone.seed))
+    return bound
 
 
 def _best_model(problem: Problem, search: Search, watch: Watch) -> Solution:

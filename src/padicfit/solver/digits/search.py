@@ -212,6 +212,7 @@ class Search:
 
     def _guessing(self, frame: Frame, code: Code, work: float) -> Iterator[Frame]:
         """Guess for this long, or until a better guess stands out, and dive along it."""
+        assert frame.centre is not None
         started, first = self.watch.work, code.candidate_at(frame.centre)
         best = first
         for best in better_guesses(code, first, self.generator, self.workers):

@@ -14,6 +14,7 @@ from padicfit.solver.digits.decoders.trials import (
     Trial,
     Urn,
     in_tickets,
+    surprise,
     verified,
     witnesses_for,
 )
@@ -41,11 +42,8 @@ def stands_out(code: Code, candidate: Candidate) -> bool:
     """Tell whether too many rows agree for chance. This steers effort and proves nothing."""
     if candidate.wrong == code.floor:
         return True
-    share, p = 1 - (candidate.wrong - code.fixed) / code.total, code.field.p
-    if share <= 1 / p:
-        return False
-    surprise = share * (math.log(share) + math.log(p)) + (1 - share) * math.log((1 - share) / (1 - 1 / p))
-    return code.observations * surprise > code.rank * math.log(p) + 12
+    right, p = 1 - (candidate.wrong - code.fixed) / code.total, code.field.p
+    return code.observations * surprise(right, p) > code.rank * math.log(p) + 12
 
 
 def better_guesses(
@@ -53,13 +51,17 @@ def better_guesses(
 ) -> Iterator[Candidate]:
     """Run ever longer rounds of trials, and yield the best candidate so far after each."""
     p, k, size, work = code.field.p, code.rank, code.rank, FIRST_ROUND
-    while best.wrong > code.floor and Trial(p, k, size, 64).work(1, 1) < LONGEST_TRIAL:
+    while (
+        best.point is not None
+        and best.wrong > code.floor
+        and Trial(p, k, size, 64).work(1, 1) < LONGEST_TRIAL
+    ):
         classes = generator.choice(len(code.margins), min(len(code.margins), MOST_CLASSES), replace=False)
         weights = np.minimum(code.margins[classes], best.wrong - code.floor)
         urn = Urn.of(code, classes, np.maximum(in_tickets(weights)[0], 1))
         # The witnesses must notice a candidate that has just enough right rows for this round to find it.
         findable = max(8 * k * work / Trial(p, k, size, 64).work(1, 1), 2) ** (-1 / max(k - 1, 1))
-        witnesses = witnesses_for(p, 1 - findable, 12, len(classes))
+        witnesses = witnesses_for(p, findable, 12, len(classes))
         outcomes = list(Trial(p, k, size, witnesses).outcomes(urn, best.point, work, generator, workers))
         points = np.concatenate([outcome.points for outcome in outcomes])
         best = [*verified(code, points, best.wrong - 1, workers), best][0]
@@ -72,6 +74,7 @@ def better_guesses(
 
 def _completed(code: Code, candidate: Candidate) -> Candidate:
     """Let other rows decide the directions that the agreeing rows leave open, as a rare column does."""
+    assert candidate.point is not None
     rows = np.argsort(code.products(candidate.point) != 0, kind="stable")
     completed = code.candidate_at(code.span_of(rows).vectors()[-1])
     return completed if completed.wrong < candidate.wrong else candidate

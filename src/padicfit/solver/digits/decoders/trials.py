@@ -123,17 +123,19 @@ def _narrow_type(p: int, k: int) -> type | None:
     return np.int8 if p == 2 else np.int16 if (k + 1) * p * p < 2**15 else None
 
 
-def witnesses_for(p: int, wrong_share: float, surprise: float, most: int = MOST_WITNESSES) -> int:
-    """Return so many witnesses that a random point does this well with a chance of ``exp(-surprise)``."""
-    right, count = 1 - wrong_share, min(most, MOST_WITNESSES)
-    if right > 1 / p:
-        right = min(right, 0.99)
-        divergence = right * (math.log(right) + math.log(p)) + (1 - right) * math.log(
-            (1 - right) / (1 - 1 / p)
-        )
-        count = int(min(max(surprise / max(divergence, 1e-9), 8 / right), count))
+def surprise(right: float, p: int) -> float:
+    """Return minus the log of the chance, for each row, that this share of many random rows is right."""
+    if right <= 1 / p:
+        return 0
+    wrong = max(1 - right, 1e-12)
+    return right * (math.log(right) + math.log(p)) + wrong * math.log(wrong / (1 - 1 / p))
+
+
+def witnesses_for(p: int, right: float, rarity: float, most: int = MOST_WITNESSES) -> int:
+    """Return so many witnesses that a random point has this share right with a chance of ``exp(-rarity)``."""
+    count = min(max(rarity / max(surprise(right, p), 1e-9), 8 / right), most, MOST_WITNESSES)
     step = 64 if p == 2 else 8
-    return -(-count // step) * step
+    return math.ceil(count / step) * step
 
 
 def in_tickets(weights: Array) -> tuple[Array, int]:
@@ -153,7 +155,7 @@ class Proof:
         """Work toward the miss probability ``wanted``, of which this node has a share."""
         self._wanted, self._share = wanted, share
         self._attempt = self._extra_rows = self._unsearched = 0
-        self._gained, self._surprise, self._slowdown = 0.0, 16.0, 1.0
+        self._gained, self._rarity, self._slowdown = 0.0, 16.0, 1.0
 
     @property
     def miss_probability(self) -> float:
@@ -179,7 +181,8 @@ class Proof:
         The caller may stop between batches, but must take up the whole of each.
         """
         trial, gain, weights = self._plan(code, allowed)
-        urn, seen = Urn.of(code, np.flatnonzero(weights), weights[weights > 0]), set()
+        urn = Urn.of(code, np.flatnonzero(weights), weights[weights > 0])
+        seen: set[tuple[int, ...]] = set()
         if centre is None:
             centre = np.append(np.zeros(code.rank, code.field.dtype), 1)
         yield verified(code, centre[None], allowed, workers)
@@ -200,7 +203,7 @@ class Proof:
                 planned, done = planned + trial.work(1, 2) * outcome.trials, done + outcome.work
                 checking += len(fresh) * code.matrix.size / 4
                 if checking > done + 5 * JOB_COST:  # Too many points pass the witnesses.
-                    self._surprise *= 1.5
+                    self._rarity *= 1.5
                     break
             if (done + checking) / planned > 2 * self._slowdown or checking > done + 5 * JOB_COST:
                 self._slowdown = (done + checking) / planned
@@ -225,7 +228,7 @@ class Proof:
         left = total - np.cumsum(heaviest) + heaviest  # The least weight from which each row is drawn.
         if len(left) < size or left[-1] <= wrong or self._extra_rows > 8 * code.rank + 64:
             return Trial(code.field.p, code.rank, size, 0), 0, weights
-        witnesses = witnesses_for(code.field.p, wrong / total, self._surprise)
+        witnesses = witnesses_for(code.field.p, 1 - wrong / total, self._rarity)
         needed, passes = _threshold(witnesses, wrong / total)
         trial = Trial(code.field.p, code.rank, size, witnesses, needed)
         chance = _chance_of_at_most(trial.errors, wrong / left) * passes * (1 - 1e-6)  # Rounded down.
