@@ -232,7 +232,7 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group."""
     k, p = max(code.rank, 1), code.field.p
     groups, window, size = plan.groups, plan.window, plan.classes / plan.groups
-    spread = len(code.weights) / max(len(code.margins), 1)  # rows in a class
+    spread = max(len(code.weights), 1) / max(len(code.margins), 1)  # rows in a class
     wrong = max(min(share - 1, size - k + 1), 0)
     # Shares are whole, so some groups have one more than others.
     low, high = (_log_choose(w + k - 1, k - 1) for w in (math.floor(wrong), math.ceil(wrong)))
