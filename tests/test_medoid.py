@@ -9,7 +9,7 @@ from padicfit import digits
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.trees import medoid as module
-from padicfit.trees.medoid import medoid, medoids
+from padicfit.trees.medoid import medoid, medoids, point_weights
 from padicfit.trees.trie import APART, build_trie, sorted_points
 
 PRIMES = st.sampled_from([2, 3, 5, 67, 409, 1000003, 2**61 - 1, 2**89 - 1])
@@ -49,7 +49,10 @@ def test_rows_of_differing_precision(data, p, base):
     rows = st.lists(st.tuples(numbers(p, True), WEIGHTS, st.integers(0, 3)), min_size=1, max_size=9)
     values, weights, precision = zip(*data.draw(rows), strict=True)
     losses = [loss_at(t, values, p, base, weights, precision) for t in range(p**3)]
-    t, loss = medoid(exact_array(values), p, base, exact_array(weights), np.array(precision))
+    points = sorted_points(exact_array(values), p, np.array(precision))
+    merged, denominator = point_weights(points, exact_array(weights))
+    best = medoids(build_trie(points.gaps, points.precision), merged, base)
+    t, loss = points.values.item(best.point[-1]), int(best.cost[-1]) * best.unit / denominator
     assert loss == losses[t] == min(losses)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from commands import output
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
@@ -264,6 +265,13 @@ def test_codes_paths_and_overrides(tmp_path, inputs, reading, unseen, wanted):
     for twin in (model, load(tmp_path / "model.json")):
         assert twin.predict([unseen]).tolist() == [wanted]
         assert twin.score(inputs, inputs) == 0 > twin.score(inputs[:1], inputs[1:2]) > -1
+
+
+def test_the_summary_says_how_it_read_each_column(tmp_path):
+    (path := tmp_path / "map.csv").write_text("old,new\nA00.1,x > a\nA00.2,x > b\nB11.1,y\nB11.1,x\n")
+    summary = output("fit", path, "-t", "new", "--model", "van-der-put")
+    assert "old: codes, 4 levels\nnew: paths, 2 levels" in summary
+    assert "training loss: 1 at base 2, proven optimal" in summary
 
 
 def test_a_column_of_row_ids_does_not_change_the_predictions():

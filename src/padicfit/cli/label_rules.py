@@ -15,6 +15,7 @@ from padicfit.io.table import Key, Table
 from padicfit.label_rules.fit import fit_label_rules
 from padicfit.taxonomy.columns import locate
 from padicfit.taxonomy.labels import join
+from padicfit.taxonomy.tree import Taxonomy
 
 BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
 _MOST_RULES = 10
@@ -106,13 +107,17 @@ def report(model: Any, held_out: Any, waiting: Table) -> tuple[dict[str, Any], l
     if inner.kind != "van_der_put" and not model.optimal_:
         proof = f"where the best mapping of these inputs has {loss_text(model.lower_bound_)}"
     loss = f"{loss_text(model.loss_)} at base {base}, {proof}"
-    return fields, lines, [f"training loss: {loss}", f"prime: {model.p_}"]
+    readings = dict(zip([*model.features.names, target], model.readings, strict=True))
+    facts = [*(f"{name}: {reading}" for name, reading in readings.items()), ""]
+    return fields | {"columns": readings}, lines, [*facts, f"training loss: {loss}", f"prime: {model.p_}"]
 
 
 def _cells(table: Table, columns: Sequence[Key], taxonomies: list[Any]) -> Any:
     """Return the inputs as a matrix. Beside other inputs a blank is a value too, as in ragged ranks."""
     texts = [
-        [cell or BLANK for cell in table.text(j)] if len(columns) > 1 and given is None else table.text(j)
+        [cell or BLANK for cell in table.text(j)]
+        if len(columns) > 1 and not isinstance(given, Taxonomy)
+        else table.text(j)
         for j, given in zip(columns, taxonomies, strict=True)
     ]
     return np.array(texts, object).T

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_array, narrowed, objects
+from padicfit.arithmetic.arrays import Array, exact_array
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact, number_text, parse_number, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
@@ -51,11 +51,9 @@ class KMedoidsFit(CertifiedFit):
 
     @property
     def medoids_(self) -> Array:
-        return (
-            self.style.write(self.codebook, self.points)
-            if self.codebook and self.style
-            else self.points.astype(object)
-        )
+        if self.codebook and self.style:
+            return self.style.write(self.codebook, self.points)
+        return self.points.astype(object)
 
     @property
     def taxonomy_(self) -> Taxonomy:
@@ -68,10 +66,8 @@ class KMedoidsFit(CertifiedFit):
         best = _best_within(trie := build_trie(points.gaps), points.position)
         tops = np.flatnonzero(best != best[trie.parent])  # The root comes last, and so is its own parent.
         levels = trie.level[trie.parent[tops[np.argsort(best[tops])]]] + 1
-        return [
-            "anything else" if len(levels) else "anything",
-            *map(self._branch, self.points[1:].tolist(), levels.tolist()),
-        ]
+        others = list(map(self._branch, self.points[1:].tolist(), levels.tolist()))
+        return ["anything else" if others else "anything", *others]
 
     def predict(self, X: Any) -> Array:
         """Return the group of each row."""
@@ -94,30 +90,17 @@ class KMedoidsFit(CertifiedFit):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
-        points, labels = (
-            narrowed(objects(list(map(exact, state["points"])))),
-            np.array(state["labels"], np.int64),
-        )
-        losses, codebook, style = [Fraction(exact(loss)) for loss in state["losses"]], None, None
-        if state["style"]:
-            codebook, style = (
-                (state["codebook"] or options.taxonomy).codebook,
-                Style(**state["style"]).checked(),
-            )
-            if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
-                raise ValueError("its medoids are not nodes of its taxonomy")
+        points, labels = exact_array(state["points"], "its medoids"), np.array(state["labels"], np.int64)
+        losses = [Fraction(exact(loss)) for loss in state["losses"]]
         if not len(set(points.tolist())) == len(points) == len(losses) > labels.max() >= labels.min() >= 0:
             raise ValueError("its medoids do not match its groups")
-        fields: dict[str, Any] = {
-            "points": points,
-            "labels_": labels,
-            "losses_": losses,
-            "codebook": codebook,
-            "style": style,
-        }
-        return cls(
-            options=_checked(options), certificate=Certificate(losses[-1], losses[-1]), **fields, **common
-        )
+        if state["style"]:
+            codebook = (state["codebook"] or options.taxonomy).codebook
+            if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
+                raise ValueError("its medoids are not nodes of its taxonomy")
+            common |= {"codebook": codebook, "style": Style(**state["style"]).checked()}
+        common |= {"options": _checked(options), "certificate": Certificate(losses[-1], losses[-1])}
+        return cls(points=points, labels_=labels, losses_=losses, **common)
 
     def _assign(self, X: Any) -> tuple[Array, Array]:
         """Return the group of each row, and the digits that it shares with the medoid."""

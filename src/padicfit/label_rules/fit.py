@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects
-from padicfit.arithmetic.exact import Exact, exact, number_text, quoted, whole_option
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import Exact, number_text, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
@@ -45,6 +45,7 @@ class LabelRulesFit(CertifiedFit):
 
     mapping: Mapping
     style: Style
+    readings: tuple[str, ...] = ()  # How each input and then the target was read. They are not saved.
 
     @property
     def estimator_(self) -> Any:
@@ -96,9 +97,8 @@ class LabelRulesFit(CertifiedFit):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return minus the mean p-adic loss at base 2."""
         predicted, target = self._decide(X).node, self.mapping.rows.target
-        truth = locate(
-            _labels(y, len(predicted))[0], target, "y", isinstance(self.options.y_taxonomy, Taxonomy)
-        )
+        is_listed = isinstance(self.options.y_taxonomy, Taxonomy)
+        truth = locate(_labels(y, len(predicted))[0], target, "y", is_listed)
         right = truth.known & (truth.nodes == predicted)
         levels = np.where(right, INFINITE, target.shared_depths(truth.nodes, predicted))
         weights = whole_weights(check_weights(sample_weight, len(levels)), len(levels))[0]
@@ -106,42 +106,30 @@ class LabelRulesFit(CertifiedFit):
 
     def state(self) -> dict[str, Any]:
         rows, names = self.mapping.rows, self.mapping.carry_overs
-        parts = zip(
-            _part_names(self.features),
-            [*rows.sources, rows.target],
-            _given(self.options, self.features),
-            strict=True,
-        )
-        own = {name: codebook for name, codebook, given in parts if not isinstance(given, Taxonomy)}
-        return (
-            own
-            | super().state()
-            | {
-                "estimator": self.estimator_,
-                "style": self.style._asdict(),
-                "fallback": self.mapping.fallback,
-                "x": [nodes.tolist() for nodes in rows.x],
-                "y": rows.y.tolist(),
-                "weights": None if (rows.weight == 1).all() else list(map(number_text, rows.weight.tolist())),
-                "carry_over": [names[j].state() if j in names else None for j in range(len(rows.x))],
-            }
-        )
+        trees, state = [*rows.sources, rows.target], super().state()
+        for (name, given), tree in zip(_parts(self.options, self.features), trees, strict=True):
+            if not isinstance(given, Taxonomy):  # One that was given is saved among the options.
+                state[name] = tree
+        return state | {
+            "estimator": self.estimator_,
+            "style": self.style._asdict(),
+            "fallback": self.mapping.fallback,
+            "x": [nodes.tolist() for nodes in rows.x],
+            "y": rows.y.tolist(),
+            "weights": None if (rows.weight == 1).all() else list(map(number_text, rows.weight.tolist())),
+            "carry_over": [names[j].state() if j in names else None for j in range(len(rows.x))],
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
-        inner, features = state["estimator"], common["features"]
-        given = zip(_part_names(features), _given(options, features), strict=True)
-        *sources, target = trees = [
-            state.get(name, tree).codebook.with_prime(inner.options.p) for name, tree in given
-        ]
+        inner, parts = state["estimator"], _parts(options, common["features"])
+        trees = [state.get(name, given).codebook.with_prime(inner.options.p) for name, given in parts]
         *x, y = nodes = [np.array(column, np.int64) for column in (*state["x"], state["y"])]
         for column, tree in zip(nodes, trees, strict=True):
             if column.shape != (len(y),) or column.min() < 0 or column.max() >= len(tree):
                 raise ValueError("its training rows are not nodes of its taxonomies")
-        weights = check_weights(
-            state["weights"] and narrowed(objects(list(map(exact, state["weights"])))), len(y)
-        )
-        rows = TrainingRows(sources, target, x, y, whole_weights(weights, len(y))[0])
+        weights = check_weights(state["weights"], len(y))
+        rows = TrainingRows(trees[:-1], target := trees[-1], x, y, whole_weights(weights, len(y))[0])
         is_balls = isinstance(inner, VanDerPutFit)
         fallback = whole_option("the fallback", state["fallback"], -is_balls, len(target) - 1)
         if inner.n_features_in_ != len(x) or len(state["carry_over"]) not in (0, len(x)):
@@ -170,15 +158,10 @@ class LabelRulesFit(CertifiedFit):
         return Decisions(*(part[position] for part in decisions))
 
     def _explanations(self, decisions: Decisions) -> list[Explanation]:
-        labels, names = (
-            self.style.write(self.mapping.rows.target, decisions.node).tolist(),
-            self.features.names,
-        )
+        labels = self.style.write(self.mapping.rows.target, decisions.node).tolist()
         causes = list(zip(*(part.tolist() for part in decisions[1:]), strict=True))
-        reasons = {cause: self.mapping.reason(names, *cause) for cause in set(causes)}
-        return [
-            reasons[cause]._replace(prediction=label) for cause, label in zip(causes, labels, strict=True)
-        ]
+        reasons = {cause: self.mapping.reason(self.features.names, *cause) for cause in set(causes)}
+        return [reasons[why]._replace(prediction=label) for why, label in zip(causes, labels, strict=True)]
 
 
 def fit_label_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> LabelRulesFit:
@@ -204,9 +187,13 @@ def fit_label_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
         fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
     names = helpful_names(rows, rival, not isinstance(given[-1], Taxonomy)) if checked.carry_over else {}
     mapping, style = Mapping(rows, model, fallback, names), read[-1].style._replace(ranks=ranks)
-    certificate = _certificate(mapping, weights)
     return LabelRulesFit(
-        options=checked, features=features, certificate=certificate, mapping=mapping, style=style
+        options=checked,
+        features=features,
+        certificate=_certificate(mapping, weights),
+        mapping=mapping,
+        style=style,
+        readings=tuple(column.style.describe(column.codebook) for column in read),
     )
 
 
@@ -255,10 +242,8 @@ def _checked(options: LabelRulesOptions) -> LabelRulesOptions:
         if not isinstance(inner, Options) or "p" not in option_values(inner) or inner.kind == "kmedoids":
             raise ValueError(f"estimator must be one of padicfit's regressors of numbers, got {inner!r}")
         inner = model_of(inner.kind).options(**option_values(inner))
-    given = options.x_taxonomy
-    return replace(
-        options, estimator=inner, x_taxonomy=copy(given) if isinstance(given, list | dict) else given
-    )
+    given = copy(options.x_taxonomy) if isinstance(options.x_taxonomy, list | dict) else options.x_taxonomy
+    return replace(options, estimator=inner, x_taxonomy=given)
 
 
 def _given(options: LabelRulesOptions, features: Features) -> list[Any]:
@@ -275,8 +260,10 @@ def _given(options: LabelRulesOptions, features: Features) -> list[Any]:
     return [*given, options.y_taxonomy]
 
 
-def _part_names(features: Features) -> list[str]:
-    return [*(f"x_taxonomy_{j}" for j in range(len(features.names))), "y_taxonomy"]
+def _parts(options: LabelRulesOptions, features: Features) -> list[tuple[str, Any]]:
+    """Return the name in a saved file of each column's taxonomy, with what was given for it."""
+    names = [*(f"x_taxonomy_{j}" for j in range(len(features.names))), "y_taxonomy"]
+    return list(zip(names, _given(options, features), strict=True))
 
 
 def _distinct(columns: list[Array]) -> tuple[Array, Array]:

@@ -44,22 +44,18 @@ class Mapping:
         if isinstance(self.model, VanDerPutFit):
             seen = [nearest[nodes] for nearest, nodes in zip(rows.nearest_seen, x, strict=True)]
             balls = self.model.apply(rows.codes(seen))
-            return Decisions(
-                rows.target.nodes_of_codes(self.model.tree_.value[balls]), zeros + BALL, balls, zeros
-            )
+            nodes = rows.target.nodes_of_codes(self.model.tree_.value[balls])
+            return Decisions(nodes, zeros + BALL, balls, zeros)
         nodes = rows.target.nodes_of_codes(self.model.predict(rows.codes(x)))
-        lost = nodes == NO_NODE
-        return Decisions(
-            np.where(lost, self.fallback, nodes), np.where(lost, _FALLBACK, _NUMBER), zeros.copy(), zeros
-        )
+        source = np.where(nodes == NO_NODE, _FALLBACK, _NUMBER)
+        return Decisions(np.where(nodes == NO_NODE, self.fallback, nodes), source, zeros, zeros)
 
     def by_names(self, decisions: Decisions, column: int, places: Sequence[Place]) -> Decisions:
         """Change the decisions for which the names of one input, which lead to these places, say more."""
         rows, (node, source, where, _) = self.rows, decisions
         seen = rows.nearest_seen[column][[place.node for place in places]]
-        carried = self.carry_overs[column].carry(
-            seen, list(map(rows.sources[column].names_after, seen.tolist(), places))
-        )
+        tails = list(map(rows.sources[column].names_after, seen.tolist(), places))
+        carried = self.carry_overs[column].carry(seen, tails)
         # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
         anchored = (source == BALL) & (carried.node != node)
         if len(rows.x) > 1 and anchored.any():
@@ -111,24 +107,16 @@ def _trial(
 ) -> tuple[Array, Array, Array]:
     """Fit without the rows of some inputs; for each, return its input, its kind of rule, and the gain."""
     held = np.isin(rows.x[column], hidden)
-    rest, tested = replace(rows, weight=np.where(held, 0, rows.weight)), np.flatnonzero(held)
+    rest = replace(rows, weight=np.where(held, 0, rows.weight))
     model = fit_model(rival, rows.codes(rows.x), rows.target.codes[rows.y], rest.weight, p=rows.target.p)
-    exists = rows.target.holding(np.sort(rows.y[rest.used])) | (not only_seen)
-    mapping = Mapping(
-        rest, model, carry_overs={column: CarryOver(rest, column, trial=np.flatnonzero(exists))}
-    )
-    x = [nodes[tested] for nodes in rows.x]
+    targets = np.flatnonzero(rows.target.holding(np.sort(rows.y[rest.used])) | (not only_seen))
+    mapping = Mapping(rest, model, carry_overs={column: CarryOver(rest, column, trial=targets)})
+    x, y = [nodes[held] for nodes in rows.x], rows.y[held]
     plain = mapping.by_model(x)
     named = mapping.by_names(plain, column, [Place(node, (), "id") for node in x[column].tolist()])
-    before, after = (_rough_loss(rows, tested, found.node) for found in (plain, named))
-    return (
-        x[column],
-        named.kind,
-        (before - after) * (rows.weight[tested] / int(rows.weight.max())).astype(float),
-    )
 
+    def loss(nodes: Array) -> Array:  # Floats serve, so long as an error however deep costs something.
+        return (nodes != y) * 0.5 ** np.minimum(rows.target.shared_depths(nodes, y), 100)
 
-def _rough_loss(rows: TrainingRows, tested: Array, predicted: Array) -> Array:
-    """Return the loss at base 2 as floats, in which an error however deep still costs something."""
-    truth = rows.y[tested]
-    return (predicted != truth) * 0.5 ** np.minimum(rows.target.shared_depths(predicted, truth), 100)
+    shares = (rows.weight[held] / int(rows.weight.max())).astype(float)
+    return x[column], named.kind, (loss(plain.node) - loss(named.node)) * shares

@@ -6,7 +6,7 @@ Some c_i is optimal. Within a ball of level l, a point costs what it costs withi
 
 from fractions import Fraction
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,22 +26,19 @@ class Medoids(NamedTuple):
     unit: Fraction
 
 
-def medoid(
-    values: Array, p: int, base: Exact, weights: Array | None = None, precision: Any = None
-) -> tuple[Exact, Fraction]:
+def medoid(values: Array, p: int, base: Exact, weights: Array | None = None) -> tuple[Exact, Fraction]:
     """Return the best t and its loss. Of tied points, the first in the order of digits wins.
 
-    The values and the weights are exact arrays, not empty; no weight is negative. With a precision e, for
-    all rows or for each, a row costs nothing once ``v(t - c_i) >= e_i``, and the values must lie in Z_p.
+    The values and the weights are exact arrays, not empty; no weight is negative.
 
     >>> medoid(np.array([1, 5, 9, 2]), 2, 2)
     (1, Fraction(11, 8))
     """
-    if len(values) <= _FEW and precision is None:
+    if len(values) <= _FEW:
         return _by_pairs(values.tolist(), p, base, [1] * len(values) if weights is None else weights.tolist())
-    points = sorted_points(values, p, precision)
+    points = sorted_points(values, p)
     merged, denominator = point_weights(points, weights)
-    best = medoids(build_trie(points.gaps, points.precision), merged, base)
+    best = medoids(build_trie(points.gaps), merged, base)
     return points.values.item(best.point[-1]), int(best.cost[-1]) * best.unit / denominator
 
 
@@ -65,9 +62,8 @@ def whole_costs(levels: list[int], base: Exact) -> tuple[list[int], Fraction]:
     """Write ``base**-level`` for each level as an integer times one unit."""
     low, high = min(levels, default=0), max(levels, default=0)
     a, b = base.numerator, base.denominator
-    return [a ** (high - level) * b ** (level - low) for level in levels], Fraction(b) ** low / Fraction(
-        a
-    ) ** high
+    unit = Fraction(b) ** low / Fraction(a) ** high
+    return [a ** (high - level) * b ** (level - low) for level in levels], unit
 
 
 def charged_weights(trie: Trie, totals: Array) -> Array:
