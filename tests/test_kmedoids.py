@@ -149,6 +149,7 @@ def test_the_command_rolls_a_table_up(table, tmp_path):
     assert [row["group_medoid"] for row in rows] == ["0111", "0111", "", "2120", "2120", "0111"]
     assert [row["group"] for row in rows] == ["0", "0", "", "1", "1", "0"]
     assert load(tmp_path / "m.json").predict(["2199"]).tolist() == [1]
+    assert output("predict", tmp_path / "m.json", table) == (tmp_path / "out.csv").read_text("utf-8-sig")
     found = json.loads(output(*arguments, "--json"))
     assert (found["loss"], found["optimal"], found["blank_rows"]) == ("5/8", True, 1)
     assert [(group["categories"], group["rows"], group["weight"]) for group in found["groups"]] == [

@@ -144,6 +144,12 @@ def test_the_default_need_not_be_the_medoid():
     assert (model.loss_, model.optimal_) == (1, True)
 
 
+def test_of_equally_good_lists_the_one_that_reaches_further_is_chosen():
+    X, y = [[0], [3], [6], [1], [4]], [0, 0, 0, 1, 4]
+    model = VanDerPutRegression(3, alpha="1/100").fit(X, y)
+    assert model.predict([[7]])[0] % 3 == 1
+
+
 def test_a_version_1_file_keeps_its_predictions_and_drops_its_false_proof(tmp_path):
     balls = {"parent": [-1], "column": [0], "level": [0], "centre": ["0"], "kept": [True], "value": ["0"]}
     counts = {"support": [5], "weight": ["5"], "agreeing": ["3"], "loss": "2", "lower_bound": "2"}

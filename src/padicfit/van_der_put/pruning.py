@@ -61,16 +61,19 @@ class _TargetTrie:
 def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[Array, Array, Fraction]:
     """Return a mask of the balls to keep, their values, and the objective. Ball 0 is kept, and is free.
 
-    In a tie a ball is not kept, and one that is kept takes the medoid of all its rows.
+    Ties are broken for the sake of unseen inputs. A ball is then kept only if it has smaller balls in it, so
+    that a rule reaches as far as it can, and a kept ball takes the medoid of all its rows.
     """
     fee = alpha / prices.unit
     prices = Prices(prices.targets, prices.base, int(balls.weight[0]), fee.denominator)
-    price = min(fee.numerator, prices.most)  # No rule saves more than the greatest loss.
+    price = min(fee.numerator, prices.most + 1)  # No rule saves more than the greatest loss.
     targets, leaves = _TargetTrie(gaps, prices), balls.leaves
     size, depths = len(targets), list(pairwise(balls.bounds))
     weight = leaves.weight.astype(prices.table.dtype)
     rows = _Terms(leaves.ball * size + targets.leaf[leaves.target], weight, 0 * weight)
     value, floor = balls.value.copy(), np.zeros(len(balls.parent), weight.dtype)
+    wins_ties = np.minimum(np.bincount(balls.parent[1:], minlength=len(value)), 1)
+    kept = np.ones(len(value), bool)
     below, tolerated = _Terms(*(part[:0] for part in rows)), []
 
     for start, stop in reversed(depths):
@@ -81,6 +84,7 @@ def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[A
         starts = run_starts(ball)
         best = np.maximum.reduceat(saving, starts)
         floor[start:stop] = np.maximum(best - price, 0) if start else best
+        kept[start:stop] = (best + wins_ties[start:stop] > price) | (start == 0)
         winners = np.flatnonzero(saving == best[ball - start])
         owner, target = ball[winners], targets.first[node[winners]]
         value[start:stop] = target[run_starts(owner)]
@@ -88,25 +92,23 @@ def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[A
         value[medoids] = balls.value[medoids]
 
         # Where a saving rises through the floor, a new term cancels all that lies above.
-        excess = saving - floor[ball]
+        excess = saving - floor[ball] - wins_ties[ball]
         cut = np.flatnonzero((excess >= 0) & (excess < step))
         slack, height = excess[cut] - terms.jump[cut], targets.height[node[cut]]
         top = targets.climb(node[cut], height + slack // np.maximum(slope[cut], 1))
         tolerated.append((ball[cut] * size + top, ball[cut] * size + targets.end[top]))
+        jump = slack + wins_ties[ball[cut]] - slope[cut] * (targets.height[top] - height)
         lifted, stays = balls.parent[ball] * size, excess >= 0
         below = _joined(
             _Terms((lifted + node)[stays], terms.slope[stays], terms.jump[stays]),
-            _Terms(lifted[cut] + top, -slope[cut], slack - slope[cut] * (targets.height[top] - height)),
+            _Terms(lifted[cut] + top, -slope[cut], jump),
         )
 
-    # A ball needs a rule unless the value that it inherits saves at least its floor.
-    kept = np.ones(len(value), bool)
+    # A ball that could pay for a rule needs none if the value that it inherits saves more than its floor.
     for (start, stop), (low, high) in zip(depths[1:], tolerated[-2::-1], strict=True):
         inherited = value[balls.parent[start:stop]]
         key = np.arange(start, stop) * size + targets.leaf[inherited]
-        kept[start:stop] = (floor[start:stop] > 0) & (
-            key >= np.append(0, high)[low.searchsorted(key, "right")]
-        )
+        kept[start:stop] &= key >= np.append(0, high)[low.searchsorted(key, "right")]
         value[start:stop] = np.where(kept[start:stop], value[start:stop], inherited)
     objective = int(balls.weight[0]) * int(targets.height[0]) - int(floor.sum())
     return kept, np.where(kept, value, balls.value), objective * prices.unit
