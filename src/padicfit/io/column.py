@@ -54,8 +54,10 @@ class Column:
     @cached_property
     def cells(self) -> Texts:
         """The trimmed text, in which an error such as ``#N/A`` is a blank."""
-        cells = pc.utf8_trim_whitespace(self.text)
-        return rewritten(cells, _ERROR_VALUE, lambda _: "") if b"#" in joined(cells) else cells
+        if not (others := joined(text := self.text).translate(None, b"0123456789-.")):
+            return text  # Numerals need no trimmed copy.
+        cells = pc.utf8_trim_whitespace(text)
+        return rewritten(cells, _ERROR_VALUE, lambda _: "") if b"#" in others else cells
 
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
