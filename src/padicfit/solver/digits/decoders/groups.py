@@ -96,6 +96,9 @@ class GroupPlan:
 
     def _findings(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
         """Run the jobs in waves, until none has anything left."""
+        if not code.rank:  # The only point has no digits.
+            yield np.ones((1, 1), code.field.dtype), np.zeros((0, 0), np.int64), 0
+            return
         layout, jobs = self._layout(code, allowed), self._jobs()
         while jobs:
             wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
@@ -171,7 +174,7 @@ def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
     if table:
         p, rows = code.field.p, len(code.weights)
-        right = rows * (1 - (allowed - code.fixed) / max(code.total, 1))
+        right = rows * (1 - (allowed - code.fixed) / code.total)
         passing = p**code.rank * math.exp(_log_tail(rows, right, p))
         table = replace(table, cost=table.cost + 2 * POINT_COST * passing)
     return table if table and table.cost < plan.cost else plan
@@ -179,7 +182,10 @@ def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
 
 def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> GroupPlan:
     """Choose the groups and their windows, supposing that the rows are in general position."""
-    classes, slack, best = len(code.margins), allowed - code.floor, GroupPlan(math.inf, len(code.margins))
+    classes, slack = len(code.margins), allowed - code.floor
+    if not code.rank:
+        return GroupPlan(0, 0)
+    best = GroupPlan(math.inf, classes)
     for by_margins in (True, False)[: 1 + (len(code.weights) > classes)]:
         strength = int(_stakes(code, slack, by_margins).sum())
         payable = min(slack * classes // strength, classes) if strength else classes  # that may be wrong
@@ -230,9 +236,9 @@ def _log_tail(n: float, right: float, p: float) -> float:
 
 def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group."""
-    k, p = max(code.rank, 1), code.field.p
+    k, p = code.rank, code.field.p
     groups, window, size = plan.groups, plan.window, plan.classes / plan.groups
-    spread = max(len(code.weights), 1) / max(len(code.margins), 1)  # rows in a class
+    spread = len(code.weights) / len(code.margins)  # rows in a class
     wrong = max(min(share - 1, size - k + 1), 0)
     # Shares are whole, so some groups have one more than others.
     low, high = (_log_choose(w + k - 1, k - 1) for w in (math.floor(wrong), math.ceil(wrong)))
