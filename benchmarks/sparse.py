@@ -1,4 +1,9 @@
-"""Sums of tags modulo 71**7: clean ones of several sizes, and ones with wrong rows."""
+"""Sums of tags modulo 71**7: clean ones of several sizes, and ones with wrong rows.
+
+python benchmarks/sparse.py clean|wrong [--seeds N]
+
+A fit has 20 seconds, and counts as solved if it fits as many rows as are right.
+"""
 
 import warnings
 from statistics import median
@@ -30,7 +35,7 @@ CASES = {
 }
 
 
-def problem(workloads, columns, rows, tags, wrong, seed):
+def problem(columns, rows, tags, wrong, seed):
     X, y, _ = workloads.sparse(P, PRECISION, columns, rows, seed, tags)
     rng, y = np.random.default_rng(seed), np.array(y)
     y[rng.choice(rows, wrong, replace=False)] = rng.integers(P**PRECISION, size=wrong)
@@ -41,14 +46,16 @@ def problem(workloads, columns, rows, tags, wrong, seed):
 if __name__ == "__main__":
     args = options(__doc__, list(CASES))
     warnings.filterwarnings("ignore", "the fit is not proven")
-    PadicLinearRegression(P, precision=PRECISION).fit(*problem(workloads, 500, 5000, 3, 100, 0))  # Warm up.
+    PadicLinearRegression(P, precision=PRECISION).fit(*problem(500, 5000, 3, 100, 0))  # Warm up.
     row("columns", "rows", "tags", "wrong rows", "intercept", "all right rows fitted", "median fit, s")
     for *size, intercept in CASES[args.part]:
         if args.only not in ",".join(map(str, size)) + ";":
             continue
-        model = PadicLinearRegression(P, precision=PRECISION, fit_intercept=intercept, n_jobs=-1)
+        model = PadicLinearRegression(
+            P, precision=PRECISION, fit_intercept=intercept, time_limit=20, n_jobs=-1
+        )
         solved, seconds = 0, []
         for seed in range(args.seed, args.seed + args.seeds):
-            seconds.append(timed(model.fit, *problem(workloads, *size, seed))[1])
+            seconds.append(timed(model.fit, *problem(*size, seed))[1])
             solved += len(model.support_) >= size[1] - size[3]
         row(*(f"{n:,}" for n in size), intercept, f"{solved}/{args.seeds}", f"{median(seconds):.3f}")

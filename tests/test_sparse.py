@@ -1,5 +1,6 @@
 from dataclasses import replace
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -108,6 +109,25 @@ def test_wrong_rows_are_left_out(never_dense, columns, rows, ones, wrong):
     problem = Problem(X, y % 71**7, 71, 71, precision=7)
     found = solve_sparse(problem, Settings(time_limit=None))
     assert 0 < found.lower_bound <= found.loss <= problem.loss_of(planted.tolist())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"integral": True}, {"loss": "count"}, {"precision": 50}, {"base": 10**400}]
+)
+def test_reworking_keeps_a_valid_model(options, monkeypatch):
+    monkeypatch.setattr(sparse, "_PATIENCE", 3)
+    X, _, y = tags(60, 500, 2, largest=4)
+    y = exact_array(
+        [v + Fraction(k, 3 if "precision" in options else 2) * (k % 9 == 0) for k, v in enumerate(y.tolist())]
+    )
+    weights = exact_array([[1, Fraction(1, 3), 2, 0][k % 4] for k in range(500)])
+    problem = replace(Problem(X, y, 2, 2, weights), **options)
+    problem = replace(problem, target=y % 2**50) if problem.precision else problem
+    with patch.object(sparse._Search, "_rework", autospec=True, side_effect=sparse._Search._rework) as rework:
+        found = solve_sparse(problem, Settings(time_limit=None))
+    assert rework.called or found.optimal
+    assert found.lower_bound <= found.loss == plain_loss(problem, found.coef)
+    assert not problem.is_integral or all(c.denominator % 2 for c in found.coef)
 
 
 def test_a_penalty_and_weights_do_not_hide_the_exact_fit(never_dense):

@@ -14,7 +14,7 @@ from padicfit.arithmetic.valuation import INFINITE, cost, residue, scalar_valuat
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.limits import MAX_DENSE_CELLS, check_limit
 from padicfit.linalg.denominators import IntegerSystem, clear_denominators
-from padicfit.linalg.residuals import blocks, residual_valuations  # noqa: F401
+from padicfit.linalg.residuals import residual_valuations
 
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")

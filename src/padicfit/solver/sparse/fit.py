@@ -31,7 +31,7 @@ _NARROW_CORE = 100  # columns, up to which the engine can pick out many wrong ro
 _CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
 _PATIENCE = 1000  # attempts without a gain, while nothing is confirmed
 _CONFIRMED_PATIENCE = 3
-_REWORK_SHARE = 0.4  # of the work
+_GAIN = Fraction(9999, 10000)  # A loss must fall below this share of the last one to count as a gain.
 _REWORKED = 0.3  # of the columns, at a time
 
 
@@ -68,7 +68,7 @@ class _Search:
         self.merged, self.bound = merged_rows(self.problem)
         self.peeler = Peeler(self.merged.design, self.problem.p, self.watch)
         self._offer(self.best.coef)
-        idle, patience, reworking = 0, _PATIENCE, 0.0
+        idle, patience = 0, _PATIENCE
         while idle < patience and not self.watch.stalled:
             before = self.best.loss
             if self._attempt():
@@ -78,10 +78,10 @@ class _Search:
             if self.attempt == 0:
                 self.bound = max(self.bound, (start := starts()).lower_bound)
                 self._offer(start.coef)
-            while reworking < _REWORK_SHARE * (work := self.watch.work) and patience == _PATIENCE:
-                self._rework()
-                reworking += self.watch.work - work
-            idle = 0 if self.best.loss < before * Fraction(999, 1000) else idle + 1
+            if self._confirmed(self.best).any():  # Otherwise it has no parts worth keeping.
+                while self._rework():
+                    pass
+            idle = 0 if self.best.loss < before * _GAIN else idle + 1
             self.attempt += 1
         self._offer(self.lines.polish(self.best.coef, self.watch))
 
@@ -101,7 +101,7 @@ class _Search:
             found = self._offer(self._decoded(found.coef, kept))
         return 2 * kept.sum() > np.count_nonzero(np.diff(self.peeler.column_starts))
 
-    def _rework(self) -> None:
+    def _rework(self) -> bool:
         """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
         peeling = self.peeler.peeled(self.rng.random(self.width) < _REWORKED, self._risks())
         coef = objects(self.best.coef)
@@ -112,15 +112,15 @@ class _Search:
         before, after = self._rough_costs(np.stack([self.best.valuations, rival.valuations]))
         kept = changed[np.bincount(of_rows, before - after)[of_columns] >= 0]
         coef[kept] = objects(rival.coef)[kept]
-        self._offer(coef.tolist())
+        loss = self.best.loss
+        return self._offer(coef.tolist()).loss < loss * _GAIN
 
     def _rough_costs(self, levels: Array) -> Array:
         """Return floats in proportion to the rows' costs. They only choose what is then scored exactly."""
         problem = self.problem
         weights = 1 if problem.weights is None else (problem.weights / problem.weights.max()).astype(float)
-        return (
-            weights * (levels != INFINITE) * float(1 / Fraction(problem.cost_base)) ** (levels - levels.min())
-        )
+        shrink = float(1 / Fraction(problem.cost_base))
+        return weights * (levels != INFINITE) * shrink ** (levels - levels.min())
 
     def _offer(self, coef: Sequence[Exact]) -> Solution:
         """Score a candidate and keep the best. Stop once that is proven, or time is up."""
