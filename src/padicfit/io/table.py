@@ -174,9 +174,7 @@ class Table:
         try:
             return scaled_array(numbers)
         except ValueError:
-            row = next(
-                row for row, x in zip(np.flatnonzero(found.stored), numbers, strict=True) if _rounded(x)
-            )
+            row = int(np.flatnonzero(found.stored)[list(map(_rounded, numbers)).index(True)])
             raise ValueError(
                 f"{self.place(row, column)}: {found.cells[row]} is stored as a float, so it has probably "
                 "been rounded; store the number in full, in a column formatted as text"
