@@ -174,7 +174,7 @@ def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
     if table:
         p, rows = code.field.p, len(code.weights)
-        right = rows * (1 - (allowed - code.fixed) / code.total)
+        right = rows * (1 - (allowed - code.fixed) / max(code.total, 1))
         passing = p**code.rank * math.exp(_log_tail(rows, right, p))
         table = replace(table, cost=table.cost + 2 * POINT_COST * passing)
     return table if table and table.cost < plan.cost else plan
