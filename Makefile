@@ -12,6 +12,7 @@ test: .venv/has-test
 # The tests that compare with enumeration, on problems that no earlier run has seen.
 fuzz: .venv/has-test
 	$(BIN)/pytest -q -n 2 -m hypothesis --hypothesis-profile fresh
+	RULE_LISTS=4000 $(BIN)/pytest -q tests/test_van_der_put.py -k every_rule_list
 
 # The tests, on the oldest release of each library that pyproject.toml allows.
 floors:

@@ -58,7 +58,8 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         ----------
         X : array-like or frame of shape (n_samples,) or (n_samples, 1)
             Exact numbers of any size, or labels: codes, paths, or the nodes of ``taxonomy``.
-        y : ignored
+        y : optional
+            A clustering has no target, so ``fit(X, weights)`` means ``fit(X, sample_weight=weights)``.
         sample_weight : array-like of shape (n_samples,), optional
             Such as a count for each category. A row of weight 0 gets a group, and has no other effect.
 
@@ -68,10 +69,10 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
 
         Examples
         --------
-        >>> PadicKMedoids(p=3, n_clusters=2).fit([0, 9, 1, 4], sample_weight=[1, 5, 1, 2]).medoids_
+        >>> PadicKMedoids(p=3, n_clusters=2).fit([0, 9, 1, 4], [1, 5, 1, 2]).medoids_
         array([9, 4], dtype=object)
         """
-        return self._fit(X, sample_weight)
+        return self._fit(X, y if sample_weight is None else sample_weight)
 
     def predict(self, X: Any) -> Array:
         """Find the group of each row.
@@ -99,7 +100,8 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         Parameters
         ----------
         X : array-like or frame of shape (n_samples,) or (n_samples, 1)
-        y : ignored
+        y : optional
+            Stands for ``sample_weight``, as in ``fit``.
         sample_weight : array-like of shape (n_samples,), optional
 
         Returns
@@ -112,7 +114,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         >>> PadicKMedoids(n_clusters=2).fit([0, 1]).score([1, 4])
         -0.125
         """
-        return self._fitted().score(X, sample_weight)
+        return self._fitted().score(X, y if sample_weight is None else sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

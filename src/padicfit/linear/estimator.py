@@ -33,6 +33,7 @@ class PadicLinearRegression(LinearOptions, CoefficientRegressor):
     precision : int, optional
         Work modulo ``p**precision``. The data must lie in Z_p.
     solver : {"auto", "enumerate", "digits", "walk"}, default="auto"
+        ``"digits"`` is refused with ``loss="max"``, and ``"walk"`` needs a precision.
     time_limit : float or None, default=60
         Seconds after which the best model so far is returned, unproven.
     n_jobs : int, optional
