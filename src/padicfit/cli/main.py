@@ -48,6 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # The process is ours, and need not search its modules for garbage.
         gc.set_threshold(100_000, 50, 100)
         atexit.register(gc.freeze)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy can reuse what Arrow frees.
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if arguments[:1] == ["approximate"]:  # A leading space makes argparse take -1/2 or -x^2 as a value.
         arguments = [f" {word}" if re.match("-[^-hjp]", word) else word for word in arguments]
