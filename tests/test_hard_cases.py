@@ -1,5 +1,6 @@
 """Small versions of problems whose easy answers were missed, or whose steps outlasted the time limit."""
 
+from fractions import Fraction
 from unittest.mock import patch
 
 import numpy as np
@@ -93,3 +94,9 @@ def test_a_wide_elimination_stops_when_its_work_is_done(solver, loss):
     found = solve(Problem(table[:, 1:], table[:, 0], 3, 3, loss=loss), Settings(solver), watch)
     assert not found.optimal
     assert 2e8 < watch.work < 1e9
+
+
+def test_weights_with_too_many_denominators_are_refused():
+    weights = [Fraction(1, 10**6 + k) for k in range(50_000)]
+    with pytest.raises(ValueError, match="common denominator the weights take more than the limit"):
+        PadicLinearRegression().fit(np.arange(50_000)[:, None], np.arange(50_000), weights)

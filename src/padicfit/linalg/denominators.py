@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from gmpy2 import lcm, mpz
 
 from padicfit.arithmetic.arrays import Array, multiply_integers, narrowed, objects, parts, row_multiples
 from padicfit.arithmetic.valuation import valuations
+
+MAX_WEIGHT_BITS = 2**33  # of all the weights, over their common denominator
 
 
 class IntegerSystem(NamedTuple):
@@ -14,6 +17,18 @@ class IntegerSystem(NamedTuple):
     design: Array
     target: Array
     powers: list[int]
+
+
+def check_weight_denominators(weights: Array | None) -> None:
+    """Refuse weights that would fill the memory as whole numbers."""
+    if weights is not None and weights.dtype == object:
+        common = mpz(1)
+        for denominator in {weight.denominator for weight in weights}:
+            if (common := lcm(common, denominator)).bit_length() * len(weights) > MAX_WEIGHT_BITS:
+                raise ValueError(
+                    f"over their common denominator the weights take more than the limit of "
+                    f"{MAX_WEIGHT_BITS:,} bits; round them, for example to floats"
+                )
 
 
 def clear_denominators(design: Array, target: Array, p: int, alike: bool) -> IntegerSystem:

@@ -9,6 +9,7 @@ from functools import cache, partial
 
 from padicfit.arithmetic.arrays import is_sparse
 from padicfit.arithmetic.exact import Exact
+from padicfit.linalg.denominators import check_weight_denominators
 from padicfit.solver.optima import InfinitelyManyError
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
@@ -33,6 +34,7 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
     """
     if settings.solver == "digits" and problem.loss == "max":
         raise ValueError("solver='digits' adds up costs, so it cannot minimise loss='max'; use solver='auto'")
+    check_weight_denominators(problem.weights)
     with closing(watch.part() if watch else Watch(settings.time_limit, settings.verbose)) as watch:
         best, cheap = None, cache(partial(_cheap_start, problem, settings, watch))
 
