@@ -113,7 +113,8 @@ def _run(problem: Problem, search: Search) -> None:
 def _raised_bound(problem: Problem, search: Search) -> Fraction:
     """Spend a little overtime, in proportion to the search, on the bound of one that has no proof."""
     watch, alone = search.watch, Settings(seed=search.settings.seed)
-    work = min(max(watch.work / 4, 2e8), 1e9, watch.allowed / 8)
+    elimination = 4 * problem.design.size * problem.width
+    work = min(max(min(watch.work / 4, 1e9), 2e8, elimination), 4e9, watch.allowed / 8)
 
     def bound_of(group: Problem, part: Watch) -> Fraction:
         inner, _ = _prepared(group, alone, Workers(1, part))

@@ -65,15 +65,15 @@ class Frame:
             return Task.LIST if listing <= watch.patience and not abandoned else Task.ABANDON, listing
         trials = self.proof.cost(code, allowed)
         cost = min(listing, trials)
+        prefers_trials = trials * CHEAPER < listing or listing > watch.horizon
         if self.centre is not None:
             # After this much, a better candidate would have turned up if the rows were independent.
             enough = Proof(NEGLIGIBLE, 1).cost(code, allowed)
             guessing = min(min(cost / CHEAPER, enough) - self.guessed, guessing_left)
-            is_clear = cost <= watch.patience and stands_out(code, code.candidate_at(self.centre))
-            if guessing > SLOW_COST / 2 and not is_clear:
+            # A guess that stands out goes straight to a short listing, or to trials, which guess too.
+            is_ready = cost <= (watch.horizon if prefers_trials else watch.patience)
+            if guessing > SLOW_COST / 2 and not (is_ready and stands_out(code, code.candidate_at(self.centre))):
                 return Task.GUESS, guessing
         if cost > watch.horizon or not all(frame.is_ruled_out for frame in abandoned):
             return Task.ABANDON, listing
-        if trials * CHEAPER < listing or listing > watch.horizon:
-            return Task.TRIALS, trials
-        return Task.LIST, listing
+        return (Task.TRIALS, trials) if prefers_trials else (Task.LIST, listing)
