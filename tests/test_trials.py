@@ -54,11 +54,10 @@ def test_a_searched_trial_finds_every_point_with_few_wrong_rows(p, narrow_from, 
         design = rng.integers(0, p, (k + seed % 3, k)) * (rng.random((k + seed % 3, k)) < 0.7)
         rows = np.column_stack([design, rng.integers(0, p, len(design))])
         dtype = trials._narrow_type(p, k) or np.int64
-        urn = Urn(
-            np.vstack([rows, 0 * rows[0]]).astype(dtype), np.arange(len(rows), dtype=np.int32), field_of(p)
-        )
-        trial, centre = Trial(p, k, len(rows), 128, 1), np.append(rng.integers(0, p, k), 1)
-        outcome = trial._run(centre, 1, seed, urn)
+        tickets, centre = np.arange(len(rows), dtype=np.int32), np.append(np.zeros(k, int), 1)
+        urn = Urn(np.vstack([rows, 0 * rows[0]]).astype(dtype), tickets, centre, field_of(p))
+        trial = Trial(p, k, len(rows), 128, 1)
+        outcome = trial._run(1, seed, urn)
         points = np.array([(*point, 1) for point in product(range(p), repeat=k)])
         wanted = points[np.count_nonzero(points @ rows.T % p, axis=1) <= trial.errors]
         assert not outcome.unsearched

@@ -72,7 +72,9 @@ class Frame:
             guessing = min(min(cost / CHEAPER, enough) - self.guessed, guessing_left)
             # A guess that stands out goes straight to a short listing, or to trials, which guess too.
             is_ready = cost <= (watch.horizon if prefers_trials else watch.patience)
-            if guessing > SLOW_COST / 2 and not (is_ready and stands_out(code, code.candidate_at(self.centre))):
+            if guessing > SLOW_COST / 2 and not (
+                is_ready and stands_out(code, code.candidate_at(self.centre))
+            ):
                 return Task.GUESS, guessing
         if cost > watch.horizon or not all(frame.is_ruled_out for frame in abandoned):
             return Task.ABANDON, listing

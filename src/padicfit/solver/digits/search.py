@@ -36,6 +36,7 @@ from padicfit.solver.runtime.watch import StoppedError
 from padicfit.solver.runtime.workers import Workers
 
 NODE_COST = 3e5  # The work of a node in Python.
+QUICK_LISTING = 1e7  # No guess would shorten it enough.
 MOST_CANDIDATES = 20_000  # sorted at a time
 
 
@@ -178,7 +179,7 @@ class Search:
         """Guess for a small part of what a listing would take, or until a guess that stands out lasts."""
         started, guesses = self.watch.work, better_guesses(code, best, self.generator, self.workers)
         listing = best_plan(code, min(allowed, best.wrong - 1)).cost if best.wrong > code.floor else 0
-        while listing > 4 * NODE_COST and self.watch.work - started < min(listing / CHEAPER, SLOW_COST / 2):
+        while listing > QUICK_LISTING and self.watch.work - started < min(listing / CHEAPER, SLOW_COST / 2):
             found = next(guesses, None)
             if found is None or (found is best and stands_out(code, best)):
                 break

@@ -58,16 +58,16 @@ def better_guesses(
     ):
         classes = generator.choice(len(code.margins), min(len(code.margins), MOST_CLASSES), replace=False)
         weights = np.minimum(code.margins[classes], best.wrong - code.floor)
-        urn = Urn.of(code, classes, np.maximum(in_tickets(weights)[0], 1))
+        urn = Urn.of(code, classes, np.maximum(in_tickets(weights)[0], 1), best.point)
         # The witnesses must notice a candidate that has just enough right rows for this round to find it.
         findable = max(8 * k * work / Trial(p, k, size, 64).work(1, 1), 2) ** (-1 / max(k - 1, 1))
         witnesses = witnesses_for(p, findable, 12, len(classes))
-        outcomes = list(Trial(p, k, size, witnesses).outcomes(urn, best.point, work, generator, workers))
+        outcomes = list(Trial(p, k, size, witnesses).outcomes(urn, work, generator, workers))
         points = np.concatenate([outcome.points for outcome in outcomes])
         best = [*verified(code, points, best.wrong - 1, workers), best][0]
         if sum(2 * outcome.unsearched - outcome.trials for outcome in outcomes) > 0:  # Dependent rows.
             size, best = min(size * 3 // 2 + 1, 8 * k + 64), _completed(code, best)
-        workers.watch.spend(FIRST_ROUND + 4 * urn.rows.size)
+        workers.watch.spend(FIRST_ROUND + 4 * urn.rows.size + code.matrix.size / 4)
         yield best
         work = min(2 * work, LONGEST_ROUND)
 

@@ -33,17 +33,19 @@ LONGEST_TRIAL = 3e8  # Nothing can cut a trial short.
 class Urn(NamedTuple):
     """Rows to draw from. A row's index is in ``tickets`` once for each unit of its weight."""
 
-    rows: Array  # With a last row of zeros.
+    rows: Array  # With their residuals at the centre, and a last row of zeros.
     tickets: Array
+    centre: Array  # Directions that a draw leaves open keep its values.
     field: Field
 
     @classmethod
-    def of(cls, code: Code, classes: Array, weights: Array) -> "Urn":
+    def of(cls, code: Code, classes: Array, weights: Array, centre: Array) -> "Urn":
         """Hold the heaviest row of these classes, in the narrowest integers that a trial can use."""
         dtype = _narrow_type(code.field.p, code.rank) or code.field.dtype
         rows = np.zeros((len(classes) + 1, code.rank + 1), dtype)
         rows[:-1] = np.take(code.matrix, code.starts[classes], axis=1).T
-        return cls(rows, np.repeat(np.arange(len(classes), dtype=np.int32), weights), code.field)
+        rows[:-1, -1] = code.products(centre)[code.starts[classes]]
+        return cls(rows, np.repeat(np.arange(len(classes), dtype=np.int32), weights), centre, code.field)
 
 
 class Outcome(NamedTuple):
@@ -80,27 +82,33 @@ class Trial:
         return trials * (k * k * (places * product + 3) + places * (k / 2 + 10)) + scans * (scan + 200)
 
     def outcomes(
-        self, urn: Urn, centre: Array, work: float, generator: np.random.Generator, workers: Workers
+        self, urn: Urn, work: float, generator: np.random.Generator, workers: Workers
     ) -> Iterator[Outcome]:
-        """Run trials for about this much work. Directions that stay open keep their values in ``centre``."""
+        """Run trials for about this much work."""
         each = self.work(1, 2)
         trials = math.ceil(min(work / 2, JOB_COST) / each)
         seeds = generator.integers(2**62, size=math.ceil(work / (trials * each))).tolist()
-        jobs = [partial(self._run, centre, trials, seed) for seed in seeds]
+        jobs = [partial(self._run, trials, seed) for seed in seeds]
         for outcome in workers.map(jobs, urn, work):
             workers.watch.check(outcome.work)
             yield outcome
 
-    def _run(self, centre: Array, trials: int, seed: int, urn: Urn) -> Outcome:
+    def _run(self, trials: int, seed: int, urn: Urn) -> Outcome:
         field, k, size, witnesses = urn.field, self.k, self.size, self.witnesses
         supply = size + 4 + min(2 * size * size // len(urn.rows), 2 * size)  # Some draws repeat.
         tickets = np.random.default_rng(seed).integers(len(urn.tickets), size=(trials, witnesses + supply))
         lanes = 64 // urn.rows.itemsize
         tableau = np.zeros((k + 2, -(-(witnesses + size) // lanes) * lanes), urn.rows.dtype)
-        space = tableau, *np.empty((2, k), np.int64), tableau[0].copy(), np.zeros(len(urn.rows), np.int32)
-        points = np.ones((MOST_POINTS, k + 1), field.dtype)
+        space = (
+            tableau,
+            *np.empty((2, k), np.int64),
+            np.empty(size, np.int64),
+            tableau[0].copy(),
+            np.zeros(len(urn.rows), np.int32),
+        )
+        points = np.zeros((MOST_POINTS, k + 1), field.dtype)
         state = np.array([0, self.needed or 1, self.needed is None])
-        bits = votes = None
+        narrow, bits, votes = urn.rows.itemsize < 8 or None, None, None
         if self.errors == 2:
             bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
         else:
@@ -108,9 +116,9 @@ class Trial:
         solutions = min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1))
         limits = witnesses, size, int(math.log(solutions, field.p)), 4 * trials
         done, unsearched, scans = field.run(
-            run_trials, urn.rows, urn.tickets[tickets], limits, space, (points, centre, state), bits, votes
+            run_trials, urn.rows, urn.tickets[tickets], limits, space, (points, state), narrow, bits, votes
         )
-        found = points[: min(state[FOUND], MOST_POINTS - 1)]
+        found = (points[: min(state[FOUND], MOST_POINTS - 1)] + urn.centre) % field.p
         return Outcome(
             found if self.needed else found[-4:], done, int(unsearched), self.work(done, scans) + 5e4
         )
@@ -181,16 +189,16 @@ class Proof:
         The caller may stop between batches, but must take up the whole of each.
         """
         trial, gain, weights = self._plan(code, allowed)
-        urn = Urn.of(code, np.flatnonzero(weights), weights[weights > 0])
         seen: set[tuple[int, ...]] = set()
         if centre is None:
             centre = np.append(np.zeros(code.rank, code.field.dtype), 1)
+        urn = Urn.of(code, np.flatnonzero(weights), weights[weights > 0], centre)
         yield verified(code, centre[None], allowed, workers)
         work = JOB_COST / 4
         while not self.is_complete:
             work = min(2 * work, MOST_JOBS * JOB_COST, (self._evidence_to_go / gain + 1) * trial.work(1, 2))
             planned = done = checking = 0.0
-            for outcome in trial.outcomes(urn, centre, work, generator, workers):
+            for outcome in trial.outcomes(urn, work, generator, workers):
                 fresh = set(map(tuple, outcome.points.tolist())) - seen
                 seen |= fresh
                 self._unsearched += outcome.unsearched

@@ -30,7 +30,8 @@ def run_trials(
     draws: Array,
     limits: tuple[int, int, int, int],
     space: Any,
-    output: tuple[Array, Array, Array],
+    output: tuple[Array, Array],
+    narrow: bool | None,
     bits: Any,
     votes: Any,
     modulus: Modulus,
@@ -40,17 +41,16 @@ def run_trials(
 
     A searched trial records every point that gets at most one drawn row wrong, or two at p = 2, and that
     enough witnesses agree with. Dependent rows leave directions open, and each of their values takes a scan.
+    Only p = 2 in bytes has ``bits``, and all else has ``votes``. Numba leaves out the code for a None.
     """
     witnesses, size, most_open, most_scans = limits
-    tableau, places, directions, _, _ = space
-    points, centre, state = output
+    tableau, places, directions = space[:3]
+    points, state = output
     k, p = len(places), modulus[0]
     unsearched = scans = 0
     for trial in range(len(draws)):
         _gather(rows, draws[trial], witnesses, size, space, trial + 1)
-        nullity = _exchange(witnesses, size, space, modulus, inverses)
-        for j in directions[:nullity]:
-            add_multiple(tableau[k], tableau[j], centre[j], modulus)
+        nullity = _exchange(witnesses, size, space, narrow, modulus, inverses)
         count = p**nullity if nullity <= most_open else 1
         for index in range(count):
             if index:  # A Gray code, in which each step moves along one direction.
@@ -72,8 +72,7 @@ def run_trials(
 @helper
 def _gather(rows: Array, draws: Array, witnesses: int, size: int, space: Any, stamp: int) -> None:
     """Copy the witnesses, and then the first distinct draws. If those run out, a row of zeros fills in."""
-    tableau, _, _, _, stamps = space
-    position = 0
+    tableau, stamps, position = space[0], space[-1], 0
     for place in range(witnesses + size):
         while position >= witnesses and position < len(draws) and stamps[draws[position]] == stamp:
             position += 1
@@ -81,80 +80,57 @@ def _gather(rows: Array, draws: Array, witnesses: int, size: int, space: Any, st
         position += 1
         if place >= witnesses:
             stamps[index] = stamp
-        row, cells = rows[index], tableau[:, place]
-        for j in range(len(row)):
-            cells[j] = row[j]
+        for j in range(rows.shape[1]):
+            tableau[j, place] = rows[index, j]
 
 
 @helper
-def _exchange(witnesses: int, size: int, space: Any, modulus: Modulus, inverses: Array) -> int:
+def _exchange(
+    witnesses: int, size: int, space: Any, narrow: bool | None, modulus: Modulus, inverses: Array
+) -> int:
     """Make the errors of independent drawn rows the unknowns. Return how many directions stay open.
 
-    Each old unknown takes over a drawn row's place, so a point can be read off the tableau.
+    Each old unknown takes over a drawn row's place, so a point can be read off the tableau. A narrow type has
+    room for k products, which are reduced only at the end.
     """
-    tableau, places, directions, pivot, _ = space
-    k, p, is_narrow = len(places), modulus[0], tableau.itemsize < 8
+    tableau, places, directions, idle, pivot, _ = space
+    k, p = len(places), modulus[0]
     for j in range(k):
         directions[j] = j
-    nullity, spare = k, witnesses
+    nullity = k
     for place in range(witnesses, witnesses + size):
-        if not nullity:
-            break
-        for position in range(nullity - 1, -1, -1):
-            value = tableau[directions[position], place]
-            if value := barrett(value, modulus) if is_narrow else value:
-                break
+        position, value = nullity, 0
+        while position and not value:
+            position -= 1
+            value = multiply_mod(tableau[directions[position], place], 1, modulus)
         if not value:
+            idle[place - witnesses - (k - nullity)] = place
             continue
         column, nullity = directions[position], nullity - 1
         directions[position], places[column] = directions[nullity], place
-        scale = inverse(value, modulus, inverses)
-        tableau[column, place] = 1
-        _scale(tableau[column], scale, modulus)
-        for i in range(len(pivot)):  # The compiler vectorises only what cannot overlap.
-            pivot[i] = tableau[column, i]
+        line, scale = tableau[column], inverse(value, modulus, inverses)
+        line[place] = 1
+        for i in range(len(pivot)):  # The compiler vectorises only what cannot overlap, so this is a copy.
+            line[i] = pivot[i] = line[i] & 1 if p == 2 else multiply_mod(line[i], scale, modulus)
         pivot[place] = scale + 1 if scale + 1 < p else 0  # The 1 cancels each line's old entry.
         for j in range(k + 1):
             line = tableau[j]
-            factor = barrett(line[place], modulus) if is_narrow else line[place]
+            factor = line[place] if narrow is None else barrett(line[place], modulus)
             factor = p - factor if factor and j != column else 0
-            if is_narrow:  # The type has room for k products, so they are reduced only at the end.
+            if narrow is None:
+                add_multiple(line, pivot, factor, modulus)
+            else:
                 for i in range(len(line)):
                     line[i] += factor * pivot[i]
-            else:
-                add_multiple(line, pivot, factor, modulus)
-    for j in range(k + 1 if is_narrow else 0):
-        _scale(tableau[j], 1, modulus)
-    for position in range(nullity):
-        places[directions[position]] = 0
-    for column in directions[:nullity]:
-        while _is_taken(places, spare):
-            spare += 1
-        places[column] = spare
-        for j in range(k + 1):
-            tableau[j, spare] = int(j == column)
+    for j in range(k + 1):
+        line = tableau[j]
+        if narrow is not None:
+            for i in range(len(line)):
+                line[i] = line[i] & 1 if p == 2 else barrett(line[i], modulus)
+        for position in range(nullity):
+            places[directions[position]] = idle[position]
+            line[idle[position]] = 1 if j == directions[position] else 0
     return nullity
-
-
-@helper
-def _is_taken(places: Array, place: int) -> bool:
-    taken = False
-    for j in range(len(places)):
-        taken |= places[j] == place
-    return taken
-
-
-@helper
-def _scale(line: Array, factor: int, modulus: Modulus) -> None:
-    if line.itemsize == 1:
-        for i in range(len(line)):
-            line[i] &= 1
-    elif line.itemsize == 2:
-        for i in range(len(line)):
-            line[i] = barrett(line[i] * factor, modulus)
-    else:
-        for i in range(len(line)):
-            line[i] = multiply_mod(line[i], factor, modulus)
 
 
 @helper
@@ -163,7 +139,7 @@ def _scan_pairs(
 ) -> None:
     """Try the solution mod 2 with none, one and two of the errors set, on 64 witnesses at a time."""
     words, packed, wrong = bits
-    k, state = len(places), output[2]
+    k, state = len(places), output[1]
     for j in range(0 if is_new else k, k + 1):
         for word in range(len(packed)):
             eight = words[j, 8 * word :]
@@ -193,7 +169,7 @@ def _scan_lines(
     """Try the solution, and let the witnesses vote on each of the errors."""
     ones, tallies = votes
     bins, tally, _ = tallies
-    k, p, witnesses, (points, _, state) = len(places), modulus[0], len(ones), output
+    k, p, witnesses, (points, state) = len(places), modulus[0], len(ones), output
     residual, agreeing = tableau[k, :witnesses], 0
     for i in range(witnesses):
         agreeing += residual[i] == 0
@@ -201,16 +177,17 @@ def _scan_lines(
     for j in range(k):
         slopes = tableau[j, :witnesses]
         most, always = vote(slopes, residual, ones, tallies, modulus, inverses), tally[ALWAYS]
-        if always >= state[NEEDED] and not state[TIGHTENS]:
-            for error in range(1, min(p, len(points) + 2)):
-                _record(tableau, places, j, error, -1, always, output, modulus)
-        elif most + always >= state[NEEDED]:
-            for i in range(witnesses):
-                agreeing = tally[bins[i]]
-                if bins[i] > NEVER and agreeing and agreeing + always >= state[NEEDED] and residual[i]:
-                    tally[bins[i]] = 0
-                    error = multiply_mod(p - residual[i], inverse(slopes[i], modulus, inverses), modulus)
-                    _record(tableau, places, j, error, -1, agreeing + always, output, modulus)
+        all_pass = always >= state[NEEDED] and not state[TIGHTENS]
+        if most + always >= state[NEEDED]:
+            for i in range(min(p - 1, len(points) + 1) if all_pass else witnesses):
+                error, agreeing = i + 1, always
+                if not all_pass:
+                    if bins[i] <= NEVER or not tally[bins[i]] or not residual[i]:
+                        continue
+                    agreeing, tally[bins[i]] = always + tally[bins[i]], 0
+                    if agreeing >= state[NEEDED]:
+                        error = multiply_mod(p - residual[i], inverse(slopes[i], modulus, inverses), modulus)
+                _record(tableau, places, j, error, -1, agreeing, output, modulus)
         clear_votes(tallies, witnesses)
 
 
@@ -225,15 +202,19 @@ def _record(
     output: Any,
     modulus: Modulus,
 ) -> None:
-    """Record the solution plus ``error`` times one line plus another, if it passes and is not the centre."""
-    points, centre, state = output
-    if agreeing < state[NEEDED]:
-        return
-    k, point, is_centre = len(places), points[min(state[FOUND], len(points) - 1)], True
-    for j in range(k):
-        cells = tableau[:, places[j]]
-        point[j] = (cells[k] + multiply_mod(cells[first], error, modulus) + cells[second]) % modulus[0]
-        is_centre &= point[j] == centre[j]
-    if not is_centre:
-        state[FOUND] += 1
-        state[NEEDED] = agreeing + 1 if state[TIGHTENS] else state[NEEDED]
+    """Record the solution plus ``error`` times one line plus another, if it passes and is not 0."""
+    points, state = output
+    if agreeing >= state[NEEDED]:
+        k, slot, is_zero = len(places), min(state[FOUND], len(points) - 1), True
+        for j in range(k):
+            place = places[j]
+            value = (
+                tableau[k, place]
+                + multiply_mod(tableau[first, place], error, modulus)
+                + tableau[second, place]
+            )
+            points[slot, j] = value % modulus[0]
+            is_zero &= points[slot, j] == 0
+        if not is_zero:
+            state[FOUND] += 1
+            state[NEEDED] = agreeing + 1 if state[TIGHTENS] else state[NEEDED]
