@@ -39,10 +39,13 @@ def test_page_shows_true_output(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
-def test_page_links_to_files_that_exist(page):
+def test_page_links_to_files_and_headings_that_exist(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text(page))
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        assert (target := page.parent / file if file else page).exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", text(target).lower())
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=name)
