@@ -16,9 +16,10 @@ _PRIOR = {
     "margin, middle": 1.5,
     "centre": 1.8,
     "nearest": 1.2,
-    "title": 2.8,
-    "best title": 0.5,
-    "branch, top": 0.5,
+    "title": 1.0,
+    "within title": 2.0,
+    "best title": 0.3,
+    "branch, top": 0.6,
     "order, top": 0.3,
     "ancestor, middle": 0.4,
     "spelling": 1.0,
@@ -28,7 +29,7 @@ _PRIOR = {
     "seen": -1.0,  # The other evidence already favours classes that have rows.
     "inner": -0.5,
 }
-_RIDGE = 0.4
+_RIDGE = 0.6
 _STEPS = 12
 
 

@@ -58,7 +58,7 @@ class Inputs(NamedTuple):
 
 def text_of(label: Any) -> str:
     """Return a cell or a label as text."""
-    return join(filter(None, label)) if isinstance(label, tuple | list) else str(label)
+    return join(filter(None, label)) if type(label) in (tuple, list) else str(label)
 
 
 def split_columns(X: Any, fitted: Features | None = None) -> tuple[Any, Features]:

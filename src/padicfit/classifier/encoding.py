@@ -73,7 +73,7 @@ class Scale:
         for j, knots in enumerate(map(np.unique, self.knots)):
             place = np.nan_to_num(np.interp(numbers[:, j], knots, np.arange(len(knots))))[:, None]
             sides = np.floor(place).astype(int) + np.arange(2)
-            nearness = (1 - abs(sides - place)) * ~np.isnan(numbers[:, [j]]) / (2 * len(self.knots)) ** 0.5
+            nearness = (1 - abs(sides - place)) * ~np.isnan(numbers[:, [j]]) / (5 * len(self.knots)) ** 0.5
             blocks.append(of_lists(sides, nearness, len(knots)))
         return hstack(blocks, "csr")
 
@@ -93,13 +93,13 @@ class Encoder:
     def of(cls, inputs: Inputs, trees: list[Codebook | None], targets: Targets) -> tuple[Self, Rows]:
         """Learn the features of distinct rows, and encode them.
 
-        The titles of the classes follow as further rows: one for each class in each of ``titles_of``.
+        The titles of the classes, and then those along their paths, follow as further rows.
         """
         texts, ancestors, places = _read(inputs, trees, targets)
         count, columns = inputs.numbers.shape
         variety = [len(set(cells)) for cells in (*texts, *(place.order.tolist() for place in places))]
         titled = sorted(range(len(texts)), key=lambda view: -variety[view])[:_TITLED]
-        titles = [title for kind in titles_of(targets) for title in kind] if titled else []
+        titles = _title_rows(targets) if titled else []
         learnt = [Vocabulary.of(cells + titles * (view in titled)) for view, cells in enumerate(texts)]
         scale = Scale.of(inputs.numbers) if columns else None
         # A column with few values must not drown out the others in a search for like rows.
@@ -119,16 +119,17 @@ class Encoder:
         """Return the texts of rows, one list for each vocabulary."""
         return _read(inputs, self.trees, self.targets)[0]
 
-    def block(self, features: Sparse, view: int) -> Sparse:
-        """Return the features of one text, as its vocabulary gave them."""
+    def letters(self, features: Sparse, view: int) -> Sparse:
+        """Return the letter groups of one text. Texts are compared with titles by these."""
         edges = np.cumsum([0, *(len(vocabulary.terms) for vocabulary in self.vocabularies)])
-        return features[:, edges[view] : edges[view + 1]] * np.float32(1 / self.weights[view])
+        block = features[:, edges[view] : edges[view + 1]] * np.float32(1 / self.weights[view])
+        return self.vocabularies[view].letters(block)
 
     @cached_property
-    def titles(self) -> dict[int, list[Index]]:
-        """For each text that is compared with titles, an index of each kind of title."""
-        kinds = titles_of(self.targets)
-        return {view: [Index(self.vocabularies[view].features(k)) for k in kinds] for view in self.titled}
+    def titles(self) -> dict[int, Index]:
+        """For each text that is compared with titles, an index of their letter groups."""
+        known = {view: self.vocabularies[view] for view in self.titled if any(self.targets.titles)}
+        return {view: Index(own.letters(own.features(self.targets.titles))) for view, own in known.items()}
 
     def _joined(self, blocks: list[Sparse], inputs: Inputs, rows: int) -> Sparse:
         blocks += [self.scale.features(inputs.numbers)] if self.scale else []
@@ -138,22 +139,15 @@ class Encoder:
         return hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
 
 
-def titles_of(targets: Targets) -> list[list[str]]:
-    """Return the classes' titles and, if they say more, the titles along their paths."""
-    tree, nodes = targets.tree, targets.nodes.tolist()
-    own = [tree.titles[node] for node in nodes]
-    if not any(own):
-        return []
-    whole = [_path_text(_titles_along(tree, node)) for node in nodes]
-    return [own] if whole == own else [own, whole]
+def _title_rows(targets: Targets) -> list[str]:
+    """Return the classes' titles and then, if they say more, the titles along their paths."""
+    own = targets.titles
+    whole = [", ".join(_titles_along(targets.tree, node)) for node in targets.nodes.tolist()]
+    return [] if not any(own) else own if whole == own else own + whole
 
 
 def _titles_along(tree: Codebook, node: int) -> list[str]:
     return [tree.titles[step] for step in tree.lineage(node)[-_NAMES_TRIED:] if tree.titles[step]]
-
-
-def _path_text(names: Sequence[str]) -> str:
-    return ", ".join(names)
 
 
 def _read(
@@ -179,7 +173,7 @@ def _read(
         ]
         names = [_titles_along(tree, node) + list(rest) * (not tree.ids) for node, rest in found]
         if any(tree.titles):
-            for view in ([path[-1] if path else "" for path in names], list(map(_path_text, names))):
+            for view in ([path[-1] if path else "" for path in names], list(map(", ".join, names))):
                 texts.append([view[k] for k in position.tolist()])
         nodes = [node for line in lineages for node in line]
         ancestors.append(normalised(sparse(list(map(len, lineages)), nodes, 1, len(tree)), power=2)[position])

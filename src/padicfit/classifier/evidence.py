@@ -11,7 +11,8 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import matrices
 from padicfit.classifier.encoding import Encoder, Places, Rows
 from padicfit.classifier.margins import fit_margins
-from padicfit.classifier.matrices import Index, Sparse, normalised, of_lists, rounded, scaled, sparse
+from padicfit.classifier.matrices import Index, Sparse, normalised, of_lists, raised, rounded, scaled, sparse
+from padicfit.classifier.targets import Targets
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, nearest_marked
 
@@ -19,8 +20,12 @@ SHORTLIST = 32
 _NEIGHBOURS = 24  # The training rows most like a new one, which vote.
 _WINDOW = 16  # The labels on either side of a new one, in the order of their hierarchy, that vote.
 MAX_EXAMPLES = 50_000  # The training rows that are kept as neighbours.
-_SHARP = 3
-_KINDS = ("title", "path title")
+_SHARP = 4  # The power of its likeness with which a neighbour votes.
+# How much each kind of vote or match counts towards the shortlist.
+_SHORTLISTING = dict.fromkeys(["centre", "branch", "order", "region", "ancestor", "namesake"], 1.0)
+_SHORTLISTING |= {"nearest": 0.5, "title": 0.5}
+
+Named = tuple[str, Any]  # A kind of evidence, and its values.
 
 
 class Evidence(NamedTuple):
@@ -49,7 +54,7 @@ class Sources:
         gathered = sparse(np.ones(len(rows)), position, 1, len(order)).T.tocsr() @ went[rows]
         return cls(order.tolist(), places.nodes[rows[firsts]], normalised(gathered))
 
-    def votes(self, places: Places, tree: Codebook) -> Iterator[tuple[str, Sparse]]:
+    def votes(self, places: Places, tree: Codebook) -> Iterator[Named]:
         """Yield the votes of labels near in the tree, of those near in order, and of the nearest ancestor."""
         count, steps = len(self.order), np.arange(-_WINDOW, _WINDOW)
         near = np.searchsorted(np.array(self.order, object), places.order)[:, None] + steps
@@ -112,74 +117,85 @@ class Knowledge:
 
     def evidence(self, rows: Rows, encoder: Encoder) -> Evidence:
         """Shortlist the classes of each row, and describe each candidate and the balls around it."""
-        targets, count = encoder.targets, rows.features.shape[0]
-        unit = normalised(rows.features, power=2)
+        targets, unit = encoder.targets, normalised(rows.features, power=2)
         neighbours = self._index.nearest(unit, _NEIGHBOURS)
-        alike = neighbours.power(_SHARP) @ self.went
-        # Votes are summed over a ball. Of matches, a ball takes the best.
+        alike = raised(neighbours, _SHARP) @ self.went
+        texts = [(encoder.letters(rows.features, view), titles) for view, titles in encoder.titles.items()]
+        # Both are matrices of rows by classes. A ball gets the sum of the votes in it, and its best match.
         votes = [("neighbours", normalised(alike))]
         matches = [
             ("centre", of_lists(*matrices.best_matches(unit, self.centres, SHORTLIST), len(targets))),
-            ("nearest", alike.power(1 / _SHARP)),
+            ("nearest", raised(alike, 1 / _SHARP)),
+            *(("title", self._known(titles.nearest(text, SHORTLIST))) for text, titles in texts),
         ]
-        for view, indexes in encoder.titles.items():
-            text = encoder.block(rows.features, view)
-            for kind, index in zip(_KINDS, indexes, strict=False):
-                matches.append((kind, self._known(index.nearest(text, SHORTLIST))))
-        twins = []
-        trees = filter(None, encoder.trees)
-        for places, sources, tree in zip(rows.places, self.sources, trees, strict=True):
+        for places, sources, tree in zip(rows.places, self.sources, filter(None, encoder.trees), strict=True):
             votes += sources.votes(places, tree)
             matches.append(("namesake", normalised(self._known(places.namesakes), np.maximum)))
-            first, stop = (edge[:, None] for edge in targets.under(places.twins))
-            twins.append(
-                self._known(of_lists(first, (first < stop) & (places.twins >= 0)[:, None], len(targets)))
-            )
+        candidates, listed = self._shortlist(votes + matches, rows.places, targets)
 
-        commonest = np.argsort(-self.counts, kind="stable")[: min(SHORTLIST, (self.counts >= 0).sum())]
-        filler = of_lists(np.tile(commonest, (count, 1)), 1e-6, len(targets))
-        lists = [filler, *twins, *(_SHORTLISTING[kind] * found for kind, found in votes + matches)]
-        candidates, strength = matrices.largest(lists, min(SHORTLIST, len(targets)))
-
-        balls, nodes = targets.balls[candidates], targets.nodes[candidates]
-        margins = self.margins(rows.features, np.arange(count)[:, None, None], balls) + self.intercepts[balls]
-        found = [("margin", margins), ("accepted", np.maximum(margins, -0.5))]
-        found.append(("shortfall", np.square(1 - np.clip(margins, -2, 1))))
-        odds = of_lists(
-            candidates, (strength > 0) * np.exp(4 * np.clip(margins[..., -1], -3, 3)), len(targets)
-        )
-        found.append(("best margin", np.log(targets.pool(odds, candidates) + 1e-6) / 4))
+        found = [*self._of_classes(rows.features, candidates, listed, targets)]
         found += [(kind, np.log(targets.pool(shares, candidates) + 0.02)) for kind, shares in votes]
-        for kind, match in matches:
-            found.append((kind, pooled := targets.pool(match, candidates, largest=True)))
-            if "title" in kind:
-                found.append(
-                    (f"best {kind}", pooled[..., -1:] >= pooled[..., -1:].max(axis=1, keepdims=True))
-                )
-        for places in rows.places:
-            shared = targets.tree.shared_depths(np.repeat(places.twins, nodes.shape[1]), nodes.ravel())
-            same = (nodes == places.twins[:, None])[..., None]
-            found.append(("spelling", np.dstack([shared.reshape(same.shape) >= targets.depths, same])))
-            named = targets.pool(places.namesakes, candidates, largest=True)[..., -1:]
-            found += [("own name", named == 1), ("any name", named > 0)]
-        seen, sizes = self.counts[candidates][..., None], np.diff(targets.ranges)[:, 0]
-        found += [("rows", np.log1p(np.maximum(seen, 0))), ("seen", seen > 0), ("size", np.log(sizes[balls]))]
-        found.append(("inner", (targets.tree.ends[nodes] > nodes + 1)[..., None]))
-        columns = [column for kind, values in found for column in _by_level(kind, values)]
-        values = np.stack([values for _, values in columns], axis=2, dtype=np.float32)
-        return Evidence(candidates, strength > 0, values, [kind for kind, _ in columns], neighbours)
+        found += [(kind, targets.pool(match, candidates, largest=True)) for kind, match in matches]
+        found += [part for text, titles in texts for part in _of_titles(text, titles.items, candidates)]
+        found += [part for places in rows.places for part in _of_names(places, candidates, targets)]
+        kinds, columns = zip(*(column for part in found for column in _by_level(*part)), strict=True)
+        return Evidence(candidates, listed, np.stack(columns, 2, dtype=np.float32), list(kinds), neighbours)
 
     def _known(self, matches: Sparse) -> Sparse:
         return matrices.with_values(matches, matches.data * (self.counts >= 0)[matches.indices])
 
+    def _shortlist(self, lists: list[Named], places: list[Places], targets: Targets) -> tuple[Array, Array]:
+        """Return each row's candidates, and which of them are real. The commonest classes fill up a list."""
+        commonest = np.argsort(-self.counts, kind="stable")[:SHORTLIST]
+        total = [of_lists(np.tile(commonest, (lists[0][1].shape[0], 1)), 1e-6, len(targets))]
+        total += [_SHORTLISTING[kind] * found for kind, found in lists if kind in _SHORTLISTING]
+        for column in places:
+            first, stop = targets.under(column.twins[:, None])
+            total.append(of_lists(first, (first < stop) & (column.twins[:, None] != NO_NODE), len(targets)))
+        candidates, strength = matrices.largest([*map(self._known, total)], len(commonest))
+        return candidates, strength > 0
 
-# How much each list counts towards the shortlist.
-_SHORTLISTING = {"neighbours": 0.0, "centre": 1, "nearest": 0.5, "title": 0.5, "path title": 0.25}
-_SHORTLISTING |= {"branch": 1, "order": 1, "ancestor": 1, "namesake": 1, "region": 1, "kin": 0}
+    def _of_classes(
+        self, features: Sparse, candidates: Array, listed: Array, targets: Targets
+    ) -> Iterator[Named]:
+        """Yield the scores of the linear models, in several shapes, and how common each candidate is."""
+        balls, nodes = targets.balls[candidates], targets.nodes[candidates]
+        margins = self.margins(features, np.arange(len(balls))[:, None, None], balls) + self.intercepts[balls]
+        yield "margin", margins
+        yield "accepted", np.maximum(margins, -0.5)
+        yield "shortfall", np.square(1 - np.clip(margins, -2, 1))
+        odds = of_lists(candidates, listed * np.exp(4 * np.clip(margins[..., -1], -3, 3)), len(targets))
+        yield "best margin", np.log(targets.pool(odds, candidates) + 1e-6) / 4
+        yield "rows", np.log1p(np.maximum(self.counts, 0))[candidates]
+        yield "seen", self.counts[candidates] > 0
+        yield "size", np.log(np.diff(targets.ranges)[:, 0])[balls]
+        yield "inner", targets.tree.ends[nodes] > nodes + 1
 
 
-def _by_level(kind: str, values: Array) -> Iterator[tuple[str, Array]]:
+def _of_titles(texts: Sparse, titles: Sparse, candidates: Array) -> Iterator[Named]:
+    """Yield how much of each text is in a candidate's title, and of the title in the text."""
+    pairs = np.repeat(np.arange(len(candidates)), candidates.shape[1]), candidates.ravel()
+    within = matrices.products(raised(texts, 2), raised(titles, 0), *pairs).reshape(candidates.shape)
+    around = matrices.products(raised(texts, 0), raised(titles, 2), *pairs).reshape(candidates.shape)
+    yield "within title", within
+    yield "around title", around
+    yield "best title", within * around == (within * around).max(axis=1, keepdims=True)
+
+
+def _of_names(places: Places, candidates: Array, targets: Targets) -> Iterator[Named]:
+    """Yield how far a label is spelt as a candidate is, and whether they share a name."""
+    nodes = targets.nodes[candidates]
+    shared = targets.tree.shared_depths(np.repeat(places.twins, nodes.shape[1]), nodes.ravel())
+    reached = shared.reshape(nodes.shape)[..., None] >= targets.depths
+    yield "spelling", np.dstack([reached, nodes == places.twins[:, None]])
+    named = targets.pool(places.namesakes, candidates, largest=True)[..., -1]
+    yield "own name", named == 1
+    yield "any name", named > 0
+
+
+def _by_level(kind: str, values: Array) -> Iterator[Named]:
     """Give evidence three weights whatever the depth: for the class, its top ball, and the balls between."""
+    values = np.atleast_3d(values)
     yield kind, values[..., -1]
     if values.shape[2] > 1:
         yield f"{kind}, top", values[..., 0]

@@ -14,7 +14,7 @@ from padicfit.arithmetic.arrays import Array
 Parts = tuple[Array, Array, Array]
 
 _LEAST_COMPILED = 50_000  # steps
-_PASSES, _TOLERANCE = 60, 0.15
+_PASSES = 100
 _compiled: dict[Callable[..., Any], Any] = {}
 
 
@@ -99,25 +99,25 @@ def pool(votes: Parts, candidates: Array, balls: Array, count: int, largest: boo
 
 
 def separate(
-    rows: Parts, squares: Array, members: Array, costs: Array, weights: Array, least: float
+    rows: Parts, squares: Array, members: Array, costs: Array, weights: Array, least: float, tolerance: float
 ) -> tuple[Array, Array, float]:
     """Fit a linear support vector machine by dual coordinate descent (Hsieh and others, 2008).
 
     The members with a positive cost are told from those with a negative one, under squared hinge loss.
-    ``weights`` is scratch space, all zero before and after. Return the columns whose weight exceeds
-    ``least``, those weights, and the intercept.
+    The last pass adds less than the share ``tolerance`` to the objective. ``weights`` is scratch space, all
+    zero before and after. Return the columns whose weight exceeds ``least``, those weights and the intercept.
     """
     starts, columns, values = rows
     duals, moved, active = np.zeros(len(members)), np.zeros(len(members), np.bool_), np.arange(len(members))
-    intercept, size, seed = 0.0, len(members), 1
+    intercept, total, seed = 0.0, 0.0, 1
     for sweep in range(_PASSES):
-        if sweep % 12 == 0:
+        if sweep % 16 == 0:
             size = len(members)  # Rows that have dropped out get another look.
         for a in range(size - 1):  # Shuffle by a fixed sequence, so that threads share no generator.
             seed = seed * 48271 % 2147483647
             b = a + (seed * (size - a) >> 31)
             active[a], active[b] = active[b], active[a]
-        kept, steepest = 0, 0.0
+        kept, gain = 0, 0.0
         for a in range(size):
             m = active[a]
             row, sign, softness = members[m], np.sign(costs[m]), 0.5 / abs(costs[m])
@@ -130,14 +130,15 @@ def separate(
                 duals[m] += step
                 moved[m] = True
                 intercept += sign * step
-                steepest, change = max(steepest, abs(slope)), np.float32(sign * step)
+                gain -= slope * step
+                change = np.float32(sign * step)
                 for j in range(starts[row], starts[row + 1]):
                     weights[columns[j]] += change * values[j]
             if duals[m] > 0 or slope < 0.15:  # Rows well past the margin drop out.
                 active[kept], active[a] = m, active[kept]
                 kept += 1
-        size = kept
-        if steepest < _TOLERANCE:
+        size, total = kept, total + gain
+        if gain <= tolerance * total:
             break
     size = 0
     for row in members[moved]:

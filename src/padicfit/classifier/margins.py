@@ -43,6 +43,7 @@ def fit_margins(
         parted = balls[:, level] != balls[:, level - 1]
         around[balls[parted, level]] = ranges[balls[parted, level - 1]]
     steps = 20 * features.nnz * min(len(ranges), RIVALS) ** 0.5
+    tolerance = 1e-4 if features.nnz > 0.1 * len(costs) * features.shape[1] else 4e-3  # Dense rows need more.
     rows, squares = parts(features), row_totals(features, power=2)
     separate = partial(kernels.for_work(kernels.separate, steps), rows, squares)
 
@@ -57,7 +58,7 @@ def fit_margins(
             members = members[np.diff(members, prepend=-1) != 0]
             shares = np.bincount(members.searchsorted(own.indices[inside]), own.data[inside], len(members))
             signed = _COST * costs[members] * np.where(shares > 0, _FAVOUR * shares, -1)
-            columns, values, intercept = separate(members, signed, scratch, _LEAST_WEIGHT)
+            columns, values, intercept = separate(members, signed, scratch, _LEAST_WEIGHT, tolerance)
             fitted.append((columns, values, intercept if len(members) else -1.0))
         return fitted
 

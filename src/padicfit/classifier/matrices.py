@@ -30,8 +30,16 @@ def of_lists(columns: Array, values: Any, width: int) -> Sparse:
 
 
 def with_values(matrix: Sparse, values: Array) -> Sparse:
-    """Return a matrix that has other values in the same places."""
+    """Return a matrix that has other values in the same places.
+
+    The two share their indices, so neither may meet a SciPy method that sorts them, such as ``power``.
+    """
     return csr_array((values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape)
+
+
+def raised(matrix: Sparse, power: float) -> Sparse:
+    """Raise each stored entry to a power."""
+    return with_values(matrix, matrix.data**power)
 
 
 def scaled(matrix: Sparse, factors: Array) -> Sparse:

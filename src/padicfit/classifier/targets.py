@@ -72,10 +72,15 @@ class Targets:
         return self._balls[1]
 
     @cached_property
+    def titles(self) -> list[str]:
+        """The title of each class, which may be empty."""
+        return [self.tree.titles[node] for node in self.nodes.tolist()]
+
+    @cached_property
     def by_title(self) -> dict[tuple[str, ...], list[int]]:
         """The classes whose title has these words."""
         classes: dict[tuple[str, ...], list[int]] = {}
-        for place, words in enumerate(words_of([self.tree.titles[node] for node in self.nodes.tolist()])):
+        for place, words in enumerate(words_of(self.titles)):
             classes.setdefault(tuple(words), []).append(place)
         return classes | {(): []}
 

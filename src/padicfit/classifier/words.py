@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.classifier.matrices import Sparse, sparse
+from padicfit.classifier.matrices import Sparse, sparse, with_values
 
 _BATCH = 50_000  # texts
 _ASIDE = 0.5  # The weight of a word in brackets.
@@ -74,6 +74,12 @@ class Vocabulary:
     def features(self, texts: Sequence[str]) -> Sparse:
         """Return a row of length 1 for each text, less the share of its unknown terms."""
         return vstack([self._weighted(*batch) for batch in _counted(texts)], "csr")
+
+    def letters(self, features: Sparse) -> Sparse:
+        """Keep only the letter groups of some features, which then have all of the length."""
+        letters = with_values(features, features.data * (self.terms & 1)[features.indices] * 2**0.5).copy()
+        letters.eliminate_zeros()
+        return letters
 
     def _weighted(self, terms: Array, found: Sparse) -> Sparse:
         place = np.searchsorted(self.terms, terms)
