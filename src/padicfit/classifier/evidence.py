@@ -23,7 +23,7 @@ MAX_EXAMPLES = 50_000  # The training rows that are kept as neighbours.
 _SHARP = 4  # The power of its likeness with which a neighbour votes.
 # How much each kind of vote or match counts towards the shortlist.
 _SHORTLISTING = dict.fromkeys(["centre", "branch", "order", "region", "ancestor", "namesake"], 1.0)
-_SHORTLISTING |= {"nearest": 0.5, "title": 0.5}
+_SHORTLISTING |= {"nearest": 0.5, "title": 0.4}
 
 Named = tuple[str, Any]  # A kind of evidence, and its values.
 

@@ -11,8 +11,8 @@ from padicfit.classifier import kernels
 from padicfit.classifier.matrices import Sparse, best_matches, of_lists, parts, rounded, row_totals, sparse
 from padicfit.classifier.targets import Targets
 
-RIVALS = 20  # For each row, the classes that learn to reject it.
-_COST, _FAVOUR = 5.0, 2.0  # Of a row inside the margin; and how much more if the row is the ball's own.
+RIVALS = 24  # For each row, the classes that learn to reject it.
+_COST, _FAVOUR = 8.0, 2.0  # Of a row inside the margin; and how much more if the row is the ball's own.
 _COUSINS = 15  # A ball also rejects up to so many of its parent's rows for each of its own.
 _LEAST_WEIGHT = 0.04
 _JOB = 200_000  # Entries of the features for each job, so that Ctrl-C and the progress bar have their turns.
