@@ -18,7 +18,8 @@ _BATCH = 50_000  # texts
 _ASIDE = 0.5  # The weight of a word in brackets.
 _END = "\n"
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_GROUPS, _STARTS = (3, 4), (5, 6, 7)  # The lengths of letter groups anywhere in a word, and at its start.
+_GROUP, _LONGEST_START = 3, 7  # The length of a letter group anywhere in a word, and the most at its start.
+_STEM = 6  # The letters that stand for a word in a pair.
 _MARKS = ("", _END, "(", ")")
 
 
@@ -61,19 +62,22 @@ class Vocabulary:
     terms: Array
     counts: Array  # How many texts have each term...
     texts: int  # ...of how many.
+    head_last: bool  # Whether the word that heads a phrase, such as "shop", seems to come last or first.
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> tuple[Self, Sparse]:
         """Learn the terms of texts, and return their features too."""
-        batches = list(_counted(texts))
+        sample = [words for words in words_of([text.partition("(")[0] for text in texts[:2000]]) if words]
+        head_last = len({words[-1] for words in sample}) <= len({words[0] for words in sample})
+        batches = list(_counted(texts, head_last))
         terms, position = np.unique(np.concatenate([terms for terms, _ in batches]), return_inverse=True)
         counts = np.concatenate([np.bincount(found.indices, minlength=len(own)) for own, found in batches])
-        vocabulary = cls(terms, np.bincount(position, counts).astype(np.int32), len(texts))
+        vocabulary = cls(terms, np.bincount(position, counts).astype(np.int32), len(texts), head_last)
         return vocabulary, vstack([vocabulary._weighted(*batches.pop(0)) for _ in range(len(batches))], "csr")
 
     def features(self, texts: Sequence[str]) -> Sparse:
         """Return a row of length 1 for each text, less the share of its unknown terms."""
-        return vstack([self._weighted(*batch) for batch in _counted(texts)], "csr")
+        return vstack([self._weighted(*batch) for batch in _counted(texts, self.head_last)], "csr")
 
     def letters(self, features: Sparse) -> Sparse:
         """Keep only the letter groups of some features, which then have all of the length."""
@@ -95,7 +99,7 @@ class Vocabulary:
         return sparse(lengths, place[found.indices[kept]], values[kept], len(self.terms))
 
 
-def _counted(texts: Sequence[str]) -> Iterator[tuple[Array, Sparse]]:
+def _counted(texts: Sequence[str], head_last: bool) -> Iterator[tuple[Array, Sparse]]:
     """For each batch of texts, yield its terms and a matrix of how often each text has each."""
     for start in range(0, len(texts), _BATCH):
         batch = texts[start : start + _BATCH]
@@ -108,7 +112,8 @@ def _counted(texts: Sequence[str]) -> Iterator[tuple[Array, Sparse]]:
         aside, spellings = tokens[marks[at]] == numbers["("], list(numbers)[len(_MARKS) :]
 
         hashes = np.fromiter(map(crc32, map(str.encode, spellings)), np.uint32) << 1
-        pair_rows, pairs = _pairs(hashes[words], rows, aside, at - marks[at] - 1)
+        stems = np.array([crc32(word[:_STEM].encode()) for word in spellings], np.uint32)
+        pair_rows, pairs = _pairs(stems[words], rows, aside, at - marks[at] - 1, head_last)
         owners, groups = _letter_groups(spellings)
         terms, place = np.unique(np.concatenate([pairs, hashes, groups]), return_inverse=True)
         owners = np.append(np.arange(len(spellings)), owners)
@@ -130,10 +135,10 @@ def _letter_groups(words: list[str]) -> tuple[Array, Array]:
     letters = np.frombuffer(line.encode("utf-32-le"), "<u4")
     owner, starts = np.cumsum(letters == ord(_END)), np.roll(letters, 1) == ord(_END)
     mixed, whole, owners, terms = np.zeros_like(letters), np.ones(len(letters), bool), [], []
-    for size in range(1, max(_STARTS) + 1):
+    for size in range(1, _LONGEST_START + 1):
         following = np.roll(letters, 1 - size)
         mixed, whole = _mix(mixed, following), whole & (following != ord(_END))
-        kept = whole & ((size in _GROUPS) | (starts & (size in _STARTS)))
+        kept = whole & (starts if size > _GROUP else size == _GROUP)
         owners.append(owner[kept])
         terms.append(mixed[kept] << 1 | 1)
     return np.concatenate(owners), np.concatenate(terms)
@@ -145,17 +150,22 @@ def _mix(hashes: Array, more: Array) -> Array:
     return (product ^ product >> 15) + more
 
 
-def _pairs(hashes: Array, rows: Array, aside: Array, steps: Array) -> tuple[Array, Array]:
-    """Return the rows and terms of neighbouring words, in either order, and of the first and last word.
+def _pairs(stems: Array, rows: Array, aside: Array, steps: Array, head_last: bool) -> tuple[Array, Array]:
+    """Return the rows and the terms of pairs of words, given as the hashes of their stems.
 
-    A word in brackets, ``steps`` words after the first there, pairs with that one, which often says how to
-    take the rest: "(except ...)".
+    A word pairs with the next, in either order, and with the head of its text. A word in brackets, ``steps``
+    words after the first there, pairs with that one only, which often says how to take the rest, as "except"
+    does.
     """
     inner = np.flatnonzero(aside & (steps > 0))
-    main, own = hashes[~aside], rows[~aside]
+    main, own = stems[~aside], rows[~aside]
     first, last = np.diff(own, prepend=-1) != 0, np.diff(own, append=-1) != 0
-    low, high = np.sort([main[~last], main[~first]], axis=0)
-    left = [low, hashes[inner - steps[inner]] + 1, np.full(first.sum(), 1), np.full(last.sum(), 3)]
-    right = [high, hashes[inner], main[first], main[last]]
-    mixed = _mix(np.concatenate(left), np.concatenate(right))
-    return np.concatenate([own[~last], rows[inner], own[first], own[last]]), mixed << 1
+    text, (head, tail) = np.cumsum(first) - 1, (last, first) if head_last else (first, last)
+    kinds = [
+        (own[~last], *np.sort([main[~last], main[~first]], axis=0)),
+        (own, main[head][text], main),
+        (own[tail], main[tail], main[tail]),
+        (rows[inner], stems[inner - steps[inner]], stems[inner]),
+    ]
+    terms = [_mix(left + kind, right) << 1 for kind, (_, left, right) in enumerate(kinds)]
+    return np.concatenate([owners for owners, _, _ in kinds]), np.concatenate(terms)
