@@ -4,6 +4,7 @@ from itertools import product
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -16,9 +17,7 @@ from padicfit.solver.runtime.watch import Watch
 from padicfit.solver.runtime.workers import Workers
 
 seeds = st.integers(0, 2**32)
-shapes = st.sampled_from(
-    [(2, 11), (2, 4), (3, 7), (3, 3), (5, 5), (7, 4), (17, 3), (31, 2), (37, 2), (101, 2)]
-)
+SHAPES = [(2, 11), (2, 4), (3, 7), (3, 3), (5, 5), (7, 4), (17, 3), (31, 2), (61, 2)]
 
 
 def random_rows(rng, p, k, count):
@@ -35,7 +34,7 @@ def random_rows(rng, p, k, count):
 
 
 @settings(max_examples=150)
-@given(seeds, shapes)
+@given(seeds, st.sampled_from(SHAPES))
 def test_a_table_counts_every_candidate(seed, shape):
     rng = np.random.default_rng(seed)
     p, k, count = shape[0], int(rng.integers(shape[1] + 1)), int(rng.choice([1, 6, 40, 200]))
@@ -52,7 +51,7 @@ def test_a_table_counts_every_candidate(seed, shape):
 
 
 @settings(max_examples=250)
-@given(seeds, shapes)
+@given(seeds, st.sampled_from([*SHAPES, (67, 2), (101, 2), (263, 2)]))
 def test_any_plan_lists_every_candidate_within_the_budget(seed, shape):
     rng = np.random.default_rng(seed)
     p, k = shape[0], int(rng.integers(1, min(shape[1], 4) + 1))
@@ -66,8 +65,9 @@ def test_any_plan_lists_every_candidate_within_the_budget(seed, shape):
         groups.GroupPlan(
             rng.choice([1, 1e8]), used, count, int(rng.integers(1, count + 1)), rng.random() < 0.5
         ),
-        table.TablePlan(1e6, int(rng.integers(max(k - 1, 1), k + 1))),
     ]
+    if p < 67 or k > 1:
+        plans.append(table.TablePlan(1e6, k - (k > 2) * int(rng.integers(2))))
     for plan in plans:
         with patch.object(groups, "JOB_COST", rng.choice([300, 2e7])):
             found = [c for batch in plan.batches(code, allowed, Workers(1, Watch(None))) for c in batch]
@@ -76,3 +76,21 @@ def test_any_plan_lists_every_candidate_within_the_budget(seed, shape):
         assert max(candidate.wrong for candidate in found) <= allowed
         # A flat stands for those of its points that fit no further row.
         assert {rows.tobytes() for rows in agreeing[wrong <= allowed]} <= {rows.tobytes() for rows in listed}
+
+
+@pytest.mark.parametrize("weight", [1, 7, 10**4])
+def test_planes_widen_counters_that_overflow(weight):
+    p, rng = 67, np.random.default_rng(weight)
+    digits = rng.integers(0, p, (3, 600))
+    residual = np.where(np.arange(600) < 300, -(np.array([5, 60, 33]) @ digits) % p, rng.integers(0, p, 600))
+    code = Code(digits, np.arange(600), row_classes(digits), residual, np.full(600, weight), field_of(p))
+    listed = [
+        {
+            (c.wrong, *c.point)
+            for batch in plan.batches(code, 581 * weight, Workers(1, Watch(None)))
+            for c in batch
+        }
+        for plan in (table.TablePlan(1e7, 3), groups.GroupPlan(1e7, len(code.margins)))
+    ]
+    assert listed[0] == listed[1]
+    assert min(listed[0])[1:] == (5, 60, 33, 1)

@@ -8,22 +8,24 @@ from functools import lru_cache, partial
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import field_of, word_inverse
+from padicfit.arithmetic.modular import Field, field_of, word_inverse
 from padicfit.arithmetic.valuation import residues
 from padicfit.linalg.residuals import blocks
 from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.kernels.planes import TILE, list_plane_keys
 from padicfit.solver.digits.kernels.tables import (
-    DIGIT_MASK,
     INDEX_BITS,
     INDEX_MASK,
+    LARGEST_PRIME,
     ROW_SHIFT,
     Table,
     cheapest_shape,
     list_keys,
 )
-from padicfit.solver.digits.kernels.vectors import empty_vectors
+from padicfit.solver.digits.kernels.vectors import BITS, empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
+PLANE_PRIME = 2000  # Larger planes fall out of the cache.
 MOST_KEYS = 2**14  # that a job makes room for at first, and that are turned into candidates at a time
 
 
@@ -78,14 +80,14 @@ def new_table(p: int, k: int, rows: int, total: int, has_zeros: bool = True) -> 
 def _places(p: int, digits: int) -> Array:
     """Tabulate where a row votes, once it is scaled so that its last entry that is not 0 becomes -1."""
     if not digits:
-        return np.array([[0, 1, p - 1]], np.int32)
-    places = np.empty((p ** (digits - 1), p, 3), np.int32)
-    places[:, 0] = _places(p, digits - 1) + np.array([p**digits, 0, 0])
+        return np.array([[0, 1]], np.int32)
+    places = np.empty((p ** (digits - 1), p, 2), np.int32)
+    places[:, 0] = _places(p, digits - 1) + np.array([p**digits, 0])
     scales, scaled = p - field_of(p).inverses[1:], np.zeros((1, p - 1), np.int64)
     for _ in range(digits - 1):
         scaled = (p * scaled[:, None] + np.outer(np.arange(p), scales) % p).reshape(-1, p - 1)
-    places[:, 1:, 0], places[:, 1:, 1], places[:, 1:, 2] = p * scaled, np.arange(1, p), scales
-    return places.reshape(-1, 3)
+    places[:, 1:, 0], places[:, 1:, 1] = p * scaled, np.arange(1, p)
+    return places.reshape(-1, 2)
 
 
 def sorted_keys(table: Table, *arguments: object) -> tuple[Array, int]:
@@ -127,19 +129,52 @@ class TablePlan:
 def plan_table(code: Code) -> TablePlan | None:
     """Plan to count every candidate, unless they are far too many."""
     p, k, rows = code.field.p, code.rank, len(code.weights)
-    if p > DIGIT_MASK or p**k > 2**50:
+    if p > PLANE_PRIME or p**k > 2**50 or (p > LARGEST_PRIME and k < 2):
         return None
     inner = min(k, int(math.log(INDEX_MASK, p)))
-    cost = cheapest_shape(p, inner, rows, code.total, inner)[0] + 4 * rows * k + 100_000
-    return TablePlan(p ** (k - inner) * cost, inner)
+    if p <= LARGEST_PRIME:
+        cost = cheapest_shape(p, inner, rows, code.total, inner)[0]
+    else:
+        cost = p ** (inner - 2) * _plane_cost(p, rows, _counter_bytes(code.total / p))
+    return TablePlan(p ** (k - inner) * (cost + 4 * rows * k + 100_000), inner)
+
+
+def _counter_bytes(mean: float) -> int:
+    return 1 if mean < 140 else 2 if mean < 2**14 else 8
+
+
+def _plane_cost(p: int, rows: int, size: int) -> int:
+    return 2 * rows + p * (40 + p * TILE * math.ceil(8 * size * p / (TILE * BITS)) // 3)
+
+
+def _plane_keys(
+    matrix: Array, weights: Array, allowed: int, part: tuple[int, int, int], field: Field
+) -> tuple[Array, int]:
+    """Call ``list_plane_keys`` with ever wider counters and more room, until they suffice."""
+    p, count = field.p, field.p ** (len(matrix) - 3)
+    planes, last = (count * part[0] // part[1], count * (part[0] + 1) // part[1]), matrix[-3:-1]
+    matrix = matrix * (p - field.inverses[np.where(last[1], last[1], np.maximum(last[0], 1))]) % p
+    size, keys, work = _counter_bytes(weights.sum() / p), np.empty(MOST_KEYS, np.int64), 0
+    while True:
+        kind, tile = {1: np.uint8, 2: np.uint16, 8: np.int64}[size], TILE * BITS // 8 // size
+        counts = empty_vectors(p * TILE * math.ceil(p / tile)).view(kind).reshape(p, -1)
+        space = np.empty((p, p + tile), kind), counts, np.empty(p, np.int64), np.empty_like(weights)
+        found = list_plane_keys(matrix, weights, allowed, planes, space, field.modulus, keys)
+        work += (planes[1] - planes[0]) * _plane_cost(p, len(weights), size)
+        if 0 <= found <= len(keys):
+            return np.sort(keys[:found]), work
+        size, keys = (2 * size**2, keys) if found < 0 else (size, np.empty(found, np.int64))
 
 
 def _decode_slice(
     inner: int, allowed: int, index: int, part: tuple[int, int, int], code: Code
 ) -> tuple[int, Array, int]:
-    p, outer = code.field.p, code.rank - inner
+    p, outer, allowed = code.field.p, code.rank - inner, allowed - code.fixed
     vector = np.eye(1, code.rank + 1, code.rank, dtype=np.int64)[0]
     vector[:outer] = base_p_digits(index, p, outer)
-    tags = with_residual(row_tags(code.matrix[outer:-1], p), code.products(vector), p)
-    table = new_table(p, inner, len(tags), code.total, not code.matrix[-2].all())
-    return index, *sorted_keys(table, tags, code.weights, code.total, allowed - code.fixed, part)
+    columns, residual = code.matrix[outer:-1], code.products(vector)
+    if p > LARGEST_PRIME:
+        return index, *_plane_keys(np.vstack([columns, residual]), code.weights, allowed, part, code.field)
+    table = new_table(p, inner, len(residual), code.total, not columns[-1].all())
+    tags = with_residual(row_tags(columns, p), residual, p)
+    return index, *sorted_keys(table, tags, code.weights, code.total, allowed, part)

@@ -18,7 +18,6 @@ from padicfit.solver.digits.kernels.tables import (
     list_keys,
     power,
     split,
-    tabulate_products,
 )
 
 LISTED = 1024  # A node with more candidates lists only its best, and leaves the rest to Python.
@@ -125,6 +124,19 @@ def _spell(key: int, p: int, digits: Array) -> None:
 
 
 @helper
+def _tabulate_products(index: int, count: int, p: int, values: Array) -> int:
+    """Tabulate ``a . t`` mod p for every a, where t is the last digits of an index. Return the others."""
+    values[0], size = 0, 1
+    for _ in range(count):
+        index, digit = index // p, index % p
+        for i in range(size * (p - 1)):
+            value = values[i] + digit
+            values[np.uint64(i + size)] = value - p if value >= p else value
+        size *= p
+    return index
+
+
+@helper
 def _keep(
     tags: Array, residual: Array, kept_tags: Array, kept_residual: Array, key: int, table: Table
 ) -> int:
@@ -137,7 +149,7 @@ def _keep(
             kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
             count += ~count_ones(tag & mask) & 1
         return count
-    tabulate_products(tabulate_products(key & INDEX_MASK, k // 2, p, lows), k - k // 2, p, highs)
+    _tabulate_products(_tabulate_products(key & INDEX_MASK, k // 2, p, lows), k - k // 2, p, highs)
     by_half = divisor(power(p, k // 2))
     for i in range(len(tags)):
         tag = tags[i]

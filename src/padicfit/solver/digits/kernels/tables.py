@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import barrett
 from padicfit.compiled import helper, high_word, lean_kernel
 from padicfit.solver.digits.kernels.vectors import (
     BITS,
@@ -35,9 +34,8 @@ INDEX_BITS, ROW_SHIFT = 27, 36
 INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
 NO_KEY = 2**63 - 1
 MOST_CELLS = 2**18
-LANE_PRIME = 31  # Up to it, a row is entered for a whole batch at once, in lanes of 16 bits.
+LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
 EACH_LANE = 0x0001_0001_0001_0001
-CACHED_CELLS = 6000  # The transform adds up no more at a time.
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
 COUNTER_OF_LANE = (np.arange(BITS // 16) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
 
@@ -55,7 +53,7 @@ class Table(NamedTuple):
     most_digits: int  # that index the cells
     has_zeros: bool  # Whether some row's last entry is 0.
     remainders: Array  # mod p, of the numbers below 3 p
-    places: Array  # For each value of those entries: its first cell, the last one not 0, and -1 over that.
+    places: Array  # For each value of those entries: its first cell, and its last entry that is not 0.
     cells: tuple[Array, Array]
     products: tuple[Array, Array]  # of a row's first entries, in two halves, with the candidate's digits
     merged: tuple[Array, Array]  # Tags and weights of the distinct rows, if they are few.
@@ -84,19 +82,6 @@ def split(index: int, by: tuple[int, int]) -> tuple[int, int]:
 
 
 @helper
-def tabulate_products(index: int, count: int, p: int, values: Array) -> int:
-    """Tabulate ``a . t`` mod p for every a, where t is the last digits of an index. Return the others."""
-    values[0], size = 0, 1
-    for _ in range(count):
-        index, digit = index // p, index % p
-        for i in range(size * (p - 1)):
-            value = values[i] + digit
-            values[np.uint64(i + size)] = value - p if value >= p else value
-        size *= p
-    return index
-
-
-@helper
 def counter_bits(total: int) -> int:
     """Return the width of counters that reach this total with their top bit to spare."""
     return 16 if total < 2**15 else 32 if total < 2**31 else 64
@@ -106,14 +91,14 @@ def counter_bits(total: int) -> int:
 def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> tuple[int, int]:
     """Return the least work for all the candidates, and how many digits then index the cells."""
     counters, first_values = BITS // counter_bits(total), power(p, k)
-    entering = rows * (p + 5 if p <= LANE_PRIME else 6 * counters)
+    entering = rows * (6 if p == 2 else 2 * p + 10)
     least, best, cells = entering * first_values + 200, 0, 1
     for digits in range(1, min(k, most_digits) + 1):
         cells, first_values = cells * p, first_values // p
         if cells > MOST_CELLS:
             break
-        transform = cells * (2 + (digits - 1) * (p - 1)) * (2 if cells < 400 else 3) // 2
-        products = 4 * power(p, (k - digits + 1) // 2) * (1 if p <= LANE_PRIME else counters)
+        transform = cells * (4 + (digits - 1) * (p - 1 if p < 5 else 2 * p)) * (2 if cells < 400 else 3) // 2
+        products = 4 * power(p, (k - digits + 1) // 2)
         cycles = -(-first_values // counters) * (entering + transform + products + 200)
         if cycles < least or digits == 1:
             least, best = cycles, digits
@@ -148,10 +133,7 @@ def list_keys(
     for batch in range(batches * part[0] // part[1], batches * (part[0] + 1) // part[1]):
         first, count = batch * counters, min(counters, first_values - batch * counters)
         _clear(table, cells)
-        if p <= LANE_PRIME:
-            _enter_by_lanes(table, tags, weights, digits, first, bits, each)
-        else:
-            _enter_one_by_one(table, tags, weights, digits, first, count, bits)
+        _enter(table, tags, weights, digits, first, bits, each)
         _transform(table, digits)
         tops, shortfall = broadcast(top * each), broadcast((top - needed) * each)
         for cell in range(cells):
@@ -206,25 +188,41 @@ def _clear(table: Table, cells: int) -> None:
 
 
 @helper
-def _enter_by_lanes(
-    table: Table, tags: Array, weights: Array, digits: int, first: int, bits: int, each: int
-) -> None:
+def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, bits: int, each: int) -> None:
     """Let each row vote for a whole batch.
 
     The lanes hold residuals over p mod 2**16, which are small exactly where p divides the residual.
     """
     p, cells, count = table.p, table.cells[0], table.k - digits
     scale, small = _in_lanes(table.reciprocal), _in_lanes(0xFFFF // p if p > 2 else 0)
-    carry, rest = load(COUNTER_OF_LANE, bits >> 5), first
+    carry, rest, shift = load(COUNTER_OF_LANE, bits >> 5), first, 11 if p < 5 else 13
     for half in range(2):
         products, size = table.products[half], 1
         store(products, 0, broadcast(0))
         for _ in range((count + half) // 2):
             digit, rest = add_lanes(carry, _in_lanes(rest % p)), rest // p
-            carry = shift_lanes(multiply_lanes(digit, _in_lanes(2047 // p + 1)), _in_lanes(11))  # Over p.
+            carry = shift_lanes(
+                multiply_lanes(digit, _in_lanes(-((-1 << shift) // p))), _in_lanes(shift)
+            )  # Over p.
             for i in range(size * (p - 1)):
                 store(products, i + size, add_lanes(load(products, i), multiply_lanes(digit, scale)))
             size *= p
+    if p == 2:  # The same as below, in a quarter of the instructions.
+        for tag in tags:
+            low, high = (
+                (tag & INDEX_MASK) >> digits & (1 << count // 2) - 1,
+                (tag & INDEX_MASK) >> digits + count // 2,
+            )
+            residual = add_lanes(load(table.products[0], low), load(table.products[1], high))
+            weight, right = broadcast(_weight_of(tag, weights) * each), lanes_at_most(residual, small)
+            cell = table.places[np.uint64(tag & (1 << digits) - 1), 0] + (tag >> INDEX_BITS & 1)
+            store(cells, cell, add_words(load(cells, cell), and_words(right, weight)))
+            store(
+                cells,
+                cell ^ 1,
+                add_words(load(cells, cell ^ 1), and_words(lanes_at_most(scale, residual), weight)),
+            )
+        return
     by_cells, by_half = divisor(power(p, digits)), divisor(power(p, count // 2))
     for tag in tags:
         entries, last_entries = split(tag & INDEX_MASK, by_cells)
@@ -243,24 +241,6 @@ def _enter_by_lanes(
 @helper
 def _in_lanes(value: int) -> object:
     return broadcast((value & 0xFFFF) * EACH_LANE)
-
-
-@helper
-def _enter_one_by_one(
-    table: Table, tags: Array, weights: Array, digits: int, first: int, counters: int, bits: int
-) -> None:
-    """Let each row vote for each member of a batch."""
-    p, count, (lows, highs) = table.p, table.k - digits, table.products
-    by_cells, by_half, modulus = divisor(power(p, digits)), divisor(power(p, count // 2)), (p, 2**32 // p, 0)
-    for counter in range(counters):
-        tabulate_products(tabulate_products(first + counter, count // 2, p, lows), (count + 1) // 2, p, highs)
-        words, shift = table.cells[0][counter * bits >> 6 :], counter * bits & 63
-        for tag in tags:
-            entries, last_entries = split(tag & INDEX_MASK, by_cells)
-            high, low = split(np.int64(entries), by_half)
-            residual = highs[high] + lows[low] + (tag >> INDEX_BITS & DIGIT_MASK)
-            cell = table.places[last_entries, 0] + barrett(residual * table.places[last_entries, 2], modulus)
-            words[np.uint64(cell * WORDS)] += _weight_of(tag, weights) << shift
 
 
 @helper
@@ -287,36 +267,18 @@ def _transform(table: Table, digits: int) -> None:
 
 @helper
 def _radon_pass(source: Array, target: Array, p: int, runs: int, remainders: Array) -> None:
-    """Set ``target[t, run, s]`` to the sum over a of ``source[run, a, s - a t]``, for four s at a time."""
-    first = 0
-    while first < p:
-        last = min(first + CACHED_CELLS // p, p)
-        for line in range(runs * p):
-            run, t = line // p, line % p
-            row, shift = (t * runs + run) * p, (p - t) * first % p
-            for s in range(0, p, 4):
-                s1, s2, s3 = (
-                    np.uint64(min(s + 1, p - 1)),
-                    np.uint64(min(s + 2, p - 1)),
-                    np.uint64(min(s + 3, p - 1)),
-                )
-                sum0 = sum1 = sum2 = sum3 = broadcast(0)
-                if first:
-                    sum0, sum1 = load(target, row + s), load(target, row + s1)
-                    sum2, sum3 = load(target, row + s2), load(target, row + s3)
-                at, before = (run * p + first) * p, shift
-                while at < (run * p + last) * p:
-                    shifted = np.uint64(before)
-                    sum0 = add_words(sum0, load(source, at + remainders[shifted + np.uint64(s)]))
-                    sum1 = add_words(sum1, load(source, at + remainders[shifted + s1]))
-                    sum2 = add_words(sum2, load(source, at + remainders[shifted + s2]))
-                    sum3 = add_words(sum3, load(source, at + remainders[shifted + s3]))
+    """Set ``target[t, run, s]`` to the sum over a of ``source[run, a, s - a t]``, for two s at a time."""
+    for run in range(runs):
+        for t in range(p):
+            for pair in range((p + 1) // 2):
+                s, at = min(2 * pair, p - 2), run * p * p
+                before, this, following = s, broadcast(0), broadcast(0)
+                while at < (run + 1) * p * p:
+                    this = add_words(this, load(source, at + before))
+                    following = add_words(following, load(source, at + remainders[np.uint64(before + 1)]))
                     at, before = at + p, before - t if before >= t else before - t + p
-                store(target, row + s, sum0)
-                store(target, row + s1, sum1)
-                store(target, row + s2, sum2)
-                store(target, row + s3, sum3)
-        first = last
+                store(target, (t * runs + run) * p + s, this)
+                store(target, (t * runs + run) * p + s + 1, following)
 
 
 @helper

@@ -1,6 +1,6 @@
 """Instructions on vectors of 512 bits, which LLVM splits into whatever registers the processor has.
 
-A vector is eight words or 32 lanes of 16 bits. An array of words is indexed by whole vectors.
+A vector is eight words or 32 lanes of 16 bits. Arrays are indexed by whole vectors, with no check of bounds.
 """
 
 from collections.abc import Callable
@@ -33,15 +33,26 @@ def empty_vectors(count: int) -> Array:
     return words[-words.ctypes.data // 8 % WORDS :][: count * WORDS]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    words = create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(words, _AS_WORDS.as_pointer()), [arguments[1]])
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, in_vectors: bool = True) -> Any:
+    start, pointer = (
+        create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data,
+        _AS_WORDS.as_pointer(),
+    )
+    return builder.bitcast(
+        builder.gep(builder.bitcast(start, pointer) if in_vectors else start, [arguments[1]]), pointer
+    )
 
 
 @instruction
 def load(typing_context: Any, array: Any, index: Any) -> Any:
     """Return the vector at an index."""
     return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call), align=8)
+
+
+@instruction
+def load_from(typing_context: Any, array: Any, element: Any) -> Any:
+    """Return the vector that starts at any element of a contiguous array."""
+    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call, False), align=1)
 
 
 @instruction
