@@ -9,13 +9,16 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from padicfit.arithmetic.modular import field_of
+from padicfit.compiled import lean_kernel
 from padicfit.linalg.null_space import null_space
 from padicfit.solver.digits.decoders import groups, table
 from padicfit.solver.digits.decoders.code import Code, row_classes
+from padicfit.solver.digits.kernels.siblings import largest_leads
 from padicfit.solver.digits.kernels.tables import INDEX_BITS, list_keys
 from padicfit.solver.runtime.watch import Watch
 from padicfit.solver.runtime.workers import Workers
 
+compiled_leads = lean_kernel(largest_leads)
 seeds = st.integers(0, 2**32)
 SHAPES = [(2, 11), (2, 4), (3, 7), (3, 3), (5, 5), (7, 4), (17, 3), (31, 2), (61, 2)]
 
@@ -94,3 +97,24 @@ def test_planes_widen_counters_that_overflow(weight):
     ]
     assert listed[0] == listed[1]
     assert min(listed[0])[1:] == (5, 60, 33, 1)
+
+
+@settings(max_examples=60)
+@given(seeds, st.integers(1, 11), st.booleans())
+def test_siblings_get_the_lead_of_their_best_child(seed, k, has_intercept):
+    rng = np.random.default_rng(seed)
+    window, residual, weights = (
+        rng.integers(0, 99, (k, 70)),
+        rng.integers(0, 99, 70),
+        rng.integers(1, 460, 70),
+    )
+    window[-1] |= has_intercept
+    keys, points = rng.integers(0, 2**k, rng.integers(1, 33)), table.base_p_digits(np.arange(2**k), 2, k)
+    values = points[keys] @ window + residual
+    signs = np.where(values % 2, 0, 1 - values % 4) * weights
+    expected = np.abs(signs @ (1 - points @ window % 2 * 2).T).max(axis=1)
+    space, leads = tuple(np.zeros(32 * size, np.int16) for size in (k, 70, 2**k)), np.empty(32, np.int16)
+    shape = table.new_table(2, k, 70, 70, not has_intercept)
+    compiled_leads(window, weights, table.row_tags(window, 2), residual, keys, shape, space, leads)
+    assert leads[: len(keys)].tolist() == expected.tolist()
+    assert not space[2].any()

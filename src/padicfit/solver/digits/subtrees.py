@@ -22,7 +22,9 @@ from padicfit.solver.digits.decoders.table import (
 from padicfit.solver.digits.exact_fit import fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent, Path
 from padicfit.solver.digits.kernels import sweep as kernel
+from padicfit.solver.digits.kernels.siblings import MOST_DIGITS, MOST_WEIGHT
 from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, Table, list_keys
+from padicfit.solver.digits.kernels.vectors import LANES, empty_vectors
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
 from padicfit.solver.digits.system import WORD_WEIGHT, System
@@ -185,8 +187,8 @@ class Explorer:
     def _sweep(self, branch: Branch, keys: Array, budget: int, work: int) -> list[Branch]:
         """Run the kernel below a node of full rank, and turn its stack into branches."""
         node, system, basis = branch.node, self.system, branch.node.basis
-        frames, stacks = self._stacks(len(node.rows))
-        frames[0] = 0, len(node.rows), 0, len(keys), node.weight, budget, branch.first, 0, 0, node.clean
+        frames, stacks, siblings = self._space(len(node.rows))
+        frames[0] = 0, len(node.rows), 0, len(keys), node.weight, budget, branch.first, 0, 0, node.clean, 0
         # The last outliers of a long table drop out several levels apart.
         patience = (
             SUSPECT_EXACT_FIT * (1 if len(node.rows) < 4096 else 4) if system.precision is None else 2**62
@@ -200,11 +202,12 @@ class Explorer:
             frames,
             stacks,
             self._table(system.width, basis.has_zeros),
+            siblings,
             self._scale,
             (node.digits_left, patience, work),
         )
         self._local.work += done
-        (_, count, position, _, _, _, first, tried, _, _), *below = frames[: depth + 1].tolist()
+        (_, count, position, _, _, _, first, tried, *_), *below = frames[: depth + 1].tolist()
         rank = branch.tried + position
         left = [replace(branch, keys=keys[position:], tried=rank)] if position < len(keys) else []
         path, share, spent = branch.path, branch.share, node.spent
@@ -214,7 +217,7 @@ class Explorer:
             spent += (tried >> INDEX_BITS) * system.base**-level
             share *= _part_of_child(system, count, first, rank - 1)
             indices.append(tried & INDEX_MASK)
-            start, count, position, end, _, _, first, tried, unlisted, clean = frame
+            start, count, position, end, _, _, first, tried, unlisted, clean, _ = frame
             rank = position - len(indices) * kernel.LISTED
             is_handed_back = handed_back and len(indices) == depth
             if is_handed_back or unlisted or position < end:
@@ -253,10 +256,16 @@ class Explorer:
             tables[rank] = new_table(system.p, rank, len(system.target), system.total_weight)
         return tables[rank]._replace(has_zeros=has_zeros)
 
-    def _stacks(self, rows: int) -> tuple[Array, tuple[Array, ...]]:
+    def _space(self, rows: int) -> tuple[Any, ...]:
         local = self._local
         if rows > getattr(local, "most_rows", 0):
             lengths = 2 * rows + 4096, 2 * rows + 4096, (DEEPEST + 1) * kernel.LISTED
-            local.most_rows, local.frames = rows, np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64)
-            local.stacks = tuple(np.empty(length, np.int64) for length in lengths)
-        return local.frames, local.stacks
+            sizes = self.system.width, min(rows, MOST_WEIGHT), 2 ** min(self.system.width, MOST_DIGITS)
+            digits, signs, cells = (empty_vectors(size).view(np.int16) for size in sizes)
+            cells[:], local.most_rows = 0, rows
+            local.space = (
+                np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64),
+                tuple(np.empty(length, np.int64) for length in lengths),
+                ((digits, signs, cells), np.empty((DEEPEST, LANES), np.int16)),
+            )
+        return local.space

@@ -102,7 +102,9 @@ class GroupPlan:
         layout, jobs = self._layout(code, allowed), self._jobs()
         while jobs:
             wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
-            for rest, points, spanning, work in workers.map(wave, layout, min(self.cost, len(wave) * JOB_COST)):
+            for rest, points, spanning, work in workers.map(
+                wave, layout, min(self.cost, len(wave) * JOB_COST)
+            ):
                 jobs += [rest] if rest else []
                 yield points, spanning, work
 

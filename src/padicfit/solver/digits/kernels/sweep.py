@@ -8,6 +8,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import count_ones, helper, lean_kernel
+from padicfit.solver.digits.kernels.siblings import MOST_WEIGHT, largest_leads
 from padicfit.solver.digits.kernels.tables import (
     DIGIT_MASK,
     INDEX_BITS,
@@ -19,14 +20,16 @@ from padicfit.solver.digits.kernels.tables import (
     power,
     split,
 )
+from padicfit.solver.digits.kernels.vectors import LANES
 
-LISTED = 1024  # A node with more candidates lists only its best, and leaves the rest to Python.
+FAMILY = 6  # siblings, from which on they are bounded together
+LISTED = 4096  # A node with more candidates lists only its best, and leaves the rest to Python.
 SATURATED = 2**61
 
 # A frame: its rows and keys on the stacks, their weight and its budget, its best key and the one being
-# tried, whether keys are left unlisted, and the number of levels since a row was dropped.
-START, COUNT, NEXT, END, TOTAL, BUDGET, FIRST, TRIED, UNLISTED, CLEAN = range(10)
-FRAME_SIZE = 10
+# tried, whether keys are left unlisted, the levels since a row was dropped, and the end of the bounded keys.
+START, COUNT, NEXT, END, TOTAL, BUDGET, FIRST, TRIED, UNLISTED, CLEAN, BOUNDED = range(11)
+FRAME_SIZE = 11
 
 
 @lean_kernel
@@ -47,13 +50,14 @@ def sweep(
     frames: Array,
     stacks: tuple[Array, Array, Array],
     table: Table,
+    siblings: tuple[tuple[Array, Array, Array], Array],
     scale: tuple[int, int, int],
     limits: tuple[int, int, int],
 ) -> tuple[int, bool, int]:
     """Search below frame 0. Return the depth reached, whether that node is handed back, and the work.
 
-    ``root`` and ``stacks`` hold tags, residuals and keys. ``scale`` is the budget of one unit of weight,
-    and the numerator and denominator of the base. ``limits`` are the digits left, the clean levels after
+    ``root`` and ``stacks`` hold tags, residuals and keys. ``siblings`` has the space for ``largest_leads``, and
+    its results at each depth. ``scale`` is the budget of one unit of weight, and the numerator and denominator of the base. ``limits`` are the digits left, the clean levels after
     which to suspect an exact fit, and the work to do.
     """
     p, k, depth, work = table.p, table.k, 0, 0
@@ -73,8 +77,29 @@ def sweep(
         start = 0 if depth == 0 else first if frame[NEXT] + 1 == frame[END] and not frame[UNLISTED] else last
         if work > most_work or start + frame[COUNT] > len(stacks[0]):
             return depth, False, work
-        frame[NEXT] += 1
-        frame[TRIED], wrong = key, key >> INDEX_BITS
+        position, wrong = frame[NEXT], key >> INDEX_BITS
+        frame[NEXT], frame[TRIED] = position + 1, key
+        total, slack = frame[TOTAL] - wrong, frame[BUDGET] - wrong * unit
+        budget = total * unit + 1
+        if slack < SATURATED // numerator:
+            budget = min(budget, (slack * numerator + denominator - 1) // denominator)
+        allowed = (budget - 1) // unit
+        # Where the budget is wide, as on the first dive, no bound would help.
+        is_binary = p == 2 and frame[TOTAL] <= MOST_WEIGHT and depth + 1 < digits_left and 2 * allowed < total
+        if is_binary and frame[BOUNDED] <= position <= frame[END] - FAMILY:
+            family, frame[BOUNDED] = keys[position : min(position + LANES, frame[END])], position + LANES
+            work += largest_leads(
+                window,
+                weights,
+                tags[first:last],
+                residual[first:last],
+                family,
+                table,
+                siblings[0],
+                siblings[1][depth],
+            )
+        if position < frame[BOUNDED] and total - siblings[1][depth, position - frame[BOUNDED]] > 2 * allowed:
+            continue
 
         count = _keep(
             tags[first:last], residual[first:last], stacks[0][start:], stacks[1][start:], key, table
@@ -85,23 +110,15 @@ def sweep(
         add_columns(window, child_tags, np.int64(ROW_SHIFT), digits, child_residual)
         _next_digit(child_tags, child_residual, p, table.reciprocal)
         work += frame[COUNT] // 2 + count * (k + 4) // 4
-        total, clean = frame[TOTAL] - wrong, 0 if wrong else frame[CLEAN] + 1
-        child[START], child[COUNT], child[TOTAL], child[CLEAN], child[UNLISTED] = (
-            start,
-            count,
-            total,
-            clean,
-            0,
-        )
+        clean = 0 if wrong else frame[CLEAN] + 1
+        child[START], child[COUNT], child[TOTAL], child[CLEAN] = start, count, total, clean
+        child[UNLISTED] = child[BOUNDED] = 0
         if count <= k or depth + 1 == digits_left or (clean >= patience and clean & (clean - 1) == 0):
             return depth + 1, True, work
 
-        slack, budget = frame[BUDGET] - wrong * unit, total * unit + 1
-        if slack < SATURATED // numerator:
-            budget = min(budget, (slack * numerator + denominator - 1) // denominator)
         listed, every = stacks[2][(depth + 1) * LISTED : (depth + 2) * LISTED], np.int64(0)
         found, best, ties, done = list_keys(
-            table, child_tags, weights, total, (budget - 1) // unit, (every, every + 1, every), listed
+            table, child_tags, weights, total, allowed, (every, every + 1, every), listed
         )
         work += done
         if not found:

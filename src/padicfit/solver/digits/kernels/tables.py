@@ -17,11 +17,14 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import helper, high_word, lean_kernel
 from padicfit.solver.digits.kernels.vectors import (
     BITS,
+    EACH_LANE,
+    LANES,
     WORDS,
     add_lanes,
     add_words,
     and_words,
     broadcast,
+    in_lanes,
     is_zero,
     lanes_at_most,
     load,
@@ -35,9 +38,8 @@ INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
 NO_KEY = 2**63 - 1
 MOST_CELLS = 2**18
 LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
-EACH_LANE = 0x0001_0001_0001_0001
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
-COUNTER_OF_LANE = (np.arange(BITS // 16) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
+COUNTER_OF_LANE = (np.arange(LANES) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
 
 
 class Table(NamedTuple):
@@ -91,7 +93,7 @@ def counter_bits(total: int) -> int:
 def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> tuple[int, int]:
     """Return the least work for all the candidates, and how many digits then index the cells."""
     counters, first_values = BITS // counter_bits(total), power(p, k)
-    entering = rows * (6 if p == 2 else 2 * p + 10)
+    entering = rows * (2 * p + 10)
     least, best, cells = entering * first_values + 200, 0, 1
     for digits in range(1, min(k, most_digits) + 1):
         cells, first_values = cells * p, first_values // p
@@ -165,7 +167,7 @@ def _merge(table: Table, tags: Array, weights: Array) -> int:
         sums[i] = 0
     for tag in tags:
         row = (tag >> INDEX_BITS & DIGIT_MASK) * size + (tag & INDEX_MASK)
-        sums[np.uint64(row)] += _weight_of(tag, weights)
+        sums[np.uint64(row)] += weight_of(tag, weights)
     for digit in range(table.p):
         for index in range(size):
             distinct[count] = (digit * size + index) << ROW_SHIFT | digit << INDEX_BITS | index
@@ -174,7 +176,8 @@ def _merge(table: Table, tags: Array, weights: Array) -> int:
 
 
 @helper
-def _weight_of(tag: int, weights: Array) -> int:
+def weight_of(tag: int, weights: Array) -> int:
+    """Return a row's weight. No weights mean ones."""
     return weights[np.uint64(tag >> ROW_SHIFT)] if len(weights) else 1
 
 
@@ -194,53 +197,32 @@ def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, b
     The lanes hold residuals over p mod 2**16, which are small exactly where p divides the residual.
     """
     p, cells, count = table.p, table.cells[0], table.k - digits
-    scale, small = _in_lanes(table.reciprocal), _in_lanes(0xFFFF // p if p > 2 else 0)
+    scale, small = in_lanes(table.reciprocal), in_lanes(0xFFFF // p if p > 2 else 0)
     carry, rest, shift = load(COUNTER_OF_LANE, bits >> 5), first, 11 if p < 5 else 13
     for half in range(2):
         products, size = table.products[half], 1
         store(products, 0, broadcast(0))
         for _ in range((count + half) // 2):
-            digit, rest = add_lanes(carry, _in_lanes(rest % p)), rest // p
+            digit, rest = add_lanes(carry, in_lanes(rest % p)), rest // p
             carry = shift_lanes(
-                multiply_lanes(digit, _in_lanes(-((-1 << shift) // p))), _in_lanes(shift)
+                multiply_lanes(digit, in_lanes(-((-1 << shift) // p))), in_lanes(shift)
             )  # Over p.
             for i in range(size * (p - 1)):
                 store(products, i + size, add_lanes(load(products, i), multiply_lanes(digit, scale)))
             size *= p
-    if p == 2:  # The same as below, in a quarter of the instructions.
-        for tag in tags:
-            low, high = (
-                (tag & INDEX_MASK) >> digits & (1 << count // 2) - 1,
-                (tag & INDEX_MASK) >> digits + count // 2,
-            )
-            residual = add_lanes(load(table.products[0], low), load(table.products[1], high))
-            weight, right = broadcast(_weight_of(tag, weights) * each), lanes_at_most(residual, small)
-            cell = table.places[np.uint64(tag & (1 << digits) - 1), 0] + (tag >> INDEX_BITS & 1)
-            store(cells, cell, add_words(load(cells, cell), and_words(right, weight)))
-            store(
-                cells,
-                cell ^ 1,
-                add_words(load(cells, cell ^ 1), and_words(lanes_at_most(scale, residual), weight)),
-            )
-        return
     by_cells, by_half = divisor(power(p, digits)), divisor(power(p, count // 2))
     for tag in tags:
         entries, last_entries = split(tag & INDEX_MASK, by_cells)
         high, low = split(np.int64(entries), by_half)
         residual = add_lanes(load(table.products[0], low), load(table.products[1], high))
-        residual = add_lanes(residual, _in_lanes((tag >> INDEX_BITS & DIGIT_MASK) * table.reciprocal))
+        residual = add_lanes(residual, in_lanes((tag >> INDEX_BITS & DIGIT_MASK) * table.reciprocal))
         start, step = table.places[last_entries, 0], table.places[last_entries, 1] * table.reciprocal
-        weight = broadcast(_weight_of(tag, weights) * each)
+        weight = broadcast(weight_of(tag, weights) * each)
         for cell in range(start, start + p):
             store(
                 cells, cell, add_words(load(cells, cell), and_words(lanes_at_most(residual, small), weight))
             )
-            residual = add_lanes(residual, _in_lanes(step))
-
-
-@helper
-def _in_lanes(value: int) -> object:
-    return broadcast((value & 0xFFFF) * EACH_LANE)
+            residual = add_lanes(residual, in_lanes(step))
 
 
 @helper

@@ -13,10 +13,11 @@ from numba.core.cgutils import create_struct_proxy
 from numba.extending import models, register_model
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.compiled import instruction
+from padicfit.compiled import helper, instruction
 
-BITS, WORDS = 512, 8
-_AS_WORDS, _AS_LANES = ir.VectorType(ir.IntType(64), WORDS), ir.VectorType(ir.IntType(16), BITS // 16)
+BITS, WORDS, LANES = 512, 8, 32
+EACH_LANE = 0x0001_0001_0001_0001
+_AS_WORDS, _AS_LANES = ir.VectorType(ir.IntType(64), WORDS), ir.VectorType(ir.IntType(16), LANES)
 
 
 class _VectorType(types.Type):
@@ -46,7 +47,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, in_vect
 @instruction
 def load(typing_context: Any, array: Any, index: Any) -> Any:
     """Return the vector at an index."""
-    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call), align=8)
+    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call), align=1)
 
 
 @instruction
@@ -60,7 +61,7 @@ def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
     """Put a vector at an index."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
 
     return types.none(array, types.int64, vector), generate
 
@@ -74,6 +75,12 @@ def broadcast(typing_context: Any, word: Any) -> Any:
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORDS)(None))
 
     return _VECTOR(types.int64), generate
+
+
+@helper
+def in_lanes(value: int) -> Any:
+    """Return the vector whose lanes all equal the low 16 bits of a word."""
+    return broadcast((value & 0xFFFF) * EACH_LANE)
 
 
 @instruction
@@ -98,6 +105,8 @@ def _binary(shape: Any, operation: Callable[[Any, Any, Any], Any]) -> Any:
 add_words = _binary(_AS_WORDS, ir.IRBuilder.add)
 and_words = _binary(_AS_WORDS, ir.IRBuilder.and_)
 add_lanes = _binary(_AS_LANES, ir.IRBuilder.add)
+subtract_lanes = _binary(_AS_LANES, ir.IRBuilder.sub)
+larger_lanes = _binary(_AS_LANES, lambda ops, a, b: ops.select(ops.icmp_signed(">", a, b), a, b))
 multiply_lanes = _binary(_AS_LANES, ir.IRBuilder.mul)
 shift_lanes = _binary(_AS_LANES, ir.IRBuilder.lshr)
 # All the bits of a lane are set where a <= b, taken without sign.
