@@ -1,17 +1,21 @@
 """The digit search beside its yardsticks: warm, on all cores, through ``fit``.
 
-python benchmarks/linear.py reference|primes|scaling|count|polynomial [--data DIR]
+python benchmarks/linear.py reference|primes|scaling|count|polynomial|cp_sat [--data DIR]
+python benchmarks/linear.py ten|slow|unproven|compilation --baseline DIR
 """
 
 import csv
 import math
 import resource
 import statistics
+import tempfile
+import warnings
 from pathlib import Path
 
+import hard_cases
 import numpy as np
 import workloads
-from harness import options, row, timed
+from harness import CHECKOUT, call, options, row, timed
 from sklearn.linear_model import RANSACRegressor
 
 from padicfit import PadicLinearRegression, PadicPolynomialRegression
@@ -103,7 +107,104 @@ def polynomial():
         row(p, f"{seconds:.2f} s")
 
 
+def fit_case(name, seed, most_seconds):
+    """Return a case's least time over warm fits, its loss, its bound, and whether that is proven."""
+    warnings.simplefilter("ignore")
+    if name in hard_cases.CASES:
+        X, y, settings = hard_cases.CASES[name](seed)
+    else:
+        kind, *sizes = name.split()
+        X, y, settings = hard_cases.synthetic(kind, *map(int, sizes))(seed)
+    model = PadicLinearRegression(n_jobs=-1, **settings)
+    PadicLinearRegression(**settings | {"time_limit": 0.5}).fit(X, y)  # Loads the kernels.
+    times = [timed(model.fit, X, y)[1]]
+    while sum(times) < most_seconds and len(times) < 20:
+        times.append(timed(model.fit, X, y)[1])
+    return min(times), str(model.loss_), float(model.loss_), float(model.lower_bound_), model.optimal_
+
+
+def on_both(function, *arguments, **environment):
+    """Call a function here in new processes, on the baseline and then on this version."""
+    return [
+        call("linear", function, *arguments, checkout=at, **environment) for at in (args.baseline, CHECKOUT)
+    ]
+
+
+def side_by_side(names, most_seconds):
+    ratios = []
+    for name in (name for name in names if args.only in name):
+        (before, old_loss, *_, was_proven), (after, loss, *_, is_proven) = on_both(
+            "fit_case", name, args.seed, most_seconds
+        )
+        assert is_proven
+        assert loss == old_loss or not was_proven
+        ratios.append(before / after)
+        row(
+            name,
+            f"{before:.3f} s" + ("" if was_proven else ", unproven"),
+            f"{after:.3f} s",
+            f"{ratios[-1]:.1f}x",
+        )
+    row("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}x")
+
+
+def ten():
+    side_by_side([" ".join(map(str, case)) for case in CASES], 1)
+
+
+def slow():
+    side_by_side(hard_cases.GROUPS["slow"], 2)
+
+
+def unproven():
+    for name in hard_cases.GROUPS["unproven"]:
+        cells = [
+            f"{seconds:.1f} s, loss {loss:.6g}, " + ("proven" if is_proven else f"bound {bound:.6g}")
+            for seconds, _, loss, bound, is_proven in on_both("fit_case", name, args.seed, 0)
+        ]
+        row(name, *cells)
+
+
+def first_fits(cases):
+    """Return the time for one fit of each case, in a process that has compiled nothing."""
+    problems = [hard_cases.synthetic(*case)(1) for case in cases]
+    return sum(timed(PadicLinearRegression(**settings).fit, X, y)[1] for X, y, settings in problems)
+
+
+def compilation():
+    small, large, wide = ("noise", 2, 2, 1000), ("noise", 409, 2, 1000), ("outliers", 2, 30, 2000, 0.1)
+    for name, cases in {
+        "p = 2": [small],
+        "p = 409": [large],
+        "both, and 30 features": [small, large, wide],
+    }.items():
+        with tempfile.TemporaryDirectory() as empty:
+            before, after = on_both("first_fits", cases, NUMBA_CACHE_DIR=empty)
+        row(name, f"{before:.1f} s", f"{after:.1f} s", f"{after / before:.2f} times as long")
+
+
+def cp_sat():
+    import cp_sat_model
+
+    for rows, precision in (12, 4), (20, 6), (60, 8):
+        X, y, _ = arrays("noise", 2, 2, rows, bits=precision)
+        model, seconds = proven_fit(PadicLinearRegression(2, precision=precision, solver="digits"), X, y)
+        (loss, bound), peer_seconds = timed(
+            cp_sat_model.least_loss, workloads.with_intercept(X.tolist()), y.tolist(), precision, 40
+        )
+        assert bound <= model.loss_ <= loss
+        verdict = "proven" if bound == loss else f"bound {float(bound):.2f}"
+        row(
+            f"{rows} rows modulo 2**{precision}",
+            f"{peer_seconds:.2f} s, loss {float(loss):.2f}, {verdict}",
+            f"{seconds * 1000:.1f} ms, loss {float(model.loss_):.2f}, proven",
+        )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reference, primes, scaling, count, polynomial)}
+    every = reference, primes, scaling, count, polynomial, cp_sat, ten, slow, unproven, compilation
+    parts = {part.__name__: part for part in every}
     args = options(__doc__, parts)
+    if args.baseline is None and parts[args.part] in every[-4:]:
+        raise SystemExit(f"{args.part} needs --baseline")
     parts[args.part]()

@@ -85,8 +85,8 @@ class GroupPlan:
             if not (safer := self._safer(code, allowed, decoding, checking)):
                 yield verified(code, points, allowed, workers)
             for flat in () if safer else _distinct_flats(code, spanning, recurring, seen):
-                watch.check(work := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
-                checking += work if flat.rank else math.inf
+                watch.check(solving := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
+                checking += solving if flat.rank else math.inf
                 if safer := self._safer(code, allowed, decoding, checking):
                     break
                 yield from self._on_flat(code, flat, allowed, workers)

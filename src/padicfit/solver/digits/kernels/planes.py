@@ -1,4 +1,4 @@
-"""Count the agreeing rows of all candidates for a p in the hundreds, one plane of the last two digits at a time.
+"""Count the right rows of all candidates for a p in the hundreds, a plane of two digits at a time.
 
 A row is scaled to read ``s = a t + r`` in the last digits t and s, and votes in cell (a, r). For one t, the
 counts of all s are then the sum over a of those votes, rotated by ``a t``.
@@ -26,7 +26,7 @@ def list_plane_keys(
     modulus: Modulus,
     keys: Array,
 ) -> int:
-    """List the keys within ``allowed`` on a range of planes. Return their number, or -1 if a counter overflows.
+    """List the keys within ``allowed`` on a range of planes. Return their number, or -1 on an overflow.
 
     The last of a row's two entries that is not 0 must be -1. ``space`` has the votes, with a tile to spare
     in each line, the counts, the wrong weight of the rows without s for each t, and the residuals.
@@ -47,13 +47,13 @@ def list_plane_keys(
             for s in range(counts.shape[1]):
                 counts[a, s] = 0
         for i in range(len(residual)):
-            a, r = np.uint64(matrix[k - 2, i]), np.uint64(residual[i])
+            slope, r = np.uint64(matrix[k - 2, i]), np.uint64(residual[i])
             if matrix[k - 1, i]:
-                votes[a, r] += weights[i]
+                votes[slope, r] += weights[i]
                 voters += weights[i]
-            elif a or r:
+            elif slope or r:
                 wrong += weights[i]
-                others[r] -= weights[i] if a else 0
+                others[r] -= weights[i] if slope else 0
         _add_rotations(votes, counts, p)
         for t in range(p):
             line, total, most = counts[t], np.int64(0), counts[t, 0]

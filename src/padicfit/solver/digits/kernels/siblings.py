@@ -1,8 +1,8 @@
 """Bound the next digit's cost for 32 sibling nodes at once, at p = 2.
 
-Each sibling has one lane. There a row counts as its weight if its next digit is 0, as minus that if it is 1,
-and not at all if the sibling drops it. The Walsh-Hadamard transform then gives the right less the wrong weight
-of every candidate, and nearly all the siblings turn out to have none within their budgets.
+Each sibling has one lane. There a row counts as its weight if its next digit is 0, as minus that if it
+is 1, and not at all if the sibling drops it. The Walsh-Hadamard transform then gives each candidate's lead:
+its right weight less its wrong weight.
 """
 
 import numpy as np

@@ -56,9 +56,10 @@ def sweep(
 ) -> tuple[int, bool, int]:
     """Search below frame 0. Return the depth reached, whether that node is handed back, and the work.
 
-    ``root`` and ``stacks`` hold tags, residuals and keys. ``siblings`` has the space for ``largest_leads``, and
-    its results at each depth. ``scale`` is the budget of one unit of weight, and the numerator and denominator of the base. ``limits`` are the digits left, the clean levels after
-    which to suspect an exact fit, and the work to do.
+    ``root`` and ``stacks`` hold tags, residuals and keys. ``siblings`` has the space for ``largest_leads``
+    and its results at each depth. ``scale`` is the budget of one unit of weight, and the numerator and
+    denominator of the base. ``limits`` are the digits left, the clean levels after which to suspect an
+    exact fit, and the work to do.
     """
     p, k, depth, work = table.p, table.k, 0, 0
     unit, numerator, denominator = scale

@@ -9,7 +9,7 @@ A row is packed into one word, its tag: its index, its residual mod p, and its k
 in base p. A candidate is packed into a key: its wrong weight, then its digits as a number in base p.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,10 +77,10 @@ def divisor(size: int) -> tuple[int, int]:
 
 
 @helper
-def split(index: int, by: tuple[int, int]) -> tuple[int, int]:
-    """Return the quotient and the remainder, by a multiplication."""
+def split(index: Any, by: tuple[int, int]) -> tuple[Any, Any]:
+    """Return the quotient and the remainder by a multiplication, unsigned so that they index quickly."""
     quotient = high_word(4 * index, by[1])
-    return np.uint64(quotient), np.uint64(index - quotient * by[0])  # type: ignore[return-value]
+    return np.uint64(quotient), np.uint64(index - quotient * by[0])
 
 
 @helper

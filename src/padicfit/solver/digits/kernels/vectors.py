@@ -34,7 +34,7 @@ def empty_vectors(count: int) -> Array:
     return words[-words.ctypes.data // 8 % WORDS :][: count * WORDS]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, in_vectors: bool = True) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, *, in_vectors: bool = True) -> Any:
     start, pointer = (
         create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data,
         _AS_WORDS.as_pointer(),
@@ -53,7 +53,7 @@ def load(typing_context: Any, array: Any, index: Any) -> Any:
 @instruction
 def load_from(typing_context: Any, array: Any, element: Any) -> Any:
     """Return the vector that starts at any element of a contiguous array."""
-    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call, False), align=1)
+    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call, in_vectors=False), align=1)
 
 
 @instruction
