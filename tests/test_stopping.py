@@ -1,20 +1,25 @@
 """Only the time limit reads the clock, and a fit that stops without a proof still has a useful bound."""
 
 import os
+import random
 import subprocess
 import sys
 import time
+from itertools import count
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numba.core.event import trigger_event
+from oracle import loss_of, nasty_problem, optima
 from sklearn.datasets import load_diabetes
 
 from padicfit.solver.digits import search
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime import watch, workers
-from padicfit.solver.runtime.watch import Watch
+from padicfit.solver.runtime.watch import StoppedError, Watch
 
 
 def table(p, rows, width, outliers=1.0, **options):
@@ -85,6 +90,33 @@ def test_solves_take_turns_until_each_ends_by_itself():
     assert parts[-1][1] == float("inf")
     assert whole.work > sum(needs)
     assert [index for index, _ in Watch(0).turns(3)] == [0, 1, 2]
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([2, 3, 37, 409]),
+    st.sampled_from(["sum", "count"]),
+    st.integers(1, 25),
+)
+def test_the_bounds_that_follow_a_stop_are_true(seed, p, loss, checks):
+    rng, calls, check = random.Random(seed), count(), Watch.check
+    problem = nasty_problem(
+        rng, p, rng.randint(6, 12), rng.randint(1, 3), loss, loss == "sum" and seed % 3 == 0
+    )
+
+    def stop_once(self, work=0):
+        if next(calls) == checks:
+            raise StoppedError
+        check(self, work)
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(Watch, "check", stop_once)
+        monkeypatch.setattr(
+            search, "suits_tables", lambda system, suits=search.suits_tables: seed % 2 and suits(system)
+        )
+        found = solve(problem, Settings("digits"))
+    assert found.lower_bound <= optima(problem)[0] <= found.loss == loss_of(problem, found.coef)
 
 
 def test_a_counted_fit_of_real_data_that_is_cut_short_has_a_useful_bound():

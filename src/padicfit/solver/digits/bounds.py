@@ -52,6 +52,9 @@ def raise_bounds(search: Search, watch: Watch) -> None:
 
 def _raise_bound(search: Search, frame: Frame, watch: Watch) -> None:
     code, wanted, worth = search.pose(frame)
+    if not code.rank:  # There is only one child.
+        frame.bound = search.best.loss if frame.tried else frame.bound
+        return
     allowed = _affordable(code, wanted, watch.allowed / 4)
     lightest = allowed + 1
     if allowed >= code.floor:
