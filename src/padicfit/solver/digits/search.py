@@ -48,12 +48,7 @@ class Search:
     """A depth-first search on an explicit stack. Over Q_p it also looks ``beyond_root``."""
 
     def __init__(
-        self,
-        system: System,
-        root: Node,
-        beyond_root: bool,
-        workers: Workers,
-        settings: Settings,
+        self, system: System, root: Node, beyond_root: bool, workers: Workers, settings: Settings
     ) -> None:
         self.system, self.root, self.beyond_root = system, root, beyond_root
         self.best = Incumbent(mpq(system.total_weight + 1))
@@ -67,7 +62,7 @@ class Search:
             self.stack.insert(0, Frame(root, system.base * lightest, 0.0, is_outer=True))
         self.starts: Callable[[], Solution] | None = None  # Gives a cheap model, before the first slow task.
         self.start: Solution | None = None  # The best model that came from outside.
-        self._guessing_left = self.watch.patience
+        self._guessing_left, self._longest_task = self.watch.patience, 0.0
 
     def leaves(self) -> Iterator[Node]:
         """Search, and yield the leaves that tie with an incumbent that keeps ties."""
@@ -83,6 +78,7 @@ class Search:
             if move is frame:
                 self.stack.pop()
                 frame.moves = None  # They refer to the frame, which would outlive the fit.
+                self._take_stock()
             elif move is None:
                 (self.abandoned if frame.turn[0] == Task.ABANDON else self.waiting).append(frame)
                 self.stack.pop()
@@ -201,7 +197,9 @@ class Search:
             if task == Task.ABANDON or (cost > SLOW_COST and not is_next):
                 del code
                 yield None
-            elif cost > 10 * SLOW_COST and self.starts:
+                continue
+            self._longest_task = max(self._longest_task, cost)
+            if cost > 10 * SLOW_COST and self.starts:
                 self.offer(self.starts())
                 self.starts = None
             elif task == Task.GUESS:
@@ -277,7 +275,6 @@ class Search:
         self.watch.check(2e4 + 2 * len(agreeing))
         if frame.has_tried(agreeing) or (frame.is_outer and agreeing.all()):
             return
-        self._report_progress()
         self.watch.check(NODE_COST + 4 * len(agreeing) * system.width)
         frame.tried.add(np.packbits(agreeing).tobytes())
         # Over Q_p every optimum passes through d independent rows. The first child is needed for a dive.
@@ -310,16 +307,17 @@ class Search:
             yield from ties
             frame.share = sum(branch.share_left(self.system) for branch in pending)
             frame.bound = min((branch.least_loss(self.system) for branch in pending), default=frame.bound)
-            self._report_progress()
+            self._take_stock()
 
-    def _report_progress(self) -> None:
+    def _take_stock(self) -> None:
         """Show the progress, and stop a search that has stalled with no proof in reach."""
+        watch = self.watch
         left = sum(frame.share for frame in (self.stack + self.waiting[:64])[:64])  # Deeper ones hold little.
-        self.watch.progress(left)
-        self.watch.check()
-        if self.watch.stalled and not self.best.keeps_ties:
+        watch.progress(left)
+        watch.check()
+        if watch.stalled and not self.best.keeps_ties:
             # Each halving of the share that is done makes the whole search several times as long.
-            is_too_long = self.watch.work > self.watch.horizon * (1 - left) ** 2
+            is_too_long = watch.work > max(watch.horizon * (1 - left) ** 2, 4 * self._longest_task)
             if is_too_long or not all(frame.is_ruled_out for frame in self.abandoned):
                 raise StoppedError
 
