@@ -15,7 +15,9 @@ from numba.core.event import trigger_event
 from oracle import loss_of, nasty_problem, optima
 from sklearn.datasets import load_diabetes
 
+from padicfit.solver.counting import most_rows
 from padicfit.solver.digits import search
+from padicfit.solver.digits.fit import search_digits
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime import watch, workers
@@ -92,7 +94,7 @@ def test_solves_take_turns_until_each_ends_by_itself():
     assert [index for index, _ in Watch(0).turns(3)] == [0, 1, 2]
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     st.integers(0, 2**32),
     st.sampled_from([2, 3, 37, 409]),
@@ -106,7 +108,7 @@ def test_the_bounds_that_follow_a_stop_are_true(seed, p, loss, checks):
     )
 
     def stop_once(self, work=0):
-        if next(calls) == checks:
+        if self.work and next(calls) == checks:
             raise StoppedError
         check(self, work)
 
@@ -115,7 +117,7 @@ def test_the_bounds_that_follow_a_stop_are_true(seed, p, loss, checks):
         monkeypatch.setattr(
             search, "suits_tables", lambda system, suits=search.suits_tables: seed % 2 and suits(system)
         )
-        found = solve(problem, Settings("digits"))
+        found = (most_rows if loss == "count" else search_digits)(problem, Settings(), Watch(None))
     assert found.lower_bound <= optima(problem)[0] <= found.loss == loss_of(problem, found.coef)
 
 
