@@ -78,15 +78,11 @@ def system_of(problem: Problem) -> System:
         if not weights.all():
             kept = np.flatnonzero(weights)
             design, target, weights = design[kept], target[kept], weights[kept]
-        numerators = weights if weights.dtype != object else [weight.numerator for weight in weights]
-        common = int(
-            np.gcd.reduce(np.array(numerators, weights.dtype))
-        )  # They are shorter than the products.
+        numerators = np.array([w.numerator for w in weights], object) if weights.dtype == object else weights
+        common = int(np.gcd.reduce(numerators))  # Those are far shorter than over one denominator.
         weights, denominator = over_common_denominator(weights)
-        weights, unit = (
-            narrowed(weights // common) if common > 1 else weights,
-            unit * mpq(common, denominator),
-        )
+        weights = narrowed(weights // common if common > 1 else weights)
+        unit *= mpq(common, denominator)
         weights = None if magnitude(weights) == 1 else weights
     width = design.shape[1]
     scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
