@@ -8,13 +8,14 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels
-from padicfit.classifier.matrices import Sparse, best_matches, of_lists, parts, rounded, row_totals, sparse
+from padicfit.classifier.matrices import Sparse, best_matches, of_lists, parts, row_totals, sparse
 from padicfit.classifier.targets import Targets
 
 RIVALS = 24  # For each row, the classes that learn to reject it.
 _COST, _FAVOUR = 8.0, 2.0  # Of a row inside the margin; and how much more if the row is the ball's own.
 _COUSINS = 15  # A ball also rejects up to so many of its parent's rows for each of its own.
 _LEAST_WEIGHT = 0.04
+MAX_WEIGHTS = 20_000_000  # Past its share of these, a ball keeps only its largest weights.
 _JOB = 200_000  # Entries of the features for each job, so that Ctrl-C and the progress bar have their turns.
 
 
@@ -42,6 +43,8 @@ def fit_margins(
     for level in range(1, balls.shape[1]):
         parted = balls[:, level] != balls[:, level - 1]
         around[balls[parted, level]] = ranges[balls[parted, level - 1]]
+    room = np.sqrt(1 + np.diff(own.indptr[ranges])[:, 0])
+    room = (1 + MAX_WEIGHTS * room / room.sum()).astype(int)
     steps = 20 * features.nnz * min(len(ranges), RIVALS) ** 0.5
     tolerance = 1e-4 if features.nnz > 0.1 * len(costs) * features.shape[1] else 4e-3  # Dense rows need more.
     rows, squares = parts(features), row_totals(features, power=2)
@@ -59,7 +62,10 @@ def fit_margins(
             shares = np.bincount(members.searchsorted(own.indices[inside]), own.data[inside], len(members))
             signed = _COST * costs[members] * np.where(shares > 0, _FAVOUR * shares, -1)
             columns, values, intercept = separate(members, signed, scratch, _LEAST_WEIGHT, tolerance)
-            fitted.append((columns, values, intercept if len(members) else -1.0))
+            if len(values) > room[ball]:
+                kept = np.argpartition(-np.abs(values), room[ball])[: room[ball]]
+                columns, values = columns[kept], values[kept]
+            fitted.append((columns, values.astype(np.float16), intercept if len(members) else -1.0))
         return fitted
 
     dealt = [np.arange(job, len(ranges), jobs) for job in range(jobs)]
@@ -68,4 +74,4 @@ def fit_margins(
     weights = sparse(
         list(map(len, columns)), np.concatenate(columns), np.concatenate(values), features.shape[1]
     )
-    return rounded(weights), np.array(intercepts, np.float32)
+    return weights, np.array(intercepts, np.float32)

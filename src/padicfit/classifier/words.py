@@ -14,7 +14,8 @@ from scipy.sparse import csr_array, vstack
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.matrices import Sparse, sparse, with_values
 
-_BATCH = 50_000  # texts
+_BATCH = 5000  # texts
+_MANY_TEXTS = 50_000  # Among more, a term that only one has is dropped.
 _ASIDE = 0.5  # The weight of a word in brackets.
 _END = "\n"
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -72,7 +73,9 @@ class Vocabulary:
         batches = list(_counted(texts, head_last))
         terms, position = np.unique(np.concatenate([terms for terms, _ in batches]), return_inverse=True)
         counts = np.concatenate([np.bincount(found.indices, minlength=len(own)) for own, found in batches])
-        vocabulary = cls(terms, np.bincount(position, counts).astype(np.int32), len(texts), head_last)
+        counts = np.bincount(position, counts).astype(np.int32)
+        kept = counts > (len(texts) > _MANY_TEXTS)
+        vocabulary = cls(terms[kept], counts[kept], len(texts), head_last)
         return vocabulary, vstack([vocabulary._weighted(*batches.pop(0)) for _ in range(len(batches))], "csr")
 
     def features(self, texts: Sequence[str]) -> Sparse:
@@ -86,9 +89,10 @@ class Vocabulary:
         return letters
 
     def _weighted(self, terms: Array, found: Sparse) -> Sparse:
-        place = np.searchsorted(self.terms, terms)
-        known = np.append(self.terms, -1)[place] == terms
-        counts = np.where(known, np.append(self.counts, 1)[place], 1)
+        place, known = np.searchsorted(self.terms, terms), np.zeros(len(terms), bool)
+        inside, counts = place < len(self.terms), np.ones(len(terms))
+        known[inside] = self.terms[place[inside]] == terms[inside]
+        counts[known] = self.counts[place[known]]
         rarity = np.log((1 + self.texts) / (1 + counts)) + 1
         values = np.minimum(found.data, 1 + np.log(np.maximum(found.data, 1))) * rarity[found.indices]
         rows = np.repeat(np.arange(found.shape[0]), np.diff(found.indptr))
