@@ -70,6 +70,14 @@ def test_tags_end_below_line_searches(monkeypatch):
     assert found.loss < searched
 
 
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_small_table_of_tags_is_peeled_in_either_form(form):
+    rng = np.random.default_rng(0)
+    X = rng.permuted(np.tile(np.arange(200) < 4, (2500, 1)), axis=1).astype(int)
+    y = (X @ rng.integers(625, size=200) + (np.arange(2500) < 40)) % 625
+    assert within(3e9, Problem(form(X), y, 5, 5, precision=4)).loss <= 40
+
+
 def test_a_sparse_maximum_is_never_made_dense(monkeypatch):
     rng = np.random.default_rng(0)
     X = tagged(rng, 2000, 1000, 5)
