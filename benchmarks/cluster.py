@@ -10,7 +10,7 @@ from harness import options, row, timed
 
 from padicfit import PadicLinearRegression
 
-FEATURES, ROWS = 12, 1500
+FEATURES, ROWS = 11, 1500
 
 
 def on_cluster(workers, X, y):
@@ -24,7 +24,7 @@ def on_cluster(workers, X, y):
 if __name__ == "__main__":
     args = options(__doc__)
     X, y, _ = map(np.array, workloads.make("noise", 2, FEATURES, ROWS, args.seed))
-    PadicLinearRegression().fit(X[:, :5], y)  # Fills the compile cache.
+    PadicLinearRegression().fit(X[:, :10], y)  # Fills the compile cache.
     (one, one_seconds), (two, two_seconds) = on_cluster(1, X, y), on_cluster(2, X, y)
     assert one.optimal_
     assert (one.loss_, one.coef_.tolist()) == (two.loss_, two.coef_.tolist())

@@ -155,7 +155,7 @@ def test_workers_give_the_same_study(monkeypatch):
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
         assert run_study(LANGUAGES, scheduler=cluster.scheduler_address) == expected
-        assert any("_language_job" in name for name in cluster.scheduler.task_prefixes)
+        assert any("padicfit_job" in name for name in cluster.scheduler.task_prefixes)
 
 
 def test_the_command_loads_no_heavy_library(file):

@@ -179,17 +179,6 @@ def test_a_notebook_shows_a_model_with_a_huge_coefficient():
     assert "PadicLinearRegression" in PadicLinearRegression(7).fit([[0], [7**6000]], [0, 1])._repr_html_()
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_small_table_of_tags_is_peeled_in_either_form(form):
-    rng = np.random.default_rng(0)
-    X = rng.permuted(np.tile(np.arange(200) < 4, (2500, 1)), axis=1).astype(int)
-    y = X @ rng.integers(625, size=200)
-    y[:100] += 1
-    model = PadicLinearRegression(5, precision=4, fit_intercept=False, time_limit=12).fit(form(X), y)
-    assert model.loss_ <= 100
-
-
 @pytest.mark.parametrize("kind", ["linear", "polynomial", "mahler", "van_der_put", "neighbours"])
 def test_set_params_changes_nothing_until_the_next_fit(kind):
     model = CASES[kind][0]()

@@ -11,6 +11,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+__all__ = ["parallel_jobs"]
+
 ANSWER_SECONDS = 10
 POLL_SECONDS = 1  # between checks that a job still has a scheduler and workers
 
@@ -159,14 +161,16 @@ class Cluster:
     def _sent(self, job: Callable[..., Any], *arguments: Any) -> Any:
         import cloudpickle
 
-        def run(ours: str, pickled: bytes, *arguments: Any) -> Any:  # Being local, it travels as code.
+        def padicfit_job(ours: str, pickled: bytes, *arguments: Any) -> Any:  # Local, so it travels as code.
             from padicfit.cluster import fingerprint
 
             if fingerprint() != ours:
                 raise ImportError("the source differs")
             return pickle.loads(pickled)(*arguments)
 
-        return self._client.submit(run, fingerprint(), cloudpickle.dumps(job), *arguments, pure=False)
+        return self._client.submit(
+            padicfit_job, fingerprint(), cloudpickle.dumps(job), *arguments, pure=False
+        )
 
     def _worker_threads(self) -> int:
         if not (threads := sum(self._client.nthreads(callback_timeout=self._seconds).values())):
