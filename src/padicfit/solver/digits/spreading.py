@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from padicfit.solver.digits.incumbent import Incumbent
 from padicfit.solver.digits.node import Node
-from padicfit.solver.digits.subtrees import Branch, Explorer, Turn
+from padicfit.solver.digits.subtrees import ROW_WORK, Branch, Explorer, Turn
 from padicfit.solver.runtime.workers import Workers
 
 SHORTEST_TURN, LONGEST_TURN = 2e6, 2.5e8
@@ -28,10 +28,11 @@ def spread(explorer: Explorer, root: Branch, best: Incumbent, workers: Workers) 
     """Search below a branch, and report after every turn."""
     stacks, done = [[root]], 0.0
     while stacks:
-        pairs = math.ceil(math.sqrt(done * GROWTH / SHORTEST_TURN) / 2)
-        work = min(max(pairs, 1) * SHORTEST_TURN, LONGEST_TURN)
+        shortest = max(SHORTEST_TURN, ROW_WORK * len(root.node.rows) if done else 0)
+        pairs = math.ceil(math.sqrt(done * GROWTH / shortest) / 2)
         if best.loss <= explorer.system.total_weight:  # The first dive is not shared.
             _divide(stacks, min(2 * pairs, MOST_TURNS))
+        work = min((pairs + 1 if len(stacks) == 1 else pairs) * shortest, LONGEST_TURN)
         jobs = [partial(_turn, stack, best._replace(leaf=None), work) for stack in stacks]
         for index, turn in enumerate(workers.map(jobs, explorer, len(jobs) * work * (len(jobs) > 1))):
             best = turn.best if best.admits(turn.best.loss, turn.best.path) else best

@@ -33,7 +33,7 @@ LARGEST_PRIME = 31  # Beyond it, trying p values of a direction that no row sees
 MOST_CANDIDATES = 2**22  # A larger table costs more than a node in Python, which has a choice of decoders.
 SUSPECT_EXACT_FIT = 2  # clean levels
 STEP_COST = 5e4  # of Python, around a call of a kernel
-ROW_WORK, CHAIN_WORK, MOST_CHAIN_WORK = 20, 150, 2 * 10**8  # A pause copies the rows, so it must be earned.
+ROW_WORK = 20  # A pause copies the rows, so it must be earned by this much work for each.
 DEEPEST = 64
 
 
@@ -193,8 +193,6 @@ class Explorer:
         patience = (
             SUSPECT_EXACT_FIT * (1 if len(node.rows) < 4096 else 4) if system.precision is None else 2**62
         )
-        # A lone child usually starts a chain.
-        work = max(work, min(len(node.rows) * (CHAIN_WORK if len(keys) == 1 else ROW_WORK), MOST_CHAIN_WORK))
         depth, handed_back, done = kernel.sweep(
             basis.window,
             basis.table_weights,
@@ -204,7 +202,7 @@ class Explorer:
             self._table(system.width, basis.has_zeros),
             siblings,
             self._scale,
-            (node.digits_left, patience, work),
+            (node.digits_left, patience, max(work, ROW_WORK * len(node.rows) // 4)),
         )
         self._local.work += done
         (_, count, position, _, _, _, first, tried, *_), *below = frames[: depth + 1].tolist()

@@ -31,7 +31,7 @@ MOST_KEYS = 2**14  # that a job makes room for at first, and that are turned int
 
 def table_cost(p: int, k: int, rows: int) -> int:
     """Estimate the work to count every candidate."""
-    return rows + cheapest_shape(p, k, min(rows, 2 * p ** (k + 1)), rows, k)[0]
+    return rows + cheapest_shape(p, k, min(rows, p ** (k + 1)), rows, k)[0]
 
 
 def row_tags(columns: Array, p: int) -> Array:
@@ -59,9 +59,9 @@ def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
 
 def new_table(p: int, k: int, rows: int, total: int, has_zeros: bool = True) -> Table:
     """Allocate a table for up to this many rows, of up to this total weight."""
-    distinct = p ** (k + 1) if rows > 2 * p ** (k + 1) else 0
-    digits = cheapest_shape(p, k, distinct or rows, total, k)[1]
-    cells, products = (p ** (digits + 1) - p) // (p - 1) + p, p ** (k // 2) * (1 + p // 8) + k
+    distinct = p ** (k + 1) if 2 * rows > p ** (k + 1) else 0
+    digits = cheapest_shape(p, k, min(distinct or rows, rows), total, k)[1]
+    cells, products = (p ** (digits + 1) - p) // (p - 1) + p, p ** (k // 2) * (1 + p // 8) + 512
     return Table(
         p,
         k,

@@ -167,13 +167,18 @@ def _keep(
             kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
             count += ~count_ones(tag & mask) & 1
         return count
-    _tabulate_products(_tabulate_products(key & INDEX_MASK, k // 2, p, lows), k - k // 2, p, highs)
-    by_half = divisor(power(p, k // 2))
+    length = k if power(p, k) < min(len(tags), len(lows)) else k // 2  # One look-up is quicker than two.
+    _tabulate_products(_tabulate_products(key & INDEX_MASK, length, p, lows), k - length, p, highs)
+    by_length = divisor(power(p, length))
     for i in range(len(tags)):
         tag = tags[i]
-        high, low = split(tag & INDEX_MASK, by_half)
+        if length == k:
+            product = lows[np.uint64(tag & INDEX_MASK)]
+        else:
+            high, low = split(tag & INDEX_MASK, by_length)
+            product = highs[high] + lows[low]
         kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
-        count += table.remainders[np.uint64(highs[high] + lows[low] + (tag >> INDEX_BITS & DIGIT_MASK))] == 0
+        count += table.remainders[np.uint64(product + (tag >> INDEX_BITS & DIGIT_MASK))] == 0
     return count
 
 
@@ -186,9 +191,10 @@ def _next_digit(tags: Array, residual: Array, p: int, reciprocal: int) -> None:
             residual[i] >>= 1
             tags[i] = tags[i] & others | (residual[i] & 1) << INDEX_BITS
     else:
+        by_p = divisor(p)
         for i in range(len(tags)):
             residual[i] *= reciprocal
-            tags[i] = tags[i] & others | np.int64(np.uint64(residual[i]) % np.uint64(p)) << INDEX_BITS
+            tags[i] = tags[i] & others | np.int64(split(residual[i], by_p)[1]) << INDEX_BITS
 
 
 @helper

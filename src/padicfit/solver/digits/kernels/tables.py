@@ -72,7 +72,7 @@ def power(p: int, exponent: int) -> int:
 
 @helper
 def divisor(size: int) -> tuple[int, int]:
-    """Prepare a number for ``split``."""
+    """Prepare to ``split`` numbers below ``2**62 / size``."""
     return size, 2**62 // size + 1
 
 
@@ -124,7 +124,7 @@ def list_keys(
     with it, and the work. If more are found than ``keys`` holds, that count is too low.
     """
     p, k, work = table.p, table.k, len(tags) // 2
-    if len(tags) > 2 * len(table.merged[0]) > 0:
+    if 2 * len(tags) > len(table.merged[0]) > 0:
         tags, weights = table.merged[0][: _merge(table, tags, weights)], table.merged[1]
     cost, digits = cheapest_shape(p, k, len(tags), total, table.most_digits)
     bits, cells, first_values = counter_bits(total), power(p, digits), power(p, k - digits)
@@ -165,7 +165,8 @@ def _merge(table: Table, tags: Array, weights: Array) -> int:
     size, count = len(sums) // table.p, 0
     for i in range(len(sums)):
         sums[i] = 0
-    for tag in tags:
+    for i in range(len(tags)):
+        tag = tags[i]
         row = (tag >> INDEX_BITS & DIGIT_MASK) * size + (tag & INDEX_MASK)
         sums[np.uint64(row)] += weight_of(tag, weights)
     for digit in range(table.p):
@@ -211,7 +212,8 @@ def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, b
                 store(products, i + size, add_lanes(load(products, i), multiply_lanes(digit, scale)))
             size *= p
     by_cells, by_half = divisor(power(p, digits)), divisor(power(p, count // 2))
-    for tag in tags:
+    for i in range(len(tags)):
+        tag = tags[i]
         entries, last_entries = split(tag & INDEX_MASK, by_cells)
         high, low = split(np.int64(entries), by_half)
         residual = add_lanes(load(table.products[0], low), load(table.products[1], high))
