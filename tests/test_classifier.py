@@ -110,6 +110,7 @@ def test_explanations_name_words_and_training_rows(model):
     for query, found in zip(queries, model.explain(queries), strict=True):
         assert found.words and set(found.words) <= set(query.split())
         assert found.rows and all(y[row] == found.prediction for row in found.rows)
+    assert model.explain(["zzz"])[0][2:] == ([], [], "no word or training row speaks for it")
     assert X[model.explain([X[7].upper()])[0].rows[0]] == X[7]
 
 

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from padicfit import MahlerRegression, PadicLinearRegression, Taxonomy, TaxonomyRegressor, plots
+from padicfit import (
+    MahlerRegression,
+    PadicLinearRegression,
+    Taxonomy,
+    TaxonomyClassifier,
+    TaxonomyRegressor,
+    plots,
+)
 
 rng = np.random.default_rng(0)
 
@@ -42,3 +49,16 @@ keep(plots.plot_tree(y[1000:], predicted, max_nodes=19), "tree")
 commonest = [max(sorted(set(y[:1000])), key=y[:1000].count)] * 500
 curves = {"TaxonomyRegressor": predicted, "the commonest kind": commonest}
 keep(plots.plot_accuracy_by_level(y[1000:], curves), "levels")
+
+# Made-up descriptions: four words, each of which may come from the kind's name, its family's, or anywhere.
+vocabulary = [word for kind in kinds for word in " ".join(kind[1:]).split()] + [f"item{k}" for k in range(60)]
+texts = [
+    " ".join(rng.choice(" ".join(kind[1:]).split() if rng.random() < 0.55 else vocabulary) for _ in range(4))
+    for kind in y
+]
+model = TaxonomyClassifier().fit(texts[:1000], y[:1000])
+found = model.predict(texts[1000:]), model.confidence(texts[1000:])
+keep(
+    plots.plot_accuracy_by_acceptance([k[1:] for k in y[1000:]], [k[1:] for k in found[0]], found[1]),
+    "acceptance",
+)

@@ -236,7 +236,7 @@ class ClassifierFit(Fit):
                     label = self.style.label(targets.tree, targets.nodes.item(other))
                     parts[-1] += f", which went to {text_of(label)}"
             rows = dict.fromkeys([same] * (same >= 0) + [example for example, _ in examples])
-            yield words, self.firsts[list(rows)].tolist(), "; ".join(parts) or "nothing like it was seen"
+            yield words, self.firsts[list(rows)].tolist(), "; ".join(parts) or "no word or training row speaks for it"
 
 
 _SAVED = [field.name for field in fields(ClassifierFit)][len(fields(Fit)) :]

@@ -13,6 +13,7 @@ from padicfit.classifier.targets import Targets
 from padicfit.classifier.words import words_of
 
 _MOST = 3  # words, and rows
+_LEAST_GAIN, _LEAST_LIKENESS = 0.1, 0.08  # Below these, a word or a row is no reason.
 _LEAST_SHARE = 0.25  # of what the strongest word gives
 
 
@@ -56,7 +57,7 @@ def deciding_words(
         start += len(vocabulary.terms)
     ranked = [sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST] for gains in found]
     return [
-        [word for word in best if gains[word] > max(_LEAST_SHARE * gains[best[0]], 0)]
+        [word for word in best if gains[word] > max(_LEAST_SHARE * gains[best[0]], _LEAST_GAIN)]
         for best, gains in zip(ranked, found, strict=True)
     ]
 
@@ -73,6 +74,7 @@ def deciding_examples(
     pairs = went[neighbours.indices].tocoo()
     rows, examples, alike = rows[pairs.row], neighbours.indices[pairs.row], neighbours.data[pairs.row]
     levels, nearest = (balls[pairs.col] == balls[classes[rows]]).sum(axis=1), np.ones(len(classes), int)
+    levels[alike < _LEAST_LIKENESS] = 0
     np.maximum.at(nearest, rows, levels)
     kept = np.flatnonzero(levels == nearest[rows])
     found: list[dict[int, int]] = [{} for _ in classes]

@@ -88,9 +88,7 @@ def report(
     if len(waiting):
         confidence = model.with_confidence(None).judge(inputs(model, waiting, names), 1).confidence
         doubtful = int((confidence < least).sum())
-        lines = [
-            f"Doubtful: {doubtful:,} of the {len(waiting):,} blank rows have a confidence below {least:g}."
-        ]
+        lines = [f"Doubtful blank rows (confidence below {least:g}): {doubtful:,} of {len(waiting):,}"]
     readings = dict(
         zip([*(model.target_names or ()), *names], [model.y_reading_, *model.readings_], strict=True)
     )

@@ -24,11 +24,12 @@ def plot_accuracy_by_acceptance(
         From any classifier; greater is surer. A few thresholds between 0 and 1 are marked on the curve.
     taxonomy : Taxonomy or str, optional
         As in ``padicfit.metrics.mean_padic_loss``.
-    ax : matplotlib axes, optional
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
 
     Returns
     -------
-    matplotlib axes
+    matplotlib.axes.Axes
 
     Examples
     --------

@@ -17,10 +17,27 @@ _MOST_DIGITS = 200
 def plot_accuracy_by_level(
     y_true: Any, y_pred: Any, *, taxonomy: Any = None, p: int | None = None, ax: Any = None
 ) -> Any:
-    """Draw the share of rows that are predicted right down to each level. Returns the axes.
+    """Draw the share of rows that are predicted right down to each level.
 
-    The targets are labels, of ``taxonomy`` if they are not whole paths, or numbers if ``p`` is given. To
-    compare models, let ``y_pred`` map each one's name to its predictions.
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Labels, or numbers. To compare models, let ``y_pred`` map each one's name to its predictions.
+    taxonomy : Taxonomy or str, optional
+        As in ``padicfit.metrics.mean_padic_loss``.
+    p : int, optional
+        Read the targets as p-adic numbers, and not as labels.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> plot_accuracy_by_level(["a > b", "a > c"], ["a > b", "a > b"]).lines[0].get_ydata().tolist()
+    [1.0, 0.5]
     """
     named = y_pred if isinstance(y_pred, Mapping) else {"": y_pred}
     if p is None:

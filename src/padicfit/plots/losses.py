@@ -14,9 +14,28 @@ _MOST_BARS = 24
 
 
 def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
-    """Draw how many rows have each residual valuation, and how many are fitted exactly. Returns the axes.
+    """Draw how many rows have each residual valuation, and how many are fitted exactly.
 
-    The model is any fitted estimator of numbers. Further right is better: each step is one more right digit.
+    Further right is better: each step is one more right digit.
+
+    Parameters
+    ----------
+    model : a fitted estimator of numbers
+    X : array-like or frame of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from padicfit import PadicLinearRegression
+    >>> X, y = [[0], [1], [2], [3]], [0, 1, 2, 7]
+    >>> plot_residuals(PadicLinearRegression(p=2).fit(X, y), X, y).get_title("left")
+    '3 of 4 residuals are zero'
     """
     if not hasattr((fit := fit_of(model)).options, "p"):
         raise ValueError(
@@ -54,7 +73,25 @@ def _bars(levels: Any) -> tuple[list[str], list[int]]:
 
 
 def plot_walk(model: Any, *, ax: Any = None) -> Any:
-    """Draw the mean loss along a fit by ``solver="walk"``, and the least so far. Returns the axes."""
+    """Draw the mean loss along a random walk, and the least so far.
+
+    Parameters
+    ----------
+    model : an estimator that was fitted with ``solver="walk"``
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from padicfit import PadicLinearRegression
+    >>> model = PadicLinearRegression(p=2, precision=3, solver="walk").fit([[0], [1], [2]], [1, 4, 7])
+    >>> plot_walk(model).get_title("left")
+    'The walk reached a mean loss of 0'
+    """
     history = getattr(model, "loss_history_", None)
     if history is None or not len(history):
         raise ValueError("the model has no loss history; fit it with solver='walk'")

@@ -35,9 +35,29 @@ def plot_tree(
     max_nodes: int = 30,
     ax: Any = None,
 ) -> Any:
-    """Draw the branches that hold the most targets, and how each one's rows were predicted. Returns the axes.
+    """Draw the branches that hold the most targets, and how each one's rows were predicted.
 
-    The targets are labels, of ``taxonomy`` if they are not whole paths, or numbers if ``p`` is given.
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+        Labels, or numbers.
+    taxonomy : Taxonomy or str, optional
+        As in ``padicfit.metrics.mean_padic_loss``.
+    p : int, optional
+        Read the targets as p-adic numbers, and not as labels.
+    max_nodes : int, default=30
+        The most branches to draw, up to 200.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> plot_tree(["a > b", "a > c"], ["a > b", "a > b"]).get_title("left")
+    '1 of 2 predictions are exact'
     """
     whole_option("max_nodes", max_nodes, 1, _MOST_NODES)
     codes = codes_of(y_true, y_pred, taxonomy, p)
