@@ -29,7 +29,7 @@ FLAT_COST = 3e5  # The work of Python for each flat
 TRIVIAL_COST = 1e5
 POINT_COST = 1000
 MOST_RECURRING = 16
-LUCKIEST = 1000  # However large p is, real rows agree by chance about once in so many.
+LUCKIEST = 10_000  # However large p is, real rows agree by chance about once in so many.
 
 
 class Layout(NamedTuple):
@@ -178,7 +178,7 @@ def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
         p, rows = code.field.p, len(code.weights)
         right = rows * (1 - (allowed - code.fixed) / max(code.total, 1))
         passing = p**code.rank * math.exp(_log_tail(rows, right, p))
-        table = replace(table, cost=table.cost + 2 * POINT_COST * passing)
+        table = replace(table, cost=table.cost + POINT_COST * passing)
     return table if table and table.cost < plan.cost else plan
 
 
