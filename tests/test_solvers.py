@@ -18,6 +18,7 @@ from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.optima import InfinitelyManyError
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime import workers
+from padicfit.solver.runtime.watch import Watch
 
 SMALL_PRIMES = [2, 2, 3, 5, 7, 31]
 LARGE_PRIMES = [409, 65537, 1000003, 2**61 - 1, 2**89 - 1]
@@ -133,6 +134,31 @@ def test_subtrees_and_decoders_agree_on_many_rows(p, rows, width, high):
     assert swept.optimal
     assert decoded.optimal
     assert swept.loss == decoded.loss == loss_of(problem, swept.coef)
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_bounds_on_siblings_lose_no_optimum(seed):
+    rng = np.random.default_rng(seed)
+    problem = noise(
+        seed, 2, int(rng.integers(20, 60)), int(rng.integers(4, 7)), int(rng.choice([4, 64, 2**20]))
+    )
+    problem.design[:, -1] |= rng.integers(2)
+    weights = rng.integers(1, rng.choice([2, 9, 1500]), len(problem.target))
+    problem = replace(problem, weights=weights, precision=[None, 2, 5][seed % 3], integral=True)
+    swept = solve(problem, Settings("digits"))
+    with patch.object(subtrees, "LARGEST_PRIME", 0):
+        assert swept.lower_bound == swept.loss == solve(problem, Settings("digits")).lower_bound
+
+
+@pytest.mark.parametrize(("p", "rows", "width"), [(2, 400, 12), (3, 300, 10), (101, 3000, 3), (409, 400, 4)])
+def test_counted_work_stops_at_the_same_state_on_any_number_of_threads(p, rows, width):
+    problem = noise(p, p, rows, width)
+    solutions = [
+        fit.search_digits(problem, Settings(threads=count), Watch(None).part(2e7)) for count in (1, 3)
+    ]
+    assert len({(solution.coef, solution.loss, solution.lower_bound) for solution in solutions}) == 1
+    assert not solutions[0].optimal
 
 
 @pytest.mark.parametrize("seed", range(12))

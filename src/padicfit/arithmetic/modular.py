@@ -79,6 +79,7 @@ def barrett(value: int, modulus: Modulus) -> int:
 
 @helper
 def multiply_mod(a: int, b: int, modulus: Modulus) -> int:
+    """Return the product of two residues."""
     if modulus[0] < SMALL:
         return barrett(a * b, modulus)
     return _montgomery(_montgomery(a, b, modulus), modulus[2], modulus)
@@ -86,6 +87,7 @@ def multiply_mod(a: int, b: int, modulus: Modulus) -> int:
 
 @helper
 def inverse(a: int, modulus: Modulus, inverses: Array) -> int:
+    """Return the inverse of a residue that is not 0."""
     if modulus[0] < SMALL:
         return inverses[a]
     b, x, y = modulus[0], 1, 0
@@ -113,6 +115,7 @@ def add_multiple(total: Array, vector: Array, factor: int, modulus: Modulus) -> 
 
 @helper
 def dot(a: Array, b: Array, modulus: Modulus) -> int:
+    """Return the inner product, over the length of a."""
     p, total = modulus[0], 0
     if p < SMALL:
         for i in range(len(a)):
@@ -161,6 +164,7 @@ def vote(
 
 @helper
 def clear_votes(tallies: Any, rows: int) -> None:
+    """Empty the tally after a vote of so many rows."""
     bins, tally, _ = tallies
     if len(tally) < 8 * rows:
         for slot in range(len(tally)):

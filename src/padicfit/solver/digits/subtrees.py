@@ -23,7 +23,7 @@ from padicfit.solver.digits.exact_fit import fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent, Path
 from padicfit.solver.digits.kernels import sweep as kernel
 from padicfit.solver.digits.kernels.siblings import MOST_DIGITS, MOST_WEIGHT
-from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, Table, list_keys
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, WHOLE, Table, list_keys
 from padicfit.solver.digits.kernels.vectors import LANES, empty_vectors
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
@@ -56,13 +56,16 @@ class Branch:
     tried: int = 0  # How many keys came before these.
 
     def path_to(self, key: int) -> Path:
+        """Return the place of a child in the order of the tree."""
         return self.path if key == self.first else (*self.path, (-self.node.level, key))
 
     def least_loss(self, system: System) -> Any:
+        """Bound the loss of the children that are left."""
         key = (self.first or 0) if self.keys is None else int(self.keys[0])
         return self.node.cost(system, key >> INDEX_BITS)
 
     def share_left(self, system: System) -> float:
+        """Guess their part of the whole search."""
         part = partial(_part_left, system, len(self.node.rows), self.first or 0)
         return self.share * (
             part(self.tried) - (0 if self.keys is None else part(self.tried + len(self.keys)))
@@ -151,7 +154,7 @@ class Explorer:
         else:
             counted = tags
         table, total = self._table(rank, basis.has_zeros or rank < system.width), node.weight
-        arguments = counted, basis.table_weights, total, best.budget(system, node, branch.path) - 1, (0, 1, 0)
+        arguments = counted, basis.table_weights, total, best.budget(system, node, branch.path) - 1, WHOLE
         if branch.first is None:
             keys = np.empty(kernel.LISTED, np.int64)
             found, first, _, work = list_keys(table, *arguments, keys)
@@ -187,7 +190,7 @@ class Explorer:
     def _sweep(self, branch: Branch, keys: Array, budget: int, work: int) -> list[Branch]:
         """Run the kernel below a node of full rank, and turn its stack into branches."""
         node, system, basis = branch.node, self.system, branch.node.basis
-        frames, stacks, siblings = self._space(len(node.rows))
+        frames, stacks, *siblings = self._space(len(node.rows))
         frames[0] = 0, len(node.rows), 0, len(keys), node.weight, budget, branch.first, 0, 0, node.clean, 0
         # The last outliers of a long table drop out several levels apart.
         patience = (
@@ -200,7 +203,7 @@ class Explorer:
             frames,
             stacks,
             self._table(system.width, basis.has_zeros),
-            siblings,
+            *siblings,
             self._scale,
             (node.digits_left, patience, max(work, ROW_WORK * len(node.rows) // 4)),
         )
@@ -264,6 +267,7 @@ class Explorer:
             local.space = (
                 np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64),
                 tuple(np.empty(length, np.int64) for length in lengths),
-                ((digits, signs, cells), np.empty((DEEPEST, LANES), np.int16)),
+                (digits, signs, cells),
+                np.empty((DEEPEST, LANES), np.int16),
             )
         return local.space

@@ -94,9 +94,11 @@ class Code:
         return self._evaluate(points, allowed - self.fixed)[1] + self.fixed
 
     def products(self, vector: Array) -> Array:
+        """Return ``vector @ matrix``."""
         return self._evaluate(vector[None], NO_LIMIT)[0]
 
     def candidate_at(self, point: Array) -> Candidate:
+        """Evaluate one point on all the rows."""
         values, wrong = self._evaluate(point[None], NO_LIMIT)
         return Candidate(int(wrong[0]) + self.fixed, point, values == 0)
 

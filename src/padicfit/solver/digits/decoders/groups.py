@@ -8,10 +8,10 @@ admits a second candidate.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,11 +25,10 @@ from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
 MOST_JOBS = 64
-FLAT_COST = 3e5  # The work of Python for each flat
-TRIVIAL_COST = 1e5
-POINT_COST = 1000
 MOST_RECURRING = 16
-LUCKIEST = 10_000  # However large p is, real rows agree by chance about once in so many.
+FLAT_COST, POINT_COST = 3e5, 1000  # The work of Python for each that a kernel finds.
+TRIVIAL_COST = 5e5  # Looking for a better plan would cost as much.
+RAREST_CHANCE = 10_000  # However large p is, real rows agree by chance about once in so many.
 
 
 class Layout(NamedTuple):
@@ -50,12 +49,13 @@ class Flat(NamedTuple):
 
     def is_spanned_by(self, spanning: Array) -> Array:
         """Tell which sets of independent rows, padded with -1, give this flat."""
-        return ((spanning >= 0).sum(axis=1) == self.rank) & (self.agreeing[spanning] | (spanning < 0)).all(
-            axis=1
-        )
+        is_padding = spanning < 0
+        return ((~is_padding).sum(axis=1) == self.rank) & (self.agreeing[spanning] | is_padding).all(axis=1)
 
 
 class Job(NamedTuple):
+    """A range of groups, every so many of their first pivots, and the rows at which to go on."""
+
     group: int
     last_group: int
     offset: int
@@ -71,50 +71,45 @@ class GroupPlan:
     classes: int
     groups: int = 1
     window: int = 1
-    by_margins: bool = True  # See ``_stakes``.
+    by_margins: bool = True  # See ``_error_costs``.
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
         seen: set[object] = set()
         recurring: list[Flat] = []
         watch, decoding, checking = workers.watch, 0.0, 0.0
-        for points, spanning, work in self._findings(code, allowed, workers):
+        for points, spanning, work in self._solutions(code, allowed, workers):
             watch.check(work + POINT_COST * len(points))
             points = _unseen(points, seen)
             decoding, checking = decoding + work, checking + len(points) * (POINT_COST + code.matrix.size / 4)
-            if not (safer := self._safer(code, allowed, decoding, checking)):
+            if not (fallback := self._fallback(code, allowed, decoding, checking)):
                 yield verified(code, points, allowed, workers)
-            for flat in () if safer else _distinct_flats(code, spanning, recurring, seen):
+            for flat in () if fallback else _distinct_flats(code, spanning, recurring, seen):
                 watch.check(solving := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
                 checking += solving if flat.rank else math.inf
-                if safer := self._safer(code, allowed, decoding, checking):
+                if fallback := self._fallback(code, allowed, decoding, checking):
                     break
                 yield from self._on_flat(code, flat, allowed, workers)
-            if safer:
-                yield from safer.batches(code, allowed, workers)
+            if fallback:
+                yield from fallback.batches(code, allowed, workers)
                 return
 
-    def _findings(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
-        """Run the jobs in waves, until none has anything left."""
+    def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[Sequence[Any]]:
+        """Run the jobs in waves, until none has anything left. Yield their points, flats and work."""
         if not code.rank:  # The only point has no digits.
             yield np.ones((1, 1), code.field.dtype), np.zeros((0, 0), np.int64), 0
             return
         layout, jobs = self._layout(code, allowed), self._jobs()
         while jobs:
             wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
-            for rest, points, spanning, work in workers.map(
-                wave, layout, min(self.cost, len(wave) * JOB_COST)
-            ):
+            for rest, *found in workers.map(wave, layout, min(self.cost, len(wave) * JOB_COST)):
                 jobs += [rest] if rest else []
-                yield points, spanning, work
+                yield found
 
-    def _safer(self, code: Code, allowed: int, decoding: float, checking: float) -> "Plan | None":
+    def _fallback(self, code: Code, allowed: int, decoding: float, checking: float) -> "Plan | None":
         """Dependent rows can let far more through than expected. Longer windows and groups filter better."""
-        is_short = (
-            self.window < self.groups
-            and self.window * code.rank**2 * self.classes < MOST_SPACE * self.groups / 2
-        )
-        if is_short and checking > decoding + self.cost / 20 + 30 * FLAT_COST:
+        has_room = self.window * code.rank**2 * self.classes / self.groups < MOST_SPACE / 2
+        if self.window < self.groups and has_room and checking > decoding + self.cost / 20 + 30 * FLAT_COST:
             return replace(self, cost=2 * self.cost, window=min(2 * self.window, self.groups))
         if self.groups > 1 and checking > 8 * self.cost + 100 * FLAT_COST:
             return best_plan(code, allowed, self.groups // 3)
@@ -141,9 +136,9 @@ class GroupPlan:
             classes = np.random.default_rng(0).permutation(len(code.margins))[: self.classes]
         cuts = np.arange(groups + self.window) * self.classes // groups
         classes = np.resize(classes, cuts[-1])
-        stakes = _stakes(code, slack, self.by_margins)[classes]
-        strength = np.append(0, np.cumsum(stakes))[cuts] if stakes.any() else np.arange(len(cuts))
-        shares = (strength.astype(object) * (slack + 1) // int(strength[groups])).astype(np.int64)  # so far
+        costs = _error_costs(code, slack, self.by_margins)[classes]
+        sums = np.append(0, np.cumsum(costs))[cuts] if costs.any() else np.arange(len(cuts))
+        shares = (sums.astype(object) * (slack + 1) // int(sums[groups])).astype(np.int64)  # so far
         counts = np.diff(code.starts)[classes]
         ends = np.cumsum(counts)
         rows = np.arange(ends[-1]) + np.repeat(code.starts[classes] - ends + counts, counts)
@@ -189,16 +184,16 @@ def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> Grou
         return GroupPlan(0, 0)
     best = GroupPlan(math.inf, classes)
     for by_margins in (True, False)[: 1 + (len(code.weights) > classes)]:
-        strength = int(_stakes(code, slack, by_margins).sum())
-        payable = min(slack * classes // strength, classes) if strength else classes  # that may be wrong
-        for plan in _plans(code, payable + 1, most_groups, by_margins):
+        total = int(_error_costs(code, slack, by_margins).sum())
+        errors = min(slack * classes // total, classes) if total else classes  # that the slack pays for
+        for plan in _plans(code, errors + 1, most_groups, by_margins):
             best = plan if plan.cost < best.cost else best
             if best.cost < TRIVIAL_COST:
                 return best
     return best
 
 
-def _stakes(code: Code, slack: int, by_margins: bool) -> Array:
+def _error_costs(code: Code, slack: int, by_margins: bool) -> Array:
     """Return what it costs to overrule each class's vote, or else to get all of its rows wrong."""
     return np.minimum(code.margins if by_margins else code.weights[code.starts[:-1]], slack + 1)
 
@@ -208,15 +203,11 @@ def _plans(code: Code, shares: int, most_groups: float, by_margins: bool) -> Ite
     classes, k = len(code.margins), code.rank
     most = int(max(min(shares, (classes - shares) // max(k - 2, 1), most_groups), 1))
     share = -(-shares // most)
-    for groups in sorted(
-        {1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most} - {0}
-    ):
-        used = (
-            min(classes, shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32))
-            if groups > 1
-            else classes
-        )
-        for window in {min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}:
+    counts = {1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most}
+    for groups in sorted(counts - {0}):
+        enough = shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32)
+        used = min(classes, enough) if groups > 1 else classes
+        for window in sorted({min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}):
             plan = GroupPlan(0, used, groups, window, by_margins)
             yield replace(plan, cost=_cost(code, plan, shares / groups))
 
@@ -231,9 +222,8 @@ def _log_tail(n: float, right: float, p: float) -> float:
         return 0
     right = min(right, n)
     ratio = (n - right) / (right + 1) / (p - 1)  # of each further term to the one before
-    return min(
-        _log_choose(n, right) - right * math.log(p) + (n - right) * math.log1p(-1 / p) - math.log1p(-ratio), 0
-    )
+    first = _log_choose(n, right) - right * math.log(p) + (n - right) * math.log1p(-1 / p)
+    return min(first - math.log1p(-ratio), 0)
 
 
 def _cost(code: Code, plan: GroupPlan, share: float) -> float:
@@ -249,8 +239,9 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
         return math.inf
     leaves = (1 - wrong % 1) * math.exp(low + choices) + wrong % 1 * math.exp(high + choices)
     voters, right = window * size - (k - 1) * (1 + wrong / k), window * (size - share) + 1
-    chance = max(min(p, LUCKIEST) / (1 if plan.by_margins else spread), 1.01)
-    passing = leaves * min(chance * math.exp(_log_tail(voters, right - k + 1, chance)), voters * spread + 1)
+    chance = max(min(p, RAREST_CHANCE) / (1 if plan.by_margins else spread), 1.01)
+    tail = math.exp(_log_tail(voters, right - k + 1, chance))
+    passing = leaves * min(chance * tail, voters * spread + 1)
     passing = min(passing, math.exp(min(k * math.log(p) + _log_tail(window * size, right, chance), 300)))
     product, vote, inversion = (0.2, 1, 5) if p < SMALL else (1.5, 8, 8 * p.bit_length())
     reach = min((wrong + k - 1) / max(wrong, 1e-9), k)  # pivots that a leaf does not share with the last
@@ -258,9 +249,9 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     elimination = reach * (reach + 1) * ((length + reach) * product + 8) / (2 if reach == k else 1)
     leaf = 30 + length * vote + elimination + (reach + 1) * inversion
     # For every p candidates that pass by chance, about one set of rows is dependent and leaves a flat.
-    flats = math.exp(_log_tail(voters, right - k + 1, chance)) * leaves * (groups > 1) * (p < LUCKIEST)
+    flats = min(tail * leaves, passing / chance) if groups > 1 and p < RAREST_CHANCE else 0
     check = passing * (code.matrix.size * product + 2 * POINT_COST)
-    check += min(flats, passing / chance) * (FLAT_COST + 50 * len(code.weights))
+    check += flats * (FLAT_COST + 50 * len(code.weights))
     cost = groups * (leaves * leaf + check + window * size * k * 2)
     return cost if p < WORD else 100 * cost
 
@@ -277,16 +268,8 @@ def _run(job: Job, layout: Layout) -> tuple[Job | None, Array, Array, int]:
     points, flats = np.empty((capacity, k + 1), field.dtype), np.empty((capacity, k), np.int64)
     slowness = 1 if field.p < SMALL else 8 if field.p < WORD else 1000
     limit = int(JOB_COST) // slowness + k * k * (size + 16)  # Resuming repeats the path to a leaf.
-    arguments = (
-        layout.code,
-        layout.windows,
-        (*job[:4], limit),
-        state,
-        space,
-        vote_space(size, field),
-        (points, flats),
-    )
-    group, point_count, flat_count, work = field.run(branch, *arguments)
+    arguments = (*job[:4], limit), state, space, vote_space(size, field), (points, flats)
+    group, point_count, flat_count, work = field.run(branch, layout.code, layout.windows, *arguments)
     rest = job._replace(group=group, resume=state[RESUME]) if group < job.last_group else None
     spanning = flats[:flat_count]
     return rest, points[:point_count], np.where(spanning < 0, -1, layout.rows[spanning]), int(work) * slowness

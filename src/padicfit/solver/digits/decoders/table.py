@@ -59,7 +59,7 @@ def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
 
 def new_table(p: int, k: int, rows: int, total: int, has_zeros: bool = True) -> Table:
     """Allocate a table for up to this many rows, of up to this total weight."""
-    distinct = p ** (k + 1) if 2 * rows > p ** (k + 1) else 0
+    distinct = p ** (k + 1) if p ** (k + 1) < min(2 * rows, INDEX_MASK) else 0
     digits = cheapest_shape(p, k, min(distinct or rows, rows), total, k)[1]
     cells, products = (p ** (digits + 1) - p) // (p - 1) + p, p ** (k // 2) * (1 + p // 8) + 512
     return Table(

@@ -14,6 +14,7 @@ from padicfit.solver.digits.kernels.tables import (
     INDEX_BITS,
     INDEX_MASK,
     ROW_SHIFT,
+    WHOLE,
     Table,
     divisor,
     list_keys,
@@ -50,16 +51,17 @@ def sweep(
     frames: Array,
     stacks: tuple[Array, Array, Array],
     table: Table,
-    siblings: tuple[tuple[Array, Array, Array], Array],
+    siblings: tuple[Array, Array, Array],
+    leads: Array,
     scale: tuple[int, int, int],
     limits: tuple[int, int, int],
 ) -> tuple[int, bool, int]:
     """Search below frame 0. Return the depth reached, whether that node is handed back, and the work.
 
-    ``root`` and ``stacks`` hold tags, residuals and keys. ``siblings`` has the space for ``largest_leads``
-    and its results at each depth. ``scale`` is the budget of one unit of weight, and the numerator and
-    denominator of the base. ``limits`` are the digits left, the clean levels after which to suspect an
-    exact fit, and the work to do.
+    ``root`` and ``stacks`` hold tags, residuals and keys. ``siblings`` is the space for ``largest_leads``,
+    and ``leads`` has its results at each depth. ``scale`` is the budget of one unit of weight, and the
+    numerator and denominator of the base. ``limits`` are the digits left, the clean levels after which to
+    suspect an exact fit, and the work to do.
     """
     p, k, depth, work = table.p, table.k, 0, 0
     unit, numerator, denominator = scale
@@ -74,6 +76,7 @@ def sweep(
             continue
         key, child = keys[frame[NEXT]], frames[depth + 1]
         first, last = frame[START], frame[START] + frame[COUNT]
+        tags, residual = tags[first:last], residual[first:last]
         # A last child takes its parent's place.
         start = 0 if depth == 0 else first if frame[NEXT] + 1 == frame[END] and not frame[UNLISTED] else last
         if work > most_work or start + frame[COUNT] > len(stacks[0]):
@@ -89,25 +92,14 @@ def sweep(
         is_binary = p == 2 and frame[TOTAL] <= MOST_WEIGHT and depth + 1 < digits_left and 2 * allowed < total
         if is_binary and frame[BOUNDED] <= position <= frame[END] - FAMILY:
             family, frame[BOUNDED] = keys[position : min(position + LANES, frame[END])], position + LANES
-            work += largest_leads(
-                window,
-                weights,
-                tags[first:last],
-                residual[first:last],
-                family,
-                table,
-                siblings[0],
-                siblings[1][depth],
-            )
-        if position < frame[BOUNDED] and total - siblings[1][depth, position - frame[BOUNDED]] > 2 * allowed:
+            work += largest_leads(window, weights, tags, residual, family, table, siblings, leads[depth])
+        if position < frame[BOUNDED] and total - leads[depth, position - frame[BOUNDED]] > 2 * allowed:
             continue
 
-        count = _keep(
-            tags[first:last], residual[first:last], stacks[0][start:], stacks[1][start:], key, table
-        )
+        count = _keep(tags, residual, stacks[0][start:], stacks[1][start:], key, table)
         child_tags, child_residual = stacks[0][start : start + count], stacks[1][start : start + count]
         digits = table.products[0][:k]
-        _spell(key, p, digits)
+        _unpack_digits(key, p, digits)
         add_columns(window, child_tags, np.int64(ROW_SHIFT), digits, child_residual)
         _next_digit(child_tags, child_residual, p, table.reciprocal)
         work += frame[COUNT] // 2 + count * (k + 4) // 4
@@ -117,10 +109,8 @@ def sweep(
         if count <= k or depth + 1 == digits_left or (clean >= patience and clean & (clean - 1) == 0):
             return depth + 1, True, work
 
-        listed, every = stacks[2][(depth + 1) * LISTED : (depth + 2) * LISTED], np.int64(0)
-        found, best, ties, done = list_keys(
-            table, child_tags, weights, total, allowed, (every, every + 1, every), listed
-        )
+        listed = stacks[2][(depth + 1) * LISTED : (depth + 2) * LISTED]
+        found, best, ties, done = list_keys(table, child_tags, weights, total, allowed, WHOLE, listed)
         work += done
         if not found:
             continue
@@ -135,7 +125,7 @@ def sweep(
 
 
 @helper
-def _spell(key: int, p: int, digits: Array) -> None:
+def _unpack_digits(key: int, p: int, digits: Array) -> None:
     index = key & INDEX_MASK
     for j in range(len(digits) - 1, -1, -1):
         index, digits[j] = index // p, index % p

@@ -36,6 +36,7 @@ from padicfit.solver.digits.kernels.vectors import (
 INDEX_BITS, ROW_SHIFT = 27, 36
 INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
 NO_KEY = 2**63 - 1
+WHOLE = tuple(np.array([0, 1, 0]))  # The part with all the candidates. Literals would be compiled apart.
 MOST_CELLS = 2**18
 LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
@@ -99,7 +100,7 @@ def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> t
         cells, first_values = cells * p, first_values // p
         if cells > MOST_CELLS:
             break
-        transform = cells * (4 + (digits - 1) * (p - 1 if p < 5 else 2 * p)) * (2 if cells < 400 else 3) // 2
+        transform = cells * (4 + (digits - 1) * (p - 1 if p < 5 else p + 3)) * (2 if cells < 400 else 3) // 2
         products = 4 * power(p, (k - digits + 1) // 2)
         cycles = -(-first_values // counters) * (entering + transform + products + 200)
         if cycles < least or digits == 1:
@@ -195,19 +196,19 @@ def _clear(table: Table, cells: int) -> None:
 def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, bits: int, each: int) -> None:
     """Let each row vote for a whole batch.
 
-    The lanes hold residuals over p mod 2**16, which are small exactly where p divides the residual.
+    The lanes hold residuals over p mod 2**16, which are small exactly where p divides the residual. The
+    candidates' digits may keep their carries, which are multiples of p.
     """
     p, cells, count = table.p, table.cells[0], table.k - digits
     scale, small = in_lanes(table.reciprocal), in_lanes(0xFFFF // p if p > 2 else 0)
     carry, rest, shift = load(COUNTER_OF_LANE, bits >> 5), first, 11 if p < 5 else 13
+    over_p = in_lanes(-((-1 << shift) // p))  # Rounded up, and times 2**shift.
     for half in range(2):
         products, size = table.products[half], 1
         store(products, 0, broadcast(0))
         for _ in range((count + half) // 2):
             digit, rest = add_lanes(carry, in_lanes(rest % p)), rest // p
-            carry = shift_lanes(
-                multiply_lanes(digit, in_lanes(-((-1 << shift) // p))), in_lanes(shift)
-            )  # Over p.
+            carry = shift_lanes(multiply_lanes(digit, over_p), in_lanes(shift))
             for i in range(size * (p - 1)):
                 store(products, i + size, add_lanes(load(products, i), multiply_lanes(digit, scale)))
             size *= p
@@ -221,9 +222,8 @@ def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, b
         start, step = table.places[last_entries, 0], table.places[last_entries, 1] * table.reciprocal
         weight = broadcast(weight_of(tag, weights) * each)
         for cell in range(start, start + p):
-            store(
-                cells, cell, add_words(load(cells, cell), and_words(lanes_at_most(residual, small), weight))
-            )
+            right = and_words(lanes_at_most(residual, small), weight)
+            store(cells, cell, add_words(load(cells, cell), right))
             residual = add_lanes(residual, in_lanes(step))
 
 
@@ -283,7 +283,5 @@ def _ternary_pass(source: Array, target: Array, runs: int) -> None:
     for run in range(runs):
         for cell in range(9):
             t, s = cell // 3, cell % 3
-            others = add_words(
-                load(source, 9 * run + 3 + (s + 2 * t) % 3), load(source, 9 * run + 6 + (s + t) % 3)
-            )
-            store(target, 3 * (t * runs + run) + s, add_words(load(source, 9 * run + s), others))
+            one, two = load(source, 9 * run + 3 + (s + 2 * t) % 3), load(source, 9 * run + 6 + (s + t) % 3)
+            store(target, 3 * (t * runs + run) + s, add_words(load(source, 9 * run + s), add_words(one, two)))
