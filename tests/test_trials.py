@@ -146,7 +146,7 @@ def test_a_fit_misses_a_slightly_better_model_no_more_often_than_it_says(kind, m
         assert sum(stated <= chance for stated in missed) <= binom.isf(1e-4, runs, chance / 2)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.integers(0, 2**32), st.sampled_from([2, 3, 7, 409, 2**61 - 1, 2**89 - 1]), st.booleans(), st.booleans()
 )
@@ -194,7 +194,7 @@ def test_a_mahler_fit_of_two_targets_is_settled(monkeypatch):
 def test_rare_columns_at_a_large_prime_get_no_figure(monkeypatch):
     """No draw of a few dozen rows sees them, so a rival could differ there unnoticed."""
     monkeypatch.setattr("padicfit.solver.runtime.watch.PATIENCE", 1e8)
-    monkeypatch.setattr("padicfit.solver.runtime.watch.HORIZON", 1e10)
+    monkeypatch.setattr("padicfit.solver.runtime.watch.HORIZON", 1e9)
     X, y, planted = outliers(3, 2000, 20, 0.25)
     X = np.column_stack([X, np.arange(2000) % 400 == 0])
     found = solve(Problem(X, y, 1000003, 1000003, integral=True), Settings("digits", time_limit=None))

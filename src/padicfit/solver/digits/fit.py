@@ -52,7 +52,7 @@ def search_digits(
             interrupted = True
         found = _best_model(problem, search, watch.overtime(0 if interrupted else math.inf))
     # The trials speak of the incumbent, which there may have been no time to solve for.
-    has_figure = search.open_frames() and found.loss <= search.system.to_problem_loss(search.best.loss)
+    has_figure = found.loss <= search.system.to_problem_loss(search.best.loss)
     return replace(
         found,
         lower_bound=max(bound, search.lower_bound()),

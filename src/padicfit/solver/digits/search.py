@@ -102,9 +102,8 @@ class Search:
 
     def miss_probability(self) -> float:
         """Bound the chance that a better model exists, and that the trials on its path missed it."""
-        return max(
-            (frame.proof.miss_probability if frame.proof else 1 for frame in self.open_frames()), default=1
-        )
+        proofs = (frame.proof for frame in self.open_frames())
+        return max((proof.miss_probability if proof else 1.0 for proof in proofs), default=1.0)
 
     def offer(self, model: Solution) -> None:
         """Take a model from outside, if it is better than the incumbent."""
