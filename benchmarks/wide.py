@@ -47,8 +47,8 @@ def cases():
                 name,
                 *counts,
                 f"{max(misses):.1e}",
-                f"{statistics.median(times):.1f} s",
-                f"{max(times):.1f} s",
+                f"{statistics.median(times):.2f} s",
+                f"{max(times):.2f} s",
             )
 
 
@@ -61,7 +61,7 @@ def frontier():
             cells = []
             for share in shares:
                 outcomes, _, times = zip(*fits("outliers", 7, features, 10_000, share), strict=True)
-                cells.append(f"{OUTCOMES[min(outcomes)]}, {statistics.median(times):.1f} s")
+                cells.append(f"{OUTCOMES[min(outcomes)]}, {statistics.median(times):.2f} s")
                 if not min(outcomes):  # More outliers are harder still.
                     break
             row(features, *cells, *[""] * (len(shares) - len(cells)))
