@@ -165,6 +165,14 @@ def test_mixed_columns_with_blanks(frame):
     assert model.predict(new).tolist() == ["big > red", "small > blue"]
 
 
+def test_a_column_for_each_rank():
+    ranks = pd.DataFrame({"top": ["tea", "tea", "home"], "kind": ["green", "black", "lamp"]})
+    model = TaxonomyClassifier(min_confidence=0.8).fit(["sencha tea", "assam tea", "desk lamp"], ranks)
+    X = ["tea", "zzz", "desk lamp"]
+    assert model.predict(X).tolist() == [["tea", None], [None, None], ["home", "lamp"]]
+    assert model.score(X, ranks) == -0.5
+
+
 def test_matrices_and_tags():
     X, y = load_iris(return_X_y=True)
     assert TaxonomyClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > -0.1
@@ -226,6 +234,8 @@ def test_metrics_score_any_classifier_on_a_taxonomy():
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("scoring", [Scorer(), {"score": Scorer()}])
 def test_the_scorer_takes_weights(routing, scoring):
+    if not routing and sklearn.__version__.startswith("1.6."):
+        pytest.skip("scikit-learn 1.6 passes a search's weights to no scorer without routing")
     X, y, rows = [[0]] * 3, ["a", "a", "b"], [([0, 1, 2], [0, 1, 2])]
     with sklearn.config_context(enable_metadata_routing=routing):
         dummy = DummyClassifier().set_fit_request(sample_weight=True) if routing else DummyClassifier()

@@ -182,6 +182,7 @@ def files(tmp_path, monkeypatch):
         ("tree line.json line.csv", "2 of 5 predictions are exact"),
         ("tree labels.json labels.csv", "of 5 predictions are exact"),
         ("levels labels.json labels.csv", "level of the taxonomy"),
+        ("acceptance labels.json labels.csv", "Accuracy of the accepted rows"),
         ("landscape line.csv --target y -p 2", "4 optimal lines"),
         ("walk line.csv --target y -p 2 --precision 3", "The walk reached"),
     ],
@@ -197,6 +198,7 @@ def test_command(files, command, title):
         ("residuals line.json line.csv -o out.txt", "must end in"),
         ("residuals unnamed.json line.csv -o out.png", "--target"),
         ("residuals labels.json labels.csv -o out.png", "model of numbers"),
+        ("acceptance line.json line.csv -o out.png", "no confidence"),
         ("walk line.csv --target y -p 2 -o out.png", "precision"),
     ],
 )

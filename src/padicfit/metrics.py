@@ -89,7 +89,7 @@ class Comparison(NamedTuple):
 
 def is_abstention(label: Any) -> bool:
     """Tell the prediction of a classifier that is not sure of any level: ``None``, or ranks that all are."""
-    return label is None or (isinstance(label, tuple) and all(name is None for name in label))
+    return label is None or (isinstance(label, tuple) and all(name in (None, "") for name in label))
 
 
 def mean_padic_loss(

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from padicfit.arithmetic.arrays import Array, frame_columns, is_frame, unrounded
+from padicfit.arithmetic.exact import quoted
 from padicfit.base.inputs import Features, warn
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import Style, input_columns, read_column, reading_of, target_column
@@ -19,7 +20,7 @@ from padicfit.taxonomy.labels import CellError, Key, clean, is_path, join
 TEXT, NUMBERS = "text", "numbers"
 _MOST_CODED = 12  # In a table with more columns than this, numerals are numbers.
 _SAMPLE = 5000  # The cells that tell text from labels.
-_NUMERAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_NUMERAL = re.compile(r"[-+]?(\d{1,30}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 _SHOWN = 80  # characters of a row
 
 
@@ -123,7 +124,6 @@ def numerals_are_codes(numerals: Sequence[str], columns: int) -> bool:
 
 def read_inputs(columns: Any, numeric: Sequence[bool], features: Features) -> Inputs:
     """Read the columns that are ``numeric`` as floats, and the others as text or paths."""
-    places = [f"X, column {name!r}" for name in features.names]
     if issparse(columns):
         if not all(numeric):
             raise ValueError("X is a sparse matrix, but the model was fitted on text or labels")
@@ -133,19 +133,28 @@ def read_inputs(columns: Any, numeric: Sequence[bool], features: Features) -> In
         return Inputs([], columns)
     numbers = np.empty((len(columns[0]), sum(numeric)))
     for k, j in enumerate(np.flatnonzero(numeric).tolist()):
-        numbers[:, k] = _floats(columns[j], places[j])
+        numbers[:, k] = _floats(columns[j], _place(features, j))
     return Inputs([_keys(column) for column, flag in zip(columns, numeric, strict=True) if not flag], numbers)
 
 
-def read_tree(cells: list[Key], given: Any, name: str, rows: Array) -> tuple[Codebook | None, str]:
-    """Return the hierarchy of a column, whose cells come from these rows of X, and how it was read."""
-    if not (filled := [k for k, cell in enumerate(cells) if cell]):
-        return None, TEXT
-    try:
-        tree, _, style = read_column([cells[k] for k in filled], given, f"X, column {name!r}")
-    except CellError as error:
-        raise CellError(error.column, int(rows[filled[error.row]]), error.problem) from None
-    return tree, style.describe(tree)
+def read_trees(
+    inputs: Inputs, readings: list[Any], features: Features, rows: Array
+) -> tuple[list[Codebook | None], list[str]]:
+    """Return the hierarchy, if any, of each of ``inputs.cells``, and how each column of X was read.
+
+    The inputs are these ``rows`` of X.
+    """
+    trees: list[Codebook | None] = []
+    described = [NUMBERS if reading == NUMBERS else TEXT for reading in readings]
+    for j, cells in zip((j for j, way in enumerate(described) if way == TEXT), inputs.cells, strict=True):
+        trees.append(None)
+        if readings[j] != TEXT and (filled := [k for k, cell in enumerate(cells) if cell]):
+            try:
+                tree, _, style = read_column([cells[k] for k in filled], readings[j], _place(features, j))
+            except CellError as error:
+                raise CellError(error.column, int(rows[filled[error.row]]), error.problem) from None
+            trees[-1], described[j] = tree, style.describe(tree)
+    return trees, described
 
 
 def read_targets(y: Any, rows: int, given: Any) -> tuple[Codebook, Array, Style, str]:
@@ -168,6 +177,10 @@ def read_targets(y: Any, rows: int, given: Any) -> tuple[Codebook, Array, Style,
         dtype = values.dtype.str
     tree, nodes, style = read_column(labels, given, "y")
     return tree, nodes, style._replace(ranks=ranks), dtype
+
+
+def _place(features: Features, j: int) -> str:
+    return f"X, column {features.given_names[j]!r}" if features.given_names else f"X, column {j}"
 
 
 def _reading(column: Any, columns: int) -> str | None:
@@ -211,7 +224,7 @@ def _floats(column: Any, place: str) -> Array:
             try:
                 values[row] = float(cell) if isinstance(cell, float) or _key(cell) else np.nan
             except (ValueError, TypeError, OverflowError):
-                raise CellError(place, row, f"{cell!r} is not a number, as the column's are") from None
+                raise CellError(place, row, f"{quoted(text_of(_key(cell)))} is not a number") from None
     if len(rows := np.flatnonzero(np.abs(values) > 1e150)):
         raise CellError(place, int(rows[0]), f"{values[rows[0]]} is too large")
     return np.where(np.isnan(values), np.nan, values + 0.0)  # One NaN and one zero, for the hashes.

@@ -201,7 +201,8 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         Returns
         -------
         float
-            Minus the mean loss, so that 0 is perfect. On flat classes it is the accuracy minus 1.
+            Minus the mean loss at base 2, whatever ``base`` is, so that a search can compare models. On
+            flat classes it is the accuracy minus 1.
 
         Examples
         --------

@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, whole_option
@@ -20,11 +19,10 @@ from padicfit.classifier import matrices, reasons
 from padicfit.classifier.blend import Blend
 from padicfit.classifier.columns import (
     NUMBERS,
-    TEXT,
     Inputs,
     read_inputs,
     read_targets,
-    read_tree,
+    read_trees,
     readings_of,
     split_columns,
     text_of,
@@ -62,13 +60,15 @@ class ClassifierOptions(Options):
     random_state: Any = 0
     verbose: bool = False
 
-    def check(self) -> None:
-        """Refuse a bad value among the options that prediction uses."""
-        check_base(self.base, 2)
-        thread_count(self.n_jobs)
-        least = self.min_confidence
-        if least is not None and not (isinstance(least, Real) and 0 <= least <= 1):
-            raise ValueError(f"min_confidence must be None or a number from 0 to 1, got {least!r}")
+
+def _checked(options: ClassifierOptions) -> ClassifierOptions:
+    """Refuse a bad value among the options that prediction uses."""
+    check_base(options.base, 2)
+    thread_count(options.n_jobs)
+    least = options.min_confidence
+    if least is not None and not (isinstance(least, Real) and 0 <= least <= 1):
+        raise ValueError(f"min_confidence must be None or a number from 0 to 1, got {least!r}")
+    return options
 
 
 class Verdicts(NamedTuple):
@@ -76,9 +76,7 @@ class Verdicts(NamedTuple):
 
     nodes: Array  # The prediction, or NO_NODE where not even a root has ``min_confidence``.
     confidence: Array
-    choices: (
-        Array  # Of shape (rows, places): the class of least expected loss, then others by falling chance.
-    )
+    choices: Array  # In each row, the class of least expected loss, and then others by falling chance.
     chances: Array
     reasons: Array  # Explanations, where they were asked for.
 
@@ -150,9 +148,9 @@ class ClassifierFit(Fit):
         return self.judge(X, 1, explain=True).reasons.tolist()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return minus the mean p-adic loss."""
+        """Return minus the mean p-adic loss, at base 2 whatever the model's own."""
         rows = Comparison.of(y, self.predict(X), self.encoder.targets.tree, sample_weight)
-        return as_score(rows.loss(self.base_))
+        return as_score(rows.loss(2))
 
     def judge(self, X: Any, places: int | None = None, explain: bool = False) -> Verdicts:
         """Decide each row of X, and keep so many of its choices."""
@@ -166,19 +164,16 @@ class ClassifierFit(Fit):
 
     def with_confidence(self, least: float | None) -> Self:
         """Return this fit with another ``min_confidence``."""
-        options = replace(self.options, min_confidence=least)
-        options.check()
-        return replace(self, options=options)
+        return replace(self, options=_checked(replace(self.options, min_confidence=least)))
 
     def state(self) -> dict[str, Any]:
         return {name: packed(getattr(self, name)) for name in _SAVED}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
-        options.check()
         parts = {name: unpacked(state[name]) for name in _SAVED}
         parts["style"] = Style(*parts["style"]).checked()
-        fit = cls(options=options, **common, **parts)
+        fit = cls(options=_checked(options), **common, **parts)
         fit.explain({name: [None] for name in fit.features.names})  # Parts that do not agree fail here.
         return fit
 
@@ -236,7 +231,8 @@ class ClassifierFit(Fit):
                     label = self.style.label(targets.tree, targets.nodes.item(other))
                     parts[-1] += f", which went to {text_of(label)}"
             rows = dict.fromkeys([same] * (same >= 0) + [example for example, _ in examples])
-            yield words, self.firsts[list(rows)].tolist(), "; ".join(parts) or "no word or training row speaks for it"
+            reason = "; ".join(parts) or "no word or training row speaks for it"
+            yield words, self.firsts[list(rows)].tolist(), reason
 
 
 _SAVED = [field.name for field in fields(ClassifierFit)][len(fields(Fit)) :]
@@ -244,8 +240,7 @@ _SAVED = [field.name for field in fields(ClassifierFit)][len(fields(Fit)) :]
 
 def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> ClassifierFit:
     """Learn to predict the labels y from the rows of X. The options are ``TaxonomyClassifier``'s."""
-    checked = ClassifierOptions(**options)
-    checked.check()
+    checked = _checked(ClassifierOptions(**options))
     seed, base = seed_of(checked.random_state), check_base(checked.base, 2)
     columns, features = split_columns(X)
     readings = readings_of(columns, checked.x_taxonomy, features)
@@ -259,21 +254,12 @@ def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) ->
     targets = Targets.like(tree, np.unique(nodes[used]))
     hashes, firsts, sources = np.unique(inputs.hashes()[used], return_index=True, return_inverse=True)
     cells, shape = (sources, np.searchsorted(targets.nodes, nodes[used])), (len(hashes), len(targets))
-    tallies, counts = (csr_array((data, cells), shape) for data in (weights[used], np.ones(len(used))))
-    tallies = matrices.with_values(
-        tallies, np.clip(tallies.data / min(np.median(tallies.data), 1), 1e-9, 1e15)
-    )
+    tallies, counts = matrices.tally(*cells, shape, weights[used]), matrices.tally(*cells, shape)
+    unit = min(np.median(tallies.data), 1)  # The weight that counts as one row.
+    tallies = matrices.with_values(tallies, np.clip(tallies.data / unit, 1e-9, 1e15))
     inputs = inputs.take(used[firsts])
 
-    trees, described, cells_of = [], [], iter(inputs.cells)
-    for name, reading in zip(features.names, readings, strict=True):
-        if reading != NUMBERS:
-            labels = next(cells_of)
-            source, reading = (
-                (None, TEXT) if reading == TEXT else read_tree(labels, reading, name, used[firsts])
-            )
-            trees.append(source)
-        described.append(reading)
+    trees, described = read_trees(inputs, readings, features, used[firsts])
     encoder, rows = Encoder.of(inputs, trees, targets)
     folds = folds_of(len(hashes), rows.features.shape[0] - len(hashes), seed)
     is_listed = not (checked.y_taxonomy is None or isinstance(checked.y_taxonomy, str))

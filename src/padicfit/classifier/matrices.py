@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels
@@ -20,6 +20,12 @@ def sparse(lengths: Any, columns: Any, values: Any, width: int) -> Sparse:
     index = np.int32 if starts[-1] < 2**31 else np.int64
     data = np.full(starts[-1], values, np.float32) if np.isscalar(values) else np.asarray(values, np.float32)
     return csr_array((data, np.asarray(columns, index), starts.astype(index)), (len(starts) - 1, width))
+
+
+def tally(rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None) -> Sparse:
+    """Make a matrix that sums the values at these places, or by default counts them."""
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return coo_array((np.ones(len(rows), np.float32) if values is None else values, places), shape).tocsr()
 
 
 def of_lists(columns: Array, values: Any, width: int) -> Sparse:

@@ -29,7 +29,6 @@ class Trial(NamedTuple):
     rows: Array
     true: Array
     predicted: Array
-    confidence: Array
 
 
 @contextmanager
@@ -118,12 +117,9 @@ def train(
     weights, scores = fit_weights(values, listed, nearest, right.any(axis=1), weight, prior)
     chosen = targets.medoids(candidates, softmax(scores, listed), base)
     blend = Blend(weights).calibrated(scores, listed, chosen, right[every, chosen], weight)
-    chances = blend.chances(scores, listed)
-    chosen = targets.medoids(candidates, chances, base)
-    predicted = candidates[every, chosen]
+    predicted = candidates[every, targets.medoids(candidates, blend.chances(scores, listed), base)]
 
     owners = np.repeat(every, np.diff(truths.indptr))
     shared = targets.tree.shared_depths(targets.nodes[truths.indices], targets.nodes[predicted[owners]])
     order = np.lexsort((truths.indices != predicted[owners], -shared, -truths.data, owners))
-    trial = Trial(held, truths.indices[order[truths.indptr[:-1]]], predicted, chances[every, chosen])
-    return knowledge, blend, trial
+    return knowledge, blend, Trial(held, truths.indices[order[truths.indptr[:-1]]], predicted)

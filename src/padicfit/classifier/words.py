@@ -9,10 +9,10 @@ from typing import Self
 from zlib import crc32
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.classifier.matrices import Sparse, sparse, with_values
+from padicfit.classifier.matrices import Sparse, sparse, tally, with_values
 
 _BATCH = 5000  # texts
 _MANY_TEXTS = 50_000  # Among more, a term that only one has is dropped.
@@ -121,16 +121,10 @@ def _counted(texts: Sequence[str], head_last: bool) -> Iterator[tuple[Array, Spa
         owners, groups = _letter_groups(spellings)
         terms, place = np.unique(np.concatenate([pairs, hashes, groups]), return_inverse=True)
         owners = np.append(np.arange(len(spellings)), owners)
-        of_words = _tally(owners, place[len(pairs) :], (len(spellings), len(terms)))
+        of_words = tally(owners, place[len(pairs) :], (len(spellings), len(terms)))
         lengths = np.bincount(rows, minlength=len(batch))
         used = sparse(lengths, words, np.where(aside, _ASIDE, 1), len(spellings))
-        yield terms, used @ of_words + _tally(pair_rows, place[: len(pairs)], (len(batch), len(terms)))
-
-
-def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
-    return csr_array(
-        (np.ones(len(rows), np.float32), (rows.astype(np.int32), columns.astype(np.int32))), shape
-    )
+        yield terms, used @ of_words + tally(pair_rows, place[: len(pairs)], (len(batch), len(terms)))
 
 
 def _letter_groups(words: list[str]) -> tuple[Array, Array]:

@@ -55,12 +55,8 @@ def inputs(model: ClassifierFit, table: Table, columns: Sequence[Key]) -> dict[s
 def added_columns(model: ClassifierFit, X: Any) -> dict[str, Any]:
     """Return the prediction, its title and confidence, the next two choices, and the reason."""
     found, targets = model.judge(X, 3, explain=True), model.encoder.targets
-    nodes = np.pad(
-        np.where(found.chances > 0, targets.nodes[found.choices], NO_NODE),
-        [(0, 0), (0, 2)],
-        constant_values=NO_NODE,
-    )
-    chances = np.pad(found.chances, [(0, 0), (0, 2)])
+    choices, chances = (np.pad(part, [(0, 0), (0, 2)]) for part in (found.choices, found.chances))
+    nodes = np.where(chances > 0, targets.nodes[choices], NO_NODE)
     # Where the prediction has backed off to an ancestor, the best classes are the next choices.
     places = np.arange(2) + (found.nodes == nodes[:, 0])[:, None]
     nodes, chances = (np.take_along_axis(part, places, 1).T for part in (nodes, chances))

@@ -80,7 +80,7 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
 
 
 def _of_labels(model: Any, X: Any, y: Array) -> Scores:
-    is_classifier, base = model.kind == "taxonomy_classifier", model.base_
+    is_classifier = model.kind == "taxonomy_classifier"
     found = model.judge(X, 1) if is_classifier else None
     rows = Comparison.of(y, model.labels(found.nodes) if found else model.predict(X), model.y_taxonomy_)
     scores = {"this model": rows}
@@ -94,7 +94,7 @@ def _of_labels(model: Any, X: Any, y: Array) -> Scores:
         nearest = order[np.diff(source[order], prepend=-1) > 0]
         scores["by input, to its nearest target"] = Comparison(*(part[nearest] for part in rows))
     figures = {
-        name: (float(part.loss(base)), float(part.accuracy()), list(map(float, part.accuracy_by_level())))
+        name: (float(part.loss(2)), float(part.accuracy()), list(map(float, part.accuracy_by_level())))
         for name, part in scores.items()
     }
     own, *by_input = (
