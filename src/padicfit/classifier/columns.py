@@ -92,6 +92,8 @@ def split_columns(X: Any, fitted: Features | None = None) -> tuple[Any, Features
 
 def readings_of(columns: Any, given: Any, features: Features) -> list[Any]:
     """Say how to read each column: as ``TEXT``, as ``NUMBERS``, or by what ``read_column`` is given."""
+    if issparse(columns):
+        return [NUMBERS] * columns.shape[1]
     names = features.names
     if isinstance(given, dict):
         if strange := [name for name in given if name not in names]:
@@ -101,8 +103,6 @@ def readings_of(columns: Any, given: Any, features: Features) -> list[Any]:
         given = [given] * len(names)
     if len(given) != len(names):
         raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
-    if issparse(columns):
-        return [NUMBERS] * len(names)
     return [
         _reading(column, len(names)) if chosen is None else TEXT if chosen == "names" else chosen
         for column, chosen in zip(columns, given, strict=True)

@@ -42,6 +42,7 @@ from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 
 _BATCH = 2000  # rows
+_LEAST_KNOWN = 0.4  # of the length of a row's features. With less, its chances are evened out.
 _LIKE_TITLE = 0.3  # A likeness to the title that is worth giving as a reason.
 _MODEL_ROWS = 0.5  # Beside the training rows that have the very same input, the model counts as so many.
 
@@ -174,13 +175,19 @@ class ClassifierFit(Fit):
         parts = {name: unpacked(state[name]) for name in _SAVED}
         parts["style"] = Style(*parts["style"]).checked()
         fit = cls(options=_checked(options), **common, **parts)
-        fit.explain({name: [None] for name in fit.features.names})  # Parts that do not agree fail here.
+        kinds = [reading == NUMBERS for reading in fit.readings_]
+        blank = Inputs([[""]] * kinds.count(False), np.full((1, kinds.count(True)), np.nan))
+        fit.features.check((1, len(kinds)))
+        fit._judge(blank, 1, explain=True)  # Parts that do not agree fail here.
         return fit
 
     def _judge(self, inputs: Inputs, places: int | None, explain: bool) -> Verdicts:
         targets, rows = self.encoder.targets, self.encoder.encode(inputs)
         evidence = self.knowledge.evidence(rows, self.encoder)
         scores = np.einsum("rck,k->rc", evidence.values, self.blend.weights)
+        if not self.encoder.scale:  # Held-out rows say little of an input that is all but unknown.
+            known = np.sqrt(matrices.row_totals(rows.features, power=2))
+            scores *= np.clip(known / _LEAST_KNOWN, 0.25, 1)[:, None]
         chances = self.blend.chances(scores, evidence.listed)
         hashes = inputs.hashes()
         source = np.searchsorted(self.hashes, hashes) % len(self.hashes)
