@@ -332,3 +332,23 @@ def test_a_fit_at_finite_precision_says_what_is_known():
     found = fitted(*arguments)
     assert (found["precision"], found["coef_precision"], found["intercept_precision"]) == (8, {"x": 6}, 8)
     assert "O(5^6)" in found["equation"] and "2/7 (mod 5^8)" in output("fit", *arguments)
+
+
+def test_only_our_own_columns_are_replaced():
+    output("fit", *LINE, "-o", "m.json")
+    write("new.csv", ("a", "b", "prediction_date", "prediction", "reason"), (1, 0, "May", 9, "mine"))
+    outcome = run("predict", "m.json", "new.csv")
+    assert outcome.out.split() == ["a,b,prediction_date,reason,prediction", "1,0,May,mine,3"]
+    assert "earlier run: prediction\n" in outcome.err
+
+
+def test_dates_do_not_make_amounts_labels():
+    write("sales.csv", ("day", "qty", "y"), *((f"2024-01-0{k}", k, 2 * k + 1) for k in (1, 2, 3)))
+    assert "need a prime" in refusal("fit", "sales.csv", "-t", "y")
+
+
+def test_evaluate_leaves_out_rows_with_a_blank():
+    output("fit", *LINE, "-o", "m.json")
+    write("test.csv", "aby", (10, 4, 19), (1, 2, 5), ("", 1, 1), (1, 1, ""))
+    assert output("evaluate", "m.json", "test.csv").startswith("exactly right: 1 of 2 rows")
+    assert "may end in .csv" in refusal("predict", "m.json", "test.csv", "-o", "out.xls")

@@ -42,7 +42,8 @@ def test_page_shows_true_output(page, tmp_path, monkeypatch):
 def test_page_links_to_files_and_headings_that_exist(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text(page))
     for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
-        assert (target := page.parent / file if file else page).exists()
+        target = page.parent / file if file else page
+        assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", text(target).lower())
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]

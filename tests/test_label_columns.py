@@ -199,3 +199,31 @@ def test_a_target_in_rank_columns_keeps_each_name_in_its_rank():
     assert predicted == [["Gastropoda", None, "Acteonidae"], ["Gastropoda", "Neogastropoda", None]]
     assert Taxonomy.from_paths(y).path("Neogastropoda") == ("Gastropoda", "Neogastropoda")
     assert Taxonomy.from_paths([("Fruit", "Apple"), ("", "Pear")]).path("Pear") == ("Fruit", "Pear")
+
+
+@pytest.mark.parametrize(
+    ("cells", "distinct"),
+    [
+        (["1.5V", "15V", "9V", "12V"], 4),
+        (["12.5V", "125V", "9V"], 3),
+        (["1.5", "15", "2.0", "20"], 4),
+        (["10.11", "1011", "10.12", "20.11"], 3),
+        (["62.01Z", "6201Z", "62.02A"], 2),
+    ],
+)
+def test_a_dot_is_optional_in_a_code_but_not_in_a_quantity(cells, distinct):
+    assert len(set(read_column(cells).nodes.tolist())) == distinct
+
+
+@pytest.mark.parametrize(
+    ("cells", "reading"),
+    [
+        (["1-9", "10-19", "20-49", "50+"], "names"),
+        (["2024-01-05", "2024-02-06"], "names"),
+        (["05.01.2024", "06.02.2024"], "names"),
+        (["12 pack cola", "6 pack beer", "24 cans"], "names"),
+        (["A10BA02 metformin", "N02BE01 paracetamol", "N02BA01 aspirin"], "codes"),
+    ],
+)
+def test_what_only_looks_like_codes(cells, reading):
+    assert reading_of(cells) == reading

@@ -258,3 +258,25 @@ def test_obo_as_ontologies_write_it(read, tmp_path):
 def test_bad_files_are_refused_with_the_cause(read, file, text, options, message):
     with pytest.raises(ValueError, match=message):
         read(file, text, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes", "label", "path"),
+    [
+        ("code,title\n0101,Horses; live\n010121,Horses; pure\n0102,Cattle; live\n010221,Cattle; pure\n",
+         4, "010121", ("Horses; live", "Horses; pure")),
+        ("2012 NAICS Code,2012 NAICS Title\n11,Farms\n111,Crops\n21,Mines\n", 3, "111", ("Farms", "Crops")),
+        ("01 Crops\n011 Annual\n0111 Cereals\n02 Forests\n", 4, "011", ("Crops", "Annual")),
+        ("code,title\n1-9,Micro\n10-49,Small\n50-249,Medium\n", 3, "10-49", ("Small",)),
+    ],
+)  # fmt: skip
+def test_lists_of_codes_that_could_mislead(tmp_path, text, nodes, label, path):
+    (tmp_path / "list.csv").write_text(text)
+    tree = Taxonomy.read(tmp_path / "list.csv")
+    assert (len(tree), tree.path(label)) == (nodes, path)
+
+
+def test_row_numbers_are_no_codes(tmp_path):
+    (tmp_path / "list.csv").write_text("id,name\n1,Toys\n2,Books\n12,Garden\n27,Food\n120,Cars\n")
+    with pytest.raises(ValueError, match="say which columns"):
+        Taxonomy.read(tmp_path / "list.csv")

@@ -41,12 +41,12 @@ def save(model: Any, path: Source) -> None:
         raise ValueError(f"only padicfit's models and taxonomies can be saved, not {type(model).__name__}")
     if isinstance(fit := getattr(model, "fit_", model), Options):
         raise ValueError(f"this {type(model).__name__} is not fitted yet; call fit first")
-    document = {"format": FORMAT, "version": VERSION, **_document(fit)}
-    text = json.dumps(document, allow_nan=False, separators=(",", ":"))
-    longest = max(map(len, re.findall("[-0-9/]{1000,}", text)), default=0) if len(text) > MAX_DIGITS else 0
+    document = {"format": FORMAT, "version": VERSION}
+    data = json.dumps(document | _document(fit), allow_nan=False, separators=(",", ":")).encode()
+    longest = max(map(len, re.findall(b'"([-0-9/]{1000,})', data)), default=0)
     check_limit("the length of a number in the model", longest, MAX_DIGITS)  # Else it would not load.
     with replacing(path) as stream:
-        stream.write(text.encode() + b"\n")
+        stream.writelines([data, b"\n"])
 
 
 def load(path: Source) -> Any:

@@ -36,3 +36,8 @@ def naming_cells(table: Table, **columns: Sequence[Key]) -> Iterator[None]:
         used, position = columns[match[1]], int(match[3] or 0)
         column = used[position] if position < len(used) else None
         raise ValueError(f"{table.place(int(match[2]), column)}: {match[4]}") from None
+
+
+def worded_columns(table: Table, columns: Sequence[Any]) -> list[Any]:
+    """Return those of some columns that hold no numbers, such as remarks and dates."""
+    return [column for column in columns if not table.is_numeric(column) or table.blanks(column).all()]

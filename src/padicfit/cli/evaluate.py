@@ -66,11 +66,17 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
     if (blank := np.any([table.blanks(j) for j in wanted], axis=0)).all():
         raise ValueError(f"no row of {table.source} has a target")
     if blank.any():
-        note(f"{blank.sum():,} rows have no target and are left out")
+        note(f"rows left out for a blank target: {blank.sum():,}")
         table = table.take(~blank)
     others = [j for j in range(len(table.names)) if j not in wanted]
     by_position = not model.features.given_names and len(others) == model.n_features_in_
     features = others if by_position and not table.has("x0") else feature_columns(model, table)
+    blanks = np.array([table.blanks(j) for j in features])
+    if (blank := blanks.all(axis=0) if labels.predicts_labels(model) else blanks.any(axis=0)).any():
+        if blank.all():
+            raise ValueError(f"no row of {table.source} has both its inputs and a target")
+        note(f"rows left out for a blank input: {blank.sum():,}")
+        table = table.take(~blank)
     if labels.predicts_labels(model):
         with labels.naming_labels(table, model.features.names, features, wanted[0]):
             yield labels.inputs(model, table, features), np.array(table.text(wanted[0]), object)

@@ -8,10 +8,11 @@ from typing import Any
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
 from padicfit.cli import labels, numbers
+from padicfit.cli.columns import worded_columns
 from padicfit.cli.main import note
 from padicfit.cli.options import add_model_options, add_table_options, check_output, open_table
 from padicfit.cli.output import added_columns
-from padicfit.io.numerals import looks_numeric
+from padicfit.io.numerals import is_date, looks_numeric
 from padicfit.io.table import Table
 
 
@@ -45,8 +46,8 @@ def run(args: argparse.Namespace) -> int:
     table = open_table(args.data, args, args.target).including(named)
     targets = _named(table, args.target)
     features = _features(table, targets, args)
-    worded = [name for name in features if not table.is_numeric(name) or table.blanks(name).all()]
-    if not _has_labels(table, targets, len(worded) / len(features), args):
+    worded = worded_columns(table, features)
+    if not _has_labels(table, targets, features, worded, args):
         omitted = [] if args.features else worded  # Remarks and dates.
         remark = f"columns that are not numbers: {', '.join(map(quoted, omitted))}"
         return numbers.fit(
@@ -104,14 +105,18 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
     return features
 
 
-def _has_labels(table: Table, targets: list[str], share_worded: float, args: argparse.Namespace) -> bool:
+def _has_labels(
+    table: Table, targets: list[str], features: list[str], worded: list[str], args: argparse.Namespace
+) -> bool:
     """Tell a fit on labels from one on numbers."""
     if labels.wants_labels(args) or not all(map(table.is_numeric, targets)):
         return True
-    if share_worded == 1:
+    if worded == features:
         _refuse_typo(table, targets[0])
         return True
-    if not share_worded or args.p or args.loss:
+    if args.p or args.loss or args.degree or args.model not in (None, "van-der-put"):
+        return False
+    if all(is_date(cell) for name in worded for cell in table.labels(name)[0][:20] if cell):
         return False
     widths = Counter(map(len, filter(None, table.text(targets[0]))))  # Unlike amounts, codes have one width.
     return max(widths.values(), default=0) > 0.9 * widths.total()

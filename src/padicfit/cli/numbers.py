@@ -136,7 +136,7 @@ def _complete_rows(table: Table, columns: list[Any], skip: bool) -> Table:
     row = int(blank.argmax())
     column = next(column for column in columns if table.blanks(column)[row])
     raise ValueError(
-        f"{table.place(row, column)}: the cell is empty. Fill it in, or leave out the rows with "
+        f"{table.place(row, column)}: the cell has no value. Fill it in, or leave out the rows with "
         f"a blank cell ({blank.sum():,} of {len(table):,}) with --skip-blanks"
     )
 

@@ -5,27 +5,28 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
+from padicfit.cli.main import note
 from padicfit.io.layout import name_key
 from padicfit.io.table import Table
 from padicfit.io.writing import write_table
 
-_FIRST_ADDED = re.compile(r"prediction(_.+)?")
-_ADDED = re.compile(
-    r"(prediction|residual)(_.+)?"
-    r"|(fits|rule|support|agreement|confidence|reason|(second|third)(_\w+)?)(_\d+)?"
+# The columns that each kind of model adds: the first, and those that may follow it.
+_OF_NUMBERS = "prediction", "fits|residual"
+_OF_LABELS = (
+    "prediction",
+    "prediction_title|rule|support|agreement|reason|confidence|(second|third)_(choice|confidence)",
 )
+_OF_GROUPS = "group", "group_branch|group_medoid"
 
 
-def added_columns(table: Table, used: Collection[str]) -> list[str]:
-    """Return the columns that an earlier run added, but for any that a model is told to use.
-
-    They are ``prediction`` and those that we write right after it, and they follow the model's own columns.
-    """
-    names = table.names
-    own = {table.find(name) for name in used if table.has(name)}
-    last = max((j for j in own if not _ADDED.fullmatch(names[j])), default=0)
-    starts = (j for j in range(last + 1, len(names)) if _FIRST_ADDED.fullmatch(names[j]))
-    found = dict.fromkeys(name for j in starts for name in takewhile(_ADDED.fullmatch, names[j:]))
+def added_columns(table: Table, used: Collection[str], kinds: Any = (_OF_NUMBERS, _OF_LABELS)) -> list[str]:
+    """Return the columns that an earlier run added after a model's own, but for any that it ``used``."""
+    names, own = table.names, {table.find(name) for name in used if table.has(name)}
+    end = "(_({}))?".format("|".join([r"\d+", *map(re.escape, used)]))  # A number, or one of several targets.
+    is_ours = re.compile(f"({'|'.join(map('|'.join, kinds))}){end}").fullmatch
+    last = max((j for j in own if not is_ours(names[j])), default=0)
+    starts = [j for j in range(last + 1, len(names)) if re.fullmatch(kinds[0][0] + end, names[j])]
+    found = dict.fromkeys(name for j in starts for name in takewhile(is_ours, names[j:]))
     return [name for name in found if names.index(name) not in own]
 
 
@@ -33,7 +34,12 @@ def write_back(
     path: str | None, table: Table, added: dict[str, Any], used: Collection[str] = (), bare: bool = False
 ) -> None:
     """Write a table with new columns, in place of an earlier run's unless the model ``used`` those."""
-    replaced = added_columns(table, used) if any(map(_FIRST_ADDED.fullmatch, added)) else []
+    kind = _OF_GROUPS if "group" in added else _OF_LABELS if {"rule", "reason"} & set(added) else _OF_NUMBERS
+    replaced = [] if bare else added_columns(table, used, [kind])
+    if replaced == ["group"]:  # Alone, that name is the user's own.
+        replaced = []
+    if replaced:
+        note(f"the new columns replace those of an earlier run: {', '.join(replaced)}")
     kept = [] if bare else [j for j, name in enumerate(table.names) if name not in replaced]
     names, columns = [table.names[j] for j in kept], [table.columns[j] for j in kept]
     if not bare:

@@ -8,7 +8,7 @@ from padicfit import plots
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.base.model_file import load_fit
 from padicfit.base.options import fit_model
-from padicfit.cli.columns import naming_cells
+from padicfit.cli.columns import naming_cells, worded_columns
 from padicfit.cli.evaluate import answered_rows
 from padicfit.cli.labels import predicts_labels
 from padicfit.cli.options import (
@@ -19,6 +19,7 @@ from padicfit.cli.options import (
     number,
     open_table,
 )
+from padicfit.cli.output import added_columns
 from padicfit.io.text import import_extra, replacing
 
 _FORMATS = ("png", "svg", "pdf")
@@ -99,7 +100,9 @@ def _of_saved_model(args: argparse.Namespace) -> Any:
 def _of_new_fit(args: argparse.Namespace) -> Any:
     table = open_table(args.data, args, [args.target])
     taken = {table.find(name) for name in (args.target, args.weights) if name is not None}
-    features = args.features or [j for j, name in enumerate(table.names) if name and j not in taken]
+    taken |= set(map(table.find, added_columns(table, [args.target])))
+    others = [j for j, name in enumerate(table.names) if name and j not in taken]
+    features = args.features or sorted(set(others) - set(worded_columns(table, others)))
     if not features or (args.plot == "landscape" and len(features) > 1):
         raise ValueError(f"this plot cannot have {len(features)} features; choose with --features")
     X, y = table.matrix(features), table.numbers(args.target)

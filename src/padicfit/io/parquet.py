@@ -38,7 +38,10 @@ def read_parquet(data: bytes | Source, source: str) -> Grid:
             entry["field_name"]: entry | {"is_index": entry["field_name"] in pandas["index_columns"]}
             for entry in pandas["columns"]
         }
-    kept = [(j, name) for j, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    numbering = [  # What filtering leaves of pandas' row numbers.
+        field.name.startswith("__index_level_") and pa.types.is_integer(field.type) for field in table.schema
+    ]
+    kept = [(j, name) for j, name in enumerate(table.column_names) if not numbering[j]]
     columns = [Column(_array(table[j]), pandas_entry=entries.get(name, {})) for j, name in kept]
     return Grid([name.strip() for _, name in kept], columns, np.arange(len(table)) + 1)
 

@@ -1,5 +1,6 @@
 """Bytes and text: reading a file or standard input, replacing a file atomically, and showing users' text."""
 
+import codecs
 import io
 import os
 import re
@@ -69,7 +70,9 @@ def reading(source: str, kind: str) -> Iterator[None]:
 def decode_text(data: bytes, source: str = "the file", encoding: str | None = None) -> str:
     """Decode by the byte-order mark, else in the encoding given, else as UTF-8. Lines then end in ``\\n``."""
     try:
-        text, _ = webencodings.decode(data, encoding or "utf-8", "strict")
+        given = encoding or "utf-8"
+        codec = webencodings.lookup(given) or webencodings.Encoding(given, codecs.lookup(given))
+        text, _ = webencodings.decode(data, codec, "strict")
     except LookupError:
         raise ValueError(f"the encoding {encoding!r} is unknown; use a name such as windows-1252") from None
     except UnicodeDecodeError as error:

@@ -131,7 +131,10 @@ def _shown(cell: Any) -> str:
     if type(value) not in (int, float):
         return "" if value is None else str(value)
     text = str(value) if type(value) is int else np.format_float_positional(value, trim="-")
-    if value >= 0 and (zeros := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format)):
+    layout = cell.number_format.partition(";")[0]  # The section for positive numbers.
+    if value >= 0 and (zeros := re.fullmatch(r"(0+)(?:\.(0+))?", layout)):
         whole, _, decimals = text.partition(".")
         return f"{whole.zfill(len(zeros[1]))}.{decimals.ljust(len(zeros[2] or ''), '0')}".rstrip(".")
+    if text.isdigit() and re.fullmatch(r"0+(?:\\?-0+)+", layout):  # A code such as 01-1011.
+        return text.zfill(layout.count("0"))
     return text

@@ -60,6 +60,10 @@ def write_table(
         return
     name = os.fspath(path).lower()
     ending = os.path.splitext(name.removesuffix(".gz"))[1]
+    if re.search(r"\.(xls|ods|json|zip|bz2|xz|(xlsx|parquet)\.gz)$", name):
+        raise ValueError(
+            f"cannot write {path}; a table's name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet"
+        )
     with replacing(path) as stream:
         if ending == ".xlsx":
             _write_workbook(stream, names, columns)

@@ -24,7 +24,7 @@ from padicfit.taxonomy.labels import (
     separator_of,
 )
 from padicfit.taxonomy.lookup import FORMS, Place
-from padicfit.taxonomy.prefixes import Scheme, are_codes, code_and_title
+from padicfit.taxonomy.prefixes import Scheme, are_codes, are_decimals, code_and_title
 
 READINGS = ("codes", "outline", "paths", "names")
 _NUMERAL = re.compile(r"[0-9]+(\.0)?")
@@ -225,6 +225,8 @@ def locate(cells: Sequence[Any], codebook: Codebook, column: str, bare_names: bo
 def _nodes_of_code_labels(labels: list[str], outline: bool | None) -> tuple[Nodes, list[int]]:
     """Make the tree of labels such as ``311`` or ``311 Food``; also return the node of each."""
     codes, titles = zip(*map(code_and_title, labels), strict=True)
+    if outline is None and are_decimals(codes):
+        outline = True
     nodes = nodes_of_codes(codes, dict(sorted(zip(codes, titles, strict=True))), outline, whole_list=False)
     key = (nodes.scheme or Scheme()).key
     places = {key(id): node for node, id in enumerate(nodes.ids or ())}

@@ -23,6 +23,7 @@ from padicfit.taxonomy.build import (
 )
 from padicfit.taxonomy.columns import is_reading, reading_of, separator_for
 from padicfit.taxonomy.labels import SPACED, CellError, clean, distinct_keys, rank_paths, separator_of
+from padicfit.taxonomy.prefixes import are_bands, code_and_title, list_their_groups
 
 _ENDINGS = {".obo": "obo"} | dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
 _STARTS = {
@@ -40,6 +41,7 @@ _LINNAEAN = ("domain", "kingdom", "phylum", "class", "order", "family", "tribe",
 _RANKS = [prefix + rank for rank in _LINNAEAN for prefix in ("super", "", "sub")]
 _RANKS += [f"{word} {level}" for word in ("level", "tier") for level in range(20)]
 _SHAPES = str.maketrans(string.digits + string.ascii_uppercase, "0" * 10 + "A" * 26)
+_SERIAL = re.compile("[1-9][0-9]*")
 _COMMENT = re.compile(r"#(?![0-9])")
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
 _ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
@@ -85,7 +87,7 @@ def file_nodes(
         options["header"] = False
         whole = parse_table(data, source, wanted, **options)
         table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
-    return _table_nodes(table, format, *(columns if wanted else _usual_columns(table)))
+    return _table_nodes(table, format, *(columns if wanted else _usual_columns(table, format)))
 
 
 @contextmanager
@@ -163,14 +165,24 @@ def _fields(lines: list[str], pattern: re.Pattern[str], expected: str) -> tuple[
 def _listed_nodes(ids: list[str], names: list[str], format: str | None) -> Nodes:
     """Make the tree of a list with no parents, from its paths or else from its codes."""
     labels = names if any(names) else ids
-    is_spaced = 10 * sum(SPACED in label for label in labels) > len(labels)
-    reading = format or ("paths" if is_spaced else reading_of(labels))
+    reading = format or _reading(ids, labels)
+    if not format and are_bands(ids if any(ids) else names):
+        return nodes_of_listed_paths(labels, ids if labels is names else names, "")
     if reading in ("codes", "outline") or (reading == "names" and not format and any(ids)):
-        codes = list(filter(None, ids if any(ids) else names))
+        if not (any(ids) and any(names)):  # One column, as in "311 Food".
+            ids, names = map(list, zip(*map(code_and_title, labels), strict=True))
+        codes = list(filter(None, ids))
         outline = {"outline": True, "codes": False}.get(format or "")
         return nodes_of_codes(codes, first_names(zip(ids, names, strict=True)), outline)
     separator = separator_for(labels, format)
     return nodes_of_listed_paths(labels, ids if labels is names else names, separator)
+
+
+def _reading(ids: list[str], labels: list[str]) -> str:
+    """Say how to read a list's labels. Beside codes that make a tree, a ``;`` or ``/`` is part of a title."""
+    if 10 * sum(SPACED in label for label in labels) > len(labels):
+        return "paths"
+    return "names" if labels is not ids and list_their_groups(ids) else reading_of(labels)
 
 
 def _table_nodes(
@@ -213,29 +225,37 @@ def _lacks_header(table: Table) -> bool:
         separator = separator_of(cells)
         if separator in name or any(cell.startswith(name + separator) for cell in cells):
             return True
-        shape = name.translate(_SHAPES)
+        shape = (code_and_title(name)[0] if len(table.names) == 1 else name).translate(_SHAPES)
         shapes = {"00-00", "A00-A00", *(cell.translate(_SHAPES) for cell in cells)}
         is_like = any(
             other.startswith(shape) or ("0" in other and shape.startswith(other)) for other in shapes
         )
-        if is_like and (shape == "A" or "0" in shape) and reading_of(cells) == "codes":
+        is_code = (shape == "A" or "0" in shape) and not re.search("[A-Za-z]{4}", shape)
+        if is_like and is_code and reading_of(cells) == "codes":
             return True
     return False
 
 
-def _usual_columns(table: Table) -> Columns:
+def _usual_columns(table: Table, format: str | None) -> Columns:
     """Find the columns by their usual names, or else by what they hold."""
     id, parent, name = (next(filter(table.has, names), None) for names in _USUAL_COLUMNS)
     if parent:
         return Columns(id, parent, name)
     if len(ranks := list(filter(table.has, _RANKS))) > 2:
         return Columns(id, ranks=ranks)
-    holding = {column: reading_of(table.text(j)) for j, column in enumerate(table.names) if column}
+    ids = table.text(id) if id else []
+    holding = {
+        name: _reading(ids * (name != id), table.text(j)) for j, name in enumerate(table.names) if name
+    }
     paths = [column for column in holding if holding[column] == "paths"]
     codes = [column for column in holding if "code" in column.casefold()]
     is_narrow = len(table.names) <= 2
     if not codes and is_narrow and not paths:
-        codes = [column for column in holding if holding[column] == "codes"]
+        # Row numbers such as 1, 12 and 120 are no codes.
+        is_serial = (
+            id == "id" and not format and all(map(_SERIAL.fullmatch, ids)) and len(set(map(len, ids))) > 1
+        )
+        codes = [column for column in holding if holding[column] == "codes" and not is_serial]
     if len(paths) == 1 and (is_narrow or table.has("path") or id):
         if is_narrow and not id:
             unique = [column for column in holding if len(set(table.text(column))) == len(table)]

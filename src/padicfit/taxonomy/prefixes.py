@@ -16,7 +16,11 @@ _CODE = re.compile(r"(?!.{41}|.*[a-z]{2}|.*[A-Za-z]{4})[A-Za-z0-9]+(?:(?:[-–./
 _TITLED = re.compile(r"(\S+?)[.:]?\s+(?:[-:–]\s+)?([^\W\d].+)")
 _RANGE = re.compile(r"([A-Z0-9][A-Z0-9.]*) ?[-–] ?([A-Z0-9][A-Z0-9.]*)")
 _SEPARATOR = re.compile(r"[-–./_: ]")
-_CHECK_DIGIT = re.compile(r"(?<=^\d{8})-\d$")  # As in the procurement vocabulary, CPV.
+_CHECK_BAND = re.compile(r"\d+(?:[-–]\d+|\+)")
+_DATE = re.compile(r"\d\d\.\d\d\.(19|20)\d\d|(19|20)\d\d-[01]\d-[0-3]\d")
+_DIGIT = re.compile(r"(?<=^\d{8})-\d$")  # As in the procurement vocabulary, CPV.
+_BAND = re.compile(r"\d+(?:[-–]\d+|\+)")
+_DATE = re.compile(r"\d\d\.\d\d\.(19|20)\d\d|(19|20)\d\d-[01]\d-[0-3]\d")
 _DIGIT = re.compile(r"\d")
 
 
@@ -94,8 +98,11 @@ def code_and_title(label: str) -> tuple[str, str]:
 def are_codes(labels: Sequence[str]) -> bool:
     """Tell whether distinct labels are codes, and neither words nor things numbered 1, 2, 3, ..."""
     codes, titles = zip(*map(code_and_title, labels[:: len(labels) // 5000 + 1]), strict=True)
-    if any(titles) and (len(set(codes)) < len(codes) or any(title[:1].islower() for title in titles)):
+    counts = sum(code.isdigit() and title[:1].islower() for code, title in zip(codes, titles, strict=True))
+    if any(titles) and (len(set(codes)) < len(codes) or 10 * counts > len(codes)):
         return False  # Text that starts with a number.
+    if are_bands(codes) or all(map(_DATE.fullmatch, codes)):
+        return False
     shaped = list(filter(_CODE.fullmatch, codes))
     numbered = list(filter(_DIGIT.search, shaped))
     if 3 * len(shaped) < 2 * len(codes) or 2 * len(numbered) <= len(codes):
@@ -103,6 +110,26 @@ def are_codes(labels: Sequence[str]) -> bool:
     return max(map(len, numbered)) > 1 and not _are_counted(
         [code_and_title(label)[0] for label in labels] if any(titles) else labels
     )
+
+
+def are_bands(labels: Collection[str]) -> bool:
+    """Tell sizes such as 1-9, 10-49 and 50+ from ranges of codes, which have other codes within them."""
+    return all(map(_BAND.fullmatch, labels)) and len(set(map(len, labels))) > 1
+
+
+def are_decimals(codes: Collection[str]) -> bool:
+    """Tell whether dots matter, as between 1.5V and 15V. In 10.11 and 1011 they follow one top level."""
+    numbers = {code for code in codes if code[0] in "123456789"}
+    if len({code.replace(".", "") for code in numbers}) == len(numbers):
+        return False
+    tops = {code.index(".") for code in numbers if "." in code}
+    return len(tops) > 1 or not all(code[: min(tops)].isdigit() for code in numbers) or tops == {1}
+
+
+def list_their_groups(codes: Sequence[str]) -> bool:
+    """Tell codes that make a tree among themselves."""
+    keys = [Scheme().key(code) for code in codes if code]
+    return _has_groups(keys) and are_codes(keys)
 
 
 def scheme_of(codes: Collection[str], outline: bool | None = None, *, guess: bool = True) -> Scheme:
