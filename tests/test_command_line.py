@@ -351,4 +351,4 @@ def test_evaluate_leaves_out_rows_with_a_blank():
     output("fit", *LINE, "-o", "m.json")
     write("test.csv", "aby", (10, 4, 19), (1, 2, 5), ("", 1, 1), (1, 1, ""))
     assert output("evaluate", "m.json", "test.csv").startswith("exactly right: 1 of 2 rows")
-    assert "may end in .csv" in refusal("predict", "m.json", "test.csv", "-o", "out.xls")
+    assert "may end in .csv" in refusal("predict", "m.json", "line.csv", "-o", "out.xls")

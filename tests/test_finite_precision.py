@@ -157,3 +157,8 @@ def test_a_fit_takes_expansions_that_have_enough_digits():
     ):
         with pytest.raises(ValueError, match=r"X, row 1, column 'x': .*O\(5\^8\)"):
             other.fit(X, y)
+
+
+def test_a_weight_has_no_unknown_digits():
+    with pytest.raises(ValueError, match="sample_weight, row 0"):
+        PadicLinearRegression(5, precision=2).fit([[0], [0]], [0, 1], [expansion("1/3", 5, 2), 1])

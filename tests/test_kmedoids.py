@@ -166,3 +166,9 @@ def test_the_command_names_what_is_wrong(table, tmp_path):
     assert "line 6" in refusal("cluster", table, "-c", "code", "--taxonomy", tmp_path / "codes.txt")
     table.write_text("fruit\napple\npear\n")
     assert "no hierarchy" in run("cluster", table).err
+
+
+def test_a_stray_word_does_not_turn_numbers_into_labels():
+    with pytest.raises(ValueError, match="row 4: 'NA' is not a number"):
+        PadicKMedoids(3, n_clusters=2).fit(["0", "9", "1", "10", "NA"])
+    assert PadicKMedoids(n_clusters=2).fit_predict(["31-33", "311", "321", "441"]).tolist() == [0, 0, 0, 1]

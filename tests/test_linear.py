@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import Rounding
@@ -176,7 +177,8 @@ def test_p_may_be_a_numpy_integer():
 
 
 def test_a_notebook_shows_a_model_with_a_huge_coefficient():
-    assert "PadicLinearRegression" in PadicLinearRegression(7).fit([[0], [7**6000]], [0, 1])._repr_html_()
+    model = PadicLinearRegression(7).fit([[0], [7**6000]], [0, 1])
+    assert "PadicLinearRegression" in estimator_html_repr(model) and "7^{-6000}" in model._repr_latex_()
 
 
 @pytest.mark.parametrize("kind", ["linear", "polynomial", "mahler", "van_der_put", "neighbours"])

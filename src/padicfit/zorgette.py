@@ -20,6 +20,8 @@ from padicfit.linear.importance import feature_importance
 from padicfit.taxonomy.columns import input_columns, read_column
 from padicfit.taxonomy.tree import Taxonomy
 
+__all__ = ["ROBOTS", "TABLE_1", "Diagnosis", "diagnose", "encode", "generate", "least_squares", "regress"]
+
 ROBOTS = ("robot1", "robot2", "robot3")
 FEWEST_MISSIONS = 4  # Any three are fitted exactly.
 TABLE_1 = [

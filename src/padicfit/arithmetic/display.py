@@ -89,13 +89,13 @@ def expansion(x: Any, p: int, count: int = 10) -> str:
 def known_part(x: Exact, modulus: int) -> Exact:
     """Return x modulo a prime power: as a fraction, if one is too small to be chance, or else as a residue.
 
-    At most ``2 h (1 + ln h)`` fractions a/b have ``|a| b <= h``. That must be at most 1% of the modulus,
+    At most ``2 h (1 + ln h)`` fractions a/b have ``|a| b <= h``. That must be at most 5% of the modulus,
     and at most its power 2/3, so that chance is rarer still among many digits.
 
     >>> known_part(167411, 5**8), known_part(-3, 5**8), known_part(245537, 5**8)
     (Fraction(2, 7), -3, 245537)
     """
-    top, most = residue(x, modulus), min(modulus // 100, gmpy2.iroot(modulus, 3)[0] ** 2)
+    top, most = residue(x, modulus), min(modulus // 20, gmpy2.iroot(modulus, 3)[0] ** 2)
     best: Exact = top
     before, bottom, bottom_before, least = modulus, 1, 0, min(top, 10**LONG)
     while top and abs(bottom) < least:  # Euclid's algorithm meets every small fraction.

@@ -22,7 +22,8 @@ class Estimator(Options, BaseEstimator):
     """Holds a frozen fit as ``fit_``, and shows its fitted attributes."""
 
     def _fit(self, *data: Any) -> Self:
-        self.__dict__.pop("fit_", None)  # A failed fit must not leave the last one in its place.
+        for name in list(filter(_is_fitted_name, vars(self))):
+            delattr(self, name)  # A failed fit must not leave the last one in its place.
         self.fit_ = fit_model(self, *data)
         self.fit_.announce()
         return self

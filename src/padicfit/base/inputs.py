@@ -11,6 +11,7 @@ import numpy as np
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
+from padicfit.arithmetic.expansions import needing
 from padicfit.arithmetic.scaled import scaled_array
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, check_limit
 
@@ -89,10 +90,11 @@ def check_weights(sample_weight: Any, rows: int) -> Array | None:
     """Return exact weights, none negative and not all zero."""
     if sample_weight is None:
         return None
-    try:
-        weights = exact_array(sample_weight, "sample_weight")
-    except ValueError:
-        weights = exact_array(elementwise(_printed, unrounded(sample_weight)), "sample_weight")
+    with needing(None):  # A weight is a real number, so it has no unknown p-adic digits.
+        try:
+            weights = exact_array(sample_weight, "sample_weight")
+        except ValueError:
+            weights = exact_array(elementwise(_printed, unrounded(sample_weight)), "sample_weight")
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}")
     weights = np.broadcast_to(weights, rows).copy()
@@ -106,7 +108,9 @@ def check_weights(sample_weight: Any, rows: int) -> Array | None:
 
 def check_alpha(alpha: Any) -> Exact:
     """Return the weight of a penalty as an exact number."""
-    if (value := exact_option("alpha", _printed(alpha))) < 0:
+    with needing(None):
+        value = exact_option("alpha", _printed(alpha))
+    if value < 0:
         raise ValueError(f"alpha must not be negative, got {alpha!r}")
     return value
 

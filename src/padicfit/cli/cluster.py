@@ -106,7 +106,8 @@ def _added(model: KMedoidsFit, groups: Array, blank: Array) -> dict[str, Any]:
 
 def _fields(model: KMedoidsFit, table: Table, weights: Array) -> dict[str, Any]:
     column, count = model.features.names[0], len(model.points)
-    categories = np.bincount(model.labels_[np.unique(table.labels(column)[1], return_index=True)[1]])
+    cells = table.labels(column)[1] if model.codebook else table.numbers(column)
+    categories = np.bincount(model.labels_[np.unique(cells, return_index=True)[1]])
     totals = np.zeros(count, object)
     np.add.at(totals, model.labels_, weights.astype(object))
     facts = {

@@ -10,6 +10,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import number_text
+from padicfit.arithmetic.expansions import needed_by
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.model_file import load_fit
@@ -82,7 +83,11 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
             yield labels.inputs(model, table, features), np.array(table.text(wanted[0]), object)
     else:
         with naming_cells(table, X=features, y=wanted, y_true=wanted):
-            yield table.matrix(features), table.matrix(wanted)
+            with needed_by(None if model.kind == "mahler" else model.options):
+                X = table.matrix(features)
+            with needed_by(model.options):
+                y = table.matrix(wanted)
+            yield X, y
 
 
 def _of_labels(model: Any, X: Any, y: Array) -> Scores:

@@ -35,6 +35,17 @@ def clean_word(word: Any) -> str:
 def encode_word(word: str) -> int:
     """Return the number of a word, after Unicode normalisation.
 
+    Parameters
+    ----------
+    word : str
+
+    Returns
+    -------
+    int
+        Its code points as digits in base 1,114,112, with the last character lowest.
+
+    Examples
+    --------
     >>> encode_word("cats") == 1114112 * encode_word("cat") + ord("s")
     True
     """
@@ -44,6 +55,16 @@ def encode_word(word: str) -> int:
 def decode_word(code: Any) -> str:
     """Return the word that has this number, or raise ``ValueError`` if none does.
 
+    Parameters
+    ----------
+    code : int
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
     >>> decode_word(1114112 * encode_word("cat") + 115)
     'cats'
     """

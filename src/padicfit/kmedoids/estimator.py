@@ -60,6 +60,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
             Exact numbers of any size, or labels: codes, paths, or the nodes of ``taxonomy``.
         y : optional
             A clustering has no target, so ``fit(X, weights)`` means ``fit(X, sample_weight=weights)``.
+            Give a pipeline or a search no y, since it would arrive here.
         sample_weight : array-like of shape (n_samples,), optional
             Such as a count for each category. A row of weight 0 gets a group, and has no other effect.
 
@@ -73,6 +74,20 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         array([9, 4], dtype=object)
         """
         return self._fit(X, y if sample_weight is None else sample_weight)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Find the best medoids, as ``fit`` does, and the group of each row.
+
+        Returns
+        -------
+        int array of shape (n_samples,)
+
+        Examples
+        --------
+        >>> PadicKMedoids(n_clusters=2).fit_predict([0, 2, 4, 1], [5, 5, 5, 0])
+        array([0, 1, 0, 0])
+        """
+        return self.fit(X, y, sample_weight).labels_
 
     def predict(self, X: Any) -> Array:
         """Find the group of each row.

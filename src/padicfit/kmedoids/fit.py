@@ -20,7 +20,7 @@ from padicfit.base.options import Model, Options
 from padicfit.base.scoring import as_score
 from padicfit.certificate import Certificate
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import Style, input_columns, locate, read_column
+from padicfit.taxonomy.columns import Style, input_columns, locate, read_column, reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
@@ -180,16 +180,22 @@ def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:
 
 
 def _has_labels(X: Any) -> bool:
-    """Tell whether some cell is a path, or text that is no numeral."""
+    """Tell labels from numbers, among which a stray word is an error."""
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         return False
-    try:
-        for cell in (cells := _cells(X)):
-            if isinstance(cell, str):
-                parse_number(cell)
-    except ValueError:
+    if isinstance((cells := _cells(X))[0], tuple | list):
         return True
-    return isinstance(cells[0], tuple | list)
+    distinct = {cell for cell in cells if isinstance(cell, str | int)}
+    words = sorted(cell for cell in distinct if isinstance(cell, str) and not _is_numeral(cell))
+    return 2 * len(words) > len(distinct) or reading_of(words) == "codes"
+
+
+def _is_numeral(text: str) -> bool:
+    try:
+        parse_number(text)
+    except ValueError:
+        return "O(" in text
+    return True
 
 
 def _cells(X: Any) -> list[Any]:

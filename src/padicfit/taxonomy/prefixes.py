@@ -16,9 +16,7 @@ _CODE = re.compile(r"(?!.{41}|.*[a-z]{2}|.*[A-Za-z]{4})[A-Za-z0-9]+(?:(?:[-–./
 _TITLED = re.compile(r"(\S+?)[.:]?\s+(?:[-:–]\s+)?([^\W\d].+)")
 _RANGE = re.compile(r"([A-Z0-9][A-Z0-9.]*) ?[-–] ?([A-Z0-9][A-Z0-9.]*)")
 _SEPARATOR = re.compile(r"[-–./_: ]")
-_CHECK_BAND = re.compile(r"\d+(?:[-–]\d+|\+)")
-_DATE = re.compile(r"\d\d\.\d\d\.(19|20)\d\d|(19|20)\d\d-[01]\d-[0-3]\d")
-_DIGIT = re.compile(r"(?<=^\d{8})-\d$")  # As in the procurement vocabulary, CPV.
+_CHECK_DIGIT = re.compile(r"(?<=^\d{8})-\d$")  # As in the procurement vocabulary, CPV.
 _BAND = re.compile(r"\d+(?:[-–]\d+|\+)")
 _DATE = re.compile(r"\d\d\.\d\d\.(19|20)\d\d|(19|20)\d\d-[01]\d-[0-3]\d")
 _DIGIT = re.compile(r"\d")

@@ -45,7 +45,7 @@ class StepLaw:
         self.measure = {loss / space.total_weight: Fraction(count, states) for loss, count in pairs}
 
     def mean_loss(self, w: Any) -> Fraction:
-        """Find the paper's L(w), of formula (9).
+        """Find the paper's L(w), with any penalty as more rows, of formula (9).
 
         Parameters
         ----------

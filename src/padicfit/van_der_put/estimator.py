@@ -29,7 +29,7 @@ class VanDerPutRegression(VanDerPutOptions, Regressor):
     loss_ : Fraction
         The summed loss on the training rows, plus ``alpha`` for each rule after the first.
     lower_bound_ : Fraction
-        No list of rules has a smaller ``loss_``, whatever its balls and values.
+        No list of rules has a smaller ``loss_``, whatever its values and its balls within ``max_depth``.
     optimal_ : bool
         Whether the two are equal. They always are with one input, or with ``alpha=0``.
     n_rules_ : int
