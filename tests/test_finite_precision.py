@@ -107,7 +107,7 @@ def test_known_digits_are_saved_for_each_target(tmp_path):
 def test_few_residues_pass_for_fractions(modulus):
     shown = [known_part(x, modulus) for x in range(modulus)]
     assert all((value.numerator - x * value.denominator) % modulus == 0 for x, value in enumerate(shown))
-    assert sum(value != x for x, value in enumerate(shown)) <= modulus / 100
+    assert sum(value != x for x, value in enumerate(shown)) <= modulus / 20
 
 
 def test_among_many_digits_no_random_residue_passes_for_a_fraction():

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import warnings
 from fractions import Fraction
 from itertools import islice
 
@@ -70,10 +71,11 @@ def test_count_recovers_a_formula_from_mostly_corrupt_rows():
 
 
 @pytest.mark.parametrize("precision", [None, 8])
-def test_wide_fit_is_found_and_honestly_unproven(precision):
+def test_a_wide_fit_is_settled_by_trials_but_not_called_certain(precision):
     X, y, planted, _ = corrupted(3000, 40, 0.25)
-    with pytest.warns(ConvergenceWarning, match="not proven"):
-        model = PadicLinearRegression(3, precision=precision, n_jobs=-1).fit(X, y)
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        model = PadicLinearRegression(3, precision=precision, n_jobs=-1, time_limit=None).fit(X, y)
+    assert 0 < model.miss_probability_ <= 1e-9
     assert [*model.coef_, model.intercept_] == [c % 3**precision if precision else c for c in planted]
     assert 0 < model.lower_bound_ < model.loss_
     assert not model.optimal_

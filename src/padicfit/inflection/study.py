@@ -14,6 +14,8 @@ from padicfit.inflection.learner import Learner
 from padicfit.inflection.published import LOCAL_METHODS, PUBLISHED_METHODS, WordLines
 from padicfit.inflection.rules import Example
 
+__all__ = ["STUDY_METHODS", "Comparison", "Study", "run_study"]
+
 STUDY_METHODS = (
     *("global", "neighbours-5", "neighbours-20"),
     *("siegel", "local-siegel-5", "local-siegel-20", "hybrid-siegel-5", "hybrid-siegel-20"),
@@ -41,15 +43,48 @@ class Study:
     correct: dict[str, dict[str, int]]  # By method, then by language.
 
     def accuracies(self, method: str) -> list[Fraction]:
-        """Return a method's accuracy in each language."""
+        """Return a method's accuracy in each language.
+
+        Returns
+        -------
+        list of n_languages Fraction
+
+        Examples
+        --------
+        >>> study = run_study({"eng": [("cat", "cats"), ("dog", "dogs")]}, ["balls", "copy"])
+        >>> study.accuracies("copy")
+        [Fraction(0, 1)]
+        """
         return [Fraction(self.correct[method][language], count) for language, count in self.words.items()]
 
     def mean_accuracy(self, method: str) -> float:
-        """Return the mean over the languages."""
+        """Return the mean of a method's accuracies.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> study = run_study({"eng": [("cat", "cats"), ("dog", "dogs")]}, ["balls", "copy"])
+        >>> study.mean_accuracy("copy")
+        0.0
+        """
         return float(sum(self.accuracies(method)) / len(self.words))
 
     def comparisons(self) -> list[Comparison]:
-        """Test each pair of methods. Languages in which the two tie are left out."""
+        """Test each pair of methods. Languages in which the two tie are left out.
+
+        Returns
+        -------
+        list of Comparison
+
+        Examples
+        --------
+        >>> study = run_study({"eng": [("cat", "cats"), ("dog", "dogs")]}, ["balls", "copy"])
+        >>> [(test.first, test.second, test.losses) for test in study.comparisons()]
+        [('balls', 'copy', 0)]
+        """
         pairs, found = list(combinations(self.correct, 2)), []
         for first, second in pairs:
             both = zip(self.accuracies(first), self.accuracies(second), strict=True)
@@ -82,6 +117,10 @@ def run_study(
         The address of a Dask scheduler, whose workers then take the languages.
     verbose : bool
         Show a progress bar on standard error.
+
+    Returns
+    -------
+    Study
 
     Examples
     --------
