@@ -173,11 +173,14 @@ def test_a_column_for_each_rank():
     assert model.score(X, ranks) == -0.5
 
 
-def test_matrices_and_tags():
+def test_matrices_and_tags(tmp_path):
     X, y = load_iris(return_X_y=True)
     assert TaxonomyClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > -0.1
     words = csr_array(np.eye(30)[np.arange(60) % 30] + np.eye(30)[np.arange(60) % 3])
     assert TaxonomyClassifier().fit(words, np.arange(60) % 3).predict(np.eye(30)[:3]).tolist() == [0, 1, 2]
+    wide = csr_array(([1.0, 1.0], ([0, 1], [5, 150_000])), (2, 2**18))
+    save(TaxonomyClassifier().fit(wide, ["a", "b"]), tmp_path / "wide.json")
+    assert load(tmp_path / "wide.json").predict(2 * wide).tolist() == ["a", "b"]
     tagged = TaxonomyClassifier().fit([{"hot", "leaf"}, {"cold", "fizz"}], [True, False])
     assert tagged.predict([{"leaf"}, {"fizz", "sweet"}]).tolist() == [True, False]
 

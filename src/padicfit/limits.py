@@ -4,6 +4,7 @@ MAX_DIGITS = 1_000_000  # characters in one number
 MAX_EXPONENT = 10_000  # as in 1e-300
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 100_000
+MAX_SPARSE_COLUMNS = 2**22
 MAX_TABLE_CELLS = 500_000_000
 MAX_MISSING_CELLS = 50_000_000  # left off the ends of a table's rows
 MAX_FILE_BYTES = 4_000_000_000  # of a table or a model, and of a workbook when unpacked

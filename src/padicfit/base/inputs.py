@@ -13,7 +13,7 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
 from padicfit.arithmetic.expansions import needing
 from padicfit.arithmetic.scaled import scaled_array
-from padicfit.limits import MAX_COLUMNS, MAX_ROWS, check_limit
+from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Features:
     @classmethod
     def of(cls, X: Any, shape: tuple[int, ...]) -> Self:
         """Describe the training inputs X, which have this shape once they are read."""
-        _check_shape(shape)
+        _check_shape(shape, MAX_SPARSE_COLUMNS if is_sparse(X) else MAX_COLUMNS)
         return cls(shape[1], column_names(X))
 
     @property
@@ -44,7 +44,7 @@ class Features:
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Insist on the number of columns that was fitted."""
-        _check_shape(shape)
+        _check_shape(shape, MAX_SPARSE_COLUMNS)
         if shape[1] != self.count:
             raise ValueError(
                 f"X has {shape[1]} features, but padicfit is expecting {self.count} features as input"
@@ -132,7 +132,7 @@ def _printed(weight: Any) -> Any:
     return Decimal(str(weight)) if isinstance(weight, float | np.floating) else weight
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def _check_shape(shape: tuple[int, ...], most_columns: int = MAX_COLUMNS) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X must have rows and columns, got shape {shape}. "
@@ -142,7 +142,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         if size == 0:
             raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
     check_limit("the number of rows", shape[0], MAX_ROWS)
-    check_limit("the number of columns", shape[1], MAX_COLUMNS)
+    check_limit("the number of columns", shape[1], most_columns)
 
 
 def _exact_matrix(X: Any, sparse: bool, scaled: bool) -> Any:

@@ -14,7 +14,7 @@ from padicfit.arithmetic.exact import exact, number_text, parse_number, quoted, 
 from padicfit.base.inputs import Features
 from padicfit.base.options import KINDS, Options, model_of, option_values
 from padicfit.io.text import Source, read_bytes, replacing, source_name
-from padicfit.limits import MAX_COLUMNS, MAX_DIGITS, MAX_NESTING, check_limit
+from padicfit.limits import MAX_DIGITS, MAX_NESTING, MAX_SPARSE_COLUMNS, check_limit
 
 FORMAT, VERSION = "padicfit", 2
 CODEBOOK = "taxonomy"  # The kind of a ``Taxonomy``.
@@ -200,7 +200,7 @@ def _restored(document: dict[str, Any], version: int, depth: int) -> Any:
         return _codebooks().from_state(state)
     options, names = _options(document, version, depth), _names(document, "feature_names")
     if (count := document["feature_count"]) is not None or options.kind != "inflector":
-        whole_option("the number of features", count, 0, MAX_COLUMNS)
+        whole_option("the number of features", count, 0, MAX_SPARSE_COLUMNS)
     if names is not None and count not in (None, len(names)):
         raise ValueError(f"it has {len(names)} names for {count} features")
     state |= {k: _restored(v, version, depth + 1) for k, v in document["parts"].items()}
