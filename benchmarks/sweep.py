@@ -62,6 +62,15 @@ def labels(n, nodes=1000):
     return partial(pf.TaxonomyRegressor().fit, *label_pairs(n, nodes))
 
 
+def classifier(n):
+    return partial(pf.TaxonomyClassifier().fit, *inputs.texts(n))
+
+
+def groups(n, kind):
+    values = inputs.tree(n)[1] if kind == "paths" else numbers(n) if kind == "words" else inputs.codes(n)
+    return partial(pf.PadicKMedoids(3, n_clusters=10).fit, values)
+
+
 def inflector(n):
     return partial(pf.Inflector().fit, *plurals(n))
 
@@ -132,6 +141,11 @@ def named_line():
 def label_file(n):
     x, y = label_pairs(n)
     return write_columns("labels.csv", x0=x, y=y)
+
+
+def text_file(n):
+    x, y = inputs.texts(n)
+    return write_columns("texts.csv", x0=x, y=y)
 
 
 def word_file(n):
@@ -231,6 +245,16 @@ JOBS = {
         "predict": (10_000, then(labels, "predict")),
         "explain": (10_000, then(labels, "explain")),
     },
+    "TaxonomyClassifier": {
+        "fit, text": (1000, classifier),
+        "fit, paths": (1000, lambda n: partial(pf.TaxonomyClassifier().fit, *label_pairs(n))),
+        "predict": (1000, then(classifier, "predict")),
+        "explain": (1000, then(classifier, "explain")),
+    },
+    "PadicKMedoids": {kind: (10_000, partial(groups, kind=kind)) for kind in ("words", "paths", "codes")},
+    "alpha_path": {
+        "words": (1000, lambda n: partial(pf.alpha_path, pf.PadicLinearRegression(**OPTIONS), *table(n)))
+    },
     "metrics": {name: (10_000, metric(name)) for name in ("mean_padic_loss", "accuracy_by_level")},
     "Inflector": {"fit": (1000, inflector), "predict": (1000, then(inflector, "predict"))},
     "save and load": {
@@ -238,6 +262,7 @@ JOBS = {
         "linear": (10_000, round_trip(fit())),
         "TaxonomyRegressor": (10_000, round_trip(labels)),
         "Inflector": (1000, round_trip(inflector)),
+        "TaxonomyClassifier": (1000, round_trip(classifier)),
     },
     "plots": {
         "residuals": (10_000, plot("plot_residuals", lambda n: (line(), *table(n)))),
@@ -251,13 +276,21 @@ JOBS = {
         "Parquet": (10_000, fit_command(name="data.parquet")),
         "xlsx": (1000, fit_command(name="data.xlsx")),
         "van der Put": (10_000, lambda n: f"fit {write_numbers(n)} -t y -p 3 --model van-der-put"),
-        "labels": (10_000, lambda n: f"fit {label_file(n)} -t y"),
+        "rules": (10_000, lambda n: f"fit {label_file(n)} -t y --model van-der-put"),
     },
+    "padicfit fit, labels": {
+        "text": (1000, lambda n: f"fit {text_file(n)} -t y --predictions out.csv"),
+        "paths": (1000, lambda n: f"fit {label_file(n)} -t y --predictions out.csv"),
+    },
+    "padicfit evaluate": {
+        "text": (1000, lambda n: f"evaluate {saved(classifier(1000)())} {text_file(n)} -t y")
+    },
+    "padicfit cluster": {"codes": (10_000, lambda n: f"cluster {write_columns('c.csv', c=inputs.codes(n))}")},
     "padicfit predict": {kind: (10_000, predict_command(kind)) for kind in ("words", "decimals")}
     | {
         "to Parquet": (10_000, predict_command(output="out.parquet")),
         "to xlsx": (1000, predict_command(output="out.xlsx")),
-        "labels": (10_000, lambda n: f"predict {saved(labels(1000)())} {label_file(n)} -o out.csv"),
+        "rules": (10_000, lambda n: f"predict {saved(labels(1000)())} {label_file(n)} -o out.csv"),
     },
     "padicfit encode": {"every node": (10_000, lambda n: f"encode {write_tree(n, 'paths')} -o out.csv")},
     "padicfit decode": {"every node": (10_000, decode_command)},

@@ -70,6 +70,24 @@ def plurals(size):
     return words, [w[:-1] + {"y": "ies", "s": "ses"}.get(w[-1], w[-1] + "s") for w in words]
 
 
+def codes(size):
+    """Return codes such as C47.123."""
+    return [
+        f"{RANDOM.choice('ABCDEFGH')}{RANDOM.randrange(100):02}.{RANDOM.randrange(1000):03}"
+        for _ in range(size)
+    ]
+
+
+def texts(rows, classes=200):
+    """Return phrases with two words that go with their class and two that do not, and the classes' codes."""
+    words = plurals(2000)[0]
+    kinds = [RANDOM.randrange(classes) for _ in range(rows)]
+    phrases = [
+        " ".join([*RANDOM.sample(words[5 * k : 5 * k + 8], 2), *RANDOM.sample(words, 2)]) for k in kinds
+    ]
+    return phrases, [f"A{k:03}" for k in kinds]
+
+
 def write_columns(name, /, **columns):
     with Path(name).open("w", newline="") as stream:
         csv.writer(stream).writerows([columns, *zip(*columns.values(), strict=True)])

@@ -204,7 +204,10 @@ def _restored(document: dict[str, Any], version: int, depth: int) -> Any:
     if names is not None and count not in (None, len(names)):
         raise ValueError(f"it has {len(names)} names for {count} features")
     state |= {k: _restored(v, version, depth + 1) for k, v in document["parts"].items()}
-    common = {"features": Features(count, names), "target_names": _names(document, "target_names")}
+    common: dict[str, Any] = {
+        "features": Features(count, names),
+        "target_names": _names(document, "target_names"),
+    }
     common["decimal_target"] = document.get("decimal_target") is True
     return model_of(options.kind).fit.from_state(state, options, **common)
 
