@@ -43,7 +43,9 @@ def test_a_table_counts_every_candidate(seed, shape):
     p, k, count = shape[0], int(rng.integers(shape[1] + 1)), int(rng.choice([1, 6, 40, 200]))
     digits, residual, weights, _, wrong = random_rows(rng, p, k, count)
     total, allowed = int(weights.sum()), int(np.quantile(wrong, rng.choice([0, 0.1, 1])))
-    space = table.new_table(p, k, count * int(rng.choice([1, 50])), total, not (k and digits[-1].all()))
+    space = table.new_table(
+        p, k, count * int(rng.choice([1, 50])), total, bool(k and (digits[-1] == 1).all())
+    )
     arguments = table.with_residual(table.row_tags(digits, p), residual, p), weights, total, allowed
     within = np.flatnonzero(wrong <= allowed)
     expected = sorted((wrong[within] << INDEX_BITS | within).tolist())
@@ -108,13 +110,13 @@ def test_siblings_get_the_lead_of_their_best_child(seed, k, has_intercept):
         rng.integers(0, 99, 70),
         rng.integers(1, 460, 70),
     )
-    window[-1] |= has_intercept
+    window[-1] = 1 if has_intercept else window[-1]
     keys, points = rng.integers(0, 2**k, rng.integers(1, 33)), table.base_p_digits(np.arange(2**k), 2, k)
     values = points[keys] @ window + residual
     signs = np.where(values % 2, 0, 1 - values % 4) * weights
     expected = np.abs(signs @ (1 - points @ window % 2 * 2).T).max(axis=1)
     space, leads = tuple(np.zeros(32 * size, np.int16) for size in (k, 70, 2**k)), np.empty(32, np.int16)
-    shape = table.new_table(2, k, 70, 70, not has_intercept)
+    shape = table.new_table(2, k, 70, 70, has_intercept)
     compiled_leads(window, weights, table.row_tags(window, 2), residual, keys, shape, space, leads)
     assert leads[: len(keys)].tolist() == expected.tolist()
     assert not space[2].any()

@@ -143,7 +143,7 @@ def test_bounds_on_siblings_lose_no_optimum(seed):
     problem = noise(
         seed, 2, int(rng.integers(20, 60)), int(rng.integers(4, 7)), int(rng.choice([4, 64, 2**20]))
     )
-    problem.design[:, -1] |= rng.integers(2)
+    problem.design[:, -1] **= rng.integers(2)  # Perhaps an intercept.
     weights = rng.integers(1, rng.choice([2, 9, 1500]), len(problem.target))
     problem = replace(problem, weights=weights, precision=[None, 2, 5][seed % 3], integral=True)
     swept = solve(problem, Settings("digits"))

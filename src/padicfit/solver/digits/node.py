@@ -51,9 +51,10 @@ class Basis:
         return np.zeros(0, np.int64) if self.weights is None else self.weights.astype(np.int64)
 
     @cached_property
-    def has_zeros(self) -> bool:
-        """Whether the last column has a multiple of p, as an intercept does not."""
-        return not (len(self.window) and residues(self.window[-1], self.field.p).all())
+    def has_intercept(self) -> bool:
+        """Whether the last column is all ones."""
+        last = self.window[-1:]
+        return bool(last.size and last.min() == last.max() == 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Basis, (self.rows, self.window, self.field, self.weights)

@@ -153,7 +153,7 @@ class Explorer:
             )
         else:
             counted = tags
-        table, total = self._table(rank, basis.has_zeros or rank < system.width), node.weight
+        table, total = self._table(rank, basis.has_intercept and rank == system.width), node.weight
         arguments = counted, basis.table_weights, total, best.budget(system, node, branch.path) - 1, WHOLE
         if branch.first is None:
             keys = np.empty(kernel.LISTED, np.int64)
@@ -202,7 +202,7 @@ class Explorer:
             (branch.tags, node.residual, keys),
             frames,
             stacks,
-            self._table(system.width, basis.has_zeros),
+            self._table(system.width, basis.has_intercept),
             *siblings,
             self._scale,
             (node.digits_left, patience, max(work, ROW_WORK * len(node.rows) // 4)),
@@ -251,11 +251,11 @@ class Explorer:
             unit *= numerator
         return unit, min(numerator, kernel.SATURATED), denominator
 
-    def _table(self, rank: int, has_zeros: bool) -> Table:
+    def _table(self, rank: int, has_intercept: bool) -> Table:
         system, tables = self.system, vars(self._local).setdefault("tables", {})
         if rank not in tables:
             tables[rank] = new_table(system.p, rank, len(system.target), system.total_weight)
-        return tables[rank]._replace(has_zeros=has_zeros)
+        return tables[rank]._replace(has_intercept=has_intercept)
 
     def _space(self, rows: int) -> tuple[Any, ...]:
         local = self._local

@@ -57,7 +57,7 @@ def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
     return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
 
 
-def new_table(p: int, k: int, rows: int, total: int, has_zeros: bool = True) -> Table:
+def new_table(p: int, k: int, rows: int, total: int, has_intercept: bool = False) -> Table:
     """Allocate a table for up to this many rows, of up to this total weight."""
     distinct = p ** (k + 1) if p ** (k + 1) < min(2 * rows, INDEX_MASK) else 0
     digits = cheapest_shape(p, k, min(distinct or rows, rows), total, k)[1]
@@ -67,7 +67,7 @@ def new_table(p: int, k: int, rows: int, total: int, has_zeros: bool = True) -> 
         k,
         2**15 if p == 2 else word_inverse(p),
         digits,
-        has_zeros,
+        has_intercept,
         np.arange(3 * p) % p,
         _places(p, digits),
         (empty_vectors(cells), empty_vectors(cells)),
@@ -175,6 +175,6 @@ def _decode_slice(
     columns, residual = code.matrix[outer:-1], code.products(vector)
     if p > LARGEST_PRIME:
         return index, *_plane_keys(np.vstack([columns, residual]), code.weights, allowed, part, code.field)
-    table = new_table(p, inner, len(residual), code.total, not columns[-1].all())
+    table = new_table(p, inner, len(residual), code.total, bool((columns[-1] == 1).all()))
     tags = with_residual(row_tags(columns, p), residual, p)
     return index, *sorted_keys(table, tags, code.weights, code.total, allowed, part)

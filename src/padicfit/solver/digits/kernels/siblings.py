@@ -56,7 +56,7 @@ def largest_leads(
         )
         store(signs, i, multiply_lanes(sign, in_lanes(weight_of(tags[i], weights))))
 
-    skipped = 0 if table.has_zeros else 1  # An intercept's digit only changes the sign.
+    skipped = 1 if table.has_intercept else 0  # An intercept's digit only changes the sign.
     inner = min((k - skipped) & ~1, 8 if len(tags) < 1024 else 10 if len(tags) < 4096 else MOST_DIGITS)
     size, largest = 1 << inner, zero
     for outer in range(1 << k - skipped - inner):

@@ -100,8 +100,10 @@ def sweep(
         child_tags, child_residual = stacks[0][start : start + count], stacks[1][start : start + count]
         digits = table.products[0][:k]
         _unpack_digits(key, p, digits)
-        add_columns(window, child_tags, np.int64(ROW_SHIFT), digits, child_residual)
-        _next_digit(child_tags, child_residual, p, table.reciprocal)
+        add_columns(
+            window, child_tags, np.int64(ROW_SHIFT), digits[: k - table.has_intercept], child_residual
+        )
+        _next_digit(child_tags, child_residual, digits[k - 1] if table.has_intercept else 0, table)
         work += frame[COUNT] // 2 + count * (k + 4) // 4
         clean = 0 if wrong else frame[CLEAN] + 1
         child[START], child[COUNT], child[TOTAL], child[CLEAN] = start, count, total, clean
@@ -173,17 +175,17 @@ def _keep(
 
 
 @helper
-def _next_digit(tags: Array, residual: Array, p: int, reciprocal: int) -> None:
-    """Divide the residuals by p, and put their new lowest digits in the tags."""
-    others = ~(DIGIT_MASK << INDEX_BITS)
+def _next_digit(tags: Array, residual: Array, intercept: int, table: Table) -> None:
+    """Add to the residuals, divide them by p, and put their new lowest digits in the tags."""
+    p, others = table.p, ~(DIGIT_MASK << INDEX_BITS)
     if p == 2:
         for i in range(len(tags)):
-            residual[i] >>= 1
+            residual[i] = residual[i] + intercept >> 1
             tags[i] = tags[i] & others | (residual[i] & 1) << INDEX_BITS
     else:
         by_p = divisor(p)
         for i in range(len(tags)):
-            residual[i] *= reciprocal
+            residual[i] = (residual[i] + intercept) * table.reciprocal
             tags[i] = tags[i] & others | np.int64(split(residual[i], by_p)[1]) << INDEX_BITS
 
 

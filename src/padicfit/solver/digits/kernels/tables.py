@@ -54,7 +54,7 @@ class Table(NamedTuple):
     k: int
     reciprocal: int  # 1/p mod 2**64, or 2**15 if p is 2
     most_digits: int  # that index the cells
-    has_zeros: bool  # Whether some row's last entry is 0.
+    has_intercept: bool  # Whether every row's last entry is 1, so that one block is enough.
     remainders: Array  # mod p, of the numbers below 3 p
     places: Array  # For each value of those entries: its first cell, and its last entry that is not 0.
     cells: tuple[Array, Array]
@@ -186,7 +186,7 @@ def weight_of(tag: int, weights: Array) -> int:
 @helper
 def _clear(table: Table, cells: int) -> None:
     start, room = 0, power(table.p, table.most_digits)
-    for _ in range(table.most_digits + 1 if table.has_zeros else 1):
+    for _ in range(1 if table.has_intercept else table.most_digits + 1):
         for cell in range(start, start + max(cells, table.p)):
             store(table.cells[0], cell, broadcast(0))
         start, room, cells = start + room, room // table.p, cells // table.p
@@ -232,7 +232,7 @@ def _transform(table: Table, digits: int) -> None:
     """Transform each block, the smallest first, and add it to the next. Each pass changes buffers."""
     p, room = table.p, power(table.p, table.most_digits)
     smaller = table.cells[0][(room * p - p) // (p - 1) * WORDS :]  # The rows that vote on no digit.
-    for length in range(1 if table.has_zeros else max(digits, 1), digits + 1):
+    for length in range(digits if table.has_intercept else 1, digits + 1):
         start, runs = (room * p - room * p // power(p, digits - length)) // (p - 1), power(p, length - 1)
         source, target = table.cells[0][start * WORDS :], table.cells[1][start * WORDS :]
         for _ in range(length - 1):
@@ -243,7 +243,7 @@ def _transform(table: Table, digits: int) -> None:
             else:
                 _radon_pass(source, target, p, runs // p, table.remainders)
             source, target = target, source
-        for run in range(runs if table.has_zeros else 0):
+        for run in range(0 if table.has_intercept else runs):
             for cell in range(run * p, run * p + p):
                 store(source, cell, add_words(load(source, cell), load(smaller, run)))
         smaller = source
