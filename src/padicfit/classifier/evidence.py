@@ -80,7 +80,8 @@ class Knowledge:
     intercepts: Array
     centres: Sparse  # Postings of the mean row of each class.
     examples: Sparse  # The features of some rows...
-    went: Sparse  # ...and their classes.
+    went: Sparse  # ...their classes...
+    members: Sparse  # ...and those of them that are in each ball.
     sources: list[Sources]
     counts: Array  # The rows of each class, or -1 for a class that only held-out rows would reveal.
 
@@ -104,16 +105,17 @@ class Knowledge:
         examples.eliminate_zeros()
         margins = fit_margins(features, went, costs, centres, targets, spread)
         sources = [Sources.of(places, went) for places in rows.places]
-        return cls(*margins, centres, examples, went[kept], sources, counts)
+        members = raised(targets.members @ went[kept].T.tocsr(), 0)
+        return cls(*margins, centres, examples, went[kept], members, sources, counts)
 
     @cached_property
     def _index(self) -> Index:
         return Index(self.examples)
 
-    def margins(self, features: Sparse, rows: Array, balls: Array) -> Array:
-        """Return the score of each row in each ball's linear model, without the intercept."""
-        pairs, position = np.unique(balls * features.shape[0] + rows, return_inverse=True)
-        return matrices.products(self.weights, features, *np.divmod(pairs, features.shape[0]))[position]
+    @cached_property
+    def _present(self) -> Sparse:
+        """For each ball, the features that any of its examples has."""
+        return raised(self.members @ raised(self.examples, 0), 0)
 
     def evidence(self, rows: Rows, encoder: Encoder) -> Evidence:
         """Shortlist the classes of each row, and describe each candidate and the balls around it."""
@@ -158,14 +160,20 @@ class Knowledge:
     def _of_classes(
         self, features: Sparse, candidates: Array, listed: Array, targets: Targets
     ) -> Iterator[Named]:
-        """Yield the scores of the linear models, in several shapes, and how common each candidate is."""
+        """Yield the scores of the linear models, how much of a row a ball has met, and how common it is."""
         balls, nodes = targets.balls[candidates], targets.nodes[candidates]
-        margins = self.margins(features, np.arange(len(balls))[:, None, None], balls) + self.intercepts[balls]
+        products = matrices.pairing(balls, np.arange(len(balls))[:, None, None])
+        margins = products(self.weights, features) + self.intercepts[balls]
         yield "margin", margins
         yield "accepted", np.maximum(margins, -0.5)
         yield "shortfall", np.square(1 - np.clip(margins, -2, 1))
         odds = of_lists(candidates, listed * np.exp(4 * np.clip(margins[..., -1], -3, 3)), len(targets))
         yield "best margin", np.log(targets.pool(odds, candidates) + 1e-6) / 4
+        covered = products(self._present, normalised(raised(features, 0)))
+        yield "covered", covered
+        weighted = matrices.pairing(balls[..., -1], np.arange(len(balls))[:, None])
+        for share in (covered[..., -1], weighted(self._present, normalised(raised(features, 2)))):
+            yield "best covered", targets.pool(of_lists(candidates, share, len(targets)), candidates, True)
         yield "rows", np.log1p(np.maximum(self.counts, 0))[candidates]
         yield "seen", self.counts[candidates] > 0
         yield "size", np.log(np.diff(targets.ranges)[:, 0])[balls]

@@ -1,6 +1,6 @@
 """Sparse matrices of float32, and the search for the rows of one that are most like the rows of another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -109,6 +109,13 @@ def products(left: Sparse, right: Sparse, firsts: Array, seconds: Array) -> Arra
     steps = np.diff(right.indptr)[seconds].sum() + min(left.nnz, np.diff(left.indptr)[firsts].sum())
     pairs = firsts.astype(np.int64), seconds.astype(np.int64)
     return kernels.for_work(kernels.paired_products, steps)(parts(left), parts(right), left.shape[1], *pairs)
+
+
+def pairing(firsts: Array, seconds: Array) -> Callable[[Sparse, Sparse], Array]:
+    """Return ``products`` for index arrays that broadcast together, with each distinct pair taken once."""
+    count = seconds.max() + 1
+    pairs, position = np.unique(firsts * count + seconds, return_inverse=True)
+    return lambda left, right: products(left, right, *np.divmod(pairs, count))[position]
 
 
 class Index:

@@ -8,7 +8,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.columns import Inputs
 from padicfit.classifier.encoding import Encoder
 from padicfit.classifier.evidence import Knowledge
-from padicfit.classifier.matrices import Sparse, products
+from padicfit.classifier.matrices import Sparse, pairing, products
 from padicfit.classifier.targets import Targets
 from padicfit.classifier.words import words_of
 
@@ -48,9 +48,8 @@ def deciding_words(
             alone = vocabulary.features(names)
             alone.resize(len(names), features.shape[1])
             alone.indices += start
-            scores = knowledge.margins(alone, words[:, None], encoder.targets.balls[classes[rows]]).sum(
-                axis=1
-            )
+            on_paths = pairing(encoder.targets.balls[classes[rows]], words[:, None])
+            scores = on_paths(knowledge.weights, alone).sum(axis=1)
             gains = scores * products(features, alone, rows, words)
             for row, word, gain in zip(rows.tolist(), words.tolist(), gains.tolist(), strict=True):
                 found[row][names[word]] = found[row].get(names[word], 0) + gain

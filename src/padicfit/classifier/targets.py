@@ -9,10 +9,10 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.classifier import kernels
-from padicfit.classifier.matrices import Sparse, parts
+from padicfit.classifier.matrices import Sparse, parts, sparse
 from padicfit.classifier.words import words_of
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.trees.forest import NO_NODE
+from padicfit.trees.forest import NO_NODE, spans
 from padicfit.trees.medoid import medoids
 from padicfit.trees.trie import APART, build_trie
 
@@ -70,6 +70,12 @@ class Targets:
     def ranges(self) -> Array:
         """For each ball, its first class and the one past its last."""
         return self._balls[1]
+
+    @property
+    def members(self) -> Sparse:
+        """A matrix of balls by classes that marks the classes in each ball."""
+        starts, stops = self.ranges.T
+        return sparse(stops - starts, spans(starts, stops), 1, len(self))
 
     @cached_property
     def titles(self) -> list[str]:
