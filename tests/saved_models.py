@@ -37,6 +37,10 @@ CASES = {
         ),
         [[10], [1], [3**50]],
     ),
+    "kmedoids": (
+        lambda: padicfit.PadicKMedoids(n_clusters=2).fit(["A00.1", "A00.2", "A01.0", "B11.1"]),
+        ["A00.9", "B12", "A01.0"],
+    ),
     "inflector": (
         lambda: padicfit.Inflector().fit(
             [("cat", "PL"), ("dog", "PL"), ("fly", "PL"), ("spy", "PL"), ("do", "NEG"), ("tie", "NEG")],

@@ -60,7 +60,7 @@ def test_example_runs(script, tmp_path):
 
 
 def test_readme_commands_run(tmp_path):
-    commands = re.search(r"(?s)## One job of each kind\s+```sh\n(.*?)```", text(ROOT / "README.md"))[1]
+    commands = "".join(re.findall(r"(?s)```sh\n(?!make)(.*?)```", text(ROOT / "README.md")))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(
         ["sh", "-ec", commands], cwd=tmp_path, env=environment, capture_output=True, text=True

@@ -17,10 +17,11 @@ from saved_models import CASES, answers
 import padicfit
 from padicfit.base.model_file import estimator_of, load_fit, parse_model
 
-# These files were written by the first release. Every later release must read them, so never rewrite them.
+# These files were written by releases. Every later release must read them, so never rewrite them.
 VERSION_1 = Path(__file__).parent / "fixtures" / "models-v1"
 VERSION_1_ANSWERS = json.loads((VERSION_1 / "answers.json").read_text(encoding="utf-8"))
-KINDS = list(CASES)
+VERSION_2 = VERSION_1.with_name("models-v2")
+KINDS = list(VERSION_1_ANSWERS)
 
 
 def document(kind="linear"):
@@ -36,7 +37,7 @@ def path(tmp_path):
     return tmp_path / "m.json"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", CASES)
 def test_round_trip(kind, path):
     model = CASES[kind][0]()
     padicfit.save(model, path)
@@ -50,6 +51,12 @@ def test_round_trip(kind, path):
 def test_version_1_opens(kind):
     for load in (padicfit.load, load_fit):
         assert answers(load(VERSION_1 / f"{kind}.json")) == VERSION_1_ANSWERS[kind]
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_version_2_opens(kind):
+    expected = json.loads((VERSION_2 / "answers.json").read_bytes())[kind]
+    assert answers(padicfit.load(VERSION_2 / f"{kind}.json")) == expected
 
 
 def test_version_1_keeps_parameters_names_and_proof():
