@@ -9,6 +9,7 @@ import math
 import resource
 import statistics
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -166,9 +167,12 @@ def unproven():
 
 
 def first_fits(cases):
-    """Return the time for one fit of each case, in a process that has compiled nothing."""
+    """Return the processor time for one fit of each case, in a process that has compiled nothing."""
     problems = [hard_cases.synthetic(*case)(1) for case in cases]
-    return sum(timed(PadicLinearRegression(**settings).fit, X, y)[1] for X, y, settings in problems)
+    start = time.process_time()
+    for X, y, settings in problems:
+        PadicLinearRegression(**settings).fit(X, y)
+    return time.process_time() - start
 
 
 def compilation():
