@@ -177,11 +177,13 @@ def first_fits(cases):
 
 def compilation():
     small, large, wide = ("noise", 2, 2, 1000), ("noise", 409, 2, 1000), ("outliers", 2, 30, 2000, 0.1)
-    for name, cases in {
+    named = {
         "p = 2": [small],
         "p = 409": [large],
+        "both": [small, large],
         "both, and 30 features": [small, large, wide],
-    }.items():
+    }
+    for name, cases in named.items():
         with tempfile.TemporaryDirectory() as empty:
             before, after = on_both("first_fits", cases, NUMBA_CACHE_DIR=empty)
         row(name, f"{before:.1f} s", f"{after:.1f} s", f"{after / before:.2f} times as long")

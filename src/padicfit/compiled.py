@@ -21,13 +21,14 @@ from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code to compile.
 _COMPILED_MODULES = {__name__}
 
 
 def helper(function: Function) -> Function:
     """Let kernels call a function that allocates nothing. For other callers it stays plain Python."""
     _COMPILED_MODULES.add(function.__module__)
-    return register_jitable(error_model="numpy", _nrt=False)(function)
+    return register_jitable(**_OPTIONS, _nrt=False)(function)
 
 
 def instruction(function: Callable[..., Any]) -> Any:
@@ -39,7 +40,7 @@ def instruction(function: Callable[..., Any]) -> Any:
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a serial function that releases the GIL, cached on disk if some folder is writable."""
     _COMPILED_MODULES.add(function.__module__)
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= _OPTIONS | {"nogil": True}
     try:
         dispatcher: Any = njit(cache=True, **options)(function)
         dispatcher._cache._cache_file._source_stamp = _stamp(function.__module__)
