@@ -163,7 +163,7 @@ def test_the_miss_probabilities_of_the_targets_add_up(monkeypatch):
 
     monkeypatch.setattr(mahler_module, "solve", solve)
     model = MahlerRegression(3, degree=0).fit([[0], [1]], [[0, 1, 1, 1], [0, 2, 2, 2]])
-    assert model.miss_probability_ == pytest.approx(0.75e-9) and not model.optimal_  # One target is exact.
+    assert model.miss_probability_ == pytest.approx(1e-9) and not model.optimal_
 
 
 @pytest.mark.filterwarnings("ignore:the fit is not proven")

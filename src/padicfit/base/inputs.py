@@ -34,6 +34,19 @@ class Features:
         """The columns' names, or x0, x1, ... if they had none."""
         return list(self.given_names or (f"x{j}" for j in range(self.count or 0)))
 
+    def taxonomies(self, given: Any) -> list[Any]:
+        """Return ``x_taxonomy`` for each column, from one for all, a list, or a dict by name."""
+        names = self.names
+        if isinstance(given, dict):
+            if strange := [key for key in given if key not in names]:
+                raise ValueError(f"x_taxonomy names {strange}, but the columns of X are {names}")
+            return [given.get(key) for key in names]
+        if not isinstance(given, list | tuple):
+            return [given] * len(names)
+        if len(given) != len(names):
+            raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
+        return list(given)
+
     def select(self, X: Any) -> Any:
         """Pick a frame's columns by the names that were fitted."""
         if self.given_names is None or (names := column_names(X)) is None:

@@ -45,11 +45,18 @@ def show(*lines: str) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    if arguments is None:  # The process is ours, and need not search its modules for garbage.
-        gc.set_threshold(100_000, 50, 100)
-        atexit.register(gc.freeze)
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy can reuse what Arrow frees.
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is not None:
+        return _run(list(arguments))
+    # The process is ours, and need not search its modules for garbage.
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy can reuse what Arrow frees.
+    if (status := _run(sys.argv[1:])) == INTERRUPTED:
+        os._exit(status)  # All is written, and Python would wait for any compilation that Ctrl-C abandoned.
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     if arguments[:1] == ["approximate"]:  # A leading space makes argparse take -1/2 or -x^2 as a value.
         arguments = [f" {word}" if re.match("-[^-hjp]", word) else word for word in arguments]
     _prepare_streams()

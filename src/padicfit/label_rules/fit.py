@@ -248,16 +248,7 @@ def _checked(options: LabelRulesOptions) -> LabelRulesOptions:
 
 def _given(options: LabelRulesOptions, features: Features) -> list[Any]:
     """Return the taxonomy, or the way of reading, that was given for each input and then for the target."""
-    given, names = options.x_taxonomy, features.names
-    if isinstance(given, dict):
-        if strange := [name for name in given if name not in names]:
-            raise ValueError(f"x_taxonomy names {strange}, but the columns of X are {names}")
-        given = [given.get(name) for name in names]
-    elif not isinstance(given, list | tuple):
-        given = [given] * len(names)
-    if len(given) != len(names):
-        raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
-    return [*given, options.y_taxonomy]
+    return [*features.taxonomies(options.x_taxonomy), options.y_taxonomy]
 
 
 def _parts(options: LabelRulesOptions, features: Features) -> list[tuple[str, Any]]:

@@ -91,7 +91,7 @@ def alpha_path(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[Al
     path = []
     ends: list[Fraction | float] = [*starts[1:], math.inf]
     for line, low, high in zip(lines, starts, ends, strict=True):
-        miss = min(chance(line, low) + chance(line, high), 1.0)
+        miss = min(2 * max(chance(line, low), chance(line, high)), 1.0)
         fitted = estimator_of(line.fit) if hasattr(model, "get_params") else line.fit
         path.append(AlphaRange(low, high, fitted, line.loss, line.penalty, not miss, miss))
     if unproven := sum(one.miss_probability > 2 * NEGLIGIBLE for one in path):

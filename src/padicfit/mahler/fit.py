@@ -277,7 +277,8 @@ def _chosen_degree(rows: _Rows, options: MahlerOptions, settings: Settings, watc
 def _joined(solutions: list[Solution], loss: str) -> Solution:
     """Put the fits of several targets end to end. A row counts as fitted if it is in all of them.
 
-    A better model is better in some target, so the chances of having missed one add up.
+    A better model is better in some target. Any of them could have been the one to err, even one that
+    came out proven, so each is charged the greatest chance of a miss.
     """
     combine: Any = max if loss == "max" else sum
     histories = zip(*(solution.history for solution in solutions), strict=False)
@@ -289,7 +290,7 @@ def _joined(solutions: list[Solution], loss: str) -> Solution:
         solutions[0].rank,
         any(solution.interrupted for solution in solutions),
         [sum(step, Fraction(0)) / len(solutions) for step in histories],
-        min(sum(solution.certificate.miss_probability for solution in solutions), 1.0),
+        min(len(solutions) * max(solution.certificate.miss_probability for solution in solutions), 1.0),
     )
 
 
