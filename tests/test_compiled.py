@@ -23,7 +23,7 @@ def following(n):
 """
 # Ctrl-C arrives while LLVM calls back into Python, where an exception has nowhere to go.
 INTERRUPT = """
-import signal, threading, time
+import os, signal, threading, time
 from numba.core.codegen import JITCodeLibrary
 
 def hook(*arguments):
@@ -38,7 +38,12 @@ from kernels import following
 try:
     following(1)
 except KeyboardInterrupt:
-    print("interrupted")
+    print("interrupted", flush=True)
+if not os.fork():  # The kernel is still being compiled.
+    signal.alarm(120)
+    print(following(7), flush=True)
+    os._exit(0)
+os.wait()
 """
 
 
@@ -51,7 +56,11 @@ def run(tmp_path):
         code = f"{first}\nfrom kernels import following as f\nprint(f(1), len(f.stats.cache_hits))"
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         done = subprocess.run(
-            [sys.executable, "-Bc", code], cwd=tmp_path, env=environment, capture_output=True, text=True
+            [sys.executable, "-Wignore::DeprecationWarning", "-Bc", code],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.split()
@@ -60,8 +69,8 @@ def run(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_during_compilation_reaches_the_caller(run):
-    assert run(INTERRUPT) == ["interrupted", "2", "0"]
+def test_ctrl_c_during_compilation_reaches_the_caller_and_spares_a_later_fork(run):
+    assert run(INTERRUPT) == ["interrupted", "8", "2", "0"]
 
 
 def test_a_truncated_or_outdated_cache_is_rebuilt(run, tmp_path):

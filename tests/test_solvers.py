@@ -215,3 +215,17 @@ def test_a_later_proof_brings_its_own_coefficients(monkeypatch):
         stalled = problem.solution((slope, 0), 0)
         monkeypatch.setattr(dispatch, "_by_digits", lambda *_, stalled=stalled, **__: stalled)
         assert solve(problem, Settings()).coef == solve(problem, Settings("enumerate")).coef
+
+
+@pytest.mark.parametrize(("p", "rows", "width", "heavy"), [(1009, 150, 8, 5), (1009, 300, 7, 3)])
+def test_a_few_heavy_rows_make_a_proof_no_harder(p, rows, width, heavy):
+    problem = noise(1, p, rows, width)
+    problem.target[: rows * 2 // 3] = problem.design[: rows * 2 // 3].sum(axis=1)
+    work = []
+    for weight in 1, 1000:
+        watch, weights = Watch(None), np.where(np.arange(rows) < heavy, weight, 1)
+        solution = fit.search_digits(replace(problem, weights=weights), Settings(), watch)
+        assert solution.optimal
+        assert solution.coef == (1,) * width
+        work.append(watch.work)
+    assert work[1] < 2 * work[0]

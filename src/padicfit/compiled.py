@@ -5,6 +5,7 @@ Whatever Numba does not document is used here and nowhere else, which is why its
 
 import hashlib
 import inspect
+import os
 import pickle
 import sys
 import threading
@@ -23,6 +24,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code to compile.
 _COMPILED_MODULES = {__name__}
+
+if hasattr(os, "register_at_fork"):  # A child would wait for ever on the lock of a thread that it lacks.
+    _release = global_compiler_lock.release
+    os.register_at_fork(
+        before=global_compiler_lock.acquire, after_in_parent=_release, after_in_child=_release
+    )
 
 
 def helper(function: Function) -> Function:

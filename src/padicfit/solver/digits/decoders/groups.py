@@ -17,6 +17,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
+from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
 from padicfit.solver.digits.decoders.table import TablePlan, plan_table
 from padicfit.solver.digits.decoders.trials import verified
@@ -47,6 +48,12 @@ class Flat(NamedTuple):
     agreeing: Array  # Marks the rows that hold all over it.
     restricted: Array  # The code's matrix in coordinates on it.
 
+    @classmethod
+    def of(cls, code: Code, span: NullSpace) -> "Flat":
+        """Restrict a code to the solutions of some of its rows."""
+        restricted = np.array([code.products(vector) for vector in span.vectors()], code.field.dtype)
+        return cls(span.rank, ~(restricted != 0).any(axis=0), restricted)
+
     def is_spanned_by(self, spanning: Array) -> Array:
         """Tell which sets of independent rows, padded with -1, give this flat."""
         is_padding = spanning < 0
@@ -75,6 +82,9 @@ class GroupPlan:
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
+        if not code.rank:  # The only point has no digits, and the code no rows.
+            yield [Candidate(code.fixed, np.ones(1, code.field.dtype))] * (code.fixed <= allowed)
+            return
         seen: set[object] = set()
         recurring: list[Flat] = []
         watch, decoding, checking = workers.watch, 0.0, 0.0
@@ -89,16 +99,18 @@ class GroupPlan:
                 checking += solving if flat.rank else math.inf
                 if fallback := self._fallback(code, allowed, decoding, checking):
                     break
-                yield from self._on_flat(code, flat, allowed, workers)
+                if self.groups == 1:  # Its window held all the rows.
+                    yield [
+                        Candidate(code.fixed + int(code.weights[~flat.agreeing].sum()), None, flat.agreeing)
+                    ]
+                else:
+                    yield from FlatPlan.of(code, allowed, flat).batches(code, allowed, workers)
             if fallback:
                 yield from fallback.batches(code, allowed, workers)
                 return
 
     def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[Sequence[Any]]:
         """Run the jobs in waves, until none has anything left. Yield their points, flats and work."""
-        if not code.rank:  # The only point has no digits.
-            yield np.ones((1, 1), code.field.dtype), np.zeros((0, 0), np.int64), 0
-            return
         layout, jobs = self._layout(code, allowed), self._jobs()
         while jobs:
             wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
@@ -114,19 +126,6 @@ class GroupPlan:
         if self.groups > 1 and checking > 8 * self.cost + 100 * FLAT_COST:
             return best_plan(code, allowed, self.groups // 3)
         return None
-
-    def _on_flat(self, code: Code, flat: Flat, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
-        """Decode all the rows on a flat that one group left open."""
-        if self.groups == 1:
-            yield [Candidate(code.fixed + int(code.weights[~flat.agreeing].sum()), None, flat.agreeing)]
-            return
-        digits, rows = flat.restricted[:-1], np.arange(len(flat.agreeing))
-        inner = Code(
-            digits, rows, row_classes(digits), flat.restricted[-1], code.weights, code.field, code.fixed
-        )
-        if inner.floor <= allowed:
-            for batch in best_plan(inner, allowed).batches(inner, allowed, workers):
-                yield [Candidate(c.wrong, None, inner.agreeing_rows(c)) for c in batch]
 
     def _layout(self, code: Code, allowed: int) -> Layout:
         slack, groups = allowed - code.floor, self.groups
@@ -162,12 +161,38 @@ class GroupPlan:
         ]
 
 
-Plan = GroupPlan | TablePlan
+@dataclass(frozen=True)
+class FlatPlan:
+    """Decode all the rows on a flat, which has fewer unknowns."""
+
+    cost: float
+    inner: Code
+    plan: "Plan | None"
+
+    @classmethod
+    def of(cls, code: Code, allowed: int, flat: Flat) -> "FlatPlan":
+        """Plan for the code on a flat, unless no candidate there is within ``allowed``."""
+        digits, residual, rows = flat.restricted[:-1], flat.restricted[-1], np.arange(len(flat.agreeing))
+        inner = Code(digits, rows, row_classes(digits), residual, code.weights, code.field, code.fixed)
+        plan = best_plan(inner, allowed) if inner.floor <= allowed else None
+        return cls(plan.cost if plan else 0, inner, plan)
+
+    def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
+        """Yield every candidate on the flat within ``allowed``."""
+        for batch in self.plan.batches(self.inner, allowed, workers) if self.plan else ():
+            yield [Candidate(c.wrong, None, self.inner.agreeing_rows(c)) for c in batch]
+
+
+Plan = GroupPlan | TablePlan | FlatPlan
 
 
 def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     """Choose the cheapest way to list every candidate within ``allowed``."""
     plan = plan_groups(code, allowed, most_groups)
+    # Rows too heavy to get wrong would unbalance the groups, in a way that their estimate does not see.
+    forced = code.starts[:-1][code.margins > allowed - code.floor]
+    if len(forced) and (len(forced) < code.rank or plan.cost > TRIVIAL_COST):
+        return FlatPlan.of(code, allowed, Flat.of(code, code.span_of(forced)))
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
     if table:
         p, rows = code.field.p, len(code.weights)
@@ -290,11 +315,9 @@ def _distinct_flats(code: Code, spanning: Array, recurring: list[Flat], seen: se
         spanning = spanning[~flat.is_spanned_by(spanning)]
     while len(spanning):
         span = code.span_of(spanning[0][spanning[0] >= 0])
-        vectors = span.vectors()
-        restricted = np.array([code.products(vector) for vector in vectors], code.field.dtype)
-        flat = Flat(span.rank, ~(restricted != 0).any(axis=0), restricted)
+        flat = Flat.of(code, span)
         spanning = spanning[1:]
-        if (key := tuple(vectors.ravel().tolist())) not in seen:
+        if (key := tuple(span.vectors().ravel().tolist())) not in seen:
             seen.add(key)
             yield flat
         elif len(recurring) < MOST_RECURRING:
