@@ -151,7 +151,73 @@ def test_repeated_inputs_give_their_frequencies():
     X, y = ["red"] * 100 + ["blue"] * 50, ["a"] * 80 + ["b"] * 20 + ["c"] * 50
     model = TaxonomyClassifier().fit(X, y)
     assert model.predict_proba(["Red"])[0] == pytest.approx([0.8, 0.2, 0], abs=0.01)
-    assert (model.held_out_.rows, model.held_out_.accuracy) == (150, pytest.approx(130 / 150))
+    assert (model.held_out_.rows, model.held_out_.accuracy) == (2, 0)  # Neither colour foretells the other.
+
+
+def test_repeats_and_weights_do_not_flatter_the_estimate():
+    X, y = phrases(200, 1)
+    twice = TaxonomyClassifier().fit(X * 2, y * 2).held_out_
+    assert twice == TaxonomyClassifier().fit(X, y, [2] * 200).held_out_
+    assert twice.accuracy == pytest.approx(TaxonomyClassifier().fit(X, y).held_out_.accuracy, abs=0.03)
+
+
+def test_a_text_seen_once_is_trusted_less_where_codings_disagree():
+    X, draw = [f"{word} firm" for word in phrases(150, 1)[0]], random.Random(0)
+    y = draw.choices("abcdef", k=150)
+    agreeing, differing = (
+        TaxonomyClassifier().fit(X + X[50:], y + again) for again in (y[50:], draw.choices("abcdef", k=100))
+    )
+    assert agreeing.predict(X).tolist() == y and agreeing.confidence(X[:50]).mean() > 0.65
+    assert differing.confidence(X[:50]).mean() < 0.4
+
+
+def test_a_serial_number_does_no_harm(model):
+    (X, y), (queries, truths) = phrases(600, 1), phrases(400, 2)
+    skus = [f"SKU{k:05}" for k in random.Random(0).sample(range(90_000), 1000)]
+    noisy = TaxonomyClassifier().fit({"text": X, "sku": skus[:600], "row": range(600)}, y)
+    new = {"text": queries, "sku": skus[600:], "row": range(600, 1000)}
+    assert noisy.score(new, truths) > model.score(queries, truths) - 0.02
+    assert (noisy.fit_.encoder.weights[1:] < 0.3).all()
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "parquet"])
+def test_a_column_of_embeddings(kind, folder):
+    vectors = np.eye(3)[np.arange(30) % 3] + np.random.default_rng(0).normal(size=(30, 3)) / 10
+    frame, y = pl.DataFrame({"vector": vectors}), np.arange(30) % 3
+    if kind == "parquet":
+        frame = pl.DataFrame({"vector": vectors.tolist(), "y": [f"class {k}" for k in "abc" * 10]})
+        frame.write_parquet("data.parquet")
+        fields = fitted("data.parquet", "-t", "y", "--predictions", "done.csv")
+        assert (fields["columns"]["vector"], fields["held_out"]["accuracy"]) == ("vectors", 1)
+        return
+    model = TaxonomyClassifier().fit(
+        frame if kind == "polars" else pd.DataFrame({"vector": list(vectors)}), y
+    )
+    assert model.predict({"vector": [[0.0, 1, 0], [0.9, 0, 0], None]})[:2].tolist() == [1, 0]
+    with pytest.raises(ValueError, match="has 2 numbers"):
+        model.predict({"vector": [[0.0, 1.0]]})
+
+
+def test_readings_and_types_of_labels():
+    prose = [
+        f"Meat of bovine animals or sheep; {state} and cut with the bone in" for state in ("fresh", "frozen")
+    ]
+    X = pd.DataFrame({"code": [1111, None, 2111], "prose": [*prose, "Live horses and asses; for breeding"]})
+    model = TaxonomyClassifier().fit(X, [-10, 10, 20])
+    assert model.readings_ == ["codes, 4 levels", "text"] and model.classes_.tolist() == [-10, 10, 20]
+    model = TaxonomyClassifier(min_confidence=0.9).fit(["tea", "lamp"], [True, False])
+    assert model.predict(["tea", "zzz"]).tolist() == [True, None]
+
+
+def test_a_version_2_file_keeps_its_answers():
+    model = load(Path(__file__).parent / "fixtures" / "models-v2" / "taxonomy_classifier.json")
+    X = {
+        "code": ["A10.3", None, "B20.1"],
+        "title": ["green teas", "lamps", "desk lamp"],
+        "size": [None, 7, 9],
+    }
+    assert model.predict(X).tolist() == ["Drinks > Tea", "Home > Lamps", "Home > Lamps"]
+    assert model.confidence(X) == pytest.approx([0.81855, 0.98026, 0.99597], abs=1e-4)
 
 
 @pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame])
@@ -299,6 +365,15 @@ def test_a_sheet_from_half_filled_to_evaluated(folder):
     scores = json.loads(output("evaluate", "model.json", "truth.csv", "--json"))
     assert (scores["loss"], scores["accuracy"], scores["by_input"]["loss"]) == (1 / 24, 2 / 3, 0)
     assert "66.7%" in output("evaluate", "model.json", "truth.csv")
+    assert scores["seen"] == 0 and "learnt from, which flatter it: 2 of 2" in output(
+        "evaluate", "model.json", "sheet.csv"
+    )
+    Path("pairs.csv").write_text("old,new\n7012,0112\n8012,0520\n")
+    assert "--inputs" in refusal("evaluate", "model.json", "pairs.csv")
+    assert (
+        json.loads(output("evaluate", "model.json", "pairs.csv", "--inputs", "sheet.csv", "--json"))["loss"]
+        == 0
+    )
     Path("typo.csv").write_text("old,title,size,new\n7012,rice,2o,0112\n")
     assert "line 2, column 'size'" in refusal("evaluate", "model.json", "typo.csv")
 

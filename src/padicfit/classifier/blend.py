@@ -87,6 +87,9 @@ class Blend:
     weights: Array
     sharpness: float = 1.0  # Multiplies the scores...
     contrast: float = 0.0  # ...as does this power of how sure the row's likeliest candidate is.
+    model_rows: float = (
+        0.5  # Beside training rows that have the very same input, the model counts as so many.
+    )
 
     def chances(self, scores: Array, listed: Array) -> Array:
         """Return the chances of candidates whose evidence, times the weights, gives these scores."""

@@ -17,10 +17,11 @@ from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import Style, input_columns, read_column, reading_of, target_column
 from padicfit.taxonomy.labels import CellError, Key, clean, is_path, join
 
-TEXT, NUMBERS = "text", "numbers"
+TEXT, NUMBERS, VECTORS = "text", "numbers", "vectors"
 _MOST_CODED = 12  # In a table with more columns than this, numerals are numbers.
 _SAMPLE = 5000  # The cells that tell text from labels.
 _NUMERAL = re.compile(r"[-+]?(\d{1,30}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
+_MOST_WORDS = 4  # Between separators other than ">", more words than this on average are prose.
 _SHOWN = 80  # characters of a row
 
 
@@ -91,7 +92,7 @@ def split_columns(X: Any, fitted: Features | None = None) -> tuple[Any, Features
 
 
 def readings_of(columns: Any, given: Any, features: Features) -> list[Any]:
-    """Say how to read each column: as ``TEXT``, as ``NUMBERS``, or by what ``read_column`` is given."""
+    """Say how to read each column, as ``_reading`` does, unless a taxonomy or a reading is given for it."""
     if issparse(columns):
         return [NUMBERS] * columns.shape[1]
     names = features.names
@@ -122,8 +123,9 @@ def numerals_are_codes(numerals: Sequence[str], columns: int) -> bool:
     return bool(uniform) or any(re.match(r"0\d", numeral) for numeral in numerals)
 
 
-def read_inputs(columns: Any, numeric: Sequence[bool], features: Features) -> Inputs:
-    """Read the columns that are ``numeric`` as floats, and the others as text or paths."""
+def read_inputs(columns: Any, readings: Sequence[Any], features: Features) -> Inputs:
+    """Read numbers and vectors as floats, and the other columns as text or paths."""
+    numeric = [reading in (NUMBERS, VECTORS) for reading in readings]
     if issparse(columns):
         if not all(numeric):
             raise ValueError("X is a sparse matrix, but the model was fitted on text or labels")
@@ -131,9 +133,11 @@ def read_inputs(columns: Any, numeric: Sequence[bool], features: Features) -> In
             raise ValueError("a sparse X must not hold NaN or infinity")
         columns.eliminate_zeros()
         return Inputs([], columns)
-    numbers = np.empty((len(columns[0]), sum(numeric)))
-    for k, j in enumerate(np.flatnonzero(numeric).tolist()):
-        numbers[:, k] = _floats(columns[j], _place(features, j))
+    blocks = [
+        (_vectors if readings[j] == VECTORS else _floats)(columns[j], _place(features, j))
+        for j in np.flatnonzero(numeric).tolist()
+    ]
+    numbers = np.column_stack([np.empty((len(columns[0]), 0)), *blocks])
     return Inputs([_keys(column) for column, flag in zip(columns, numeric, strict=True) if not flag], numbers)
 
 
@@ -145,7 +149,7 @@ def read_trees(
     The inputs are these ``rows`` of X.
     """
     trees: list[Codebook | None] = []
-    described = [NUMBERS if reading == NUMBERS else TEXT for reading in readings]
+    described = [reading if reading in (NUMBERS, VECTORS) else TEXT for reading in readings]
     for j, cells in zip((j for j, way in enumerate(described) if way == TEXT), inputs.cells, strict=True):
         trees.append(None)
         if readings[j] != TEXT and (filled := [k for k, cell in enumerate(cells) if cell]):
@@ -184,16 +188,51 @@ def _place(features: Features, j: int) -> str:
 
 
 def _reading(column: Any, columns: int) -> str | None:
-    """Return ``TEXT`` or ``NUMBERS``, or for labels what ``read_column`` is to be given."""
-    kind = column.dtype.kind if isinstance(column, np.ndarray) else "O"
-    if kind in "bfc" or (kind in "iu" and columns > _MOST_CODED):
+    """Return ``TEXT``, ``NUMBERS`` or ``VECTORS``, or for labels what ``read_column`` is to be given."""
+    kind = column.dtype.kind if isinstance(column, np.ndarray) and column.ndim == 1 else "O"
+    if (
+        kind in "bc"
+        or (kind in "iuf" and columns > _MOST_CODED)
+        or (kind == "f" and not np.isnan(column).any())
+    ):
         return NUMBERS
+    first = next((parts for cell in column if (parts := _parts(cell))), [])
+    if (
+        len(first) > 1
+        and all(_NUMERAL.fullmatch(str(x)) for x in first)
+        and any("." in str(x) for x in first)
+    ):
+        is_outline = all(isinstance(x, str) and x.startswith(first[0]) for x in first)  # As in 1 > 1.2
+        return None if is_outline else VECTORS
     filled = [cell for cell in column if _key(cell)]
-    if (kinds := set(map(type, filled))) & {float, np.float64} and all(issubclass(k, Real) for k in kinds):
+    kinds = set(map(type, filled))
+    has_floats = kinds & {float, np.float64} and all(issubclass(kind, Real) for kind in kinds)
+    # Beside a blank, pandas turns whole numbers into floats, so those may still be codes.
+    if has_floats and (len(filled) == len(column) or not all(float(cell).is_integer() for cell in filled)):
         return NUMBERS
     if filled and all(_NUMERAL.fullmatch(text_of(_key(cell))) for cell in filled):
         return "codes" if numerals_are_codes(list(set(map(text_of, _keys(filled)))), columns) else NUMBERS
-    return TEXT if reading_of(_keys(filled[:: 1 + len(filled) // _SAMPLE])) == "names" else None
+    sample = _keys(filled[:: 1 + len(filled) // _SAMPLE])
+    text, reading = "\n".join(map(text_of, sample)), reading_of(sample)
+    is_prose = " > " not in text and len(text.split()) > _MOST_WORDS * len(re.split(r"[\n;/|→»]|::", text))
+    return TEXT if reading == "names" or (reading == "paths" and is_prose) else None
+
+
+def _parts(cell: Any) -> list[Any]:
+    """Return the items of a cell. A list in a table comes as text such as ``"0.5 > 1.5"``."""
+    return list(cell) if is_path(cell) else key.split(" > ") if (key := text_of(_key(cell))) else []
+
+
+def _vectors(column: Any, place: str) -> Array:
+    """Return cells that each hold the same count of numbers, or are blank, as a matrix."""
+    rows = list(map(_parts, column))
+    values = np.full((len(rows), max(map(len, rows))), np.nan)
+    for row, parts in enumerate(rows):
+        try:
+            values[row] = np.array(parts, float).reshape(values.shape[1]) if parts else np.nan
+        except (ValueError, TypeError):
+            raise CellError(place, row, f"the cell is not a list of {values.shape[1]:,} numbers") from None
+    return _floats(values, place)
 
 
 def _keys(column: Any) -> list[Key]:
@@ -225,6 +264,6 @@ def _floats(column: Any, place: str) -> Array:
                 values[row] = float(cell) if isinstance(cell, float) or _key(cell) else np.nan
             except (ValueError, TypeError, OverflowError):
                 raise CellError(place, row, f"{quoted(text_of(_key(cell)))} is not a number") from None
-    if len(rows := np.flatnonzero(np.abs(values) > 1e150)):
-        raise CellError(place, int(rows[0]), f"{values[rows[0]]} is too large")
+    if len(cells := np.argwhere(np.abs(values) > 1e150)):
+        raise CellError(place, int(cells[0, 0]), f"{values[tuple(cells[0])]} is too large")
     return np.where(np.isnan(values), np.nan, values + 0.0)  # One NaN and one zero, for the hashes.

@@ -19,6 +19,7 @@ from padicfit.trees.forest import NO_NODE
 
 _TITLED = 3  # The most texts in a row that are compared with titles.
 _KNOTS, _MOST_BINNED = 9, 16  # In up to 16 columns, numbers are also placed between quantiles.
+_LEAST_COMPARED, _MOST_COMPARED = 100, 1200  # The rows that show whether a block matters.
 _NAMES_TRIED = 8  # from the end of a path
 
 
@@ -67,6 +68,8 @@ class Scale:
         """Return the features of a matrix. A blank has none."""
         if issparse(numbers) and (self.centres.any() or len(self.knots)):
             numbers = numbers.toarray()
+        if len(self.knots):  # Nothing is known of values past the training range.
+            numbers = np.clip(numbers, self.knots[:, 0], self.knots[:, -1])
         signed = csr_array(numbers if issparse(numbers) else np.nan_to_num(numbers - self.centres))
         values = np.clip(signed.data / self.spreads[signed.indices], -10, 10)
         blocks = [sparse(np.diff(signed.indptr), signed.indices, values, len(self.centres))]
@@ -90,8 +93,10 @@ class Encoder:
     weights: Array  # Of the blocks.
 
     @classmethod
-    def of(cls, inputs: Inputs, trees: list[Codebook | None], targets: Targets) -> tuple[Self, Rows]:
-        """Learn the features of distinct rows, and encode them.
+    def of(
+        cls, inputs: Inputs, trees: list[Codebook | None], targets: Targets, nodes: Array
+    ) -> tuple[Self, Rows]:
+        """Learn the features of distinct rows, which went to these nodes, and encode them.
 
         The titles of the classes, and then those along their paths, follow as further rows.
         """
@@ -105,9 +110,19 @@ class Encoder:
         # A column with few values must not drown out the others in a search for like rows.
         shares = [np.log(1 + n) / np.log(1 + count) for n in variety] + [min(columns / 8, 1)] * (columns > 0)
         weights = np.sqrt(np.array(shares) / max(shares))
-        encoder = cls(targets, trees, [vocabulary for vocabulary, _ in learnt], titled, scale, weights)
         blocks = [block for _, block in learnt] + ancestors
+        if len(weights) > 1 and count >= _LEAST_COMPARED:
+            sample = np.arange(min(count, _MOST_COMPARED))
+            samples = [block[sample] for block in blocks]
+            samples += [normalised(scale.features(inputs.numbers[sample]), power=2)] if scale else []
+            weights *= _relevance(samples, nodes[sample], targets.tree)
+        encoder = cls(targets, trees, [vocabulary for vocabulary, _ in learnt], titled, scale, weights)
         return encoder, Rows(encoder._joined(blocks, inputs, count + len(titles)), places)
+
+    @property
+    def numbers(self) -> int:
+        """How many numbers a row has."""
+        return len(self.scale.centres) if self.scale else 0
 
     def encode(self, inputs: Inputs) -> Rows:
         """Encode new rows."""
@@ -137,6 +152,17 @@ class Encoder:
             block.resize(rows, block.shape[1])
             block.data *= np.float32(weight)
         return hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
+
+
+def _relevance(blocks: list[Sparse], nodes: Array, tree: Codebook) -> Array:
+    """Return factors that damp each block, such as a serial number's, whose like rows have unlike targets."""
+
+    def distance(others: Array) -> float:
+        return np.where(nodes == others, 0, 0.5 ** tree.shared_depths(nodes, others)).mean()
+
+    nearest = [((block @ block.T).toarray() - 9 * np.eye(len(nodes))).argmax(axis=1) for block in blocks]
+    gains = distance(np.roll(nodes, 1)) - np.array([distance(nodes[rows]) for rows in nearest])
+    return np.clip(3 * gains / gains.max(), 0.1, 1) if gains.max() > 0.1 else np.ones(len(gains))
 
 
 def _title_rows(targets: Targets) -> list[str]:

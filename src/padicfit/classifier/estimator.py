@@ -43,7 +43,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
     classes_ : array of shape (n_classes,)
         The labels that can be predicted, sorted: those in y, and those of ``y_taxonomy`` that are as deep.
     held_out_ : HeldOut or None
-        ``loss``, ``accuracy`` and ``accuracy_by_level`` on training rows that were held out, and the same
+        ``loss``, ``accuracy`` and ``accuracy_by_level`` on distinct inputs that were held out, and the same
         with ``constant_`` in front for the best constant. ``None`` if all rows have the same input.
     readings_ : list of n_features str
         How each column of X was read, such as ``"text"`` or ``"codes, 4 levels"``.
@@ -67,7 +67,8 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         ----------
         X : list of n_samples texts or labels, or a table of shape (n_samples, n_features)
             A table is a frame, a dict of columns, a list of rows, or a dense or sparse matrix. Cells may
-            be blank. A tuple is a path, and a set holds tags.
+            be blank. A tuple is a path, a set holds tags, and a list of floats, such as an embedding,
+            is a vector.
         y : array-like of shape (n_samples,)
             Codes, paths, ids or names. To map an input to several targets, give it a row for each.
         sample_weight : array-like of shape (n_samples,), optional

@@ -18,7 +18,6 @@ from padicfit.base.scoring import as_score
 from padicfit.classifier import matrices, reasons
 from padicfit.classifier.blend import Blend
 from padicfit.classifier.columns import (
-    NUMBERS,
     Inputs,
     read_inputs,
     read_targets,
@@ -28,7 +27,7 @@ from padicfit.classifier.columns import (
     text_of,
 )
 from padicfit.classifier.encoding import Encoder
-from padicfit.classifier.estimate import HeldOut, estimate
+from padicfit.classifier.estimate import HeldOut
 from padicfit.classifier.evidence import MAX_EXAMPLES, Evidence, Knowledge
 from padicfit.classifier.matrices import Sparse
 from padicfit.classifier.reasons import Explanation
@@ -44,7 +43,6 @@ from padicfit.trees.forest import NO_NODE
 _BATCH = 2000  # rows
 _LEAST_KNOWN = 0.4  # of the length of a row's features. With less, its chances are evened out.
 _LIKE_TITLE = 0.3  # A likeness to the title that is worth giving as a reason.
-_MODEL_ROWS = 0.5  # Beside the training rows that have the very same input, the model counts as so many.
 
 
 @dataclass(eq=False, repr=False)
@@ -79,6 +77,7 @@ class Verdicts(NamedTuple):
     confidence: Array
     choices: Array  # In each row, the class of least expected loss, and then others by falling chance.
     chances: Array
+    seen: Array  # Whether a training row has the very same input.
     reasons: Array  # Explanations, where they were asked for.
 
 
@@ -123,8 +122,8 @@ class ClassifierFit(Fit):
         labels = self.style.write(self.encoder.targets.tree, np.maximum(nodes, 0))
         labels[nodes == NO_NODE] = None
         if self.dtype == "|b1":
-            return labels == "True" if (nodes != NO_NODE).all() else labels
-        return labels.astype(self.dtype) if set(map(type, labels.flat)) == {int} else labels
+            labels[nodes != NO_NODE] = (labels[nodes != NO_NODE] == "True").tolist()
+        return labels.astype(self.dtype) if set(map(type, labels.flat)) <= {int, bool} else labels
 
     def predict(self, X: Any) -> Array:
         """Return the node of least expected loss for each row."""
@@ -156,8 +155,12 @@ class ClassifierFit(Fit):
     def judge(self, X: Any, places: int | None = None, explain: bool = False) -> Verdicts:
         """Decide each row of X, and keep so many of its choices."""
         columns, features = split_columns(X, self.features)
-        inputs = read_inputs(columns, [reading == NUMBERS for reading in self.readings_], features)
-        count = inputs.numbers.shape[0]
+        inputs = read_inputs(columns, self.readings_, features)
+        count, width = inputs.numbers.shape
+        if width != self.encoder.numbers:
+            raise ValueError(
+                f"a row of X has {width:,} numbers, but the model's had {self.encoder.numbers:,}"
+            )
         batches = np.array_split(np.arange(count), -(-count // _BATCH))
         with spreading(thread_count(self.options.n_jobs)) as spread:
             found = spread(lambda rows: self._judge(inputs.take(rows), places, explain), batches)
@@ -175,9 +178,8 @@ class ClassifierFit(Fit):
         parts = {name: unpacked(state[name]) for name in _SAVED}
         parts["style"] = Style(*parts["style"]).checked()
         fit = cls(options=_checked(options), **common, **parts)
-        kinds = [reading == NUMBERS for reading in fit.readings_]
-        blank = Inputs([[""]] * kinds.count(False), np.full((1, kinds.count(True)), np.nan))
-        fit.features.check((1, len(kinds)))
+        blank = Inputs([[""]] * len(fit.encoder.trees), np.full((1, fit.encoder.numbers), np.nan))
+        fit.features.check((1, len(fit.readings_)))
         fit._judge(blank, 1, explain=True)  # Parts that do not agree fail here.
         return fit
 
@@ -193,7 +195,7 @@ class ClassifierFit(Fit):
         source = np.searchsorted(self.hashes, hashes) % len(self.hashes)
         seen = self.hashes[source] == hashes
         votes = [
-            matrices.of_lists(evidence.candidates, _MODEL_ROWS * chances, len(targets)),
+            matrices.of_lists(evidence.candidates, self.blend.model_rows * chances, len(targets)),
             matrices.scaled(self.tallies[source], seen),
         ]
         choices, chances = matrices.largest(votes, chances.shape[1])
@@ -211,7 +213,7 @@ class ClassifierFit(Fit):
             pairs = zip(self.labels(nodes).tolist(), confidence.tolist(), found, strict=True)
             explained = [Explanation(label, sure, *reason) for label, sure, reason in pairs]
         kept = choices[:, :places].copy(), chances[:, :places].copy()
-        return Verdicts(nodes, confidence, *kept, objects(explained))
+        return Verdicts(nodes, confidence, *kept, seen, objects(explained))
 
     def _reasons(
         self, inputs: Inputs, features: Sparse, evidence: Evidence, classes: Array, repeats: Array
@@ -251,7 +253,7 @@ def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) ->
     seed, base = seed_of(checked.random_state), check_base(checked.base, 2)
     columns, features = split_columns(X)
     readings = readings_of(columns, checked.x_taxonomy, features)
-    inputs = read_inputs(columns, [reading == NUMBERS for reading in readings], features)
+    inputs = read_inputs(columns, readings, features)
     tree, nodes, style, dtype = read_targets(y, inputs.numbers.shape[0], checked.y_taxonomy)
     weights = check_weights(sample_weight, len(nodes))
     weights = np.ones(len(nodes)) if weights is None else weights.astype(float)
@@ -261,18 +263,18 @@ def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) ->
     targets = Targets.like(tree, np.unique(nodes[used]))
     hashes, firsts, sources = np.unique(inputs.hashes()[used], return_index=True, return_inverse=True)
     cells, shape = (sources, np.searchsorted(targets.nodes, nodes[used])), (len(hashes), len(targets))
-    tallies, counts = matrices.tally(*cells, shape, weights[used]), matrices.tally(*cells, shape)
+    tallies = matrices.tally(*cells, shape, weights[used])
     unit = min(np.median(tallies.data), 1)  # The weight that counts as one row.
     tallies = matrices.with_values(tallies, np.clip(tallies.data / unit, 1e-9, 1e15))
     inputs = inputs.take(used[firsts])
 
     trees, described = read_trees(inputs, readings, features, used[firsts])
-    encoder, rows = Encoder.of(inputs, trees, targets)
+    encoder, rows = Encoder.of(inputs, trees, targets, targets.nodes[tallies.indices[tallies.indptr[:-1]]])
     folds = folds_of(len(hashes), rows.features.shape[0] - len(hashes), seed)
     is_listed = not (checked.y_taxonomy is None or isinstance(checked.y_taxonomy, str))
     steps = 2 * (len(folds) + 1) * check_flag("verbose", checked.verbose)
     with spreading(thread_count(checked.n_jobs), steps) as spread:
-        knowledge, blend, trial = train(rows, tallies, encoder, is_listed, folds, base, spread)
+        knowledge, blend, held_out = train(rows, tallies, encoder, is_listed, folds, base, spread)
     return ClassifierFit(
         options=checked,
         features=features,
@@ -287,7 +289,7 @@ def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) ->
         tallies=tallies,
         firsts=used[firsts],
         descriptions=inputs.take(np.arange(min(len(hashes), MAX_EXAMPLES))).descriptions(),
-        held_out_=trial and estimate(trial, tallies, counts, targets, base),
+        held_out_=held_out,
     )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import vstack
@@ -12,8 +13,9 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.classifier.blend import Blend, fit_weights, prior_of, softmax
 from padicfit.classifier.encoding import Encoder, Rows
+from padicfit.classifier.estimate import HeldOut
 from padicfit.classifier.evidence import Knowledge
-from padicfit.classifier.matrices import Sparse, normalised, row_totals, scaled, sparse, with_values
+from padicfit.classifier.matrices import Sparse, normalised, of_lists, row_totals, scaled, sparse, with_values
 
 _FOLDS = 10
 _ENOUGH_HELD = 3000  # rows
@@ -21,14 +23,6 @@ _MOST_RELEARNT = 50_000  # rows, over all folds but the first
 _TITLE_COSTS = (1.0, 0.5)  # of a class's own title, and of the titles on its path, beside a row's 1
 
 Spread = Callable[..., list[Any]]
-
-
-class Trial(NamedTuple):
-    """How held-out rows fared. Where one has several true classes, the nearest to its prediction counts."""
-
-    rows: Array
-    true: Array
-    predicted: Array
 
 
 @contextmanager
@@ -76,8 +70,8 @@ def train(
     folds: list[Array],
     base: Exact,
     spread: Spread,
-) -> tuple[Knowledge, Blend, Trial | None]:
-    """Return what all rows teach, the weights of the evidence, and the trial on held-out rows.
+) -> tuple[Knowledge, Blend, HeldOut | None]:
+    """Return what all rows teach, the weights of the evidence, and the figures of held-out rows.
 
     ``tallies`` has the weight with which each row went to each class. Unless the classes are ``is_listed``,
     a fold knows only those that its own rows reveal.
@@ -117,9 +111,29 @@ def train(
     weights, scores = fit_weights(values, listed, nearest, right.any(axis=1), weight, prior)
     chosen = targets.medoids(candidates, softmax(scores, listed), base)
     blend = Blend(weights).calibrated(scores, listed, chosen, right[every, chosen], weight)
-    predicted = candidates[every, targets.medoids(candidates, blend.chances(scores, listed), base)]
+    chances = blend.chances(scores, listed)
+    predicted = targets.nodes[candidates[every, targets.medoids(candidates, chances, base)]]
 
-    owners = np.repeat(every, np.diff(truths.indptr))
-    shared = targets.tree.shared_depths(targets.nodes[truths.indices], targets.nodes[predicted[owners]])
-    order = np.lexsort((truths.indices != predicted[owners], -shared, -truths.data, owners))
-    return knowledge, blend, Trial(held, truths.indices[order[truths.indptr[:-1]]], predicted)
+    # A code or a path may truly have several targets, so the nearest counts. A text has its commonest.
+    own, owners = tallies[held], np.repeat(every, np.diff(truths.indptr))
+    true = targets.nodes[own.indices]
+    if any(encoder.trees):
+        shared = targets.tree.shared_depths(true, predicted[owners])
+        order = np.lexsort((true != predicted[owners], -shared, -truths.data, owners))
+    else:
+        order = np.lexsort((-own.data, owners))
+        blend = replace(blend, model_rows=_model_rows(own, of_lists(candidates, chances, len(targets))))
+    return (
+        knowledge,
+        blend,
+        HeldOut.of(targets.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(held))),
+    )
+
+
+def _model_rows(tallies: Sparse, chances: Sparse) -> float:
+    """Return the weight of the model with which the other rows of an input best foretell each one."""
+    cells = tallies.tocoo()
+    one, trials = np.minimum(cells.data, 1), 0.5 * 2.0 ** np.arange(7)[:, None]
+    others, own = row_totals(tallies)[cells.row] - one, chances[cells.row, cells.col] + 1e-4
+    fits = np.log((cells.data - one + trials * own) / (others + trials)) @ np.minimum(cells.data, 100)
+    return trials.item((fits - np.arange(len(trials)) / 2).argmax())  # Without evidence, the least.

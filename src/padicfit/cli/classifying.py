@@ -80,11 +80,14 @@ def report(
     model: ClassifierFit, held_out: Any, waiting: Table
 ) -> tuple[dict[str, Any], list[str], list[str]]:
     """Return the fit as JSON values, and as lines and facts. ``waiting`` has the rows to be filled in."""
+    repeats = 0
     names, least, doubtful, lines = model.features.names, model.options.min_confidence or DOUBTFUL, 0, []
     if len(waiting):
-        confidence = model.with_confidence(None).judge(inputs(model, waiting, names), 1).confidence
-        doubtful = int((confidence < least).sum())
+        found = model.with_confidence(None).judge(inputs(model, waiting, names), 1)
+        doubtful, repeats = int((found.confidence < least).sum()), int(found.seen.sum())
         lines = [f"Doubtful blank rows (confidence below {least:g}): {doubtful:,} of {len(waiting):,}"]
+        if repeats:
+            lines.append(f"Blank rows that repeat a coded row's input, and so are easier: {repeats:,}")
     readings = dict(
         zip([*(model.target_names or ()), *names], [model.y_reading_, *model.readings_], strict=True)
     )
@@ -95,7 +98,12 @@ def report(
         "(to read one otherwise, give --x-taxonomy COLUMN=READING or --y-taxonomy READING; see --help)"
     )
     classes = len(model.encoder.targets)
-    fields = {"model": model.kind, "base": number_text(model.options.base), "doubtful": doubtful}
+    fields = {
+        "model": model.kind,
+        "base": number_text(model.options.base),
+        "doubtful": doubtful,
+        "repeats": repeats,
+    }
     return fields | {"columns": readings, "classes": classes}, lines, [*facts, "", f"classes: {classes:,}"]
 
 

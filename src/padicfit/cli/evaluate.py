@@ -2,14 +2,15 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import number_text
+from padicfit.arithmetic.exact import number_text, quoted
 from padicfit.arithmetic.expansions import needed_by
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, total_cost
@@ -20,6 +21,7 @@ from padicfit.cli.columns import feature_columns, naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_table_options, open_table
 from padicfit.cli.summary import aligned, loss_text
+from padicfit.io.table import Table
 from padicfit.metrics import Comparison
 
 _THRESHOLDS = (0.5, 0.8, 0.9, 0.95)
@@ -32,6 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL.json", help="a saved model")
     add("data", metavar="DATA", help="a table with the inputs and the target; - for standard input")
     add("-t", "--target", metavar="COLUMN", help="the target's column (default: the one that was fitted)")
+    add(
+        "--inputs", metavar="TABLE", help="take the inputs that DATA lacks from this table, by shared columns"
+    )
     add("--json", action="store_true", help="print one JSON object")
     labels.add_confidence_option(parser)
     add_table_options(parser)
@@ -57,6 +62,8 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
     """Give X and y for the rows of ``args.data`` that have a target, and name any bad cell among them."""
     targets = [args.target] if args.target else list(model.target_names or ())
     table = open_table(args.data, args, [*(model.features.given_names or ()), *targets])
+    if "inputs" in args:
+        table = _with_inputs(table, model.features.given_names or (), args)
     if not targets:
         if model.features.given_names:  # A model saved from Python: the target is the one other column.
             used = feature_columns(model, table)
@@ -90,6 +97,25 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
             yield X, y
 
 
+def _with_inputs(table: Table, names: Sequence[str], args: argparse.Namespace) -> Table:
+    """Add the inputs that a table of answers lacks, from the rows of ``--inputs`` that share its others."""
+    shared, missing = ([name for name in names if table.has(name) == flag] for flag in (True, False))
+    if not (shared and missing):
+        return table
+    if not args.inputs:
+        raise ValueError(
+            f"{table.source} has no column {quoted(missing[0])}; to look it up by {quoted(shared[0])} in "
+            "another table, give --inputs TABLE"
+        )
+    other = open_table(args.inputs, args, names)
+    known = {key: row for row, key in enumerate(zip(*map(other.text, shared), strict=True))}
+    rows = [known.get(key, -1) for key in zip(*map(table.text, shared), strict=True)]
+    if -1 in rows:
+        raise ValueError(f"{table.place(rows.index(-1), shared[0])}: {other.source} has no such row")
+    added = [other.take(np.array(rows)).columns[other.find(name)] for name in missing]
+    return replace(table, names=[*table.names, *missing], columns=[*table.columns, *added])
+
+
 def _of_labels(model: Any, X: Any, y: Array) -> Scores:
     is_classifier = model.kind == "taxonomy_classifier"
     found = model.judge(X, 1) if is_classifier else None
@@ -114,6 +140,12 @@ def _of_labels(model: Any, X: Any, y: Array) -> Scores:
     fields = {"rows": len(y), **own, "by_input": by_input[0] if by_input else None}
     lines = labels.scores_table(f"On {len(y):,} rows", figures)
     if found:
+        fields["seen"] = seen = int(found.seen.sum())
+        if seen:
+            warning = (
+                f"Rows with an input that the model learnt from, which flatter it: {seen:,} of {len(y):,}"
+            )
+            lines += ["", warning]
         right = rows.shared >= np.append(model.encoder.targets.tree.depths, 1)[found.nodes]
         right = right if model.options.min_confidence else rows.same
         accepted = [(least, sure) for least in _THRESHOLDS if (sure := found.confidence >= least).any()]

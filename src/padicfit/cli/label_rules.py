@@ -64,7 +64,7 @@ def fit(
     held, tree = np.concatenate(folds), model.y_taxonomy_.codebook
     true, guessed = (locate(labels, tree, "y").nodes for labels in (y[held].tolist(), predicted))
     weight = np.ones(len(held)) if weights is None else weights[held].astype(float)
-    return model, HeldOut.of(tree, true, guessed, weight, len(held), model.base_)
+    return model, HeldOut.of(tree, true, guessed, weight)
 
 
 def inputs(model: Any, table: Table, columns: Sequence[Key]) -> Any:

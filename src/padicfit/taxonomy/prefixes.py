@@ -99,6 +99,8 @@ def are_codes(labels: Sequence[str]) -> bool:
     counts = sum(code.isdigit() and title[:1].islower() for code, title in zip(codes, titles, strict=True))
     if any(titles) and (len(set(codes)) < len(codes) or 10 * counts > len(codes)):
         return False  # Text that starts with a number.
+    if any(re.fullmatch(r"-\d+", label) for label in labels):
+        return False  # Read as a code, -1 would be 1.
     if are_bands(codes) or all(map(_DATE.fullmatch, codes)):
         return False
     shaped = list(filter(_CODE.fullmatch, codes))
