@@ -95,18 +95,9 @@ def readings_of(columns: Any, given: Any, features: Features) -> list[Any]:
     """Say how to read each column, as ``_reading`` does, unless a taxonomy or a reading is given for it."""
     if issparse(columns):
         return [NUMBERS] * columns.shape[1]
-    names = features.names
-    if isinstance(given, dict):
-        if strange := [name for name in given if name not in names]:
-            raise ValueError(f"x_taxonomy names {strange}, but the columns of X are {names}")
-        given = [given.get(name) for name in names]
-    elif not isinstance(given, list | tuple):
-        given = [given] * len(names)
-    if len(given) != len(names):
-        raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
     return [
-        _reading(column, len(names)) if chosen is None else TEXT if chosen == "names" else chosen
-        for column, chosen in zip(columns, given, strict=True)
+        _reading(column, len(columns)) if chosen is None else TEXT if chosen == "names" else chosen
+        for column, chosen in zip(columns, features.taxonomies(given), strict=True)
     ]
 
 
