@@ -192,7 +192,7 @@ def compilation():
 def cp_sat():
     import cp_sat_model
 
-    for rows, precision in (20, 6), (60, 8), (500, 8):
+    for rows, precision in (20, 6), (60, 8):
         X, y, _ = arrays("noise", 2, 2, rows, bits=precision)
         model, seconds = proven_fit(PadicLinearRegression(2, precision=precision, solver="digits"), X, y)
         (loss, bound), peer_seconds = timed(

@@ -186,11 +186,13 @@ def _has_labels(X: Any) -> bool:
     if isinstance((cells := _cells(X))[0], tuple | list):
         return True
     distinct = {cell for cell in cells if isinstance(cell, str | int)}
-    words = sorted(cell for cell in distinct if isinstance(cell, str) and not _is_numeral(cell))
+    words = [cell for cell in distinct if isinstance(cell, str) and not _is_numeral(cell)]
     return 2 * len(words) > len(distinct) or reading_of(words) == "codes"
 
 
 def _is_numeral(text: str) -> bool:
+    if text[:1].isalpha():
+        return text.startswith("O(")
     try:
         parse_number(text)
     except ValueError:

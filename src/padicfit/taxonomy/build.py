@@ -146,7 +146,8 @@ def nodes_of_links(links: Array, ids: list[str], labels: list[str]) -> Nodes:
     id along that path.
     """
     size = max(len(ids), 1)
-    above, below = np.divmod(np.unique(links[links[:, 0] != links[:, 1]] @ [1, size]), size)
+    keys = np.sort(links[links[:, 0] != links[:, 1]] @ [1, size])  # np.unique would hash, far more slowly.
+    above, below = np.divmod(keys[np.diff(keys, prepend=-1) > 0], size)
     waiting = np.bincount(below, minlength=len(ids))
     several = int((waiting > 1).sum())
     rank = _ranks(labels, ids) if several else np.arange(len(ids))
