@@ -10,7 +10,7 @@ from harness import options, row, timed
 
 from padicfit import PadicLinearRegression
 
-FEATURES, ROWS = 12, 1500
+FEATURES, ROWS = 13, 1500
 
 
 def on_cluster(workers, X, y):
