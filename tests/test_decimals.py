@@ -14,6 +14,7 @@ from scipy.sparse import coo_array
 
 from padicfit import PadicLinearRegression
 from padicfit.arithmetic.scaled import scaled_array
+from padicfit.io.table import parse_table
 
 CENTS = st.integers(-12, 12) | st.integers(-8, 8).map(lambda k: 25 * k) | st.integers(-(10**14), 10**14)
 OPTIONS = [
@@ -89,3 +90,10 @@ def test_entries_for_one_sparse_cell_do_not_wrap():
     assert model.predict(coo_array(([2**62, 2**62, -5], ([0] * 3, [0] * 3)))).tolist() == [2**63 - 5]
     with pytest.raises(ValueError, match="row 1, column 0: sparse X must hold 64-bit"):
         model.predict(coo_array(([2**62, 2**62], ([1, 1], [0, 0]))))
+
+
+@pytest.mark.parametrize("long", [[], [f"1/{10**18}"]])
+def test_a_column_of_fractions_is_read_exactly_at_any_length(long):
+    cells = ["-7/2", "6/4", "8/2", "5", "0/3", f"-{10**18 - 1}/{10**18 - 2}", *long]
+    table = parse_table("\n".join(["x", *cells]).encode(), "t.csv")
+    assert table.numbers("x").tolist() == list(map(Fraction, cells))

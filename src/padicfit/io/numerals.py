@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects
+from padicfit.arithmetic.arrays import Array, narrowed, objects, ratios
 from padicfit.arithmetic.exact import Exact, parse_number, quoted
 from padicfit.arithmetic.scaled import Scaled, of_arrow_decimals
 from padicfit.io.arrow import Texts, distinct, from_numpy, joined, matches, rewritten, to_numpy
@@ -32,6 +32,7 @@ _WRITTEN_WITH = {
     for mark, group in (".,", ",.")
 }
 _FLOAT = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_SHORT_FRACTION = r"^(?P<top>-?[0-9]{1,18})(?:/(?P<bottom>[1-9][0-9]{0,17}))?$"
 _FLOAT_DIGITS = 15
 
 
@@ -83,7 +84,7 @@ def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual:
 
 
 def parse_exact(numerals: Texts, place: Place) -> Scaled:
-    """Read plain numerals exactly: all at once if they are short integers or decimals, else one by one."""
+    """Read plain numerals exactly: all at once if they are short, else one by one."""
     text, lengths = joined(numerals), to_numpy(pc.binary_length(numerals))
     if b"." in text and len(long := np.flatnonzero(lengths > _FLOAT_DIGITS + 1)):
         for row, numeral in zip(long, numerals.take(from_numpy(long)).to_pylist(), strict=True):
@@ -100,6 +101,9 @@ def parse_exact(numerals: Texts, place: Place) -> Scaled:
             places = int((lengths - points).max(initial=1, where=points >= 0)) - 1
             if places + lengths.max() <= 38:
                 return of_arrow_decimals(numerals.cast(pa.decimal128(38, places)))
+    if b"/" in text and not (found := pc.extract_regex(numerals, _SHORT_FRACTION)).null_count:
+        tops, bottoms = (pc.utf8_lpad(part, 1, "1").cast(pa.int64()) for part in found.flatten())
+        return Scaled(narrowed(ratios(to_numpy(tops), to_numpy(bottoms))))
     different, position = distinct(numerals)
     values: list[Exact] = []
     try:
