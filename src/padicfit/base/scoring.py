@@ -28,7 +28,12 @@ def residual_valuations(options: Any, predicted: Array, y: Any) -> Array:
 
 def mean_loss(options: Any, predicted: Array, y: Any, sample_weight: Any = None) -> Fraction:
     """Return the weighted mean of ``base**-v`` over the errors of a model of numbers with these options."""
-    levels, base = residual_valuations(options, predicted, y), check_base(options.base, options.p)
+    return mean_cost(options, residual_valuations(options, predicted, y), sample_weight)
+
+
+def mean_cost(options: Any, levels: Array, sample_weight: Any = None) -> Fraction:
+    """Return the same mean, given the valuations of the errors."""
+    base = check_base(options.base, options.p)
     if (weights := check_weights(sample_weight, len(levels))) is None:
         return total_cost(levels, base) / levels.size
     weights = np.repeat(weights, levels[:1].size)

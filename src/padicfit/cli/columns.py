@@ -5,6 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.expansions import needed_by
+from padicfit.arithmetic.scaled import Scaled
 from padicfit.io.table import Key, Table
 
 
@@ -41,3 +46,14 @@ def naming_cells(table: Table, **columns: Sequence[Key]) -> Iterator[None]:
 def worded_columns(table: Table, columns: Sequence[Any]) -> list[Any]:
     """Return those of some columns that hold no numbers, such as remarks and dates."""
     return [column for column in columns if not table.is_numeric(column) or table.blanks(column).all()]
+
+
+def blank_rows(table: Table, columns: Sequence[Key], *, every: bool = False) -> Array:
+    """Return a mask of the rows with a blank in any of these columns, or in ``every`` one."""
+    return (np.logical_and if every else np.logical_or).reduce([table.blanks(column) for column in columns])
+
+
+def numeric_inputs(table: Table, columns: Sequence[Key], options: Any) -> Scaled:
+    """Return these columns as the X of a model of numbers with these options."""
+    with needed_by(None if options.kind == "mahler" else options):  # Binomials read past the precision.
+        return table.scaled(list(columns))

@@ -12,12 +12,11 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import number_text, quoted
 from padicfit.arithmetic.expansions import needed_by
-from padicfit.arithmetic.primes import check_base
-from padicfit.arithmetic.valuation import INFINITE, total_cost
+from padicfit.arithmetic.valuation import INFINITE
 from padicfit.base.model_file import load_fit
-from padicfit.base.scoring import as_score, residual_valuations
+from padicfit.base.scoring import as_score, mean_cost, residual_valuations
 from padicfit.cli import labels
-from padicfit.cli.columns import feature_columns, naming_cells
+from padicfit.cli.columns import blank_rows, feature_columns, naming_cells, numeric_inputs
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_table_options, open_table
 from padicfit.cli.summary import aligned, loss_text
@@ -71,7 +70,7 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
         if len(targets) != 1:
             raise ValueError("the model does not name its target; give the column with --target")
     wanted = list(map(table.find, targets))
-    if (blank := np.any([table.blanks(j) for j in wanted], axis=0)).all():
+    if (blank := blank_rows(table, wanted)).all():
         raise ValueError(f"no row of {table.source} has a target")
     if blank.any():
         note(f"rows left out for a blank target: {blank.sum():,}")
@@ -79,8 +78,7 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
     others = [j for j in range(len(table.names)) if j not in wanted]
     by_position = not model.features.given_names and len(others) == model.n_features_in_
     features = others if by_position and not table.has("x0") else feature_columns(model, table)
-    blanks = np.array([table.blanks(j) for j in features])
-    if (blank := blanks.all(axis=0) if labels.predicts_labels(model) else blanks.any(axis=0)).any():
+    if (blank := blank_rows(table, features, every=labels.predicts_labels(model))).any():
         if blank.all():
             raise ValueError(f"no row of {table.source} has both its inputs and a target")
         note(f"rows left out for a blank input: {blank.sum():,}")
@@ -90,8 +88,7 @@ def answered_rows(model: Any, args: argparse.Namespace) -> Iterator[tuple[Any, A
             yield labels.inputs(model, table, features), np.array(table.text(wanted[0]), object)
     else:
         with naming_cells(table, X=features, y=wanted, y_true=wanted):
-            with needed_by(None if model.kind == "mahler" else model.options):
-                X = table.matrix(features)
+            X = numeric_inputs(table, features, model.options).exact()
             with needed_by(model.options):
                 y = table.matrix(wanted)
             yield X, y
@@ -161,7 +158,7 @@ def _of_labels(model: Any, X: Any, y: Array) -> Scores:
 def _of_numbers(model: Any, X: Array, y: Array) -> Scores:
     predicted = model.predict(X)
     levels = residual_valuations(model.options, predicted, y[:, 0] if predicted.ndim == 1 else y)
-    loss = total_cost(levels, check_base(model.options.base, model.options.p)) / levels.size
+    loss = mean_cost(model.options, levels)
     right = int((levels.reshape(len(y), -1) == INFINITE).all(axis=1).sum())
     fields = {
         "rows": len(y),

@@ -7,11 +7,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
-from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
-from padicfit.cli.columns import feature_columns, naming_cells
+from padicfit.cli.columns import blank_rows, feature_columns, naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import MODEL_FLAGS, check_output
 from padicfit.cli.output import write_back
@@ -90,7 +87,7 @@ def fit(args: argparse.Namespace, table: Table, features: list[str], target: str
         model.save(args.output)
     if args.predictions:
         write_back(args.predictions, table, predict(model, table), [*features, target])
-    waiting = table.take(blank & _has_input(table, features))
+    waiting = table.take(blank & ~blank_rows(table, features, every=True))
     with naming_labels(waiting, features, features):
         fields, lines, facts = module.report(model, held_out, waiting)
     if args.json:
@@ -114,7 +111,7 @@ def fit(args: argparse.Namespace, table: Table, features: list[str], target: str
 def predict(model: Any, table: Table) -> dict[str, Any]:
     """Return the columns to add: the prediction, and how sure it is and why."""
     columns = feature_columns(model, table)
-    if not (filled := _has_input(table, columns)).any():
+    if not (filled := ~blank_rows(table, columns, every=True)).any():
         raise ValueError(f"no row of {table.source} has an input")
     if not filled.all():
         note(f"rows with no input, and so no prediction: {len(table) - filled.sum():,}")
@@ -161,10 +158,6 @@ def naming_labels(
 
 def _module(kind: str) -> Any:
     return import_module(f"padicfit.cli.{_MODULES[kind]}")
-
-
-def _has_input(table: Table, columns: Sequence[Key]) -> Array:
-    return ~np.logical_and.reduce([table.blanks(column) for column in columns])
 
 
 def _held_out_lines(found: Any) -> list[str]:

@@ -16,7 +16,7 @@ from padicfit.arithmetic.scaled import Scaled, over_one_denominator
 from padicfit.arithmetic.valuation import difference, residues
 from padicfit.base.options import fit_model
 from padicfit.base.search import SearchOptions
-from padicfit.cli.columns import feature_columns, naming_cells
+from padicfit.cli.columns import blank_rows, feature_columns, naming_cells, numeric_inputs
 from padicfit.cli.main import INTERRUPTED, note, show
 from padicfit.cli.options import model_options
 from padicfit.cli.output import write_back
@@ -36,7 +36,7 @@ def fit(
     if table.left_out:
         omitted = [f"lines above the header: {table.left_out:,}", *omitted]
     options = model_options(args)
-    X = _inputs(rows, features, options)
+    X = numeric_inputs(rows, features, options)
     with needed_by(options):
         y = rows.scaled(targets[0] if len(targets) == 1 else list(targets))
     weights = None if args.weights is None else rows.numbers(args.weights)
@@ -72,7 +72,7 @@ def fit(
 def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[str, Any]:
     """Return the columns to add: the predictions and, given the targets, which rows fit and how far off."""
     features = feature_columns(model, table)
-    filled = ~_blank_rows(table, features)
+    filled = ~blank_rows(table, features)
     if not filled.all():
         note(f"rows with a blank input, and so no prediction: {len(table) - filled.sum():,}")
     count = len(np.atleast_2d(getattr(model, "coef_", 0)))
@@ -80,7 +80,7 @@ def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[
         [f"_{name}" for name in model.target_names or [f"y{j}" for j in range(count)]] if count > 1 else [""]
     )
     rows, values = table.take(filled), Scaled(np.empty((0, count), np.int64))
-    X = _inputs(rows, features, model.options)
+    X = numeric_inputs(rows, features, model.options)
     with naming_cells(rows, X=features):
         if len(rows):
             found = model.predict_scaled(X) if isinstance(model, LinearFit) else Scaled(model.predict(X))
@@ -93,7 +93,7 @@ def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[
     added = columns("prediction", values, filled)
     if targets is None:
         return added
-    known = filled & ~_blank_rows(table, targets)
+    known = filled & ~blank_rows(table, targets)
     with needed_by(model.options):
         given = table.take(known).scaled(list(targets))
     (y, predicted), denominator = over_one_denominator([given, values[known[filled]]])
@@ -102,11 +102,6 @@ def predict(model: Any, table: Table, targets: list[str] | None = None) -> dict[
         errors = Scaled(residues(errors.exact(), model.options.p**precision))
     fits = spread(np.where((errors.numerators != 0).any(axis=1), "no", "yes"), known)
     return added | {"fits": fits} | columns("residual", errors, known)
-
-
-def _inputs(rows: Table, features: list[Any], options: Any) -> Scaled:
-    with needed_by(None if options.kind == "mahler" else options):  # Binomials read past the precision.
-        return rows.scaled(list(features))
 
 
 def _check_options(options: Any, args: argparse.Namespace, targets: int) -> None:
@@ -119,13 +114,9 @@ def _check_options(options: Any, args: argparse.Namespace, targets: int) -> None
         raise ValueError("--all and --importance need a linear, polynomial or Mahler model")
 
 
-def _blank_rows(table: Table, columns: list[Any]) -> Array:
-    return np.logical_or.reduce([table.blanks(column) for column in columns])
-
-
 def _complete_rows(table: Table, columns: list[Any], skip: bool) -> Table:
     """Return the rows that have no blank in these columns, if the others may be skipped."""
-    if not (blank := _blank_rows(table, columns)).any():
+    if not (blank := blank_rows(table, columns)).any():
         return table
     if blank.all():
         raise ValueError(
