@@ -134,7 +134,9 @@ def test_decimal_marks(content, decimal, expected):
 
 
 @pytest.mark.parametrize(
-    "content", ["x;y\n1.234;0", "x\ty\n1.234\t0,5", workbook(s=[["x"], ["1.234"]])], ids=len
+    "content",
+    ["x;y\n1.234;0", "x\ty\n1.234\t0,5", workbook(s=[["x"], ["1.234"]])],
+    ids=["csv", "tsv", "xlsx"],
 )
 def test_a_point_is_ambiguous_where_commas_may_be_decimal(content):
     with pytest.raises(ValueError, match="ambiguous"):
