@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from padicfit.theory.step_law import step_law as step_law
     from padicfit.van_der_put.estimator import VanDerPutRegression as VanDerPutRegression
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that the command line pays only for what it runs.
 _HOMES = {
