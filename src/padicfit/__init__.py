@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from padicfit.arithmetic.valuation import distance as distance
     from padicfit.arithmetic.valuation import norm as norm
     from padicfit.arithmetic.valuation import valuation as valuation
+    from padicfit.auditing import audit as audit
     from padicfit.base.model_file import load as load
     from padicfit.base.model_file import save as save
     from padicfit.classifier.estimator import TaxonomyClassifier as TaxonomyClassifier
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from padicfit.theory.polynomials import Polynomial as Polynomial
     from padicfit.theory.step_law import step_law as step_law
     from padicfit.van_der_put.estimator import VanDerPutRegression as VanDerPutRegression
+    from padicfit.verifier import verify as verify
 
 __version__ = "0.3.0"
 
@@ -81,6 +83,8 @@ _HOMES = {
     "TaxonomyClassifier": "classifier.estimator",
     "PadicKMedoids": "kmedoids.estimator",
     "alpha_path": "linear.path",
+    "audit": "auditing",
+    "verify": "verifier",
 }
 __all__ = list(_HOMES)
 

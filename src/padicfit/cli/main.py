@@ -20,6 +20,8 @@ COMMANDS = {
     "fit": "fit a model to a table",
     "predict": "apply a saved model to a table",
     "evaluate": "score a saved model on a table that has the answers",
+    "audit": "find a table's formulas, and the cells that break them",
+    "verify": "prove a saved formula optimal a second time, by a separate checker",
     "cluster": "roll many categories up into a few groups",
     "demo": "run a worked example",
     "encode": "turn a taxonomy's labels into p-adic codes",
