@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from gmpy2 import is_prime, mpq, mpz, remove
 
@@ -20,6 +20,21 @@ _POWER = r"([0-9]+)(?:\^(-?[0-9]{1,9}))?"
 _TERM = re.compile(rf"(?:([0-9]+)\*)?{_POWER}")
 _CONSTANT = re.compile(r"-?[0-9]+(?:/0*[1-9][0-9]*)?")
 _UNKNOWN = re.compile(rf"O\({_POWER}\)")
+
+
+class Needed(NamedTuple):
+    """The digits that a computation reads: those below ``p**precision``, or so many leading ``digits``."""
+
+    p: int
+    precision: int | None = None
+    digits: int | None = None
+
+
+def digits_needed(options: object) -> Needed | None:
+    """Return the digits that a model with these options reads, or ``None`` if it reads them all."""
+    precision = getattr(options, "precision", None)
+    return None if precision is None else Needed(getattr(options, "p", 2), precision)
+
 
 _needed: ContextVar[tuple[Any, Any, Any]] = ContextVar("needed", default=(None, None, None))
 
@@ -39,7 +54,7 @@ def needed_by(options: Any) -> AbstractContextManager[None]:
     return needing(getattr(options, "p", None), getattr(options, "precision", None))
 
 
-def parse_expansion(text: str) -> mpq | None:
+def parse_expansion(text: str, needed: Needed | None = None) -> mpq | None:
     """Add up rising powers of one prime, or return ``None`` if the text is no such sum.
 
     >>> parse_expansion("1 + 2*3^2 + 3^3")
@@ -69,12 +84,12 @@ def parse_expansion(text: str) -> mpq | None:
         total, level = total * p ** (level - power) + digit, power
     total *= mpq(p) ** level
     if unknown:
-        _check_known(total, p, int(unknown[2] or 1))
+        _check_known(total, p, int(unknown[2] or 1), needed)
     return total
 
 
-def _check_known(value: mpq, p: mpz, known: int) -> None:
-    prime, precision, digits = _needed.get()
+def _check_known(value: mpq, p: mpz, known: int, needed: Needed | None) -> None:
+    prime, precision, digits = needed or _needed.get()
     if digits is not None and value:
         precision = remove(value.numerator, p)[1] - remove(value.denominator, p)[1] + digits
     if prime != p or precision is None or precision > known:

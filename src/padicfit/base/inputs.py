@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
-from padicfit.arithmetic.expansions import needing
+from padicfit.arithmetic.expansions import Needed, needing
 from padicfit.arithmetic.scaled import scaled_array
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit
 
@@ -86,11 +87,14 @@ def column_names(X: Any) -> tuple[str, ...] | None:
     return names
 
 
-def exact_target(y: Any, rows: int, several: bool = False, scaled: bool = False) -> Any:
+def exact_target(
+    y: Any, rows: int, several: bool = False, scaled: bool = False, needed: Needed | None = None
+) -> Any:
     """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
-    target = (scaled_array if scaled else exact_array)(y, "y")
+    with needing(*needed[:2]) if needed else nullcontext():
+        target = (scaled_array if scaled else exact_array)(y, "y")
     if target.ndim == 2 and target.shape[1] == 1 and not several:
         warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")
         target = target[:, 0]
