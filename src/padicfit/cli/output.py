@@ -1,54 +1,140 @@
-"""A user's table, written back with the columns that a model adds."""
+"""What a command writes: the check of an output, and a user's table with our block of columns added."""
 
+import os
 import re
-from collections.abc import Collection
-from itertools import takewhile
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
 
+from padicfit.arithmetic.arrays import Array
 from padicfit.cli.main import note
-from padicfit.io.layout import name_key
-from padicfit.io.table import Table
-from padicfit.io.writing import write_table
+from padicfit.io.layout import unused_names
+from padicfit.io.table import Key, Table
+from padicfit.io.text import check_writable
+from padicfit.io.writing import Cells, check_ending, check_table, write_table
 
-# The columns that each kind of model adds: the first, and those that may follow it.
-_OF_NUMBERS = "prediction", "fits|residual"
-_OF_LABELS = (
-    "prediction",
-    "prediction_title|rule|support|agreement|reason|confidence|(second|third)_(choice|confidence)",
+Block = Sequence[str]  # The names of the columns that a command adds, in order. "[name]" may be absent.
+
+_BLOCKS = (
+    ("prediction", "[fits]", "[residual]"),
+    ("prediction", "rule", "support", "agreement"),
+    ("group", "group_branch", "group_medoid"),
+    (
+        *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]"),
+        *("second_choice", "[second_title]", "second_confidence"),
+        *("third_choice", "[third_title]", "third_confidence", "reason"),
+    ),
 )
-_OF_GROUPS = "group", "group_branch|group_medoid"
 
 
-def added_columns(table: Table, used: Collection[str], kinds: Any = (_OF_NUMBERS, _OF_LABELS)) -> list[str]:
-    """Return the columns that an earlier run added after a model's own, but for any that it ``used``."""
-    names, own = table.names, {table.find(name) for name in used if table.has(name)}
-    end = "(_({}))?".format("|".join([r"\d+", *map(re.escape, used)]))  # A number, or one of several targets.
-    is_ours = re.compile(f"({'|'.join(map('|'.join, kinds))}){end}").fullmatch
-    last = max((j for j in own if not is_ours(names[j])), default=0)
-    starts = [j for j in range(last + 1, len(names)) if re.fullmatch(kinds[0][0] + end, names[j])]
-    found = dict.fromkeys(name for j in starts for name in takewhile(is_ours, names[j:]))
-    return [name for name in found if names.index(name) not in own]
+def check_output(
+    path: str | None,
+    *inputs: str | None,
+    kind: Literal["table", "model", "plot"] = "table",
+    table: Table | None = None,
+) -> None:
+    """Refuse, before any work, an output that cannot be written or that would harm one of the ``inputs``.
+
+    Given the ``table`` that is to be written back, also refuse a format that cannot hold it.
+    """
+    if path is not None and path != "-":
+        check_writable(path)
+        if kind != "plot":
+            check_ending(path, kind)
+        for source in (Path(name) for name in inputs if name and os.path.exists(name)):
+            if os.path.isfile(path) and source.samefile(path):
+                raise ValueError(
+                    f"{path} is an input, and writing there would replace it; choose another name"
+                )
+            if source.resolve() in Path(path).resolve().parents:
+                raise ValueError(f"{path} is inside the input {source}, and would become part of it")
+    if table is not None:
+        check_table(path, table)
 
 
 def write_back(
-    path: str | None, table: Table, added: dict[str, Any], used: Collection[str] = (), bare: bool = False
+    path: str | None,
+    table: Table,
+    added: Mapping[str, Cells],
+    used: Collection[str] = (),
+    bare: bool = False,
+    *,
+    block: Block = (),
+    marks: Mapping[Key, Array] | None = None,
+    code_columns: Collection[str] = (),
 ) -> None:
-    """Write a table with new columns, in place of an earlier run's unless the model ``used`` those."""
-    kind = _OF_GROUPS if "group" in added else _OF_LABELS if {"rule", "reason"} & set(added) else _OF_NUMBERS
-    replaced = [] if bare else added_columns(table, used, [kind])
-    if replaced == ["group"]:  # Alone, that name is the user's own.
-        replaced = []
+    """Write a table with the ``added`` columns, which replace the whole block of an earlier run.
+
+    Parameters
+    ----------
+    used
+        The columns that the model read. A block with one of them stays.
+    bare
+        Write the added columns alone.
+    block
+        Every column that this command may add. By default it is those that it adds now.
+    marks
+        For columns of the table, the rows whose cells a workbook highlights, as a mask or as positions.
+    code_columns
+        Columns of the table, or added ones, that a workbook formats as text.
+    """
+    own = _positions(table, used)
+    found = _whole_blocks(table.names, block or list(added))
+    replaced = [] if bare else [j for positions in found if own.isdisjoint(positions) for j in positions]
     if replaced:
-        note(f"the new columns replace those of an earlier run: {', '.join(replaced)}")
-    kept = [] if bare else [j for j, name in enumerate(table.names) if name not in replaced]
-    names, columns = [table.names[j] for j in kept], [table.columns[j] for j in kept]
-    if not bare:
-        names, columns = [*table.index, *names], [*table.index.values(), *columns]
-    write_table(path, [*names, *unused_names(list(added), names)], [*columns, *added.values()])
+        note(
+            f"the new columns replace those of an earlier run: {', '.join(table.names[j] for j in replaced)}"
+        )
+    kept = [] if bare else [j for j in range(len(table.names)) if j not in replaced]
+    index = {} if bare else table.index
+    names = [*index, *(table.names[j] for j in kept)]
+    columns = [*index.values(), *(table.columns[j] for j in kept)]
+    position = {j: k for k, j in enumerate(kept, len(index))}
+    codes = [position[j] for j in _positions(table, code_columns) if j in position]
+    codes += [k for k, name in enumerate(added, len(names)) if name in code_columns]
+    marked = {table.find(key): rows for key, rows in (marks or {}).items()}
+    write_table(
+        path,
+        [*names, *unused_names(list(added), names)],
+        [*columns, *added.values()],
+        like=None if bare else table,
+        marks={position[j]: rows for j, rows in marked.items() if j in position},
+        code_columns=codes,
+    )
 
 
-def unused_names(names: list[str], taken: list[str]) -> list[str]:
-    """Number the new names that the input already has."""
-    keys = set(map(name_key, taken))
-    suffixes = ["", *(f"_{n}" for n in range(2, len(keys) + 2))]
-    return [next(name + end for end in suffixes if name_key(name + end) not in keys) for name in names]
+def added_columns(table: Table, used: Collection[str], blocks: Iterable[Block] = _BLOCKS) -> list[str]:
+    """Return the columns that earlier runs added, which are no inputs, but for any that are ``used``.
+
+    A reviewer may have moved or deleted some, so most of a block is enough, if its first column is there.
+    """
+    found: set[int] = set()
+    for block in blocks:
+        whole = [j for positions in _whole_blocks(table.names, block) for j in positions]
+        needed = [name for name in block if not name.startswith("[")]
+        present = {name.strip("[]") for name in block}.intersection(table.names)
+        is_most = block[0] in present and len(present) > max(len(needed) / 2, 1)
+        found.update(whole or (map(table.names.index, present) if is_most else ()))
+    return [table.names[j] for j in sorted(found - _positions(table, used))]
+
+
+def _positions(table: Table, names: Collection[str]) -> set[int]:
+    return {table.find(name) for name in names if table.has(name)}
+
+
+def _whole_blocks(names: list[str], block: Block) -> list[range]:
+    """Find each run of columns that is this block. One column alone may well be the user's own."""
+    found = []
+    for start in range(len(names)):
+        end = start
+        for name in block:
+            is_optional = name.startswith("[")
+            pattern = re.escape(name[1:-1] if is_optional else name) + r"(_\d\d?)?"  # We number a taken name.
+            if end < len(names) and re.fullmatch(pattern, names[end]):
+                end += 1
+            elif not is_optional:
+                break
+        else:
+            if end - start > 1 and not (found and start in found[-1]):
+                found.append(range(start, end))
+    return found

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import chain, count, pairwise, zip_longest
 
 from padicfit.io.numerals import is_date, is_missing, looks_numeric, mostly_numeric
 
@@ -20,6 +20,16 @@ def name_key(name: str) -> str:
     """
     folded = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"^# |[\s_\u200b\ufeff]+|(?<=\w)-(?=\w)", "", folded) or folded.strip()
+
+
+def unused_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """Number the names that are taken, as in ``reason_2``."""
+    keys, found = set(map(name_key, taken)), []
+    for name in names:
+        numbered = chain([name], (f"{name}_{number}" for number in count(2)))
+        found.append(next(choice for choice in numbered if name_key(choice) not in keys))
+        keys.add(name_key(found[-1]))
+    return found
 
 
 def row_naming(rows: Rows, wanted: Sequence[str]) -> int | None:

@@ -42,6 +42,7 @@ class Table:
     point_is_usual: bool = True  # False for formats in which 1.234 may well be an integer.
     left_out: int = 0  # The lines of titles and comments above the table.
     index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
+    whole: "Table | None" = None  # The table from which these columns were selected.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -141,6 +142,12 @@ class Table:
         index = {name: column.take(chosen) for name, column in self.index.items()}
         return replace(self, columns=columns, lines=self.lines[chosen], index=index)
 
+    def select(self, columns: Sequence[Key]) -> Self:
+        """Return these columns alone, in this order. Their numbers are read as in the whole table."""
+        chosen = list(map(self.find, columns))
+        names, found = [self.names[j] for j in chosen], [self.columns[j] for j in chosen]
+        return replace(self, names=names, columns=found, index={}, whole=self)
+
     def including(self, names: Sequence[str]) -> Self:
         """Make ordinary columns of those in the index that have these names."""
         keys = set(map(name_key, names))
@@ -182,6 +189,8 @@ class Table:
 
     @cached_property
     def _expects_point(self) -> bool:
+        if self.whole is not None:
+            return self.whole._expects_point
         samples = (column.sample.cells.to_pylist() for column in self.columns if b"," in joined(column.text))
         return self.point_is_usual and not any(map(shows_decimal_comma, samples))
 

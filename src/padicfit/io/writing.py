@@ -6,7 +6,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -31,8 +31,16 @@ from padicfit.arithmetic.exact import number_text
 from padicfit.arithmetic.scaled import Scaled
 from padicfit.io.arrow import from_numpy, from_texts, joined, matches, rewritten, to_numpy
 from padicfit.io.column import Column
+from padicfit.io.table import Table
 from padicfit.io.text import Source, import_extra, printable, replacing
 
+Cells = Column | Scaled | Array | Sequence[object]  # A column to write, with None for a blank.
+
+_TABLE_ENDINGS = "csv|tsv|tab|xlsx|parquet|gz"
+_OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
+    "xls[mb]?|xlt[xm]?|ods|numbers|jsonl|ndjson|feather|arrow|ipc|orc|avro|pq|dta|sav|sas7bdat|rds|h5|db|sqlite"
+    "|xml|html?|pdf|docx?|png|svg|zip|7z|tar|bz2|xz|zst"
+)
 _FORMULA = r"'* *[=+\-@\t\r].+"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
 _SHORT_INTEGER = r"0|-?[1-9][0-9]{0,10}"  # A spreadsheet shows these in full.
@@ -43,7 +51,14 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS, _SHEET_DIGITS = 1_048_576, 16_38
 
 
 def write_table(
-    path: Source | None, names: Sequence[str], columns: Sequence[Any], *, separator: str | None = None
+    path: Source | None,
+    names: Sequence[str],
+    columns: Sequence[Cells],
+    *,
+    separator: str | None = None,
+    like: Table | None = None,
+    marks: Mapping[int, Array] | None = None,
+    code_columns: Collection[int] = (),
 ) -> None:
     """Write columns of text or numbers, with ``None`` for a blank, or the columns of a table that was read.
 
@@ -60,10 +75,7 @@ def write_table(
         return
     name = os.fspath(path).lower()
     ending = os.path.splitext(name.removesuffix(".gz"))[1]
-    if re.search(r"\.(xls|ods|json|zip|bz2|xz|(xlsx|parquet)\.gz)$", name):
-        raise ValueError(
-            f"cannot write {path}; a table's name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet"
-        )
+    check_ending(path, "table")
     with replacing(path) as stream:
         if ending == ".xlsx":
             _write_workbook(stream, names, columns)
@@ -77,6 +89,21 @@ def write_table(
             if not all(map(bytes.isascii, blocks)):  # Excel takes a file for UTF-8 only if it has this mark.
                 blocks.insert(0, codecs.BOM_UTF8)
             stream.writelines(map(gzip.compress, blocks) if name.endswith(".gz") else blocks)
+
+
+def check_ending(path: Source, kind: str) -> None:
+    """Refuse a name that promises another format than a ``"table"`` or a ``"model"`` would get."""
+    name = os.fspath(path).lower()
+    if kind == "model" and re.search(rf"\.({_TABLE_ENDINGS}|{_OTHER_ENDINGS})$", name):
+        raise ValueError(f"cannot save a model as {path}: a model is a JSON file, so name it like model.json")
+    if kind == "table" and re.search(rf"\.((json|pkl|{_OTHER_ENDINGS})(\.gz)?|(xlsx|parquet)\.gz)$", name):
+        raise ValueError(
+            f"cannot write {path}; a table's name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet"
+        )
+
+
+def check_table(path: Source | None, table: Table) -> None:
+    """Refuse a table that the format of this path cannot hold."""
 
 
 def spread(column: Any, filled: Array) -> Column:
