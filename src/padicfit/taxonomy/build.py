@@ -3,7 +3,7 @@
 import warnings
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Nodes(NamedTuple):
     implied: Sequence[int] = ()  # Nodes that the source does not list, and that only group others.
     spellings: Sequence[tuple[int, str]] = ()  # Labels that have more than the form would write.
     aliases: Sequence[tuple[int, str]] = ()  # Further ids.
+    synonyms: Sequence[tuple[int, str]] = ()  # Further names, which describe a node and do not find it.
+    definitions: Sequence[tuple[int, str]] = ()
+    columns_used: Sequence[tuple[str, str]] = ()  # Each column of the source, and its role.
+
+
+NODE_TEXTS = ("spellings", "aliases", "synonyms", "definitions")  # The fields that pair nodes with texts.
 
 
 def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes, list[int]]:
@@ -111,12 +117,8 @@ def nodes_of_codes(
 
 
 def first_names(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Name each id. Of several names it takes the first in sorted order, whatever the order of the rows."""
-    found: dict[str, str] = {}
-    for id, name in pairs:
-        if name and name <= found.get(id, name):
-            found[id] = name
-    return found
+    """Name each id. Of several names it takes the first."""
+    return {id: name for id, name in reversed(list(pairs)) if name}
 
 
 def nodes_of_edges(edges: Iterable[tuple[str, str]], names: Mapping[str, str]) -> Nodes:
@@ -181,10 +183,12 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
         names=objects(nodes.names)[order].tolist(),
         ids=nodes.ids and objects(nodes.ids)[order].tolist(),
         implied=sorted(map(place.item, nodes.implied)),
-        spellings=sorted((place.item(node), text) for node, text in nodes.spellings),
-        aliases=sorted((place.item(node), id) for node, id in nodes.aliases),
     )
-    return ordered, place[:-1]
+    texts: dict[str, Any] = {
+        field: sorted((place.item(node), text) for node, text in getattr(nodes, field))
+        for field in NODE_TEXTS
+    }
+    return ordered._replace(**texts), place[:-1]
 
 
 def _has_more(text: str, mark: str, depth: int) -> bool:

@@ -5,8 +5,10 @@ low digits as their paths have nodes in common.
 """
 
 import copy
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, groupby
+from operator import itemgetter
 from typing import Any, ClassVar, Self
 
 import gmpy2
@@ -17,7 +19,7 @@ from padicfit.arithmetic.exact import Exact, quoted
 from padicfit.arithmetic.primes import check_prime, prime_above
 from padicfit.arithmetic.valuation import residue
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes, arranged
+from padicfit.taxonomy.build import NODE_TEXTS, Nodes, arranged
 from padicfit.taxonomy.lookup import FORMS, Lookup, Place
 from padicfit.taxonomy.prefixes import Scheme
 from padicfit.trees import forest
@@ -74,6 +76,17 @@ class Codebook:
         other.p = self._safe(p)
         return other
 
+    def with_roots(self, names: Sequence[str]) -> Self:
+        """Return the tree with further roots at its end. Every node keeps its place; p grows if it must."""
+        last = int(self.digits[self.child_nodes(NO_NODE)[-1]])
+        nodes = self.nodes._replace(
+            parents=[*self.parents.tolist(), *[NO_NODE] * len(names)],
+            names=[*self.names, *names],
+            ids=self.ids and [*self.ids, *names],
+            digits=self.nodes.digits and [*self.nodes.digits, *range(last + 1, last + 1 + len(names))],
+        )
+        return type(self)(nodes, max(self.p, prime_above(last + len(names))))
+
     def state(self) -> dict[str, Any]:
         """Return the nodes depth first, children in the order of their digits, which fixes every code."""
         nodes, scheme = self.nodes, self.nodes.scheme
@@ -88,9 +101,7 @@ class Codebook:
             "names": nodes.names,
             "ids": nodes.ids,
             "implied": list(nodes.implied),
-            "spellings": list(map(list, nodes.spellings)),
-            "aliases": list(map(list, nodes.aliases)),
-        }
+        } | {field: list(map(list, getattr(nodes, field))) for field in (*NODE_TEXTS, "columns_used")}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -103,10 +114,13 @@ class Codebook:
             if len(texts) != len(nodes.parents) or set(map(type, texts)) != {str}:
                 raise ValueError("its taxonomy needs one name and one depth for each node")
         places = range(len(nodes.parents))
-        if not all(node in places and type(text) is str for node, text in (*nodes.spellings, *nodes.aliases)):
+        pairs = (pair for field in NODE_TEXTS for pair in getattr(nodes, field))
+        if not all(type(node) is int and node in places and type(text) is str for node, text in pairs):
             raise ValueError("its taxonomy has a label that belongs to no node")
         if nodes.form not in FORMS or type(nodes.separator) is not str:
             raise ValueError("its taxonomy writes labels in an unknown form")
+        if not all(type(column) is type(role) is str for column, role in nodes.columns_used):
+            raise ValueError("its taxonomy has a column with no name or role")
         return cls(nodes, int(state["p"]))
 
     def _safe(self, p: int | None) -> int:
@@ -135,6 +149,40 @@ class Codebook:
         """The name of every node, or the empty text where it has only an id."""
         ids = self.ids or [""] * len(self)
         return ["" if name == id else name for name, id in zip(self.names, ids, strict=True)]
+
+    @cached_property
+    def synonyms(self) -> list[tuple[str, ...]]:
+        """The other short names of every node: synonyms, index entries, inclusions and translations."""
+        return self._by_node(self.nodes.synonyms)
+
+    @cached_property
+    def definitions(self) -> list[tuple[str, ...]]:
+        """The prose that describes every node, without its exclusions."""
+        return self._by_node(self.nodes.definitions)
+
+    @property
+    def columns_used(self) -> dict[str, str]:
+        """The role of each column of the list, such as "title" or "not used: exclusions"."""
+        return dict(self.nodes.columns_used)
+
+    @property
+    def columns_note(self) -> str:
+        """Say in one sentence which columns of the list were used, and if it has no titles."""
+        roles: dict[str, list[str]] = {}
+        for column, role in self.nodes.columns_used:
+            roles.setdefault(role, []).append(quoted(column))
+        parts = [
+            f"{role}: {', '.join(roles[role])}" for role in sorted(roles, key=lambda role: "not" in role)
+        ]
+        if self.form == "id" and not any(self.titles):
+            parts.append("it has no titles")
+        return "; ".join(parts)
+
+    def _by_node(self, pairs: Sequence[tuple[int, str]]) -> list[tuple[str, ...]]:
+        texts: list[tuple[str, ...]] = [()] * len(self)
+        for node, group in groupby(pairs, itemgetter(0)):
+            texts[node] += tuple(text for _, text in group)
+        return texts
 
     @cached_property
     def codes(self) -> Array:

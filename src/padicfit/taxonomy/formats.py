@@ -11,17 +11,21 @@ import numpy as np
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy.build import Nodes, nodes_of_edges, nodes_of_links
+from padicfit.taxonomy.descriptions import DEFINITIONS, TITLE, described
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
 
 _NCBI_NODE = re.compile(rb"(?:\xef\xbb\xbf)?(\d{1,18})\t\|\t(\d{1,18})\t\|")
 _NCBI_NAME = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*\t\|\tscientific name\t")
 _OBO_LINE = re.compile(r"\[(?P<stanza>\w+)\]\s*(!.*)?|(?P<tag>[^\s:!]+):(?P<value>.*)|(!.*)?")
-_OBO_REMARKS = re.compile(r"\s(\{[^{}=]*=[^{}]*\}\s*)?(!.*)?$")  # Qualifiers, then a comment.
+# Qualifiers, then a comment. An id has no spaces, so nothing need set them off from it.
+_OBO_REMARKS = r"""(?<!\\)(\{[^{}=]*=(?:"(?:\\.|[^"\\])*+"|[^{}"])*+\}\s*)?(!.*)?$"""
+_OBO_QUOTED = re.compile(r'\s*"((?:\\.|[^"\\])*)"')
+_OBO_ROLES = dict.fromkeys(("synonym", "exact_synonym", "narrow_synonym"), TITLE) | {"def": DEFINITIONS}
 _OBO_ESCAPE = re.compile(r"\\(.)")
 _NEWICK_TOKEN = re.compile(
     r"""\s+ | \[[^\]]*\]
-    | (?P<length>:\s*(?:\[[^\]]*\])?[-+.\deE]*)
+    | (?P<length>:\s*(?:\[[^\]]*\]\s*)*[-+.\deE]*)
     | '(?P<quoted>(?:[^']|'')*+)'
     | (?P<word>[^][(),:;'\s][^][(),:;\n]*)
     | (?P<mark>.)""",
@@ -60,9 +64,13 @@ def obo_nodes(text: str) -> Nodes:
             raise ValueError(f"line {number} is not valid OBO: {quoted(line, 80)}")
         if match["stanza"]:
             tags = {"line": [str(number)]}
-            terms += [tags] * (match["stanza"] == "Term")
+            if match["stanza"] == "Term":
+                terms.append(tags)
+        elif match["tag"] in _OBO_ROLES and (quotation := _OBO_QUOTED.match(match["value"])):
+            tags.setdefault(match["tag"], []).append(clean(_OBO_ESCAPE.sub(_unescaped, quotation[1])))
         elif match["tag"] in ("id", "alt_id", "name", "is_a", "is_obsolete"):
-            value = _OBO_ESCAPE.sub(_unescaped, _OBO_REMARKS.sub("", match["value"], 1))
+            remarks = r"\s" + _OBO_REMARKS if match["tag"] == "name" else _OBO_REMARKS
+            value = _OBO_ESCAPE.sub(_unescaped, re.sub(remarks, "", match["value"], count=1))
             tags.setdefault(match["tag"], []).append(clean(value))
     for tags in terms:
         if len(tags.get("id", ())) != 1 or not tags["id"][0]:
@@ -73,7 +81,13 @@ def obo_nodes(text: str) -> Nodes:
     edges = ((tags["id"][0], main.get(parent, parent)) for tags in terms for parent in tags.get("is_a", [""]))
     nodes = nodes_of_edges(edges, {tags["id"][0]: tags["name"][0] for tags in terms if "name" in tags})
     places = {id: node for node, id in enumerate(nodes.ids or ())}
-    return nodes._replace(aliases=[(places[id], other) for other, id in main.items()])
+    texts = (
+        (places[tags["id"][0]], role, text)
+        for tags in terms
+        for tag, role in _OBO_ROLES.items()
+        for text in tags.get(tag, ())
+    )
+    return described(nodes, texts)._replace(aliases=[(places[id], other) for other, id in main.items()])
 
 
 def _unescaped(match: re.Match[str]) -> str:
@@ -117,7 +131,8 @@ def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]
         kind = token["mark"] or token.lastgroup
         if kind in ("quoted", "word") and last in "(,)":
             names[node] = clean(token["word"] or token["quoted"].replace("''", "'"))
-            unquoted += [node] * (kind == "word")
+            if kind == "word":
+                unquoted.append(node)
         elif (kind == "(" and last in "(,") or (kind == "," and node):
             check_limit("the depth of the taxonomy", depth := depth + (kind == "("), MAX_DEPTH)
             parents.append(node if kind == "(" else parents[node])

@@ -110,7 +110,8 @@ class Taxonomy:
         ...     Taxonomy.read(file).path("311")
         ('Manufacturing', 'Food')
         """
-        from padicfit.taxonomy.files import Columns, file_nodes  # The reader of tables is slow to import.
+        from padicfit.taxonomy.files import file_nodes  # The reader of tables is slow to import.
+        from padicfit.taxonomy.tables import Columns
 
         p = None if p is None else check_prime(p)
         tree = None if tree is None else whole_option("tree", tree, 1, 10**9)
@@ -438,6 +439,15 @@ class Taxonomy:
         """
         save(self, path)
 
+    def state(self) -> dict[str, Any]:
+        """Return the codebook as JSON values."""
+        return self.codebook.state()
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """Check what ``state`` returned, in this release or an earlier one, and make the taxonomy again."""
+        return cls(Codebook.from_state(state))
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -455,7 +465,8 @@ class Taxonomy:
         return f"<Taxonomy of {len(self):,} nodes, depth {self.height}, p={self.p}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Taxonomy) and self.codebook.state() == other.codebook.state()
+        ignored: dict[str, Any] = {"columns_used": None}
+        return isinstance(other, Taxonomy) and self.state() | ignored == other.state() | ignored
 
     def __hash__(self) -> int:
         return hash((len(self), self.p))
