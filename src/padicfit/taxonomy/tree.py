@@ -12,7 +12,7 @@ from padicfit.arithmetic.arrays import Array, is_frame
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact_option, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
-from padicfit.base.model_file import parse_model, save
+from padicfit.io.serialiser import read_document, write_document
 from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
 from padicfit.taxonomy.codebook import Codebook
@@ -119,7 +119,7 @@ class Taxonomy:
             path = dump
         data, source = read_bytes(path), source_name(path)
         if re.match(rb'\W*\{\s*"', data[:100].replace(b"\0", b"")):
-            if not isinstance(saved := parse_model(data, source), Taxonomy):
+            if (saved := read_document(data, source, _saved_taxonomy)) is None:
                 raise ValueError(f"{source} holds a model, not a taxonomy")
             return saved.with_prime(p)
         columns = Columns(id, parent, name, [ranks] if isinstance(ranks, str) else list(ranks or ()))
@@ -437,7 +437,7 @@ class Taxonomy:
         ...     Taxonomy.read(file) == tools
         True
         """
-        save(self, path)
+        write_document(path, {"kind": self.kind, "state": self.state()})
 
     def state(self) -> dict[str, Any]:
         """Return the codebook as JSON values."""
@@ -479,6 +479,10 @@ class Taxonomy:
 
     def _label(self, node: int) -> Label:
         return self.codebook.lookup.label(node, self.form)
+
+
+def _saved_taxonomy(document: dict[str, Any]) -> Taxonomy | None:
+    return Taxonomy.from_state(document["state"]) if document["kind"] == Codebook.kind else None
 
 
 def _cleaned(names: Mapping[Any, Any] | None) -> dict[str, str]:
