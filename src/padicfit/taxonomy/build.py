@@ -11,7 +11,7 @@ from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy.labels import SPACED, TIGHT, UNRANKED, CellError, Key, parent_and_name, split
-from padicfit.taxonomy.prefixes import Scheme, are_codes, code_parents, scheme_of
+from padicfit.taxonomy.prefixes import Scheme, are_codes, scheme_of
 from padicfit.trees.forest import NO_NODE, depth_first, spans
 
 
@@ -35,6 +35,11 @@ class Nodes(NamedTuple):
 
 
 NODE_TEXTS = ("spellings", "aliases", "synonyms", "definitions")  # The fields that pair nodes with texts.
+
+
+def integers(numbers: Array) -> Sequence[int]:
+    """Keep numbers so that Python reads one, and NumPy reads all, with no conversion."""
+    return array("q", numbers.astype(np.int64, copy=False).tobytes())
 
 
 def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes, list[int]]:
@@ -97,25 +102,6 @@ def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: st
     return merged._replace(ids=ids, form=nodes.form, separator=nodes.separator)
 
 
-def nodes_of_codes(
-    codes: Sequence[str], names: Mapping[str, str], outline: bool | None = None, *, whole_list: bool = True
-) -> Nodes:
-    """Make the tree that codes spell out, from a whole list in its order, or from a column."""
-    scheme = scheme_of(set(codes), outline, guess=not whole_list)
-    parents = code_parents(codes, scheme, whole_list=whole_list)
-    titles = first_names((scheme.key(code), names.get(code, "")) for code in codes)
-    listed, places = set(map(scheme.key, codes)), {code: node for node, code in enumerate(parents)}
-    keys = list(map(scheme.key, parents))
-    return Nodes(
-        [places.get(parent, NO_NODE) for parent in parents.values()],
-        [titles.get(key) or names.get(code) or code for key, code in zip(keys, parents, strict=True)],
-        list(parents),
-        form="id",
-        scheme=scheme,
-        implied=[node for node, key in enumerate(keys) if key not in listed],
-    )
-
-
 def first_names(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Name each id. Of several names it takes the first."""
     return {id: name for id, name in reversed(list(pairs)) if name}
@@ -169,7 +155,7 @@ def nodes_of_links(links: Array, ids: list[str], labels: list[str]) -> Nodes:
     if waiting.any():
         stuck = waiting[above] > 0
         raise ValueError(_cycle(dict(zip(below[stuck].tolist(), above[stuck].tolist(), strict=True)), ids))
-    return Nodes(parents.tolist(), labels, ids, several, form="id")
+    return Nodes(integers(parents), labels, ids, several, form="id")
 
 
 def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
@@ -179,10 +165,10 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
     order = np.empty(len(parents), np.int64)
     order[place[:-1]] = np.arange(len(order))
     ordered = nodes._replace(
-        parents=place[parents[order]].tolist(),
+        parents=integers(place[parents[order]]),
         names=objects(nodes.names)[order].tolist(),
         ids=nodes.ids and objects(nodes.ids)[order].tolist(),
-        implied=sorted(map(place.item, nodes.implied)),
+        implied=integers(np.sort(place[np.asarray(nodes.implied, np.int64)])),
     )
     texts: dict[str, Any] = {
         field: sorted((place.item(node), text) for node, text in getattr(nodes, field))
@@ -229,3 +215,9 @@ def _cycle(parent_of: dict[int, int], ids: list[str]) -> str:
     loop = [quoted(ids[member]) for member in [node, *reversed(list(trail)[trail[node] :])]]
     shown = loop if len(loop) <= 12 else [*loop[:8], "...", *loop[-3:]]
     return f"the parents form a cycle: {' > '.join(shown)}"
+
+
+def nodes_of_codes(codes: Any, names: Any, outline: Any = None, *, whole_list: bool = True) -> Nodes:
+    from padicfit.taxonomy import code_tree
+
+    return code_tree.nodes_of_codes(codes, names, outline, whole_list=whole_list)[0]

@@ -40,7 +40,7 @@ class Codebook:
         self.height = int(self.depths.max())
         check_limit("the depth of the taxonomy", self.height, MAX_DEPTH)
         self.implied = np.zeros(len(self), bool)
-        self.implied[list(nodes.implied)] = True
+        self.implied[np.asarray(nodes.implied, np.int64)] = True
         self._families = np.argsort(self.parents, kind="stable")
         self._starts = np.searchsorted(self.parents[self._families], np.arange(-1, len(self) + 1))
         self.digits = np.empty(len(self), np.int64)
@@ -94,7 +94,7 @@ class Codebook:
             "p": str(self.p),
             "form": nodes.form,
             "separator": nodes.separator,
-            "scheme": scheme and [scheme.kind, scheme.ranges, list(scheme.levels)],
+            "scheme": scheme and list(scheme._replace(levels=list(scheme.levels))),
             "several_parents": nodes.several_parents,
             "depths": self.depths.tolist(),
             "digits": nodes.digits,
@@ -109,6 +109,8 @@ class Codebook:
         fields = {name: state[name] for name in Nodes._fields if name in state}
         scheme = state.get("scheme") or (state.get("prefixes") and [state["prefixes"]])
         fields["scheme"] = Scheme(*scheme) if scheme else None
+        if scheme and len(scheme) < len(Scheme._fields):
+            fields["scheme"] = fields["scheme"]._replace(strict=False)
         nodes = Nodes(forest.parents_of_depths(state["depths"]), **fields)
         for texts in (nodes.names, nodes.names if nodes.ids is None else nodes.ids):
             if len(texts) != len(nodes.parents) or set(map(type, texts)) != {str}:

@@ -1,53 +1,68 @@
 """Classification codes that spell out their ancestors, such as ``A00.1``, ``31-33`` and ``11-1000``."""
 
 import re
+import string
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from padicfit.arithmetic.exact import quoted
-from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.trees.forest import NO_NODE
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.trees.forest import NO_NODE, run_starts
+
+SEPARATORS = "-–./_: "
+SIGNS = SEPARATORS + "+−"  # At the start of a code, as in -8, these are part of it.
 
 # Letters and digits in groups. Two small letters in a row, or four capitals, make a word.
 _CODE = re.compile(r"(?!.{41}|.*[a-z]{2}|.*[A-Za-z]{4})[A-Za-z0-9]+(?:(?:[-–./]| (?=\d))[A-Za-z0-9]+)*\.?")
 _TITLED = re.compile(r"(\S+?)[.:]?\s+(?:[-:–]\s+)?([^\W\d].+)")
 _RANGE = re.compile(r"([A-Z0-9][A-Z0-9.]*) ?[-–] ?([A-Z0-9][A-Z0-9.]*)")
-_SEPARATOR = re.compile(r"[-–./_: ]")
+_SEPARATOR = re.compile(f"[{SEPARATORS}]")
 _CHECK_DIGIT = re.compile(r"(?<=^\d{8})-\d$")  # As in the procurement vocabulary, CPV.
 _BAND = re.compile(r"\d+(?:[-–]\d+|\+)")
 _DATE = re.compile(r"\d\d\.\d\d\.(19|20)\d\d|(19|20)\d\d-[01]\d-[0-3]\d")
 _DIGIT = re.compile(r"\d")
+_SHAPES = str.maketrans(string.digits + string.ascii_letters, "0" * 10 + "a" * 26 + "A" * 26)
 
 
 class Scheme(NamedTuple):
     """How the codes of one classification show their ancestors."""
 
-    # In "prefixes" any character may end an ancestor, and in an "outline" only a whole group.
-    # The "codes" of version 1 files are prefixes whose separators count as characters.
+    # In "prefixes" any character may end an ancestor, and separators do not count. In "marked" prefixes they
+    # do. In an "outline" only a whole group ends an ancestor. Version 1 files have literal "codes".
     kind: str = "prefixes"
     ranges: bool = False  # Whether 31-33 is a range.
     levels: Sequence[int] = ()  # Where the levels end, if zeros pad every code to one length.
+    head: int = 0  # The width of an outline's first group, if that is itself a code, as in 2654.1.10.
+    strict: bool = True  # Whether signs and check digits count, as they do not in files before version 3.
 
     def key(self, code: str) -> str:
-        """Reduce a code to what counts in a match. Only a range keeps a hyphen."""
+        """Reduce a code to what counts in a match. Only a range keeps a hyphen; others become dashes."""
         if code.isalnum() or self.kind == "codes":
             return code
+        if self.strict and code[:1] in SIGNS:
+            return code.replace("-", "–")
         if self.kind == "outline":
             return _SEPARATOR.sub(".", code).rstrip(".")
-        if (bare := code.replace(".", "")).isalnum():
+        if self.kind == "prefixes" and (bare := code.replace(".", "")).isalnum():
             return bare
-        bounds = _bounds(code) if self.ranges else None
-        return "-".join(bounds) if bounds else _SEPARATOR.sub("", _CHECK_DIGIT.sub("", code))
+        if self.ranges and (bounds := _bounds(code)):
+            return "-".join(bounds)
+        return (
+            code.replace("-", "–")
+            if self.kind == "marked"
+            else _SEPARATOR.sub("", _CHECK_DIGIT.sub("", code))
+        )
 
 
 class CodeIndex:
     """Finds a code among the known ones, or else its nearest known ancestor."""
 
     def __init__(self, scheme: Scheme, codes: Sequence[str]) -> None:
-        self.scheme = scheme
+        self.scheme, self.codes = scheme, codes
         self.places = {scheme.key(code): place for place, code in enumerate(codes) if code}
         # For each width, the ranges in order, each before those within it.
         self.ranges: dict[int, list[list[str]]] = {}
@@ -58,21 +73,32 @@ class CodeIndex:
     def find(self, label: str) -> tuple[int, bool]:
         """Return the place of a code, or of its nearest ancestor, and whether it is the code itself."""
         is_literal = self.scheme.kind == "codes"
-        key = self.scheme.key(label if is_literal else code_and_title(label)[0])
+        key = self.scheme.key(code := label if is_literal else code_and_title(label)[0])
         if key not in self.places and not is_literal and self._numbered_in_capitals:
             if not _DIGIT.search(key):  # A word is under no code.
                 return NO_NODE, False
             key = key.upper()
         if key in self.places:
-            return self.places[key], True
-        return next((self.places[stem] for stem in self.stems(key) if stem in self.places), NO_NODE), False
+            both = (code, self.codes[self.places[key]])
+            if not (self.scheme.strict and code != both[1] and all(map(_CHECK_DIGIT.search, both))):
+                return self.places[key], True
+        return self.ancestor(key), False
+
+    def ancestor(self, key: str) -> int:
+        """Return the place of the nearest known code above a key."""
+        return next((self.places[stem] for stem in self.stems(key) if stem in self.places), NO_NODE)
 
     def stems(self, key: str) -> Iterator[str]:
         """Yield the keys that the ancestors of a code would have, the nearest first."""
-        kind, _, levels = self.scheme
+        kind, _, levels, head, strict = self.scheme
+        if strict and key[:1] in SIGNS:
+            return
         low, high = key.split("-", 1) if self.ranges and "-" in key else (key, key)
         for end in range(len(low), 0, -1):
-            ends_level = low[end : end + 1] == "." if kind == "outline" else end in levels or not levels
+            if kind == "outline":
+                ends_level = low[end : end + 1] == "." or end < head
+            else:
+                ends_level = end in levels or not levels
             if ends_level and end < len(low) and low[:end] == high[:end]:
                 stem = low[:end].ljust(levels[-1], "0") if levels else low[:end]
                 if stem != key:
@@ -93,14 +119,28 @@ def code_and_title(label: str) -> tuple[str, str]:
     return (match[1], match[2]) if match and _CODE.fullmatch(match[1]) else (label, "")
 
 
+def shapes_of(codes: Collection[str]) -> list[str]:
+    """Write each code with 0 for a digit and A or a for a letter. Even a million codes have few shapes."""
+    shapes = "\0".join(codes).translate(_SHAPES).split("\0")
+    return shapes if len(shapes) == len(codes) else [code.translate(_SHAPES) for code in codes]
+
+
+def is_numbered(label: str) -> bool:
+    """Tell whether a label has the form of a code, and a digit."""
+    return bool(_CODE.fullmatch(label) and _DIGIT.search(label))
+
+
 def are_codes(labels: Sequence[str]) -> bool:
     """Tell whether distinct labels are codes, and neither words nor things numbered 1, 2, 3, ..."""
+    # A few negative numbers may stand for missing answers. More of them show a quantity.
+    if negatives := set(re.findall(r"(?m)^-\d+$", "\n".join(labels))):
+        if len(negatives) > min(9, len(labels) / 2):
+            return False
+        labels = [label for label in labels if label not in negatives]
     codes, titles = zip(*map(code_and_title, labels[:: len(labels) // 5000 + 1]), strict=True)
     counts = sum(code.isdigit() and title[:1].islower() for code, title in zip(codes, titles, strict=True))
     if any(titles) and (len(set(codes)) < len(codes) or 10 * counts > len(codes)):
         return False  # Text that starts with a number.
-    if any(re.fullmatch(r"-\d+", label) for label in labels):
-        return False  # Read as a code, -1 would be 1.
     if are_bands(codes) or all(map(_DATE.fullmatch, codes)):
         return False
     shaped = list(filter(_CODE.fullmatch, codes))
@@ -128,79 +168,67 @@ def are_decimals(codes: Collection[str]) -> bool:
 
 def list_their_groups(codes: Sequence[str]) -> bool:
     """Tell codes that make a tree among themselves."""
-    keys = [Scheme().key(code) for code in codes if code]
-    return _has_groups(keys) and are_codes(keys)
+    keys = list(dict.fromkeys(Scheme().key(code) for code in codes if code))
+    return has_groups(keys) and are_codes(keys)
 
 
-def scheme_of(codes: Collection[str], outline: bool | None = None, *, guess: bool = True) -> Scheme:
-    """Find how some codes show their ancestors. Unless it may ``guess``, a doubtful outline is refused."""
-    if _is_outline(codes, guess) if outline is None else outline:
-        return Scheme("outline")
+def has_groups(keys: Sequence[str]) -> bool:
+    """Tell whether a list names its own groups: at least half of its longer codes have a listed prefix."""
+    shortest = min(map(len, keys), default=0)
+    longer = [key for key in keys if len(key) > shortest]
+    known = set(keys) if longer else set()
+    under = sum(any(key[:end] in known for end in range(len(key) - 1, 0, -1)) for key in longer)
+    return 2 * under >= len(longer) > 0
+
+
+def top_width(codes: list[str]) -> int:
+    """Return 2 if codes of digits show that their top level has two, as 01.1, 1010 and 111110 do, else 1."""
+    shows_two = r"\d0|\d\d[^\w\n]|(\d[^\w\n]?){5}|0\d$"
+    if any(len(code) > 2 for code in codes):
+        shows_two += r"|\d\d$"
+    return 2 if re.search(f"\n(?:{shows_two})", "\n".join(["", *codes]), re.MULTILINE) else 1
+
+
+def scheme_of(codes: Sequence[str], outline: bool | None = None, *, whole_list: bool = False) -> Scheme:
+    """Find how some codes show their ancestors. A ``whole_list`` that may be an outline is refused."""
+    shapes = set(shapes_of(codes))
+    if any(shape[:1] in SIGNS for shape in shapes):
+        codes = [code for code in codes if code[:1] not in SIGNS]
+        shapes = set(shapes_of(codes))
+    # Only codes of different shapes, or with check digits, can have the same key.
+    may_collide = len(set(map(Scheme().key, shapes))) < len(shapes) or any(map(_CHECK_DIGIT.search, shapes))
+    if outline is None:
+        outline = (may_collide and are_decimals(set(codes))) or _is_outline(codes, shapes, whole_list)
+    if outline:
+        return Scheme("outline", head=_head_width(codes, shapes))
+    scheme = Scheme(ranges=any(map(_bounds, shapes)) and _have_ranges(set(codes)))
+    if may_collide and _marks_count(set(codes), scheme, whole_list):
+        return scheme._replace(kind="marked")
+    return scheme if scheme.ranges else Scheme(levels=_padded_levels(codes, shapes))
+
+
+def _marks_count(codes: set[str], scheme: Scheme, whole_list: bool) -> bool:
+    """Tell whether some codes differ only in their separators, and nothing shows that they are one."""
+    keys = {code: key for code in codes if "-" not in (key := scheme.key(code))}
+    if len(set(keys.values())) == len(keys):
+        return False
+    marked = [code for code, key in keys.items() if code != key]
+    if whole_list or len(set(map(keys.get, marked))) < len(marked):
+        return True
+    shapes = set(filter(_DIGIT.search, shapes_of(marked)))
+    if shapes and all(shape.replace(".", "").isalnum() for shape in shapes):
+        return len({shape.index(".") for shape in shapes}) > 1  # As in I21.9 and I219.
+    # Other marks are optional only if every code has one shape, as 11-1011, 11-1021 and 111011 do.
+    bare_shapes = set(filter(_DIGIT.search, shapes_of(keys.values())))
+    return not (len(marked) > 1 and len(shapes) == len(bare_shapes) == 1)
+
+
+def _have_ranges(codes: set[str]) -> bool:
     bounds = [pair for code in codes if not code.isalnum() and (pair := _bounds(code))]
     lows = {low for low, _ in bounds}
     # Nothing but 01-11, 01-12, ... is a list of plain codes.
     plain = len(lows) < len(bounds) == len(codes) and all(map(str.isdigit, lows))
-    if bounds and not plain and all(low <= high for low, high in bounds):
-        return Scheme(ranges=True)
-    return Scheme(levels=_padded_levels(set(map(Scheme().key, codes))))
-
-
-def code_parents(codes: Sequence[str], scheme: Scheme, *, whole_list: bool) -> dict[str, str]:
-    """Map each code, and each prefix that the codes imply, to its parent, or to the empty text.
-
-    A ``whole_list`` is in its published order, and may name its own groups. Otherwise every prefix is one.
-
-    >>> code_parents(["31-33", "311", "3111"], Scheme(ranges=True), whole_list=True)
-    {'311': '31-33', '3111': '311', '31-33': ''}
-    """
-    check_limit("the length of a code", max(map(len, codes), default=0), MAX_DEPTH)
-    sections = _sections(codes) if whole_list else {}
-    headings = set(sections.values())
-    # Of several spellings of one code, the fullest stands for all.
-    written = {scheme.key(code): code for code in sorted(sorted(set(codes) - headings), key=len)}
-    index = CodeIndex(scheme, list(written.values()))
-    plain = [key for key in written if not (index.ranges and "-" in key)]
-    fills = scheme.kind == "prefixes" and not scheme.levels and not (whole_list and _has_groups(plain))
-    if not scheme.levels:
-        listed = [written[key] for key in reversed(plain)]
-        numbered = {code for code in listed if _CODE.fullmatch(code) and _DIGIT.search(code)}
-        by_character = (numbered if numbered or whole_list else set(listed)) if fills else set()
-        least = min(index.ranges, default=2 if headings else 1)
-        for stem, prefix in _implied(listed, by_character, index, least):
-            written.setdefault(stem, prefix)
-    parents = {
-        code: next((written[stem] for stem in index.stems(key) if stem in written), "")
-        for key, code in written.items()
-    }
-    return parents | _section_parents(parents, sections)
-
-
-def _implied(
-    codes: list[str], by_character: set[str], index: CodeIndex, least: int
-) -> Iterator[tuple[str, str]]:
-    """Yield the key and the spelling of each group that a code implies, with ``least`` characters or more.
-
-    A dot ends a group, and in the codes of ``by_character`` so does every character.
-    """
-    key, least_digits, seen = index.scheme.key, max(least, _top_width(codes)), set(index.places)
-    for code in codes:
-        whole = key(code)
-        for end in range(len(code) - 1, 0, -1):
-            if _SEPARATOR.match(code, end - 1) or (stem := key(code[:end])) == whole:
-                continue
-            if stem in seen:
-                break
-            is_group = code[end] == "." or (index.scheme.kind == "outline" and _SEPARATOR.match(code, end))
-            if (
-                not is_group
-                and code in by_character
-                and len(stem) >= (least_digits if stem.isdigit() else least)
-            ):
-                # A range takes the place of the prefixes that are as long as its ends.
-                is_group = not (index.ranges and "-" in next(index.stems(stem), "")[len(stem) :])
-            if is_group:
-                seen.add(stem)
-                yield stem, code[:end]
+    return not plain and all(low <= high for low, high in bounds)
 
 
 def _bounds(code: str) -> list[str] | None:
@@ -214,28 +242,42 @@ def _are_counted(labels: Collection[str]) -> bool:
     """Tell 1, 2, ..., 10, 11, or c1, c2, ..., from codes: the numbers fill most of a range from 0."""
     letters = re.split(r"\d", min(labels), maxsplit=1)[0]
     numeral = re.compile(re.escape(letters) + "(0|[1-9][0-9]{0,8})")
+    if (last := numeral.fullmatch(max(labels))) and int(last[1]) >= 2 * len(labels):
+        return False  # This spares a long column the rest.
     numbers = {int(match[1]) for match in map(numeral.fullmatch, labels) if match}
-    if 10 * len(numbers) <= 9 * len(labels) or 2 * len(numbers) <= max(numbers):
+    if 10 * len(numbers) <= 9 * len(set(labels)) or 2 * len(numbers) <= max(numbers):
         return False
     return max(numbers) < 10 or any(number % 10 == 0 for number in numbers - {0})
 
 
-def _is_outline(codes: Collection[str], guess: bool) -> bool:
+def _groups(codes: Collection[str]) -> list[tuple[str, ...]]:
+    """Split at its separators each code that has a digit and is no range."""
+    numbered = (code for code in codes if _DIGIT.search(code) and not _bounds(code))
+    return [tuple(_SEPARATOR.split(code.rstrip("."))) for code in numbered]
+
+
+def _is_outline(codes: Sequence[str], shapes: set[str], whole_list: bool) -> bool:
     """Tell whether the groups of a code are numbers of any length, so that 1.10 follows 1.9."""
-    numbered = [code for code in codes if _DIGIT.search(code) and not _bounds(code)]
-    paths = [tuple(_SEPARATOR.split(code.rstrip("."))) for code in numbered]
-    if all(len(path) == 1 for path in paths):
+    forms = _groups(shapes)
+    if all(len(form) == 1 for form in forms):
         return bool(codes) and _are_counted(codes)
-    widths = {(k, _DIGIT.sub("", group), len(group)) for path in paths for k, group in enumerate(path[:-1])}
+    widths = {(k, group.replace("0", ""), len(group)) for form in forms for k, group in enumerate(form[:-1])}
     if any((k, letters, width + 1) in widths for k, letters, width in widths):
         return True
-    if not all(group.isdigit() and group[0] != "0" for path in paths for group in path):
+    if not all(group.isdigit() for form in forms for group in form):
+        return False
+    # No number starts with 0, though the code that heads an outline may.
+    paths, start = (
+        _groups(codes),
+        int(any("0" in form[1:] for form in forms) and _head_width(codes, shapes) > 0),
+    )
+    if any(group[0] == "0" for path in paths for group in path[start:]):
         return False
     known = {path[:k] for path in paths for k in range(1, len(path) + 1)}
-    if any((*path[:-1], "10") in known for path in known if path[-1] == "9"):
+    if any((*path[:-1], "10") in known for path in known if path[-1] == "9" and path[start:]):
         return True
     nested = sorted(".".join(path) for path in known if path[1:] and (*path[:-1], path[-1][:-1]) in known)
-    if 0 < len(nested) < 3 and not guess:
+    if 0 < len(nested) < 3 and whole_list:
         raise ValueError(
             f"{nested[0]} may lie under {nested[0][:-1]}, or be a number in an outline; "
             "say which with the format 'codes' or 'outline'"
@@ -243,70 +285,42 @@ def _is_outline(codes: Collection[str], guess: bool) -> bool:
     return not nested and any(len(path) > 2 or len(path[0]) == 1 for path in paths)
 
 
-def _padded_levels(keys: set[str]) -> tuple[int, ...]:
+def _head_width(codes: Sequence[str], shapes: set[str]) -> int:
+    """Return the width of an outline's first group, if it is a code of four digits or more, and no year."""
+    heads = {shape.partition(".")[0] for shape in shapes if "." in shape}
+    if len(heads) != 1 or not re.fullmatch("0{4,}", head := heads.pop()):
+        return 0
+    is_code = len({code[0] for code in codes}) > 2 or head[1:] in shapes
+    return len(head) if is_code else 0
+
+
+def _padded_levels(codes: Sequence[str], shapes: set[str]) -> tuple[int, ...]:
     """Return where the levels end if most codes lie under one such as 1100, which zeros pad.
 
     A level of zeros ends a code, so a level cannot end where that would put digits after one, as in 1-0-11.
     Of two such rival ends, the one at which more groups are listed wins, and then the even one.
     """
-    keys = set(filter(_DIGIT.search, keys))
-    width = max(map(len, keys), default=0)
-    is_even = all(len(key) == width and key.isdigit() for key in keys)
-    if not (is_even and any(key.endswith("00") for key in keys)):
+    key_shapes = {Scheme().key(shape) for shape in shapes if "0" in shape}
+    if len(key_shapes) != 1 or not re.fullmatch("0{3,18}", shape := key_shapes.pop()):
         return ()
+    keys = np.sort(np.fromiter(map(int, filter(str.isdecimal, map(Scheme().key, codes))), np.int64))
+    keys, width = keys[run_starts(keys)], len(shape)
+    tails = [keys % 10 ** (width - end) for end in range(width + 1)]  # The digits after each end.
 
-    def listed(end: int, codes: Iterable[str]) -> list[bool]:
-        return [code[:end].ljust(width, "0") in keys for code in codes]
+    def has_listed_group(end: int) -> Array:
+        groups = keys - tails[end]
+        return keys[np.searchsorted(keys, groups)] == groups
 
-    longer = [[key for key in keys if key[end:].strip("0")] for end in range(width + 1)]
-    shares = {end: sum(listed(end, longer[end])) / len(longer[end]) for end in range(1, width) if longer[end]}
+    shares = {
+        end: has_listed_group(end)[tails[end] > 0].mean() for end in range(1, width) if tails[end].any()
+    }
     ends = [0, width]
     for end in sorted(filter(shares.get, shares), key=lambda end: (-shares[end], end % 2)):
         trial = sorted([*ends, end])
-        gaps = sum(not key[start:stop].strip("0") for start, stop in pairwise(trial) for key in longer[stop])
+        gaps = sum(
+            ((tails[start] == tails[stop]) & (tails[stop] > 0)).sum() for start, stop in pairwise(trial)
+        )
         if 50 * gaps <= len(keys):
             ends = trial
-    is_padded = ends[1] <= width - 2 and 4 * sum(listed(ends[1], keys)) > 3 * len(keys)
+    is_padded = ends[1] <= width - 2 and 4 * has_listed_group(ends[1]).sum() > 3 * len(keys)
     return tuple(ends[1:]) if is_padded else ()
-
-
-def _has_groups(keys: list[str]) -> bool:
-    """Tell whether a list names its own groups: at least half of its longer codes have a listed prefix."""
-    known, shortest = set(keys), min(map(len, keys), default=0)
-    under = [
-        any(key[:end] in known for end in range(len(key) - 1, 0, -1)) for key in keys if len(key) > shortest
-    ]
-    return 2 * sum(under) >= len(under) > 0
-
-
-def _top_width(codes: list[str]) -> int:
-    """Return 2 if codes of digits show that their top level has two, as 01.1, 1010 and 111110 do, else 1."""
-    shows_two = re.compile(r"\d0|\d\d\W|(\d\W?){5}|0\d$" + r"|\d\d$" * any(len(code) > 2 for code in codes))
-    return 2 if any(map(shows_two.match, codes)) else 1
-
-
-def _sections(codes: Sequence[str]) -> dict[str, str]:
-    """Map each code to the letters that head its part of the list, as A heads 01 and 02 in NACE."""
-    if not codes or not codes[0].isalpha() or codes[-1].isalpha():
-        return {}
-    sections, heading = {}, ""
-    for code, following in pairwise([*codes, ""]):
-        if not code.isalpha():
-            sections[code] = heading
-        elif following.startswith(heading := code) or not _DIGIT.search(following):
-            return {}
-    return sections
-
-
-def _section_parents(parents: Mapping[str, str], sections: Mapping[str, str]) -> dict[str, str]:
-    """Put each root under its section, and refuse a branch that two sections share."""
-    tops = dict.fromkeys(sections.values(), "")
-    for code, section in sections.items():
-        while parents.get(code):
-            code = parents[code]
-        if code in parents and tops.setdefault(code, section) != section:
-            raise ValueError(
-                f"codes of {quoted(code)} follow both the sections {tops[code]} and {section}; "
-                "keep the list in its published order, or give it a column of parents"
-            )
-    return tops

@@ -10,6 +10,7 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table
 from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
+from padicfit.taxonomy.code_tree import nodes_of_codes
 from padicfit.taxonomy.columns import reading_of, separator_for
 from padicfit.taxonomy.descriptions import (
     DEFINITIONS,
@@ -112,7 +113,7 @@ def listed_nodes(ids: list[str], names: list[str], format: str | None) -> Nodes:
         ids = _without_decimal_zeros(ids)
         outline = {"outline": True, "codes": False}.get(format or "")
         titles = build.first_names(zip(ids, names, strict=True))
-        return build.nodes_of_codes(list(filter(None, ids)), titles, outline)
+        return nodes_of_codes(list(filter(None, ids)), titles, outline)[0]
     return build.nodes_of_listed_paths(
         labels, ids if labels is names else names, separator_for(labels, format)
     )

@@ -15,6 +15,7 @@ from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.io.serialiser import read_document, write_document
 from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
+from padicfit.taxonomy.code_tree import nodes_of_codes
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of, separator_of
@@ -217,7 +218,7 @@ class Taxonomy:
         ('01', '01.1', '01.12')
         """
         listed = list(filter(None, map(clean, codes)))
-        return cls(Codebook.of(build.nodes_of_codes(listed, _cleaned(names), outline), p))
+        return cls(Codebook(nodes_of_codes(listed, _cleaned(names), outline)[0], p))
 
     @classmethod
     def wordnet(cls, folder: FilePath | None = None, *, p: int | None = None) -> Self:
