@@ -85,7 +85,7 @@ def test_every_model_and_option_gives_what_python_gives(flags, name, options):
     X = list(zip(*X, strict=True))
     model = getattr(padicfit, name)(3, **options).fit(X, y)
     assert Fraction(fitted(*LINE, *flags.split(), "-o", "m.json")["loss"]) == model.loss_
-    assert "residual valuation" in output("fit", *LINE, *flags.split())
+    assert ("residual valuation" in output("fit", *LINE, *flags.split())) == (flags != "--loss count")
     predicted = output("predict", "m.json", "line.csv", "--bare").split()[1:]
     assert list(map(Fraction, predicted)) == model.predict(X).tolist()
     assert type(padicfit.load("m.json")) is type(model)
@@ -165,7 +165,7 @@ def test_predict_with_a_model_that_has_no_names():
         ("line.csv -t y -p 3 --model van-der-put --all", "need a linear"),
         ("line.csv -t y -p 3 --loss max --alpha 1", "does not combine"),
         ("line.csv -t y -p 2 --precision 3", "line.csv, line 6, column 'y': 29/2 is not in Z_2"),
-        ("line.csv -t y -p 3 -o line.csv", "is an input"),
+        ("line.csv -t y -p 3 --predictions line.csv", "is an input"),
         ("line.csv -t y -p 3 -o absent/m.json", "no folder absent"),
     ],
 )
@@ -290,9 +290,7 @@ def test_a_formula_that_fits_few_rows_says_so_and_marks_the_others():
     write("invoices.csv", ("net", "total"), *rows)
     arguments = ("invoices.csv", "-t", "total", "--loss", "count")
     found, summary = fitted(*arguments, "--predictions", "out.csv"), output("fit", *arguments)
-    assert (
-        summary.startswith(f"The formula fits {found['rows_fitted']} of 43 rows") and "That is few" in summary
-    )
+    assert summary.startswith(f"The formula fits {found['rows_fitted']} of 43 rows") and "rounded" in summary
     header, *lines = [line.split(",") for line in Path("out.csv").read_text("utf-8-sig").split()]
     assert header == ["net", "total", "prediction", "fits", "residual"]
     assert [line[3] for line in lines].count("no") == int(found["loss"]) == 43 - found["rows_fitted"]
@@ -332,14 +330,6 @@ def test_a_fit_at_finite_precision_says_what_is_known():
     found = fitted(*arguments)
     assert (found["precision"], found["coef_precision"], found["intercept_precision"]) == (8, {"x": 6}, 8)
     assert "O(5^6)" in found["equation"] and "2/7 (mod 5^8)" in output("fit", *arguments)
-
-
-def test_only_our_own_columns_are_replaced():
-    output("fit", *LINE, "-o", "m.json")
-    write("new.csv", ("a", "b", "prediction_date", "prediction", "reason"), (1, 0, "May", 9, "mine"))
-    outcome = run("predict", "m.json", "new.csv")
-    assert outcome.out.split() == ["a,b,prediction_date,reason,prediction", "1,0,May,mine,3"]
-    assert "earlier run: prediction\n" in outcome.err
 
 
 def test_dates_do_not_make_amounts_labels():

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from saved_models import CASES, answers
 
 import padicfit
-from padicfit.base.model_file import estimator_of, load_fit, parse_model
+from padicfit.base.model_file import parse_model
+from padicfit.base.options import estimator_of
 
 # These files were written by releases. Every later release must read them, so never rewrite them.
 VERSION_1 = Path(__file__).parent / "fixtures" / "models-v1"
@@ -49,8 +50,8 @@ def test_round_trip(kind, path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_version_1_opens(kind):
-    for load in (padicfit.load, load_fit):
-        assert answers(load(VERSION_1 / f"{kind}.json")) == VERSION_1_ANSWERS[kind]
+    assert answers(parsed(document(kind))) == VERSION_1_ANSWERS[kind]
+    assert answers(padicfit.load(VERSION_1 / f"{kind}.json")) == VERSION_1_ANSWERS[kind]
 
 
 @pytest.mark.parametrize("kind", CASES)
@@ -70,7 +71,9 @@ def test_version_1_keeps_parameters_names_and_proof():
 
 
 def test_the_command_line_loads_without_scikit_learn():
-    script = "import sys, padicfit.base.model_file as f; [*map(f.load_fit, sys.argv[1:])]"
+    script = (
+        "import sys, padicfit.base.model_file as f; [f.parse_model(f.read_bytes(x), x) for x in sys.argv[1:]]"
+    )
     script += "; print(*sys.modules)"
     done = python("-c", script, *(VERSION_1 / f"{kind}.json" for kind in KINDS), text=True)
     assert "padicfit" in done.stdout and "sklearn" not in done.stdout.split()
@@ -138,8 +141,8 @@ def test_foreign_files(content):
 
 
 def test_a_newer_file(path):
-    path.write_text(json.dumps(document() | {"version": 3, "kind": "future"}))
-    assert "version 3, which is newer" in refusal("predict", path, "data.csv")
+    path.write_text(json.dumps(document() | {"version": 4, "kind": "future"}))
+    assert "version 4, which is newer" in refusal("predict", path, "data.csv")
 
 
 def test_a_file_cut_short():

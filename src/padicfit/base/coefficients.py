@@ -1,7 +1,7 @@
 """What the fits of linear, polynomial and Mahler models share: a coefficient for each term."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -13,14 +13,21 @@ from padicfit.arithmetic.arrays import Array, elementwise, objects
 from padicfit.arithmetic.exact import Exact, exact, number_text
 from padicfit.arithmetic.valuation import INFINITE, valuations
 from padicfit.base.equation import equations, latex
-from padicfit.base.fit import CertifiedFit, present, saved_certificate
-from padicfit.base.search import settings_of
+from padicfit.base.fit import present, saved_certificate
+from padicfit.base.number_fit import NumberFit
+from padicfit.base.report import Report, Training
+from padicfit.base.search import depends_on_prime, settings_of
+from padicfit.base.verdict import verdict, wrong_rows
+from padicfit.io.serialiser import State
+from padicfit.io.table import Table
 from padicfit.solver.dispatch import all_optima
 from padicfit.solver.problem import Problem, Solution
 
+_MOST_CHARACTERS = 2000  # Of an equation in a summary.
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CoefficientFit(CertifiedFit):
+class CoefficientFit(NumberFit):
     """A sum of terms, each with its coefficient."""
 
     binomial: ClassVar[bool] = False  # Whether a variable of degree k stands for binom(x, k), or for x**k.
@@ -39,15 +46,21 @@ class CoefficientFit(CertifiedFit):
         if self.coef_.shape[-1] != (terms := len(self.term_powers())):
             raise ValueError(f"it has {self.coef_.shape[-1]} coefficients for {terms} terms")
         if (digits := self.saved_digits) is not None:
-            shape = (len(np.atleast_2d(self.coef_)), terms + 1)
-            if digits.shape != shape or not 0 <= digits.min() <= digits.max() <= (
-                self.options.precision or -1
-            ):
+            most = self.options.precision or -1
+            if digits.shape != (self.target_count, terms + 1) or digits.min() < 0 or digits.max() > most:
                 raise ValueError("its known digits do not match its coefficients and its precision")
 
     @property
     def p(self) -> int:
         return self.options.p
+
+    @property
+    def target_count(self) -> int:
+        return len(np.atleast_2d(self.coef_))
+
+    @property
+    def depends_on_prime(self) -> bool:
+        return depends_on_prime(self.options)
 
     @cached_property
     def residual_valuations_(self) -> Array:
@@ -127,12 +140,61 @@ class CoefficientFit(CertifiedFit):
         """Lazily yield every optimal ``(coef, intercept)`` once, or say why there are infinitely many."""
         if self.problem is None or self.solution is None:
             raise ValueError("optima() needs the training rows, which a saved model lacks; fit it again")
-        if len(np.atleast_2d(self.coef_)) > 1:
+        if self.target_count > 1:
             raise ValueError("optima() lists the fits of one target; fit each target by itself")
         found = all_optima(self.problem, settings_of(self.options), self.solution)
         return (split_intercept(coef, self.coef_.shape) for coef in found)
 
-    def state(self) -> dict[str, Any]:
+    def training_valuations(self, rows: Table) -> Array:
+        return present(self.valuations)
+
+    def describe(self, training: Training, fitted: Array) -> Report:
+        rows, formula = training.table.take(training.rows), self.formula()
+        lines = [*verdict(self, rows, fitted), "", *formula.lines]
+        if any(", norm " in line for line in lines):
+            lines.append("(long coefficients are shown by leading digits and norm; --json has them whole)")
+        if not self.depends_on_prime:
+            lines += wrong_rows(self, rows, fitted)
+        fields = formula.fields | {"rank": self.rank_, "seed": self.options.random_state}
+        if hasattr(self.options, "degree"):
+            fields["degree"] = getattr(self, "degree_", self.options.degree)
+        if precision := self.options.precision:
+            fields |= {"precision": precision, "equation": self.equation(self.target_names or "y")}
+        if self.known_digits is not None:
+            fields["coef_precision"] = self._by_term(self.coef_precision_, int)
+            fields["intercept_precision"] = self.intercept_precision_
+            if self.known_digits.min() < precision:
+                lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
+        return Report(lines, fields)
+
+    def facts(self, training: Training) -> list[tuple[str, str]]:
+        facts = dict(super().facts(training))
+        if not self.depends_on_prime:
+            del facts["prime"]
+            if self.certificate.settled and training.weights is None and not self.options.alpha:
+                doubt = "" if self.optimal_ else ", with a chance of error below 1e-9"
+                facts["loss"] = f"{self.loss_} wrong; no exact formula of this kind has fewer{doubt}"
+        if hasattr(self, "validation_losses_"):
+            facts["degree"] = f"{getattr(self, 'degree_', None)}, chosen on a validation split"
+        unknowns = self.coef_.shape[-1] + getattr(self.options, "fit_intercept", False)
+        if self.rank_ is not None and self.rank_ < unknowns:
+            facts["rank"] = f"{self.rank_} of {unknowns}, so other coefficients fit just as well"
+        return list(facts.items())
+
+    def formula(self) -> Report:
+        """Write the equations, cut short if they are long, and the coefficients in full as fields."""
+        lines = equations(self, self.target_names or "y", decimals=not self.depends_on_prime)
+        for k, line in enumerate(lines):
+            if len(line) > _MOST_CHARACTERS:
+                lines[k] = line[:_MOST_CHARACTERS].rpartition(" ")[0] + " ... (--json has all)"
+        coef = self._by_term(self.coef_, number_text)
+        return Report(lines, {"coef": coef, "intercept": number_text(self.intercept_)})
+
+    def _by_term(self, values: Array, write: Callable[[Exact], object]) -> object:
+        named = [dict(zip(self.term_names(), map(write, row), strict=True)) for row in np.atleast_2d(values)]
+        return named[0] if values.ndim == 1 else dict(zip(self.target_names or (), named, strict=True))
+
+    def state(self) -> State:
         return super().state() | {
             "coef": elementwise(number_text, self.coef_).tolist(),
             "intercept": number_text(self.intercept_),
@@ -164,18 +226,17 @@ def solved_fields(problem: Problem, solution: Solution, rows: int, shape: tuple[
     }
 
 
-def saved_fields(state: dict[str, Any], several: bool = False) -> dict[str, Any]:
+def saved_fields(state: State, several: bool = False) -> dict[str, Any]:
     """Return the fields of a ``CoefficientFit`` from its state. Only some models have ``several`` targets."""
     coef = elementwise(exact, np.array(state["coef"], object))
     if not 1 <= coef.ndim <= 1 + several:
         raise ValueError("its coefficients are not a list")
+    digits, rank = state.get("known_digits"), state["rank"]
     return {
         "coef_": coef,
         "intercept_": exact(state["intercept"]),
-        "rank_": state["rank"],
+        "rank_": None if rank is None else int(rank),
         "support_": np.array(state["support"], dtype=np.int64),
         "certificate": saved_certificate(state),
-        "saved_digits": None
-        if state.get("known_digits") is None
-        else np.array(state["known_digits"], np.int64),
+        "saved_digits": None if digits is None else np.array(digits, np.int64),
     }

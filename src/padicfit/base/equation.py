@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.display import LONG, approximate_text, known_part, short_text
 from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.base.chance import decimal_text
 from padicfit.certificate import Certificate
+
+if TYPE_CHECKING:
+    from padicfit.base.coefficients import CoefficientFit
 
 MOST_TERMS = 40  # In a notebook.
 _LINE_TERMS = 5
@@ -24,12 +28,12 @@ class _Term(NamedTuple):
     position: int | None  # Among the model's terms; a constant has none.
 
 
-def equations(fit: Any, target: str | Sequence[str]) -> list[str]:
-    """Write a ``CoefficientFit`` as one equation for each target, with long numbers shortened."""
+def equations(fit: "CoefficientFit", target: str | Sequence[str], decimals: bool = False) -> list[str]:
+    """Write a ``CoefficientFit`` as one equation for each target, in ``decimals`` or with short numbers."""
     names, precision = fit.term_names(), fit.options.precision
 
     def term(value: Exact, known: int | None, position: int | None) -> str:
-        factor = short_text(value, fit.p)
+        factor = decimal_text(value) if decimals else short_text(value, fit.p)
         if known is not None:
             factor = f"({factor} + O({fit.p}^{known}))" if value else f"O({fit.p}^{known})"
         return factor if position is None else _product(factor, "*", names[position])
@@ -39,7 +43,7 @@ def equations(fit: Any, target: str | Sequence[str]) -> list[str]:
     return [f"{name} = {text}{modulus}" for name, text in zip(_targets(fit, target), sums, strict=True)]
 
 
-def latex(fit: Any) -> str:
+def latex(fit: "CoefficientFit") -> str:
     """Write a ``CoefficientFit`` as displayed mathematics, with its loss and proof."""
     p, powers, variables = fit.p, fit.term_powers(), [_latex_name(name) for name in fit.variable_names()]
 
@@ -49,12 +53,7 @@ def latex(fit: Any) -> str:
             factor = rf"\left({factor} + O({p}^{{{known}}})\right)" if value else f"O({p}^{{{known}}})"
         if position is None:
             return factor
-        parts = (
-            rf"\binom{{{variables[j]}}}{{{k}}}"
-            if fit.binomial
-            else f"{{{variables[j]}}}" + f"^{{{k}}}" * (k > 1)
-            for j, k in powers[position].items()
-        )
+        parts = (_latex_power(variables[j], k, fit.binomial) for j, k in powers[position].items())
         return _product(factor, r" \cdot ", r" \cdot ".join(parts))
 
     lines = []
@@ -69,8 +68,8 @@ def latex(fit: Any) -> str:
     return r"$$\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}$$"
 
 
-def _targets(fit: Any, target: str | Sequence[str]) -> Sequence[str]:
-    count = len(np.atleast_2d(fit.coef_))
+def _targets(fit: "CoefficientFit", target: str | Sequence[str]) -> Sequence[str]:
+    count = fit.target_count
     if isinstance(target, str):
         return [f"{target}{k}" for k in range(count)] if count > 1 else [target]
     if len(target) != count:
@@ -78,7 +77,7 @@ def _targets(fit: Any, target: str | Sequence[str]) -> Sequence[str]:
     return target
 
 
-def _terms(fit: Any) -> Iterator[list[_Term]]:
+def _terms(fit: "CoefficientFit") -> Iterator[list[_Term]]:
     """Yield for each target the terms that are not known to be 0, in written order."""
     powers, precision, digits = fit.term_powers(), fit.options.precision, fit.known_digits
     for target, row in enumerate(np.atleast_2d(fit.coef_)):
@@ -109,6 +108,12 @@ def _latex_name(name: str) -> str:
         return f"{match[1]}_{{{match[2]}}}" if match[2] else name
     pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", " ".join(name.split()))
     return "".join(f"{{{_SYMBOLS[one]}}}" if one in _SYMBOLS else rf"\text{{{one}}}" for one in pieces if one)
+
+
+def _latex_power(variable: str, degree: int, binomial: bool) -> str:
+    if binomial:
+        return rf"\binom{{{variable}}}{{{degree}}}"
+    return f"{{{variable}}}^{{{degree}}}" if degree > 1 else f"{{{variable}}}"
 
 
 def _latex_number(value: Exact, p: int) -> str:

@@ -1,4 +1,4 @@
-"""The frozen result of fitting a model. It predicts and saves itself, and needs no scikit-learn.
+"""The frozen result of fitting a model. It predicts, saves itself and reports, and needs no scikit-learn.
 
 A name that ends in an underscore is a fitted attribute, which the model's estimator shows as its own.
 """
@@ -6,15 +6,21 @@ A name that ends in an underscore is a fitted attribute, which the model's estim
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import exact, number_text
-from padicfit.base.inputs import Features, warn
-from padicfit.base.model_file import save
+from padicfit.base.inputs import Features
+from padicfit.base.options import option_values
+from padicfit.base.report import Answers, Report, Training
+from padicfit.base.tables import blank_rows, positions
 from padicfit.certificate import Certificate
-from padicfit.io.text import Source
+from padicfit.errors import warn
+from padicfit.io.serialiser import State
+from padicfit.io.table import Table
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -24,7 +30,9 @@ class Fit:
     options: Any  # A private copy, which has been checked.
     features: Features
     target_names: tuple[str, ...] | None = None  # Known where the data came from a file.
+    weights_name: str | None = None  # Likewise.
     decimal_target: bool = False  # The file had decimals there, so predictions are written as decimals.
+    interrupted: bool = False  # By Ctrl-C.
 
     @property
     def kind(self) -> str:
@@ -43,21 +51,87 @@ class Fit:
         named = Features(self.features.count, tuple(features))
         return replace(self, features=named, target_names=tuple(targets) if targets else None)
 
+    def cautions(self) -> list[str]:
+        """Say in what the fit falls short, such as a proof."""
+        return []
+
     def announce(self) -> None:
-        """Tell the caller, who now holds the fit, of anything that it lacks."""
+        """Warn a caller in Python, who now holds the fit, of its ``cautions``."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+        for caution in self.cautions():
+            warn(caution)
 
-    def save(self, path: Source) -> None:
-        """Write a model file."""
-        save(self, path)
+    def saved_options(self) -> State:
+        """Return the options that a model file holds."""
+        return option_values(self.options)
 
-    def state(self) -> dict[str, Any]:
-        """Return what was fitted as JSON values, with exact numbers as text, or as fits and taxonomies."""
+    def state(self) -> State:
+        """Return what was fitted, in values that the serialiser writes."""
         raise NotImplementedError
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         """Check what ``state`` returned, with the file's ``"version"`` added, and make the fit again."""
         raise NotImplementedError
+
+    # The commands know a fit by the methods below.
+
+    def with_options(self, **changes: object) -> Self:
+        """Return this fit with other values for options that bear on prediction alone."""
+        raise ValueError(
+            f"--{next(iter(changes)).replace('_', '-')} needs the classifier, the default model for labels"
+        )
+
+    def summarise(self, training: Training) -> Report:
+        """Report on the table that was fitted, for ``padicfit fit``."""
+        raise NotImplementedError
+
+    def annotate(self, table: Table) -> Report:
+        """Return the columns to add to a new table, for ``padicfit predict``."""
+        raise ValueError(f"a saved {self.kind} has a command of its own; see padicfit --help")
+
+    def evaluate(self, table: Table) -> Report:
+        """Score the predictions for a table that has the targets, for ``padicfit evaluate``."""
+        raise NotImplementedError
+
+    def answers(self, table: Table) -> Answers:
+        """Set the predictions for such a table beside its targets, for ``padicfit plot``."""
+        raise ValueError("the model predicts no target of numbers or labels, so it has no such plot")
+
+    def inputs(self, table: Table) -> Table:
+        """Pick the columns that the model reads: by name, or by position if it was fitted without names."""
+        names = self.features.names
+        if self.features.given_names or all(map(table.has, names)):
+            return table.select(names)
+        targets = [table.find(name) for name in self.target_names or () if table.has(name)]
+        if len(others := [j for j in positions(table) if j not in targets]) != len(names):
+            raise ValueError(
+                f"the model was fitted without column names, so {table.source} must have exactly its "
+                f"{len(names)} inputs, in order, or columns named x0, x1, ...; it has {len(others)} columns"
+            )
+        return table.select(others)
+
+    def answered(self, table: Table, *, every: bool = False) -> tuple[Table, Table, list[str]]:
+        """Return the inputs and the targets of the rows that have both, and notes on the other rows.
+
+        A row lacks its inputs if any is blank, or only if ``every`` one is.
+        """
+        targets, notes = self.target_names, []
+        if not targets:  # In a model saved from Python, the target is the one other column.
+            used = self.inputs(table).names if self.features.given_names else table.names
+            if len(targets := tuple(name for name in table.names if name not in used)) != 1:
+                raise ValueError("the model does not name its target; give the column with --target")
+        X, y = self.inputs(table), table.select(targets)
+        if (no_target := blank_rows(y)).all():
+            raise ValueError(f"no row of {table.source} has a target")
+        no_input = blank_rows(X, every=every) & ~no_target
+        if not (kept := ~(no_input | no_target)).any():
+            raise ValueError(f"no row of {table.source} has both its inputs and a target")
+        for what, blank in (("target", no_target), ("input", no_input)):
+            if blank.any():
+                notes.append(f"rows left out for a blank {what}: {blank.sum():,}")
+        return X.take(kept), y.take(kept), notes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,7 +139,6 @@ class CertifiedFit(Fit):
     """A fit that minimises an exact loss, and knows how near to the least loss it is."""
 
     certificate: Certificate
-    interrupted: bool = False  # By Ctrl-C.
 
     @property
     def loss_(self) -> Fraction:
@@ -83,37 +156,36 @@ class CertifiedFit(Fit):
     def miss_probability_(self) -> float:
         return self.certificate.miss_probability
 
-    def announce(self) -> None:
-        if self.interrupted:
-            raise KeyboardInterrupt
-        if not self.certificate.settled:
-            chance = self.miss_probability_
-            warn(
-                f"the fit is not proven optimal: its loss is {approximate_text(self.loss_)}, and the "
-                f"least loss is at least {approximate_text(self.lower_bound_)}"
-                + f"; the chance that a better model was missed is at most {chance:.2g}"
-                * (chance < 0.5)
-            )
+    def cautions(self) -> list[str]:
+        if self.certificate.settled:
+            return []
+        caution = (
+            f"the fit is not proven optimal: its loss is {approximate_text(self.loss_)}, and the "
+            f"least loss is at least {approximate_text(self.lower_bound_)}"
+        )
+        if (chance := self.miss_probability_) < 0.5:
+            caution += f"; the chance that a better model was missed is at most {chance:.2g}"
+        return [caution]
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         losses = {"loss": number_text(self.loss_), "lower_bound": number_text(self.lower_bound_)}
         return losses | {"miss_probability": self.miss_probability_}
 
 
-def saved_certificate(state: dict[str, Any]) -> Certificate:
+def saved_certificate(state: State) -> Certificate:
     """Read what ``CertifiedFit.state`` wrote."""
     loss, lower_bound = (Fraction(exact(state[name])) for name in ("loss", "lower_bound"))
     return Certificate(loss, lower_bound, float(state.get("miss_probability", 1)))
 
 
-def present(value: Any) -> Any:
+def present(value: Value | None) -> Value:
     """Return a fitted attribute that not every fit has, so that ``hasattr`` tells."""
     if value is None:
         raise AttributeError("this fit has no such attribute")
     return value
 
 
-def fit_of(model: Any) -> Any:
+def fit_of(model: object) -> Any:
     """Return the frozen fit of an estimator. A fit stands for itself."""
     if not isinstance(fit := getattr(model, "fit_", model), Fit):
         raise ValueError(f"this {type(model).__name__} is not fitted, or is not one of padicfit's models")

@@ -1,7 +1,5 @@
 """X, y and weights as a model needs them: exact, of the right shape, with columns matched by name."""
 
-import sys
-import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass
 from decimal import Decimal
@@ -14,6 +12,8 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
 from padicfit.arithmetic.expansions import Needed, needing
 from padicfit.arithmetic.scaled import scaled_array
+from padicfit.errors import CellError, warn
+from padicfit.io.table import Table
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit
 
 
@@ -116,8 +116,8 @@ def check_weights(sample_weight: Any, rows: int) -> Array | None:
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}")
     weights = np.broadcast_to(weights, rows).copy()
     if len(negative := np.flatnonzero(weights < 0)):
-        row = negative[0]
-        raise ValueError(f"sample_weight, row {row}: {number_text(weights[row])} is negative")
+        row = int(negative[0])
+        raise CellError("sample_weight", row, f"{number_text(weights[row])} is negative")
     if not weights.any():
         raise ValueError("sample_weight must have at least one weight above zero")
     return weights
@@ -139,11 +139,6 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def warn(message: str, category: str = "ConvergenceWarning") -> None:
-    """Warn by one of scikit-learn's categories. Where it is not loaded, no filter can name them."""
-    warnings.warn(message, getattr(sys.modules.get("sklearn.exceptions"), category, UserWarning), 4)
-
-
 def _printed(weight: Any) -> Any:
     """Take a float as the decimal that it prints as. A weight's low digits decide nothing p-adic."""
     return Decimal(str(weight)) if isinstance(weight, float | np.floating) else weight
@@ -163,6 +158,8 @@ def _check_shape(shape: tuple[int, ...], most_columns: int = MAX_COLUMNS) -> Non
 
 
 def _exact_matrix(X: Any, sparse: bool, scaled: bool) -> Any:
+    if isinstance(X, Table):
+        X = X.scaled(list(range(len(X.names))))
     if not is_sparse(X):
         return (scaled_array if scaled else exact_array)(X, "X")
     if not sparse:

@@ -23,6 +23,7 @@ KINDS = {
     "inflector": ("inflection.fit", "Inflector"),
     "taxonomy_classifier": ("classifier.fit", "TaxonomyClassifier"),
     "kmedoids": ("kmedoids.fit", "PadicKMedoids"),
+    "audit": ("auditing.fit", None),
 }
 
 
@@ -59,20 +60,34 @@ def fit_model(options: Options, *data: Any, **changes: Any) -> Any:
         return model_of(options.kind).function(*data, **option_values(options) | changes)
 
 
-def thread_count(n_jobs: Any) -> int:
-    """Read ``n_jobs`` as scikit-learn does: ``None`` is 1, and -1 is every core."""
+def estimator_of(model: Any) -> Any:
+    """Wrap a fit, or the options of a model that is not fitted, in its estimator, if it has one."""
+    if (name := KINDS[model.kind][1]) is None:
+        return model
+    values = option_values(getattr(model, "options", model))
+    values |= {key: estimator_of(value) for key, value in values.items() if isinstance(value, Options)}
+    estimator = getattr(import_module("padicfit"), name)(**values)
+    if not isinstance(model, Options):
+        estimator.fit_ = model
+    return estimator
+
+
+def thread_count(n_jobs: object) -> int:
+    """Read ``n_jobs`` as scikit-learn does: -1 is every core, and ``None`` is what joblib is set to, or 1."""
     if n_jobs is None:
-        return 1
+        from joblib import effective_n_jobs  # It is slow to load, and commands always give a number.
+
+        return effective_n_jobs(None)
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(n_jobs) if int(n_jobs) > 0 else max(cores + 1 + int(n_jobs), 1)
 
 
-def seed_of(random_state: Any) -> int:
+def seed_of(random_state: object) -> int:
     """Read ``random_state``: an integer, a NumPy generator, or ``None`` for a fresh seed."""
     if isinstance(random_state, Integral) and int(random_state) >= 0:
         return int(random_state)
     if random_state is None or isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes((random_state or np.random.default_rng()).bytes(4))
+        return int.from_bytes((random_state or np.random.default_rng()).bytes(16))
     raise ValueError(f"random_state must be a whole number, a NumPy generator or None, got {random_state!r}")

@@ -61,6 +61,12 @@ def check_search(options: Checked) -> Checked:
     return replace(options, p=p, precision=precision)
 
 
+def depends_on_prime(options: Options) -> bool:
+    """Tell whether the prime matters. It does not to the number of rows that a rational formula misses."""
+    counts_rows = getattr(options, "loss", None) == "count" and getattr(options, "precision", None) is None
+    return not counts_rows or getattr(options, "integral", True)
+
+
 def settings_of(options: SearchOptions) -> Settings:
     """Return how to search."""
     return Settings(

@@ -14,8 +14,9 @@ from padicfit.arithmetic.primes import check_base
 from padicfit.base.fit import Fit
 from padicfit.base.inputs import check_flag, check_weights
 from padicfit.base.options import Model, Options, seed_of, thread_count
+from padicfit.base.report import Answers, Report, Training
 from padicfit.base.scoring import as_score
-from padicfit.classifier import matrices, reasons
+from padicfit.classifier import matrices, reasons, report
 from padicfit.classifier.blend import Blend
 from padicfit.classifier.columns import (
     Inputs,
@@ -34,6 +35,7 @@ from padicfit.classifier.reasons import Explanation
 from padicfit.classifier.saving import packed, unpacked
 from padicfit.classifier.targets import Targets
 from padicfit.classifier.training import folds_of, spreading, train
+from padicfit.io.table import Table
 from padicfit.limits import MAX_ROWS
 from padicfit.metrics import Comparison
 from padicfit.taxonomy.columns import Style
@@ -170,6 +172,21 @@ class ClassifierFit(Fit):
         """Return this fit with another ``min_confidence``."""
         return replace(self, options=_checked(replace(self.options, min_confidence=least)))
 
+    def with_options(self, **changes: Any) -> Self:
+        return self.with_confidence(changes.get("min_confidence"))
+
+    def summarise(self, training: Training) -> Report:
+        return report.summarise(self, training)
+
+    def annotate(self, table: Table) -> Report:
+        return report.annotate(self, table)
+
+    def evaluate(self, table: Table) -> Report:
+        return report.evaluate(self, table)
+
+    def answers(self, table: Table) -> Answers:
+        return report.answers(self, table)[0]
+
     def state(self) -> dict[str, Any]:
         return {name: packed(getattr(self, name)) for name in _SAVED}
 
@@ -251,6 +268,8 @@ def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) ->
     """Learn to predict the labels y from the rows of X. The options are ``TaxonomyClassifier``'s."""
     checked = _checked(ClassifierOptions(**options))
     seed, base = seed_of(checked.random_state), check_base(checked.base, 2)
+    if isinstance(X, Table):
+        X, y, sample_weight = report.coded_rows(X, y, sample_weight, checked.x_taxonomy)
     columns, features = split_columns(X)
     readings = readings_of(columns, checked.x_taxonomy, features)
     inputs = read_inputs(columns, readings, features)

@@ -1,46 +1,13 @@
 """Which columns of a table a model reads."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.expansions import needed_by
-from padicfit.arithmetic.scaled import Scaled
-from padicfit.io.table import Key, Table
-
-
-def feature_columns(model: Any, table: Table) -> list[int]:
-    """Find a fitted model's inputs: by name, or by position if it was fitted without names."""
-    names = model.features.names
-    if model.features.given_names or all(map(table.has, names)):
-        return [table.find(name) for name in names]
-    if len(table.names) != len(names):
-        raise ValueError(
-            f"the model was fitted without column names, so {table.source} must have exactly its "
-            f"{len(names)} inputs, in order, or columns named x0, x1, ...; it has {len(table.names)} columns"
-        )
-    return list(range(len(names)))
-
-
-@contextmanager
-def naming_cells(table: Table, **columns: Sequence[Key]) -> Iterator[None]:
-    """Reword a model's error about ``X, row 3, column 0`` so that it names the cell in the file.
-
-    Each keyword is one of the model's arguments, with the table's columns that it was made from.
-    """
-    try:
-        yield
-    except ValueError as error:
-        match = re.match(r"(\w+), row (\d+)(?:, column (\d+))?: (.*)", str(error), re.S)
-        if not match or match[1] not in columns:
-            raise
-        used, position = columns[match[1]], int(match[3] or 0)
-        column = used[position] if position < len(used) else None
-        raise ValueError(f"{table.place(int(match[2]), column)}: {match[4]}") from None
+from padicfit.arithmetic.exact import quoted
+from padicfit.base.tables import naming_cells as naming_cells
+from padicfit.io.numerals import is_date, looks_numeric
+from padicfit.io.table import Table
 
 
 def worded_columns(table: Table, columns: Sequence[Any]) -> list[Any]:
@@ -48,12 +15,28 @@ def worded_columns(table: Table, columns: Sequence[Any]) -> list[Any]:
     return [column for column in columns if not table.is_numeric(column) or table.blanks(column).all()]
 
 
-def blank_rows(table: Table, columns: Sequence[Key], *, every: bool = False) -> Array:
-    """Return a mask of the rows with a blank in any of these columns, or in ``every`` one."""
-    return (np.logical_and if every else np.logical_or).reduce([table.blanks(column) for column in columns])
+def target_is_labels(table: Table, target: str, features: list[str], numbers_asked: bool) -> bool:
+    """Tell a fit on labels from one on numbers."""
+    if not table.is_numeric(target):
+        return True
+    worded = worded_columns(table, features)
+    if worded == features:
+        _refuse_typo(table, target)
+        return True
+    if numbers_asked:
+        return False
+    if all(is_date(cell) for name in worded for cell in table.labels(name)[0][:20] if cell):
+        return False
+    widths = Counter(map(len, filter(None, table.text(target))))  # Unlike amounts, codes have one width.
+    return max(widths.values(), default=0) > 0.9 * widths.total()
 
 
-def numeric_inputs(table: Table, columns: Sequence[Key], options: Any) -> Scaled:
-    """Return these columns as the X of a model of numbers with these options."""
-    with needed_by(None if options.kind == "mahler" else options):  # Binomials read past the precision.
-        return table.scaled(list(columns))
+def _refuse_typo(table: Table, column: str) -> None:
+    """Refuse a word or two among numbers. More of them are codes, such as V01 beside 250."""
+    cells = table.text(column)
+    if 0 < len(words := {cell for cell in set(cells) if cell and not looks_numeric(cell)}) <= 2:
+        row = min(map(cells.index, words))
+        raise ValueError(
+            f"{table.place(row, column)}: {quoted(cells[row])} is not a number. Most of the column is "
+            "numbers, so correct the cell, or read all columns as labels with --labels"
+        )

@@ -2,24 +2,23 @@
 
 import argparse
 import os
-from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
+from padicfit.base.model_file import save
 from padicfit.cli import labels, numbers
-from padicfit.cli.columns import worded_columns
-from padicfit.cli.main import note
-from padicfit.cli.options import add_model_options, add_table_options, check_output, open_table
-from padicfit.cli.output import added_columns
-from padicfit.io.numerals import is_date, looks_numeric
+from padicfit.cli.columns import target_is_labels
+from padicfit.cli.main import INTERRUPTED, note
+from padicfit.cli.options import add_model_options, add_table_options, open_table
+from padicfit.cli.output import added_columns, check_output
+from padicfit.cli.reporting import print_report, write_report
 from padicfit.io.table import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA", help="a CSV, TSV, xlsx or Parquet table; - for standard input"
-    )
+    parser.add_argument("data", metavar="DATA", help="a CSV, xlsx or Parquet table; - for standard input")
     add = parser.add_argument_group("columns").add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
     add("-t", "--target", action="append", required=True, metavar="COLUMN", help="the column to predict")
@@ -44,21 +43,32 @@ def run(args: argparse.Namespace) -> int:
     _check_options(args)
     named = [*args.features, *args.ignore, *filter(None, [args.weights])]
     table = open_table(args.data, args, args.target).including(named)
-    targets = _named(table, args.target)
+    if args.predictions:
+        check_output(args.predictions, table=table)
+    is_absent = args.y_taxonomy and not table.has(args.target[0]) and len(args.target) == 1
+    targets = args.target if is_absent else _named(table, args.target)
     features = _features(table, targets, args)
-    worded = worded_columns(table, features)
-    if not _has_labels(table, targets, features, worded, args):
-        omitted = [] if args.features else worded  # Remarks and dates.
-        remark = f"columns that are not numbers: {', '.join(map(quoted, omitted))}"
-        return numbers.fit(
-            args, table, [n for n in features if n not in omitted], targets, [remark] * bool(omitted)
-        )
-    for flag, given in (("--all", args.all), ("--importance", args.importance)):
-        if given:
-            raise ValueError(f"{flag} needs columns of numbers, not of labels")
-    if len(targets) > 1:
-        raise ValueError("a fit on labels takes one --target")
-    labels.fit(args, table, features, targets[0])
+    module = labels if _has_labels(table, targets, features, args) else numbers
+    model, training = module.fit(args, table, features, targets)
+    model = replace(model, weights_name=args.weights)
+    if args.output and model.interrupted and os.path.exists(args.output):
+        note(f"{args.output} is left as it was")
+    elif args.output:
+        save(model, args.output)
+    above = [f"lines above the header: {table.left_out:,}"] if table.left_out else []
+    asked = {"predictions": bool(args.predictions), "accept": args.accept, "seed": args.seed}
+    report = model.summarise(training._replace(left_out=[*above, *training.left_out], **asked))
+    if model.interrupted:
+        note("interrupted; this is the best fit so far")
+        print_report(report, args.json)
+        return INTERRUPTED
+    report.notes += [f"warning: {caution}" for caution in model.cautions()]
+    if args.predictions:
+        write_report(args.predictions, table, model, report)
+    try:
+        numbers.add_extras(report, model, training, args)
+    finally:  # After Ctrl-C too.
+        print_report(report, args.json)
     return 0
 
 
@@ -69,14 +79,11 @@ def _check_options(args: argparse.Namespace) -> None:
         raise ValueError(f"--limit must be at least 1, got {args.limit}")
     if "-" in (args.output, args.predictions):
         raise ValueError("the summary goes to standard output, so -o and --predictions need a file's name")
-    if (
-        args.output
-        and args.predictions
-        and os.path.realpath(args.output) == os.path.realpath(args.predictions)
-    ):
+    if args.output and os.path.realpath(args.output) == os.path.realpath(args.predictions or os.curdir):
         raise ValueError("-o and --predictions name the same file")
-    check_output(args.output, args.data)
-    check_output(args.predictions, args.data)
+    sources = [args.data, args.y_taxonomy, *args.x_taxonomy, *(x.partition("=")[2] for x in args.x_taxonomy)]
+    check_output(args.output, *sources, kind="model")
+    check_output(args.predictions, *sources)
 
 
 def _named(table: Table, given: list[str]) -> list[str]:
@@ -105,29 +112,7 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
     return features
 
 
-def _has_labels(
-    table: Table, targets: list[str], features: list[str], worded: list[str], args: argparse.Namespace
-) -> bool:
+def _has_labels(table: Table, targets: list[str], features: list[str], args: argparse.Namespace) -> bool:
     """Tell a fit on labels from one on numbers."""
-    if labels.wants_labels(args) or not all(map(table.is_numeric, targets)):
-        return True
-    if worded == features:
-        _refuse_typo(table, targets[0])
-        return True
-    if args.p or args.loss or args.degree or args.model not in (None, "van-der-put"):
-        return False
-    if all(is_date(cell) for name in worded for cell in table.labels(name)[0][:20] if cell):
-        return False
-    widths = Counter(map(len, filter(None, table.text(targets[0]))))  # Unlike amounts, codes have one width.
-    return max(widths.values(), default=0) > 0.9 * widths.total()
-
-
-def _refuse_typo(table: Table, column: str) -> None:
-    """Refuse a word or two among numbers. More of them are codes, such as V01 beside 250."""
-    cells = table.text(column)
-    if 0 < len(words := {cell for cell in set(cells) if cell and not looks_numeric(cell)}) <= 2:
-        row = min(map(cells.index, words))
-        raise ValueError(
-            f"{table.place(row, column)}: {quoted(cells[row])} is not a number. Most of the column is "
-            "numbers, so correct the cell, or read all columns as labels with --labels"
-        )
+    asks_numbers = bool(args.p or args.loss or args.degree or args.model not in (None, "van-der-put"))
+    return labels.are_asked(args) or any(target_is_labels(table, y, features, asks_numbers) for y in targets)

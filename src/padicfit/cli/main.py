@@ -6,12 +6,12 @@ import errno
 import gc
 import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 from padicfit import __version__
 from padicfit.io.text import printable
@@ -52,6 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The process is ours, and need not search its modules for garbage.
     gc.set_threshold(100_000, 50, 100)
     atexit.register(gc.freeze)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # As after Ctrl-C, no draft of a file stays.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy can reuse what Arrow frees.
     if (status := _run(sys.argv[1:])) == INTERRUPTED:
         os._exit(status)  # All is written, and Python would wait for any compilation that Ctrl-C abandoned.
@@ -104,7 +105,7 @@ def _drop_unwritable_output() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+def _show_warning(message: object, *_: object, **__: object) -> None:
     note(f"warning: {message}")
 
 

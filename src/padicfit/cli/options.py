@@ -1,36 +1,28 @@
 """Options that several commands share."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from padicfit.arithmetic.exact import Exact, parse_number
-from padicfit.base.options import model_of
+from padicfit.base.fit import Fit
+from padicfit.base.model_file import load_fit
+from padicfit.base.options import Options, model_of
+from padicfit.cli.output import check_output as check_output
 from padicfit.io.numerals import DECIMAL_MARKS
 from padicfit.io.table import Table, read_table
 from padicfit.solver.problem import LOSSES, SOLVERS
 
 MODELS = ("linear", "polynomial", "mahler", "van-der-put")
 
-# The options that set a model's parameter of the same name. None has a default here, so the model's applies.
-MODEL_FLAGS = {
-    "p": "-p",
-    "degree": "--degree",
-    "basis": "--basis",
-    "validation_fraction": "--validation-fraction",
-    "max_depth": "--max-depth",
-    "fit_intercept": "--no-intercept",
-    "loss": "--loss",
-    "base": "--base",
-    "alpha": "--alpha",
-    "integral": "--integral",
-    "precision": "--precision",
-    "solver": "--solver",
-    "beta": "--beta",
-}
+# These set a model's parameter of the same name. None has a default here, so the model's applies.
+SEARCH_OPTIONS = (
+    *("degree", "basis", "validation_fraction", "max_depth", "fit_intercept"),
+    *("loss", "alpha", "integral", "precision", "solver", "beta"),
+)
+PREDICTION_OPTIONS = ("min_confidence", "quote_rows", "encoder")
 
 
 def number(text: str) -> Exact:
@@ -39,6 +31,13 @@ def number(text: str) -> Exact:
         return parse_number(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def share(text: str) -> float:
+    """Read an option that is a share, such as 0.95."""
+    if not 0 <= (value := number(text)) <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0 to 1, such as 0.95")
+    return float(value)
 
 
 def _degree(text: str) -> int | str | list[int]:
@@ -50,18 +49,12 @@ def _degree(text: str) -> int | str | list[int]:
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that ``table_options`` and ``open_table`` read."""
-    group = parser.add_argument_group("reading the table")
-    group.add_argument(
-        "--no-header", action="store_true", help="the first row is data; columns are c1, c2, ..."
-    )
-    group.add_argument(
-        "--separator", metavar="CHAR", help="a character, or 'tab' (default: found in the file)"
-    )
-    group.add_argument(
-        "--decimal", choices=DECIMAL_MARKS, help="the decimal mark, where 1,234 leaves it open"
-    )
-    group.add_argument("--sheet", help="the sheet of a workbook")
-    group.add_argument("--encoding", metavar="NAME", help="such as windows-1252, if the text is not UTF-8")
+    add = parser.add_argument_group("reading the table").add_argument
+    add("--no-header", action="store_true", help="the first row is data; columns are c1, c2, ...")
+    add("--separator", metavar="CHAR", help="a character, or 'tab' (default: found in the file)")
+    add("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, where 1,234 leaves it open")
+    add("--sheet", help="the sheet of a workbook")
+    add("--encoding", metavar="NAME", help="such as windows-1252, if the text is not UTF-8")
 
 
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -81,7 +74,7 @@ def open_table(path: str, args: argparse.Namespace, wanted: Sequence[str] = ()) 
     return read_table(path, wanted, **table_options(args))
 
 
-def add_running_options(parser: argparse.ArgumentParser) -> Any:
+def add_running_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add ``--jobs``, ``--scheduler`` and ``--quiet``, and return their group."""
     group = parser.add_argument_group("running")
     group.add_argument("-j", "--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
@@ -101,12 +94,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("-p", "--prime", dest="p", type=number, help="the prime; optional when the columns are labels")
     add("--model", choices=MODELS, help="default: linear, polynomial with --degree, a classifier for labels")
-    add(
-        "--degree",
-        type=_degree,
-        metavar="K",
-        help="of a polynomial or Mahler series; Mahler: or auto, or 2,8,26",
-    )
+    add("--degree", type=_degree, metavar="K", help="of a polynomial; of a Mahler series also auto or 2,8,26")
     add("--basis", choices=("interleaved", "tensor"), help="of a Mahler series in several variables")
     add("--validation-fraction", type=number, metavar="SHARE", help="of rows that choose a Mahler degree")
     add("--max-depth", type=int, metavar="DIGITS", help="the most digits that a van der Put rule reads")
@@ -120,36 +108,41 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--beta", type=float, nargs="+", help="the schedule of --solver walk")
     add = add_running_options(parser).add_argument
     add("--time-limit", type=float, metavar="SECONDS", help="then report the best fit so far (default: 60)")
-    add("--seed", type=int, help="may decide between tied optima (default: 0)")
+    add("--seed", type=int, default=0, help="of all random draws; it may decide between ties (default: 0)")
 
 
-def model_options(args: argparse.Namespace, default: str = "linear", **defaults: Any) -> Any:
+def add_prediction_options(parser: argparse._ActionsContainer) -> None:
+    """Add the classifier's options that a saved model can change."""
+    add = parser.add_argument
+    add("--min-confidence", type=share, metavar="SHARE", help="back off to an ancestor that is this sure")
+    add("--quote-rows", action="store_true", default=None, help="keep and quote the text of training rows")
+    add("--encoder", metavar="NAME", help="a pretrained sentence encoder: a hub name, or a folder")
+
+
+def given_options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, object]:
+    """Return those of some options that the user gave."""
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def open_model(path: str, args: argparse.Namespace) -> Fit:
+    """Load a saved model, with the options for prediction and the target that the user gave."""
+    model = load_fit(path)
+    if target := getattr(args, "target", None):
+        model = replace(model, target_names=(target,))
+    return model.with_options(**changes) if (changes := given_options(args, PREDICTION_OPTIONS)) else model
+
+
+def model_options(args: argparse.Namespace, default: str = "linear", **defaults: object) -> Options:
     """Return the options of the model that is asked for. ``defaults`` stand in for those not given."""
     name = args.model or ("mahler" if args.basis else "polynomial" if args.degree is not None else default)
     made = model_of(name.replace("-", "_")).options
     accepted = {field.name for field in fields(made)}
-    given = {key: getattr(args, key) for key in MODEL_FLAGS if getattr(args, key) is not None}
-    if unknown := [MODEL_FLAGS[key] for key in given if key not in accepted]:
-        raise ValueError(f"the {name} model has no option {unknown[0]}")
-    if len(given.get("beta", ())) == 1:
-        given["beta"] = given["beta"][0]
-    running = {
-        "time_limit": args.time_limit,
-        "random_state": args.seed,
-        "n_jobs": args.jobs,
-        "scheduler": args.scheduler,
-        "verbose": shows_progress(args),
-    }
-    return made(**{k: v for k, v in (defaults | running | given).items() if k in accepted and v is not None})
-
-
-def check_output(path: str | None, *inputs: str | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    if path is None or path == "-":
-        return
-    if os.path.isdir(path):
-        raise ValueError(f"{path} is a folder; give the name of a file to write")
-    if not os.path.isdir(folder := os.path.dirname(path) or "."):
-        raise ValueError(f"cannot write {path}: there is no folder {folder}")
-    if os.path.isfile(path) and any(os.path.exists(i) and os.path.samefile(path, i) for i in inputs if i):
-        raise ValueError(f"{path} is an input, and writing there would replace it; choose another name")
+    given = given_options(args, (*SEARCH_OPTIONS, *PREDICTION_OPTIONS, "base", "unlisted"))
+    if unknown := [key for key in given if key not in accepted]:
+        flag = "no-intercept" if unknown[0] == "fit_intercept" else unknown[0].replace("_", "-")
+        raise ValueError(f"the {name} model has no option --{flag}")
+    if args.beta and len(args.beta) == 1:
+        given["beta"] = args.beta[0]
+    running = {"random_state": args.seed, "n_jobs": args.jobs, "verbose": shows_progress(args)}
+    values = defaults | given_options(args, ("p", "time_limit", "scheduler")) | running | given
+    return made(**{key: value for key, value in values.items() if key in accepted})

@@ -5,21 +5,19 @@ import os
 from typing import Any
 
 from padicfit import plots
-from padicfit.arithmetic.valuation import check_integral, residues
-from padicfit.base.model_file import load_fit
 from padicfit.base.options import fit_model
-from padicfit.cli.columns import naming_cells, worded_columns
-from padicfit.cli.evaluate import answered_rows
-from padicfit.cli.labels import predicts_labels
+from padicfit.base.tables import naming_cells
+from padicfit.cli.columns import worded_columns
+from padicfit.cli.main import note
 from padicfit.cli.options import (
     add_model_options,
     add_table_options,
-    check_output,
     model_options,
     number,
+    open_model,
     open_table,
 )
-from padicfit.cli.output import added_columns
+from padicfit.cli.output import added_columns, check_output
 from padicfit.io.text import import_extra, replacing
 
 _FORMATS = ("png", "svg", "pdf")
@@ -44,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             add("model_file", metavar="MODEL.json", help="a saved model")
         add("data", metavar="DATA", help="a table with the inputs and the target; - for standard input")
         add("-o", "--output", required=True, metavar="FILE", help="the picture: .png, .svg or .pdf")
-        about = "the target's column" + " (default: the one that was fitted)" * saved
+        about = "the target's column (default: the one that was fitted)" if saved else "the target's column"
         add("-t", "--target", required=not saved, metavar="COLUMN", help=about)
         if not saved:
             add("--features", nargs="+", metavar="COLUMN", help="the inputs (default: every other column)")
@@ -62,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if (form := os.path.splitext(args.output)[1][1:].lower()) not in _FORMATS:
         raise ValueError(f"{args.output} must end in .png, .svg or .pdf")
-    check_output(args.output, args.data, getattr(args, "model_file", None))
+    check_output(args.output, args.data, getattr(args, "model_file", None), kind="plot")
     import_extra("matplotlib", "plot", "plotting").use("agg")  # No window opens.
     figure = (_of_saved_model if args.plot in _OF_SAVED_MODELS else _of_new_fit)(args).figure
     with replacing(args.output) as stream:
@@ -71,30 +69,23 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _of_saved_model(args: argparse.Namespace) -> Any:
-    model = load_fit(args.model_file)
-    if model.kind in ("taxonomy", "inflector", "kmedoids"):
-        raise ValueError(f"{args.model_file} predicts no target of numbers or labels, so it has no such plot")
-    if args.plot == "acceptance" and model.kind != "taxonomy_classifier":
-        raise ValueError(f"{args.model_file} gives no confidence; only the classifier of labels does")
-    with answered_rows(model, args) as (X, y):
+    model = open_model(args.model_file, args)
+    table = open_table(args.data, args, [*(model.features.given_names or ()), *(model.target_names or ())])
+    if args.plot == "acceptance":
+        if not hasattr(model.options, "min_confidence"):
+            raise ValueError(f"{args.model_file} gives no confidence; only the classifier of labels does")
+        model = model.with_options(min_confidence=None)
+    X, y, predicted, confidence, taxonomy, p, notes = model.answers(table)
+    for text in notes:
+        note(text)
+    with naming_cells(X, y_true=[]):
         if args.plot == "residuals":
             return plots.plot_residuals(model, X, y)
         if args.plot == "acceptance":
-            found = model.with_confidence(None).judge(X, 1)
-            predicted = model.labels(found.nodes)
-            return plots.plot_accuracy_by_acceptance(
-                y, predicted, found.confidence, taxonomy=model.y_taxonomy_
-            )
-        if predicts_labels(model):
-            reading = {"taxonomy": model.y_taxonomy_}
-        else:
-            reading = {"p": (p := model.options.p)}
-            if (precision := getattr(model.options, "precision", None)) is not None:
-                check_integral(y, p, "y", "precision")
-                y = residues(y, p**precision)
+            return plots.plot_accuracy_by_acceptance(y, predicted, confidence, taxonomy=taxonomy)
         if args.plot == "levels":
-            return plots.plot_accuracy_by_level(y, model.predict(X), **reading)
-        return plots.plot_tree(y, model.predict(X), max_nodes=args.nodes, **reading)
+            return plots.plot_accuracy_by_level(y, predicted, taxonomy=taxonomy, p=p)
+        return plots.plot_tree(y, predicted, max_nodes=args.nodes, taxonomy=taxonomy, p=p)
 
 
 def _of_new_fit(args: argparse.Namespace) -> Any:
@@ -113,5 +104,6 @@ def _of_new_fit(args: argparse.Namespace) -> Any:
         if args.p is None or args.solver not in (None, "walk") or args.model == "van-der-put":
             raise ValueError("a walk needs -p and --precision, and a linear, polynomial or Mahler model")
         fit = fit_model(model_options(args, solver="walk"), X, y, weights)
-        fit.announce()
-        return plots.plot_walk(fit)
+    for caution in fit.cautions():
+        note(f"warning: {caution}")
+    return plots.plot_walk(fit)

@@ -58,9 +58,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         ----------
         X : array-like or frame of shape (n_samples,) or (n_samples, 1)
             Exact numbers of any size, or labels: codes, paths, or the nodes of ``taxonomy``.
-        y : optional
-            A clustering has no target, so ``fit(X, weights)`` means ``fit(X, sample_weight=weights)``.
-            Give a pipeline or a search no y, since it would arrive here.
+        y : ignored
         sample_weight : array-like of shape (n_samples,), optional
             Such as a count for each category. A row of weight 0 gets a group, and has no other effect.
 
@@ -70,10 +68,10 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
 
         Examples
         --------
-        >>> PadicKMedoids(p=3, n_clusters=2).fit([0, 9, 1, 4], [1, 5, 1, 2]).medoids_
+        >>> PadicKMedoids(p=3, n_clusters=2).fit([0, 9, 1, 4], sample_weight=[1, 5, 1, 2]).medoids_
         array([9, 4], dtype=object)
         """
-        return self._fit(X, y if sample_weight is None else sample_weight)
+        return self._fit(X, sample_weight)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Find the best medoids, as ``fit`` does, and the group of each row.
@@ -84,7 +82,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
 
         Examples
         --------
-        >>> PadicKMedoids(n_clusters=2).fit_predict([0, 2, 4, 1], [5, 5, 5, 0])
+        >>> PadicKMedoids(n_clusters=2).fit_predict([0, 2, 4, 1], sample_weight=[5, 5, 5, 0])
         array([0, 1, 0, 0])
         """
         return self.fit(X, y, sample_weight).labels_
@@ -115,8 +113,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         Parameters
         ----------
         X : array-like or frame of shape (n_samples,) or (n_samples, 1)
-        y : optional
-            Stands for ``sample_weight``, as in ``fit``.
+        y : ignored
         sample_weight : array-like of shape (n_samples,), optional
 
         Returns
@@ -129,7 +126,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         >>> PadicKMedoids(n_clusters=2).fit([0, 1]).score([1, 4])
         -0.125
         """
-        return self._fitted().score(X, y if sample_weight is None else sample_weight)
+        return self._fitted().score(X, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,21 +9,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_array
+from padicfit.arithmetic.arrays import Array, exact_array, objects
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact, number_text, parse_number, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
-from padicfit.arithmetic.valuation import residue, scalar_valuation, total_cost
+from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 from padicfit.base.fit import CertifiedFit, present
 from padicfit.base.inputs import Features, check_weights
 from padicfit.base.options import Model, Options
-from padicfit.base.scoring import as_score
+from padicfit.base.report import Report, Training, accuracy_report
+from padicfit.base.scoring import as_score, mean_cost
+from padicfit.base.tables import naming_cells
 from padicfit.certificate import Certificate
+from padicfit.io.serialiser import State
+from padicfit.io.table import Table
+from padicfit.kmedoids.summary import summary
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import Style, input_columns, locate, read_column, reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
-from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
+from padicfit.trees.medoid import point_weights, ranked_medoids
 from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
 
 
@@ -75,21 +80,48 @@ class KMedoidsFit(CertifiedFit):
 
     def score(self, X: Any, sample_weight: Any = None) -> float:
         """Return minus the mean distance from the rows to their medoids."""
-        levels, base = self._assign(X)[1], check_base(self.options.base, self.options.p)
-        weights = whole_weights(check_weights(sample_weight, len(levels)), len(levels))[0]
-        return as_score(total_cost(levels, base, weights) / int(weights.sum()))
+        return as_score(mean_cost(self.options, self._assign(X)[1], sample_weight))
 
-    def state(self) -> dict[str, Any]:
-        state = {"points": list(map(number_text, self.points.tolist())), "labels": self.labels_.tolist()}
+    def summarise(self, training: Training) -> Report:
+        report = self._annotated(self.labels_, training.rows)
+        report.fields, report.lines = summary(self, training)
+        return report
+
+    def annotate(self, table: Table) -> Report:
+        filled = ~(X := self.inputs(table)).blanks(0)
+        return self._annotated(self._assign_rows(X.take(filled))[0] if filled.any() else filled[:0], filled)
+
+    def evaluate(self, table: Table) -> Report:
+        """Score the clustering, in which each row's medoid stands for the row."""
+        X = self.inputs(table)
+        levels = self._assign_rows(X.take(~X.blanks(0)))[1]
+        loss = abs(as_score(mean_cost(self.options, levels)))
+        report = accuracy_report(int((levels >= INFINITE).sum()), len(levels), loss)
+        report.lines.append(f"mean distance to the medoid: {loss:.4g}")
+        return report
+
+    def _assign_rows(self, X: Table) -> tuple[Array, Array]:
+        with naming_cells(X, X=[0]):
+            return self._assign(X.text(0) if self.codebook else X.numbers(0))
+
+    def _annotated(self, groups: Array, filled: Array) -> Report:
+        position = np.full(len(filled), -1)
+        position[filled] = groups
+        cells = range(len(self.points)), self.branches_, self.medoids_
+        columns = (objects([*column, None])[position] for column in cells)
+        return Report(columns=dict(zip(("group", "group_branch", "group_medoid"), columns, strict=True)))
+
+    def state(self) -> State:
+        state = {"points": list(map(number_text, self.points.tolist())), "labels": self.labels_}
         own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
         return state | {
             "losses": list(map(number_text, self.losses_)),
             "style": self.style and self.style._asdict(),
-            "codebook": self.codebook if own else None,
+            "codebook": self.taxonomy_ if own else None,
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         points, labels = exact_array(state["points"], "its medoids"), np.array(state["labels"], np.int64)
         losses = [Fraction(exact(loss)) for loss in state["losses"]]
         if not len(set(points.tolist())) == len(points) == len(losses) > labels.max() >= labels.min() >= 0:
@@ -124,7 +156,8 @@ class KMedoidsFit(CertifiedFit):
             centre = ratio(residue(point * scale, int(scale * Fraction(p) ** level)), scale)
             return f"{short_text(centre, p)} mod {p}^{level}"
         lineage = self.codebook.lineage(point)
-        return self.codebook.caption(lineage[:level][-1]) + " alone" * (level > len(lineage))
+        caption = self.codebook.caption(lineage[:level][-1])
+        return f"{caption} alone" if level > len(lineage) else caption
 
 
 def fit_kmedoids(X: Any, sample_weight: Any = None, **options: Any) -> KMedoidsFit:

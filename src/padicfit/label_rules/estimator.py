@@ -6,7 +6,7 @@ from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.estimator import Regressor
-from padicfit.base.model_file import estimator_of
+from padicfit.base.options import estimator_of
 from padicfit.label_rules.fit import LabelRulesOptions
 from padicfit.label_rules.reasons import Explanation
 from padicfit.van_der_put.estimator import VanDerPutRegression

@@ -1,30 +1,44 @@
 """Labels to labels: encode the hierarchies, fit a model of numbers, and decode to real nodes."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_flag, check_weights
 from padicfit.base.options import Model, Options, fit_model, model_of, option_values
+from padicfit.base.report import Answers, Report, Training
 from padicfit.base.scoring import as_score
+from padicfit.base.tables import blank_rows, naming_cells, positions
 from padicfit.certificate import Certificate
+from padicfit.errors import CellError
+from padicfit.io.serialiser import State
+from padicfit.io.table import Table
+from padicfit.io.writing import spread
 from padicfit.label_rules.carry_over import CarryOver
 from padicfit.label_rules.mapping import BALL, Decisions, Mapping, helpful_names
 from padicfit.label_rules.reasons import Explanation
 from padicfit.label_rules.rows import TrainingRows
+from padicfit.label_rules.summary import summary
+from padicfit.label_scores import HeldOut, score_labels
+from padicfit.metrics import Comparison
 from padicfit.taxonomy.columns import Located, Style, input_columns, locate, read_column, target_column
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der_put
+
+_BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
+_FOLDS, _ENOUGH_HELD_OUT = 5, 3000
 
 
 @dataclass(eq=False, repr=False)
@@ -67,9 +81,9 @@ class LabelRulesFit(CertifiedFit):
     def y_taxonomy_(self) -> Taxonomy:
         return Taxonomy(self.mapping.rows.target)
 
-    def announce(self) -> None:
+    def cautions(self) -> list[str]:
         """Warn only if the search for the model of codes fell short, since no other gap can be closed."""
-        self.estimator_.announce()
+        return self.estimator_.cautions()
 
     def predict(self, X: Any) -> Array:
         """Return a node of the target taxonomy for each row, in the form that y had."""
@@ -104,24 +118,72 @@ class LabelRulesFit(CertifiedFit):
         weights = whole_weights(check_weights(sample_weight, len(levels)), len(levels))[0]
         return as_score(total_cost(levels, 2, weights) / int(weights.sum()))
 
-    def state(self) -> dict[str, Any]:
+    def summarise(self, training: Training) -> Report:
+        report = self.annotate(training.table) if training.predictions else Report()
+        X, y = self.inputs(training.table), training.table.select(self.target_names or ())
+        held_out = self._held_out(X.take(training.rows), y.take(training.rows).text(0), training)
+        report.fields, report.lines = summary(self, training, held_out)
+        return report
+
+    def annotate(self, table: Table) -> Report:
+        """Add the prediction, its rule, the rule's support and their agreement."""
+        X, report = self.inputs(table), Report()
+        if not (filled := ~blank_rows(X, every=True)).any():
+            raise ValueError(f"no row of {table.source} has an input")
+        if not filled.all():
+            report.notes.append(f"rows with no input, and so no prediction: {(~filled).sum():,}")
+        with naming_cells(X := X.take(filled), X=positions(X)):
+            explanations, position = self.distinct_explanations(X)
+        cells = np.array([explanation.cells() for explanation in explanations], object)[position]
+        for name, column in zip(("prediction", "rule", "support", "agreement"), cells.T, strict=True):
+            report.columns[name] = spread(column, filled)
+        return report
+
+    def answers(self, table: Table) -> Answers:
+        X, y, notes = self.answered(table, every=True)
+        with naming_cells(X, X=positions(X)):
+            return Answers(X, objects(y.text(0)), self.predict(X), taxonomy=self.y_taxonomy_, notes=notes)
+
+    def evaluate(self, table: Table) -> Report:
+        found = self.answers(table)
+        with naming_cells(found.X, y_true=[]):
+            return score_labels(found, Comparison.of(found.true, found.predicted, found.taxonomy))
+
+    def _held_out(self, X: Table, y: list[str], training: Training) -> HeldOut | None:
+        """Fit rules again without each fold of rows. Other models are too slow for that."""
+        rows, weights, labels = self.mapping.rows, training.weights, objects(y)
+        if not isinstance(self.estimator_, VanDerPutFit) or len(rows.used) < 2:
+            return None
+        count = max(min(len(rows.used), _FOLDS), len(rows.used) // _ENOUGH_HELD_OUT)
+        folds = np.array_split(np.random.default_rng(training.seed).permutation(rows.used), count)
+        folds, predicted = folds[: max(count * _ENOUGH_HELD_OUT // len(rows.used), 1)], []
+        for held in folds:
+            kept = np.setdiff1d(rows.used, held)
+            part = X.take(kept), labels[kept], None if weights is None else weights[kept]
+            predicted += fit_model(self.options, *part).predict(X.take(held)).tolist()
+        held = np.concatenate(folds)
+        return HeldOut.of(
+            rows.target, rows.y[held], locate(predicted, rows.target, "y").nodes, rows.weight[held]
+        )
+
+    def state(self) -> State:
         rows, names = self.mapping.rows, self.mapping.carry_overs
         trees, state = [*rows.sources, rows.target], super().state()
         for (name, given), tree in zip(_parts(self.options, self.features), trees, strict=True):
             if not isinstance(given, Taxonomy):  # One that was given is saved among the options.
-                state[name] = tree
+                state[name] = Taxonomy(tree)
         return state | {
             "estimator": self.estimator_,
             "style": self.style._asdict(),
             "fallback": self.mapping.fallback,
-            "x": [nodes.tolist() for nodes in rows.x],
-            "y": rows.y.tolist(),
+            "x": rows.x,
+            "y": rows.y,
             "weights": None if (rows.weight == 1).all() else list(map(number_text, rows.weight.tolist())),
             "carry_over": [names[j].state() if j in names else None for j in range(len(rows.x))],
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         inner, parts = state["estimator"], _parts(options, common["features"])
         trees = [state.get(name, given).codebook.with_prime(inner.options.p) for name, given in parts]
         *x, y = nodes = [np.array(column, np.int64) for column in (*state["x"], state["y"])]
@@ -142,14 +204,18 @@ class LabelRulesFit(CertifiedFit):
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
     def _decide(self, X: Any) -> Decisions:
+        taxonomies = _given(self.options, self.features)[:-1]
+        if isinstance(X, Table):
+            X = _cells(X, taxonomies)
         columns = input_columns(X := self.features.select(X), self.features.count)
         self.features.check((len(columns[0]) if columns else len(X), len(columns)))
         # Without a given taxonomy, one name is a root, as it was in the fit.
-        given = [isinstance(taxonomy, Taxonomy) for taxonomy in _given(self.options, self.features)]
-        located = list(map(locate, columns, self.mapping.rows.sources, input_places(self.features), given))
-        for name, column, is_given in zip(self.features.names, located, given, strict=False):
-            if is_given:
-                _warn_of_strangers(name, column)
+        located = []
+        for j, (cells, tree) in enumerate(zip(columns, self.mapping.rows.sources, strict=True)):
+            with _in_column(self.features, j):
+                located.append(locate(cells, tree, "X", isinstance(taxonomies[j], Taxonomy)))
+            if isinstance(taxonomies[j], Taxonomy):
+                _warn_of_strangers(self.features.names[j], located[j])
         firsts, position = _distinct([column.position for column in located])
         decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
         for j in self.mapping.carry_overs:
@@ -168,11 +234,19 @@ def fit_label_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
     """Learn from columns of labels. The options are those of ``TaxonomyRegressor``."""
     checked = _checked(LabelRulesOptions(**options))
     inner, listed = checked.estimator or VanDerPutOptions(base=2), checked.x_taxonomy
-    columns = input_columns(X, len(listed) if isinstance(listed, list | tuple) else None)
-    features = Features.of(X, (len(columns[0]) if columns else len(X), len(columns)))
+    if isinstance(X, Table):
+        features = Features(len(X.names), tuple(X.names))
+        columns = _cells(X, features.taxonomies(listed)).T.tolist()
+    else:
+        columns = input_columns(X, len(listed) if isinstance(listed, list | tuple) else None)
+        features = Features.of(X, (len(columns[0]) if columns else len(X), len(columns)))
     labels, ranks = _labels(y, len(columns[0]))
     weights, given = check_weights(sample_weight, len(labels)), _given(checked, features)
-    read = list(map(read_column, [*columns, labels], given, [*input_places(features), "y"]))
+    read = []
+    for j, cells in enumerate(columns):
+        with _in_column(features, j):
+            read.append(read_column(cells, given[j], "X"))
+    read.append(read_column(labels, given[-1], "y"))
     p = max(check_prime(inner.p), *(column.codebook.p for column in read))
     *sources, target = (column.codebook.with_prime(p) for column in read)
     *x, y = (column.nodes for column in read)
@@ -193,15 +267,28 @@ def fit_label_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
         certificate=_certificate(mapping, weights),
         mapping=mapping,
         style=style,
+        interrupted=model.interrupted,
         readings=tuple(column.style.describe(column.codebook) for column in read),
     )
 
 
-def input_places(features: Features) -> list[str]:
-    """Return how an error names each column of X."""
-    if features.given_names:
-        return [f"X, column {name!r}" for name in features.names]
-    return ["X"] if features.count == 1 else [f"X, column {j}" for j in range(len(features.names))]
+def _cells(X: Table, taxonomies: list[object]) -> Array:
+    """Return a table's cells as a matrix. Beside other inputs a blank is a value too, as in ragged ranks."""
+    cells = np.array(list(map(X.text, positions(X))), object)
+    for column, taxonomy in zip(cells, taxonomies, strict=True):
+        if len(cells) > 1 and not isinstance(taxonomy, Taxonomy):
+            column[column == ""] = _BLANK
+    return cells.T
+
+
+@contextmanager
+def _in_column(features: Features, j: int) -> Iterator[None]:
+    """Say which column of X a bad cell is in."""
+    try:
+        yield
+    except CellError as error:
+        column = features.names[j] if features.given_names else j if features.count != 1 else None
+        raise CellError("X", error.row, error.problem, column) from None
 
 
 def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:

@@ -8,6 +8,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.label_rules.carry_over import ANCHOR, CarryOver
 from padicfit.label_rules.rows import TrainingRows
+from padicfit.taxonomy.labels import join
 from padicfit.trees.forest import NO_NODE
 from padicfit.van_der_put.fit import Rule, support_text
 
@@ -27,6 +28,11 @@ class Explanation(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.rule}  ({support_text(self.support, self.agreement)})"
+
+    def cells(self) -> tuple[object, str, int, str]:
+        """Return the prediction, the rule, the support and the agreement, as a table shows them."""
+        label = join(filter(None, self.prediction)) if isinstance(self.prediction, tuple) else self.prediction
+        return label, self.rule, self.support, f"{int(1000 * self.agreement) / 1000:g}"
 
 
 def ball_reason(rows: TrainingRows, rule: Rule, names: list[str]) -> Explanation:

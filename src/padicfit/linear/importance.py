@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.base.inputs import training_matrix, warn
+from padicfit.base.inputs import training_matrix
 from padicfit.base.options import fit_model, model_of, option_values, thread_count
 from padicfit.base.search import SearchOptions
 from padicfit.certificate import Certificate
 from padicfit.cluster import parallel_jobs
+from padicfit.errors import warn
 
 
 def feature_importance(
@@ -52,6 +53,16 @@ def feature_importance(
     >>> found["x0"].loss, found["x1"].loss
     (Fraction(4, 3), Fraction(0, 1))
     """
+    found = losses_without(model, X, y, sample_weight, n_jobs, scheduler)
+    if unproven := [name for name, certificate in found.items() if not certificate.settled]:
+        warn(f"the losses without {unproven} are not proven least; see their lower bounds")
+    return found
+
+
+def losses_without(
+    model: object, X: Any, y: object, sample_weight: object, n_jobs: int | None, scheduler: str | None
+) -> dict[str, Certificate]:
+    """Do what ``feature_importance`` does, and leave any warning to the caller."""
     if not isinstance(options := getattr(model, "options", model), SearchOptions):
         raise ValueError(
             f"feature importance needs a linear, polynomial or Mahler model, not {type(model).__name__}"
@@ -60,7 +71,7 @@ def feature_importance(
         X, features = training_matrix(X, sparse=True)
     X, values, threads = features.matrix(X, sparse=True), option_values(options), thread_count(n_jobs)
     if side_by_side := threads > 1 or scheduler is not None:
-        values |= {"n_jobs": None, "scheduler": None, "verbose": False}
+        values |= {"n_jobs": 1, "scheduler": None, "verbose": False}
     options = model_of(options.kind).options(**values)
     jobs = [(options, X, y, sample_weight, column) for column in range(X.shape[1])]
     with parallel_jobs(scheduler):
@@ -71,10 +82,7 @@ def feature_importance(
             results = parallel(delayed(_fit_without)(*job) for job in jobs)
         else:
             results = [_fit_without(*job) for job in jobs]
-    found = dict(zip(features.names, results, strict=True))
-    if unproven := [name for name, certificate in found.items() if not certificate.settled]:
-        warn(f"the losses without {unproven} are not proven least; see their lower bounds")
-    return found
+    return dict(zip(features.names, results, strict=True))
 
 
 def _fit_without(options: SearchOptions, X: Any, y: Any, sample_weight: Any, column: int) -> Certificate:

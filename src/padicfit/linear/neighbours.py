@@ -8,8 +8,8 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise
 from padicfit.arithmetic.exact import number_text, whole_option
-from padicfit.base.fit import Fit
 from padicfit.base.inputs import check_weights, exact_target, training_matrix
+from padicfit.base.number_fit import NumberPredictor
 from padicfit.base.options import Model, Options, option_values
 from padicfit.limits import MAX_ROWS
 from padicfit.linear.fit import LinearFit, LinearOptions, check_linear, fit_linear
@@ -32,7 +32,7 @@ class NeighboursOptions(Options):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class NeighboursFit(Fit):
+class NeighboursFit(NumberPredictor):
     """The training rows. The fitting is done when a query shows which of them count."""
 
     inputs_: Array

@@ -1,0 +1,182 @@
+"""What a model of numbers reads from a table, adds to it and reports."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.exact import number_text
+from padicfit.arithmetic.expansions import digits_needed
+from padicfit.arithmetic.scaled import Scaled, over_one_denominator
+from padicfit.arithmetic.valuation import INFINITE, check_integral, difference, residues
+from padicfit.base.fit import CertifiedFit, Fit
+from padicfit.base.report import (
+    Answers,
+    Report,
+    Training,
+    accuracy_report,
+    aligned,
+    loss_fields,
+    loss_text,
+    proof_text,
+)
+from padicfit.base.scoring import as_score, mean_cost, residual_valuations
+from padicfit.base.tables import blank_rows, naming_cells, positions
+from padicfit.io.table import Table
+from padicfit.io.writing import Cells, spread
+
+_MOST_VALUATIONS = 20  # That have a line in the summary.
+
+
+class NumberPredictor(Fit):
+    """A model that predicts exact numbers."""
+
+    @property
+    def target_count(self) -> int:
+        return 1
+
+    def predict(self, X: object) -> Array:
+        """Return exact predictions, as an object array."""
+        raise NotImplementedError
+
+    def predict_scaled(self, X: object) -> Scaled:
+        """Return the predictions over one denominator, where that is quicker."""
+        return Scaled(narrowed(self.predict(X)))
+
+    def annotate(self, table: Table) -> Report:
+        return self._annotated(table, with_residuals=False)
+
+    def evaluate(self, table: Table) -> Report:
+        found = self.answers(table)
+        levels = residual_valuations(self.options, found.predicted, found.true)
+        loss = mean_cost(self.options, levels)
+        report = accuracy_report(int(exact_rows(levels).sum()), len(levels), abs(as_score(loss)))
+        report.lines.append(f"mean loss: {loss_text(loss)}")
+        report.fields["exact_loss"] = number_text(loss)
+        return replace(report, notes=list(found.notes))
+
+    def answers(self, table: Table) -> Answers:
+        X, y, notes = self.answered(table)
+        with naming_cells(X, X=positions(X)):
+            predicted = self.predict(X)
+        true = self._reduced(y, self._targets(y))
+        return Answers(X, true.exact(), predicted, p=self.options.p, notes=notes)
+
+    def _targets(self, y: Table) -> Scaled:
+        return y.scaled(positions(y) if len(y.names) > 1 else 0)
+
+    def _reduced(self, y: Table, values: Scaled) -> Scaled:
+        """Take targets, or their residuals, modulo ``p**precision`` if the model has a precision."""
+        if (needed := digits_needed(self.options)) is None:
+            return values
+        with naming_cells(y, y=positions(y)):
+            check_integral(values.exact(), needed.p, "y", "precision")
+        return Scaled(residues(values.exact(), needed.p**self.options.precision))
+
+    def _annotated(self, table: Table, with_residuals: bool) -> Report:
+        """Add the predictions and, from the table's targets, which rows fit and how far off they are."""
+        X, count = self.inputs(table), self.target_count
+        filled, values = ~blank_rows(X), Scaled(np.empty((0, count), np.int64))
+        if len(X := X.take(filled)):
+            with naming_cells(X, X=positions(X)):
+                found = self.predict_scaled(X)
+            values = Scaled(narrowed(found.numerators).reshape(-1, count), found.denominator)
+        names = self.target_names or [f"y{j}" for j in range(count)]
+        ends = [f"_{name}" for name in names] if count > 1 else [""]
+        in_decimals = self.decimal_target or _suit_decimals(values.reduced(), X)
+
+        def columns(name: str, numbers: Scaled, rows: Array) -> dict[str, Cells]:
+            shown = numbers if in_decimals else numbers.exact()
+            return {name + end: spread(shown[:, k], rows) for k, end in enumerate(ends)}
+
+        report = Report(columns=columns("prediction", values, filled))
+        report.block = [*report.columns, "[fits]", *(f"[residual{end}]" for end in ends)]
+        if not filled.all():
+            report.notes.append(f"rows with a blank input, and so no prediction: {(~filled).sum():,}")
+        if with_residuals:
+            known = filled & ~blank_rows(table, names)
+            y = table.select(names).take(known)
+            (true, predicted), denominator = over_one_denominator([self._targets(y), values[known[filled]]])
+            errors = self._reduced(y, Scaled(difference(true.reshape(-1, count), predicted), denominator))
+            report.columns["fits"] = spread(np.where(errors.numerators.any(axis=1), "no", "yes"), known)
+            report.columns |= columns("residual", errors, known)
+        return report
+
+
+class NumberFit(NumberPredictor, CertifiedFit):
+    """A model of numbers that has a loss with its proof."""
+
+    def training_valuations(self, rows: Table) -> Array:
+        """Return the valuation of each residual on the rows that were fitted."""
+        found = self.answers(rows)
+        return residual_valuations(self.options, found.predicted, found.true)
+
+    def describe(self, training: Training, fitted: Array) -> Report:
+        """Write the model, after a verdict on the mask of the rows that it has ``fitted`` exactly."""
+        raise NotImplementedError
+
+    def facts(self, training: Training) -> list[tuple[str, str]]:
+        """Return the named lines of the summary."""
+        return [
+            ("loss", f"{loss_text(self.loss_)}, {proof_text(self.certificate)}"),
+            ("prime", str(self.options.p)),
+            ("rows", f"{training.rows.sum():,}"),
+        ]
+
+    @property
+    def depends_on_prime(self) -> bool:
+        return True
+
+    def summarise(self, training: Training) -> Report:
+        levels = self.training_valuations(training.table.take(training.rows))
+        distinct, counts = np.unique(levels, return_counts=True)
+        names = ["exact" if level == INFINITE else str(level) for level in distinct.tolist()]
+        tally = list(zip(names, counts.tolist(), strict=True))[::-1]
+        model = self.describe(training, fitted := exact_rows(levels))
+        report = self._annotated(training.table, with_residuals=True) if training.predictions else Report()
+        facts = [*self.facts(training), *(("left out", text) for text in training.left_out)]
+        report.lines = [*model.lines, "", *aligned(facts)]
+        if self.depends_on_prime:
+            report.lines += ["", *_valuation_lines(tally, "rows" if levels.ndim == 1 else "cells")]
+        targets = list(self.target_names or ())
+        report.fields = {
+            "model": self.kind,
+            "p": self.options.p,
+            "target": targets if len(targets) > 1 else targets[0],
+            **model.fields,
+            **loss_fields(self.certificate),
+            "rows": len(fitted),
+            "rows_fitted": int(fitted.sum()),
+            "left_out": training.left_out,
+            "residual_valuations": dict(tally),
+        }
+        return report
+
+
+def exact_rows(levels: Array) -> Array:
+    """Given the valuations of the residuals, mask the rows that are fitted exactly in every target."""
+    return (levels.reshape(len(levels), -1) == INFINITE).all(axis=1)
+
+
+def share_text(fitted: Array) -> str:
+    """Write how many rows of a mask are fitted. Only all of them show as 100%."""
+    return f"{fitted.sum():,} of {len(fitted):,} rows exactly ({100 * fitted.sum() // len(fitted)}%)"
+
+
+def _suit_decimals(values: Scaled, X: Table) -> bool:
+    """Tell predictions that come from decimals, or that all end in tenths, hundredths and so on."""
+    cells = values.numerators.flat if values.numerators.dtype == object else ()
+    denominators = {values.denominator, *(cell.denominator for cell in cells)}
+    if denominators == {1}:
+        return False
+    is_decimal = all(10**17 % d == 0 for d in denominators) and any(d % 5 == 0 for d in denominators)
+    return is_decimal or X.scaled(positions(X)).denominator > 1
+
+
+def _valuation_lines(tally: list[tuple[str, int]], unit: str) -> list[str]:
+    if len(tally) > _MOST_VALUATIONS:  # The high valuations cost next to nothing, so they share a line.
+        first, last = int(tally[0][0] == "exact"), len(tally) - _MOST_VALUATIONS + 2
+        shared = (f"{tally[last - 1][0]} or more", sum(count for _, count in tally[first:last]))
+        tally = [*tally[:first], shared, *tally[last:]]
+    width = max(4, *(len(f"{count:,}") for _, count in tally))
+    return aligned([("residual valuation", unit), *((level, f"{n:>{width},}") for level, n in tally)])

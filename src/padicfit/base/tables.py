@@ -1,0 +1,37 @@
+"""The rows and cells of a file, as a fit meets them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.errors import CellError
+from padicfit.io.table import Key, Table
+
+
+@contextmanager
+def naming_cells(table: Table, **arguments: Sequence[Key]) -> Iterator[None]:
+    """Reword a ``CellError`` so that it names the cell in the file.
+
+    Each keyword is one of the model's arguments, with the table's columns that it was made from.
+    """
+    try:
+        yield
+    except CellError as error:
+        if error.argument not in arguments:
+            raise
+        column = error.column or 0
+        place = column if isinstance(column, str) else dict(enumerate(arguments[error.argument])).get(column)
+        raise ValueError(f"{table.place(error.row, place)}: {error.problem}") from None
+
+
+def positions(table: Table) -> list[Key]:
+    """Return the position of every column."""
+    return list(range(len(table.names)))
+
+
+def blank_rows(table: Table, columns: Sequence[Key] = (), *, every: bool = False) -> Array:
+    """Mask the rows with a blank in any of some columns, or in ``every`` one. The default is all columns."""
+    blanks = [table.blanks(column) for column in columns or positions(table)]
+    return np.all(blanks, axis=0) if every else np.any(blanks, axis=0)
