@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from padicfit import Taxonomy, TaxonomyRegressor
+from padicfit.columns.labels import locate, read_column
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import locate, read_column, reading_of
+from padicfit.taxonomy.columns import reading_of
 
 ICD = "A00-B99 A00-A09 A00 A00.0 A00.1 A01 A15-A19 A15 A15.0"
 UNSPSC = "10000000 10100000 10101500 10101501 10101510 10101511 11000000 11100000 11101500 11101501"

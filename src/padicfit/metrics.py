@@ -17,10 +17,11 @@ from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.inputs import check_weights
 from padicfit.base.scoring import as_score
+from padicfit.columns.labels import locate, read_column
+from padicfit.errors import CellError
 from padicfit.limits import MAX_DEPTH
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import locate, read_column, target_column
-from padicfit.taxonomy.labels import CellError
+from padicfit.taxonomy.columns import target_column
 from padicfit.trees.medoid import whole_weights
 
 __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"]

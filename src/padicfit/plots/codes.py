@@ -10,9 +10,10 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array
 from padicfit.arithmetic.exact import Exact, exact, number_text
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import INFINITE, difference, residue, residues, valuations
+from padicfit.columns.labels import locate, read_column
 from padicfit.metrics import is_abstention
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import locate, read_column, target_column
+from padicfit.taxonomy.columns import target_column
 
 _SHORT = 12  # characters
 _SHOWN_DIGITS = 4

@@ -11,26 +11,17 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import exact, number_text
+from padicfit.errors import CellError
 
 Label = str | int | tuple[str, ...]
 Key = str | tuple[str, ...]  # A label once it is checked and normalised.
 
 SPACED, TIGHT = " > ", ">"
-MARKS = ("::", "|", ";", "/", "→", "»")  # These separate names only where a column shows that they do.
+MARKS = ("::", "|", ";", "/", "→", "»", ":")  # These separate names only where a column shows that they do.
 UNRANKED = "(unranked)"  # Stands for a blank rank above a filled one.
 _SPACES = re.compile("[\xa0\u2007\u202f]")  # No-break spaces, as copied from web pages.
+_COLON = re.compile(r"(?<!:): ?[^\W\d]")  # Before a name, and not as in 12:30 or GO:0008150.
 _RANK_PREFIX = re.compile(r"\w{0,3}__")  # As in the lineage "k__Bacteria; p__".
-
-
-class CellError(ValueError):
-    """A bad label. It keeps its column and row, so that a caller can name the line of a file instead."""
-
-    def __init__(self, column: str, row: int, problem: str) -> None:
-        super().__init__(column, row, problem)
-        self.column, self.row, self.problem = column, row, problem
-
-    def __str__(self) -> str:
-        return f"{self.column}, row {self.row}: {self.problem}"
 
 
 def clean(value: Any) -> str:
@@ -83,7 +74,9 @@ def rank_paths(rows: Iterable[Iterable[Any]]) -> list[tuple[str, ...]]:
     return paths
 
 
-def distinct_keys(labels: Iterable[Any], place: str) -> tuple[list[Key], Array]:
+def distinct_keys(
+    labels: Iterable[Any], argument: str, column: str | int | None = None
+) -> tuple[list[Key], Array]:
     """Normalise each distinct label once; also return each row's position among them."""
     cells = labels if isinstance(labels, list) else list(labels)
     seen: dict[Any, int] = {}
@@ -104,7 +97,7 @@ def distinct_keys(labels: Iterable[Any], place: str) -> tuple[list[Key], Array]:
         for row in rows.tolist():
             keys.append(key_of(cells[row]))
     except ValueError as error:
-        raise CellError(place, row, str(error)) from None
+        raise CellError(argument, row, str(error), column) from None
     return keys, position
 
 
@@ -117,10 +110,11 @@ def separator_of(keys: Iterable[Key], *, known_paths: bool = False) -> str:
     angled = [text for text in texts if ">" in text]
     if 10 * len(angled) <= len(texts):
         holders = {mark: [text for text in texts if mark in text] for mark in MARKS}
+        holders[":"] = list(filter(_COLON.search, holders[":"]))
         for mark in sorted(filter(holders.get, MARKS), key=lambda mark: -len(holders[mark])):
             spaced = sum(f" {mark} " in text for text in holders[mark])
             trailing = all(f"{mark} " in text for text in holders[mark])
-            separator = f" {mark} " if 2 * spaced > len(holders[mark]) else mark + " " * trailing
+            separator = f" {mark} " if 2 * spaced > len(holders[mark]) else f"{mark} " if trailing else mark
             if known_paths or are_paths(texts, separator):
                 return separator
     is_tight = not any(map(_cutter(SPACED).search, angled)) and any(map(_cutter(TIGHT).search, angled))
@@ -164,7 +158,8 @@ def split(key: Key, separator: str = SPACED) -> Sequence[str]:
     if mark != ">":  # It may also open or close a path.
         while len(names) > 1 and (not names[-1] or _RANK_PREFIX.fullmatch(names[-1])):
             names.pop()
-        del names[: len(names) > 1 and not names[0]]
+        if len(names) > 1 and not names[0]:
+            del names[0]
     return names
 
 

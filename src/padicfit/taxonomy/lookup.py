@@ -111,7 +111,8 @@ class Lookup:
             message += f": {quoted(self.names[place.node])} has no child {quoted(name)}"
         folded = name.casefold()
         alike = [other for other in self._by_name if other != name and other.casefold() == folded]
-        alike += ["0" + name] * ("0" + name in self.by_id)
+        if "0" + name in self.by_id:
+            alike.append("0" + name)
         return ValueError(message + (f"; it does have {quoted(alike[0])}" if alike else ""))
 
     def label(self, node: int, form: str, separator: str | None = None) -> Label:

@@ -1,0 +1,158 @@
+"""What a column holds, as its cells show. A few odd cells never change the answer."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import quoted
+from padicfit.columns import values
+from padicfit.columns.cells import Cells, TableCells, text_of
+from padicfit.io.numerals import is_missing, looks_numeric
+from padicfit.io.table import Table
+from padicfit.taxonomy.columns import reading_of
+from padicfit.taxonomy.labels import Key
+
+TEXT, LABELS, NUMBERS, DATES, VECTORS, LEFT_OUT = "text", "labels", "numbers", "dates", "vectors", "left out"
+CODES_AND_NUMBERS = "codes and numbers"
+SAMPLE = 2000  # cells of a column
+_MOST_CODED = 12  # In a table with more columns than this, only a leading zero makes numerals codes.
+_MOST_WORDS = 4  # Between separators other than ">", more words than this on average are prose.
+_LONGEST = 1000  # characters of a cell that are looked at
+_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+def nearly_all(count: int, total: int) -> bool:
+    """Tell whether the rest are a few odd cells: one in twenty, or up to two if they are one in five."""
+    return count > 0 and total - count <= max(total // 20, min(2, total // 5))
+
+
+def shape_of(numeral: str) -> str:
+    """Write each digit as 0."""
+    return numeral.translate(_ZEROS)
+
+
+def code_shape(texts: Sequence[str]) -> str:
+    """Return the shape that nearly all numerals have, if codes have it too: ``00.00``, or 3 digits or more."""
+    [(shape, count)] = Counter(map(shape_of, texts)).most_common(1)
+    return shape if nearly_all(count, len(texts)) and re.fullmatch(r"000+|00\.00", shape) else ""
+
+
+def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
+    """Return the starts of some cells, without marks of a missing value such as ``NA``."""
+    texts = [text_of(key)[:_LONGEST] for key in column.sample(count)]
+    return [text for text in texts if not is_missing(text)] or texts
+
+
+def are_dates(texts: Sequence[str]) -> bool:
+    """Tell whether nearly all of some texts are days of the calendar."""
+    fields = list(map(values.date_fields, texts[:: len(texts) // 200 + 1]))
+    day_first = values.is_day_first(fields) is not False
+    return nearly_all(sum(values.date_parts(parts, day_first)[0] > 0 for parts in fields), len(fields))
+
+
+def kind_of(column: Cells, columns: int = 1) -> str:
+    """Say what a column holds that is not blank throughout, in a table of so many columns."""
+    is_wide = columns > _MOST_CODED
+    if is_wide and not isinstance(column, TableCells) and column.numbers is not None:
+        return NUMBERS
+    if _is_vector(column.sample(1)[0]):
+        return VECTORS
+    texts = sample_texts(column, SAMPLE // 10 if is_wide else SAMPLE)
+    if are_dates(texts):
+        return DATES
+    words = [text for text in texts if not values.is_number(text)]
+    if nearly_all(len(texts) - len(words), len(texts)):
+        zeros = sum(bool(re.fullmatch(r"0\d[\d.]*", text)) for text in texts)
+        if not nearly_all(len(texts) - zeros, len(texts)):
+            return LABELS
+        if len(set(words)) > 2 and reading_of(words) == "codes":  # As V01 and E800 beside 250.01.
+            return LABELS
+        return CODES_AND_NUMBERS if code_shape(texts) and (zeros or not is_wide) else NUMBERS
+    keys = [key[:_LONGEST] for key in column.sample(SAMPLE)]
+    text, reading = "\n".join(texts), reading_of(keys)
+    is_prose = " > " not in text and len(text.split()) > _MOST_WORDS * len(re.split(r"[\n;/|→»]|:+", text))
+    return TEXT if reading == "names" or (reading == "paths" and is_prose) else LABELS
+
+
+def follows_target(blanks: Array, coded: Array, waiting: Array) -> bool:
+    """Tell a column that is filled in along with the target, as its title is, and so gives the answer away."""
+    missing, share = int(blanks[waiting].sum()), blanks[coded].mean() if coded.any() else 1
+    return missing > 1 and nearly_all(missing, waiting.sum()) and share < 0.5 and share**missing < 0.01
+
+
+def worded_columns(table: Table, columns: Sequence[str]) -> list[str]:
+    """Return those of some columns that hold no numbers, such as remarks and dates."""
+    return [column for column in columns if not table.is_numeric(column) or table.blanks(column).all()]
+
+
+def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_asked: bool) -> bool:
+    """Tell a target of labels from a quantity, or ask which it is.
+
+    Numerals are in doubt only where the inputs have both words and numbers, and no option is ``numbers_asked``.
+    """
+    if worded_columns(table, [target]):
+        return True
+    worded = worded_columns(table, inputs)
+    if len(worded) == len(inputs):
+        _refuse_typo(table, target)
+        return True
+    columns = {name: TableCells(table, table.find(name)) for name in (*worded, target)}
+    if numbers_asked or all(are_dates(texts) for name in worded if (texts := sample_texts(columns[name]))):
+        return False
+    texts = [text for text in sample_texts(columns[target]) if not re.fullmatch(r"-\d\d?", text)]
+    if kind_of(columns[target]) == LABELS:
+        return True
+    if not texts or 10 * max(Counter(map(len, texts)).values()) <= 9 * len(texts):
+        return False  # Unlike amounts, codes have one width.
+    if _follows_numbers(table, target, [name for name in inputs if name not in worded]):
+        raise ValueError(
+            f"{table.source}: {quoted(target)} may be a quantity or a code. To find a formula for it, give a "
+            "prime with -p, or --loss count; to classify the rows, give --labels"
+        )
+    return True
+
+
+def _follows_numbers(table: Table, target: str, inputs: Sequence[str]) -> bool:
+    """Tell whether a target rises and falls with other numbers, as a quantity does and a code does not."""
+    part = table.take(np.flatnonzero(~table.blanks(target))[:: len(table) // SAMPLE + 1])
+    columns = [TableCells(part, part.find(name)) for name in (target, *inputs[:50])]
+    y, *parts = (
+        values.amounts(cells.column.cells, values.decimal_mark(sample_texts(cells), ".")) for cells in columns
+    )
+    rows = np.isfinite(y)
+    y, X = y[rows], np.nan_to_num(np.column_stack(parts)[rows], posinf=0, neginf=0)
+    changed = np.mean(y[:, None] != X, axis=0) > 0.5  # A code is often carried over from an older list.
+    amounts = np.array([not cells.blanks.all() and kind_of(cells) == NUMBERS for cells in columns[1:]])
+
+    def unexplained(used: Array) -> float:
+        if len(y) < 2 * (used.sum() + 1):
+            return 1
+        design = np.column_stack([np.ones(len(y)), X[:, used]])
+        errors = y - design @ np.linalg.lstsq(design, y)[0]
+        return np.median(abs(errors)) / max(np.abs(y - np.median(y)).mean(), 1e-300)
+
+    return len(set(y)) > 2 and (
+        unexplained(changed) < 0.01 or (len(set(y)) > 9 and unexplained(amounts) < 0.5)
+    )
+
+
+def _is_vector(key: Key) -> bool:
+    items = values.vector_items(key)
+    if len(items) < 2 or not all(map(values.is_number, items)) or not any("." in item for item in items):
+        return False
+    return not all(item.startswith(items[0] + ".") for item in items[1:])  # As in the path 1 > 1.2.
+
+
+def _refuse_typo(table: Table, column: str) -> None:
+    """Refuse a word or two among numbers. More of them are codes, such as V01 beside 250."""
+    cells = table.text(column)
+    words = {cell for cell in set(cells) if cell and not looks_numeric(cell.rstrip("xX"))}
+    if 0 < len(words) <= 2:
+        row = min(map(cells.index, words))
+        raise ValueError(
+            f"{table.place(row, column)}: {quoted(cells[row])} is not a number. Most of the column is "
+            "numbers, so correct the cell, or read all columns as labels with --labels"
+        )

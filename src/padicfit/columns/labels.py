@@ -1,0 +1,313 @@
+"""Columns of labels, as a model meets them: to nodes on the way in, and back in the same form."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from numbers import Integral
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, objects
+from padicfit.arithmetic.exact import exact, quoted
+from padicfit.columns.guess import are_dates
+from padicfit.errors import CellError
+from padicfit.taxonomy.build import Nodes, arranged, nodes_of_codes, nodes_of_paths
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.taxonomy.columns import READINGS, is_reading, separator_for
+from padicfit.taxonomy.labels import SPACED, UNRANKED, Key, distinct_keys, is_path, separator_of
+from padicfit.taxonomy.lookup import FORMS, Place
+from padicfit.taxonomy.prefixes import Scheme, are_codes, are_decimals, code_and_title
+from padicfit.trees.forest import NO_NODE
+
+_NUMERAL = re.compile(r"[0-9]+(\.0)?")
+
+
+class Style(NamedTuple):
+    """How a column writes its labels."""
+
+    form: str
+    separator: str = SPACED
+    integers: bool = False
+    ranks: int = 0  # The number of columns, if there is one for each rank.
+    bare: bool = False  # Whether codes lack the separators, or integers the leading zero, of the list's.
+    dtype: str = "O"  # NumPy's name for the type of numbers or booleans.
+    before_title: str = ""  # What stands between a code and its title, if labels have both.
+    spellings: Sequence[tuple[int, Any]] = ()  # The nodes that the column spelt in its own way, in order.
+
+    def label(self, codebook: Codebook, node: int) -> Any:
+        """Write one node, or ``NO_NODE`` as ``None``."""
+        place = bisect_left(self.spellings, node, key=itemgetter(0))
+        is_spelt = place < len(self.spellings) and self.spellings[place][0] == node
+        if self.ranks:
+            path = self.spellings[place][1] if is_spelt else codebook.lookup.path(node)
+            names = [None if name == UNRANKED else name for name in path]
+            return (*names, *[None] * (max(self.ranks, codebook.height) - len(names)))
+        if is_spelt:
+            return tuple(label) if isinstance(label := self.spellings[place][1], list) else label
+        if node == NO_NODE:
+            return None
+        label = codebook.lookup.label(node, self.form, self.separator)
+        if self.bare and isinstance(label, str) and codebook.nodes.scheme:
+            label = label if "-" in (key := codebook.nodes.scheme.key(label)) else key
+            if self.integers and codebook.ends[node] == node + 1:
+                label = label.removeprefix("0")
+        if self.before_title and codebook.titles[node]:
+            return f"{label}{self.before_title}{codebook.titles[node]}"
+        if self.dtype == "|b1":
+            return label == "True"
+        return _as_integer(label) if self.integers else label
+
+    def write(self, codebook: Codebook, nodes: Array) -> Array:
+        """Return the labels of nodes, in the column's own type if that can hold them all."""
+        distinct, position = np.unique(nodes, return_inverse=True)
+        labels = [self.label(codebook, node) for node in distinct.tolist()]
+        written = np.array(labels, dtype=object) if self.ranks else objects(labels)
+        if self.dtype != "O" and set(map(type, labels)) <= {int, bool}:
+            typed = np.array(labels).astype(self.dtype)
+            written = typed if typed.tolist() == labels else written
+        return written[position]
+
+    def describe(self, codebook: Codebook) -> str:
+        """Say how the column was read, as in ``codes, 4 levels``."""
+        scheme = codebook.nodes.scheme
+        levels = f", {codebook.height:,} levels" if codebook.height > 1 else ""
+        if self.form == "id" and scheme:
+            return ("outline numbers" if scheme.kind == "outline" else "codes") + levels
+        if self.form in ("id", "name") or not levels:
+            return ("ids" if self.form == "id" else "names") + levels
+        return ("paths" if ">" in self.separator else f"paths split at {self.separator.strip()!r}") + levels
+
+    def checked(self) -> "Style":
+        """Refuse a style from a damaged file."""
+        known_separator = not self.separator or is_reading(self.separator)
+        if self.form not in FORMS or not known_separator or not 0 <= self.ranks <= 10**5:
+            raise ValueError("its style of labels is unknown")
+        if np.dtype(self.dtype).kind not in "Obiuf" or any(
+            type(node) is not int for node, _ in self.spellings
+        ):
+            raise ValueError("its style of labels is unknown")
+        return self
+
+
+class LabelColumn(NamedTuple):
+    """A column's tree, the node of each row, and how the column writes a node."""
+
+    codebook: Codebook
+    nodes: Array
+    style: Style
+
+
+class Located(NamedTuple):
+    """Where the labels of a column lead in a taxonomy."""
+
+    keys: list[Key]  # The distinct labels...
+    places: list[Place]  # ...where each leads...
+    position: Array  # ...and which of them each row has.
+    doubtful: list[int]  # The labels that may have lost a leading zero, and are listed both ways.
+
+    @property
+    def nodes(self) -> Array:
+        """Each row's deepest known node."""
+        return np.array([place.node for place in self.places], np.int64)[self.position]
+
+    @property
+    def known(self) -> Array:
+        """Whether each row's label is a node."""
+        return np.array([not place.unknown for place in self.places], bool)[self.position]
+
+    def first_row(self, index: int) -> int:
+        """Return the first row that has one of the distinct labels."""
+        return int(np.argmax(self.position == index))
+
+
+def read_column(
+    cells: Sequence[Any], given: Any = None, argument: str = "y", column: str | int | None = None
+) -> LabelColumn:
+    """Find each label's node, in a given taxonomy or in the tree that the labels themselves make.
+
+    In place of a taxonomy, ``given`` may be one of ``READINGS`` or a separator. Errors name the ``argument``
+    and its ``column``.
+
+    >>> codebook, nodes, style = read_column(["A00.1", "A00.2", "B11.1"])
+    >>> style.describe(codebook), codebook.lookup.path(nodes[0])
+    ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
+    """
+    if isinstance(codebook := getattr(given, "codebook", given), Codebook):
+        found = locate(cells, codebook, argument, column=column)
+        for index, (key, place) in enumerate(zip(found.keys, found.places, strict=True)):
+            if place.unknown:
+                refusal = codebook.lookup.refusal(key, place)
+                raise CellError(argument, found.first_row(index), str(refusal), column)
+        return listed_column(cells, found, codebook, argument, column)
+    if given is not None and not (isinstance(given, str) and is_reading(given)):
+        raise ValueError(
+            f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator "
+            f"such as '/'; got {given if isinstance(given, str) else type(given).__name__!r}"
+        )
+    keys, position = distinct_keys(cells, argument, column)
+    texts = [key for key in keys if isinstance(key, str)]
+    if given in ("codes", "outline") and len(texts) < len(keys):
+        raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
+    if given is None and texts == keys and are_dates(texts):
+        given = "names"
+    if given in ("codes", "outline") or (given is None and texts == keys and are_codes(sorted(set(texts)))):
+        nodes, ends = _nodes_of_code_labels(texts, None if given is None else given == "outline")
+        separator = SPACED
+    else:
+        separator = separator_for(keys, given)
+        try:
+            nodes, ends = nodes_of_paths(keys, separator)
+        except CellError as error:
+            raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
+    ordered, place = arranged(nodes)
+    style = Style(nodes.form, separator, all_integers(cells))
+    return LabelColumn(Codebook(ordered), place[ends][position], style)
+
+
+def locate(
+    cells: Sequence[Any],
+    codebook: Codebook,
+    argument: str,
+    bare_names: bool = True,
+    column: str | int | None = None,
+) -> Located:
+    """Follow each label as far as the taxonomy goes."""
+    keys, position = distinct_keys(cells, argument, column)
+    restored, doubtful = _with_lost_zeros(keys, cells, position, codebook)
+    found = Located(keys, [], position, doubtful)
+    try:
+        for key in restored:
+            found.places.append(codebook.lookup.find(key, bare_names))
+    except ValueError as error:
+        raise CellError(argument, found.first_row(len(found.places)), str(error), column) from None
+    return found
+
+
+def listed_column(
+    cells: Sequence[Any], found: Located, codebook: Codebook, argument: str, column: str | int | None = None
+) -> LabelColumn:
+    """Find the style of the labels that a taxonomy has. The others get ``NO_NODE``."""
+    for index in found.doubtful:
+        code = str(found.keys[index]).removesuffix(".0")
+        group, full = (quoted(codebook.caption(codebook.lookup.exactly(id))) for id in (code, "0" + code))
+        problem = f"{code} may be {group}, or {full} without its leading zero; write 0{code}, or for the group its title or {code}x"
+        raise CellError(argument, found.first_row(index), problem, column)
+    known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
+    # A root's name is also its path, so it says nothing of the form.
+    telling = [
+        (key, place.form) for key, place in known if place.form != "text" or codebook.depths[place.node] > 1
+    ]
+    form = telling[0][1] if telling else codebook.form if not known or codebook.form == "name" else "text"
+    paths = [key for key, written in telling if written == "text"]
+    separator = separator_of(paths, known_paths=True) if paths else codebook.nodes.separator
+    pairs = [(str(key), codebook.lookup.label(place.node, "id")) for key, place in known if form == "id"]
+    bare = any(key != id for key, id in pairs) and all(key.isalnum() for key, _ in pairs)
+    integers = all_integers(cells)
+    bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
+    joints = Counter(_before_title(key) for key, _ in pairs).most_common(1)
+    style = Style(form, separator, integers, bare=bare, before_title=joints[0][0] if joints else ""
+    )
+    return LabelColumn(codebook, np.where(found.known, found.nodes, NO_NODE), style)
+
+
+def spellings_of(cells: Sequence[Any], nodes: Array) -> dict[int, list[Any]]:
+    """Return the ways in which a column writes each node, the commonest first."""
+    try:
+        counts = Counter(zip(nodes.tolist(), cells, strict=True))
+    except TypeError:  # Lists and arrays have no hash.
+        return spellings_of([tuple(cell) if is_path(cell) else cell for cell in cells], nodes)
+    spellings: dict[int, list[Any]] = {}
+    for node, cell in sorted(counts, key=lambda pair: (pair[0], -counts[pair], str(pair[1]))):
+        if node != NO_NODE:
+            spellings.setdefault(node, []).append(cell)
+    return spellings
+
+
+def as_spelt(column: LabelColumn, cells: Sequence[Any]) -> Style:
+    """Return a style that writes each node of a column as its cells did, to the last space and accent."""
+    codebook, nodes, style = column
+    own = []
+    for node, (cell, *_) in spellings_of(cells, nodes).items():
+        usual = style.label(codebook, node)
+        if isinstance(cell, tuple):
+            cell = tuple(name if isinstance(name, str | int) and name != "" else None for name in cell)
+        elif not isinstance(cell, str):
+            cell = exact(cell) if isinstance(cell, Integral) and style.integers else usual
+        elif _NUMERAL.fullmatch(cell) and str(usual).lstrip("0") == cell.removesuffix(".0"):
+            cell = usual  # A code that a spreadsheet has damaged comes back whole.
+        if cell != usual:
+            own.append((node, cell))
+    return style._replace(spellings=own)
+
+
+def _nodes_of_code_labels(labels: list[str], outline: bool | None) -> tuple[Nodes, list[int]]:
+    """Make the tree of labels such as ``311`` or ``311 Food``; also return the node of each."""
+    codes, titles = zip(*map(code_and_title, labels), strict=True)
+    if outline is None and are_decimals(codes):
+        outline = True
+    nodes = nodes_of_codes(codes, dict(sorted(zip(codes, titles, strict=True))), outline, whole_list=False)
+    key = (nodes.scheme or Scheme()).key
+    places = {key(id): node for node, id in enumerate(nodes.ids or ())}
+    ends = [places[key(code)] for code in codes]
+    titled = sorted((end, label) for end, label, title in zip(ends, labels, titles, strict=True) if title)
+    return nodes._replace(spellings=titled), ends
+
+
+def _with_lost_zeros(
+    keys: list[Key], cells: Sequence[Any], position: Array, codebook: Codebook
+) -> tuple[list[Key], list[int]]:
+    """Undo what storing ids as numbers does, 0111 to 111 or 111.0, where the column and the list show it.
+
+    Also return the places of the labels that they leave in doubt, such as 141 if 0141 is listed too.
+    """
+    numerals = {k: key for k, key in enumerate(keys) if isinstance(key, str) and _NUMERAL.fullmatch(key)}
+    if not codebook.ids or not numerals:
+        return keys, []
+
+    def is_node(id: str) -> bool:
+        return not codebook.lookup.find(id, bare_names=False).unknown
+
+    def is_listed(id: str) -> bool:
+        return is_node(id) and not codebook.implied[codebook.lookup.exactly(id)]
+
+    if any(key.endswith(".0") and not is_node(key) for key in numerals.values()):
+        for k, key in numerals.items():
+            whole = key.removesuffix(".0")
+            if key not in codebook.lookup.by_id and (is_node(whole) or is_listed("0" + whole)):
+                numerals[k] = whole
+    found = {k: key for k, key in numerals.items() if is_node(key)}
+    width = max(map(len, found.values()), default=0)
+    short = {k: key for k, key in numerals.items() if len(key) + 1 >= width and is_listed("0" + key)}
+    restored, doubtful = [numerals.get(k, key) for k, key in enumerate(keys)], []
+    numbers = {k for k, cell in zip(position.tolist(), cells, strict=True) if short and not isinstance(cell, str)}
+    zeros_kept = any(key[0] == "0" for key in found.values())
+    zeros_lost = not zeros_kept and any(k not in found for k in short)
+    group_widths = {len(key) for k, key in found.items() if k not in short}
+    for k, key in short.items():
+        is_shorter, has_peers = len(key) < width, len(key) in group_widths
+        seems_cut = zeros_lost or (k in numbers and is_shorter) or (not is_listed(key) and (is_shorter or k in numbers))
+        if k not in found or (k in numbers and zeros_kept) or (seems_cut and not has_peers):
+            restored[k] = "0" + key
+        elif is_shorter and (seems_cut or not has_peers):
+            doubtful.append(k)
+    return restored, doubtful
+
+
+def _before_title(label: str) -> str:
+    code, title = code_and_title(label)
+    return label[len(code) : -len(title)] if title else ""
+
+
+def all_integers(cells: Sequence[Any]) -> bool:
+    """Tell a column of integers, whose labels then come back as integers."""
+    return bool(len(cells)) and all(
+        issubclass(kind, Integral) and kind is not bool for kind in set(map(type, cells))
+    )
+
+
+def _as_integer(label: Any) -> Any:
+    plain = isinstance(label, str) and label.isascii() and label.removeprefix("-").isdigit()
+    return exact(label) if plain and (label == "0" or label.lstrip("-")[0] != "0") else label

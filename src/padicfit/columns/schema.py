@@ -1,0 +1,357 @@
+"""The schema: how each column of X is read. It is decided once, shown, and saved with the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array, is_sparse
+from padicfit.arithmetic.exact import quoted
+from padicfit.base.inputs import Features
+from padicfit.columns import guess, values
+from padicfit.columns.cells import Cells, TableCells, split_columns, text_of
+from padicfit.columns.guess import CODES_AND_NUMBERS, DATES, LABELS, LEFT_OUT, NUMBERS, TEXT, VECTORS
+from padicfit.columns.labels import read_column
+from padicfit.errors import CellError
+from padicfit.io.arrow import from_texts
+from padicfit.io.numerals import is_missing
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.taxonomy.labels import Key, split
+from padicfit.taxonomy.prefixes import code_and_title
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Path = tuple[str, ...]
+_LARGEST = 1e150  # The square of a number must be a float too.
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A column of labels from a hierarchy. The lists have an item for each distinct label."""
+
+    paths: list[Path]  # Keys from the root down, which go on past the known nodes. A blank has none.
+    titles: list[Path]  # The words for each key, or the empty text.
+    spellings: list[str]
+    position: Array  # Which label each row has.
+    are_codes: bool
+
+    def take(self, rows: Array) -> "Labels":
+        """Select rows, and keep only their labels."""
+        kept, position = np.unique(self.position[rows], return_inverse=True)
+        paths, titles, spellings = (_picked(part, kept) for part in (self.paths, self.titles, self.spellings))
+        return Labels(paths, titles, spellings, position, self.are_codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Rows of X, with the columns of each kind in their order."""
+
+    texts: list[list[str]]
+    labels: list[Labels]
+    numbers: "Array | csr_array"  # Floats, with NaN for a blank.
+    blank: Array  # A mask of the rows that have no input.
+
+    def __len__(self) -> int:
+        return len(self.blank)
+
+    def take(self, rows: Array) -> "Inputs":
+        """Select rows, by their positions or by a mask."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        texts, labels = (
+            [_picked(part, rows) for part in self.texts],
+            [part.take(rows) for part in self.labels],
+        )
+        return Inputs(texts, labels, self.numbers[rows], self.blank[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How one column is read."""
+
+    kind: str
+    phrase: str  # For the summary.
+    width: int = 0  # How many numbers a cell gives.
+    codebook: Codebook | None = None  # Of codes or of a given list. The names on paths are not kept.
+    separator: str = ""  # Of paths.
+    shape: str = ""  # Of the codes, where the cells are numbers too.
+    decimal_mark: str = "."
+    day_first: bool = True
+    skips_words: bool = False  # Whether a cell that is no number or date is a blank, and not an error.
+
+    @classmethod
+    def infer(cls, column: Cells, given: Any, columns: int) -> "Reading":
+        """Decide on a column of a table of so many, unless a reading or a taxonomy is ``given``."""
+        if given is None:
+            kind = guess.kind_of(column, columns)
+        else:
+            kind = given if given in (TEXT, NUMBERS, DATES, VECTORS) else TEXT if given == "names" else LABELS
+        reading = cls(kind, kind, {NUMBERS: 1, CODES_AND_NUMBERS: 1, DATES: values.DATE_PARTS}.get(kind, 0))
+        if kind == VECTORS:
+            return replace(reading, width=len(values.vector_items(column.sample(1)[0])))
+        if kind == CODES_AND_NUMBERS:
+            reading = replace(reading, shape=guess.code_shape(guess.sample_texts(column)))
+            return reading._with_tree(column, "codes")._with_spelling(column, True)
+        if kind == LABELS:
+            return reading._with_tree(column, given)
+        return reading if kind == TEXT else reading._with_spelling(column, given is None)
+
+    def numbers(self, column: Cells) -> Array:
+        """Return the floats of a column."""
+        if self.kind == VECTORS:
+            numbers = values.vectors(column, self.width)
+        else:
+            numbers = self.parsed(column)
+            if not self.skips_words and (odd := _unread(column, numbers)):
+                noun = "a date" if self.kind == DATES else "a number"
+                raise column.error(odd[0], f"{quoted(text_of(column.keys[odd[0]]))} is not {noun}")
+        if len(cells := np.argwhere(np.abs(numbers) > _LARGEST)):
+            raise column.error(int(cells[0, 0]), f"{numbers[tuple(cells[0])]} is too large")
+        return np.where(np.isnan(numbers), np.nan, numbers + 0.0)  # Equal rows then have equal bytes.
+
+    def labels(self, column: Cells) -> Labels:
+        """Return the paths of a column."""
+        keys, position = _distinct(column.keys)
+        paths, titles = zip(*map(self._steps, keys), strict=True)
+        are_codes = self.codebook is not None and bool(self.codebook.ids)
+        return Labels(list(paths), list(titles), list(map(text_of, keys)), position, are_codes)
+
+    def _with_tree(self, column: Cells, given: Any) -> "Reading":
+        keys, position = _distinct(column.keys)
+        codes = [k for k, key in enumerate(keys) if key and not self._is_only_a_number(key)]
+        try:
+            codebook, _, style = read_column([keys[k] for k in codes], given, "X")
+        except CellError as error:
+            raise column.error(int(np.argmax(position == codes[error.row])), error.problem) from None
+        phrase = style.describe(codebook) + (", and numbers" if self.shape else "")
+        if given is not None and not isinstance(given, str):
+            return replace(self, phrase=phrase, codebook=codebook)
+        if not (ids := codebook.ids):
+            return replace(self, phrase=phrase, separator=style.separator)
+        if any(codebook.titles):  # They came from the rows, whose words a schema does not keep.
+            codebook = read_column(
+                [ids[k] for k in np.flatnonzero(~codebook.implied)], given or "codes"
+            ).codebook
+        return replace(self, phrase=phrase, codebook=codebook)
+
+    def _with_spelling(self, column: Cells, is_guess: bool) -> "Reading":
+        """Note how the column writes numbers or dates, and whether a few of its cells are neither."""
+        if self.kind == DATES:
+            fields = list(map(values.date_fields, set(map(text_of, column.keys))))
+            order = values.is_day_first(fields)
+            is_open = order is None and any("first" in parts for parts in fields)
+            reading = replace(
+                self, day_first=order is not False, phrase="dates, day first" if is_open else DATES
+            )
+        elif column.numbers is None:
+            reading = replace(self, decimal_mark=_decimal_mark(column, column.decimal_marks[1]))
+        else:
+            return self
+        if is_guess and (odd := _unread(column, reading.parsed(column))):
+            phrase = f"{reading.phrase} (odd cells taken as blank: {len(odd):,})"
+            return replace(reading, phrase=phrase, skips_words=True)
+        return reading
+
+    def parsed(self, column: Cells) -> Array:
+        """Read numbers or dates as these cells show, or else as the training rows were read."""
+        if self.kind == DATES:
+            keys, position = _distinct(column.keys)
+            fields = [values.date_fields(text_of(key)) for key in keys]
+            day_first = self.day_first if (order := values.is_day_first(fields)) is None else order
+            return np.array([values.date_parts(parts, day_first) for parts in fields], float)[position]
+        if column.numbers is not None:
+            return column.numbers[:, None]
+        texts = (
+            column.column.cells
+            if isinstance(column, TableCells)
+            else from_texts(list(map(text_of, column.keys)))
+        )
+        return values.amounts(texts, _decimal_mark(column, self.decimal_mark))[:, None]
+
+    def _is_only_a_number(self, key: Key) -> bool:
+        """Tell 120.00 among codes such as 12.05, which does not lie under 12."""
+        return bool(self.shape) and guess.shape_of(text_of(key)) != self.shape
+
+    def _steps(self, key: Key) -> tuple[Path, Path]:
+        """Return the keys and the titles along the path of a label."""
+        if not key:
+            return (), ()
+        if self._is_only_a_number(key):
+            return (text_of(key),), ("",)
+        if self.codebook is None:
+            names = tuple(filter(None, split(key, self.separator)))
+            return tuple(map(str.casefold, names)), names
+        try:
+            node, unknown, _ = self.codebook.lookup.find(key)
+        except ValueError:  # Several nodes have the name, which is then evidence as a text only.
+            return (text_of(key).casefold(),), (text_of(key),)
+        keys, titles = steps(self.codebook, node)
+        if not self.codebook.nodes.scheme or not isinstance(key, str):
+            return (*keys, *map(str.casefold, unknown)), (*titles, *unknown)
+        code, title = code_and_title(key)
+        return ((*keys, code), (*titles, title)) if unknown else (keys, (*titles[:-1], titles[-1] or title))
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """What each column of X is. It holds codes, but none of the rows' text and none of their paths.
+
+    >>> X = {"old": ["A00.1", "B11.2"], "paid": ["-$75.40", "$1,200"], "on": ["13/01/2025", None]}
+    >>> schema = Schema.infer(X)
+    >>> schema.readings, schema.read(X).labels[0].paths[0]
+    (['codes, 4 levels', 'numbers', 'dates'], ('A', 'A0', 'A00', 'A00.1'))
+    """
+
+    features: Features
+    columns: list[Reading]  # Empty if X was sparse, and so all numbers.
+
+    @classmethod
+    def infer(
+        cls,
+        X: Any,
+        x_taxonomy: Any = None,
+        *,
+        blank_targets: Array | None = None,
+        columns: Sequence[str | int] | None = None,
+    ) -> Self:
+        """Decide how to read X, or these ``columns`` of it, where ``x_taxonomy`` does not say."""
+        if is_sparse(X):
+            return cls(Features.of(X, X.shape), [])
+        cells, features = split_columns(X, columns)
+        filled = ~np.logical_and.reduce([column.blanks for column in cells])
+        if not filled.any():
+            raise ValueError("X has no input: every one of its cells is blank")
+        blank = np.zeros(len(filled), bool) if blank_targets is None else blank_targets
+        if len(blank) != len(filled):
+            raise ValueError(f"y must have one label for each of the {len(filled)} rows, got {len(blank)}")
+        coded, waiting, readings = filled & ~blank, filled & blank, []
+        for column, given in zip(cells, features.taxonomies(x_taxonomy), strict=True):
+            if column.blanks.all():
+                readings.append(Reading(LEFT_OUT, "left out: it is blank in every row"))
+            elif given is None and guess.follows_target(column.blanks, coded, waiting):
+                readings.append(Reading(LEFT_OUT, "left out: it is blank where the target is"))
+            else:
+                readings.append(Reading.infer(column, given, len(cells)))
+        return cls(features, readings)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """Take back the fields that were saved."""
+        count, names = state["features"]["count"], state["features"]["given_names"]
+        schema = cls(Features(count, names and tuple(names)), [Reading(**part) for part in state["columns"]])
+        if len(schema.columns) not in (0, count):
+            raise ValueError("its schema needs one reading for each column")
+        return schema
+
+    @classmethod
+    def from_format_2(
+        cls, features: Features, phrases: Sequence[str], trees: Sequence[Codebook | None], width: int
+    ) -> Self:
+        """Take a classifier's readings, the trees of its texts and labels, and its count of numbers."""
+        if set(phrases) == {NUMBERS} and features.given_names is None and width > guess.SAMPLE:
+            return cls(features, [])
+        # Only the total width was saved, so several columns of vectors are taken to have the same.
+        share = (width - phrases.count(NUMBERS)) // max(phrases.count(VECTORS), 1)
+        readings, remaining = [], iter(trees)
+        for phrase in phrases:
+            if phrase in (NUMBERS, VECTORS):
+                readings.append(Reading(phrase, phrase, 1 if phrase == NUMBERS else share))
+            else:
+                tree = next(remaining)
+                readings.append(Reading(TEXT if tree is None else LABELS, phrase, codebook=tree))
+        return cls(features, readings)
+
+    @property
+    def readings(self) -> list[str]:
+        """A phrase for each column of X."""
+        return [reading.phrase for reading in self._all]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The columns that are not read, each with the reason."""
+        pairs = zip(self.features.names, self._all, strict=True)
+        return {
+            name: reading.phrase.partition(": ")[2] for name, reading in pairs if reading.kind == LEFT_OUT
+        }
+
+    @property
+    def used(self) -> list[str]:
+        """The names of the columns that are read."""
+        left_out = self.left_out
+        return [name for name in self.features.names if name not in left_out]
+
+    @property
+    def width(self) -> int:
+        """How many numbers a row has."""
+        return sum(reading.width for reading in self._all)
+
+    @property
+    def _all(self) -> list[Reading]:
+        return self.columns or [Reading(NUMBERS, NUMBERS, 1)] * (self.features.count or 0)
+
+    def read(self, X: Any, columns: Sequence[str | int] | None = None) -> Inputs:
+        """Read rows. Columns are found by name if both have names, unless ``columns`` has one for each."""
+        if is_sparse(X):
+            return self._read_sparse(X)
+        by_name = columns is None and self.features.given_names
+        cells, found = split_columns(X, self.used if by_name else columns, self.features.count)
+        readings = self._all
+        if by_name and found.given_names:
+            readings = [reading for reading in readings if reading.kind != LEFT_OUT]
+        else:
+            self.features.check((len(cells[0]), len(cells)))
+        texts, labels, blocks, blank = [], [], [np.empty((len(cells[0]), 0))], np.ones(len(cells[0]), bool)
+        for column, reading in zip(cells, readings, strict=True):
+            if reading.kind == TEXT:
+                texts.append([key if type(key) is str else text_of(key) for key in column.keys])
+            if reading.kind in (LABELS, CODES_AND_NUMBERS):
+                labels.append(reading.labels(column))
+            if reading.kind in (TEXT, LABELS, CODES_AND_NUMBERS):
+                blank &= column.blanks
+            if reading.width:
+                blocks.append(reading.numbers(column))
+        numbers = np.hstack(blocks)
+        return Inputs(texts, labels, numbers, blank & np.isnan(numbers).all(axis=1))
+
+    def _read_sparse(self, X: Any) -> Inputs:
+        from scipy.sparse import csr_array
+
+        self.features.check(X.shape)
+        if any(reading.kind not in (NUMBERS, CODES_AND_NUMBERS) for reading in self.columns):
+            raise ValueError("X is a sparse matrix, but the model was fitted on text or labels")
+        if any(reading.shape for reading in self.columns):
+            return self.read(X.toarray())
+        numbers = csr_array(X, dtype=np.float64, copy=True)
+        numbers.sum_duplicates()
+        numbers.eliminate_zeros()
+        if not np.isfinite(numbers.data).all():
+            raise ValueError("a sparse X must not hold NaN or infinity")
+        return Inputs([], [], numbers, np.zeros(X.shape[0], bool))
+
+
+def steps(codebook: Codebook, node: int) -> tuple[Path, Path]:
+    """Return the keys and the titles from a root down to a node. A key is an id, or a name in lower case."""
+    lineage, ids, names = codebook.lineage(node), codebook.ids, codebook.names
+    keys = tuple((ids and ids[step]) or names[step].casefold() for step in lineage)
+    return keys, tuple(map(codebook.titles.__getitem__, lineage))
+
+
+def _picked(items: list[Any], places: Array) -> list[Any]:
+    return list(map(items.__getitem__, places.tolist()))
+
+
+def _distinct(keys: list[Key]) -> tuple[list[Key], Array]:
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return list(places), np.fromiter(map(places.__getitem__, keys), np.int64, len(keys))
+
+
+def _decimal_mark(column: Cells, usual: str) -> str:
+    return column.decimal_marks[0] or values.decimal_mark(guess.sample_texts(column, 200), usual)
+
+
+def _unread(column: Cells, numbers: Array) -> list[int]:
+    """Return the rows that gave no number, though they hold more than a mark such as ``NA``."""
+    rows = np.flatnonzero(np.isnan(numbers[:, 0]) & ~column.blanks)
+    keys = column.keys_at(rows) if len(rows) else []
+    return [row for row, key in zip(rows.tolist(), keys, strict=True) if not is_missing(text_of(key))]
