@@ -35,7 +35,7 @@ def shape_of(numeral: str) -> str:
 
 
 def code_shape(texts: Sequence[str]) -> str:
-    """Return the shape that nearly all numerals have, if codes have it too: ``00.00``, or 3 digits or more."""
+    """Return the shape of nearly all numerals, if codes have it too: ``00.00``, or 3 digits or more."""
     [(shape, count)] = Counter(map(shape_of, texts)).most_common(1)
     return shape if nearly_all(count, len(texts)) and re.fullmatch(r"000+|00\.00", shape) else ""
 
@@ -78,7 +78,7 @@ def kind_of(column: Cells, columns: int = 1) -> str:
 
 
 def follows_target(blanks: Array, coded: Array, waiting: Array) -> bool:
-    """Tell a column that is filled in along with the target, as its title is, and so gives the answer away."""
+    """Tell a column that is filled in along with the target, as its title is, and so gives it away."""
     missing, share = int(blanks[waiting].sum()), blanks[coded].mean() if coded.any() else 1
     return missing > 1 and nearly_all(missing, waiting.sum()) and share < 0.5 and share**missing < 0.01
 
@@ -91,7 +91,7 @@ def worded_columns(table: Table, columns: Sequence[str]) -> list[str]:
 def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_asked: bool) -> bool:
     """Tell a target of labels from a quantity, or ask which it is.
 
-    Numerals are in doubt only where the inputs have both words and numbers, and no option is ``numbers_asked``.
+    Numerals are in doubt only beside inputs of both words and numbers, unless numbers are asked for.
     """
     if worded_columns(table, [target]):
         return True

@@ -193,7 +193,8 @@ def listed_column(
     for index in found.doubtful:
         code = str(found.keys[index]).removesuffix(".0")
         group, full = (quoted(codebook.caption(codebook.lookup.exactly(id))) for id in (code, "0" + code))
-        problem = f"{code} may be {group}, or {full} without its leading zero; write 0{code}, or for the group its title or {code}x"
+        advice = f"write 0{code}, or for the group its title or {code}x"
+        problem = f"{code} may be {group}, or {full} without its leading zero; {advice}"
         raise CellError(argument, found.first_row(index), problem, column)
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
@@ -208,8 +209,7 @@ def listed_column(
     integers = all_integers(cells)
     bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
     joints = Counter(_before_title(key) for key, _ in pairs).most_common(1)
-    style = Style(form, separator, integers, bare=bare, before_title=joints[0][0] if joints else ""
-    )
+    style = Style(form, separator, integers, bare=bare, before_title=joints[0][0] if joints else "")
     return LabelColumn(codebook, np.where(found.known, found.nodes, NO_NODE), style)
 
 
@@ -282,13 +282,19 @@ def _with_lost_zeros(
     width = max(map(len, found.values()), default=0)
     short = {k: key for k, key in numerals.items() if len(key) + 1 >= width and is_listed("0" + key)}
     restored, doubtful = [numerals.get(k, key) for k, key in enumerate(keys)], []
-    numbers = {k for k, cell in zip(position.tolist(), cells, strict=True) if short and not isinstance(cell, str)}
+    numbers = {
+        k for k, cell in zip(position.tolist(), cells, strict=True) if short and not isinstance(cell, str)
+    }
     zeros_kept = any(key[0] == "0" for key in found.values())
     zeros_lost = not zeros_kept and any(k not in found for k in short)
     group_widths = {len(key) for k, key in found.items() if k not in short}
     for k, key in short.items():
         is_shorter, has_peers = len(key) < width, len(key) in group_widths
-        seems_cut = zeros_lost or (k in numbers and is_shorter) or (not is_listed(key) and (is_shorter or k in numbers))
+        seems_cut = (
+            zeros_lost
+            or (k in numbers and is_shorter)
+            or (not is_listed(key) and (is_shorter or k in numbers))
+        )
         if k not in found or (k in numbers and zeros_kept) or (seems_cut and not has_peers):
             restored[k] = "0" + key
         elif is_shorter and (seems_cut or not has_peers):

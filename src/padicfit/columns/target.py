@@ -60,8 +60,8 @@ def read_target(
 ) -> Target:
     """Read y, or a ``column`` of the table y, in a ``given`` taxonomy or reading.
 
-    Without y, all the ``rows`` are blank. The labels that a taxonomy lacks are refused, unless ``unlisted`` is
-    ``"keep"`` or ``"blank"``.
+    Without y, all the ``rows`` are blank. The labels that a taxonomy lacks are refused, unless ``unlisted``
+    is ``"keep"`` or ``"blank"``.
 
     >>> target = read_target(["1311", "1312", "2111", "13xx", None])
     >>> target.style.write(target.codebook, target.nodes).tolist(), target.partial.tolist()
@@ -155,8 +155,8 @@ def _read_listed(
             "y",
             row,
             f"{codebook.lookup.refusal(found.keys[first], found.places[first])}. "
-            f"{_note('All that it lacks', labels, lacking, _MOST_NAMED)[0]}. Give --unlisted keep (in Python, "
-            "unlisted='keep') to make them classes outside the tree, or blank to treat them as blanks",
+            f"{_note('All that it lacks', labels, lacking, _MOST_NAMED)[0]}. Give --unlisted keep (in "
+            "Python, unlisted='keep') to make them classes outside the tree, or blank to treat them as blanks",
         )
     if lacking.any() and unlisted == "keep":
         names, place = np.unique(
@@ -202,8 +202,12 @@ def _read_unlisted(labels: list[Any], given: Any) -> tuple[LabelColumn, Array, l
             if code.endswith("00") and stem in members and len(stem) not in inner_zeros:
                 stems[code] = stem
     codes = [stems.get(key, key) for key in texts]
-    tree, nodes, style = read_column([members.get(codes[k], codes[k]) for k in position.tolist()], "codes" if members else given)
-    groups = np.array([tree.lookup.find(code).node if code in members else NO_NODE for code in codes])[position]
+    tree, nodes, style = read_column(
+        [members.get(codes[k], codes[k]) for k in position.tolist()], "codes" if members else given
+    )
+    groups = np.array([tree.lookup.find(code).node if code in members else NO_NODE for code in codes])[
+        position
+    ]
     style = style._replace(integers=all_integers(labels))
     column = LabelColumn(tree, np.where(groups == NO_NODE, nodes, groups), style)
     return column, np.array([key in stems for key in texts])[position], []
@@ -247,7 +251,7 @@ def _spelling_notes(labels: list[Any], column: LabelColumn, partial: Array) -> l
         if len(texts) > 1:
             merged.append(" and ".join(map(quoted, texts[:_MOST_NOTED])))
         elif ids and ids[node].replace(".", "") == "0" + texts[0].removesuffix(".0"):
-            padded.append(f"{texts[0]} as {ids[node]}")
+            padded.append(f"{texts[0].removesuffix('.0')} as {ids[node]}")
     found = {
         "Spellings that are taken as one label": merged,
         "Codes that are read with a leading zero": padded,

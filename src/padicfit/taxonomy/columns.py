@@ -26,7 +26,10 @@ def target_column(y: Any, name: str = "y") -> tuple[list[Any], int]:
     rows = list(zip(*columns, strict=True))
     pairs = map(zip, rows, rank_paths(rows))
     # A name keeps its spelling here, so that it can come back in it.
-    paths = [tuple(cell if name and type(cell) is str and cell.strip() else name for cell, name in row) for row in pairs]
+    paths = [
+        tuple(cell if name and type(cell) is str and cell.strip() else name for cell, name in row)
+        for row in pairs
+    ]
     return paths, len(columns)
 
 
