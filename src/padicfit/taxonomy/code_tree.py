@@ -1,16 +1,12 @@
 """The tree that classification codes spell out. The codes are read together, a character at a time."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice, pairwise
-from operator import lt
+from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
-from padicfit.io.arrow import from_texts, to_numpy
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy.build import Nodes, arranged, integers
 from padicfit.taxonomy.prefixes import (
@@ -25,7 +21,9 @@ from padicfit.taxonomy.prefixes import (
     shapes_of,
     top_width,
 )
-from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts
+from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts, spans
+
+_LONGEST_PACKED = 40  # NumPy sorts texts of one width fastest, but pads them all to the longest.
 
 
 def nodes_of_code_column(labels: Sequence[str], outline: bool | None = None) -> tuple[Nodes, Array]:
@@ -53,26 +51,25 @@ def nodes_of_codes(
     """
     if not codes:
         raise ValueError("a taxonomy needs at least one node")
-    check_limit("the length of a code", max(map(len, codes)), MAX_DEPTH)
+    check_limit("the length of a code", longest := max(map(len, codes)), MAX_DEPTH)
     scheme = scheme_of(codes, outline, whole_list=whole_list)
     sections = _sections(codes) if whole_list else {}
-    spelt, keys, position = _distinct(codes, scheme)
+    headings = set(sections.values())
+    spelt, keys, position = _distinct(codes, scheme, f"U{longest}" if longest <= _LONGEST_PACKED else "O")
 
     # Ranges, sections and signed codes have no prefixes.
-    headings = set(sections.values())
-    is_loose = to_numpy(pc.match_substring_regex(from_texts(keys), f"^[{SIGNS}]|-")).copy()
-    if headings:
-        is_loose |= [code in headings for code in spelt]
-    loose, plain, plain_keys = (
-        objects(spelt)[is_loose].tolist(),
-        *(objects(x)[~is_loose].tolist() for x in (spelt, keys)),
-    )
+    is_loose = np.isin(keys.astype("U1"), list(SIGNS)) | np.isin(spelt, list(headings))
+    if scheme.ranges:
+        is_loose |= ["-" in key for key in keys.tolist()]
+    loose, plain = spelt[is_loose].tolist(), spelt[~is_loose].tolist()
+    plain_keys = plain if spelt is keys else keys[~is_loose].tolist()
     ranges = CodeIndex(scheme, loose)
     shortest = _shortest_groups(plain, plain_keys, ranges, whole_list, 2 if headings else 1)
     ids, parents, plain_ends, is_by_character = _prefix_tree(plain, plain_keys, scheme, shortest)
     ends = np.empty(len(spelt), np.int64)
     ends[~is_loose], ends[is_loose] = plain_ends, np.arange(len(ids), len(ids) + len(loose))
-    ids, parents = ids + loose, np.append(parents, np.full(len(loose), NO_NODE))
+    ids += loose
+    parents = np.append(parents, np.full(len(loose), NO_NODE))
 
     if scheme.ranges or scheme.levels:
         # A range takes the place of the prefixes that are as long as its ends.
@@ -90,48 +87,47 @@ def nodes_of_codes(
     is_implied = np.ones(len(ids), bool)
     is_implied[ends] = False
     names = _names(ids, codes, ends, titles) if titles else ids
-    nodes = Nodes(
-        integers(parents), names, ids, form="id", scheme=scheme, implied=integers(np.flatnonzero(is_implied))
-    )
+    implied = integers(np.flatnonzero(is_implied))
+    nodes = Nodes(integers(parents), names, ids, form="id", scheme=scheme, implied=implied)
     is_trie = not (loose or scheme.levels or scheme.kind == "outline")
-    if is_trie and not titles and all(map(lt, ids, islice(ids, 1, None))):
+    if is_trie and not titles and (spelt is keys or ids == sorted(ids)):
         return nodes, ends  # They are in order already.
     nodes, place = arranged(nodes)
     return nodes, place[ends]
 
 
-def _distinct(codes: Sequence[str], scheme: Scheme) -> tuple[list[str], list[str], Array]:
+def _distinct(codes: Sequence[str], scheme: Scheme, dtype: str) -> tuple[Array, Array, Array]:
     """Return the fullest spelling of each code and its key, sorted by key, and each code's place there."""
-    texts = from_texts(codes)
-    is_bare = pc.all(pc.ascii_is_alnum(texts)).as_py()
-    keys = texts if is_bare else from_texts(list(map(scheme.key, codes)))
-    table = pa.table({"key": keys, "length": pc.utf8_length(texts), "code": texts})
-    order = pc.sort_indices(table, [("key", "ascending"), ("length", "descending"), ("code", "descending")])
-    keys = keys.take(order)
-    is_first = pa.concat_arrays([pc.equal(keys[:1], keys[:1]), pc.not_equal(keys[1:], keys[:-1])])
-    position = np.empty(len(codes), np.int64)
-    position[to_numpy(order)] = np.cumsum(to_numpy(is_first)) - 1
-    spelt = texts.take(order.filter(is_first)).to_pylist()
-    return spelt, spelt if is_bare else keys.filter(is_first).to_pylist(), position
+    spelt = np.array(codes, dtype)
+    keys = spelt if "".join(codes).isalnum() else np.array(list(map(scheme.key, codes)), dtype)
+    distinct, position = np.unique(keys, return_inverse=True)
+    if keys is spelt:
+        return distinct, distinct, position
+    rows = np.flatnonzero(np.bincount(position)[position] > 1).tolist()
+    fullest = np.empty_like(distinct)
+    fullest[position] = spelt
+    for row in sorted(rows, key=lambda row: (len(codes[row]), codes[row])):
+        fullest[position[row]] = codes[row]
+    return fullest, distinct, position
 
 
 def _shortest_groups(
     codes: list[str], keys: list[str], ranges: CodeIndex, whole_list: bool, least: int
 ) -> Array:
-    """Return for each code the length from which all its prefixes are groups, or 0 if they are not."""
+    """Return for each code the length from which all its prefixes are groups."""
     scheme = ranges.scheme
     if scheme.levels or (scheme.kind == "outline" and not scheme.head) or (whole_list and has_groups(keys)):
-        return np.zeros(len(codes), np.int64)
+        return np.full(len(codes), MAX_DEPTH)
     least = min(ranges.ranges, default=least)
     least_digits = max(least, top_width(codes))
     shapes = shapes_of(codes)
     distinct = set(shapes)
     # Words among codes, such as "unknown", stay whole.
     filled = set(filter(is_numbered, distinct)) or (set() if whole_list else distinct)
-    lengths = dict.fromkeys(distinct, 0) | {
-        shape: least_digits if shape[0] == "0" else least for shape in filled
-    }
-    return np.fromiter(map(lengths.__getitem__, shapes), np.int64, len(shapes))
+    lengths = dict.fromkeys(distinct, MAX_DEPTH)
+    for shape in filled:
+        lengths[shape] = least_digits if shape[0] == "0" else least
+    return np.fromiter(map(lengths.__getitem__, shapes), np.int16, len(shapes))
 
 
 def _prefix_tree(
@@ -141,46 +137,54 @@ def _prefix_tree(
 
     Return the nodes' spellings and parents, the node of each code, and a mask of the groups that no dot ends.
     """
-    text = "".join(codes)
     written, starts = _characters(codes)
-    key_characters, key_starts = (written, starts) if codes == keys else _characters(keys)
-    is_mark = np.isin(written, list(map(ord, SEPARATORS)))
+    characters, key_starts = (written, starts) if codes is keys else _characters(keys)
+    is_mark = np.isin(written, list(map(ord, SEPARATORS)), kind="sort")
     is_outline = scheme.kind == "outline"
-    ends_group = is_mark if is_outline else (written == ord(".")) & (not scheme.levels)
-    # These are the places of the characters that count in a key.
-    counted = np.flatnonzero(~is_mark) if scheme.kind == "prefixes" else np.arange(len(written))
-    counted_starts, lengths = np.searchsorted(counted, starts), np.diff(key_starts)
+    is_dot = is_mark if is_outline else (written == ord(".")) & (not scheme.levels)
 
-    rows, branch = np.arange(len(codes)), np.zeros(len(codes), np.int64)
-    deepest = np.full(len(codes), NO_NODE)  # The last node so far on the way to each code.
-    found, count = [np.zeros((5, 0), np.int64)], 0
-    for length in range(1, lengths.max(initial=0) + 1):
-        is_long = lengths[rows] >= length
-        rows, branch = rows[is_long], branch[is_long]
-        character = key_characters[key_starts[rows] + length - 1]
-        opens = np.append(True, (branch[1:] != branch[:-1]) | (character[1:] != character[:-1]))
-        branch, is_whole = np.cumsum(opens) - 1, lengths[rows] == length
-        last = counted[counted_starts[rows] + length - 1]
-        is_closed = is_whole | (ends_group[last + 1] & ~is_mark[last])
-        is_free = ~is_mark[last] & (not is_outline or length < scheme.head)
-        is_group = is_closed | (is_free & (shortest[rows] > 0) & (shortest[rows] <= length))
+    # For each character of a key: where it is written, and whether a group must or may end with it.
+    may_end, must_end, written_at = ~is_mark[:-1], ~is_mark[:-1] & is_dot[1:], None
+    if codes is not keys:
+        counted = np.flatnonzero(~is_mark | (scheme.kind != "prefixes"))
+        firsts = np.searchsorted(counted, starts[:-1])
+        written_at = counted[spans(firsts, firsts + np.diff(key_starts))]
+        may_end, must_end = may_end[written_at], must_end[written_at]
+    is_last = np.zeros(len(may_end), bool)
+    is_last[key_starts[1:] - 1] = True
+    must_end |= is_last
+
+    # These describe the codes that have characters left. Those on one branch agree so far.
+    rows, at = np.arange(len(codes)), key_starts[:-1].copy()
+    opens, deepest = rows == 0, np.full(len(codes), NO_NODE)
+    ends, found, count, length = deepest.copy(), [(rows[:0],) * 4], 0, 1
+    while len(rows):
+        character, is_closed = characters[at], must_end[at]
+        opens[1:] |= character[1:] != character[:-1]
+        branch = np.cumsum(opens, dtype=np.int32) - 1
+        is_free = may_end[at] & (not is_outline or length < scheme.head)
         # The first code that makes a prefix a group gives it its spelling.
-        makers = np.flatnonzero(is_group)
+        makers = np.flatnonzero(is_closed | (is_free & (shortest <= length)))
         makers = makers[run_starts(branch[makers])]
-        owners, nodes = rows[makers], np.full(branch[-1] + 1, NO_NODE)
+        found.append((rows[opens][branch[makers]], rows[makers], at[makers], deepest[makers]))
+        nodes = np.full(branch[-1] + 1, NO_NODE)
         nodes[branch[makers]] = np.arange(count, count := count + len(makers))
-        stops = np.where(is_whole[makers], starts[owners + 1], last[makers] + 1)
-        first_rows = rows[opens][branch[makers]]
-        found.append(np.stack([first_rows, starts[owners], stops, deepest[owners], ~is_closed[makers]]))
-        is_under = (nodes[branch] != NO_NODE) & (is_closed | is_free)
-        deepest[rows[is_under]] = nodes[branch[is_under]]
+        np.maximum(deepest, nodes[branch], out=deepest, where=is_closed | is_free)
+        if (is_done := is_last[at]).any():
+            ends[rows[is_done]] = deepest[is_done]
+            rows, at, branch, deepest, shortest = (x[~is_done] for x in (rows, at, branch, deepest, shortest))
+            opens = np.diff(branch, prepend=-1) > 0
+        at += 1
+        length += 1
 
-    first_rows, begins, stops, parents, is_by_character = np.concatenate(found, axis=1)
+    first_rows, owners, lasts, parents = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(first_rows, kind="stable")
-    place = np.full(count + 1, NO_NODE)
+    owners, lasts, place = owners[order], lasts[order], np.full(count + 1, NO_NODE)
     place[order] = np.arange(count)
-    ids = [text[begin:stop] for begin, stop in zip(begins[order].data, stops[order].data, strict=True)]
-    return ids, place[parents[order]], place[deepest], is_by_character[order]
+    stops = (lasts if written_at is None else written_at[lasts]) + 1 - starts[owners]
+    stops[is_last[lasts]] = MAX_DEPTH
+    ids = [codes[owner][:stop] for owner, stop in zip(owners.data, stops.data, strict=True)]
+    return ids, place[parents[order]], place[ends], ~must_end[lasts]
 
 
 def _characters(texts: list[str]) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.valuation import INFINITE, residue, valuations
+from padicfit.trees.forest import run_starts
 
 APART = -INFINITE  # A gap between points of different tries, so that one pass serves many problems.
 _TABLE = 2**12  # Entries in a table that reverses digits.
@@ -66,7 +67,9 @@ class SharedDigits:
     """How many digits any two sorted points share: the least gap between them, read from a sparse table."""
 
     def __init__(self, gaps: Array) -> None:
-        self.levels, ranks = np.unique(np.append(gaps, INFINITE), return_inverse=True)
+        ordered = np.sort(gaps := np.append(gaps, INFINITE))  # np.unique would sort positions, more slowly.
+        self.levels = ordered[run_starts(ordered)]
+        ranks = np.searchsorted(self.levels, gaps)
         self._table = np.empty((len(ranks).bit_length(), len(ranks)), np.min_scalar_type(len(self.levels)))
         self._table[:] = ranks
         for k in range(1, len(self._table)):  # Row k holds the least of 2**k gaps.
