@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import exact, quoted
 from padicfit.columns.guess import are_dates
 from padicfit.errors import CellError
-from padicfit.taxonomy.build import Nodes, arranged, nodes_of_codes, nodes_of_paths
+from padicfit.taxonomy.build import arranged, nodes_of_paths
+from padicfit.taxonomy.code_tree import nodes_of_code_column
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import READINGS, is_reading, separator_for
 from padicfit.taxonomy.labels import SPACED, UNRANKED, Key, distinct_keys, is_path, separator_of
 from padicfit.taxonomy.lookup import FORMS, Place
-from padicfit.taxonomy.prefixes import Scheme, are_codes, are_decimals, code_and_title
+from padicfit.taxonomy.prefixes import are_codes, code_and_title
 from padicfit.trees.forest import NO_NODE
 
 _NUMERAL = re.compile(r"[0-9]+(\.0)?")
@@ -148,23 +149,22 @@ def read_column(
             f"such as '/'; got {given if isinstance(given, str) else type(given).__name__!r}"
         )
     keys, position = distinct_keys(cells, argument, column)
-    texts = [key for key in keys if isinstance(key, str)]
-    if given in ("codes", "outline") and len(texts) < len(keys):
+    is_text = set(map(type, keys)) == {str}
+    if given in ("codes", "outline") and not is_text:
         raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
-    if given is None and texts == keys and are_dates(texts):
+    texts, integers = cast(list[str], keys), all_integers(cells)
+    if given is None and is_text and are_dates(texts):
         given = "names"
-    if given in ("codes", "outline") or (given is None and texts == keys and are_codes(sorted(set(texts)))):
-        nodes, ends = _nodes_of_code_labels(texts, None if given is None else given == "outline")
-        separator = SPACED
-    else:
-        separator = separator_for(keys, given)
-        try:
-            nodes, ends = nodes_of_paths(keys, separator)
-        except CellError as error:
-            raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
-    ordered, place = arranged(nodes)
-    style = Style(nodes.form, separator, all_integers(cells))
-    return LabelColumn(Codebook(ordered), place[ends][position], style)
+    if given in ("codes", "outline") or (given is None and is_text and are_codes(texts)):
+        nodes, ends = nodes_of_code_column(texts, None if given is None else given == "outline")
+        return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, SPACED, integers))
+    separator = separator_for(keys, given)
+    try:
+        nodes, last_nodes = nodes_of_paths(keys, separator)
+    except CellError as error:
+        raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
+    nodes, place = arranged(nodes)
+    return LabelColumn(Codebook(nodes), place[last_nodes][position], Style(nodes.form, separator, integers))
 
 
 def locate(
@@ -241,19 +241,6 @@ def as_spelt(column: LabelColumn, cells: Sequence[Any]) -> Style:
         if cell != usual:
             own.append((node, cell))
     return style._replace(spellings=own)
-
-
-def _nodes_of_code_labels(labels: list[str], outline: bool | None) -> tuple[Nodes, list[int]]:
-    """Make the tree of labels such as ``311`` or ``311 Food``; also return the node of each."""
-    codes, titles = zip(*map(code_and_title, labels), strict=True)
-    if outline is None and are_decimals(codes):
-        outline = True
-    nodes = nodes_of_codes(codes, dict(sorted(zip(codes, titles, strict=True))), outline, whole_list=False)
-    key = (nodes.scheme or Scheme()).key
-    places = {key(id): node for node, id in enumerate(nodes.ids or ())}
-    ends = [places[key(code)] for code in codes]
-    titled = sorted((end, label) for end, label, title in zip(ends, labels, titles, strict=True) if title)
-    return nodes._replace(spellings=titled), ends
 
 
 def _with_lost_zeros(

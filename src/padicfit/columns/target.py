@@ -70,8 +70,9 @@ def read_target(
     if unlisted not in (None, "keep", "blank"):
         raise ValueError(f"unlisted must be 'keep', 'blank' or None, got {unlisted!r}")
     if isinstance(y, Table):
+        column = y.names[0] if column is None else column
         try:
-            cells = _table_cells(y, column) if column is not None and y.has(column) else [None] * len(y)
+            cells = _table_cells(y, column) if y.has(column) else [None] * len(y)
             return read_target(cells, given, unlisted)
         except CellError as error:
             raise ValueError(f"{y.place(error.row, column)}: {error.problem}") from None
@@ -151,13 +152,12 @@ def _read_listed(
     lacking = nodes == NO_NODE
     if lacking.any() and unlisted is None:
         first = found.position[row := int(lacking.argmax())]
-        raise CellError(
-            "y",
-            row,
-            f"{codebook.lookup.refusal(found.keys[first], found.places[first])}. "
-            f"{_note('All that it lacks', labels, lacking, _MOST_NAMED)[0]}. Give --unlisted keep (in "
-            "Python, unlisted='keep') to make them classes outside the tree, or blank to treat them as blanks",
+        refusal = codebook.lookup.refusal(found.keys[first], found.places[first])
+        [counts] = _note("All that it lacks", labels, lacking, _MOST_NAMED)
+        advice = (
+            "--unlisted keep (or unlisted='keep') makes them classes outside the tree, and blank drops them"
         )
+        raise CellError("y", row, f"{refusal}. {counts}. {advice}")
     if lacking.any() and unlisted == "keep":
         names, place = np.unique(
             [text_of(found.keys[k]) for k in found.position[lacking]], return_inverse=True

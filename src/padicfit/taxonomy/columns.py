@@ -58,7 +58,7 @@ def reading_of(cells: Sequence[Any]) -> str:
     """
     if any(issubclass(kind, tuple | list | np.ndarray) for kind in set(map(type, cells))):
         return "paths"
-    texts = sorted(set(map(clean, set(cells))) - {""})
+    texts = list(filter(None, dict.fromkeys(map(clean, dict.fromkeys(cells)))))
     if texts and are_codes(texts):
         return "codes"
     texts = texts[:: len(texts) // 5000 + 1]
