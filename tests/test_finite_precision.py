@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from padicfit import MahlerRegression, PadicLinearRegression, digits, expansion, load, save
 from padicfit.arithmetic.display import known_part
 from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.expansions import needing
+from padicfit.arithmetic.expansions import Needed
 
 
 def line(x):
@@ -128,19 +128,18 @@ def test_an_expansion_reads_back(x, p, shift, count):
         assert exact(text) == x
         return
     known = level(x, p) + count
-    with needing(p, known):
-        assert level(exact(text) - x, p) >= known
-    for context in (needing(p), needing(p, known + 1), needing(7, known)):
-        with context, pytest.raises(ValueError, match="unknown digits"):
-            exact(text)
+    assert level(exact(text, Needed(p, known)) - x, p) >= known
+    for needed in (None, Needed(p), Needed(p, known + 1), Needed(7, known)):
+        with pytest.raises(ValueError, match="unknown digits"):
+            exact(text, needed)
 
 
 @pytest.mark.parametrize(
     "text", ["1 + 1", "3^2 + 3", "2^2 + 3^3", "10^3", "3 + O(5^2)3", "3^2 + O(5^3)", "1/0 + 3", "3^999999999"]
 )
 def test_other_sums_are_refused(text):
-    with needing(5, 1), pytest.raises(ValueError):
-        exact(text)
+    with pytest.raises(ValueError):
+        exact(text, Needed(5, 1))
 
 
 def test_a_fit_takes_expansions_that_have_enough_digits():

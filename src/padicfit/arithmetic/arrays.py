@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, exact, ratio
+from padicfit.arithmetic.expansions import Needed
+from padicfit.errors import CellError
 from padicfit.limits import MAX_ROWS, check_limit
 
 Array = NDArray[Any]
@@ -53,7 +55,8 @@ def unrounded(values: Any) -> Array:
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.array(values.tolist(), dtype=object)
     if listed := getattr(values, "to_list", getattr(values, "to_pylist", None)):  # A column of a frame.
-        if _MACHINE_TYPE.search(str(getattr(values, "dtype", getattr(values, "type", "")))):
+        kind = str(getattr(values, "dtype", getattr(values, "type", "")))
+        if _MACHINE_TYPE.search(kind) and not kind.startswith("dictionary"):  # NumPy would fill its gaps.
             array = np.asarray(values)
             if array.dtype.kind in "iuf" and not np.isnan(array).any():  # A gap turns integers into floats.
                 return array
@@ -68,7 +71,9 @@ def unrounded(values: Any) -> Array:
     return np.array(values, dtype=object)
 
 
-def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
+def exact_array(
+    values: Any, name: str = "x", column: str | int | None = None, needed: Needed | None = None
+) -> Array:
     """Convert a scalar, list, array, series or frame. An error names the cell.
 
     >>> exact_array([2**63 + 1, "1/2"])
@@ -76,7 +81,7 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
     """
     if is_frame(values):
         parts = zip(frame_columns(values), column_names(values), strict=True)
-        columns = [exact_array(part, name, label) for part, label in parts]
+        columns = [exact_array(part, name, label, needed) for part, label in parts]
         return np.stack(columns).T if columns else np.empty(values.shape, np.int64)
     array = unrounded(values)
     check_limit(f"the number of rows in {name}", len(array) if array.ndim else 1, MAX_ROWS)
@@ -91,12 +96,12 @@ def exact_array(values: Any, name: str = "x", column: Any = None) -> Array:
     cells: list[Exact] = []
     try:
         for cell in array.flat:
-            cells.append(exact(cell))
+            cells.append(exact(cell, needed))
     except (TypeError, ValueError) as error:
-        place = _place(name, np.unravel_index(len(cells), array.shape), column)
-        if isinstance(cell, list | tuple | np.ndarray):
-            raise ValueError(f"{place}: the rows must all have the same length") from None
-        raise type(error)(f"{place}: {error}") from None
+        is_row = isinstance(cell, list | tuple | np.ndarray)
+        problem = "the rows must all have the same length" if is_row else str(error)
+        placed = error_at(name, np.unravel_index(len(cells), array.shape), problem, column)
+        raise TypeError(str(placed)) if isinstance(error, TypeError) and not is_row else placed from None
     return narrowed(objects(cells).reshape(array.shape))
 
 
@@ -116,10 +121,8 @@ def exact_sparse(X: Any) -> Any:
         np.add.at(totals, cell.ravel(), data.astype(object))
         if (data := exact_array(totals)).dtype == object:
             k = next(k for k, x in enumerate(data) if type(x) is not int or not -(2**63) <= x < 2**63)
-            raise ValueError(
-                f"X, row {rows[k]}, column {columns[k]}: sparse X must hold 64-bit integers; "
-                "scale the column or pass a dense array"
-            )
+            problem = "sparse X must hold 64-bit integers; scale the column or pass a dense array"
+            raise error_at("X", (rows[k], columns[k]), problem)
     return csr_array((data, (rows, columns)), shape=X.shape)
 
 
@@ -251,6 +254,10 @@ def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
     return ratios(tops, multiply_integers(bottoms, narrowed(objects([denominator]))))
 
 
-def _place(name: str, index: tuple[Any, ...], column: Any) -> str:
-    parts = [f"{axis} {int(i)}" for axis, i in zip(("row", "column"), index, strict=False)]
-    return ", ".join([name, *parts, *([] if column is None else [f"column {column!r}"])])
+def error_at(
+    name: str, index: Sequence[int | np.integer], problem: str, column: str | int | None = None
+) -> ValueError:
+    """Return the error for one value of an argument. The index of a scalar is empty."""
+    if not index:
+        return ValueError(f"{name}: {problem}")
+    return CellError(name, int(index[0]), problem, int(index[1]) if len(index) > 1 else column)

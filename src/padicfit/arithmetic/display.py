@@ -7,7 +7,7 @@ from typing import Any
 import gmpy2
 
 from padicfit.arithmetic.exact import Exact, exact_option, number_text, ratio, whole_option
-from padicfit.arithmetic.expansions import needing
+from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import residue, scalar_valuation
 from padicfit.limits import MAX_PRECISION
@@ -38,8 +38,7 @@ def digits(x: Any, p: int, count: int = 10) -> tuple[int, list[int]]:
     (-1, [2, 2, 2, 2])
     """
     p, count = check_prime(p), whole_option("count", count, 1, MAX_PRECISION)
-    with needing(p, digits=count):
-        value = exact_option("x", x)
+    value = exact_option("x", x, Needed(p, digits=count))
     lowest = scalar_valuation(value, p) if value else 0
     rest = gmpy2.mpz(residue(value / gmpy2.mpq(p) ** lowest, p**count))
     found = []

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gmpy2 import mpq, mpz
 
-from padicfit.arithmetic.expansions import parse_expansion
+from padicfit.arithmetic.expansions import Needed, parse_expansion
 from padicfit.limits import MAX_DIGITS, MAX_EXPONENT, check_limit
 
 Exact = int | Fraction
@@ -25,8 +25,10 @@ QUICK_GCD_BITS = 1000
 _SPREADSHEET_DIGITS = 11  # Longer numbers are shown, and saved, as 1.23457E+11.
 
 
-def exact(value: Any) -> Exact:
+def exact(value: Any, needed: Needed | None = None) -> Exact:
     """Return a number or a numeral as an ``int``, or as a ``Fraction`` if it is not whole.
+
+    An expansion that ends in an O term is taken only if it has the digits that are ``needed``.
 
     >>> exact(0.1), exact("-36/2")
     (Fraction(1, 10), -18)
@@ -38,7 +40,7 @@ def exact(value: Any) -> Exact:
         if type(top) is type(bottom) is int:
             return top if bottom == 1 else value
     if isinstance(value, str):
-        return parse_number(value)
+        return parse_number(value, needed)
     if isinstance(value, Integral | np.bool_):
         return int(value)
     if isinstance(value, float | np.floating):
@@ -54,10 +56,10 @@ def exact(value: Any) -> Exact:
     raise TypeError(f"argument must be a string or an exact number, not {type(value).__name__}")
 
 
-def exact_option(name: str, value: Any) -> Exact:
+def exact_option(name: str, value: Any, needed: Needed | None = None) -> Exact:
     """Return an argument as an exact number; an error names the argument."""
     try:
-        return exact(value)
+        return exact(value, needed)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name}: {error}") from None
 
@@ -87,7 +89,7 @@ def ratio(numerator: Any, denominator: Any) -> Exact:
     return Fraction(top, bottom) if top % bottom else top // bottom
 
 
-def parse_number(text: str) -> Exact:
+def parse_number(text: str, needed: Needed | None = None) -> Exact:
     """Read an integer, a ratio, a decimal or a p-adic expansion, of any length up to the stated limits."""
     integer: Any = int
     if len(text) > SHORT_NUMERAL:
@@ -97,7 +99,7 @@ def parse_number(text: str) -> Exact:
         return integer(text)
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     if not (match := _NUMERAL.fullmatch(text)):
-        if (total := parse_expansion(text)) is not None:
+        if (total := parse_expansion(text, needed)) is not None:
             return ratio(total.numerator, total.denominator)
         raise ValueError(f"{quoted(text)} is not a number" if text else "the value is empty")
     top, bottom, whole, decimals, exponent = match.groups("")

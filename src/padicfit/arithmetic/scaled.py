@@ -27,6 +27,7 @@ from padicfit.arithmetic.arrays import (
     unrounded,
 )
 from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.expansions import Needed
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +84,15 @@ class Scaled:
         return Scaled(integer_product(table, list(map(int, factors))), denominator * self.denominator)
 
 
-def scaled_array(values: Any, name: str = "x", column: Any = None) -> Scaled:
+def scaled_array(
+    values: Any, name: str = "x", column: str | int | None = None, needed: Needed | None = None
+) -> Scaled:
     """Convert what ``exact_array`` does, without making a ``Fraction`` of each float or ``Decimal``."""
     if isinstance(values, Scaled):
         return values
     if is_frame(values) and (labels := column_names(values)):
         parts = zip(frame_columns(values), labels, strict=True)
-        return side_by_side([scaled_array(part, name, label) for part, label in parts])
+        return side_by_side([scaled_array(part, name, label, needed) for part, label in parts])
     if _holds_decimals(values):
         import pyarrow as pa
 
@@ -97,7 +100,7 @@ def scaled_array(values: Any, name: str = "x", column: Any = None) -> Scaled:
             arrow = values.to_arrow() if hasattr(values, "to_arrow") else values
             return of_arrow_decimals(pa.table([arrow], ["x"])[0].combine_chunks())
     decimals = short_decimals(array := unrounded(values))
-    return Scaled(*decimals) if decimals else Scaled(exact_array(array, name, column))
+    return Scaled(*decimals) if decimals else Scaled(exact_array(array, name, column, needed))
 
 
 def over_one_denominator(arrays: Sequence[Scaled]) -> tuple[list[Array], int]:

@@ -11,6 +11,7 @@ from padicfit.arithmetic.arrays import (
     Array,
     all_whole,
     elementwise,
+    error_at,
     exact_array,
     magnitude,
     multiply_integers,
@@ -19,7 +20,7 @@ from padicfit.arithmetic.arrays import (
     ratios,
 )
 from padicfit.arithmetic.exact import Exact, number_text
-from padicfit.arithmetic.expansions import needing
+from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.primes import check_base, check_prime
 
 INFINITE = 2**62  # Stands for the valuation of 0 in arrays of words.
@@ -46,8 +47,7 @@ def valuation(x: Any, p: int) -> Any:
     (2, -2, inf)
     """
     p = check_prime(p)
-    with needing(p, digits=1):
-        found = valuations(exact_array(x), p)
+    found = valuations(exact_array(x, needed=Needed(p, digits=1)), p)
     return np.where(found == INFINITE, math.inf, found.astype(object))[()]
 
 
@@ -78,8 +78,7 @@ def norm(x: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
     array([Fraction(1, 4), Fraction(1, 2)], dtype=object)
     """
     p = check_prime(p)
-    with needing(p, digits=1):
-        levels = valuations(exact_array(x), p)
+    levels = valuations(exact_array(x, needed=Needed(p, digits=1)), p)
     return costs(levels if axis is None else levels.min(axis, initial=INFINITE), check_base(base, p))[()]
 
 
@@ -208,5 +207,4 @@ def check_integral(values: Array, p: int, name: str, reason: str) -> None:
     if not all_whole(values):
         for index, value in np.ndenumerate(values):
             if value.denominator % p == 0:
-                place = "".join(f", {axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
-                raise ValueError(f"{name}{place}: {number_text(value)} is not in Z_{p}, which {reason} needs")
+                raise error_at(name, index, f"{number_text(value)} is not in Z_{p}, which {reason} needs")

@@ -6,11 +6,11 @@ import re
 from typing import Any
 
 from padicfit.base.model_file import load_fit, save
-from padicfit.cli.columns import naming_cells
+from padicfit.base.report import aligned
+from padicfit.base.tables import naming_cells
 from padicfit.cli.main import note, show
-from padicfit.cli.options import add_running_options, check_output, shows_progress
-from padicfit.cli.output import unused_names
-from padicfit.cli.summary import aligned
+from padicfit.cli.options import add_running_options, shows_progress
+from padicfit.cli.output import check_output
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
 from padicfit.inflection.fit import METHODS, InflectorFit, fit_inflector
 from padicfit.inflection.line_method import line_text
@@ -18,6 +18,7 @@ from padicfit.inflection.published import LOCAL_METHODS
 from padicfit.inflection.reports import Prediction, examples_text
 from padicfit.inflection.rules import Example
 from padicfit.inflection.study import STUDY_METHODS, Study, run_study
+from padicfit.io.layout import unused_names
 from padicfit.io.table import Table
 from padicfit.io.writing import write_table
 
@@ -65,7 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.output, *(getattr(args, name, None) for name in ("data", "model", "test")))
+    inputs = [getattr(args, name, None) for name in ("data", "model", "test")]
+    check_output(args.output, *inputs, kind="model" if args.action == "learn" else "table")
     {"learn": _learn, "apply": _apply, "rules": _rules, "evaluate": _evaluate, "study": _study}[args.action](
         args
     )

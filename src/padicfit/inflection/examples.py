@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from padicfit.arithmetic.arrays import frame_columns, is_frame
+from padicfit.errors import CellError
 from padicfit.inflection.codec import clean_word
 from padicfit.inflection.rules import Example
 from padicfit.inflection.tags import tag_set
@@ -16,9 +17,7 @@ def queries_of(X: Any) -> list[tuple[str, str]]:
     queries = []
     for row, cells in enumerate(_rows(X, "X")):
         if not 1 <= len(cells) <= 2:
-            raise ValueError(
-                f"X, row {row}: expected a word or a (lemma, tags) pair, got {len(cells)} values"
-            )
+            raise CellError("X", row, f"expected a word or a (lemma, tags) pair, got {len(cells)} values")
         tags = cells[1] if len(cells) == 2 else ""
         if isinstance(tags, list | tuple | set | frozenset):
             tags = ";".join(sorted(_text(tag, "X", row) for tag in tags))
@@ -67,4 +66,4 @@ def _text(cell: Any, name: str, row: int) -> str:
     try:
         return clean_word(cell)
     except ValueError as error:
-        raise ValueError(f"{name}, row {row}: {error}") from None
+        raise CellError(name, row, str(error)) from None

@@ -9,6 +9,8 @@ from padicfit.arithmetic.exact import quoted, whole_option
 from padicfit.base.fit import Fit
 from padicfit.base.inputs import Features, column_names
 from padicfit.base.options import Model, Options, option_values
+from padicfit.base.report import Report
+from padicfit.errors import CellError
 from padicfit.inflection.ball_method import BallMethod
 from padicfit.inflection.examples import complete, distinct, examples_of, queries_of
 from padicfit.inflection.line_method import LineMethod
@@ -16,6 +18,7 @@ from padicfit.inflection.published import PUBLISHED_METHODS
 from padicfit.inflection.reports import LearnedRule, Prediction
 from padicfit.inflection.rules import Example
 from padicfit.inflection.tags import tag_set
+from padicfit.io.table import Table
 from padicfit.limits import MAX_ROWS
 
 METHODS = ("balls", *PUBLISHED_METHODS)
@@ -72,6 +75,9 @@ class InflectorFit(Fit):
         found = self.method.rules(whole_option("min_support", min_support, 1, MAX_ROWS))
         return sorted(found, key=lambda rule: (rule.tags, -rule.support, rule.scope, rule.rule))
 
+    def annotate(self, table: Table) -> Report:
+        raise ValueError("this is a model of word inflection; apply it with padicfit inflect")
+
     def state(self) -> dict[str, Any]:
         return {"examples": [list(example) for example in self.examples_], "skipped": self.n_skipped_}
 
@@ -96,11 +102,11 @@ class InflectorFit(Fit):
     def _usable_tags(self, lemma: str, tags: str, row: int) -> str:
         if tag_set(tags):
             if self.tag_sets_ == [""]:
-                raise ValueError(f"X, row {row}: {quoted(lemma)} has tags, but the model was fitted without")
+                raise CellError("X", row, f"{quoted(lemma)} has tags, but the model was fitted without")
             return tags
         if len(self.tag_sets_) > 1 and self.tag_sets_[0]:
             example = quoted(self.tag_sets_[0])
-            raise ValueError(f"X, row {row}: {quoted(lemma)} needs tags, such as {example}")
+            raise CellError("X", row, f"{quoted(lemma)} needs tags, such as {example}")
         return self.tag_sets_[0]
 
 

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.expansions import needed_by
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import total_cost, valuations
-from padicfit.base.inputs import check_weights, exact_target, warn
-from padicfit.base.model_file import estimator_of
-from padicfit.base.options import fit_model
+from padicfit.base.inputs import check_weights, exact_target
+from padicfit.base.options import estimator_of, fit_model
 from padicfit.base.search import SearchOptions
 from padicfit.certificate import NEGLIGIBLE, Certificate
+from padicfit.errors import warn
 
 
 class AlphaRange(NamedTuple):
@@ -120,8 +120,7 @@ def _penalty(fit: Any) -> Fraction:
 
 
 def _loss_of_zero(fit: Any, y: Any, sample_weight: Any) -> Fraction:
-    with needed_by(fit.options):
-        target = exact_target(y, len(y), several=True)
+    target = exact_target(y, len(y), several=True, needed=digits_needed(fit.options))
     weights = check_weights(sample_weight, len(target))
     return sum((_costs(column, fit.options, weights) for column in target.reshape(len(y), -1).T), Fraction(0))
 

@@ -12,11 +12,11 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import Exact, exact, number_text, whole_option
-from padicfit.arithmetic.expansions import needing
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.valuation import check_integral, norm
 from padicfit.base.coefficients import CoefficientFit, saved_fields, solved_fields
 from padicfit.base.fit import present
-from padicfit.base.inputs import check_weights, exact_target, training_matrix, warn
+from padicfit.base.inputs import check_weights, exact_target, training_matrix
 from padicfit.base.options import Model
 from padicfit.base.scoring import mean_loss
 from padicfit.base.search import SearchOptions, check_search, pose, reduced, settings_of
@@ -70,8 +70,7 @@ class MahlerFit(CoefficientFit):
 
     def predict(self, X: Any) -> Array:
         """Return exact values, or residues if there is a precision; several targets are columns."""
-        with needing(self.p):  # A binomial reads more digits of its input than it has itself.
-            check_integral(X := self.features.matrix(X), self.p, "X", "the Mahler basis")
+        check_integral(X := self.features.matrix(X), self.p, "X", "the Mahler basis")
         values = series_values(X, np.atleast_2d(self.coef_), *_series(self.degree_, self.options))
         return values if self.coef_.ndim == 2 else values[:, 0]
 
@@ -87,13 +86,14 @@ class MahlerFit(CoefficientFit):
         names = self.variable_names()
         return ["*".join(f"C({names[j]},{k})" for j, k in term.items()) or "1" for term in self.term_powers()]
 
-    def announce(self) -> None:
-        super().announce()
+    def cautions(self) -> list[str]:
+        cautions = super().cautions()
         if self.norm_bound_ is not None and self.norm_bound_ < self.norm_sum_:
-            warn(
+            cautions.append(
                 f"the loss is 0, but the sum of the weights' norms, {approximate_text(self.norm_sum_)}, is "
                 f"not proven least: the least is at least {approximate_text(self.norm_bound_)}"
             )
+        return cautions
 
     def state(self) -> dict[str, Any]:
         return super().state() | {
@@ -146,10 +146,9 @@ def fit_mahler(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Mah
     """Find the series of least loss for each target. The options are those of ``MahlerRegression``."""
     checked = _checked(MahlerOptions(**options))
     settings = settings_of(checked)
-    with needing(checked.p):
-        X, features = training_matrix(X)
+    X, features = training_matrix(X)
     check_integral(X, checked.p, "X", "the Mahler basis")
-    y = exact_target(y, len(X), several=True)
+    y = exact_target(y, len(X), several=True, needed=digits_needed(checked))
     if not y.size:
         raise ValueError(f"y must have at least one target, got shape {y.shape}")
     check_integral(y, checked.p, "y", "a Mahler series")

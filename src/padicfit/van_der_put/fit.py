@@ -12,9 +12,11 @@ from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import Exact, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import valuations
-from padicfit.base.fit import CertifiedFit, saved_certificate
+from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
+from padicfit.base.number_fit import NumberFit, share_text
 from padicfit.base.options import Model, Options
+from padicfit.base.report import Report, Training
 from padicfit.certificate import Certificate
 from padicfit.limits import MAX_DIGITS, MAX_PRECISION
 from padicfit.trees.forest import depth_first
@@ -59,7 +61,7 @@ class VanDerPutOptions(Options):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class VanDerPutFit(CertifiedFit):
+class VanDerPutFit(NumberFit):
     """A tree of balls, each with its value."""
 
     tree_: BallTree
@@ -120,6 +122,14 @@ class VanDerPutFit(CertifiedFit):
     def n_rules_(self) -> int:
         """How many rules ``rules`` lists."""
         return int(self._changes().sum())
+
+    def describe(self, training: Training, fitted: Array) -> Report:
+        rules = self.rules(limit=20)
+        heading = f"{(self.target_names or 'y')[0]}, by the last rule that matches:"
+        lines = [f"The rules fit {share_text(fitted)}.", "", heading, *(f"  {rule}" for rule in rules)]
+        if more := self.n_rules_ - len(rules):
+            lines.append(f"  and {more:,} rules with less support (--json has all)")
+        return Report(lines, {"coef": {}, "intercept": "0", "rules": list(map(str, self.rules()))})
 
     def state(self) -> dict[str, Any]:
         return self.tree_.state() | super().state() | {"shifts": self.shifts}
