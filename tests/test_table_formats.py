@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
@@ -17,6 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+import xlwt
 from commands import python
 
 from padicfit.arithmetic.scaled import Scaled
@@ -54,6 +56,10 @@ def test_text_that_is_not_utf_8_needs_its_encoding(word, encoding):
     with pytest.raises(ValueError, match=r"t, line 3: .*--encoding"):
         table(data)
     assert table(data, encoding=encoding).text("x") == ["a", word]
+
+
+def test_shift_jis_is_what_windows_writes():
+    assert table("x\n～①\n".encode("cp932"), encoding="shift_jis").text("x") == ["～①"]
 
 
 def test_a_stray_byte_after_a_byte_order_mark_and_an_unknown_encoding():
@@ -241,6 +247,7 @@ def test_a_column_of_decimals_is_predicted_in_decimals(capsys):
         Scaled(np.array([-5, 1, 0]), 10**9),
         Scaled(np.array([30000000000000004, 1, 0]), 10**17),
         Scaled(np.array([1, 2, 3]), 6),
+        Scaled(np.array([Fraction(1, 3), Fraction("0.30000000000000004"), Fraction("-133.08")], object)),
         Scaled(np.array([3**60, 2, 3], object), 100),
         Scaled(np.array([Fraction(1, 8), 2, 3], object)),
     ],
@@ -264,3 +271,180 @@ def test_a_small_fit_does_not_load_pandas():
     arguments = ["fit", "t.csv", "-t", "y", "-p", "3", "--skip-blanks", "--predictions", "out.csv"]
     done = python("-c", code, *arguments, text=True)
     assert (done.returncode, Path("out.csv").exists()) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize("level", [1, 5])
+def test_bzip2_at_any_level(level):
+    Path("t.bz2").write_bytes(bz2.compress(b"x,y\n1,2\n", level))
+    assert read_table("t.bz2").matrix("xy").tolist() == [[1, 2]]
+
+
+def test_a_truncated_parquet_file_is_named_as_damaged():
+    data = pd.DataFrame({"x": range(1000)}).to_parquet()
+    for size in (100, len(data) // 2, len(data) - 20, len(data) - 1):
+        with pytest.raises(ValueError, match="t is a damaged Parquet file"):
+            table(data[:size])
+
+
+def test_a_strict_workbook_is_named():
+    plain, stream = zipfile.ZipFile(io.BytesIO(sheet_of(mixed))), io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as strict:
+        for name in plain.namelist():
+            part = plain.read(name)
+            for usual, other in [
+                (b"spreadsheetml/2006/main", b"spreadsheetml/main"),
+                (b"officeDocument/2006/relationships", b"officeDocument/relationships"),
+            ]:
+                part = part.replace(b"schemas.openxmlformats.org/" + usual, b"purl.oclc.org/ooxml/" + other)
+            strict.writestr(name, part)
+    with pytest.raises(ValueError, match="Strict Open XML; save it as"):
+        table(stream.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("number", "layout", "shown"),
+    [
+        (111, "0000_ ", "0111"),
+        (111, "[<=9999]0000;General", "0111"),
+        (12345, "[<=9999]0000;000000", "012345"),
+        (111, r"00\.00", "01.11"),
+        (111, '00"."00', "01.11"),
+        (11011, "00-0000", "01-1011"),
+        (7, '"C"00', "C07"),
+        (111, "[Blue]0000;-0000", "0111"),
+        (1.1, "00.00", "01.10"),
+        (-1.1, "0.00", "-1.10"),
+        (1.239, "0.00", "1.239"),
+        (1234.5, "#,##0.00", "1234.5"),
+        (0.25, "0%", "0.25"),
+        (5, '0" kg"', "5"),
+        (5, "[$$-409]0", "5"),
+    ],
+)
+def test_a_code_is_read_as_its_format_shows_it(number, layout, shown):
+    def fill(sheet, style):
+        sheet.write("A1", "code")
+        sheet.write("A2", number, style(layout))
+
+    found = table(sheet_of(fill))
+    assert (found.text("code"), found.numbers("code").tolist()) == ([shown], [Fraction(str(number))])
+
+
+def old_workbook():
+    book, stream = xlwt.Workbook(), io.BytesIO()
+    book.add_sheet("Notes").write(0, 0, "Read me")
+    sheet = book.add_sheet("List")
+    sheet.write(0, 0, "Occupations")
+    for j, name in enumerate(["code", "title", "kind", "flag", "day", "pay"]):
+        sheet.write(2, j, name)
+    for row, title in enumerate(["Café owners", "Чай"], 3):
+        sheet.write(row, 0, 108 + row, xlwt.easyxf(num_format_str="0000"))
+        sheet.write(row, 1, title)
+        sheet.write(row, 3, row == 3)
+        sheet.write(row, 4, date(2024, 5, row), xlwt.easyxf(num_format_str="dd.mm.yyyy"))
+        sheet.write(row, 5, row / 2)
+    sheet.write_merge(3, 4, 2, 2, "both")
+    sheet.col(5).hidden = sheet.row(4).hidden = True
+    book.save(stream)
+    return stream.getvalue()
+
+
+def test_an_xls_workbook():
+    found = table(old_workbook(), "code")
+    assert found.first_row() == ["0111", "Café owners", "both", "True", "2024-05-03", "1.5"]
+    assert found.take([1]).first_row() == ["0112", "Чай", "both", "False", "2024-05-04", "2"]
+    assert found.place(1, "pay") == "t, row 5, column 'pay'"
+    with pytest.raises(ValueError, match=r"\['Notes', 'List'\]; choose one"):
+        table(old_workbook())
+
+
+def test_what_an_xls_workbook_hides_stays_hidden():
+    found = table(old_workbook(), sheet="list")
+    with pytest.warns(UserWarning, match="lines above the header, other sheets"):
+        write_table("out.xlsx", found.names, found.columns, like=found)
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert [sheet.column_dimensions[name].hidden for name in "EF"] == [False, True]
+    assert [sheet.row_dimensions[line].hidden for line in (2, 3)] == [False, True]
+    assert read_table("out.xlsx").first_row() == found.first_row()
+
+
+@pytest.mark.parametrize("ids", [range(101, 105), range(4), range(8, 0, -2)])
+def test_ids_that_pandas_stored_as_a_range_are_kept(ids):
+    frame = pd.DataFrame(
+        {"x": [1, 2, 3, 4], "y": [2, 4, 6, 8]}, index=pd.RangeIndex.from_range(ids, name="id")
+    )
+    frame.to_parquet("in.parquet")
+    for ending in ("csv", "parquet"):
+        run(f"fit in.parquet -t y -p 3 --predictions out.{ending}")
+    assert pd.read_csv("out.csv")["id"].tolist() == list(ids)
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet")[["x", "y"]], frame)
+
+
+@pytest.mark.parametrize("index", [[5, 3, 9], range(4, 7)])
+def test_unnamed_row_numbers_go_to_parquet_alone(index):
+    pd.DataFrame({"x": [1, 2, 3], "y": [2, 4, 6]}, index=index).to_parquet("in.parquet")
+    for ending in ("csv", "parquet"):
+        run(f"fit in.parquet -t y -p 3 --predictions out.{ending}")
+    assert pd.read_parquet("out.parquet").index.tolist() == list(index)
+    assert Path("out.csv").read_text().startswith("x,y,prediction")
+
+
+def test_a_delta_table_is_refused():
+    Path("d/_delta_log").mkdir(parents=True)
+    pq.write_table(pa.table({"x": [1]}), "d/part-0.parquet")
+    with pytest.raises(ValueError, match="d is a Delta Lake table"):
+        read_table("d")
+
+
+def test_a_gap_in_a_list_keeps_its_place():
+    lists = {"a": [["A", None, "C"], [None]], "b": [[1.5, np.nan, 2.5], []]}
+    pq.write_table(pa.table(lists), "t.parquet")
+    found = read_table("t.parquet")
+    assert (found.text("a"), found.text("b")) == (["A >  > C", ""], ["1.5 >  > 2.5", ""])
+
+
+def test_parquet_parts_of_different_types():
+    Path("d").mkdir()
+    kinds = [
+        ["a"] * 100,
+        [f"b{k}" for k in range(100)],
+        [f"c{k}" for k in range(100)],
+        list(map(str, range(300))),
+    ]
+    for k, (cells, text) in enumerate(
+        zip(kinds, [pa.string(), pa.large_string(), pa.string_view()] * 2, strict=False)
+    ):
+        columns = {"kind": pa.array(pd.Categorical(cells)), "note": pa.array(cells, text)}
+        pq.write_table(pa.table(columns), f"d/{k}.parquet")
+    pq.write_table(pa.table({"kind": ["plain"], "note": ["plain"]}), "d/4.parquet")
+    found = read_table("d")
+    assert found.text("kind") == found.text("note") == [*(cell for cells in kinds for cell in cells), "plain"]
+
+
+def test_rare_types_are_passed_through_without_pandas():
+    rare = {
+        "view": (pa.array([b"a", None], pa.binary_view()), "a"),
+        "ns": (pa.array([10**18 + 1, None], pa.timestamp("ns")), "2001-09-09 01:46:40.000000001"),
+        "zoned": (
+            pa.array([10**12 + 500, None], pa.timestamp("ms", "+01:00")),
+            "2001-09-09 02:46:40.500+01:00",
+        ),
+        "utc": (pa.array([10**15, None], pa.timestamp("us", "UTC")), "2001-09-09 01:46:40+00:00"),
+        "clock": (pa.array([1, None], pa.time64("ns")), "00:00:00.000000001"),
+        "span": (pa.array([10**9 + 1, None], pa.duration("ns")), "0:00:01.000000001"),
+        "far": (pa.array([3_000_000, None], pa.date32()), "10183-09-21"),
+        "days": (pa.array([[3_000_000], None], pa.list_(pa.date32())), "10183-09-21"),
+    }
+    pq.write_table(pa.table({"x": [1, 2], "y": [2, 4]} | {n: rare[n][0] for n in rare}), "in.parquet")
+    code = """if True:
+        import sys
+        from padicfit.cli.main import main
+        for ending in ("csv", "xlsx", "parquet"):
+            assert not main(f"fit in.parquet -t y -p 3 --predictions out.{ending}".split())
+        assert "pandas" not in sys.modules"""
+    done = python("-c", code, text=True)
+    assert done.returncode == 0, done.stderr
+    for ending in ("csv", "xlsx", "parquet"):
+        found = read_table(f"out.{ending}")
+        assert {name: found.text(name) for name in rare} == {name: [rare[name][1], ""] for name in rare}
+    assert pq.read_table("out.parquet")["ns"].combine_chunks().equals(rare["ns"][0])

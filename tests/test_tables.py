@@ -152,7 +152,7 @@ def test_a_point_is_ambiguous_where_commas_may_be_decimal(content):
         ('x,y\n1,2\n"3,4\n5,6\n', "line 3: a quotation mark"),
         ("x,y\n1,2\n\0", "line 3: a NUL byte"),
         (b"x,y\n1,\x81\n", "t.csv, line 2: the text is not UTF-8"),
-        (b"\xd0\xcf\x11\xe0junk", "an old xls workbook"),
+        (b"\xd0\xcf\x11\xe0junk", "cannot be read as an xls workbook"),
         (b"PK\3\4junk", "cannot be read as an xlsx workbook"),
         (b"PAR1junk\0\0\0\0PAR1", "cannot be read as a Parquet file"),
     ],
@@ -312,12 +312,6 @@ def test_parquet():
 
 def test_the_index_that_pandas_stores_is_no_column():
     assert table(pd.DataFrame({"x": [1, 2, 3]}, index=[5, 3, 9]).to_parquet()).names == ["x"]
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(ValueError, match="'xlsx' extra"):
-        table(b"PK\3\4")
 
 
 LABELS = ["=SUM(A1)", "+a", "-ies", "@x", "'=kept", "'tis", "007", 'a,"b"\nc', "é", "-"]

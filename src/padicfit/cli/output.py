@@ -19,6 +19,7 @@ _BLOCKS = (
     ("prediction", "[fits]", "[residual]"),
     ("prediction", "rule", "support", "agreement"),
     ("group", "group_branch", "group_medoid"),
+    ("broken_formulas", "expected_values", "likely_wrong_cell", "likely_value"),
     (
         *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]"),
         *("second_choice", "[second_title]", "second_confidence"),
@@ -98,7 +99,7 @@ def write_back(
         [*names, *unused_names(list(added), names)],
         [*columns, *added.values()],
         like=None if bare else table,
-        marks={position[j]: rows for j, rows in marked.items() if j in position},
+        marks=None if marks is None else {position[j]: rows for j, rows in marked.items() if j in position},
         code_columns=codes,
     )
 

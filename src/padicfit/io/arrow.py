@@ -1,5 +1,6 @@
 """Arrow arrays of text, and the ways to and from NumPy. Arrow's own converters would import pandas."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -40,11 +41,20 @@ def to_numpy(array: Any) -> Array:
     return np.from_dlpack(array)
 
 
-def joined(texts: Texts) -> bytes:
-    """Return all the text in UTF-8, in which a search for one character takes next to no time."""
+def _buffer(texts: Texts) -> pa.Buffer:
     _, offsets, data = texts.buffers()
     start, stop = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)[[texts.offset, -1]]
-    return data[start:stop].to_pybytes()
+    return data[start:stop]
+
+
+def joined(texts: Texts) -> bytes:
+    """Return all the text in UTF-8, in which a search for one character takes next to no time."""
+    return _buffer(texts).to_pybytes()
+
+
+def contains(texts: Texts, pattern: bytes) -> bool:
+    """Search all the text for a short pattern of bytes, such as one character, without copying it."""
+    return re.search(pattern, _buffer(texts)) is not None
 
 
 def matches(texts: Texts, pattern: str) -> Array:

@@ -1,9 +1,12 @@
 """The columns of a file, whatever its format."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +14,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.arrow import TEXT, Texts, distinct, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.arrow import (
+    TEXT,
+    Texts,
+    contains,
+    distinct,
+    from_numpy,
+    from_texts,
+    joined,
+    matches,
+    rewritten,
+    to_numpy,
+)
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
+SHEET_DIGITS = 15  # A spreadsheet keeps no more.
+UNNAMED_INDEX = "__index_level_"  # How the name starts under which pandas stores such an index.
+
+_PLAIN_NUMERAL = r"|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,18})?"
 _ERROR_VALUE = r"#(?:N/A|N/D|NV|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"  # A formula failed.
+_TIME_SPELLING = {  # No needless zeros after the seconds, and an offset such as +01:00.
+    r"(\.(?:\d{3})+?)(?:000)+(\D|$)": r"\1\2",
+    r"\.000(\D|$)": r"\1",
+    "Z$": "+0000",
+    r"(:.*[+-]\d\d)(\d\d)$": r"\1:\2",
+}
 _SAMPLE_ROWS = 500
-_SHEET_LIMIT = 10**15  # A spreadsheet keeps 15 digits.
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +51,8 @@ class Column:
     typed: bool = True  # False for CSV, in which text may be meant as a number.
     sheet_cells: Array | None = None  # A workbook's own cells, with their values and formats.
     pandas_entry: dict[str, Any] = field(default_factory=dict)  # What pandas noted of it in a Parquet file.
+    heading: str = ""  # Its name as the file spells it.
+    place: int = 0  # Its position in the file, from 1. A column that we made has 0.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -38,7 +64,7 @@ class Column:
 
     @property
     def text(self) -> Texts:
-        """Each value as text."""
+        """Each value as text. A list is a path, in which a gap keeps its place."""
         kind = self.values.type
         if pa.types.is_dictionary(kind):
             return Column(self.values.dictionary_decode()).text
@@ -49,6 +75,18 @@ class Column:
             if self.holds_numbers and b"e" in joined(text).lower():
                 text = rewritten(text, ".*[eE].*", lambda numeral: format(Decimal(numeral), "f"))
             return text
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
+            text = Column(self.values.cast(TEXT)).text  # Python has no nanoseconds, and no year past 9999.
+            for pattern, replacement in _TIME_SPELLING.items():
+                text = pc.replace_substring_regex(text, pattern, replacement)
+            return text
+        if pa.types.is_duration(kind):
+            counts = self.values.cast(pa.int64()).to_pylist()
+            return from_texts(["" if count is None else _duration_text(count, kind.unit) for count in counts])
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+            names = iter(pc.replace_substring(Column(self.values.flatten()).text, ">", r"\>").to_pylist())
+            paths = (list(islice(names, size or 0)) for size in pc.list_value_length(self.values).to_pylist())
+            return from_texts([" > ".join(path) if any(path) else "" for path in paths])
         return from_texts(list(map(_value_text, self.values.to_pylist())))
 
     @cached_property
@@ -99,9 +137,50 @@ class Column:
         """Return the numbers of the ``stored`` rows. ``exactly`` makes NaN of those too long for a sheet."""
         if self.sheet_cells is not None:
             numbers = np.array([cell.value for cell in self.sheet_cells[self.stored]], float)
-            return np.where(exactly & (abs(numbers) >= _SHEET_LIMIT), math.nan, numbers)
+            return np.where(exactly & (abs(numbers) >= 10**SHEET_DIGITS), math.nan, numbers)
         values = self.values.filter(from_numpy(self.stored))
         return values if pa.types.is_decimal(values.type) else to_numpy(values)
+
+    def typed_values(self) -> pa.Array:
+        """Return the column in the type that all its cells have, or as text if a type would respell one."""
+        if self.typed and self.sheet_cells is None:
+            return self.values
+        text, is_numbers = self.text, not self.typed
+        if self.sheet_cells is not None:
+            values = [cell.value for cell in self.sheet_cells]
+            kinds = set(map(type, values)) - {type(None)}
+            if len(kinds) == 1 and kinds <= {bool, datetime, time, timedelta}:
+                is_dates = kinds == {datetime} and not contains(text, b":")
+                return pa.array(values).cast(pa.date32()) if is_dates else pa.array(values)
+            is_numbers = kinds <= {int, float}
+        filled = pc.if_else(from_numpy(matches(text, "")), pa.nulls(len(text), TEXT), text)
+        if is_numbers and matches(text, _PLAIN_NUMERAL).all():
+            points, lengths = map(to_numpy, (pc.find_substring(text, "."), pc.binary_length(text)))
+            places = set((lengths - points - 1)[points >= 0].tolist())
+            if self.typed or places != {3}:  # As text, 1.234 may mean 1234.
+                for kind in (pa.decimal128(38, max(places)), pa.float64()) if places else (pa.int64(),):
+                    if Column(numbers := filled.cast(kind)).text.equals(text):
+                        return numbers
+        return filled.cast(pa.string())
+
+
+class Sheet(NamedTuple):
+    """Where a table stands in its workbook, and what else is there."""
+
+    title: str
+    extras: list[str]  # What a plain table lacks, such as "comments".
+    hidden_lines: set[int]
+    hidden_places: set[int]
+    header_line: int = 0  # From 1, or 0 without a header.
+    width: int = 0
+    package: bytes = b""  # The xlsx file, if it can be edited.
+    book_part: str = ""  # The names of the workbook and the sheet within that zip file.
+    part: str = ""
+
+    @property
+    def is_editable(self) -> bool:
+        """Whether columns can be added to the workbook itself, which takes a row for their names."""
+        return bool(self.package and self.header_line)
 
 
 class Grid(NamedTuple):
@@ -111,6 +190,9 @@ class Grid(NamedTuple):
     columns: list[Column]
     lines: Array  # On which each row starts, from 1.
     left_out: int = 0  # Titles and comments above the table.
+    separator: str | None = None
+    sheet: Sheet | None = None
+    metadata: dict[bytes, bytes] | None = None  # Of a Parquet file.
 
 
 def check_size(source: str, rows: int, columns: int, cells: int | None = None) -> None:
@@ -122,10 +204,31 @@ def check_size(source: str, rows: int, columns: int, cells: int | None = None) -
     check_limit(f"the number of cells missing from short rows in {source}", missing, MAX_MISSING_CELLS)
 
 
+def check_sheet_size(rows: int, columns: int) -> None:
+    """Refuse more rows or columns than a sheet has."""
+    if rows > _SHEET_ROWS or columns > _SHEET_COLUMNS:
+        raise ValueError(
+            f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; write CSV or Parquet"
+        )
+
+
+def check_cell_lengths(texts: Texts, place: Callable[[int], str]) -> None:
+    """Refuse a text that a workbook's cell cannot hold. A spreadsheet counts an emoji as two characters."""
+    for row in np.flatnonzero(to_numpy(pc.binary_length(texts)) > _SHEET_CHARACTERS).tolist():
+        if len(texts[row].as_py().encode("utf-16-le")) > 2 * _SHEET_CHARACTERS:
+            raise ValueError(
+                f"{place(row)}: a sheet's cell holds {_SHEET_CHARACTERS:,} characters; write CSV or Parquet"
+            )
+
+
+def _duration_text(count: int, unit: str) -> str:
+    digits = {"s": 0, "ms": 3, "us": 6, "ns": 9}[unit]
+    seconds, rest = divmod(count, 10**digits)
+    return f"{timedelta(seconds=seconds)}.{rest:0{digits}}" if rest else str(timedelta(seconds=seconds))
+
+
 def _value_text(value: Any) -> str:
-    """Write a value that is neither text nor a machine number. A list is a path."""
-    if isinstance(value, list):
-        return " > ".join(name.replace(">", r"\>") for name in map(_value_text, value) if name)
+    """Write a value of a rare type."""
     if isinstance(value, bytes):  # Some programs store text so.
         return value.decode(errors="backslashreplace")
     return "" if value is None or value != value else str(value)

@@ -38,8 +38,8 @@ _KEPT_AS_TEXT = r"'+ *[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from 
 
 def read_delimited(
     text: bytes, source: str, wanted: Sequence[str], header: bool, separator: str | None
-) -> tuple[Grid, str]:
-    """Return the columns of a table in UTF-8, and its separator."""
+) -> Grid:
+    """Read a table in UTF-8."""
     if (nul := text.find(b"\0")) >= 0:
         raise ValueError(
             f"{source}, line {_line_at(text, nul)}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet, "
@@ -61,12 +61,12 @@ def read_delimited(
         raise ValueError(f"{source} is empty")
     start = first_row(top, wanted, header)
     line, first = top[start]
-    body = re.split(b"[\r\n]", text, maxsplit=line - 1)[-1] if line > 1 else text
+    body = re.split(b"\r\n?|\n", text, maxsplit=line - 1)[-1] if line > 1 else text
     usual = Counter(len(row) for _, row in top[start:]).most_common(1)[0][0]
     cells, lines, _ = _split(body, separator, usual, source, line, strict=separator not in "\t" + _ONE_COLUMN)
     if b"'" in body:
         cells = [rewritten(column, _KEPT_AS_TEXT, lambda cell: cell[1:]) for column in cells]
-    names = [column[0].as_py().strip() if header else "" for column in cells]
+    names = [column[0].as_py() if header else "" for column in cells]
     columns, lines = [Column(column[header:], typed=False) for column in cells], lines[header:]
     for j in range(len(first), len(columns)) if header else ():
         if not (blank := columns[j].blanks).all():
@@ -75,13 +75,14 @@ def read_delimited(
                 f"{len(first)}; a cell that holds the separator, such as 1,234, is ambiguous without "
                 "quotation marks"
             )
+    grid = Grid(names, columns, lines, start, None if separator == _ONE_COLUMN else separator)
     empty = np.ones(len(lines), bool)
     for values in (column.values for column in columns):
         empty &= (to_numpy(pc.binary_length(values)) == 0) | to_numpy(pc.utf8_is_space(values))
         if not empty.any():
-            return Grid(names, columns, lines, start), separator
+            return grid
     filled = np.flatnonzero(~empty)
-    return Grid(names, [column.take(filled) for column in columns], lines[filled], start), separator
+    return grid._replace(columns=[column.take(filled) for column in columns], lines=lines[filled])
 
 
 def _line_at(text: bytes, position: int) -> int:

@@ -25,7 +25,7 @@ _NUMERIC = re.compile(
     r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
     r"|(?:[-\d/*^]++ \+ )*+(?:(?:\d+\*)?\d+\^-?\d+|(?:\d+\*)?\d+|O\([-\d^]+\))"  # A p-adic expansion.
 )
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d|\d{5}-\d\d-\d\d")
 _MISSING = re.compile(r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)")
 _WRITTEN_WITH = {
     mark: rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"

@@ -1,18 +1,20 @@
-"""The one reader of tables, for every command: CSV, TSV, xlsx and Parquet, from a file or standard input."""
+"""The one reader of tables, for every command: CSV, TSV, workbooks and Parquet."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects
 from padicfit.arithmetic.exact import exact, quoted
 from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
-from padicfit.io.arrow import Texts, from_numpy, joined
-from padicfit.io.column import Column
+from padicfit.io.arrow import TEXT, Texts, contains, from_numpy
+from padicfit.io.column import Column, Sheet
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
 from padicfit.io.numerals import (
@@ -24,7 +26,7 @@ from padicfit.io.numerals import (
     plain_numerals,
     shows_decimal_comma,
 )
-from padicfit.io.text import Source, decode_text, read_bytes, source_name
+from padicfit.io.text import Source, decode_as_is, plain_line_ends, read_bytes, source_name
 
 Key = str | int  # A column's name, or its position from 0.
 
@@ -37,15 +39,21 @@ class Table:
     names: list[str]  # A column without a name has "".
     columns: list[Column]
     lines: Array  # Where each row starts in the file, from 1.
-    line_word: str = "line"
     decimal_mark: str | None = None  # As the user gave it.
-    point_is_usual: bool = True  # False for formats in which 1.234 may well be an integer.
     left_out: int = 0  # The lines of titles and comments above the table.
     index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
+    separator: str | None = None  # Of a text file with several columns.
+    sheet: Sheet | None = None
+    metadata: dict[bytes, bytes] | None = None  # Of a Parquet file.
     whole: "Table | None" = None  # The table from which these columns were selected.
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def line_word(self) -> str:
+        """What a message calls the place of a row."""
+        return "line" if self.sheet is None and self.metadata is None else "row"
 
     def has(self, name: str) -> bool:
         """Tell whether some column has this name, whatever its case and spaces."""
@@ -173,7 +181,7 @@ class Table:
 
         cells = self.columns[self.find(column)].cells
         cells = cells if chosen.all() else cells.filter(from_numpy(chosen))
-        return plain_numerals(cells, place, self.decimal_mark, lambda: self._expects_point), place
+        return plain_numerals(cells, place, self.decimal_mark, lambda: self.point_is_usual), place
 
     def _stored_numbers(self, column: Key) -> Scaled:
         found = self.columns[self.find(column)]
@@ -187,12 +195,20 @@ class Table:
                 "been rounded; store the number in full, in a column formatted as text"
             ) from None
 
+    @property
+    def point_is_usual(self) -> bool:
+        """Whether 1.234 is a decimal. In a workbook's text, or among semicolons, it may be an integer."""
+        return self.sheet is None and self.separator != ";" and not self.has_decimal_commas
+
     @cached_property
-    def _expects_point(self) -> bool:
+    def has_decimal_commas(self) -> bool:
+        """Whether the user or some cell of the file says that the decimal mark is a comma."""
         if self.whole is not None:
-            return self.whole._expects_point
-        samples = (column.sample.cells.to_pylist() for column in self.columns if b"," in joined(column.text))
-        return self.point_is_usual and not any(map(shows_decimal_comma, samples))
+            return self.whole.has_decimal_commas
+        if self.decimal_mark:
+            return self.decimal_mark == ","
+        texts = (column for column in self.columns if column.values.type in (TEXT, pa.string()))
+        return any(shows_decimal_comma(c.sample.cells.to_pylist()) for c in texts if contains(c.text, b","))
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -250,32 +266,34 @@ def parse_table(
         raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
         raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
-    if not isinstance(data, bytes) or (data.startswith(b"PAR1") and b"\0" in data[-8:]):
+    if not isinstance(data, bytes) or (data.startswith(b"PAR1") and b"\0" in data):
         from padicfit.io.parquet import read_parquet
 
         grid, header = read_parquet(data, source), True
-        line_word, point_is_usual = "row", True
-    elif data.startswith(b"PK\3\4"):
-        from padicfit.io.workbook import read_workbook
+    elif data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        from padicfit.io.workbook import read_xls, read_xlsx
 
-        grid = read_workbook(data, source, wanted, header, sheet)
-        line_word, point_is_usual = "row", False
+        grid = (read_xlsx if data.startswith(b"PK") else read_xls)(data, source, wanted, header, sheet)
     else:
-        if data.startswith(b"\xd0\xcf\x11\xe0"):
-            raise ValueError(f"{source} is an old xls workbook, or has a password; save it as plain xlsx")
-        if encoding or b"\r" in data or not data.isascii():  # Otherwise decoding would change nothing.
-            data = decode_text(data, source, encoding).encode()
-        grid, separator = read_delimited(data, source, wanted, header, separator)
-        line_word, point_is_usual = "line", separator != ";"
+        grid = read_delimited(_utf8(data, source, encoding), source, wanted, header, separator)
     if not len(grid.lines):
         raise ValueError(f"{source} has no rows below its header")
     names, columns, index = [], [], {}
-    for j, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True)):
+    for place, (heading, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1):
+        column = replace(column, heading=heading, place=place)
         if column.pandas_entry.get("is_index"):
-            index[name] = column
-        elif name or not column.blanks.all():
-            names.append(name if header else f"c{j + 1}")
+            index[heading.strip()] = column
+        elif heading.strip() or not column.blanks.all():
+            names.append(heading.strip() if header else f"c{place}")
             columns.append(column)
     mark = DECIMAL_MARKS.get(decimal or "")
-    table = Table(source, names, columns, grid.lines, line_word, mark, point_is_usual, grid.left_out, index)
-    return table.including(wanted)
+    origin = grid.separator, grid.sheet, grid.metadata
+    return Table(source, names, columns, grid.lines, mark, grid.left_out, index, *origin).including(wanted)
+
+
+def _utf8(data: bytes, source: str, encoding: str | None) -> bytes:
+    """Return text in UTF-8. Where the first line ends in a plain newline, a cell keeps its own line ends."""
+    if not encoding and b"\r" not in data and data.isascii():
+        return data
+    text = decode_as_is(data, source, encoding)
+    return (text if re.match(r"[^\r\n]*\n", text) else plain_line_ends(text)).encode()

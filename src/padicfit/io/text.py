@@ -19,7 +19,7 @@ from padicfit.limits import MAX_FILE_BYTES, check_limit
 Source = str | os.PathLike[str]
 
 _CHUNK = 1 << 26
-_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ": "lzma"}  # By the first bytes.
+_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh[1-9]1AY&SY": "bz2", b"\xfd7zXZ": "lzma"}  # By the first bytes.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -39,7 +39,7 @@ def read_bytes(path: Source) -> bytes:
             check_limit(what, size := os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES)
             data = stream.read() if size else _read_stream(stream, what)
     for start, module in _COMPRESSORS.items():
-        if data.startswith(start):
+        if re.match(start, data):
             with reading(source, "a compressed file"):
                 return _read_stream(
                     import_module(module).open(io.BytesIO(data)), "its unpacked size in bytes"
@@ -69,10 +69,15 @@ def reading(source: str, kind: str) -> Iterator[None]:
 
 def decode_text(data: bytes, source: str = "the file", encoding: str | None = None) -> str:
     """Decode by the byte-order mark, else in the encoding given, else as UTF-8. Lines then end in ``\\n``."""
+    return plain_line_ends(decode_as_is(data, source, encoding))
+
+
+def decode_as_is(data: bytes, source: str, encoding: str | None) -> str:
+    """Decode as ``decode_text`` does, but leave the ends of lines."""
     try:
         given = encoding or "utf-8"
         codec = webencodings.lookup(given) or webencodings.Encoding(given, codecs.lookup(given))
-        text, _ = webencodings.decode(data, codec, "strict")
+        return webencodings.decode(data, codec, "strict")[0]
     except LookupError:
         raise ValueError(f"the encoding {encoding!r} is unknown; use a name such as windows-1252") from None
     except UnicodeDecodeError as error:
@@ -86,15 +91,14 @@ def decode_text(data: bytes, source: str = "the file", encoding: str | None = No
             )
         name = error.encoding.upper() if error.encoding.startswith("utf") else encoding
         raise ValueError(f"{source}, line {line}: the text is not {name}, {cure}") from None
+
+
+def plain_line_ends(text: str) -> str:
+    """End each line in ``\\n``."""
     if "\r" in text:
         text = text.replace("\r\n", "\n")
         return text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
     return text
-
-
-def read_text(path: Source, encoding: str | None = None) -> str:
-    """Read a text file, or standard input for ``-``."""
-    return decode_text(read_bytes(path), source_name(path), encoding)
 
 
 def check_writable(path: Source) -> None:
@@ -114,6 +118,7 @@ def check_writable(path: Source) -> None:
 @contextmanager
 def replacing(path: Source) -> Iterator[IO[bytes]]:
     """Open a binary file that takes the place of ``path`` only once it is whole."""
+    check_writable(path)
     if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device cannot be replaced.
         with open(path, "wb") as stream:
             yield stream

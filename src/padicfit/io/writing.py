@@ -2,17 +2,15 @@
 
 import codecs
 import gzip
-import math
 import os
 import re
 import sys
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
-from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from numbers import Rational
-from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,12 +25,13 @@ from padicfit.arithmetic.arrays import (
     objects,
     over_common_denominator,
 )
-from padicfit.arithmetic.exact import number_text
+from padicfit.arithmetic.exact import Exact, number_text, quoted
 from padicfit.arithmetic.scaled import Scaled
-from padicfit.io.arrow import from_numpy, from_texts, joined, matches, rewritten, to_numpy
-from padicfit.io.column import Column
+from padicfit.io.arrow import Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, check_cell_lengths, check_sheet_size
+from padicfit.io.layout import unused_names
 from padicfit.io.table import Table
-from padicfit.io.text import Source, import_extra, printable, replacing
+from padicfit.io.text import Source, printable, reading, replacing
 
 Cells = Column | Scaled | Array | Sequence[object]  # A column to write, with None for a blank.
 
@@ -43,11 +42,9 @@ _OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
 )
 _FORMULA = r"'* *[=+\-@\t\r].+"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
-_SHORT_INTEGER = r"0|-?[1-9][0-9]{0,10}"  # A spreadsheet shows these in full.
-_PLAIN_NUMERAL = r" *(?:|0|-?[1-9][0-9]{0,17}|-?(?:0|[1-9][0-9]{0,17})\.[0-9]{1,18}) *"
-_NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9a-fA-F]{4}_)")
-_BLOCK_ROWS = 1 << 16
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS, _SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
+_NUL = "holds a NUL character, which CSV cannot; write xlsx or Parquet"
+_BLOCK_BYTES = 1 << 22
+_ADDED = 16  # No command adds more columns than this to a table with one target.
 
 
 def write_table(
@@ -64,31 +61,48 @@ def write_table(
 
     The path's ending chooses ``.xlsx``, ``.parquet``, ``.tsv`` or else CSV, and the file is replaced
     atomically. ``None`` and ``-`` mean standard output, where the ``separator`` is a comma unless given.
+
+    Parameters
+    ----------
+    like
+        The table whose rows these are. Its separator or workbook is kept, and a warning names what cannot be.
+    marks, code_columns
+        The rows that a workbook highlights in each column, and the columns that it formats as text.
     """
-    columns = list(map(_as_column, columns))
-    if len(set(map(len, columns))) > 1:
+    made = list(map(_as_column, columns))
+    if len(set(map(len, made))) > 1:
         raise ValueError("the columns to write differ in length")
+    ending = _ending(path)
+    found = {  # Row numbers that pandas stored are of use to pandas alone.
+        k: (column.heading if column.heading.strip() == name else name, column)
+        for k, (name, column) in enumerate(zip(names, made, strict=True))
+        if ending == ".parquet" or not (name.startswith(UNNAMED_INDEX) and column.holds_numbers)
+    }
+    names, made = [name for name, _ in found.values()], [column for _, column in found.values()]
+    separator = _separator(ending, separator, like)
     if path is None or path == "-":
-        for block in _delimited(names, columns, separator or ",", sys.stdout.isatty()):
+        for block in _delimited(names, made, separator, sys.stdout.isatty(), like):
             sys.stdout.write(block.decode())
         sys.stdout.flush()
-        return
-    name = os.fspath(path).lower()
-    ending = os.path.splitext(name.removesuffix(".gz"))[1]
-    check_ending(path, "table")
-    with replacing(path) as stream:
-        if ending == ".xlsx":
-            _write_workbook(stream, names, columns)
-        elif ending == ".parquet":
-            from padicfit.io.parquet import write_parquet
+    else:
+        check_ending(path, "table")
+        with replacing(path) as stream:
+            if ending == ".xlsx":
+                from padicfit.io.sheet_writing import write_workbook
 
-            write_parquet(stream, names, list(map(_typed, columns)), [c.pandas_entry for c in columns])
-        else:
-            separator = {".tsv": "\t", ".tab": "\t", ".csv": ","}.get(ending, separator or ",")
-            blocks = list(_delimited(names, columns, separator, False))
-            if not all(map(bytes.isascii, blocks)):  # Excel takes a file for UTF-8 only if it has this mark.
-                blocks.insert(0, codecs.BOM_UTF8)
-            stream.writelines(map(gzip.compress, blocks) if name.endswith(".gz") else blocks)
+                write_workbook(stream, found, like, marks, code_columns)
+            elif ending == ".parquet":
+                from padicfit.io.parquet import write_parquet
+
+                write_parquet(stream, _different(names), made, (like and like.metadata) or {})
+            else:
+                blocks = _delimited(names, made, separator, False, like)
+                texts = (from_texts(names), *(column.text for column in made if not column.holds_numbers))
+                if not all(to_numpy(pc.string_is_ascii(text)).all() for text in texts):
+                    blocks = chain([codecs.BOM_UTF8], blocks)  # Only so does Excel take a file for UTF-8.
+                stream.writelines(map(gzip.compress, blocks) if str(path).lower().endswith(".gz") else blocks)
+    if like is not None and not (ending == ".xlsx" and like.sheet and like.sheet.is_editable):
+        _name_losses(like, shows_hidden=ending != ".xlsx")
 
 
 def check_ending(path: Source, kind: str) -> None:
@@ -103,21 +117,75 @@ def check_ending(path: Source, kind: str) -> None:
 
 
 def check_table(path: Source | None, table: Table) -> None:
-    """Refuse a table that the format of this path cannot hold."""
+    """Refuse a table that the format of this path cannot hold, with some columns added."""
+    if (ending := _ending(path)) == ".parquet":
+        return
+    if ending == ".xlsx":
+        check_sheet_size(
+            len(table) + 1, max(len(table.names), table.sheet.width if table.sheet else 0) + _ADDED
+        )
+    table = table.including(list(table.index))
+    for j, column in enumerate(table.columns):
+        with reading(f"{table.source}, column {quoted(table.names[j])}", "text, so write Parquet"):
+            text = from_texts([]) if column.holds_numbers else column.text
+        if ending == ".xlsx":
+            check_cell_lengths(text, partial(table.place, column=j))
+        elif contains(text, b"\0"):
+            row = int(to_numpy(pc.match_substring(text, "\0")).argmax())
+            raise ValueError(f"{table.place(row, j)}: the cell {_NUL}")
 
 
-def spread(column: Any, filled: Array) -> Column:
+def _ending(path: Source | None) -> str:
+    return os.path.splitext(os.fspath(path or "").lower().removesuffix(".gz"))[1]
+
+
+def _separator(ending: str, given: str | None, like: Table | None) -> str:
+    """Keep the input's separator, unless the output's name rules it out. Spaces would lose blank cells."""
+    if ending in (".tsv", ".tab"):
+        return "\t"
+    separator = (like and like.separator) or given or ","
+    return "," if separator == " " or (separator == "\t" and ending == ".csv") else separator
+
+
+def _different(names: Sequence[str]) -> list[str]:
+    """Number the names that repeat, since Arrow cannot open a Parquet file with those."""
+    found: dict[str, None] = {}
+    for name in names:
+        if name in found:
+            name = unused_names([old := name], [*names, *found])[0]
+            warnings.warn(
+                f"Parquet needs different names, so {quoted(old)} is now {quoted(name)}", stacklevel=2
+            )
+        found[name] = None
+    return list(found)
+
+
+def _name_losses(table: Table, shows_hidden: bool) -> None:
+    """Say what the input had that a plain table of its cells has not."""
+    lost = ["lines above the header"] if table.left_out else []
+    if (sheet := table.sheet) is not None:
+        lost += sheet.extras
+        hidden = [f"column {quoted(c.heading)}" for c in table.columns if c.place in sheet.hidden_places]
+        if rows := len(sheet.hidden_lines.intersection(table.lines.tolist())):
+            hidden.append(f"{rows:,} of the rows")
+        if hidden and shows_hidden:
+            warnings.warn(f"only xlsx can hide cells, so the output shows {', '.join(hidden)}", stacklevel=2)
+    if lost:
+        warnings.warn(f"these parts of {table.source} are not in the output: {', '.join(lost)}", stacklevel=2)
+
+
+def spread(column: Cells, filled: Array) -> Column:
     """Place a column's values in the rows of a mask, and leave the other rows blank."""
     column = _as_column(column)
     return Column(column.values.take(from_numpy(np.cumsum(filled) - 1, filled)), column.typed)
 
 
-def cell_texts(column: Any) -> list[str]:
+def cell_texts(column: Cells) -> list[str]:
     """Write each cell of a column as text, with exact numbers in full."""
     return _as_column(column).text.to_pylist()
 
 
-def _as_column(column: Any) -> Column:
+def _as_column(column: Cells) -> Column:
     if isinstance(column, Column):
         return column
     if isinstance(column, Scaled):
@@ -133,14 +201,14 @@ def _as_column(column: Any) -> Column:
     return Column(from_texts(cells if kinds <= {str} else list(map(_cell_text, cells))), typed=is_text)
 
 
-def _cell_text(cell: Any) -> str:
+def _cell_text(cell: object) -> str:
     if type(cell) is not str and isinstance(cell, Rational) and not isinstance(cell, bool):
         return number_text(cell)
     return "" if cell is None else str(cell)
 
 
 def _decimals(column: Scaled) -> Column:
-    """Give all the numbers one count of decimal places if 18 digits hold them, and else leave fractions."""
+    """Give the numbers one count of decimal places if 18 digits hold them, and else as many as each needs."""
     if not all_whole(column.numerators) and all(10**17 % x.denominator == 0 for x in column.numerators):
         column = Scaled(*over_common_denominator(column.numerators))
     column = column.reduced()
@@ -149,96 +217,52 @@ def _decimals(column: Scaled) -> Column:
         if digits.dtype != object:
             values = from_numpy(digits).cast(pa.decimal128(38, 0)).view(pa.decimal128(38, places))
             # A final 0 tells a long decimal from a printed float, which would be refused on reading.
-            return Column(values.cast(pa.decimal128(38, places + (magnitude(digits) >= 10**_SHEET_DIGITS))))
-    return _as_column(column.exact())
+            return Column(values.cast(pa.decimal128(38, places + (magnitude(digits) >= 10**SHEET_DIGITS))))
+    if all_whole(exact := column.exact()):
+        return _as_column(exact)
+    return Column(from_texts(list(map(_decimal, exact))), typed=False)
 
 
-def _typed(column: Column) -> Any:
-    """Return a column as an Arrow array, of the type that all its cells have, or else of text."""
-    if column.typed and column.sheet_cells is None:
-        return column.values
-    text = column.text
-    if column.sheet_cells is not None and not matches(text, "0[0-9].*").any():  # 0101 is a label.
-        kinds = {type(cell.value) for cell in column.sheet_cells} - {type(None)}
-        if str not in kinds and (len(kinds) == 1 or kinds == {int, float}):
-            with suppress(ValueError, OverflowError):  # An integer is too long.
-                return pa.array([cell.value for cell in column.sheet_cells])
-    kind = pa.string()
-    if not column.typed and matches(text, _PLAIN_NUMERAL).all():
-        text = column.cells
-        points, lengths = map(to_numpy, (pc.find_substring(text, "."), pc.binary_length(text)))
-        if (places := set((lengths - points - 1)[points >= 0].tolist())) != {3}:  # 1.234 may mean 1234.
-            kind = pa.decimal128(38, max(places)) if places else pa.int64()
-    return pc.if_else(from_numpy(matches(text, "")), pa.nulls(len(text), text.type), text).cast(kind)
+def _decimal(number: Exact) -> str:
+    """Write a number as a decimal if that ends within 18 places, and else as a fraction."""
+    if number.denominator == 1 or 10**18 % number.denominator:
+        return number_text(number)
+    text = format(Decimal(number_text(number * 10**18) + "e-18"), "f").rstrip("0")
+    return text + "0" if len(text.lstrip("-0.").replace(".", "")) > SHEET_DIGITS else text
 
 
 def _delimited(
-    names: Sequence[str], columns: list[Column], separator: str, terminal: bool
+    names: Sequence[str], columns: list[Column], separator: str, terminal: bool, like: Table | None
 ) -> Iterator[bytes]:
     """Yield the header and then blocks of rows."""
-    special = re.compile(f'[{re.escape(separator)}"\r\n]')
+    # A spreadsheet may split at another separator than ours, and must then find no formula.
+    special = re.compile(rf'[{re.escape(separator)}"\r\n]|[,;\t] *[=+\-@]')
+    has_commas = separator != "," and like is not None and like.has_decimal_commas
 
     def field(cell: str) -> str:
         if terminal:
             cell = printable(cell)
         elif "\0" in cell:
-            raise ValueError("a cell holds a NUL character, which CSV cannot; write xlsx or Parquet")
+            raise ValueError(f"a cell {_NUL}")
         elif re.fullmatch(_FORMULA, cell, re.S) and not re.fullmatch(_SIGNED_NUMBER, cell):
             cell = "'" + cell
-        needs_quotes = special.search(cell) or (not cell and len(columns) == 1)
+        needs_quotes = special.search(cell) or (len(columns) == 1 and not re.fullmatch("[^;|\t]+", cell))
         return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
+    def fields(column: Column, start: int) -> Texts:
+        text = Column(column.values[start : start + block_rows]).text
+        if has_commas and column.holds_numbers and not column.place:
+            text = pc.replace_substring(text, ".", ",")
+        return rewritten(text, changing, field)
+
     # No other cell can change, so labels and negative numbers need no call.
-    changing = rf"""|.*[\x{{{ord(separator):x}}}"\pC\p{{Zl}}\p{{Zp}}].*|['=+@ ].+|-.*[^0-9.].*"""
+    changing = (
+        rf"""|.*(?:[\x{{{ord(separator):x}}}";|\pC\p{{Zl}}\p{{Zp}}]|, *[=+\-@]).*|['=+@ ].+|-.*[^0-9.,].*"""
+    )
     yield (separator.join(map(field, names)) + "\n").encode()
     between, end, nothing = from_texts([separator, "\n", ""])
-    for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
-        parts = [Column(column.values[start : start + _BLOCK_ROWS]) for column in columns]
-        rows = pc.binary_join_element_wise(*(rewritten(c.text, changing, field) for c in parts), between)
+    count = len(columns[0]) if columns else 0
+    block_rows = count * _BLOCK_BYTES // max(sum(c.values.nbytes for c in columns), _BLOCK_BYTES) or 1
+    for start in range(0, count, block_rows):
+        rows = pc.binary_join_element_wise(*(fields(column, start) for column in columns), between)
         yield joined(pc.binary_join_element_wise(rows, end, nothing))
-
-
-def _write_workbook(stream: IO[bytes], names: Sequence[str], columns: list[Column]) -> None:
-    openpyxl = import_extra("openpyxl", "xlsx", "writing a workbook")
-    texts = [column.text.to_pylist() for column in columns]
-    if len(columns) > _SHEET_COLUMNS or len(columns[0]) >= _SHEET_ROWS:
-        raise ValueError("the table is larger than a workbook's sheet; write CSV or Parquet")
-    if any(len(text) > _SHEET_CHARACTERS for column in (names, *texts) for text in column):
-        raise ValueError(f"a workbook's cell holds at most {_SHEET_CHARACTERS:,} characters; write CSV")
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-
-    def cell(value: Any, data_type: str | None = None, number_format: str | None = None) -> Any:
-        made = openpyxl.cell.WriteOnlyCell(sheet, value)
-        made.data_type, made.number_format = data_type or made.data_type, number_format or made.number_format
-        return made
-
-    def text_cell(text: str) -> Any:
-        escaped = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-        return cell(escaped, "s", "@") if text else None
-
-    def value_cell(typed: bool, value: Any, text: str) -> Any:
-        if isinstance(value, bool | date | time | timedelta) and not getattr(value, "tzinfo", None):
-            return value
-        if (type(value) is int or not typed) and re.fullmatch(_SHORT_INTEGER, text.strip()):
-            return int(text)
-        if isinstance(value, float) and math.isfinite(value):
-            return cell(text, "n")  # As text, since openpyxl would round a number to 16 digits.
-        if isinstance(value, Decimal) and len(text.replace(".", "").lstrip("-0")) <= _SHEET_DIGITS:
-            return cell(text.strip(), "n", f"0.{'0' * len(text.strip().partition('.')[2])}".rstrip("."))
-        return text_cell(text)
-
-    def copied_cell(old: Any, text: str) -> Any:
-        if old.value is None or (isinstance(old.value, str) and old.data_type != "e"):
-            return text_cell(text)
-        return cell(repr(old.value) if old.data_type == "n" else old.value, old.data_type, old.number_format)
-
-    def cells(column: Column, text: list[str]) -> Iterator[Any]:
-        if column.sheet_cells is not None:
-            return map(copied_cell, column.sheet_cells, text)
-        return map(partial(value_cell, column.typed), _typed(column).to_pylist(), text)
-
-    sheet.append(list(map(text_cell, names)))
-    for row in zip(*map(cells, columns, texts), strict=True):
-        sheet.append(row)
-    book.save(stream)
