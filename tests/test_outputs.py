@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 import xlwt
 from commands import output, run
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from padicfit.arithmetic.scaled import Scaled
@@ -132,7 +132,13 @@ def saved(ending, names, columns):
 
 @pytest.mark.filterwarnings("ignore:these parts")
 @pytest.mark.parametrize("source", ["csv", "tsv", "txt", "xlsx", "xls", "parquet"])
-@settings(max_examples=5, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=5,
+    phases=[Phase.generate],
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
 @given(st.lists(COLUMNS, min_size=8, max_size=16), st.permutations(WRITTEN))
 def test_awkward_cells_come_back_through_every_pair_of_formats(source, columns, endings):
     names = ["id", *(f" n{j}, é" for j in range(len(columns)))]

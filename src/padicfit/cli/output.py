@@ -21,7 +21,7 @@ _BLOCKS = (
     ("group", "group_branch", "group_medoid"),
     ("broken_formulas", "expected_values", "likely_wrong_cell", "likely_value"),
     (
-        *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]"),
+        *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]", "[suspect]"),
         *("second_choice", "[second_title]", "second_confidence"),
         *("third_choice", "[third_title]", "third_confidence", "reason"),
     ),

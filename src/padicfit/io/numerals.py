@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects, ratios
 from padicfit.arithmetic.exact import Exact, parse_number, quoted
+from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import Scaled, of_arrow_decimals
 from padicfit.io.arrow import Texts, distinct, from_numpy, joined, matches, rewritten, to_numpy
 
@@ -83,7 +84,7 @@ def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual:
     return pc.if_else(from_numpy(fits), plain, cells)
 
 
-def parse_exact(numerals: Texts, place: Place) -> Scaled:
+def parse_exact(numerals: Texts, place: Place, needed: Needed | None = None) -> Scaled:
     """Read plain numerals exactly: all at once if they are short, else one by one."""
     text, lengths = joined(numerals), to_numpy(pc.binary_length(numerals))
     if b"." in text and len(long := np.flatnonzero(lengths > _FLOAT_DIGITS + 1)):
@@ -108,7 +109,7 @@ def parse_exact(numerals: Texts, place: Place) -> Scaled:
     values: list[Exact] = []
     try:
         for numeral in different:
-            values.append(parse_number(numeral))
+            values.append(parse_number(numeral, needed))
     except ValueError as error:
         raise ValueError(f"{place(np.argmax(position == len(values)))}: {error}") from None
     return Scaled(narrowed(objects(values))[position])

@@ -1,7 +1,6 @@
 """Columns to the cells of a workbook: the user's own where there is one, and else an empty one."""
 
 import io
-import math
 import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
@@ -113,7 +112,7 @@ def _entry(kind: pa.DataType, is_computed: bool, text: str) -> Entry | None:
         return None
     if (is_computed or pa.types.is_integer(kind)) and _SHORT_INTEGER.fullmatch(text):
         return Entry(text, "n", "General")
-    if pa.types.is_floating(kind) and math.isfinite(float(text)):
+    if pa.types.is_floating(kind) and text not in ("inf", "-inf", "-0"):
         return Entry(text, "n", "General")
     if pa.types.is_decimal(kind) and len(text.replace(".", "").lstrip("-0")) <= SHEET_DIGITS:
         return Entry(text, "n", f"0.{'0' * kind.scale}".rstrip("."))

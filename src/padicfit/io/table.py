@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects
 from padicfit.arithmetic.exact import exact, quoted
+from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
 from padicfit.io.arrow import TEXT, Texts, contains, from_numpy
 from padicfit.io.column import Column, Sheet
@@ -98,14 +99,17 @@ class Table:
         """Return some columns as an exact matrix."""
         return self.scaled(list(columns)).exact()
 
-    def scaled(self, column: Key | list[Key]) -> Scaled:
-        """Return a column, or a list of columns as a matrix, with decimals over a power of ten."""
+    def scaled(self, column: Key | list[Key], needed: Needed | None = None) -> Scaled:
+        """Return a column, or a list of columns as a matrix, with decimals over a power of ten.
+
+        A p-adic expansion with an O term must show the digits that are ``needed``.
+        """
         if isinstance(column, list):
-            return side_by_side(list(map(self.scaled, column)))
+            return side_by_side([self.scaled(key, needed) for key in column])
         stored = self.columns[self.find(column)].stored
         if stored.all() and len(self):
             return self._stored_numbers(column)
-        typed = parse_exact(*self._numerals(column, ~stored))
+        typed = parse_exact(*self._numerals(column, ~stored), needed)
         if not stored.any():
             return typed
         values = np.empty(len(self), object)
