@@ -176,6 +176,7 @@ def test_a_schema_keeps_codes_but_no_words_of_the_rows():
         "code": ["311 Secret", "321 Secret wood"],
         "x": ["secret", "b"],
     }
+    X = {name: [*cells, cells[0], "ask Mr Secret"] for name, cells in X.items()}
     schema = Schema.infer(X)
     kept = [part.codebook.state() if part.codebook else asdict(part) for part in schema.columns]
     assert "secret" not in str(kept).lower()
@@ -189,6 +190,15 @@ def test_a_list_gives_the_paths_and_titles_of_ids():
     (labels,) = Schema.infer(["t", None], ids).read(["t", None, "x"]).take(np.array([2, 0, 0])).labels
     assert (labels.paths, labels.position.tolist()) == ([("d", "t"), ("x",)], [1, 0, 0])
     assert labels.titles[0] == ("Drinks", "Tea")
+
+
+def test_only_the_coded_rows_need_be_in_a_list_and_lost_zeros_are_restored():
+    codes, X = Taxonomy.from_codes(["0111", "1071"]), [111, 1071, 1079]
+    (labels,) = Schema.infer(X, codes, blank_targets=np.arange(3) == 2).read(X).labels
+    assert [path[-2:] for path in labels.paths] == [("011", "0111"), ("107", "1071"), ("107", "1079")]
+    assert Schema.infer(X, codes, blank_targets=np.ones(3, bool)).readings == ["codes, 3 levels"]
+    with pytest.raises(ValueError, match="row 2, column 0: '1079' is not in"):
+        Schema.infer(X, codes)
 
 
 def test_sparse_and_dense_rows_serve_each_others_schema():
@@ -209,6 +219,7 @@ def test_a_quantity_or_labels():
     hundreds = [count + 100 for count in counts]
     for inputs, y in [
         (counts, [3 * count + 100 for count in counts]),
+        (counts, [f"{draw.uniform(10, 99):.1f}" for _ in counts]),
         (hundreds, [3 * count + 100 for count in hundreds]),
         (counts, [count + draw.randrange(10, 25) for count in counts]),
     ]:
@@ -219,4 +230,5 @@ def test_a_quantity_or_labels():
     assert decides(size=counts, text=remarks, y=[*SIX_DIGITS[:80], *["-9"] * 20])
     assert decides(size=counts, text=remarks, y=[f"0{count}" for count in counts])
     assert decides(old=SIX_DIGITS, text=remarks, y=[*SIX_DIGITS[:97], *SIX_DIGITS[:3]])
+    assert decides(id=range(100), text=remarks, y=[*sorted(SIX_DIGITS)[:50], *[""] * 50])
     assert decides(text=remarks, y=["13xx", *counts[1:]])

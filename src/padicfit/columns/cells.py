@@ -10,6 +10,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, column_names, frame_columns, is_frame, unrounded
 from padicfit.base.inputs import Features
 from padicfit.errors import CellError
+from padicfit.io.arrow import Texts, from_texts
 from padicfit.io.table import Table
 from padicfit.taxonomy.columns import cells_of
 from padicfit.taxonomy.labels import SPACED, Key, clean, is_path, join
@@ -52,7 +53,15 @@ class Cells:
         """A mask of the rows without a value."""
         if self.numbers is not None:
             return np.isnan(self.numbers)
-        return ~np.fromiter(map(bool, self.keys), bool, len(self))
+        return np.array(
+            [not cell or cell.isspace() if type(cell) is str else _is_blank(cell) for cell in self.items],
+            bool,
+        )
+
+    @property
+    def texts(self) -> Texts:
+        """The cells as an Arrow array of text."""
+        return from_texts(list(map(text_of, self.keys)))
 
     @property
     def decimal_marks(self) -> tuple[str | None, str]:
@@ -68,7 +77,7 @@ class Cells:
         """Return some of the ``keys``, without the work on the others."""
         if isinstance(self.values, np.ndarray):
             return Cells(self.values[rows], self.name).keys
-        return [self.keys[row] for row in rows.tolist()]
+        return Cells([self.values[row] for row in rows.tolist()], self.name).keys
 
     def error(self, row: int, problem: str) -> ValueError:
         """Return an error that names a cell."""
@@ -94,6 +103,10 @@ class TableCells(Cells):
     @cached_property
     def blanks(self) -> Array:
         return self.table.blanks(self.name)
+
+    @property
+    def texts(self) -> Texts:
+        return self.column.cells
 
     @property
     def decimal_marks(self) -> tuple[str | None, str]:
@@ -172,6 +185,10 @@ def _values(column: Any) -> Array | Sequence[object]:
     if _is_series(column):
         return unrounded(column)
     return column if isinstance(column, np.ndarray) else cells_of(column, "a column of X")
+
+
+def _is_blank(cell: Any) -> bool:
+    return all(map(_is_blank, cell)) if is_path(cell) else not _key(cell)
 
 
 def _key(cell: Any) -> Key:

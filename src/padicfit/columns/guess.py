@@ -20,6 +20,7 @@ CODES_AND_NUMBERS = "codes and numbers"
 SAMPLE = 2000  # cells of a column
 _MOST_CODED = 12  # In a table with more columns than this, only a leading zero makes numerals codes.
 _MOST_WORDS = 4  # Between separators other than ">", more words than this on average are prose.
+_MOST_COMPARED = 50  # inputs, with a target that may be a quantity
 _LONGEST = 1000  # characters of a cell that are looked at
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
@@ -35,9 +36,9 @@ def shape_of(numeral: str) -> str:
 
 
 def code_shape(texts: Sequence[str]) -> str:
-    """Return the shape of nearly all numerals, if codes have it too: ``00.00``, or 3 digits or more."""
+    """Return the shape of nearly all numerals, if codes have it too, as 311, 10.11 and 2411.001 do."""
     [(shape, count)] = Counter(map(shape_of, texts)).most_common(1)
-    return shape if nearly_all(count, len(texts)) and re.fullmatch(r"000+|00\.00", shape) else ""
+    return shape if nearly_all(count, len(texts)) and re.fullmatch(r"000+(\.00+)?|00\.00", shape) else ""
 
 
 def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
@@ -65,8 +66,8 @@ def kind_of(column: Cells, columns: int = 1) -> str:
         return DATES
     words = [text for text in texts if not values.is_number(text)]
     if nearly_all(len(texts) - len(words), len(texts)):
-        zeros = sum(bool(re.fullmatch(r"0\d[\d.]*", text)) for text in texts)
-        if not nearly_all(len(texts) - zeros, len(texts)):
+        zeros = [text for text in texts if re.fullmatch(r"0\d[\d.]*", text)]
+        if len(set(zeros)) > 2 or not nearly_all(len(texts) - len(zeros), len(texts)):
             return LABELS
         if len(set(words)) > 2 and reading_of(words) == "codes":  # As V01 and E800 beside 250.01.
             return LABELS
@@ -102,12 +103,15 @@ def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_a
     columns = {name: TableCells(table, table.find(name)) for name in (*worded, target)}
     if numbers_asked or all(are_dates(texts) for name in worded if (texts := sample_texts(columns[name]))):
         return False
-    texts = [text for text in sample_texts(columns[target]) if not re.fullmatch(r"-\d\d?", text)]
     if kind_of(columns[target]) == LABELS:
         return True
+    texts = [text for text in sample_texts(columns[target]) if not re.fullmatch(r"-\d\d?", text)]
     if not texts or 10 * max(Counter(map(len, texts)).values()) <= 9 * len(texts):
         return False  # Unlike amounts, codes have one width.
-    if _follows_numbers(table, target, [name for name in inputs if name not in worded]):
+    if not nearly_all(int((~table.blanks(target)).sum()), len(table)):
+        return True  # The blanks are there to be filled in.
+    has_decimals = not code_shape(texts) and not nearly_all(sum(map(str.isdigit, texts)), len(texts))
+    if has_decimals or _follows_numbers(table, target, [name for name in inputs if name not in worded]):
         raise ValueError(
             f"{table.source}: {quoted(target)} may be a quantity or a code. To find a formula for it, give a "
             "prime with -p, or --loss count; to classify the rows, give --labels"
@@ -118,25 +122,20 @@ def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_a
 def _follows_numbers(table: Table, target: str, inputs: Sequence[str]) -> bool:
     """Tell whether a target rises and falls with other numbers, as a quantity does and a code does not."""
     part = table.take(np.flatnonzero(~table.blanks(target))[:: len(table) // SAMPLE + 1])
-    columns = [TableCells(part, part.find(name)) for name in (target, *inputs[:50])]
-    y, *parts = (
-        values.amounts(cells.column.cells, values.decimal_mark(sample_texts(cells), ".")) for cells in columns
-    )
-    rows = np.isfinite(y)
-    y, X = y[rows], np.nan_to_num(np.column_stack(parts)[rows], posinf=0, neginf=0)
-    changed = np.mean(y[:, None] != X, axis=0) > 0.5  # A code is often carried over from an older list.
-    amounts = np.array([not cells.blanks.all() and kind_of(cells) == NUMBERS for cells in columns[1:]])
-
-    def unexplained(used: Array) -> float:
-        if len(y) < 2 * (used.sum() + 1):
-            return 1
-        design = np.column_stack([np.ones(len(y)), X[:, used]])
-        errors = y - design @ np.linalg.lstsq(design, y)[0]
-        return np.median(abs(errors)) / max(np.abs(y - np.median(y)).mean(), 1e-300)
-
-    return len(set(y)) > 2 and (
-        unexplained(changed) < 0.01 or (len(set(y)) > 9 and unexplained(amounts) < 0.5)
-    )
+    columns = [TableCells(part, part.find(name)) for name in (target, *inputs[:_MOST_COMPARED])]
+    columns = [column for column in columns if not column.blanks.all()]
+    marks = [values.decimal_mark(sample_texts(column), ".") for column in columns]
+    numbers = np.column_stack(list(map(values.amounts, (column.texts for column in columns), marks)))
+    numbers = np.nan_to_num(numbers[np.isfinite(numbers[:, 0])], posinf=0, neginf=0)
+    y, X = numbers[:, 0], numbers[:, 1:]
+    is_other = np.mean(y[:, None] != X, axis=0) > 0.5  # A code is often carried over from an older list.
+    design = np.column_stack([np.ones(len(y)), X[:, is_other]])
+    if len(set(y)) < 3 or len(y) < 2 * design.shape[1]:
+        return False
+    error = np.median(abs(y - design @ np.linalg.lstsq(design, y)[0]))
+    # An older code, or a class from 0 to 9, may follow loosely without being a quantity.
+    has_amounts = len(set(y)) > 10 and any(kind_of(column) == NUMBERS for column in columns[1:])
+    return bool(error < (0.65 if has_amounts else 0.01) * abs(y - np.median(y)).mean())
 
 
 def _is_vector(key: Key) -> bool:

@@ -176,7 +176,10 @@ def locate(
 ) -> Located:
     """Follow each label as far as the taxonomy goes."""
     keys, position = distinct_keys(cells, argument, column)
-    restored, doubtful = _with_lost_zeros(keys, cells, position, codebook)
+    keys_of_numbers = (
+        position[[not isinstance(cell, str) for cell in cells]] if codebook.ids else position[:0]
+    )
+    restored, doubtful = with_lost_zeros(keys, set(keys_of_numbers.tolist()), codebook)
     found = Located(keys, [], position, doubtful)
     try:
         for key in restored:
@@ -243,12 +246,11 @@ def as_spelt(column: LabelColumn, cells: Sequence[Any]) -> Style:
     return style._replace(spellings=own)
 
 
-def _with_lost_zeros(
-    keys: list[Key], cells: Sequence[Any], position: Array, codebook: Codebook
-) -> tuple[list[Key], list[int]]:
+def with_lost_zeros(keys: list[Key], numbers: set[int], codebook: Codebook) -> tuple[list[Key], list[int]]:
     """Undo what storing ids as numbers does, 0111 to 111 or 111.0, where the column and the list show it.
 
-    Also return the places of the labels that they leave in doubt, such as 141 if 0141 is listed too.
+    The keys at the places ``numbers`` were not text. Also return the places of the keys that are left in
+    doubt, such as 141 among codes of four digits if both 141 and 0141 are listed.
     """
     numerals = {k: key for k, key in enumerate(keys) if isinstance(key, str) and _NUMERAL.fullmatch(key)}
     if not codebook.ids or not numerals:
@@ -269,22 +271,20 @@ def _with_lost_zeros(
     width = max(map(len, found.values()), default=0)
     short = {k: key for k, key in numerals.items() if len(key) + 1 >= width and is_listed("0" + key)}
     restored, doubtful = [numerals.get(k, key) for k, key in enumerate(keys)], []
-    numbers = {
-        k for k, cell in zip(position.tolist(), cells, strict=True) if short and not isinstance(cell, str)
-    }
     zeros_kept = any(key[0] == "0" for key in found.values())
     zeros_lost = not zeros_kept and any(k not in found for k in short)
     group_widths = {len(key) for k, key in found.items() if k not in short}
     for k, key in short.items():
-        is_shorter, has_peers = len(key) < width, len(key) in group_widths
-        seems_cut = (
-            zeros_lost
-            or (k in numbers and is_shorter)
-            or (not is_listed(key) and (is_shorter or k in numbers))
-        )
-        if k not in found or (k in numbers and zeros_kept) or (seems_cut and not has_peers):
+        if k not in found or (k in numbers and zeros_kept):
             restored[k] = "0" + key
-        elif is_shorter and (seems_cut or not has_peers):
+            continue
+        # The key is a group as it stands, so the rest of the column must show which is meant.
+        is_shorter, others_are_groups = len(key) < width, len(key) in group_widths
+        signs_of_loss = is_shorter + (k in numbers) + (not is_listed(key))
+        seems_lost = zeros_lost or signs_of_loss > 1
+        if seems_lost and not others_are_groups:
+            restored[k] = "0" + key
+        elif is_shorter and (seems_lost or not others_are_groups):
             doubtful.append(k)
     return restored, doubtful
 

@@ -1,5 +1,6 @@
 """The schema: how each column of X is read. It is decided once, shown, and saved with the model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -10,11 +11,10 @@ from padicfit.arithmetic.arrays import Array, is_sparse
 from padicfit.arithmetic.exact import quoted
 from padicfit.base.inputs import Features
 from padicfit.columns import guess, values
-from padicfit.columns.cells import Cells, TableCells, split_columns, text_of
+from padicfit.columns.cells import Cells, split_columns, text_of
 from padicfit.columns.guess import CODES_AND_NUMBERS, DATES, LABELS, LEFT_OUT, NUMBERS, TEXT, VECTORS
-from padicfit.columns.labels import read_column
+from padicfit.columns.labels import read_column, with_lost_zeros
 from padicfit.errors import CellError
-from padicfit.io.arrow import from_texts
 from padicfit.io.numerals import is_missing
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import Key, split
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Path = tuple[str, ...]
+_WORD = re.compile(r"[A-Za-z]{4}|[a-z]{2}|[^ -~–]")
 _LARGEST = 1e150  # The square of a number must be a float too.
 
 
@@ -81,21 +82,27 @@ class Reading:
     skips_words: bool = False  # Whether a cell that is no number or date is a blank, and not an error.
 
     @classmethod
-    def infer(cls, column: Cells, given: Any, columns: int) -> "Reading":
-        """Decide on a column of a table of so many, unless a reading or a taxonomy is ``given``."""
+    def infer(cls, column: Cells, given: Any, columns: int, coded: Array | None = None) -> "Reading":
+        """Decide on a column of a table of so many, unless a reading or a taxonomy is ``given``.
+
+        A taxonomy must have the labels of the ``coded`` rows.
+        """
         if given is None:
             kind = guess.kind_of(column, columns)
         else:
             kind = given if given in (TEXT, NUMBERS, DATES, VECTORS) else TEXT if given == "names" else LABELS
-        reading = cls(kind, kind, {NUMBERS: 1, CODES_AND_NUMBERS: 1, DATES: values.DATE_PARTS}.get(kind, 0))
+        if kind == TEXT:
+            return cls(kind, kind)
         if kind == VECTORS:
-            return replace(reading, width=len(values.vector_items(column.sample(1)[0])))
-        if kind == CODES_AND_NUMBERS:
-            reading = replace(reading, shape=guess.code_shape(guess.sample_texts(column)))
-            return reading._with_tree(column, "codes")._with_spelling(column, True)
+            return cls(kind, kind, len(values.vector_items(column.sample(1)[0])))
         if kind == LABELS:
-            return reading._with_tree(column, given)
-        return reading if kind == TEXT else reading._with_spelling(column, given is None)
+            return cls(kind, kind)._with_tree(column, given, coded)
+        if kind == CODES_AND_NUMBERS:
+            reading = cls(kind, kind, 1, shape=guess.code_shape(guess.sample_texts(column)), skips_words=True)
+            return reading._with_tree(column, "codes", coded)
+        return cls(kind, kind, values.DATE_PARTS if kind == DATES else 1)._with_spelling(
+            column, given is None
+        )
 
     def numbers(self, column: Cells) -> Array:
         """Return the floats of a column."""
@@ -113,27 +120,26 @@ class Reading:
     def labels(self, column: Cells) -> Labels:
         """Return the paths of a column."""
         keys, position = _distinct(column.keys)
-        paths, titles = zip(*map(self._steps, keys), strict=True)
+        restored = (
+            keys if self.codebook is None or self.shape else with_lost_zeros(keys, set(), self.codebook)[0]
+        )
+        paths, titles = zip(*map(self._steps, restored), strict=True)
         are_codes = self.codebook is not None and bool(self.codebook.ids)
         return Labels(list(paths), list(titles), list(map(text_of, keys)), position, are_codes)
 
-    def _with_tree(self, column: Cells, given: Any) -> "Reading":
+    def _with_tree(self, column: Cells, given: Any, coded: Array | None) -> "Reading":
+        is_list = given is not None and not isinstance(given, str)
         keys, position = _distinct(column.keys)
-        codes = [k for k, key in enumerate(keys) if key and not self._is_only_a_number(key)]
+        used = np.unique(position[coded]).tolist() if is_list and coded is not None else range(len(keys))
+        used = [k for k in used if keys[k] and not self._is_only_a_number(keys[k])]
         try:
-            codebook, _, style = read_column([keys[k] for k in codes], given, "X")
+            codebook, _, style = read_column([keys[k] for k in used], given, "X")
         except CellError as error:
-            raise column.error(int(np.argmax(position == codes[error.row])), error.problem) from None
+            raise column.error(int(np.argmax(position == used[error.row])), error.problem) from None
         phrase = style.describe(codebook) + (", and numbers" if self.shape else "")
-        if given is not None and not isinstance(given, str):
-            return replace(self, phrase=phrase, codebook=codebook)
-        if not (ids := codebook.ids):
+        if not is_list and not (codebook.ids and codebook.nodes.scheme):
             return replace(self, phrase=phrase, separator=style.separator)
-        if any(codebook.titles):  # They came from the rows, whose words a schema does not keep.
-            codebook = read_column(
-                [ids[k] for k in np.flatnonzero(~codebook.implied)], given or "codes"
-            ).codebook
-        return replace(self, phrase=phrase, codebook=codebook)
+        return replace(self, phrase=phrase, codebook=codebook if is_list else _codes_alone(codebook, given))
 
     def _with_spelling(self, column: Cells, is_guess: bool) -> "Reading":
         """Note how the column writes numbers or dates, and whether a few of its cells are neither."""
@@ -162,12 +168,7 @@ class Reading:
             return np.array([values.date_parts(parts, day_first) for parts in fields], float)[position]
         if column.numbers is not None:
             return column.numbers[:, None]
-        texts = (
-            column.column.cells
-            if isinstance(column, TableCells)
-            else from_texts(list(map(text_of, column.keys)))
-        )
-        return values.amounts(texts, _decimal_mark(column, self.decimal_mark))[:, None]
+        return values.amounts(column.texts, _decimal_mark(column, self.decimal_mark))[:, None]
 
     def _is_only_a_number(self, key: Key) -> bool:
         """Tell 120.00 among codes such as 12.05, which does not lie under 12."""
@@ -232,7 +233,7 @@ class Schema:
             elif given is None and guess.follows_target(column.blanks, coded, waiting):
                 readings.append(Reading(LEFT_OUT, "left out: it is blank where the target is"))
             else:
-                readings.append(Reading.infer(column, given, len(cells)))
+                readings.append(Reading.infer(column, given, len(cells), coded))
         return cls(features, readings)
 
     @classmethod
@@ -335,6 +336,16 @@ def steps(codebook: Codebook, node: int) -> tuple[Path, Path]:
     lineage, ids, names = codebook.lineage(node), codebook.ids, codebook.names
     keys = tuple((ids and ids[step]) or names[step].casefold() for step in lineage)
     return keys, tuple(map(codebook.titles.__getitem__, lineage))
+
+
+def _codes_alone(codebook: Codebook, given: str | None) -> Codebook:
+    """Take out of a column's tree the words that came from its rows: titles, and remarks among the codes."""
+    ids, scheme = codebook.ids or [], codebook.nodes.scheme
+    listed = [ids[node] for node in np.flatnonzero(~codebook.implied).tolist()]
+    codes = [id for id in listed if given or not _WORD.search(id)]
+    if codes == listed and not any(codebook.titles):
+        return codebook
+    return read_column(codes, "outline" if scheme and scheme.kind == "outline" else "codes").codebook
 
 
 def _picked(items: list[Any], places: Array) -> list[Any]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,6 @@ from padicfit.io.table import Table
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import reading_of, target_column
 from padicfit.taxonomy.labels import Key, distinct_keys
-from padicfit.taxonomy.prefixes import Scheme, scheme_of
 from padicfit.trees.forest import NO_NODE
 
 _WILDCARD = re.compile(r"(.*\d)[.-]?(?:x[x.]*|\*[*.]*)|([\d.-]*\d)[.-]?X[X.]*")
@@ -187,29 +187,27 @@ def _read_unlisted(labels: list[Any], given: Any) -> tuple[LabelColumn, Array, l
     keys, position = distinct_keys(labels, "y")
     texts = [key for key in keys if isinstance(key, str)]
     stems = {key: match[1] or match[2] for key in texts if (match := _WILDCARD.fullmatch(key))}
-    full = [key for key in texts if key not in stems]
-    if given not in (None, "codes") or texts != keys or not full or reading_of(full) != "codes":
+    plain = [key for key in texts if key not in stems]
+    if given not in (None, "codes") or texts != keys or not plain or reading_of(plain) != "codes":
         return read_column(labels, given), np.zeros(len(labels), bool), []
-    # The full codes alone decide the levels, so one of them stands in for each group that is written short.
-    width, members = max(map(len, full)), {}
+    width = max(map(len, filter(str.isdigit, plain)), default=0)
     is_full = np.array([len(key) == width and key.isdigit() for key in texts])
-    if 2 * is_full[position].sum() > len(labels) and scheme_of(full) == Scheme():
-        longest = [key for key in full if len(key) == width and key.isdigit()]
-        members = {code[:end]: code for code in longest for end in range(2, len(code.rstrip("0")))}
-        inner_zeros = {end for code in longest for end, digit in enumerate(code.rstrip("0")) if digit == "0"}
-        for code in longest:  # Zeros are padding only at a place where no code goes on after a zero.
-            stem = code.rstrip("0")
-            if code.endswith("00") and stem in members and len(stem) not in inner_zeros:
-                stems[code] = stem
+    full = list(compress(texts, is_full)) if 2 * is_full[position].sum() > len(labels) else []
+    members = {code[:end]: code for code in full for end in range(2, len(code.rstrip("0")))}
+    # Zeros are padding only at a place where no code goes on after a zero.
+    inner_zeros = {end for code in full for end, digit in enumerate(code.rstrip("0")) if digit == "0"}
+    for code in full:
+        if code.endswith("00") and (stem := code.rstrip("0")) in members and len(stem) not in inner_zeros:
+            stems[code] = stem
     codes = [stems.get(key, key) for key in texts]
-    tree, nodes, style = read_column(
-        [members.get(codes[k], codes[k]) for k in position.tolist()], "codes" if members else given
-    )
-    groups = np.array([tree.lookup.find(code).node if code in members else NO_NODE for code in codes])[
-        position
-    ]
-    style = style._replace(integers=all_integers(labels))
-    column = LabelColumn(tree, np.where(groups == NO_NODE, nodes, groups), style)
+    # A short code would change the levels, so a full code under it takes its place while the tree is made.
+    tree, nodes, style = read_column([members.get(code, code) for code in codes], given)
+    for k, code in enumerate(codes):
+        if code in members:
+            nodes[k], unknown, _ = tree.lookup.find(code)
+            if unknown:  # Not every digit is a level, so the labels are read as they stand.
+                return read_column(labels, given), np.zeros(len(labels), bool), []
+    column = LabelColumn(tree, nodes[position], style._replace(integers=all_integers(labels)))
     return column, np.array([key in stems for key in texts])[position], []
 
 
