@@ -16,7 +16,7 @@ from padicfit.base.equation import equations, latex
 from padicfit.base.fit import present, saved_certificate
 from padicfit.base.number_fit import NumberFit
 from padicfit.base.report import Report, Training
-from padicfit.base.search import depends_on_prime, settings_of
+from padicfit.base.search import SearchOptions, depends_on_prime, settings_of
 from padicfit.base.verdict import verdict, wrong_rows
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
@@ -32,6 +32,7 @@ class CoefficientFit(NumberFit):
 
     binomial: ClassVar[bool] = False  # Whether a variable of degree k stands for binom(x, k), or for x**k.
 
+    options: SearchOptions
     coef_: Array
     intercept_: Exact
     rank_: int | None
@@ -92,7 +93,7 @@ class CoefficientFit(NumberFit):
         for digits, coef, levels in zip(found, targets, self.valuations.reshape(rows, -1).T, strict=True):
             held = np.zeros(data.width, np.int64)  # The digits that a penalty or the least norm keeps at 0.
             if penalised and data.loss == "count":
-                held[: len(coef)] = INFINITE * (coef == 0)
+                held[: len(coef)] = np.where(coef == 0, INFINITE, 0)
             elif penalised or getattr(self, "norm_bound_", None) is not None:
                 held[: len(coef)] = valuations(coef, self.p)
             digits[: data.width] = known_digits(data, costly_digits(data, levels, self.loss_), held)
@@ -163,7 +164,7 @@ class CoefficientFit(NumberFit):
         if self.known_digits is not None:
             fields["coef_precision"] = self._by_term(self.coef_precision_, int)
             fields["intercept_precision"] = self.intercept_precision_
-            if self.known_digits.min() < precision:
+            if (self.known_digits != precision).any():
                 lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
         return Report(lines, fields)
 

@@ -21,7 +21,7 @@ from padicfit.base.scoring import as_score, mean_loss
 class Estimator(Options, BaseEstimator):
     """Holds a frozen fit as ``fit_``, and shows its fitted attributes."""
 
-    def _fit(self, *data: Any) -> Self:
+    def _fit(self, *data: object) -> Self:
         for name in list(filter(_is_fitted_name, vars(self))):
             delattr(self, name)  # A failed fit must not leave the last one in its place.
         self.fit_ = fit_model(self, *data)
@@ -42,18 +42,20 @@ class Estimator(Options, BaseEstimator):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __dir__(self) -> list[str]:
-        """List the fitted attributes too, but for any that would break a notebook's table of them."""
-        fit = vars(self).get("fit_")
-        return [
-            *super().__dir__(),
-            *(name for name in dir(fit) if _is_fitted_name(name) and _prints(fit, name)),
-        ]
+        """List the fitted attributes too, without computing any.
+
+        A notebook prints every attribute that is listed, and Python prints no integer of over 4,300 digits.
+        So a stored value that long is left out, and so are the computed ones if the loss is that long.
+        """
+        stored = vars(self.fit_) if self.__sklearn_is_fitted__() else {}
+        names = filter(_is_fitted_name, dir(vars(self).get("fit_")))
+        return [*super().__dir__(), *(x for x in names if _prints(stored.get(x, stored.get("certificate"))))]
 
 
 class Regressor(RegressorMixin, Estimator):
     """An estimator of exact numbers, which scores by p-adic loss and not by R²."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
         """Fit the model. After Ctrl-C, a search keeps the best model that it has found.
 
         Parameters
@@ -76,7 +78,7 @@ class Regressor(RegressorMixin, Estimator):
         """
         return self._fit(X, y, sample_weight)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Predict exactly.
 
         Parameters
@@ -99,7 +101,7 @@ class Regressor(RegressorMixin, Estimator):
         with needed_by(fit.options):
             return fit.predict(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions by p-adic loss.
 
         Parameters
@@ -213,7 +215,7 @@ class CoefficientRegressor(Regressor):
         return self._fitted().optima()
 
     # Jupyter's display protocol. HTML would hide the formula, so only a model that is not fitted has any.
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
         if formula := self._repr_latex_():
             return {"text/plain": repr(self), "text/latex": formula}
         return super()._repr_mimebundle_(**options)
@@ -229,8 +231,8 @@ def _is_fitted_name(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
-def _prints(fit: Any, name: str) -> bool:
+def _prints(value: object) -> bool:
     try:
-        return bool(repr(getattr(fit, name)))
-    except (AttributeError, ValueError):  # Python prints no integer of over 4,300 digits.
+        return bool(repr(value))
+    except ValueError:
         return False

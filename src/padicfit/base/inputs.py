@@ -25,7 +25,7 @@ class Features:
     given_names: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, X: Any, shape: tuple[int, ...]) -> Self:
+    def of(cls, X: object, shape: tuple[int, ...]) -> Self:
         """Describe the training inputs X, which have this shape once they are read."""
         _check_shape(shape, MAX_SPARSE_COLUMNS if is_sparse(X) else MAX_COLUMNS)
         return cls(shape[1], column_names(X))
@@ -48,7 +48,7 @@ class Features:
             raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
         return list(given)
 
-    def select(self, X: Any) -> Any:
+    def select(self, X: object) -> Any:
         """Pick a frame's columns by the names that were fitted."""
         if self.given_names is None or (names := column_names(X)) is None:
             return X
@@ -64,21 +64,21 @@ class Features:
                 f"X has {shape[1]} features, but padicfit is expecting {self.count} features as input"
             )
 
-    def matrix(self, X: Any, sparse: bool = False, scaled: bool = False) -> Any:
+    def matrix(self, X: object, sparse: bool = False, scaled: bool = False) -> Any:
         """Return new inputs as an exact matrix. It is ``sparse`` or ``Scaled`` only where that is asked."""
         matrix = _exact_matrix(self.select(X), sparse, scaled)
         self.check(matrix.shape)
         return matrix
 
 
-def training_matrix(X: Any, sparse: bool = False, scaled: bool = False) -> tuple[Any, Features]:
+def training_matrix(X: object, sparse: bool = False, scaled: bool = False) -> tuple[Any, Features]:
     """Return the training inputs as an exact matrix, with their columns."""
     column_names(X)  # A repeated name is refused before any work.
     matrix = _exact_matrix(X, sparse, scaled)
     return matrix, Features.of(X, matrix.shape)
 
 
-def column_names(X: Any) -> tuple[str, ...] | None:
+def column_names(X: object) -> tuple[str, ...] | None:
     """Return the names of a frame's columns, if all are text."""
     if not is_frame(X) or not all(isinstance(name, str) for name in arrays.column_names(X)):
         return None
@@ -88,7 +88,7 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 
 def exact_target(
-    y: Any, rows: int, several: bool = False, scaled: bool = False, needed: Needed | None = None
+    y: object, rows: int, several: bool = False, scaled: bool = False, needed: Needed | None = None
 ) -> Any:
     """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
     if y is None:
@@ -103,7 +103,7 @@ def exact_target(
     return target
 
 
-def check_weights(sample_weight: Any, rows: int) -> Array | None:
+def check_weights(sample_weight: object, rows: int) -> Array | None:
     """Return exact weights, none negative and not all zero."""
     if sample_weight is None:
         return None
@@ -157,7 +157,7 @@ def _check_shape(shape: tuple[int, ...], most_columns: int = MAX_COLUMNS) -> Non
     check_limit("the number of columns", shape[1], most_columns)
 
 
-def _exact_matrix(X: Any, sparse: bool, scaled: bool) -> Any:
+def _exact_matrix(X: object, sparse: bool, scaled: bool) -> Any:
     if isinstance(X, Table):
         X = X.scaled(list(range(len(X.names))))
     if not is_sparse(X):

@@ -37,7 +37,7 @@ def costly_digits(problem: Problem, levels: Array, loss: Fraction) -> Array:
 
     if problem.loss == "max":
         return np.broadcast_to(elementwise(within_loss, weights).astype(np.int64), len(levels))
-    return np.where(levels == INFINITE, precision, levels * (problem.loss == "sum")) * (weights != 0)
+    return np.where(levels == INFINITE, precision, levels if problem.loss == "sum" else 0) * (weights != 0)
 
 
 def known_digits(problem: Problem, kept: Array, held: Array) -> Array:

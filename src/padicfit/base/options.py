@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from decimal import Decimal
+from fractions import Fraction
 from importlib import import_module
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,6 +27,9 @@ KINDS = {
     "kmedoids": ("kmedoids.fit", "PadicKMedoids"),
     "audit": ("auditing.fit", None),
 }
+
+Number = int | Fraction | Decimal | float | str  # An option that is read exactly.
+Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
 
 @dataclass(eq=False, repr=False)
@@ -54,7 +59,7 @@ def option_values(options: Options) -> dict[str, Any]:
     return {field.name: getattr(options, field.name) for field in fields(options)}
 
 
-def fit_model(options: Options, *data: Any, **changes: Any) -> Any:
+def fit_model(options: Options, *data: object, **changes: object) -> Any:
     """Fit the model that some options describe, with any changes to them, and return the frozen fit."""
     with needed_by(options):
         return model_of(options.kind).function(*data, **option_values(options) | changes)

@@ -14,7 +14,7 @@ from padicfit.arithmetic.valuation import INFINITE, difference, total_cost, valu
 from padicfit.base.inputs import check_weights, exact_target
 
 
-def residual_valuations(options: Any, predicted: Array, y: Any) -> Array:
+def residual_valuations(options: Any, predicted: Array, y: object) -> Array:
     """Return the valuation of each error, or ``INFINITE``. Digits past a model's precision are not errors."""
     with needed_by(options):
         target = exact_target(y, len(predicted), several=predicted.ndim > 1 or options.kind == "mahler")
@@ -26,12 +26,12 @@ def residual_valuations(options: Any, predicted: Array, y: Any) -> Array:
     return levels
 
 
-def mean_loss(options: Any, predicted: Array, y: Any, sample_weight: Any = None) -> Fraction:
+def mean_loss(options: Any, predicted: Array, y: object, sample_weight: object = None) -> Fraction:
     """Return the weighted mean of ``base**-v`` over the errors of a model of numbers with these options."""
     return mean_cost(options, residual_valuations(options, predicted, y), sample_weight)
 
 
-def mean_cost(options: Any, levels: Array, sample_weight: Any = None) -> Fraction:
+def mean_cost(options: Any, levels: Array, sample_weight: object = None) -> Fraction:
     """Return the same mean, given the valuations of the errors."""
     base = check_base(options.base, options.p)
     if (weights := check_weights(sample_weight, len(levels))) is None:

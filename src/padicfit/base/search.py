@@ -1,5 +1,6 @@
 """From a model's options and its design matrix to the solver's ``Problem`` and ``Settings``."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from padicfit.arithmetic.exact import Exact, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.base.inputs import check_alpha
-from padicfit.base.options import Options, seed_of, thread_count
+from padicfit.base.options import Number, Options, Seed, seed_of, thread_count
 from padicfit.limits import MAX_PRECISION
 from padicfit.solver.problem import LOSSES, SOLVERS, Problem, Settings
 
@@ -23,15 +24,15 @@ class SearchOptions(Options):
     p: int = 2
     _: KW_ONLY
     loss: str = "sum"
-    base: Any = None
-    alpha: Any = 0
+    base: Number | None = None
+    alpha: Number = 0
     precision: int | None = None
     solver: str = "auto"
     time_limit: float | None = 60
     n_jobs: int | None = None
-    random_state: Any = 0
+    random_state: Seed = 0
     verbose: bool = False
-    beta: Any = None
+    beta: Number | Sequence[Number] | None = None
     scheduler: str | None = None
 
 

@@ -86,6 +86,8 @@ def _encoded(value: Any, convert: Callable[[object], object]) -> object:
             return {"zstd": _compressed(value)}
         case np.floating():
             return _encoded(float(str(value)), convert)  # A float32 of 0.1 stays 1/10.
+        case np.ndarray() if value.ndim:  # Its integers may be too long for JSON.
+            return [_encoded(item, convert) for item in value]
         case np.ndarray() | np.generic():
             return _encoded(value.tolist(), convert)
         case float():

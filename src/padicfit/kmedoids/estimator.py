@@ -51,7 +51,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
     (['A00.1', 'B11.1'], [0, 0, 0, 0, 1, 1, 1], Fraction(5, 8))
     """
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
         """Find the best medoids.
 
         Parameters
@@ -73,7 +73,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         """
         return self._fit(X, sample_weight)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+    def fit_predict(self, X: object, y: object = None, sample_weight: object = None) -> Array:
         """Find the best medoids, as ``fit`` does, and the group of each row.
 
         Returns
@@ -87,7 +87,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         """
         return self.fit(X, y, sample_weight).labels_
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Find the group of each row.
 
         Parameters
@@ -107,7 +107,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         """
         return self._fitted().predict(X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
         """Score the medoids on some rows.
 
         Parameters

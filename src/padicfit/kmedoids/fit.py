@@ -11,12 +11,12 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_array, objects
 from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import exact, number_text, parse_number, ratio, whole_option
+from padicfit.arithmetic.exact import Exact, exact, number_text, parse_number, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 from padicfit.base.fit import CertifiedFit, present
 from padicfit.base.inputs import Features, check_weights
-from padicfit.base.options import Model, Options
+from padicfit.base.options import Model, Number, Options
 from padicfit.base.report import Report, Training, accuracy_report
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.base.tables import naming_cells
@@ -40,14 +40,15 @@ class KMedoidsOptions(Options):
     p: int = 2
     _: KW_ONLY
     n_clusters: int = 8
-    base: Any = None
-    taxonomy: Any = None
+    base: Number | None = None
+    taxonomy: Taxonomy | str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KMedoidsFit(CertifiedFit):
     """The medoids, best first, and the group of each training row."""
 
+    options: KMedoidsOptions
     points: Array  # The medoids: numbers, or nodes of the codebook.
     labels_: Array
     losses_: list[Fraction]
@@ -74,11 +75,11 @@ class KMedoidsFit(CertifiedFit):
         others = list(map(self._branch, self.points[1:].tolist(), levels.tolist()))
         return ["anything else" if others else "anything", *others]
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Return the group of each row."""
         return self._assign(X)[0]
 
-    def score(self, X: Any, sample_weight: Any = None) -> float:
+    def score(self, X: object, sample_weight: object = None) -> float:
         """Return minus the mean distance from the rows to their medoids."""
         return as_score(mean_cost(self.options, self._assign(X)[1], sample_weight))
 
@@ -134,7 +135,7 @@ class KMedoidsFit(CertifiedFit):
         common |= {"options": _checked(options), "certificate": Certificate(losses[-1], losses[-1])}
         return cls(points=points, labels_=labels, losses_=losses, **common)
 
-    def _assign(self, X: Any) -> tuple[Array, Array]:
+    def _assign(self, X: object) -> tuple[Array, Array]:
         """Return the group of each row, and the digits that it shares with the medoid."""
         X, count = self.features.select(X), len(self.points)
         if self.codebook is None:
@@ -149,18 +150,18 @@ class KMedoidsFit(CertifiedFit):
             levels = np.where(found.known, levels, np.minimum(levels, depths))
         return groups, levels
 
-    def _branch(self, point: Any, level: int) -> str:
+    def _branch(self, point: Exact, level: int) -> str:
         p = self.options.p
         if self.codebook is None:
             scale = p ** max(-scalar_valuation(point, p), -level, 0)
             centre = ratio(residue(point * scale, int(scale * Fraction(p) ** level)), scale)
             return f"{short_text(centre, p)} mod {p}^{level}"
-        lineage = self.codebook.lineage(point)
+        lineage = self.codebook.lineage(int(point))
         caption = self.codebook.caption(lineage[:level][-1])
         return f"{caption} alone" if level > len(lineage) else caption
 
 
-def fit_kmedoids(X: Any, sample_weight: Any = None, **options: Any) -> KMedoidsFit:
+def fit_kmedoids(X: object, sample_weight: object = None, **options: Any) -> KMedoidsFit:
     """Find the best medoids of one column. The options are those of ``PadicKMedoids``."""
     checked, codebook, style = _checked(KMedoidsOptions(**options)), None, None
     if checked.taxonomy is None and not _has_labels(X):
@@ -212,7 +213,7 @@ def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:
     return best[balls], trie.level[balls]
 
 
-def _has_labels(X: Any) -> bool:
+def _has_labels(X: object) -> bool:
     """Tell labels from numbers, among which a stray word is an error."""
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         return False
@@ -233,13 +234,13 @@ def _is_numeral(text: str) -> bool:
     return True
 
 
-def _cells(X: Any) -> list[Any]:
+def _cells(X: object) -> list[Any]:
     columns = input_columns(X, None)
     _check_shape((len(columns[0]) if columns else 0, len(columns)))
     return columns[0]
 
 
-def _numbers(X: Any) -> Array:
+def _numbers(X: object) -> Array:
     values = exact_array(X, "X")
     _check_shape((*values.shape, 1) if values.ndim == 1 else values.shape)
     return values.ravel()

@@ -10,11 +10,12 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.io.serialiser import State
 from padicfit.label_rules.rows import TrainingRows
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked, run_starts
@@ -85,7 +86,7 @@ class CarryOver:
     """What the training rows show of one input column's names."""
 
     def __init__(
-        self, rows: TrainingRows, column: int, state: Any = None, trial: Array | None = None
+        self, rows: TrainingRows, column: int, state: State | None = None, trial: Array | None = None
     ) -> None:
         """Learn, or take back a state. A trial follows every name, but only to the target nodes given."""
         self.rows, self.source, self.target, self.x = rows, rows.sources[column], rows.target, rows.x[column]
@@ -102,10 +103,9 @@ class CarryOver:
                 raise ValueError(f"its {name} do not match its taxonomies")
         self.helps.flat[state.get("unhelpful", [])] = False  # Version 1 held no rows out.
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         """Return what was learnt, for each input node and then for no node."""
-        state = {name: getattr(self, name).tolist() for name in _SAVED}
-        return state | {"unhelpful": np.flatnonzero(~self.helps).tolist()}
+        return {name: getattr(self, name) for name in _SAVED} | {"unhelpful": np.flatnonzero(~self.helps)}
 
     @property
     def proposes(self) -> bool:

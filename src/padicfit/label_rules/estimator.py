@@ -61,7 +61,7 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """The fitted model of codes."""
         return estimator_of(self.fit_.estimator_)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
         """Learn the mapping.
 
         Parameters
@@ -83,7 +83,7 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """
         return self._fit(X, y, sample_weight)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Predict a node for each row.
 
         Parameters
@@ -127,7 +127,7 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """
         return self._fitted().rules(redundant=redundant, limit=limit)
 
-    def explain(self, X: Any) -> list[Explanation]:
+    def explain(self, X: object) -> list[Explanation]:
         """Say why each row is predicted as it is.
 
         Parameters
@@ -148,7 +148,7 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """
         return self._fitted().explain(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
 
         Parameters

@@ -1,7 +1,7 @@
 """Labels to labels: encode the hierarchies, fit a model of numbers, and decode to real nodes."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
@@ -17,7 +17,7 @@ from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_flag, check_weights
 from padicfit.base.options import Model, Options, fit_model, model_of, option_values
 from padicfit.base.report import Answers, Report, Training
-from padicfit.base.scoring import as_score
+from padicfit.base.scoring import as_score, mean_cost
 from padicfit.base.tables import blank_rows, naming_cells, positions
 from padicfit.certificate import Certificate
 from padicfit.errors import CellError
@@ -40,16 +40,18 @@ from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der
 _BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
 _FOLDS, _ENOUGH_HELD_OUT = 5, 3000
 
+Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
+
 
 @dataclass(eq=False, repr=False)
 class LabelRulesOptions(Options):
     """See ``TaxonomyRegressor``."""
 
     kind = "taxonomy_regressor"
-    estimator: Any = None
+    estimator: Options | None = None
     _: KW_ONLY
-    x_taxonomy: Any = None
-    y_taxonomy: Any = None
+    x_taxonomy: Given | Sequence[Given] | dict[str, Given] = None
+    y_taxonomy: Given = None
     carry_over: bool = True
 
 
@@ -57,6 +59,7 @@ class LabelRulesOptions(Options):
 class LabelRulesFit(CertifiedFit):
     """A mapping of nodes, with the way in which labels are read and written."""
 
+    options: LabelRulesOptions
     mapping: Mapping
     style: Style
     readings: tuple[str, ...] = ()  # How each input and then the target was read. They are not saved.
@@ -85,16 +88,16 @@ class LabelRulesFit(CertifiedFit):
         """Warn only if the search for the model of codes fell short, since no other gap can be closed."""
         return self.estimator_.cautions()
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Return a node of the target taxonomy for each row, in the form that y had."""
         return self.style.write(self.mapping.rows.target, self._decide(X).node)
 
-    def explain(self, X: Any) -> list[Explanation]:
+    def explain(self, X: object) -> list[Explanation]:
         """Return, for each row, its prediction, its rule, and the training rows behind that."""
         explanations, position = self.distinct_explanations(X)
         return [explanations[k] for k in position.tolist()]
 
-    def distinct_explanations(self, X: Any) -> tuple[list[Explanation], Array]:
+    def distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
         """Return each different explanation once, and which of them each row has."""
         decisions = self._decide(X)
         firsts, position = _distinct([part - part.min() for part in decisions])
@@ -108,15 +111,14 @@ class LabelRulesFit(CertifiedFit):
         nodes = self.mapping.rows.target.nodes_of_codes(model.tree_.value[balls])
         return self._explanations(Decisions(nodes, np.full(len(balls), BALL), balls, 0 * balls))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Return minus the mean p-adic loss at base 2."""
         predicted, target = self._decide(X).node, self.mapping.rows.target
         is_listed = isinstance(self.options.y_taxonomy, Taxonomy)
         truth = locate(_labels(y, len(predicted))[0], target, "y", is_listed)
         right = truth.known & (truth.nodes == predicted)
         levels = np.where(right, INFINITE, target.shared_depths(truth.nodes, predicted))
-        weights = whole_weights(check_weights(sample_weight, len(levels)), len(levels))[0]
-        return as_score(total_cost(levels, 2, weights) / int(weights.sum()))
+        return as_score(mean_cost(VanDerPutOptions(base=2), levels, sample_weight))
 
     def summarise(self, training: Training) -> Report:
         report = self.annotate(training.table) if training.predictions else Report()
@@ -203,7 +205,7 @@ class LabelRulesFit(CertifiedFit):
         certificate = saved_certificate(state) if state["version"] > 1 else _certificate(mapping, weights)
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
-    def _decide(self, X: Any) -> Decisions:
+    def _decide(self, X: object) -> Decisions:
         taxonomies = _given(self.options, self.features)[:-1]
         if isinstance(X, Table):
             X = _cells(X, taxonomies)
@@ -230,7 +232,7 @@ class LabelRulesFit(CertifiedFit):
         return [reasons[why]._replace(prediction=label) for why, label in zip(causes, labels, strict=True)]
 
 
-def fit_label_rules(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> LabelRulesFit:
+def fit_label_rules(X: object, y: object, sample_weight: object = None, **options: Any) -> LabelRulesFit:
     """Learn from columns of labels. The options are those of ``TaxonomyRegressor``."""
     checked = _checked(LabelRulesOptions(**options))
     inner, listed = checked.estimator or VanDerPutOptions(base=2), checked.x_taxonomy
@@ -307,7 +309,7 @@ def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
     return Certificate(total_cost(levels, base, weights), best.loss_)
 
 
-def _labels(y: Any, rows: int) -> tuple[list[Any], int]:
+def _labels(y: object, rows: int) -> tuple[list[Any], int]:
     labels, ranks = target_column(y)
     if len(labels) != rows:
         raise ValueError(f"y must have one label for each of the {rows} rows, got {len(labels)}")

@@ -60,7 +60,7 @@ class Mapping:
         anchored = (source == BALL) & (carried.node != node)
         if len(rows.x) > 1 and anchored.any():
             tree = self.model.tree_
-            others = path_sums(tree.parent, (tree.column != column) * (tree.parent >= 0) * 1)
+            others = path_sums(tree.parent, ((tree.column != column) & (tree.parent >= 0)).astype(np.int64))
             anchored[anchored] = others[where[anchored]] == 0
         takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
         takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))

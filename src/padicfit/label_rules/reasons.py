@@ -1,7 +1,7 @@
 """Why a label was predicted: a rule in words, and the training rows behind it."""
 
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Explanation(NamedTuple):
     share of them, by weight, for which the rule is right.
     """
 
-    prediction: Any
+    prediction: object
     rule: str
     support: int
     agreement: Fraction

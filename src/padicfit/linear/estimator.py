@@ -164,7 +164,7 @@ class NeighboursRegression(NeighboursOptions, Regressor):
     [82, 41]
     """
 
-    def neighbours(self, X: Any) -> Array:
+    def neighbours(self, X: object) -> Array:
         """Find the training rows nearest to each query.
 
         Parameters
@@ -183,7 +183,7 @@ class NeighboursRegression(NeighboursOptions, Regressor):
         """
         return self._fitted().neighbours(X)
 
-    def local_models(self, X: Any) -> list[LinearFit]:
+    def local_models(self, X: object) -> list[LinearFit]:
         """Fit the affine model behind each prediction.
 
         Parameters

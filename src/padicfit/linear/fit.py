@@ -5,6 +5,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from padicfit.io.serialiser import State
 from padicfit.arithmetic.arrays import Array, exact_product, is_sparse, narrowed, objects
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator, scaled_array
@@ -29,11 +30,13 @@ class LinearOptions(SearchOptions):
 class LinearFit(CoefficientFit):
     """A fitted affine model."""
 
-    def predict(self, X: Any) -> Array:
+    options: LinearOptions
+
+    def predict(self, X: object) -> Array:
         """Return exact predictions, as an object array."""
         return self.predict_scaled(X).exact().astype(object)
 
-    def predict_scaled(self, X: Any) -> Scaled:
+    def predict_scaled(self, X: object) -> Scaled:
         """Return the predictions over one denominator, which takes no ``Fraction`` for each row."""
         X = self.features.matrix(X, sparse=True, scaled=self.options.precision is None)
         return (
@@ -44,7 +47,7 @@ class LinearFit(CoefficientFit):
 
     def values(self, terms: Any) -> Array:
         """Return the model's values, given those of its terms."""
-        coef = [*self.coef_, *[self.intercept_] * self.options.fit_intercept]
+        coef = [*self.coef_, self.intercept_] if self.options.fit_intercept else list(self.coef_)
         return reduced(exact_product(_design(terms, self.options), coef), self.options, "X").astype(object)
 
     def term_powers(self) -> list[dict[int, int]]:
@@ -58,11 +61,11 @@ class LinearFit(CoefficientFit):
         ]
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         return cls(options=check_linear(options), **common, **saved_fields(state))
 
 
-def fit_linear(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> LinearFit:
+def fit_linear(X: object, y: object, sample_weight: object = None, **options: Any) -> LinearFit:
     """Find the affine model of least loss. The options are those of ``PadicLinearRegression``."""
     checked = check_linear(LinearOptions(**options))
     X, features = training_matrix(X, sparse=True, scaled=True)
@@ -78,14 +81,14 @@ def check_linear(options: Checked) -> Checked:
     return replace(check_search(options), **flags)
 
 
-def linear_problem(terms: Any, y: Any, sample_weight: Any, options: LinearOptions) -> Problem:
+def linear_problem(terms: Any, y: object, sample_weight: object, options: LinearOptions) -> Problem:
     """Pose the fit of y to the columns of an exact matrix, and to an intercept if the options have one."""
     rows, width = terms.shape
     target, weights = exact_target(y, rows), check_weights(sample_weight, rows)
     return pose(_design(terms, options), target, weights, options, options.integral, width)
 
 
-def fit_terms(terms: Any, y: Any, sample_weight: Any, options: LinearOptions) -> dict[str, Any]:
+def fit_terms(terms: Any, y: object, sample_weight: object, options: LinearOptions) -> dict[str, Any]:
     """Solve ``linear_problem`` for terms that may be ``Scaled``, and return the fields of its fit."""
     settings, shift = settings_of(options), 0
     if is_sparse(terms):
@@ -101,7 +104,7 @@ def fit_terms(terms: Any, y: Any, sample_weight: Any, options: LinearOptions) ->
 
 
 def _integer_problem(
-    terms: Scaled, y: Any, sample_weight: Any, options: LinearOptions
+    terms: Scaled, y: object, sample_weight: object, options: LinearOptions
 ) -> tuple[Problem, int]:
     """Pose ``linear_problem`` with each row multiplied by the denominator that the table's decimals share.
 

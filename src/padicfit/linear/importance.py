@@ -17,9 +17,9 @@ from padicfit.errors import warn
 
 def feature_importance(
     model: Any,
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
+    X: object,
+    y: object,
+    sample_weight: object = None,
     *,
     n_jobs: int | None = None,
     scheduler: str | None = None,
@@ -60,7 +60,7 @@ def feature_importance(
 
 
 def losses_without(
-    model: object, X: Any, y: object, sample_weight: object, n_jobs: int | None, scheduler: str | None
+    model: object, X: object, y: object, sample_weight: object, n_jobs: int | None, scheduler: str | None
 ) -> dict[str, Certificate]:
     """Do what ``feature_importance`` does, and leave any warning to the caller."""
     if not isinstance(options := getattr(model, "options", model), SearchOptions):
@@ -85,7 +85,7 @@ def losses_without(
     return dict(zip(features.names, results, strict=True))
 
 
-def _fit_without(options: SearchOptions, X: Any, y: Any, sample_weight: Any, column: int) -> Certificate:
+def _fit_without(options: SearchOptions, X: object, y: object, sample_weight: object, column: int) -> Certificate:
     rows, width = X.shape
     # A model needs one column, and a column of zeros carries nothing.
     rest = X[:, np.delete(np.arange(width), column)] if width > 1 else np.zeros((rows, 1), np.int64)

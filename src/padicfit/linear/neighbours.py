@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, elementwise
-from padicfit.arithmetic.exact import number_text, whole_option
+from padicfit.io.serialiser import State
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import whole_option
 from padicfit.base.inputs import check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberPredictor
-from padicfit.base.options import Model, Options, option_values
+from padicfit.base.options import Model, Number, Options, option_values
 from padicfit.limits import MAX_ROWS
 from padicfit.linear.fit import LinearFit, LinearOptions, check_linear, fit_linear
 from padicfit.trees.nearest import NearestRows
@@ -26,7 +27,7 @@ class NeighboursOptions(Options):
     n_neighbors: int = 20
     fit_intercept: bool = True
     loss: str = "sum"
-    base: Any = None
+    base: Number | None = None
     integral: bool = False
     time_limit: float | None = 60
 
@@ -35,6 +36,7 @@ class NeighboursOptions(Options):
 class NeighboursFit(NumberPredictor):
     """The training rows. The fitting is done when a query shows which of them count."""
 
+    options: NeighboursOptions
     inputs_: Array
     targets_: Array
     weights_: Array | None
@@ -47,7 +49,7 @@ class NeighboursFit(NumberPredictor):
     def _nearest(self) -> NearestRows:
         return NearestRows(self.inputs_[self.rows_], self.options.p)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Return exact predictions, as an object array."""
         X = self.features.matrix(X)
         values = np.empty(len(X), object)
@@ -55,29 +57,28 @@ class NeighboursFit(NumberPredictor):
             values[queries] = self._fit_to(list(rows)).values(X[queries])
         return values
 
-    def neighbours(self, X: Any) -> Array:
+    def neighbours(self, X: object) -> Array:
         """Return the numbers of the training rows nearest to each query, nearest first."""
         count = self.options.n_neighbors
         return self.rows_[[self._nearest.find(point, count) for point in self.features.matrix(X)]]
 
-    def local_models(self, X: Any) -> list[LinearFit]:
+    def local_models(self, X: object) -> list[LinearFit]:
         """Return the fit behind each prediction."""
         fits: dict[int, LinearFit] = {}
         for rows, queries in self._neighbourhoods(X).items():
             fits |= dict.fromkeys(queries, self._fit_to(list(rows)).named(self.features.names))
         return [fits[query] for query in range(len(fits))]
 
-    def state(self) -> dict[str, Any]:
-        arrays = {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
-        return {k: None if v is None else elementwise(number_text, v).tolist() for k, v in arrays.items()}
+    def state(self) -> State:
+        return {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         X = common["features"].matrix(state["inputs"])
         fit: Any = fit_neighbours(X, state["targets"], state["weights"], **option_values(options))
         return replace(fit, **common)
 
-    def _neighbourhoods(self, X: Any) -> dict[tuple[int, ...], list[int]]:
+    def _neighbourhoods(self, X: object) -> dict[tuple[int, ...], list[int]]:
         """Group the queries that have the same neighbours, and so the same model."""
         groups: dict[tuple[int, ...], list[int]] = {}
         for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):
@@ -91,7 +92,7 @@ class NeighboursFit(NumberPredictor):
         return fit
 
 
-def fit_neighbours(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> NeighboursFit:
+def fit_neighbours(X: object, y: object, sample_weight: object = None, **options: Any) -> NeighboursFit:
     """Keep the rows. The options are those of ``NeighboursRegression``."""
     checked = NeighboursOptions(**options)
     checked.p = check_linear(LinearOptions(**_local_options(checked))).p

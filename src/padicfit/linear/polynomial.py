@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from padicfit.io.serialiser import State
 from padicfit.arithmetic.arrays import Array, all_whole, magnitude, parts, ratios
 from padicfit.arithmetic.exact import whole_option
 from padicfit.arithmetic.scaled import Scaled
@@ -31,7 +32,9 @@ class PolynomialOptions(LinearOptions):
 class PolynomialFit(LinearFit):
     """A fitted polynomial."""
 
-    def predict_scaled(self, X: Any) -> Scaled:
+    options: PolynomialOptions
+
+    def predict_scaled(self, X: object) -> Scaled:
         return Scaled(self.values(monomials(self.features.matrix(X), self.options)))
 
     def term_powers(self) -> list[dict[int, int]]:
@@ -46,11 +49,11 @@ class PolynomialFit(LinearFit):
         return sorted(range(len(degrees)), key=lambda k: -degrees[k])
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         return super().from_state(state, check_polynomial(options), **common)
 
 
-def fit_polynomial(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> PolynomialFit:
+def fit_polynomial(X: object, y: object, sample_weight: object = None, **options: Any) -> PolynomialFit:
     """Find the polynomial of least loss. The options are those of ``PadicPolynomialRegression``."""
     checked = check_polynomial(PolynomialOptions(**options))
     X, features = training_matrix(X)
