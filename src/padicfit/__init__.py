@@ -4,5 +4,5 @@ import lazy_loader
 
 __version__ = "0.3.0"
 
-# The public names are listed in __init__.pyi. They load on first use, so a command pays only for what it runs.
+# The public names are listed in __init__.pyi. Each loads on first use, so that commands start quickly.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

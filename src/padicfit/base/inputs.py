@@ -35,6 +35,12 @@ class Features:
         """The columns' names, or x0, x1, ... if they had none."""
         return list(self.given_names or (f"x{j}" for j in range(self.count or 0)))
 
+    def place(self, column: int) -> str | int | None:
+        """Return how an error names a column: by its name, or by its position if there are several."""
+        if self.given_names:
+            return self.given_names[column]
+        return None if self.count == 1 else column
+
     def taxonomies(self, given: Any) -> list[Any]:
         """Return ``x_taxonomy`` for each column, from one for all, a list, or a dict by name."""
         names = self.names
@@ -49,8 +55,8 @@ class Features:
         return list(given)
 
     def select(self, X: object) -> Any:
-        """Pick a frame's columns by the names that were fitted."""
-        if self.given_names is None or (names := column_names(X)) is None:
+        """Pick a frame's columns by the names that were fitted. ``Fit.inputs`` has picked a table's."""
+        if self.given_names is None or isinstance(X, Table) or (names := column_names(X)) is None:
             return X
         if missing := [name for name in self.given_names if name not in names]:
             raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
@@ -80,6 +86,8 @@ def training_matrix(X: object, sparse: bool = False, scaled: bool = False) -> tu
 
 def column_names(X: object) -> tuple[str, ...] | None:
     """Return the names of a frame's columns, if all are text."""
+    if isinstance(X, Table):
+        return tuple(X.names)
     if not is_frame(X) or not all(isinstance(name, str) for name in arrays.column_names(X)):
         return None
     if len(set(names := tuple(arrays.column_names(X)))) < len(names):
@@ -157,7 +165,7 @@ def _check_shape(shape: tuple[int, ...], most_columns: int = MAX_COLUMNS) -> Non
     check_limit("the number of columns", shape[1], most_columns)
 
 
-def _exact_matrix(X: object, sparse: bool, scaled: bool) -> Any:
+def _exact_matrix(X: Any, sparse: bool, scaled: bool) -> Any:
     if isinstance(X, Table):
         X = X.scaled(list(range(len(X.names))))
     if not is_sparse(X):

@@ -22,7 +22,8 @@ def naming_cells(table: Table, **arguments: Sequence[Key]) -> Iterator[None]:
         if error.argument not in arguments:
             raise
         column = error.column or 0
-        place = column if isinstance(column, str) else dict(enumerate(arguments[error.argument])).get(column)
+        columns: dict[Key, Key] = dict(enumerate(arguments[error.argument]))
+        place = column if isinstance(column, str) and table.has(column) else columns.get(column)
         raise ValueError(f"{table.place(error.row, place)}: {error.problem}") from None
 
 

@@ -269,7 +269,7 @@ def fit_classifier(X: Any, y: Any, sample_weight: Any = None, **options: Any) ->
     checked = _checked(ClassifierOptions(**options))
     seed, base = seed_of(checked.random_state), check_base(checked.base, 2)
     if isinstance(X, Table):
-        X, y, sample_weight = report.coded_rows(X, y, sample_weight, checked.x_taxonomy)
+        X, y, sample_weight = report.coded_rows(X, y.text(0), sample_weight, checked.x_taxonomy)
     columns, features = split_columns(X)
     readings = readings_of(columns, checked.x_taxonomy, features)
     inputs = read_inputs(columns, readings, features)

@@ -1,6 +1,6 @@
 """Clustering with the least p-adic loss."""
 
-from typing import Any, Self
+from typing import Self
 
 from sklearn.base import ClusterMixin
 from sklearn.utils import Tags

@@ -25,7 +25,9 @@ from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.kmedoids.summary import summary
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import Style, input_columns, locate, read_column, reading_of
+from padicfit.columns.cells import input_columns
+from padicfit.columns.labels import Style, locate, read_column
+from padicfit.taxonomy.columns import reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.trees.medoid import point_weights, ranked_medoids

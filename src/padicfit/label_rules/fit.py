@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -31,7 +30,9 @@ from padicfit.label_rules.rows import TrainingRows
 from padicfit.label_rules.summary import summary
 from padicfit.label_scores import HeldOut, score_labels
 from padicfit.metrics import Comparison
-from padicfit.taxonomy.columns import Located, Style, input_columns, locate, read_column, target_column
+from padicfit.columns.cells import input_columns
+from padicfit.columns.labels import Located, Style, as_spelt, locate, read_column
+from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights
@@ -123,7 +124,7 @@ class LabelRulesFit(CertifiedFit):
     def summarise(self, training: Training) -> Report:
         report = self.annotate(training.table) if training.predictions else Report()
         X, y = self.inputs(training.table), training.table.select(self.target_names or ())
-        held_out = self._held_out(X.take(training.rows), y.take(training.rows).text(0), training)
+        held_out = self._held_out(X.take(training.rows), objects(y.take(training.rows).text(0)), training)
         report.fields, report.lines = summary(self, training, held_out)
         return report
 
@@ -151,9 +152,9 @@ class LabelRulesFit(CertifiedFit):
         with naming_cells(found.X, y_true=[]):
             return score_labels(found, Comparison.of(found.true, found.predicted, found.taxonomy))
 
-    def _held_out(self, X: Table, y: list[str], training: Training) -> HeldOut | None:
+    def _held_out(self, X: Table, labels: Array, training: Training) -> HeldOut | None:
         """Fit rules again without each fold of rows. Other models are too slow for that."""
-        rows, weights, labels = self.mapping.rows, training.weights, objects(y)
+        rows, weights = self.mapping.rows, training.weights
         if not isinstance(self.estimator_, VanDerPutFit) or len(rows.used) < 2:
             return None
         count = max(min(len(rows.used), _FOLDS), len(rows.used) // _ENOUGH_HELD_OUT)
@@ -206,17 +207,14 @@ class LabelRulesFit(CertifiedFit):
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
     def _decide(self, X: object) -> Decisions:
-        taxonomies = _given(self.options, self.features)[:-1]
-        if isinstance(X, Table):
-            X = _cells(X, taxonomies)
-        columns = input_columns(X := self.features.select(X), self.features.count)
-        self.features.check((len(columns[0]) if columns else len(X), len(columns)))
-        # Without a given taxonomy, one name is a root, as it was in the fit.
+        X, taxonomies = self.features.select(X), _given(self.options, self.features)
+        columns = _columns(X, self.features.count, self.options)
+        self.features.check(_shape(columns))
         located = []
         for j, (cells, tree) in enumerate(zip(columns, self.mapping.rows.sources, strict=True)):
-            with _in_column(self.features, j):
-                located.append(locate(cells, tree, "X", isinstance(taxonomies[j], Taxonomy)))
-            if isinstance(taxonomies[j], Taxonomy):
+            is_given = isinstance(taxonomies[j], Taxonomy)  # If not, one name is a root, as it was in the fit.
+            located.append(locate(cells, tree, "X", is_given, self.features.place(j)))
+            if is_given:
                 _warn_of_strangers(self.features.names[j], located[j])
         firsts, position = _distinct([column.position for column in located])
         decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
@@ -235,19 +233,13 @@ class LabelRulesFit(CertifiedFit):
 def fit_label_rules(X: object, y: object, sample_weight: object = None, **options: Any) -> LabelRulesFit:
     """Learn from columns of labels. The options are those of ``TaxonomyRegressor``."""
     checked = _checked(LabelRulesOptions(**options))
-    inner, listed = checked.estimator or VanDerPutOptions(base=2), checked.x_taxonomy
-    if isinstance(X, Table):
-        features = Features(len(X.names), tuple(X.names))
-        columns = _cells(X, features.taxonomies(listed)).T.tolist()
-    else:
-        columns = input_columns(X, len(listed) if isinstance(listed, list | tuple) else None)
-        features = Features.of(X, (len(columns[0]) if columns else len(X), len(columns)))
+    inner: Any = checked.estimator or VanDerPutOptions(base=2)
+    listed = checked.x_taxonomy
+    columns = _columns(X, len(listed) if isinstance(listed, list | tuple) else None, checked)
+    features = Features.of(X, _shape(columns))
     labels, ranks = _labels(y, len(columns[0]))
     weights, given = check_weights(sample_weight, len(labels)), _given(checked, features)
-    read = []
-    for j, cells in enumerate(columns):
-        with _in_column(features, j):
-            read.append(read_column(cells, given[j], "X"))
+    read = [read_column(cells, given[j], "X", features.place(j)) for j, cells in enumerate(columns)]
     read.append(read_column(labels, given[-1], "y"))
     p = max(check_prime(inner.p), *(column.codebook.p for column in read))
     *sources, target = (column.codebook.with_prime(p) for column in read)
@@ -262,7 +254,7 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
         rival = VanDerPutOptions(base=2)
         fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
     names = helpful_names(rows, rival, not isinstance(given[-1], Taxonomy)) if checked.carry_over else {}
-    mapping, style = Mapping(rows, model, fallback, names), read[-1].style._replace(ranks=ranks)
+    mapping, style = Mapping(rows, model, fallback, names), as_spelt(read[-1], labels)._replace(ranks=ranks)
     return LabelRulesFit(
         options=checked,
         features=features,
@@ -274,23 +266,17 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
     )
 
 
-def _cells(X: Table, taxonomies: list[object]) -> Array:
-    """Return a table's cells as a matrix. Beside other inputs a blank is a value too, as in ragged ranks."""
-    cells = np.array(list(map(X.text, positions(X))), object)
-    for column, taxonomy in zip(cells, taxonomies, strict=True):
-        if len(cells) > 1 and not isinstance(taxonomy, Taxonomy):
-            column[column == ""] = _BLANK
-    return cells.T
+def _columns(X: object, expected: int | None, options: LabelRulesOptions) -> list[list[Any]]:
+    """Split X into columns of labels. In a file, a blank beside other inputs is a value, as in ragged ranks."""
+    if not isinstance(X, Table):
+        return input_columns(X, expected)
+    given = Features(len(X.names), tuple(X.names)).taxonomies(options.x_taxonomy)
+    blanks = ["" if len(given) == 1 or isinstance(one, Taxonomy) else _BLANK for one in given]
+    return [[cell or blank for cell in X.text(j)] for j, blank in enumerate(blanks)]
 
 
-@contextmanager
-def _in_column(features: Features, j: int) -> Iterator[None]:
-    """Say which column of X a bad cell is in."""
-    try:
-        yield
-    except CellError as error:
-        column = features.names[j] if features.given_names else j if features.count != 1 else None
-        raise CellError("X", error.row, error.problem, column) from None
+def _shape(columns: list[list[Any]]) -> tuple[int, int]:
+    return len(columns[0]) if columns else 1, len(columns)
 
 
 def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
@@ -310,7 +296,7 @@ def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
 
 
 def _labels(y: object, rows: int) -> tuple[list[Any], int]:
-    labels, ranks = target_column(y)
+    labels, ranks = (y.text(0), 0) if isinstance(y, Table) else target_column(y)
     if len(labels) != rows:
         raise ValueError(f"y must have one label for each of the {rows} rows, got {len(labels)}")
     return labels, ranks

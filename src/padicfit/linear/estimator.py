@@ -1,7 +1,5 @@
 """The scikit-learn estimators of linear, polynomial and neighbour-wise models."""
 
-from typing import Any
-
 from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array

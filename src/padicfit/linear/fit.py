@@ -5,7 +5,6 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from padicfit.io.serialiser import State
 from padicfit.arithmetic.arrays import Array, exact_product, is_sparse, narrowed, objects
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator, scaled_array
@@ -14,6 +13,7 @@ from padicfit.base.coefficients import CoefficientFit, saved_fields, solved_fiel
 from padicfit.base.inputs import check_flag, check_weights, exact_target, training_matrix
 from padicfit.base.options import Model
 from padicfit.base.search import SearchOptions, check_search, pose, reduced, settings_of
+from padicfit.io.serialiser import State
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem
 

@@ -85,7 +85,9 @@ def losses_without(
     return dict(zip(features.names, results, strict=True))
 
 
-def _fit_without(options: SearchOptions, X: object, y: object, sample_weight: object, column: int) -> Certificate:
+def _fit_without(
+    options: SearchOptions, X: object, y: object, sample_weight: object, column: int
+) -> Certificate:
     rows, width = X.shape
     # A model needs one column, and a column of zeros carries nothing.
     rest = X[:, np.delete(np.arange(width), column)] if width > 1 else np.zeros((rows, 1), np.int64)

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.io.serialiser import State
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
 from padicfit.base.inputs import check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberPredictor
 from padicfit.base.options import Model, Number, Options, option_values
+from padicfit.io.serialiser import State
 from padicfit.limits import MAX_ROWS
 from padicfit.linear.fit import LinearFit, LinearOptions, check_linear, fit_linear
 from padicfit.trees.nearest import NearestRows

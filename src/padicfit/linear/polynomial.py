@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.io.serialiser import State
 from padicfit.arithmetic.arrays import Array, all_whole, magnitude, parts, ratios
 from padicfit.arithmetic.exact import whole_option
 from padicfit.arithmetic.scaled import Scaled
 from padicfit.base.inputs import training_matrix
 from padicfit.base.options import Model
 from padicfit.base.search import reduced
+from padicfit.io.serialiser import State
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_DENSE_CELLS, check_limit
 from padicfit.linear.fit import LinearFit, LinearOptions, check_linear, fit_terms
 
