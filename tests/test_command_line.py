@@ -138,8 +138,8 @@ def test_predict_matches_columns_by_name_and_keeps_the_others():
     output("fit", *LINE, "-o", "m.json", "--predictions", "fitted.csv")
     assert Path("fitted.csv").read_text().split()[-1] == "2,2,13,4,no,9"
     write("new.csv", ("prediction", " B", "A"), ("=1+1", 1, 2**62))
-    expected = ["prediction,B,A,prediction_2", f"'=1+1,1,{2**62},{2**64 + 1}/2"]
-    assert output("predict", "m.json", "new.csv").split() == expected
+    expected = ["prediction, B,A,prediction_2", f"'=1+1,1,{2**62},{2**64 + 1}/2"]
+    assert output("predict", "m.json", "new.csv").splitlines() == expected
     write("new.csv", "a", [1])
     assert "no column 'b'" in refusal("predict", "m.json", "new.csv")
 
@@ -296,7 +296,7 @@ def test_a_formula_that_fits_few_rows_says_so_and_marks_the_others():
     assert [line[3] for line in lines].count("no") == int(found["loss"]) == 43 - found["rows_fitted"]
     for _, total, prediction, fits, residual in lines:
         assert Fraction(total) - Fraction(prediction) == Fraction(residual.lstrip("'"))
-        assert (fits == "yes") == (residual == "0")
+        assert (fits == "yes") == (Fraction(residual.lstrip("'")) == 0)
     assert "That is few" not in output("fit", *LINE)
 
 

@@ -340,7 +340,7 @@ def test_metrics_follow_their_definitions_with_any_part_of_the_taxonomy(rows, kn
     [
         ({}, X, Y[:3], "each of the 4 rows"),
         ({}, X, [*Y[:3], None], "y, row 3: the label is blank"),
-        ({}, pd.DataFrame({"shop": [*X[:3], np.nan]}), Y, "column 'shop', row 3"),
+        ({}, pd.DataFrame({"shop": [*X[:3], np.nan]}), Y, "row 3, column 'shop'"),
         ({}, [*X[:3], "a >  > b"], Y, "X, row 3.*blank name"),
         ({}, [], [], "0 sample"),
         ({}, "a > b", Y, "list"),

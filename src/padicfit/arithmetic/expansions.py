@@ -1,16 +1,13 @@
 """Read a p-adic expansion such as ``2 + 3 + O(3^2)``.
 
 Without an O term it is an exact number. With one it is a rounded number, whose later digits are unknown. So
-it is accepted only inside ``needing``, by a computation that reads none of those digits.
+it is accepted only by a computation that says which digits are ``needed``, and needs none of those.
 """
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gmpy2 import is_prime, mpq, mpz, remove
 
@@ -34,24 +31,6 @@ def digits_needed(options: object) -> Needed | None:
     """Return the digits that a model with these options reads, or ``None`` if it reads them all."""
     precision = getattr(options, "precision", None)
     return None if precision is None else Needed(getattr(options, "p", 2), precision)
-
-
-_needed: ContextVar[tuple[Any, Any, Any]] = ContextVar("needed", default=(None, None, None))
-
-
-@contextmanager
-def needing(p: Any, precision: int | None = None, *, digits: int | None = None) -> Iterator[None]:
-    """Accept numbers that are known modulo ``p**precision``, or else to so many leading ``digits``."""
-    token = _needed.set((p, precision, digits))
-    try:
-        yield
-    finally:
-        _needed.reset(token)
-
-
-def needed_by(options: Any) -> AbstractContextManager[None]:
-    """Accept numbers that have as many digits as a model with these options reads."""
-    return needing(getattr(options, "p", None), getattr(options, "precision", None))
 
 
 def parse_expansion(text: str, needed: Needed | None = None) -> mpq | None:
@@ -89,7 +68,7 @@ def parse_expansion(text: str, needed: Needed | None = None) -> mpq | None:
 
 
 def _check_known(value: mpq, p: mpz, known: int, needed: Needed | None) -> None:
-    prime, precision, digits = needed or _needed.get()
+    prime, precision, digits = needed or (None, None, None)
     if digits is not None and value:
         precision = remove(value.numerator, p)[1] - remove(value.denominator, p)[1] + digits
     if prime != p or precision is None or precision > known:

@@ -16,7 +16,7 @@ from padicfit.base.equation import equations, latex
 from padicfit.base.fit import present, saved_certificate
 from padicfit.base.number_fit import NumberFit
 from padicfit.base.report import Report, Training
-from padicfit.base.search import SearchOptions, depends_on_prime, settings_of
+from padicfit.base.search import depends_on_prime, settings_of
 from padicfit.base.verdict import verdict, wrong_rows
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
@@ -32,7 +32,6 @@ class CoefficientFit(NumberFit):
 
     binomial: ClassVar[bool] = False  # Whether a variable of degree k stands for binom(x, k), or for x**k.
 
-    options: SearchOptions
     coef_: Array
     intercept_: Exact
     rank_: int | None

@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.expansions import needed_by
 from padicfit.base.equation import latex
 from padicfit.base.options import Options, fit_model
 from padicfit.base.scoring import as_score, mean_loss
@@ -97,9 +96,7 @@ class Regressor(RegressorMixin, Estimator):
         >>> PadicLinearRegression(p=3).fit([[0], [2]], [0, 1]).predict([[5]])
         array([Fraction(5, 2)], dtype=object)
         """
-        fit = self._fitted()
-        with needed_by(fit.options):
-            return fit.predict(X)
+        return self._fitted().predict(X)
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions by p-adic loss.
@@ -122,8 +119,7 @@ class Regressor(RegressorMixin, Estimator):
         -0.125
         """
         fit = self._fitted()
-        with needed_by(fit.options):
-            return as_score(mean_loss(fit.options, fit.predict(X), y, sample_weight))
+        return as_score(mean_loss(fit.options, fit.predict(X), y, sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,5 @@
 """X, y and weights as a model needs them: exact, of the right shape, with columns matched by name."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
@@ -10,7 +9,7 @@ import numpy as np
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
-from padicfit.arithmetic.expansions import Needed, needing
+from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import scaled_array
 from padicfit.errors import CellError, warn
 from padicfit.io.table import Table
@@ -70,17 +69,21 @@ class Features:
                 f"X has {shape[1]} features, but padicfit is expecting {self.count} features as input"
             )
 
-    def matrix(self, X: object, sparse: bool = False, scaled: bool = False) -> Any:
+    def matrix(
+        self, X: object, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
+    ) -> Any:
         """Return new inputs as an exact matrix. It is ``sparse`` or ``Scaled`` only where that is asked."""
-        matrix = _exact_matrix(self.select(X), sparse, scaled)
+        matrix = _exact_matrix(self.select(X), sparse, scaled, needed)
         self.check(matrix.shape)
         return matrix
 
 
-def training_matrix(X: object, sparse: bool = False, scaled: bool = False) -> tuple[Any, Features]:
+def training_matrix(
+    X: object, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
+) -> tuple[Any, Features]:
     """Return the training inputs as an exact matrix, with their columns."""
     column_names(X)  # A repeated name is refused before any work.
-    matrix = _exact_matrix(X, sparse, scaled)
+    matrix = _exact_matrix(X, sparse, scaled, needed)
     return matrix, Features.of(X, matrix.shape)
 
 
@@ -101,8 +104,7 @@ def exact_target(
     """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
-    with needing(*needed[:2]) if needed else nullcontext():
-        target = (scaled_array if scaled else exact_array)(y, "y")
+    target = (scaled_array if scaled else exact_array)(y, "y", needed=needed)
     if target.ndim == 2 and target.shape[1] == 1 and not several:
         warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")
         target = target[:, 0]
@@ -115,11 +117,10 @@ def check_weights(sample_weight: object, rows: int) -> Array | None:
     """Return exact weights, none negative and not all zero."""
     if sample_weight is None:
         return None
-    with needing(None):  # A weight is a real number, so it has no unknown p-adic digits.
-        try:
-            weights = exact_array(sample_weight, "sample_weight")
-        except ValueError:
-            weights = exact_array(elementwise(_printed, unrounded(sample_weight)), "sample_weight")
+    try:
+        weights = exact_array(sample_weight, "sample_weight")
+    except ValueError:
+        weights = exact_array(elementwise(_printed, unrounded(sample_weight)), "sample_weight")
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}")
     weights = np.broadcast_to(weights, rows).copy()
@@ -131,23 +132,21 @@ def check_weights(sample_weight: object, rows: int) -> Array | None:
     return weights
 
 
-def check_alpha(alpha: Any) -> Exact:
+def check_alpha(alpha: object) -> Exact:
     """Return the weight of a penalty as an exact number."""
-    with needing(None):
-        value = exact_option("alpha", _printed(alpha))
-    if value < 0:
+    if (value := exact_option("alpha", _printed(alpha))) < 0:
         raise ValueError(f"alpha must not be negative, got {alpha!r}")
     return value
 
 
-def check_flag(name: str, value: Any) -> bool:
+def check_flag(name: str, value: object) -> bool:
     """Return an option that must be true or false."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}")
     return bool(value)
 
 
-def _printed(weight: Any) -> Any:
+def _printed(weight: object) -> object:
     """Take a float as the decimal that it prints as. A weight's low digits decide nothing p-adic."""
     return Decimal(str(weight)) if isinstance(weight, float | np.floating) else weight
 
@@ -165,11 +164,11 @@ def _check_shape(shape: tuple[int, ...], most_columns: int = MAX_COLUMNS) -> Non
     check_limit("the number of columns", shape[1], most_columns)
 
 
-def _exact_matrix(X: Any, sparse: bool, scaled: bool) -> Any:
+def _exact_matrix(X: Any, sparse: bool, scaled: bool, needed: Needed | None) -> Any:
     if isinstance(X, Table):
-        X = X.scaled(list(range(len(X.names))))
+        X = X.scaled(list(range(len(X.names))), needed)
     if not is_sparse(X):
-        return (scaled_array if scaled else exact_array)(X, "X")
+        return (scaled_array if scaled else exact_array)(X, "X", needed=needed)
     if not sparse:
         raise TypeError("this model does not take sparse input; pass X.toarray()")
     _check_shape(X.shape)

@@ -63,7 +63,7 @@ class NumberPredictor(Fit):
         return Answers(X, true.exact(), predicted, p=self.options.p, notes=notes)
 
     def _targets(self, y: Table) -> Scaled:
-        return y.scaled(positions(y) if len(y.names) > 1 else 0)
+        return y.scaled(positions(y) if len(y.names) > 1 else 0, digits_needed(self.options))
 
     def _reduced(self, y: Table, values: Scaled) -> Scaled:
         """Take targets, or their residuals, modulo ``p**precision`` if the model has a precision."""

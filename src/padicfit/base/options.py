@@ -12,7 +12,6 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
-from padicfit.arithmetic.expansions import needed_by
 
 # For each kind of model: the module that has its ``MODEL``, and the public name of its estimator.
 KINDS = {
@@ -61,8 +60,7 @@ def option_values(options: Options) -> dict[str, Any]:
 
 def fit_model(options: Options, *data: object, **changes: object) -> Any:
     """Fit the model that some options describe, with any changes to them, and return the frozen fit."""
-    with needed_by(options):
-        return model_of(options.kind).function(*data, **option_values(options) | changes)
+    return model_of(options.kind).function(*data, **option_values(options) | changes)
 
 
 def estimator_of(model: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed
-from padicfit.arithmetic.expansions import needed_by
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, difference, total_cost, valuations
 from padicfit.base.inputs import check_weights, exact_target
@@ -16,8 +16,8 @@ from padicfit.base.inputs import check_weights, exact_target
 
 def residual_valuations(options: Any, predicted: Array, y: object) -> Array:
     """Return the valuation of each error, or ``INFINITE``. Digits past a model's precision are not errors."""
-    with needed_by(options):
-        target = exact_target(y, len(predicted), several=predicted.ndim > 1 or options.kind == "mahler")
+    several = predicted.ndim > 1 or options.kind == "mahler"
+    target = exact_target(y, len(predicted), several, needed=digits_needed(options))
     if target.size != predicted.size:
         raise ValueError(f"y has {target[:1].size} targets, but the model has {predicted[:1].size}")
     levels = valuations(difference(target.reshape(predicted.shape), narrowed(predicted)), options.p)

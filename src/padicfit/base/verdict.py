@@ -1,6 +1,5 @@
 """What the rows that a formula fits say about it, since the best formula may still be a useless one."""
 
-from fractions import Fraction
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
@@ -49,7 +48,7 @@ def _explanation(fit: "CoefficientFit", rows: Table, fitted: Array) -> str:
     y = rows.scaled((fit.target_names or ())[0]).reduced()
     if not fitted.all():
         wrong = fit.answers(rows.take(np.flatnonzero(~fitted)[:_SAMPLE]))
-        is_near = abs(wrong.true - wrong.predicted) < Fraction(1, y.denominator)
+        is_near = abs(wrong.predicted - wrong.true) * y.denominator < 1
         if 2 * is_near.sum() > len(is_near) and is_near.mean() * (~fitted).sum() > fitted.sum() / 10:
             return f"Most others miss by less than their last digit, so they were probably rounded. {_AUDIT}"
     if not beats_chance(y.numerators, fitted, filter(None, [*fit.coef_.flat, fit.intercept_])):

@@ -9,11 +9,11 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
 from padicfit.base.model_file import save
 from padicfit.cli import labels, numbers
-from padicfit.cli.columns import target_is_labels
 from padicfit.cli.main import INTERRUPTED, note
 from padicfit.cli.options import add_model_options, add_table_options, open_table
 from padicfit.cli.output import added_columns, check_output
 from padicfit.cli.reporting import print_report, write_report
+from padicfit.columns.guess import target_is_labels
 from padicfit.io.table import Table
 
 
@@ -114,5 +114,5 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
 
 def _has_labels(table: Table, targets: list[str], features: list[str], args: argparse.Namespace) -> bool:
     """Tell a fit on labels from one on numbers."""
-    asks_numbers = bool(args.p or args.loss or args.degree or args.model not in (None, "van-der-put"))
+    asks_numbers = bool(args.p or args.loss or args.degree) or args.model not in (None, "van-der-put")
     return labels.are_asked(args) or any(target_is_labels(table, y, features, asks_numbers) for y in targets)

@@ -76,7 +76,7 @@ def fit(
         given = table.take(coded).numbers(args.weights)
         weights = np.ones(len(rows), given.dtype)
         weights[coded[kept]] = given
-    y = rows.text(target) if table.has(target) else None
+    y = rows.select(targets) if table.has(target) else None
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, rows.select(features), y, weights).named(features, targets)
     if wants_rules and args.p not in (None, model.p_):

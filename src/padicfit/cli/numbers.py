@@ -6,15 +6,15 @@ from itertools import islice
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
-from padicfit.arithmetic.expansions import needed_by
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.base.coefficients import CoefficientFit
 from padicfit.base.fit import Fit
 from padicfit.base.options import fit_model
 from padicfit.base.report import Report, Training, aligned, counted, loss_fields, loss_text, proof_text
 from padicfit.base.search import SearchOptions, depends_on_prime
 from padicfit.base.tables import blank_rows, naming_cells
-from padicfit.cli.columns import worded_columns
 from padicfit.cli.options import model_options
+from padicfit.columns.guess import worded_columns
 from padicfit.io.table import Table
 
 
@@ -30,8 +30,7 @@ def fit(
     if not complete.all():
         left_out.append(f"rows with a blank cell: {(~complete).sum():,}")
     rows = table.take(complete)
-    with needed_by(options):
-        y = rows.scaled(targets[0] if len(targets) == 1 else list(targets))
+    y = rows.scaled(targets[0] if len(targets) == 1 else list(targets), digits_needed(options))
     if args.p is None and depends_on_prime(options):
         rows.scaled(list(features))  # A typo is the likelier fault, so it is named first.
         raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")

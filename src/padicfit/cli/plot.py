@@ -7,7 +7,6 @@ from typing import Any
 from padicfit import plots
 from padicfit.base.options import fit_model
 from padicfit.base.tables import naming_cells
-from padicfit.cli.columns import worded_columns
 from padicfit.cli.main import note
 from padicfit.cli.options import (
     add_model_options,
@@ -18,6 +17,7 @@ from padicfit.cli.options import (
     open_table,
 )
 from padicfit.cli.output import added_columns, check_output
+from padicfit.columns.guess import worded_columns
 from padicfit.io.text import import_extra, replacing
 
 _FORMATS = ("png", "svg", "pdf")
@@ -90,10 +90,10 @@ def _of_saved_model(args: argparse.Namespace) -> Any:
 
 def _of_new_fit(args: argparse.Namespace) -> Any:
     table = open_table(args.data, args, [args.target])
-    taken = {table.find(name) for name in (args.target, args.weights) if name is not None}
-    taken |= set(map(table.find, added_columns(table, [args.target])))
-    others = [j for j, name in enumerate(table.names) if name and j not in taken]
-    features = args.features or sorted(set(others) - set(worded_columns(table, others)))
+    named = filter(None, [args.target, args.weights, *added_columns(table, [args.target])])
+    taken = set(map(table.find, named))
+    others = [name for j, name in enumerate(table.names) if name and j not in taken]
+    features = args.features or [name for name in others if not worded_columns(table, [name])]
     if not features or (args.plot == "landscape" and len(features) > 1):
         raise ValueError(f"this plot cannot have {len(features)} features; choose with --features")
     X, y = table.matrix(features), table.numbers(args.target)

@@ -21,12 +21,12 @@ from padicfit.base.report import Report, Training, accuracy_report
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.base.tables import naming_cells
 from padicfit.certificate import Certificate
+from padicfit.columns.cells import input_columns
+from padicfit.columns.labels import Style, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.kmedoids.summary import summary
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.columns.cells import input_columns
-from padicfit.columns.labels import Style, locate, read_column
 from padicfit.taxonomy.columns import reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked

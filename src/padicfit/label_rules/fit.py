@@ -1,7 +1,7 @@
 """Labels to labels: encode the hierarchies, fit a model of numbers, and decode to real nodes."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -19,7 +19,8 @@ from padicfit.base.report import Answers, Report, Training
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.base.tables import blank_rows, naming_cells, positions
 from padicfit.certificate import Certificate
-from padicfit.errors import CellError
+from padicfit.columns.cells import input_columns
+from padicfit.columns.labels import Located, Style, as_spelt, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.io.writing import spread
@@ -30,8 +31,6 @@ from padicfit.label_rules.rows import TrainingRows
 from padicfit.label_rules.summary import summary
 from padicfit.label_scores import HeldOut, score_labels
 from padicfit.metrics import Comparison
-from padicfit.columns.cells import input_columns
-from padicfit.columns.labels import Located, Style, as_spelt, locate, read_column
 from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
@@ -212,7 +211,9 @@ class LabelRulesFit(CertifiedFit):
         self.features.check(_shape(columns))
         located = []
         for j, (cells, tree) in enumerate(zip(columns, self.mapping.rows.sources, strict=True)):
-            is_given = isinstance(taxonomies[j], Taxonomy)  # If not, one name is a root, as it was in the fit.
+            is_given = isinstance(
+                taxonomies[j], Taxonomy
+            )  # If not, one name is a root, as it was in the fit.
             located.append(locate(cells, tree, "X", is_given, self.features.place(j)))
             if is_given:
                 _warn_of_strangers(self.features.names[j], located[j])
@@ -267,7 +268,7 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
 
 
 def _columns(X: object, expected: int | None, options: LabelRulesOptions) -> list[list[Any]]:
-    """Split X into columns of labels. In a file, a blank beside other inputs is a value, as in ragged ranks."""
+    """Split X into columns of labels. In a file, a blank beside other inputs is a value too."""
     if not isinstance(X, Table):
         return input_columns(X, expected)
     given = Features(len(X.names), tuple(X.names)).taxonomies(options.x_taxonomy)

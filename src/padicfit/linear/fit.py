@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_product, is_sparse, narrowed, objects
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator, scaled_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
@@ -38,12 +39,11 @@ class LinearFit(CoefficientFit):
 
     def predict_scaled(self, X: object) -> Scaled:
         """Return the predictions over one denominator, which takes no ``Fraction`` for each row."""
-        X = self.features.matrix(X, sparse=True, scaled=self.options.precision is None)
-        return (
-            X.product(self.coef_.tolist(), self.intercept_)
-            if isinstance(X, Scaled)
-            else Scaled(self.values(X))
-        )
+        needed = digits_needed(self.options)
+        terms = self.features.matrix(X, sparse=True, scaled=needed is None, needed=needed)
+        if isinstance(terms, Scaled):
+            return terms.product(self.coef_.tolist(), self.intercept_)
+        return Scaled(self.values(terms))
 
     def values(self, terms: Any) -> Array:
         """Return the model's values, given those of its terms."""
@@ -68,7 +68,7 @@ class LinearFit(CoefficientFit):
 def fit_linear(X: object, y: object, sample_weight: object = None, **options: Any) -> LinearFit:
     """Find the affine model of least loss. The options are those of ``PadicLinearRegression``."""
     checked = check_linear(LinearOptions(**options))
-    X, features = training_matrix(X, sparse=True, scaled=True)
+    X, features = training_matrix(X, sparse=True, scaled=True, needed=digits_needed(checked))
     return LinearFit(options=checked, features=features, **fit_terms(X, y, sample_weight, checked))
 
 
@@ -84,7 +84,7 @@ def check_linear(options: Checked) -> Checked:
 def linear_problem(terms: Any, y: object, sample_weight: object, options: LinearOptions) -> Problem:
     """Pose the fit of y to the columns of an exact matrix, and to an intercept if the options have one."""
     rows, width = terms.shape
-    target, weights = exact_target(y, rows), check_weights(sample_weight, rows)
+    target, weights = exact_target(y, rows, needed=digits_needed(options)), check_weights(sample_weight, rows)
     return pose(_design(terms, options), target, weights, options, options.integral, width)
 
 
@@ -97,9 +97,8 @@ def fit_terms(terms: Any, y: object, sample_weight: object, options: LinearOptio
         problem, shift = _integer_problem(scaled_array(terms), y, sample_weight, options)
     fields = solved_fields(problem, solve(problem, settings), terms.shape[0], terms.shape[1:])
     if shift:
-        fields["valuations"] = np.where(
-            (levels := fields["valuations"]) == INFINITE, INFINITE, levels - shift
-        )
+        levels = fields["valuations"]
+        fields["valuations"] = np.where(levels == INFINITE, INFINITE, levels - shift)
     return fields
 
 
@@ -111,19 +110,19 @@ def _integer_problem(
     That adds the denominator's valuation, which is returned too, to that of every residual. Heavier
     weights make up for it, so all coefficients keep their loss.
     """
-    (rows, width), target = terms.shape, exact_target(y, len(terms), scaled=True)
+    rows, width = terms.shape
+    target = exact_target(y, rows, scaled=True, needed=digits_needed(options))
     (X, y), denominator = over_one_denominator([terms.reduced(), target.reduced()])
     shift = scalar_valuation(denominator, options.p)
     if shift and options.precision is not None:  # This refuses the first value that is not in Z_p.
         return linear_problem(terms.exact(), target.exact(), sample_weight, options), 0
     weights = check_weights(sample_weight, rows)
     if shift and options.loss != "count":
-        factor = [check_base(options.base, options.p) ** shift]
-        weights = (
-            np.repeat(narrowed(objects(factor)), rows)
-            if weights is None
-            else narrowed(exact_product(weights[:, None], factor))
-        )
+        factor = check_base(options.base, options.p) ** shift
+        if weights is None:
+            weights = np.repeat(narrowed(objects([factor])), rows)
+        else:
+            weights = narrowed(exact_product(weights[:, None], [factor]))
     return pose(_design(X, options, denominator), y, weights, options, options.integral, width), shift
 
 

@@ -3,10 +3,11 @@
 Optimal p-adic coefficients are often huge fractions whose size says nothing. The loss does.
 """
 
-from typing import Any
 
 import numpy as np
 
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.base.inputs import training_matrix
 from padicfit.base.options import fit_model, model_of, option_values, thread_count
 from padicfit.base.search import SearchOptions
@@ -16,7 +17,7 @@ from padicfit.errors import warn
 
 
 def feature_importance(
-    model: Any,
+    model: object,
     X: object,
     y: object,
     sample_weight: object = None,
@@ -67,9 +68,11 @@ def losses_without(
         raise ValueError(
             f"feature importance needs a linear, polynomial or Mahler model, not {type(model).__name__}"
         )
+    needed = None if options.kind == "mahler" else digits_needed(options)  # Binomials read every digit.
     if (features := getattr(getattr(model, "fit_", model), "features", None)) is None:
-        X, features = training_matrix(X, sparse=True)
-    X, values, threads = features.matrix(X, sparse=True), option_values(options), thread_count(n_jobs)
+        X, features = training_matrix(X, sparse=True, needed=needed)
+    X = features.matrix(X, sparse=True, needed=needed)
+    values, threads = option_values(options), thread_count(n_jobs)
     if side_by_side := threads > 1 or scheduler is not None:
         values |= {"n_jobs": 1, "scheduler": None, "verbose": False}
     options = model_of(options.kind).options(**values)
@@ -85,12 +88,10 @@ def losses_without(
     return dict(zip(features.names, results, strict=True))
 
 
-def _fit_without(
-    options: SearchOptions, X: object, y: object, sample_weight: object, column: int
-) -> Certificate:
+def _fit_without(options: SearchOptions, X: Array, y: object, weights: object, column: int) -> Certificate:
     rows, width = X.shape
     # A model needs one column, and a column of zeros carries nothing.
     rest = X[:, np.delete(np.arange(width), column)] if width > 1 else np.zeros((rows, 1), np.int64)
-    if (fit := fit_model(options, rest, y, sample_weight)).interrupted:
+    if (fit := fit_model(options, rest, y, weights)).interrupted:
         raise KeyboardInterrupt
     return fit.certificate

@@ -8,6 +8,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, magnitude, parts, ratios
 from padicfit.arithmetic.exact import whole_option
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.scaled import Scaled
 from padicfit.base.inputs import training_matrix
 from padicfit.base.options import Model
@@ -35,7 +36,8 @@ class PolynomialFit(LinearFit):
     options: PolynomialOptions
 
     def predict_scaled(self, X: object) -> Scaled:
-        return Scaled(self.values(monomials(self.features.matrix(X), self.options)))
+        inputs = self.features.matrix(X, needed=digits_needed(self.options))
+        return Scaled(self.values(monomials(inputs, self.options)))
 
     def term_powers(self) -> list[dict[int, int]]:
         powers: list[dict[int, int]] = []
@@ -56,7 +58,7 @@ class PolynomialFit(LinearFit):
 def fit_polynomial(X: object, y: object, sample_weight: object = None, **options: Any) -> PolynomialFit:
     """Find the polynomial of least loss. The options are those of ``PadicPolynomialRegression``."""
     checked = check_polynomial(PolynomialOptions(**options))
-    X, features = training_matrix(X)
+    X, features = training_matrix(X, needed=digits_needed(checked))
     fields = fit_terms(monomials(X, checked), y, sample_weight, checked)
     return PolynomialFit(options=checked, features=features, **fields)
 
