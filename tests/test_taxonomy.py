@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from padicfit import Taxonomy, distance, load
+from padicfit.columns.labels import read_column
 from padicfit.limits import MAX_DEPTH
 from padicfit.taxonomy import wordnet
-from padicfit.taxonomy.columns import read_column
 
 NAMES = st.sampled_from(
     ["a", "b", "007", "7", "x/y", "1,5", "a > b", ">", "a>b", "\\>", "c\\", "null", "NA", "nan", "é"]

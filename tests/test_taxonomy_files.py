@@ -228,7 +228,7 @@ def test_obo_as_ontologies_write_it(read, tmp_path):
         ("a.txt", "Title\n1 - a\n2 - a >  > b\n", {}, "line 3.*blank name"),
         ("a.txt", "tools\n  saws\n  drills\n", {}, "indentation"),
         ("a.txt", "order\tfamily\nx\ty\n", {}, "say which columns"),
-        ("a.txt", "a > b", {"format": "xml"}, "format"),
+        ("a.txt", "a > b", {"format": "yaml"}, "format"),
         ("a.txt", "a > x\na > y\na > z", {"p": 3}, "try p=5"),
         ("a.csv", "order,family\nx,y\n", {}, "'order', 'family'"),
         ("a.csv", "id,parent\na,b\nb,a\n", {}, "cycle: 'a' > 'b' > 'a'"),

@@ -4,10 +4,10 @@ import argparse
 import os
 
 from padicfit.cli.main import note
-from padicfit.cli.options import check_output
+from padicfit.cli.output import check_output
 from padicfit.cli.taxonomy_options import add_taxonomy_arguments, chosen_taxonomy, convert
+from padicfit.columns.labels import Style
 from padicfit.io.writing import write_table
-from padicfit.taxonomy.columns import Style
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.save, args.taxonomy, *filter(None, [args.data]))
+    check_output(args.save, args.taxonomy, args.data, kind="model")
     if args.save and args.output and os.path.realpath(args.save) == os.path.realpath(args.output):
         raise ValueError("-o and --save name the same file")
     taxonomy = chosen_taxonomy(args)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from padicfit.cli.main import note, show
-from padicfit.cli.options import add_table_options, check_output, number, open_table, table_options
+from padicfit.cli.options import add_table_options, number, open_table, table_options
+from padicfit.cli.output import check_output
 from padicfit.io.table import Table
 from padicfit.io.writing import cell_texts, write_table
 from padicfit.taxonomy.columns import is_reading
@@ -34,7 +35,8 @@ def add_taxonomy_arguments(parser: argparse.ArgumentParser, value: str, explanat
     add("--ranks", nargs="+", metavar="COLUMN", help="one column for each rank, from the root down")
     add(
         "--format",
-        help="paths, codes, outline, names, newick, obo, ncbi, or a separator (default: found from the file)",
+        help="paths, codes, outline, names, a separator, json, turtle, xml, newick, obo or ncbi "
+        "(default: found from the file)",
     )
     add("--tree", type=int, metavar="N", help="which of several Newick trees, from 1")
     add("-p", "--prime", dest="p", type=number, help="default: the smallest safe prime")
@@ -76,7 +78,7 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
         raise ValueError("give values or --data, not both")
     if args.columns and not args.data:
         raise ValueError("--columns needs --data")
-    check_output(args.output, args.taxonomy, *filter(None, [args.data]))
+    check_output(args.output, args.taxonomy, args.data)
     options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree", "p")}
     if args.data:  # The options for a table then describe that one.
         return _beside_table(args.taxonomy, table_options(args).get("encoding"), **options)
@@ -87,11 +89,12 @@ def convert(args: argparse.Namespace, function: Callable[[str], Any], names: lis
     """Print each value converted, or the table with its columns converted. Blank cells stay blank."""
     if args.data:
         table = open_table(args.data, args, args.columns)
+        check_output(args.output, table=table)
         chosen = set(map(table.find, args.columns)) or range(len(table.names))
         columns = [
             _converted(table, j, function) if j in chosen else cells for j, cells in enumerate(table.columns)
         ]
-        write_table(args.output, [*table.index, *table.names], [*table.index.values(), *columns])
+        write_table(args.output, [*table.index, *table.names], [*table.index.values(), *columns], like=table)
     elif args.output:
         write_table(args.output, names, [args.values, list(map(function, args.values))])
     else:
@@ -105,7 +108,7 @@ def _converted(table: Table, column: int, function: Callable[[str], Any]) -> lis
         for label in labels:
             results.append(function(label) if label else None)
     except ValueError as error:
-        hint = " (--columns chooses the columns to convert)" * (len(table.names) > 1 and not results)
+        hint = " (--columns chooses the columns to convert)" if len(table.names) > 1 and not results else ""
         raise ValueError(
             f"{table.place(position.tolist().index(len(results)), column)}: {error}{hint}"
         ) from None

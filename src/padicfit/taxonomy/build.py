@@ -127,6 +127,17 @@ def with_scheme(nodes: Nodes) -> Nodes:
     return nodes._replace(scheme=scheme_of(ids)) if 2 * sum(spelt) > len(spelt) and are_codes(ids) else nodes
 
 
+def with_ids(nodes: Nodes, codes: Mapping[str, str]) -> Nodes:
+    """Give nodes their codes as ids, unless two would share one. The former ids stay as aliases."""
+    former = nodes.ids or []
+    ids = [codes.get(id) or id for id in former]
+    if len(set(ids)) < len(ids):
+        return nodes
+    names = [new if name == old else name for name, old, new in zip(nodes.names, former, ids, strict=True)]
+    aliases = [(node, id) for node, id in enumerate(former) if id != ids[node]]
+    return with_scheme(nodes._replace(ids=ids, names=names, aliases=aliases))
+
+
 def nodes_of_links(links: Array, ids: list[str], labels: list[str]) -> Nodes:
     """Make a tree of rows that hold the positions of a child and of a parent.
 
@@ -215,9 +226,3 @@ def _cycle(parent_of: dict[int, int], ids: list[str]) -> str:
     loop = [quoted(ids[member]) for member in [node, *reversed(list(trail)[trail[node] :])]]
     shown = loop if len(loop) <= 12 else [*loop[:8], "...", *loop[-3:]]
     return f"the parents form a cycle: {' > '.join(shown)}"
-
-
-def nodes_of_codes(codes: Any, names: Any, outline: Any = None, *, whole_list: bool = True) -> Nodes:
-    from padicfit.taxonomy import code_tree
-
-    return code_tree.nodes_of_codes(codes, names, outline, whole_list=whole_list)[0]

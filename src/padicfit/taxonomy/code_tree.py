@@ -116,10 +116,12 @@ def _shortest_groups(
 ) -> Array:
     """Return for each code the length from which all its prefixes are groups."""
     scheme = ranges.scheme
+    if scheme.head:
+        keys = [key for key in keys if "." not in key]
     if scheme.levels or (scheme.kind == "outline" and not scheme.head) or (whole_list and has_groups(keys)):
         return np.full(len(codes), MAX_DEPTH)
     least = min(ranges.ranges, default=least)
-    least_digits = max(least, top_width(codes))
+    least_digits = max(least, top_width([code[: scheme.head] for code in codes] if scheme.head else codes))
     shapes = shapes_of(codes)
     distinct = set(shapes)
     # Words among codes, such as "unknown", stay whole.

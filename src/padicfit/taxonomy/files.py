@@ -1,8 +1,7 @@
-"""Read a taxonomy from a file: a list of paths or codes, a table, Newick, OBO or NCBI's dump."""
+"""Read a taxonomy from a file: a list of paths or codes, a table, JSON, SKOS, Newick, OBO or NCBI's dump."""
 
 import os
 import re
-import string
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,21 +12,32 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table, parse_table
 from padicfit.io.text import decode_text, read_bytes
 from padicfit.taxonomy import formats
-from padicfit.taxonomy.build import (
-    Nodes,
-)
+from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.columns import is_reading, reading_of
-from padicfit.taxonomy.labels import SPACED, CellError, clean, separator_of
-from padicfit.taxonomy.prefixes import code_and_title
-from padicfit.taxonomy.tables import Columns, hierarchy_columns, listed_nodes, table_nodes
+from padicfit.taxonomy.labels import SPACED, CellError, clean, separator_of, split
+from padicfit.taxonomy.prefixes import code_and_title, shapes_of
+from padicfit.taxonomy.records import json_table, skos_nodes
+from padicfit.taxonomy.tables import (
+    Columns,
+    hierarchy_columns,
+    is_usual_header,
+    listed_nodes,
+    stepped_nodes,
+    table_nodes,
+)
 
-_ENDINGS = {".obo": "obo"} | dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
+_FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
+_ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml"}
+_ENDINGS |= dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
 _STARTS = {
     "obo": re.compile(r"format-version:|(?s:.*\n)?\[Term\]"),
+    "json": re.compile(r'\{\s*"|\[\s*[{"]'),
+    "turtle": re.compile(r"(?i)(#.*\s+)*+(@?(prefix\s+\S*:|base)\s*<|<\w+:\S+>\s+(a\s|<))"),
+    "xml": re.compile(r"<\?xml|<rdf:|<!(--|DOCTYPE)"),
     "newick": re.compile(r"(?i)#NEXUS"),
-    "table": re.compile(r'(?i)"?parent[ _]?(id)?"?[\t,;]|[^\n>]*[\t,;] ?"?parent[ _]?(id)?"?[\t,;\n]'),
 }
-_SHAPES = str.maketrans(string.digits + string.ascii_uppercase, "0" * 10 + "A" * 26)
+_HEADER_OF_EDGES = re.compile(r'(?i)([^\n>]*[\t,;] ?)?"?parent[ _]?(id)?"?(?(1)[\t,;\n]|[\t,;])')
+_BINARY_TABLES = (b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0")  # How xlsx, Parquet and xls start.
 _COMMENT = re.compile(r"#(?![0-9])")
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
 _ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
@@ -38,35 +48,49 @@ def file_nodes(
     data: bytes, source: str, columns: Columns, format: str | None, tree: int | None, **options: Any
 ) -> Nodes:
     """Do the work of ``Taxonomy.read`` on the bytes of a file. The options are those of a table."""
-    if format not in (None, "newick", "obo", "ncbi") and not is_reading(str(format)):
-        known = "paths, codes, outline, names, newick, obo, ncbi, or a separator such as '/'"
+    if format not in (None, *_FORMATS) and not is_reading(str(format)):
+        known = f"paths, codes, outline, names, {', '.join(_FORMATS)}, or a separator such as '/'"
         raise ValueError(f"format must be {known}; got {format!r}")
     ending = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", source))[1].lower()
     if format == "ncbi" or (not format and (ending == ".dmp" or re.match(rb"\d+\t\|\t", data))):
         with _naming(source):
             return formats.ncbi_nodes(data, _ncbi_names(Path(source)))
-    if not (any(columns) or data.startswith((b"PK\3\4", b"PAR1")) or ending in (".csv", ".tsv", ".tab")):
+    table, reading = None, None if format in _FORMATS else format
+    if not (data.startswith(_BINARY_TABLES) or ending in (".csv", ".tsv", ".tab")):
         text = decode_text(data, source, options.get("encoding"))
-        start = text[:10_000].lstrip()
-        kind = format or _ENDINGS.get(ending) or next((k for k in _STARTS if _STARTS[k].match(start)), None)
-        with _naming(source):
-            if kind == "obo":
-                return formats.obo_nodes(text)
-            if kind == "newick" or (
-                not kind and start.startswith(("(", "[")) and text.rstrip().endswith(";")
-            ):
-                return formats.newick_nodes(text, tree)
-        if not _STARTS["table"].match(start) and (nodes := _line_nodes(text, source, format)):
+        if (kind := format if format in _FORMATS else _format_of(text, ending)) == "json":
+            table = json_table(text, source)
+        elif kind and not any(columns):
+            with _naming(source):
+                if kind == "newick":
+                    return formats.newick_nodes(text, tree)
+                return formats.obo_nodes(text) if kind == "obo" else skos_nodes(text, kind)
+        has_lines = not (kind or any(columns) or _HEADER_OF_EDGES.match(text[:10_000].lstrip()))
+        if has_lines and (nodes := _line_nodes(text, source, format)):
             return nodes
+    table = _table(data, source, columns, options) if table is None else table
+    if not any(columns) and (nodes := stepped_nodes(table)):
+        return nodes
+    columns = hierarchy_columns(table, columns, reading)
+    with _naming(source, table.lines, table.line_word):
+        return table_nodes(table, columns, reading)
+
+
+def _format_of(text: str, ending: str) -> str | None:
+    """Find the format of a text that is neither a table nor a list of lines."""
+    start = text[:10_000].lstrip()
+    kind = _ENDINGS.get(ending) or next((kind for kind in _STARTS if _STARTS[kind].match(start)), None)
+    return kind or ("newick" if start.startswith(("(", "[")) and text.rstrip().endswith(";") else None)
+
+
+def _table(data: bytes, source: str, columns: Columns, options: dict[str, Any]) -> Table:
+    """Read a table, whose first row may be a node though nobody said so."""
     wanted = [*filter(None, columns[:3]), *columns.ranks]
     table = parse_table(data, source, wanted, **options)
-    if not wanted and options.get("header", True) and _lacks_header(table):
-        options["header"] = False
-        whole = parse_table(data, source, wanted, **options)
-        table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
-    columns = hierarchy_columns(table, columns, format)
-    with _naming(source, table.lines, table.line_word):
-        return table_nodes(table, columns, format)
+    if wanted or not options.get("header", True) or not _lacks_header(table):
+        return table
+    whole = parse_table(data, source, **options | {"header": False})
+    return whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
 
 
 @contextmanager
@@ -148,12 +172,19 @@ def _lacks_header(table: Table) -> bool:
         separator = separator_of(cells)
         if separator in name or any(cell.startswith(name + separator) for cell in cells):
             return True
-        shape = (code_and_title(name)[0] if len(table.names) == 1 else name).translate(_SHAPES)
-        shapes = {"00-00", "A00-A00", *(cell.translate(_SHAPES) for cell in cells)}
+        shape, *others = shapes_of([code_and_title(name)[0] if len(table.names) == 1 else name, *cells])
+        shapes = {"00-00", "A00-A00", *others}
         is_like = any(
             other.startswith(shape) or ("0" in other and shape.startswith(other)) for other in shapes
         )
         is_code = (shape == "A" or "0" in shape) and not re.search("[A-Za-z]{4}", shape)
         if is_like and is_code and reading_of(cells) == "codes":
             return True
-    return False
+    if len(table.names) > 1 or is_usual_header(name) or reading_of(cells) != "paths":
+        return False
+    # A root with no children looks just like a header. It is likelier in a list that has a row for each root.
+    is_root = {split(cell, separator)[0] for cell in cells} <= set(cells)
+    taken, cure = ("a node", "--name") if is_root else ("the header", "--no-header")
+    message = f"{table.source}: the first row, {quoted(name)}, is taken for {taken}; if it is not, use {cure}"
+    warnings.warn(message, stacklevel=5)
+    return is_root

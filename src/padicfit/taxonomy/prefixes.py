@@ -212,11 +212,12 @@ def _marks_count(codes: set[str], scheme: Scheme, whole_list: bool) -> bool:
     keys = {code: key for code in codes if "-" not in (key := scheme.key(code))}
     if len(set(keys.values())) == len(keys):
         return False
-    marked = [code for code, key in keys.items() if code != key]
-    if whole_list or len(set(map(keys.get, marked))) < len(marked):
+    bare = set(keys.values()) & codes
+    marked = [code for code, key in keys.items() if code != key and (key in bare or _DIGIT.search(code))]
+    if whole_list or not marked or len(set(map(keys.get, marked))) < len(marked):
         return True
-    shapes = set(filter(_DIGIT.search, shapes_of(marked)))
-    if shapes and all(shape.replace(".", "").isalnum() for shape in shapes):
+    shapes = set(shapes_of(marked))
+    if all(shape.replace(".", "").isalnum() for shape in shapes):
         return len({shape.index(".") for shape in shapes}) > 1  # As in I21.9 and I219.
     # Other marks are optional only if every code has one shape, as 11-1011, 11-1021 and 111011 do.
     bare_shapes = set(filter(_DIGIT.search, shapes_of(keys.values())))

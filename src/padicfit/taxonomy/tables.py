@@ -51,6 +51,7 @@ _BOOKKEEPING = re.compile(
 )
 _HEADER = re.compile(r"[ck]ategor|path|pfad|chemin|ruta|taxon|lineage|hierarch|class|node|product|topic")
 _WORDS = re.compile(r"(?!\w+://|urn:|\S*\d\S*$|\S+@\S+$).*?([^\W\d_]{3}|[\u3040-\ud7af])", re.DOTALL)
+_STEP = re.compile(r"[A-Z]{0,3}\d[\w.-]*|[A-Z]{1,2}|[IVX]+")
 _SERIAL = re.compile("[1-9][0-9]*")
 
 
@@ -72,21 +73,29 @@ def table_nodes(table: Table, columns: Columns, format: str | None) -> Nodes:
     if id and not name and not ranks and (name := _title_column(table, roles)):
         names = _cells(table, name)
     names = list(map(_without_code, names, ids))
-    labels: Sequence[Key] = ids
+    labels: list[Key] = list(ids)
     if parent:
         # In a table of edges, a root is named only on the parents' side.
         twin = re.sub("(?i)child", "parent", name or "")
         parents = _parent_ids(ids, parents)
         parent_names = _cells(table, twin if twin != (name or "") and table.has(twin) else None)
         titles = build.first_names(zip(ids + parents, names + parent_names, strict=True))
-        nodes = build.with_scheme(build.nodes_of_edges(zip(ids, parents, strict=True), titles))
+        nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles)
+        if "://" in ids[0] and table.has("code"):
+            roles[table.find("code")] = "code"
+            nodes = build.with_ids(nodes, dict(zip(ids, _cells(table, "code"), strict=True)))
+        else:
+            nodes = build.with_scheme(nodes)
     elif ranks:
         keys, position = distinct_keys(rank_paths(zip(*map(table.text, ranks), strict=True)), "")
         labels = [keys[k] for k in position.tolist()]
         nodes = build.nodes_of_listed_paths(labels, ids)
     else:
         nodes = listed_nodes(ids, names, format)
-        labels = ids if id else names
+        labels = list(ids if id else names)
+        for row in range(1, len(labels)):
+            if not (labels[row] or names[row]):  # The row continues the one above.
+                labels[row] = labels[row - 1]
     texts = {j: _cells(table, j) for j, role in roles.items() if role in (TITLE, SYNONYMS, DEFINITIONS)}
     if name and nodes.form == "id":
         roles[table.find(name)] = TITLE
@@ -101,6 +110,25 @@ def table_nodes(table: Table, columns: Columns, format: str | None) -> Nodes:
     return nodes._replace(columns_used=[(table.names[j] or f"c{j + 1}", roles[j]) for j in sorted(roles)])
 
 
+def stepped_nodes(table: Table) -> Nodes | None:
+    """Read a list in which each level has its own column of codes, and each row a code and a title."""
+    if len(table.names) < 4 or not all(table.blanks(j).any() for j in range(3)):
+        return None
+    trail: dict[int, str] = {}  # The last code of each level.
+    edges, titles = [], {}
+    for row in zip(*(_cells(table, j) for j in range(len(table.names))), strict=True):
+        filled = [(level, cell) for level, cell in enumerate(row) if cell]
+        if len(filled) < 2:  # It is a note.
+            continue
+        (level, code), (_, titles[code]), *_ = filled
+        if not _STEP.fullmatch(code) or _STEP.fullmatch(titles[code]):
+            return None
+        trail = {above: other for above, other in trail.items() if above < level}
+        edges.append((code, trail[max(trail)] if trail else ""))
+        trail[level] = code
+    return build.with_scheme(build.nodes_of_edges(edges, titles)) if any(up for _, up in edges) else None
+
+
 def listed_nodes(ids: list[str], names: list[str], format: str | None) -> Nodes:
     """Make the tree of a list with no parents, from its paths or else from its codes."""
     labels = names if any(names) else ids
@@ -113,7 +141,9 @@ def listed_nodes(ids: list[str], names: list[str], format: str | None) -> Nodes:
         ids = _without_decimal_zeros(ids)
         outline = {"outline": True, "codes": False}.get(format or "")
         titles = build.first_names(zip(ids, names, strict=True))
-        return nodes_of_codes(list(filter(None, ids)), titles, outline)[0]
+        # A row with no letter or digit, or with a footnote in place of a code and a title, is no node.
+        codes = [id for id in ids if id.strip("*-") and (id in titles or not titles or id.count(" ") < 3)]
+        return nodes_of_codes(codes, titles, outline)[0]
     return build.nodes_of_listed_paths(
         labels, ids if labels is names else names, separator_for(labels, format)
     )
@@ -277,8 +307,9 @@ def _texts_by_node(
         if roles[j] == SYNONYMS and is_one_row_each and not re.search(r"[\n|;]", "".join(cells)):
             cells = [cell if cell.endswith(".") else re.sub(r",(?![^()]*\))", "|", cell) for cell in cells]
         for row, (label, cell) in enumerate(zip(labels, cells, strict=True)):
-            if label and cell and not any(EXCLUSION.match(flag[row]) for flag in flags):
-                yield lookup.exactly(label), roles[j], _without_code(cell, str(label))
+            is_excluded = any(EXCLUSION.match(flag[row]) for flag in flags)
+            if label and cell and not is_excluded and not (place := lookup.find(label)).unknown:
+                yield place.node, roles[j], _without_code(cell, str(label))
 
 
 def _cells(table: Table, column: str | int | None) -> list[str]:

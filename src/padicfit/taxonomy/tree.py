@@ -22,6 +22,7 @@ from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of
 from padicfit.trees.forest import NO_NODE
 
 FilePath = str | os.PathLike[str]
+_SAVED = re.compile(rb'"format"\s*:\s*"padicfit"')
 
 
 class Taxonomy:
@@ -76,7 +77,7 @@ class Taxonomy:
         tree: int | None = None,
         **table_options: Any,
     ) -> "Taxonomy":
-        """Read a list of paths or codes, a table, Newick, OBO, NCBI's dump or a saved codebook.
+        """Read a list of paths or codes, a table, JSON, SKOS, Newick, OBO, NCBI's dump or a codebook.
 
         Parameters
         ----------
@@ -90,8 +91,8 @@ class Taxonomy:
         p : int, optional
             A prime above the largest number of children. The default is the smallest.
         format : str, optional
-            "paths", "codes", "outline", "names", "newick", "obo", "ncbi", or the separator of the paths.
-            It is needed only where the file's name and contents leave it open.
+            "paths", "codes", "outline", "names", the separator of the paths, "json", "turtle", "xml",
+            "newick", "obo" or "ncbi". It is needed only where the file leaves it open.
         tree : int, optional
             Which of several Newick trees to read, from 1.
         **table_options
@@ -119,7 +120,7 @@ class Taxonomy:
         if os.path.isfile(dump := os.path.join(path, "nodes.dmp")):
             path = dump
         data, source = read_bytes(path), source_name(path)
-        if re.match(rb'\W*\{\s*"', data[:100].replace(b"\0", b"")):
+        if _SAVED.search(data[:1000].replace(b"\0", b"")):
             if (saved := read_document(data, source, _saved_taxonomy)) is None:
                 raise ValueError(f"{source} holds a model, not a taxonomy")
             return saved.with_prime(p)
