@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import xlwt
 from commands import run
 
 from padicfit import Taxonomy
@@ -101,7 +102,8 @@ def test_the_label_is_the_title_and_the_rest_is_evidence(read, tmp_path):
         ),
         (
             "Level,ISCO 08 Code,Title EN,Definition,Included occupations,Excluded occupations\n2,75,Food,,,\n"
-            '3,751,Baker,They bake.,"Examples of the occupations classified here:\n- Pie maker\n- Confectioner",'
+            '3,751,Baker,They bake.,"Examples of the occupations classified here:\n'
+            '- Pie maker\n- Confectioner",'
             '"Some related occupations classified elsewhere:\n- Cook - 5120"\n',
             {"Pie maker", "Confectioner"},
             "They bake.",
@@ -173,6 +175,15 @@ def test_exclusions_within_a_definition_are_no_evidence(read, text, synonyms, de
 def test_a_list_with_parents(read, file, text):
     tree = read(text, file)
     assert (tree.ids, tree.path("00")) == (["TOTAL", "0", "00"], ("All", "Food", "Live animals"))
+
+
+def test_an_xls_workbook(tmp_path):
+    sheet = (book := xlwt.Workbook()).add_sheet("list")
+    for i, row in enumerate([["Our trades"], [], ["Code", "Title"], [7, "Crafts"], [75, "Food"]]):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell)
+    book.save(tmp_path / "list.xls")
+    assert Taxonomy.read(tmp_path / "list.xls").path(75) == ("Crafts", "Food")
 
 
 def test_other_shapes_of_json(read):

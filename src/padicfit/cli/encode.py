@@ -36,5 +36,5 @@ def run(args: argparse.Namespace) -> None:
         style = Style(taxonomy.form, taxonomy.codebook.nodes.separator)
         reading = style.describe(taxonomy.codebook).partition(", ")[0]
         note(f"{len(taxonomy):,} nodes, depth {taxonomy.height}, p = {taxonomy.p}, read as {reading}")
-        if columns := taxonomy.codebook.columns_note:
-            note(columns)
+        if taxonomy.codebook.columns_note:
+            note(taxonomy.codebook.columns_note)

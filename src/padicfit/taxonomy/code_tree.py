@@ -157,7 +157,8 @@ def _prefix_tree(
     must_end |= is_last
 
     # These describe the codes that have characters left. Those on one branch agree so far.
-    rows, at = np.arange(len(codes)), key_starts[:-1].copy()
+    rows: Array = np.arange(len(codes))
+    at = key_starts[:-1].copy()
     opens, deepest = rows == 0, np.full(len(codes), NO_NODE)
     ends, found, count, length = deepest.copy(), [(rows[:0],) * 4], 0, 1
     while len(rows):
@@ -174,8 +175,8 @@ def _prefix_tree(
         np.maximum(deepest, nodes[branch], out=deepest, where=is_closed | is_free)
         if (is_done := is_last[at]).any():
             ends[rows[is_done]] = deepest[is_done]
-            rows, at, branch, deepest, shortest = (x[~is_done] for x in (rows, at, branch, deepest, shortest))
-            opens = np.diff(branch, prepend=-1) > 0
+            rows, at, deepest, shortest = (values[~is_done] for values in (rows, at, deepest, shortest))
+            opens = np.diff(branch[~is_done], prepend=-1) > 0
         at += 1
         length += 1
 

@@ -89,7 +89,8 @@ def _table(data: bytes, source: str, columns: Columns, options: dict[str, Any]) 
     table = parse_table(data, source, wanted, **options)
     if wanted or not options.get("header", True) or not _lacks_header(table):
         return table
-    whole = parse_table(data, source, **options | {"header": False})
+    options["header"] = False
+    whole = parse_table(data, source, **options)
     return whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
 
 

@@ -83,10 +83,8 @@ def _records(value: Json) -> list[dict[str, Json]]:
     if not isinstance(value, dict):
         return []
     if 2 * sum(any(map(str.isdigit, key)) for key in value) > len(value):
-        return [
-            {"code": key} | (item if isinstance(item, dict) else {"title": item})
-            for key, item in value.items()
-        ]
+        fields = (item if isinstance(item, dict) else {"title": item} for item in value.values())
+        return [{"code": key, **record} for key, record in zip(value, fields, strict=True)]
     if "children" in value:
         return [value]
     return max(map(_records, value.values()), key=len, default=[])
@@ -94,7 +92,8 @@ def _records(value: Json) -> list[dict[str, Json]]:
 
 def _rows(record: dict[str, Json], parent: str | None) -> Iterator[dict[str, str]]:
     """Flatten a record. Records in a list within it are its children, if they have its first field too."""
-    row, children = {}, []
+    row: dict[str, str] = {}
+    children = []
     for name, value in record.items():
         first = value[0] if isinstance(value, list) and value else None
         if isinstance(value, list) and isinstance(first, dict) and next(iter(record)) in first:

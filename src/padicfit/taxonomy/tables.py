@@ -157,7 +157,9 @@ def hierarchy_columns(table: Table, given: Columns, format: str | None) -> Colum
     if parent:
         id = _referred_column(table, parent, id, name, is_given=any(given))
         if (blank := table.blanks(id)).any():
-            raise ValueError(f"{table.place(blank.argmax(), id)}: the cell is blank, so the row is no node")
+            raise ValueError(
+                f"{table.place(int(blank.argmax()), id)}: the cell is blank, so the row is no node"
+            )
     return Columns(id, parent, name, ranks)
 
 
