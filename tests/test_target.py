@@ -72,6 +72,13 @@ def test_metrics_keep_labels_apart():
     assert mean_padic_loss(["-9", "1111", "9111", "1112"], ["9111", "1112", "9111", "1112"]) == 9 / 32
 
 
+def test_metrics_restore_the_same_zeros_on_both_sides():
+    assert mean_padic_loss([141, 1071], [141, 141], taxonomy=TRADES) == 0.5
+    assert mean_padic_loss(["111", "141"], ["0111", "0141"], taxonomy=TRADES) == 0
+    with pytest.raises(ValueError, match="141 may be"):
+        mean_padic_loss(["141", "1071"], ["0141", "1071"], taxonomy=TRADES)
+
+
 def test_all_unlisted_codes_are_reported_at_once():
     y = ["1111", "-8", "-9", "-9", "7777", None]
     with pytest.raises(

@@ -7,6 +7,7 @@ names need a ``taxonomy``.
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import takewhile
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.inputs import check_weights
 from padicfit.base.scoring import as_score
-from padicfit.columns.labels import locate, read_column
+from padicfit.columns.labels import Located, locate, read_column
 from padicfit.errors import CellError
 from padicfit.limits import MAX_DEPTH
 from padicfit.taxonomy.codebook import Codebook
@@ -51,7 +52,7 @@ class Comparison(NamedTuple):
             )
         weight = whole_weights(check_weights(sample_weight, len(true)), len(true))[0]
         made = np.array([not is_abstention(label) for label in predicted])
-        predicted = [pair[flag] for *pair, flag in zip(true, predicted, made.tolist(), strict=True)]
+        predicted = [true[row] if is_abstention(label) else label for row, label in enumerate(predicted)]
         if taxonomy is None or isinstance(taxonomy, str):
             try:
                 tree, nodes, _ = read_column(true + predicted, taxonomy, "y_true")
@@ -228,9 +229,18 @@ class Scorer:
         return True
 
 
+def locate_both(true: list[Any], predicted: list[Any], tree: Codebook) -> list[Located]:
+    """Follow true and predicted labels as far as a tree goes."""
+    if isinstance(true[0], Real) and isinstance(predicted[0], Real):
+        both = locate(true + predicted, tree, "y_true followed by y_pred")  # So both get the same lost zeros.
+        return [both._replace(position=position) for position in np.split(both.position, 2)]
+    (found := locate(true, tree, "y_true")).refuse_doubt(tree, "y_true")
+    return [found, locate(predicted, tree, "y_pred")]
+
+
 def _compared(true: list[Any], predicted: list[Any], tree: Codebook) -> tuple[Array, Array, Array]:
     """Return the shared depths, the true depths and the equalities of labels that may go beyond a tree."""
-    left, right = locate(true, tree, "y_true"), locate(predicted, tree, "y_pred")
+    left, right = locate_both(true, predicted, tree)
     a, b = left.nodes, right.nodes
     shared, same = tree.shared_depths(a, b), (a == b) & left.known & right.known
     for row in np.flatnonzero((a == b) & ~left.known & ~right.known).tolist():

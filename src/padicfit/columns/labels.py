@@ -123,6 +123,15 @@ class Located(NamedTuple):
         """Return the first row that has one of the distinct labels."""
         return int(np.argmax(self.position == index))
 
+    def refuse_doubt(self, codebook: Codebook, argument: str, column: str | int | None = None) -> None:
+        """Ask about the first of the ``doubtful`` labels."""
+        for index in self.doubtful:
+            code = str(self.keys[index]).removesuffix(".0")
+            group, full = (quoted(codebook.caption(codebook.lookup.exactly(id))) for id in (code, "0" + code))
+            advice = f"write 0{code}, or for the group its title or {code}x"
+            problem = f"{code} may be {group}, or {full} without its leading zero; {advice}"
+            raise CellError(argument, self.first_row(index), problem, column)
+
 
 def read_column(
     cells: Sequence[Any], given: Any = None, argument: str = "y", column: str | int | None = None
@@ -163,8 +172,8 @@ def read_column(
         nodes, last_nodes = nodes_of_paths(keys, separator)
     except CellError as error:
         raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
-    nodes, place = arranged(nodes)
-    return LabelColumn(Codebook(nodes), place[last_nodes][position], Style(nodes.form, separator, integers))
+    nodes, places = arranged(nodes)
+    return LabelColumn(Codebook(nodes), places[last_nodes][position], Style(nodes.form, separator, integers))
 
 
 def locate(
@@ -193,12 +202,7 @@ def listed_column(
     cells: Sequence[Any], found: Located, codebook: Codebook, argument: str, column: str | int | None = None
 ) -> LabelColumn:
     """Find the style of the labels that a taxonomy has. The others get ``NO_NODE``."""
-    for index in found.doubtful:
-        code = str(found.keys[index]).removesuffix(".0")
-        group, full = (quoted(codebook.caption(codebook.lookup.exactly(id))) for id in (code, "0" + code))
-        advice = f"write 0{code}, or for the group its title or {code}x"
-        problem = f"{code} may be {group}, or {full} without its leading zero; {advice}"
-        raise CellError(argument, found.first_row(index), problem, column)
+    found.refuse_doubt(codebook, argument, column)
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
     telling = [

@@ -228,8 +228,9 @@ def _partial(tree: Codebook, nodes: Array, marked: Array, style: Style) -> Array
 
 def _strays(tree: Codebook) -> Array:
     """Return the nodes among codes that are signed numbers or words, such as -9 and "unknown"."""
-    roots = tree.child_nodes(NO_NODE).tolist() if tree.nodes.scheme and tree.ids and tree.height > 1 else []
-    alone = [root for root in roots if tree.ends[root] == root + 1]
+    if not tree.ids or not tree.nodes.scheme or tree.height == 1:
+        return np.empty(0, np.int64)
+    alone = [root for root in tree.child_nodes(NO_NODE).tolist() if tree.ends[root] == root + 1]
     return np.array([root for root in alone if re.fullmatch(r"[-+]\d+|\D+", tree.ids[root])], np.int64)
 
 

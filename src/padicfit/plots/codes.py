@@ -10,8 +10,8 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array
 from padicfit.arithmetic.exact import Exact, exact, number_text
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import INFINITE, difference, residue, residues, valuations
-from padicfit.columns.labels import locate, read_column
-from padicfit.metrics import is_abstention
+from padicfit.columns.labels import read_column
+from padicfit.metrics import is_abstention, locate_both
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import target_column
 
@@ -45,9 +45,8 @@ class Codes:
         stop = known + _SHOWN_DIGITS if depth == INFINITE else depth
         low = residue(code, self.p**stop)
         steps = [low // self.p**k % self.p for k in range(max(known, stop - _SHOWN_DIGITS), stop)]
-        return f"from digit {stop - len(steps) + self.lowest}: {', '.join(map(str, steps))}" + ", …" * (
-            depth == INFINITE
-        )
+        text = f"from digit {stop - len(steps) + self.lowest}: {', '.join(map(str, steps))}"
+        return f"{text}, …" if depth == INFINITE else text
 
     def commonest(self, rows: Array, depth: int) -> str:
         """Name the ball of this depth that holds the most of these rows' predictions."""
@@ -65,8 +64,7 @@ class LabelCodes(Codes):
         self.taxonomy = taxonomy
 
     def name(self, code: Exact, depth: int, known: int) -> str:
-        path = self.taxonomy.lineage(self.taxonomy.node_of_code(code)[0])[:depth]
-        names = [self.taxonomy.names[node] for node in path]
+        names = self.taxonomy.lookup.path(self.taxonomy.node_of_code(code)[0])[:depth]
         return " > ".join(names[known:]) or (f"{names[-1]} itself" if names else "all")
 
     def commonest(self, rows: Array, depth: int) -> str:
@@ -91,15 +89,12 @@ def codes_of(y_true: Any, y_pred: Any, taxonomy: Any, p: int | None) -> Codes:
             "some rows have no prediction, so the tree has no place for them; lower min_confidence"
         )
     if isinstance(taxonomy := getattr(taxonomy, "codebook", taxonomy), Codebook):
-        sides = locate(list(true), taxonomy, "y_true"), locate(list(predicted), taxonomy, "y_pred")
+        sides = locate_both(list(true), list(predicted), taxonomy)
         if all(side.known.all() for side in sides):
             return LabelCodes(taxonomy, np.concatenate([side.nodes for side in sides]))
         cells = []
         for side in sides:  # Some labels go beyond the taxonomy, so let their paths make a new one.
-            paths = [
-                (*(taxonomy.names[node] for node in taxonomy.lineage(place.node)), *place.unknown)
-                for place in side.places
-            ]
+            paths = [(*taxonomy.lookup.path(place.node), *place.unknown) for place in side.places]
             cells += [paths[k] for k in side.position.tolist()]
         taxonomy = None
     return LabelCodes(*read_column(cells, taxonomy, "y_true followed by y_pred")[:2])

@@ -114,7 +114,8 @@ def plot_landscape(
     _ticks(ax.xaxis, slopes, p)
     _ticks(ax.yaxis, intercepts, p)
     count = f"Over {_MOST_OPTIMA}" if len(optima) > _MOST_OPTIMA else str(len(optima))
-    ringed = f"{count} optimal line{'s' * (len(optima) > 1)}" if model.optimal_ else "The best line found"
+    noun = "lines" if len(optima) > 1 else "line"
+    ringed = f"{count} optimal {noun}" if model.optimal_ else "The best line found"
     loss = text if len(text := number_text(model.loss_)) < 12 else approximate_text(model.loss_)
     describe(
         ax,

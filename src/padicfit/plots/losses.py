@@ -52,7 +52,7 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
     crowded = len(counts) > 12
     ax.bar_label(bars, fmt=lambda n: f"{n:,.0f}" if n else "", fontsize=7 if crowded else 9, padding=2)
     upright = sum(map(len, labels)) > 50
-    ax.set_xticks(places, [*labels, "exact"], rotation=90 * upright, **LITERAL)
+    ax.set_xticks(places, [*labels, "exact"], rotation=90 if upright else 0, **LITERAL)
     ax.set_xlim(min(-0.8, places[-1] - 4), places[-1] + 0.8)
     ax.locator_params(axis="y", integer=True)
     title = f"{exact.sum():,} of {len(levels):,} residuals are zero"
