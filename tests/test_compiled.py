@@ -53,7 +53,7 @@ def run(tmp_path):
     (tmp_path / "kernels.py").write_text(KERNELS)
 
     def output(first=""):
-        code = f"{first}\nfrom kernels import following as f\nprint(f(1), len(f.stats.cache_hits))"
+        code = f"{first}\nfrom kernels import following as f\nprint(f(1), len(f.compiled.stats.cache_hits))"
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         done = subprocess.run(
             [sys.executable, "-Wignore::DeprecationWarning", "-Bc", code],
@@ -82,3 +82,11 @@ def test_a_truncated_or_outdated_cache_is_rebuilt(run, tmp_path):
     assert run() == ["2", "1"]
     (tmp_path / "helpers.py").write_text(HELPERS.format(5))
     assert run() == ["6", "0"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_stops_nothing_and_revives_no_old_code(run, tmp_path):
+    is_full = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, ({0}, {0}))"
+    assert run(is_full.format(10)) == run() == ["2", "0"]
+    (tmp_path / "helpers.py").write_text(HELPERS.format(5))
+    assert run(is_full.format(4000)) == run() == ["6", "0"]  # There is room for the index alone.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from kernel_forms import kernels
 
 from padicfit.arithmetic.modular import field_of
 from padicfit.compiled import lean_kernel
@@ -14,13 +15,19 @@ from padicfit.linalg.null_space import null_space
 from padicfit.solver.digits.decoders import groups, table
 from padicfit.solver.digits.decoders.code import Code, row_classes
 from padicfit.solver.digits.kernels.siblings import largest_leads
-from padicfit.solver.digits.kernels.tables import INDEX_BITS, list_keys
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, base_p_digits, list_keys
 from padicfit.solver.runtime.watch import Watch
 from padicfit.solver.runtime.workers import Workers
 
-compiled_leads = lean_kernel(largest_leads)
+compiled_leads = lean_kernel()(largest_leads.__wrapped__)
 seeds = st.integers(0, 2**32)
 SHAPES = [(2, 11), (2, 4), (3, 7), (3, 3), (5, 5), (7, 4), (17, 3), (31, 2), (61, 2)]
+
+
+@pytest.fixture(autouse=True, scope="module", params=["plain", "compiled"])
+def form(request):
+    with kernels(request.param):
+        yield
 
 
 def random_rows(rng, p, k, count):
@@ -111,12 +118,13 @@ def test_siblings_get_the_lead_of_their_best_child(seed, k, has_intercept):
         rng.integers(1, 460, 70),
     )
     window[-1] = 1 if has_intercept else window[-1]
-    keys, points = rng.integers(0, 2**k, rng.integers(1, 33)), table.base_p_digits(np.arange(2**k), 2, k)
+    keys, points = rng.integers(0, 2**k, rng.integers(1, 33)), base_p_digits(np.arange(2**k), 2, k)
     values = points[keys] @ window + residual
     signs = np.where(values % 2, 0, 1 - values % 4) * weights
     expected = np.abs(signs @ (1 - points @ window % 2 * 2).T).max(axis=1)
     space, leads = tuple(np.zeros(32 * size, np.int16) for size in (k, 70, 2**k)), np.empty(32, np.int16)
     shape = table.new_table(2, k, 70, 70, has_intercept)
-    compiled_leads(window, weights, table.row_tags(window, 2), residual, keys, shape, space, leads)
+    leads_of = largest_leads if seed % 2 else compiled_leads.compiled
+    leads_of(window, weights, (table.row_tags(window, 2), residual, keys), shape, space, leads)
     assert leads[: len(keys)].tolist() == expected.tolist()
     assert not space[2].any()

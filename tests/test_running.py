@@ -71,9 +71,11 @@ def refuse(*args, **kwargs):
     raise PermissionError("read-only")
 tempfile.TemporaryFile = refuse
 from padicfit import PadicLinearRegression
-from padicfit.linalg.elimination_kernels import eliminate
+from padicfit.linalg.null_space import eliminate
+from padicfit.compiled import Kernel
+Kernel.plain_seconds = 0
 model = PadicLinearRegression(solver="digits").fit([[7], [3], [1], [7]], [6, 4, 3, 0])
-print(model.loss_, eliminate.stats.cache_path)
+print(model.loss_, eliminate.compiled.stats.cache_path)
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1/2 None\n"

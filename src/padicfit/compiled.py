@@ -1,6 +1,8 @@
 """The one way in which kernels are compiled. Only modules of kernels import this, and with it Numba.
 
-Whatever Numba does not document is used here and nowhere else, which is why its version is capped.
+Compiling takes seconds, which an easy fit would not repay. So a kernel or a helper may have a *plain* form,
+in NumPy, which gives the same results and counts the same work. Whatever Numba does not document is used
+here and nowhere else, which is why its version is capped.
 """
 
 import hashlib
@@ -11,17 +13,22 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from typing import Any, TypeVar
+from contextlib import suppress
+from functools import cache, cached_property, partial, update_wrapper, wraps
+from time import thread_time
+from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import config, njit, typeof, types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.event import trigger_event
 from numba.core.runtime import rtsys
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = Callable[..., Any]
 
+PLAIN_WORK = 1e7  # A call with more work than this is compiled at once.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code to compile.
 _COMPILED_MODULES = {__name__}
 
@@ -32,35 +39,86 @@ if hasattr(os, "register_at_fork"):  # A child would wait for ever on the lock o
     )
 
 
-def helper(function: Function) -> Function:
-    """Let kernels call a function that allocates nothing. For other callers it stays plain Python."""
-    _COMPILED_MODULES.add(function.__module__)
-    return register_jitable(**_OPTIONS, _nrt=False)(function)
+class Kernel:
+    """Serial loops that release the GIL, cached on disk if some folder is writable."""
+
+    plain_seconds = 1.5  # What the process may still spend in plain forms before it compiles.
+
+    def __init__(self, loops: Function, plain: Function | None = None, **options: bool) -> None:
+        _COMPILED_MODULES.add(loops.__module__)
+        update_wrapper(self, loops)
+        self.loops, self.plain = loops, plain
+        self.compiled = loops if config.DISABLE_JIT else _dispatcher(loops, options)
+
+    def __call__(self, *arguments: object, work: float = 0) -> Any:
+        """Run the compiled form if it is in the cache or has become worth compiling, else the plain one."""
+        if config.DISABLE_JIT:
+            with np.errstate(over="ignore"):  # Words wrap round, as they do in compiled code.
+                return (self.plain or self.loops)(*arguments)
+        if self.plain is None or Kernel.plain_seconds <= 0 or self._is_cached:
+            return self.compiled(*arguments)
+        if work > PLAIN_WORK:
+            Kernel.plain_seconds = 0
+            return self.compiled(*arguments)
+        left, started = Kernel.plain_seconds, thread_time()
+        with trigger_event("padicfit:plain"), np.errstate(over="ignore"):
+            result = self.plain(*arguments)
+        Kernel.plain_seconds = min(Kernel.plain_seconds, left - (thread_time() - started))
+        return result
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        with suppress(AttributeError, OSError, EOFError, pickle.UnpicklingError):
+            return bool(self.compiled._cache._cache_file._load_index())
+        return False
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        """Let other kernels call this one."""
+        return typeof(self.compiled)
 
 
-def instruction(function: Callable[..., Any]) -> Any:
+kernel = Kernel
+
+
+def lean_kernel(plain: Function | None = None) -> Callable[[Function], Kernel]:
+    """Make a kernel that allocates nothing, and so compiles and slices faster.
+
+    Its plain form is the one given, or else its own loops with the plain forms of their helpers.
+    """
+    return lambda loops: Kernel(loops, plain or loops, _nrt=False)
+
+
+def helper(loops: Function, plain: Function | None = None) -> Function:
+    """Let kernels call a function that allocates nothing. Other callers run it, or its plain form."""
+    _COMPILED_MODULES.add(loops.__module__)
+    function = loops if plain is None else wraps(loops)(lambda *arguments: plain(*arguments))
+    overload(function, jit_options=_OPTIONS | {"_nrt": False}, strict=False)(lambda *_: loops)
+    return function
+
+
+def helper_for(plain: Function) -> Callable[[Function], Function]:
+    """Make a helper with this plain form."""
+    return partial(helper, plain=plain)
+
+
+def instruction(function: Function) -> Function:
     """Let kernels call a function that returns a signature and a generator of LLVM code."""
     _COMPILED_MODULES.add(function.__module__)
     return intrinsic(function)
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a serial function that releases the GIL, cached on disk if some folder is writable."""
-    _COMPILED_MODULES.add(function.__module__)
-    options |= _OPTIONS | {"nogil": True}
+def _dispatcher(loops: Function, options: dict[str, bool]) -> Any:
+    options = {**options, **_OPTIONS, "nogil": True}
     try:
-        dispatcher: Any = njit(cache=True, **options)(function)
-        dispatcher._cache._cache_file._source_stamp = _stamp(function.__module__)
+        dispatcher: Any = njit(cache=True, **options)(loops)
+        dispatcher._cache._cache_file._source_stamp = _stamp(loops.__module__)
         dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
+        dispatcher._cache.save_overload = partial(_save, dispatcher._cache)
     except (RuntimeError, OSError):  # There is no folder for a cache, or no source to check it against.
-        dispatcher = njit(**options)(function)
+        dispatcher = njit(**options)(loops)
     dispatcher.compile = partial(_compile, dispatcher)
     return dispatcher
-
-
-def lean_kernel(function: Callable[..., Any]) -> Any:
-    """Compile a kernel that allocates nothing. Without reference counts it compiles and slices faster."""
-    return kernel(function, _nrt=False)
 
 
 @cache
@@ -72,7 +130,7 @@ def _stamp(name: str) -> bytes:
     return hashlib.sha256(b"".join([inspect.getsource(module).encode(), *stamps])).digest()
 
 
-def _compile(dispatcher: Any, signature: Any) -> Any:
+def _compile(dispatcher: Any, signature: object) -> object:
     """Load or compile a kernel, away from the main thread, where LLVM's callbacks would swallow Ctrl-C."""
     if threading.current_thread() is threading.main_thread() and not global_compiler_lock.is_locked():
         pool = ThreadPoolExecutor(1, "padicfit-compiler")
@@ -82,34 +140,47 @@ def _compile(dispatcher: Any, signature: Any) -> Any:
     return type(dispatcher).compile(dispatcher, signature)
 
 
-def _load(files: Any, signature: Any, context: Any) -> Any:
+def _load(files: Any, signature: object, context: object) -> Any:
     """Load a kernel, or return None. Numba would first spend 0.3 s on what only compiling needs."""
     rtsys.initialize(context)
-    with files._guard_against_spurious_io_errors():
+    with suppress(OSError):
         try:
             return files._load_overload(signature, context)
         except (EOFError, pickle.UnpicklingError):  # A file is truncated.
             files.flush()
 
 
+def _save(files: Any, signature: object, code: object) -> None:
+    """Save a kernel if the disk has room. Otherwise drop its index, which could point to older code."""
+    try:
+        files._save_overload(signature, code)
+    except OSError:
+        with suppress(OSError):
+            os.unlink(files._cache_file._index_path)
+
+
 @instruction
-def count_ones(typing_context: Any, word: Any) -> Any:
-    """Count the bits that are set in a word."""
+def _count_ones(typing_context: object, word: types.Integer) -> tuple[object, Function]:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@instruction
-def trailing_zeros(typing_context: Any, word: Any) -> Any:
-    """Count the bits below the lowest one that is set, in a word that is not 0."""
-    defined = ir.Constant(ir.IntType(1), 0)
-    return word(word), lambda context, builder, signature, arguments: builder.cttz(arguments[0], defined)
+@helper_for(lambda word: (int(word) % 2**64).bit_count())
+def count_ones(word: int) -> int:
+    """Count the bits that are set in a word."""
+    return _count_ones(word)
+
+
+@helper
+def trailing_zeros(word: int) -> int:
+    """Count the bits below the lowest one that is set. LLVM makes this one instruction."""
+    return count_ones(~word & (word - 1))
 
 
 @instruction
-def high_word(typing_context: Any, a: Any, b: Any) -> Any:
+def high_word(typing_context: object, a: types.Integer, b: types.Integer) -> tuple[object, Function]:
     """Return the upper half of the 128-bit product of two signed words."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list[ir.Value]) -> Any:
         wide = ir.IntType(128)
         product = builder.mul(*(builder.sext(argument, wide) for argument in arguments))
         return builder.trunc(builder.ashr(product, wide(64)), ir.IntType(64))

@@ -1,38 +1,45 @@
 """Arithmetic in F_p for kernels.
 
-Small primes reduce by Barrett's method, and word-sized ones by Montgomery's. The same functions also run
-uncompiled on Python integers, which serves primes of any size.
+Small primes reduce by Barrett's method, and word-sized ones by Montgomery's. The plain forms use Python's
+integers where words would overflow, which also serves primes of any size.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.compiled import helper, high_word
+from padicfit.arithmetic.residue_ring import multiply_residues
+from padicfit.compiled import Kernel, helper, helper_for, high_word
 
 SMALL = 2**16  # Below this, a product fits in 32 bits and inverses come from a table.
 WORD = 2**62
 ALWAYS, NEVER = 0, 1  # The bins of the rows that the unknown cannot change.
 
-Modulus = tuple[int, int, int]  # p and two constants of the reduction
+Tallies = tuple[Array, Array, Array]  # The bin of each row, the weight in each bin, and scratch space.
 
 
-@dataclass(frozen=True, eq=False)
-class Field:
+class Field(NamedTuple):
     """F_p, with what kernels need to compute in it."""
 
     p: int
-    modulus: Modulus
+    reciprocal: int  # 2**32 // p for Barrett's method, or 1/p mod 2**64 for Montgomery's.
+    radix_squared: int  # 2**128 mod p
     inverses: Array
-    dtype: Any
 
-    def run(self, function: Any, *arguments: Any) -> Any:
-        """Call a kernel whose last arguments are the modulus and the inverses."""
-        return (function if self.p < WORD else function.py_func)(*arguments, self.modulus, self.inverses)
+    @property
+    def dtype(self) -> type:
+        return np.int64 if self.p < WORD else object
+
+    def run(self, function: Kernel, *arguments: object, work: float = 0) -> Any:
+        """Call a kernel whose last argument is the field."""
+        if self.p < WORD:
+            return function(*arguments, self, work=work)
+        return (function.plain or function.loops)(*arguments, self)
+
+
+Modulus = Field
 
 
 def word_inverse(odd: int) -> int:
@@ -44,112 +51,115 @@ def word_inverse(odd: int) -> int:
 def field_of(p: int) -> Field:
     """Prepare the field with p elements."""
     if p < SMALL:
-        inverses = np.array([0, *(pow(a, -1, p) for a in range(1, p))], np.int64)
-        return Field(p, (p, 2**32 // p, 0), inverses, np.int64)
-    if p < WORD:
-        return Field(p, (p, word_inverse(p), 2**128 % p), np.zeros(1, np.int64), np.int64)
-    return Field(p, (p, 0, 1), np.zeros(1, np.int64), object)
+        return word_modulus(p)._replace(inverses=np.array([0, *(pow(a, -1, p) for a in range(1, p))]))
+    return word_modulus(p)
 
 
 def word_modulus(size: int) -> Modulus:
-    """Prepare a prime power below ``WORD``. Kernels must reduce by a power of 2 with a mask instead."""
-    return field_of(size).modulus if size >= SMALL and size % 2 else (size, 2**32 // size, 0)
+    """Prepare a prime power, without inverses. Kernels must reduce by a power of 2 with a mask instead."""
+    reciprocal = word_inverse(size) if size >= SMALL and size % 2 else 2**32 // size
+    return Field(size, reciprocal, 2**128 % size, np.zeros(1, np.int64))
 
 
-def _montgomery(a: Any, b: Any, modulus: Any) -> Any:
-    """Return ``a * b / R`` mod p, where R is 2**64 in compiled code and 1 here."""
-    return a * b % modulus[0]
+def matrix_product(a: Array, b: Array, field: Field) -> Array:
+    """Return ``a @ b`` mod p."""
+    wide = np.int64 if (field.p - 1) ** 2 * max(len(b), 1) < 2**63 else object
+    return np.asarray(a.astype(wide) @ b.astype(wide) % field.p, field.dtype)
 
 
-@overload(_montgomery)
-def _compiled_montgomery(a: Any, b: Any, modulus: Any) -> Any:
-    def product(a: Any, b: Any, modulus: Any) -> Any:
-        value = high_word(a, b) - high_word(a * b * modulus[1], modulus[0])
-        return value + modulus[0] if value < 0 else value
+def _plain_product(a: int, b: int, field: Field) -> int:
+    return int(a) * int(b) % field.p
 
-    return product
+
+@helper_for(_plain_product)
+def _montgomery(a: int, b: int, field: Field) -> int:
+    """Return ``a * b / R`` mod p, where R is 2**64 in compiled code and 1 in the plain form."""
+    value = high_word(a, b) - high_word(a * b * field.reciprocal, field.p)
+    return value + field.p if value < 0 else value
 
 
 @helper
-def barrett(value: int, modulus: Modulus) -> int:
+def barrett(value: int, field: Field) -> int:
     """Reduce a value below 2**32 by a small prime."""
-    rest = value - ((value * modulus[1]) >> 32) * modulus[0]
-    return rest - modulus[0] if rest >= modulus[0] else rest
+    rest = value - ((np.int64(value) * field.reciprocal) >> 32) * field.p
+    return rest - field.p if rest >= field.p else rest
 
 
-@helper
-def multiply_mod(a: int, b: int, modulus: Modulus) -> int:
+@helper_for(_plain_product)
+def multiply_mod(a: int, b: int, field: Field) -> int:
     """Return the product of two residues."""
-    if modulus[0] < SMALL:
-        return barrett(a * b, modulus)
-    return _montgomery(_montgomery(a, b, modulus), modulus[2], modulus)
+    if field.p < SMALL:
+        return barrett(a * b, field)
+    return _montgomery(_montgomery(a, b, field), field.radix_squared, field)
 
 
 @helper
-def inverse(a: int, modulus: Modulus, inverses: Array) -> int:
+def inverse(a: int, field: Field) -> int:
     """Return the inverse of a residue that is not 0."""
-    if modulus[0] < SMALL:
-        return inverses[a]
-    b, x, y = modulus[0], 1, 0
+    if field.p < SMALL:
+        return field.inverses[a]
+    b, x, y = field.p, 1, 0
     while b:
         quotient = a // b
         a, b, x, y = b, a - quotient * b, y, x - quotient * y
-    return x + modulus[0] if x < 0 else x
+    return x + field.p if x < 0 else x
 
 
-@helper
-def add_multiple(total: Array, vector: Array, factor: int, modulus: Modulus) -> None:
+def _plain_add_multiple(total: Array, vector: Array, factor: int, field: Field) -> None:
+    total[:] = (total + multiply_residues(vector[: len(total)], factor, field.p)) % field.p
+
+
+@helper_for(_plain_add_multiple)
+def add_multiple(total: Array, vector: Array, factor: int, field: Field) -> None:
     """Add ``factor * vector`` to ``total``."""
-    p = modulus[0]
+    p = field.p
     if factor == 0:
         return
     if p < SMALL:
         for i in range(len(total)):
-            total[i] = barrett(total[i] + factor * vector[i], modulus)
+            total[i] = barrett(total[i] + factor * vector[i], field)
     else:
-        scaled = _montgomery(factor, modulus[2], modulus)
+        scaled = _montgomery(factor, field.radix_squared, field)
         for i in range(len(total)):
-            value = total[i] + _montgomery(vector[i], scaled, modulus)
+            value = total[i] + _montgomery(vector[i], scaled, field)
             total[i] = value - p if value >= p else value
 
 
-@helper
-def dot(a: Array, b: Array, modulus: Modulus) -> int:
+@helper_for(lambda a, b, field: sum(int(x) * int(y) for x, y in zip(a, b, strict=False)) % field.p)
+def dot(a: Array, b: Array, field: Field) -> int:
     """Return the inner product, over the length of a."""
-    p, total = modulus[0], 0
+    p, total = field.p, 0
     if p < SMALL:
         for i in range(len(a)):
             total += a[i] * b[i]
         return total % p
     for i in range(len(a)):
-        total += _montgomery(a[i], b[i], modulus)
+        total += _montgomery(a[i], b[i], field)
         total = total - p if total >= p else total
-    return _montgomery(total, modulus[2], modulus)
+    return _montgomery(total, field.radix_squared, field)
 
 
-def vote_space(rows: int, field: Field) -> tuple[Array, Array, Array]:
+def vote_space(rows: int, field: Field) -> Tallies:
     """Allocate the bin of each row, the empty tally, and scratch space for ``vote``."""
     size = 2 + (field.p if field.p < SMALL else 4 * rows + 4)
     return np.empty(rows, np.int64), np.zeros(size, np.int64), np.empty(size + rows, field.dtype)
 
 
 @helper
-def vote(
-    slopes: Array, residual: Array, weights: Array, tallies: Any, modulus: Modulus, inverses: Array
-) -> int:
+def vote(slopes: Array, residual: Array, weights: Array, tallies: Tallies, field: Field) -> int:
     """Let rows vote on t in ``slope * t + residual = 0``, and return the weight of the winning value.
 
     Rows that want the same t share a bin. The caller reads the tally, then calls ``clear_votes``.
     """
     bins, tally, scratch = tallies
     rows = len(slopes)
-    if modulus[0] < SMALL:
+    if field.p < SMALL:
         for i in range(rows):  # Apart from this loop, the next one vectorises.
-            bins[i] = residual[i] * inverses[np.uint64(slopes[i])]
+            bins[i] = residual[i] * field.inverses[np.uint64(slopes[i])]
         for i in range(rows):
-            bins[i] = 2 + barrett(bins[i], modulus) if slopes[i] else (NEVER if residual[i] else ALWAYS)
+            bins[i] = 2 + barrett(bins[i], field) if slopes[i] else (NEVER if residual[i] else ALWAYS)
     else:
-        _hash_ratios(slopes, residual, bins, scratch, modulus, inverses)
+        _hash_ratios(slopes, residual, bins, scratch, field)
     for i in range(rows):
         tally[np.uint64(bins[i])] += weights[i]
     most = 0
@@ -163,7 +173,7 @@ def vote(
 
 
 @helper
-def clear_votes(tallies: Any, rows: int) -> None:
+def clear_votes(tallies: Tallies, rows: int) -> None:
     """Empty the tally after a vote of so many rows."""
     bins, tally, _ = tallies
     if len(tally) < 8 * rows:
@@ -175,9 +185,7 @@ def clear_votes(tallies: Any, rows: int) -> None:
 
 
 @helper
-def _hash_ratios(
-    slopes: Array, residual: Array, bins: Array, scratch: Array, modulus: Modulus, inverses: Array
-) -> None:
+def _hash_ratios(slopes: Array, residual: Array, bins: Array, scratch: Array, field: Field) -> None:
     """Give equal ratios ``residual / slope`` one bin. A single inversion serves all the rows."""
     rows, size, product = len(slopes), 2, 1
     while size < 2 * rows:
@@ -187,12 +195,12 @@ def _hash_ratios(
     for i in range(rows):
         scratch[i] = product
         if slopes[i]:
-            product = _montgomery(product, slopes[i], modulus)
-    product = inverse(product, modulus, inverses)
+            product = _montgomery(product, slopes[i], field)
+    product = inverse(product, field)
     for i in range(rows - 1, -1, -1):
         if slopes[i]:
-            ratio = _montgomery(residual[i], _montgomery(product, scratch[i], modulus), modulus)
-            product = _montgomery(product, slopes[i], modulus)
+            ratio = _montgomery(residual[i], _montgomery(product, scratch[i], field), field)
+            product = _montgomery(product, slopes[i], field)
             slot = (ratio ^ (ratio >> 15) ^ (ratio >> 37)) & (size - 1)
             while scratch[rows + slot] >= 0 and scratch[rows + slot] != ratio:
                 slot = (slot + 1) & (size - 1)

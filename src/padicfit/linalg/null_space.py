@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import Field
+from padicfit.arithmetic.modular import Field, add_multiple, dot, inverse, matrix_product, multiply_mod
+from padicfit.arithmetic.residue_ring import multiply_residues
+from padicfit.compiled import lean_kernel
 from padicfit.linalg.echelon import Check, unchecked
-from padicfit.linalg.elimination_kernels import eliminate
 
 CHUNK_WORK = 2 * 10**8
 
@@ -35,28 +36,35 @@ class NullSpace(NamedTuple):
         return vectors
 
 
+class _Elimination(NamedTuple):
+    """``null[j]`` has the multiples of the pivot columns that cancel column j on the chosen rows."""
+
+    null: Array
+    pivots: Array
+    chosen: Array
+    is_pivot: Array
+    scratch: Array
+
+
 def null_space(
     digits: Array, rows: Array, field: Field, residual: Array | None = None, check: Check = unchecked
 ) -> NullSpace:
     """Eliminate with the first independent rows. ``residual`` has a digit for each of ``rows``, or is 0."""
-    width = len(digits)
-    most = min(width, len(rows))
-    factors = np.zeros((width + 1, most), field.dtype)
+    width, most = len(digits), min(len(digits), len(rows))
+    null, scratch = np.zeros((width + 1, most), field.dtype), np.zeros((2, width + 1), field.dtype)
     pivots, chosen = np.empty((2, most), np.int64)
-    scratch = np.zeros((3, width + 1), field.dtype)
+    state = _Elimination(null, pivots, chosen, np.zeros(width + 1, bool), scratch)
     if residual is None:
         residual = np.zeros(len(rows), field.dtype)
-    rank, stride = 0, max(1, CHUNK_WORK // (width + 1) ** 2)
-    for start in range(0, len(rows), stride):  # Ctrl-C is noticed between calls.
-        if start:
+    rank, start, stride = 0, 0, max(1, CHUNK_WORK // (width + 1) ** 2)
+    while start < len(rows) and rank < width:  # The first rows usually suffice.
+        if start >= stride:
             check(stride * rank * (width + 1 - rank))
-        rank = field.run(
-            eliminate, digits, residual, rows[: start + stride], factors, pivots, chosen, scratch, start, rank
-        )
-        if rank == width:
-            break
-    free = np.flatnonzero(scratch[2] == 0)
-    return NullSpace(pivots[:rank], free, factors[free, :rank], chosen[:rank])
+        some = rows[: start + min(stride, 8 * (start + width) + 32)]
+        work = (len(some) - start) * width**2
+        rank, start = field.run(eliminate, digits, residual, some, state, start, rank, work=work), len(some)
+    free = np.flatnonzero(~state.is_pivot)
+    return NullSpace(pivots[:rank], free, null[free, :rank], chosen[:rank])
 
 
 def negated_inverse(square: Array, field: Field, check: Check = unchecked) -> Array | None:
@@ -65,3 +73,54 @@ def negated_inverse(square: Array, field: Field, check: Check = unchecked) -> Ar
     table = np.vstack([square.T, np.eye(size, dtype=np.int64)]).astype(field.dtype, order="C")
     span = null_space(table, np.arange(size), field, check=check)
     return None if (span.pivots >= size).any() else span.factors[:-1].T[np.argsort(span.pivots)]
+
+
+def _plain_eliminate(
+    matrix: Array, residual: Array, rows: Array, state: _Elimination, start: int, rank: int, field: Field
+) -> int:
+    (null, pivots, chosen, is_pivot, _), p = state, field.p
+    table = np.vstack([matrix[:, rows[start:]], residual[start : len(rows)]])
+    leftover = (table + matrix_product(null[:, :rank], table[pivots[:rank]], field)) % p
+    leftover[is_pivot] = 0
+    while len(independent := np.flatnonzero(leftover[:-1].any(axis=0))):
+        row = leftover[:, independent[:1]]
+        pivot = np.flatnonzero(row)[0]
+        factors = multiply_residues(row, p - pow(row.item(pivot), -1, p), p)
+        is_pivot[pivot] = null[pivot, rank] = 1
+        pivots[rank], chosen[rank], rank = pivot, start + independent[0], rank + 1
+        for part in (leftover, null):
+            part[:] = (part + multiply_residues(factors, part[pivot], p)) % p
+    return rank
+
+
+@lean_kernel(_plain_eliminate)
+def eliminate(
+    matrix: Array, residual: Array, rows: Array, state: _Elimination, start: int, rank: int, field: Field
+) -> int:
+    """From ``start`` on, take each row that is independent of those before it. Return the new rank.
+
+    The residual, one for each of ``rows``, is the last column, and never a pivot.
+    """
+    null, pivots, chosen, is_pivot, scratch = state
+    width, p, entries, leftover = len(matrix), field.p, scratch[0], scratch[1]
+    for position in range(start, len(rows)):
+        if rank == width:
+            break
+        row, pivot = rows[position], -1
+        for k in range(rank):
+            entries[k] = matrix[pivots[k], row]
+        for j in range(width + 1):
+            if not is_pivot[j]:
+                value = residual[position] if j == width else matrix[j, row]
+                value += dot(entries[:rank], null[j], field)
+                leftover[j] = value - p if value >= p else value
+                if leftover[j] and pivot < 0 and j < width:
+                    pivot = j
+        if pivot >= 0:
+            scale = p - inverse(leftover[pivot], field)
+            is_pivot[pivot] = null[pivot, rank] = 1
+            pivots[rank], chosen[rank], rank = pivot, position, rank + 1
+            for j in range(width + 1):
+                if not is_pivot[j]:
+                    add_multiple(null[j, :rank], null[pivot], multiply_mod(leftover[j], scale, field), field)
+    return rank

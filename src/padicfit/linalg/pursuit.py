@@ -1,10 +1,7 @@
 """Propose a formula of a few terms among many columns, in spite of a few wrong rows.
 
-This is orthogonal matching pursuit, in floats, so the caller must check a proposal exactly. A wrong row is
-one more term, whose column is 1 in that row and 0 elsewhere.
+This is orthogonal matching pursuit, in floats, so the caller must check a proposal exactly.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,35 +10,42 @@ from padicfit.arithmetic.arrays import Array
 ROUNDING = 1e-11  # Floats leave about this share of a vector that they have cancelled.
 
 
-class Proposal(NamedTuple):
-    """The columns of a formula, and the rows that it leaves out."""
+def greedy_terms(terms: Array, targets: Array, steps: int) -> Array:
+    """For many problems at once, choose in turn the term that most lowers the squared residual.
 
-    columns: Array
-    wrong_rows: Array
+    ``terms`` has the shape (problems, terms, rows), and ``targets`` (problems, rows). The first term is
+    always taken. Returns the positions chosen, with -1 once nothing is left to explain or to choose.
+    """
+    each, residual = np.arange(len(terms)), targets.astype(float)
+    lengths = np.einsum("ptr,ptr->pt", terms, terms)
+    least, done = 1e-13 * lengths, ROUNDING**2 * (residual**2).sum(axis=1)
+    overlaps = (terms @ residual[:, :, None])[:, :, 0]
+    basis, chosen = np.zeros((len(terms), steps, terms.shape[2])), np.full((len(terms), steps), -1)
+    for step in range(steps):
+        gains = overlaps**2 / np.where(lengths > least, lengths, np.inf)
+        best = gains.argmax(axis=1) if step else np.zeros_like(each)
+        live = (lengths > least)[each, best] & ((residual**2).sum(axis=1) > done)
+        direction, known = terms[each, best][:, None], basis[:, :step]
+        for _ in range(2):  # The second pass removes what rounding left.
+            direction = direction - direction @ known.swapaxes(1, 2) @ known
+        direction = direction[:, 0] / np.where(live, np.linalg.norm(direction[:, 0], axis=1), np.inf)[:, None]
+        basis[:, step], chosen[:, step] = direction, np.where(live, best, -1)
+        amount, shares = (direction * residual).sum(axis=1)[:, None], (terms @ direction[:, :, None])[:, :, 0]
+        residual -= amount * direction
+        overlaps -= amount * shares
+        lengths -= shares**2
+    return chosen
 
 
-def pursue(design: Array, target: Array, steps: int, tolerance: float = 0) -> Proposal | None:
-    """Add columns and drop rows until least squares misses by no more than the tolerance.
+def pursue(design: Array, target: Array, steps: int) -> tuple[Array, Array] | None:
+    """Return the columns of a formula and the rows that it fits, or ``None`` if so many steps find none.
 
-    The cells are finite floats, in at most a few hundred rows. Returns ``None`` if so many steps do not
-    suffice.
+    A wrong row is one more term, whose column is 1 in that row alone, so the rows should be few.
     """
     height, width = design.shape
-    terms = np.hstack([design / np.maximum(abs(design).max(axis=0), 1e-300), np.eye(height)])
-    tolerance = max(tolerance, ROUNDING * abs(target).max())
-    remainders, residual, chosen = terms.copy(), target.astype(float), []
-    while abs(residual).max() > tolerance:
-        lengths = np.linalg.norm(remainders, axis=0)
-        lengths[lengths < 1000 * ROUNDING] = np.inf
-        if len(chosen) == steps:
-            return None
-        chosen.append(best := int(np.argmax(abs(residual @ remainders) / lengths)))
-        direction = remainders[:, best] / lengths[best]
-        residual -= direction * (direction @ residual)
-        remainders -= np.outer(direction, direction @ remainders)
-    for term in chosen[::-1]:  # Later terms may have made an early one needless.
-        others = terms[:, [other for other in chosen if other != term]]
-        if abs(target - others @ np.linalg.lstsq(others, target, rcond=None)[0]).max() <= tolerance:
-            chosen.remove(term)
-    kept = np.sort(np.array(chosen, np.int64))
-    return Proposal(kept[kept < width], kept[kept >= width] - width)
+    terms = np.vstack([design.T, np.eye(height)])
+    chosen = greedy_terms(terms[None], target[None], steps + 1)[0]
+    if chosen[-1] >= 0:
+        return None
+    chosen = chosen[chosen >= 0]
+    return chosen[chosen < width], np.setdiff1d(np.arange(height), chosen - width)

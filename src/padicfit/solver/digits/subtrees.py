@@ -13,7 +13,6 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.solver.digits.decoders.table import (
-    base_p_digits,
     new_table,
     row_tags,
     sorted_keys,
@@ -23,7 +22,15 @@ from padicfit.solver.digits.exact_fit import fits_exactly
 from padicfit.solver.digits.incumbent import Incumbent, Path
 from padicfit.solver.digits.kernels import sweep as kernel
 from padicfit.solver.digits.kernels.siblings import MOST_DIGITS, MOST_WEIGHT
-from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, WHOLE, Table, list_keys
+from padicfit.solver.digits.kernels.tables import (
+    INDEX_BITS,
+    INDEX_MASK,
+    ROW_SHIFT,
+    WHOLE,
+    Table,
+    base_p_digits,
+    list_keys,
+)
 from padicfit.solver.digits.kernels.vectors import LANES, empty_vectors
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
@@ -206,8 +213,9 @@ class Explorer:
             *siblings,
             self._scale,
             (node.digits_left, patience, max(work, ROW_WORK * len(node.rows) // 4)),
+            work=work,
         )
-        self._local.work += done
+        self._local.work += int(done)
         (_, count, position, _, _, _, first, tried, *_), *below = frames[: depth + 1].tolist()
         rank = branch.tried + position
         left = [replace(branch, keys=keys[position:], tried=rank)] if position < len(keys) else []

@@ -112,12 +112,12 @@ class Watch:
 
     @contextmanager
     def excusing_compilation(self) -> Iterator[None]:
-        """Stop the clock whenever Numba compiles or loads a kernel, which nothing could cut short."""
+        """Stop the clock while a kernel is compiled, loaded or run in its plain form."""
         from numba.core.event import Listener, install_listener
 
         pause, resume = self._clock.pause, self._clock.resume
         listener = type("Pause", (Listener,), {"on_start": pause, "on_end": resume})()
-        with install_listener("numba:compiler_lock", listener):
+        with install_listener("numba:compiler_lock", listener), install_listener("padicfit:plain", listener):
             yield
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import Modulus, add_multiple
+from padicfit.arithmetic.modular import Field, add_multiple
 from padicfit.compiled import helper, kernel
 
 _GROUP = 256  # columns
@@ -105,10 +105,10 @@ def mark_sources(starts: Array, columns: Array, outputs: Array, marked: Array) -
 
 @kernel
 def substitute(
-    starts: Array, columns: Array, factors: Array, outputs: Array, values: Array, modulus: Modulus
+    starts: Array, columns: Array, factors: Array, outputs: Array, values: Array, field: Field
 ) -> None:
     """For each step in turn, add its combination of rows of ``values`` to the row ``outputs[step]``."""
-    size, width = modulus[0], values.shape[1]
+    size, width = field.p, values.shape[1]
     for step in range(len(outputs)):
         total = values[outputs[step]]
         for entry in range(starts[step], starts[step + 1]):
@@ -121,4 +121,4 @@ def substitute(
                     rest = total[i] - source[i]
                     total[i] = rest + size if rest < 0 else rest
             else:
-                add_multiple(total, source, factor, modulus)
+                add_multiple(total, source, factor, field)

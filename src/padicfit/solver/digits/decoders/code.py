@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import Field
-from padicfit.linalg.elimination_kernels import evaluate
+from padicfit.arithmetic.modular import Field, add_multiple, matrix_product
+from padicfit.compiled import lean_kernel
 from padicfit.linalg.null_space import NullSpace, null_space
 
 NO_LIMIT = 2**62
+BLOCK = 1024  # rows checked at a time
 _SCRAMBLE = 0x2545F4914F6CDD1D
+
+Pair = tuple[Array, Array]
 
 
 class Candidate(NamedTuple):
@@ -111,11 +114,9 @@ class Code:
         return merged[self._place]
 
     def _evaluate(self, vectors: Array, allowed: int) -> tuple[Array, Array]:
-        values, wrong = np.empty(len(self.weights), self.field.dtype), np.empty(len(vectors), np.int64)
-        self.field.run(
-            evaluate, self.matrix, np.ascontiguousarray(vectors), self.weights, allowed, values, wrong
-        )
-        return values, wrong
+        results = np.empty(len(self.weights), self.field.dtype), np.empty(len(vectors), np.int64)
+        self.field.run(evaluate, self.matrix, self.weights, np.ascontiguousarray(vectors), allowed, results)
+        return results
 
 
 def _merged(classes: Array, residual: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -130,3 +131,29 @@ def _merged(classes: Array, residual: Array, weights: Array) -> tuple[Array, Arr
     place[order] = np.cumsum(is_new) - 1
     first = np.flatnonzero(is_new)
     return place, order[first], np.add.reduceat(weights[order], first)
+
+
+def _plain_evaluate(matrix: Array, weights: Array, vectors: Array, _: int, out: Pair, field: Field) -> None:
+    products = matrix_product(vectors, matrix, field)
+    out[0][:], out[1][:] = products[-1], (products != 0) @ weights
+
+
+@lean_kernel(_plain_evaluate)
+def evaluate(matrix: Array, weights: Array, vectors: Array, allowed: int, out: Pair, field: Field) -> None:
+    """Weigh the rows where ``vector @ matrix`` is not 0, giving up on a vector once it is past ``allowed``.
+
+    ``out`` receives the products of the last vector, and the wrong weight of each.
+    """
+    values, wrong = out
+    for index in range(len(vectors)):
+        total = start = 0
+        while start < len(values) and total <= allowed:
+            block, block_weights = values[start : start + BLOCK], weights[start:]
+            for i in range(len(block)):
+                block[i] = 0
+            for j in range(len(matrix)):
+                add_multiple(block, matrix[j, start:], vectors[index, j], field)
+            for i in range(len(block)):
+                total += block_weights[i] * (block[i] != 0)
+            start += BLOCK
+        wrong[index] = total

@@ -8,10 +8,10 @@ admits a second candidate.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,24 +21,14 @@ from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
 from padicfit.solver.digits.decoders.table import TablePlan, plan_table
 from padicfit.solver.digits.decoders.trials import verified
-from padicfit.solver.digits.kernels.branching import RESUME, branch
+from padicfit.solver.digits.kernels.branching import RESUME, Layout, Space, branch
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
 MOST_JOBS = 64
-MOST_RECURRING = 16
 FLAT_COST, POINT_COST = 3e5, 1000  # The work of Python for each that a kernel finds.
 TRIVIAL_COST = 5e5  # Looking for a better plan would cost as much.
 RAREST_CHANCE = 10_000  # However large p is, real rows agree by chance about once in so many.
-
-
-class Layout(NamedTuple):
-    """A code's rows in the order of their groups, and on round the circle to the end of the last window."""
-
-    rows: Array
-    code: tuple[Array, Array, Array]
-    windows: Array
-    field: Field
 
 
 class Flat(NamedTuple):
@@ -54,11 +44,6 @@ class Flat(NamedTuple):
         restricted = np.array([code.products(vector) for vector in span.vectors()], code.field.dtype)
         return cls(span.rank, ~(restricted != 0).any(axis=0), restricted)
 
-    def is_spanned_by(self, spanning: Array) -> Array:
-        """Tell which sets of independent rows, padded with -1, give this flat."""
-        is_padding = spanning < 0
-        return ((~is_padding).sum(axis=1) == self.rank) & (self.agreeing[spanning] | is_padding).all(axis=1)
-
 
 class Job(NamedTuple):
     """A range of groups, every so many of their first pivots, and the rows at which to go on."""
@@ -67,7 +52,7 @@ class Job(NamedTuple):
     last_group: int
     offset: int
     stride: int
-    resume: Array | None = None
+    resume: Array | int = 0
 
 
 @dataclass(frozen=True)
@@ -86,7 +71,6 @@ class GroupPlan:
             yield [Candidate(code.fixed, np.ones(1, code.field.dtype))] * (code.fixed <= allowed)
             return
         seen: set[object] = set()
-        recurring: list[Flat] = []
         watch, decoding, checking = workers.watch, 0.0, 0.0
         for points, spanning, work in self._solutions(code, allowed, workers):
             watch.check(work + POINT_COST * len(points))
@@ -94,7 +78,7 @@ class GroupPlan:
             decoding, checking = decoding + work, checking + len(points) * (POINT_COST + code.matrix.size / 4)
             if not (fallback := self._fallback(code, allowed, decoding, checking)):
                 yield verified(code, points, allowed, workers)
-            for flat in () if fallback else _distinct_flats(code, spanning, recurring, seen):
+            for flat in () if fallback else _distinct_flats(code, spanning, seen):
                 watch.check(solving := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
                 checking += solving if flat.rank else math.inf
                 if fallback := self._fallback(code, allowed, decoding, checking):
@@ -109,14 +93,17 @@ class GroupPlan:
                 yield from fallback.batches(code, allowed, workers)
                 return
 
-    def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[Sequence[Any]]:
+    def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
         """Run the jobs in waves, until none has anything left. Yield their points, flats and work."""
-        layout, jobs = self._layout(code, allowed), self._jobs()
+        (rows, layout), jobs = self._layout(code, allowed), self._jobs()
+        run = partial(_run, self.cost / len(jobs))
         while jobs:
-            wave, jobs = [partial(_run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
-            for rest, *found in workers.map(wave, layout, min(self.cost, len(wave) * JOB_COST)):
-                jobs += [rest] if rest else []
-                yield found
+            wave, jobs = [partial(run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
+            cost = min(self.cost, len(wave) * JOB_COST)
+            for rest, points, spanning, work in workers.map(wave, (layout, code.field), cost):
+                if rest:
+                    jobs.append(rest)
+                yield points, np.where(spanning < 0, -1, rows[spanning]), work
 
     def _fallback(self, code: Code, allowed: int, decoding: float, checking: float) -> "Plan | None":
         """Dependent rows can let far more through than expected. Longer windows and groups filter better."""
@@ -127,7 +114,7 @@ class GroupPlan:
             return best_plan(code, allowed, self.groups // 3)
         return None
 
-    def _layout(self, code: Code, allowed: int) -> Layout:
+    def _layout(self, code: Code, allowed: int) -> tuple[Array, Layout]:
         slack, groups = allowed - code.floor, self.groups
         if groups == 1:
             classes = np.argsort(-code.margins, kind="stable")
@@ -148,7 +135,7 @@ class GroupPlan:
         limits = np.append(0, np.repeat(shares[1:], np.diff(bounds))) - floor - 1
         starts = bounds[:groups]
         windows = np.column_stack([starts, bounds[self.window :], shares[:groups] - floor[starts]])
-        return Layout(rows, (np.take(code.matrix, rows, axis=1), weights, limits), windows, code.field)
+        return rows, Layout(np.take(code.matrix, rows, axis=1), weights, limits, windows)
 
     def _jobs(self) -> list[Job]:
         count = int(min(max(self.cost / JOB_COST * 4, 1), MOST_JOBS))
@@ -281,23 +268,21 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     return cost if p < WORD else 100 * cost
 
 
-def _run(job: Job, layout: Layout) -> tuple[Job | None, Array, Array, int]:
+def _run(cost: float, job: Job, shared: tuple[Layout, Field]) -> tuple[Job | None, Array, Array, int]:
     """Do a bounded amount of work. Return what is left of the job, the points, the flats and the work."""
-    field, k = layout.field, len(layout.code[0]) - 1
-    size = int(np.diff(layout.windows[job.group : job.last_group, :2]).max())
-    state = np.zeros((RESUME + 1, k), np.int64)
-    if job.resume is not None:
-        state[RESUME] = job.resume
-    space = np.empty((k * (k + 3) // 2, size), field.dtype), np.empty((k, k + 1), field.dtype)
-    capacity = size + k + 2048
+    layout, field = shared
+    k, size = len(layout.matrix) - 1, int(np.diff(layout.windows[job.group : job.last_group, :2]).max())
+    state, capacity = np.zeros((RESUME + 1, k), np.int64), size + k + 2048
+    state[RESUME] = job.resume
+    columns, equations = np.empty((k * (k + 3) // 2, size), field.dtype), np.empty((k, k + 1), field.dtype)
     points, flats = np.empty((capacity, k + 1), field.dtype), np.empty((capacity, k), np.int64)
+    space = Space(state, columns, equations, vote_space(size, field), points, flats)
     slowness = 1 if field.p < SMALL else 8 if field.p < WORD else 1000
     limit = int(JOB_COST) // slowness + k * k * (size + 16)  # Resuming repeats the path to a leaf.
-    arguments = (*job[:4], limit), state, space, vote_space(size, field), (points, flats)
-    group, point_count, flat_count, work = field.run(branch, layout.code, layout.windows, *arguments)
+    group, point_count, flat_count, work = field.run(branch, layout, (*job[:4], limit), space, work=cost)
     rest = job._replace(group=group, resume=state[RESUME]) if group < job.last_group else None
-    spanning = flats[:flat_count]
-    return rest, points[:point_count], np.where(spanning < 0, -1, layout.rows[spanning]), int(work) * slowness
+    flats = flats[:flat_count]
+    return rest, points[:point_count], flats[np.lexsort(flats.T[::-1])], int(work) * slowness
 
 
 def _unseen(vectors: Array, seen: set[object]) -> Array:
@@ -309,17 +294,10 @@ def _unseen(vectors: Array, seen: set[object]) -> Array:
     return vectors[fresh]
 
 
-def _distinct_flats(code: Code, spanning: Array, recurring: list[Flat], seen: set[object]) -> Iterator[Flat]:
-    """Yield each new flat. A rare column makes most groups find the same few, so those are remembered."""
-    for flat in recurring:
-        spanning = spanning[~flat.is_spanned_by(spanning)]
-    while len(spanning):
-        span = code.span_of(spanning[0][spanning[0] >= 0])
-        flat = Flat.of(code, span)
-        spanning = spanning[1:]
+def _distinct_flats(code: Code, spanning: Array, seen: set[object]) -> Iterator[Flat]:
+    """Yield each new flat that some rows, padded with -1, span."""
+    for rows in spanning:
+        span = code.span_of(rows[rows >= 0])
         if (key := tuple(span.vectors().ravel().tolist())) not in seen:
             seen.add(key)
-            yield flat
-        elif len(recurring) < MOST_RECURRING:
-            recurring.append(flat)
-            spanning = spanning[~flat.is_spanned_by(spanning)]
+            yield Flat.of(code, span)

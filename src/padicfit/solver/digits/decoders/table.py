@@ -19,6 +19,7 @@ from padicfit.solver.digits.kernels.tables import (
     LARGEST_PRIME,
     ROW_SHIFT,
     Table,
+    base_p_digits,
     cheapest_shape,
     list_keys,
 )
@@ -50,11 +51,6 @@ def with_residual(tags: Array, residual: Array, p: int) -> Array:
     digits <<= INDEX_BITS
     digits |= tags
     return digits
-
-
-def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
-    """Return the k digits of each index, the highest first."""
-    return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
 
 
 def new_table(p: int, k: int, rows: int, total: int, has_intercept: bool = False) -> Table:
@@ -90,11 +86,11 @@ def _places(p: int, digits: int) -> Array:
     return places.reshape(-1, 2)
 
 
-def sorted_keys(table: Table, *arguments: object) -> tuple[Array, int]:
+def sorted_keys(table: Table, *arguments: object, cost: float = 0) -> tuple[Array, int]:
     """Call ``list_keys`` with room for all that it finds. Return the keys in order, and the work."""
     keys, work = np.empty(min(table.p**table.k, MOST_KEYS), np.int64), 0
     while True:
-        found, _, _, done = list_keys(table, *arguments, keys)
+        found, _, _, done = list_keys(table, *arguments, keys, work=cost)
         work += done
         if found <= len(keys):
             return np.sort(keys[:found]), work
@@ -154,16 +150,19 @@ def _plane_keys(
     p, count = field.p, field.p ** (len(matrix) - 3)
     planes, last = (count * part[0] // part[1], count * (part[0] + 1) // part[1]), matrix[-3:-1]
     matrix = matrix * (p - field.inverses[np.where(last[1], last[1], np.maximum(last[0], 1))]) % p
-    size, keys, work = _counter_bytes(weights.sum() / p), np.empty(MOST_KEYS, np.int64), 0
+    size, keys = _counter_bytes(weights.sum() / p), np.empty(MOST_KEYS, np.int64)
+    work = (planes[1] - planes[0]) * _plane_cost(p, len(weights), size)
     while True:
         kind, tile = {1: np.uint8, 2: np.uint16, 8: np.int64}[size], TILE * BITS // 8 // size
         counts = empty_vectors(p * TILE * math.ceil(p / tile)).view(kind).reshape(p, -1)
         space = np.empty((p, p + tile), kind), counts, np.empty(p, np.int64), np.empty_like(weights)
-        found = list_plane_keys(matrix, weights, allowed, planes, space, field.modulus, keys)
-        work += (planes[1] - planes[0]) * _plane_cost(p, len(weights), size)
+        found = field.run(list_plane_keys, (matrix, weights), allowed, planes, space, keys, work=work)
         if 0 <= found <= len(keys):
             return np.sort(keys[:found]), work
-        size, keys = (2 * size**2, keys) if found < 0 else (size, np.empty(found, np.int64))
+        if found < 0:
+            size = 2 * size**2
+        else:
+            keys = np.empty(found, np.int64)
 
 
 def _decode_slice(
@@ -177,4 +176,5 @@ def _decode_slice(
         return index, *_plane_keys(np.vstack([columns, residual]), code.weights, allowed, part, code.field)
     table = new_table(p, inner, len(residual), code.total, bool((columns[-1] == 1).all()))
     tags = with_residual(row_tags(columns, p), residual, p)
-    return index, *sorted_keys(table, tags, code.weights, code.total, allowed, part)
+    cost = 10 * p**inner / part[1]
+    return index, *sorted_keys(table, tags, code.weights, code.total, allowed, part, cost=cost)

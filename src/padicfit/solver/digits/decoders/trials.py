@@ -115,9 +115,8 @@ class Trial:
             votes = np.ones(witnesses, np.int64), vote_space(witnesses, field)
         solutions = min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1))
         limits = witnesses, size, int(math.log(solutions, field.p)), 4 * trials
-        done, unsearched, scans = field.run(
-            run_trials, urn.rows, urn.tickets[tickets], limits, space, (points, state), narrow, bits, votes
-        )
+        arguments = urn.rows, urn.tickets[tickets], limits, space, (points, state), narrow, bits, votes
+        done, unsearched, scans = field.run(run_trials, *arguments, work=10 * self.work(trials, 2 * trials))
         found = (points[: min(state[FOUND], MOST_POINTS - 1)] + urn.centre) % field.p
         return Outcome(
             found if self.needed else found[-4:], done, int(unsearched), self.work(done, scans) + 5e4

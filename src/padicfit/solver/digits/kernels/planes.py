@@ -7,38 +7,45 @@ counts of all s are then the sum over a of those votes, rotated by ``a t``.
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import Modulus, add_multiple
+from padicfit.arithmetic.modular import Field, add_multiple
 from padicfit.compiled import helper, lean_kernel
-from padicfit.solver.digits.kernels.tables import INDEX_BITS
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, base_p_digits, keys_within, right_weights
 from padicfit.solver.digits.kernels.vectors import add_words, load, load_from, store
 
 TILE = 4  # vectors that are added up side by side
 CACHED_BYTES = 24_000
 
+Space = tuple[Array, Array, Array, Array]
 
-@lean_kernel
+
+def _plain_plane_keys(
+    rows: tuple[Array, Array], allowed: int, planes: tuple[int, int], _: object, keys: Array, field: Field
+) -> int:
+    (matrix, weights), p, found = rows, field.p, 0
+    for plane in range(*planes):
+        residuals = base_p_digits(plane * p + np.arange(p), p, len(matrix) - 2) @ matrix[:-2] + matrix[-1]
+        wrong = weights.sum() - right_weights(matrix[-2:-1], residuals, weights, p)
+        found += len(keys_within(wrong, allowed, plane * p * p, keys[found:]))
+    return found
+
+
+@lean_kernel(_plain_plane_keys)
 def list_plane_keys(
-    matrix: Array,
-    weights: Array,
-    allowed: int,
-    planes: tuple[int, int],
-    space: tuple[Array, Array, Array, Array],
-    modulus: Modulus,
-    keys: Array,
+    rows: tuple[Array, Array], allowed: int, planes: tuple[int, int], space: Space, keys: Array, field: Field
 ) -> int:
     """List the keys within ``allowed`` on a range of planes. Return their number, or -1 on an overflow.
 
     The last of a row's two entries that is not 0 must be -1. ``space`` has the votes, with a tile to spare
     in each line, the counts, the wrong weight of the rows without s for each t, and the residuals.
     """
-    votes, counts, others, residual = space
-    p, k, found = modulus[0], len(matrix) - 1, 0
+    (matrix, weights), (votes, counts, others, residual) = rows, space
+    p, k, found = field.p, len(matrix) - 1, 0
     for plane in range(*planes):
         for i in range(len(residual)):
             residual[i] = matrix[k, i]
         rest, voters, wrong = plane, 0, 0
         for j in range(k - 3, -1, -1):
-            add_multiple(residual, matrix[j], rest % p, modulus)
+            add_multiple(residual, matrix[j], rest % p, field)
             rest //= p
         for a in range(p):
             others[a] = 0
@@ -81,17 +88,10 @@ def _add_rotations(votes: Array, counts: Array, p: int) -> None:
     while first < p:
         for tile in range(p * tiles):
             t, cell = tile // tiles, tile * TILE
-            w, x, y, z = (
-                load(counts, cell),
-                load(counts, cell + 1),
-                load(counts, cell + 2),
-                load(counts, cell + 3),
-            )
-            at, end, before = (
-                first * width,
-                min(first + terms, p) * width,
-                (tile % tiles * TILE * lanes - first * t) % p,
-            )
+            w, x = load(counts, cell), load(counts, cell + 1)
+            y, z = load(counts, cell + 2), load(counts, cell + 3)
+            at, end = first * width, min(first + terms, p) * width
+            before = (tile % tiles * TILE * lanes - first * t) % p
             while at < end:
                 w = add_words(w, load_from(votes, at + before))
                 x = add_words(x, load_from(votes, at + before + lanes))

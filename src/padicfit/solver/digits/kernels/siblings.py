@@ -8,8 +8,15 @@ its right weight less its wrong weight.
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.compiled import count_ones, helper
-from padicfit.solver.digits.kernels.tables import INDEX_MASK, ROW_SHIFT, Table, weight_of
+from padicfit.compiled import count_ones, helper, helper_for
+from padicfit.solver.digits.kernels.tables import (
+    INDEX_MASK,
+    ROW_SHIFT,
+    Table,
+    base_p_digits,
+    right_weights,
+    weight_of,
+)
 from padicfit.solver.digits.kernels.vectors import (
     EACH_LANE,
     LANES,
@@ -28,21 +35,37 @@ MOST_WEIGHT = 2**15 - 1
 MOST_DIGITS = 12  # that are transformed; the others are tried in turn
 
 
+Triple = tuple[Array, Array, Array]
+
+
+def _plain_leads(window: Array, weights: Array, family: Triple, table: Table, _: object, leads: Array) -> int:
+    tags, residual, keys = family
+    columns = window[:, tags >> ROW_SHIFT]
+    values = base_p_digits(keys & INDEX_MASK, 2, table.k) @ columns + residual
+    signs = np.where(values % 2, 0, 1 - values % 4) * (weights[tags >> ROW_SHIFT] if len(weights) else 1)
+    even = right_weights(columns % 2, 0 * values, signs, 2)
+    leads[: len(keys)] = abs(2 * even - even[:, :1]).max(axis=1)
+    return _shape(len(tags), table)[1]
+
+
 @helper
+def _shape(rows: int, table: Table) -> tuple[int, int]:
+    """Return how many digits to transform, and the work. An intercept's digit only changes the sign."""
+    digits = table.k - table.has_intercept
+    inner = min(digits & ~1, 8 if rows < 1024 else 10 if rows < 4096 else MOST_DIGITS)
+    return inner, rows * table.k // 3 + ((rows + ((inner + 4) << inner) // 5) << digits - inner)
+
+
+@helper_for(_plain_leads)
 def largest_leads(
-    window: Array,
-    weights: Array,
-    tags: Array,
-    residual: Array,
-    keys: Array,
-    table: Table,
-    space: tuple[Array, Array, Array],
-    leads: Array,
+    window: Array, weights: Array, family: Triple, table: Table, space: Triple, leads: Array
 ) -> int:
     """For each key's child, bound the right less the wrong weight of its candidates. Return the work.
 
-    ``space`` has lanes for each column, a vector for each row, and cells, which are 0 before and after.
+    ``family`` has the tags and residuals of the parent's rows, and the keys. ``space`` has lanes for each
+    column, a vector for each row, and cells, which are 0 before and after.
     """
+    tags, residual, keys = family
     (digits, signs, cells), k, zero = space, table.k, broadcast(0)
     for j in range(k):
         for lane in range(len(keys)):
@@ -51,43 +74,33 @@ def largest_leads(
         row, value = np.uint64(tags[i] >> ROW_SHIFT), in_lanes(residual[i] << 14)
         for j in range(k):
             value = add_lanes(value, multiply_lanes(load(digits, j), in_lanes(window[j, row])))
-        sign = subtract_lanes(
-            lanes_at_most(add_lanes(value, in_lanes(1 << 15)), zero), lanes_at_most(value, zero)
-        )
+        is_zero, is_two = lanes_at_most(value, zero), lanes_at_most(add_lanes(value, in_lanes(1 << 15)), zero)
+        sign = subtract_lanes(is_two, is_zero)
         store(signs, i, multiply_lanes(sign, in_lanes(weight_of(tags[i], weights))))
 
-    skipped = 1 if table.has_intercept else 0  # An intercept's digit only changes the sign.
-    inner = min((k - skipped) & ~1, 8 if len(tags) < 1024 else 10 if len(tags) < 4096 else MOST_DIGITS)
+    skipped, (inner, work) = 1 if table.has_intercept else 0, _shape(len(tags), table)
     size, largest = 1 << inner, zero
     for outer in range(1 << k - skipped - inner):
         for i in range(len(tags)):
             index = (tags[i] & INDEX_MASK) >> skipped
             sign = broadcast(-(count_ones(index >> inner & outer) & 1) | EACH_LANE)
-            store(
-                cells,
-                index & size - 1,
-                add_lanes(load(cells, index & size - 1), multiply_lanes(load(signs, i), sign)),
-            )
+            cell = index & size - 1
+            store(cells, cell, add_lanes(load(cells, cell), multiply_lanes(load(signs, i), sign)))
         for axis in range(0, inner, 2):
             for quarter in range(size >> 2):
                 _transform_four(cells, quarter + 3 * (quarter >> axis << axis), 1 << axis)
         for cell in range(size):
-            largest = larger_lanes(
-                largest, larger_lanes(load(cells, cell), subtract_lanes(zero, load(cells, cell)))
-            )
+            lead = load(cells, cell)
+            largest = larger_lanes(largest, larger_lanes(lead, subtract_lanes(zero, lead)))
             store(cells, cell, zero)
     store(leads, 0, largest)
-    return len(tags) * k // 3 + ((len(tags) + size * (inner + 4) // 5) << k - skipped - inner)
+    return work
 
 
 @helper
 def _transform_four(cells: Array, first: int, step: int) -> None:
-    a, b, c, d = (
-        load(cells, first),
-        load(cells, first + step),
-        load(cells, first + 2 * step),
-        load(cells, first + 3 * step),
-    )
+    a, b = load(cells, first), load(cells, first + step)
+    c, d = load(cells, first + 2 * step), load(cells, first + 3 * step)
     a, b, c, d = add_lanes(a, b), subtract_lanes(a, b), add_lanes(c, d), subtract_lanes(c, d)
     store(cells, first, add_lanes(a, c))
     store(cells, first + step, add_lanes(b, d))

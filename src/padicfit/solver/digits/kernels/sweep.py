@@ -7,8 +7,8 @@ be a leaf back to Python, where losses are exact.
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.compiled import count_ones, helper, lean_kernel
-from padicfit.solver.digits.kernels.siblings import MOST_WEIGHT, largest_leads
+from padicfit.compiled import count_ones, helper, helper_for, lean_kernel
+from padicfit.solver.digits.kernels.siblings import MOST_WEIGHT, Triple, largest_leads
 from padicfit.solver.digits.kernels.tables import (
     DIGIT_MASK,
     INDEX_BITS,
@@ -16,6 +16,7 @@ from padicfit.solver.digits.kernels.tables import (
     ROW_SHIFT,
     WHOLE,
     Table,
+    base_p_digits,
     divisor,
     list_keys,
     power,
@@ -32,8 +33,14 @@ SATURATED = 2**61
 START, COUNT, NEXT, END, TOTAL, BUDGET, FIRST, TRIED, UNLISTED, CLEAN, BOUNDED = range(11)
 FRAME_SIZE = 11
 
+Rows = tuple[Array, Array]  # Their tags and their residuals.
 
-@lean_kernel
+
+def _plain_add_columns(window: Array, rows: Array, shift: int, factors: Array, total: Array) -> None:
+    total += factors @ np.take(window[: len(factors)], rows >> shift, axis=1)
+
+
+@lean_kernel(_plain_add_columns)
 def add_columns(window: Array, rows: Array, shift: int, factors: Array, total: Array) -> None:
     """Add ``factors @ window`` to ``total``, on the rows with the indices ``rows >> shift``."""
     for j in range(len(factors)):
@@ -43,15 +50,15 @@ def add_columns(window: Array, rows: Array, shift: int, factors: Array, total: A
                 total[i] += factor * column[np.uint64(rows[i] >> shift)]
 
 
-@lean_kernel
+@lean_kernel()
 def sweep(
     window: Array,
     weights: Array,
-    root: tuple[Array, Array, Array],
+    root: Triple,
     frames: Array,
-    stacks: tuple[Array, Array, Array],
+    stacks: Triple,
     table: Table,
-    siblings: tuple[Array, Array, Array],
+    siblings: Triple,
     leads: Array,
     scale: tuple[int, int, int],
     limits: tuple[int, int, int],
@@ -91,19 +98,14 @@ def sweep(
         # Where the budget is wide, as on the first dive, no bound would help.
         is_binary = p == 2 and frame[TOTAL] <= MOST_WEIGHT and depth + 1 < digits_left and 2 * allowed < total
         if is_binary and frame[BOUNDED] <= position <= frame[END] - FAMILY:
-            family, frame[BOUNDED] = keys[position : min(position + LANES, frame[END])], position + LANES
-            work += largest_leads(window, weights, tags, residual, family, table, siblings, leads[depth])
+            family = tags, residual, keys[position : min(position + LANES, frame[END])]
+            work += largest_leads(window, weights, family, table, siblings, leads[depth])
+            frame[BOUNDED] = position + LANES
         if position < frame[BOUNDED] and total - leads[depth, position - frame[BOUNDED]] > 2 * allowed:
             continue
 
-        count = _keep(tags, residual, stacks[0][start:], stacks[1][start:], key, table)
-        child_tags, child_residual = stacks[0][start : start + count], stacks[1][start : start + count]
-        digits = table.products[0][:k]
-        _unpack_digits(key, p, digits)
-        add_columns(
-            window, child_tags, np.int64(ROW_SHIFT), digits[: k - table.has_intercept], child_residual
-        )
-        _next_digit(child_tags, child_residual, digits[k - 1] if table.has_intercept else 0, table)
+        count = _descend(window, (tags, residual), (stacks[0][start:], stacks[1][start:]), key, table)
+        child_tags = stacks[0][start : start + count]
         work += frame[COUNT] // 2 + count * (k + 4) // 4
         clean = 0 if wrong else frame[CLEAN] + 1
         child[START], child[COUNT], child[TOTAL], child[CLEAN] = start, count, total, clean
@@ -126,11 +128,35 @@ def sweep(
         depth += 1
 
 
-@helper
-def _unpack_digits(key: int, p: int, digits: Array) -> None:
-    index = key & INDEX_MASK
-    for j in range(len(digits) - 1, -1, -1):
+def _plain_descend(window: Array, rows: Rows, kept: Rows, key: int, table: Table) -> int:
+    (tags, residual), p = rows, table.p
+    values = residual + base_p_digits(key & INDEX_MASK, p, table.k) @ window.take(tags >> ROW_SHIFT, axis=1)
+    agreeing = np.flatnonzero(values % p == 0)
+    count, quotients = len(agreeing), values[agreeing] // p
+    kept[0][:count] = tags[agreeing] & ~(DIGIT_MASK << INDEX_BITS) | quotients % p << INDEX_BITS
+    kept[1][:count] = quotients
+    return count
+
+
+@helper_for(_plain_descend)
+def _descend(window: Array, rows: Rows, kept: Rows, key: int, table: Table) -> int:
+    """Keep the rows that agree with a candidate, take them one digit down, and count them."""
+    p, k, count = table.p, table.k, _keep(rows, kept, key, table)
+    tags, residual, digits, index = kept[0][:count], kept[1][:count], table.products[0], key & INDEX_MASK
+    for j in range(k - 1, -1, -1):
         index, digits[j] = index // p, index % p
+    add_columns(window, tags, np.int64(ROW_SHIFT), digits[: k - table.has_intercept], residual)
+    intercept, others = digits[k - 1] if table.has_intercept else 0, ~(DIGIT_MASK << INDEX_BITS)
+    if p == 2:
+        for i in range(count):
+            residual[i] = residual[i] + intercept >> 1
+            tags[i] = tags[i] & others | (residual[i] & 1) << INDEX_BITS
+    else:
+        by_p = divisor(p)
+        for i in range(count):
+            residual[i] = (residual[i] + intercept) * table.reciprocal
+            tags[i] = tags[i] & others | np.int64(split(residual[i], by_p)[1]) << INDEX_BITS
+    return count
 
 
 @helper
@@ -147,10 +173,9 @@ def _tabulate_products(index: int, count: int, p: int, values: Array) -> int:
 
 
 @helper
-def _keep(
-    tags: Array, residual: Array, kept_tags: Array, kept_residual: Array, key: int, table: Table
-) -> int:
+def _keep(rows: Rows, kept: Rows, key: int, table: Table) -> int:
     """Copy the rows that agree with a candidate, and count them."""
+    (tags, residual), (kept_tags, kept_residual) = rows, kept
     p, k, (lows, highs), count = table.p, table.k, table.products, 0
     if p == 2:
         mask = 1 << INDEX_BITS | key & INDEX_MASK
@@ -174,22 +199,7 @@ def _keep(
     return count
 
 
-@helper
-def _next_digit(tags: Array, residual: Array, intercept: int, table: Table) -> None:
-    """Add to the residuals, divide them by p, and put their new lowest digits in the tags."""
-    p, others = table.p, ~(DIGIT_MASK << INDEX_BITS)
-    if p == 2:
-        for i in range(len(tags)):
-            residual[i] = residual[i] + intercept >> 1
-            tags[i] = tags[i] & others | (residual[i] & 1) << INDEX_BITS
-    else:
-        by_p = divisor(p)
-        for i in range(len(tags)):
-            residual[i] = (residual[i] + intercept) * table.reciprocal
-            tags[i] = tags[i] & others | np.int64(split(residual[i], by_p)[1]) << INDEX_BITS
-
-
-@helper
+@helper_for(np.ndarray.sort)
 def _sort(keys: Array) -> None:
     """Shell's sort."""
     gap = len(keys)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.modular import field_of
 from padicfit.compiled import helper, high_word, lean_kernel
 from padicfit.solver.digits.kernels.vectors import (
     BITS,
@@ -41,6 +42,8 @@ MOST_CELLS = 2**18
 LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
 COUNTER_OF_LANE = (np.arange(LANES) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
+
+Part = tuple[int, int, int]  # Which of how many shares of the candidates to count, and their least index.
 
 
 class Table(NamedTuple):
@@ -108,20 +111,69 @@ def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> t
     return least // 4, best
 
 
-@lean_kernel
+def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
+    """Return the k digits of each index, the highest first."""
+    return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
+
+
+def right_weights(columns: Array, residuals: Array, weights: Array, p: int) -> Array:
+    """For each line of residuals and each t, add up the weights of the rows with ``t @ columns + r = 0``.
+
+    This is the table in NumPy, for the plain forms. Each line may have weights of its own.
+    """
+    if not len(columns):
+        return (weights * (residuals % p == 0)).sum(axis=1, keepdims=True)
+    voters, lines, cells = columns[-1] != 0, len(residuals), p ** len(columns)
+    scales, t = p - field_of(p).inverses[columns[-1, voters]], np.arange(p)
+    places = p ** np.arange(len(columns) - 1, 0, -1) @ (columns[:-1, voters] * scales % p)
+    places = np.arange(lines)[:, None] * cells + places + residuals[:, voters] * scales % p
+    counts = np.zeros(lines * cells, np.int64)
+    np.add.at(counts, places.ravel(), np.broadcast_to(weights[..., voters], places.shape).ravel())
+    for _ in range(len(columns) - 1):  # As in ``_radon_pass``.
+        source = counts.reshape(lines, cells // p**2, p, p)
+        counts = sum(source[:, :, a, (t - a * t[:, None]) % p] for a in range(p)).swapaxes(1, 2)
+    if voters.all():
+        return counts.reshape(lines, cells)
+    others = right_weights(columns[:-1, ~voters], residuals[:, ~voters], weights[..., ~voters], p)
+    return counts.reshape(lines, cells) + others.repeat(p, axis=1)
+
+
+def keys_within(wrong: Array, allowed: int, first: int, keys: Array) -> Array:
+    """Return the keys within ``allowed`` of the candidates from index ``first`` on, and store what fits."""
+    within = np.flatnonzero(wrong <= allowed)
+    found = wrong.ravel()[within] << INDEX_BITS | first + within
+    keys[: len(found)] = found[: len(keys)]
+    return found
+
+
+def _plain_list_keys(
+    table: Table, tags: Array, weights: Array, total: int, allowed: int, part: Part, keys: Array
+) -> tuple[int, int, int, int]:
+    p, k = table.p, table.k
+    rows = (tags >> INDEX_BITS & DIGIT_MASK) * p**k + (tags & INDEX_MASK)
+    weights = weights[tags >> ROW_SHIFT] if len(weights) else np.ones(len(tags), np.int64)
+    if 2 * len(tags) > len(table.merged[0]) > 0:
+        np.add.at(sums := np.zeros(p ** (k + 1), np.int64), rows, weights)
+        rows, weights = np.flatnonzero(sums), sums[sums != 0]
+    cost, digits = cheapest_shape(p, k, len(rows), total, table.most_digits)
+    counters, columns = BITS // counter_bits(total), base_p_digits(rows, p, k + 1).T
+    first, last = (-(-(p ** (k - digits)) // counters) * (part[0] + i) // part[1] * counters for i in (0, 1))
+    outer = base_p_digits(np.arange(first, min(last, p ** (k - digits))), p, k - digits)
+    residuals = outer @ columns[1 : k - digits + 1] + columns[0]
+    wrong = total - right_weights(columns[k - digits + 1 :], residuals, weights, p).ravel()
+    found = keys_within(wrong[part[2] :], allowed, first * p**digits + part[2], keys)
+    best = int(found.min(initial=NO_KEY))
+    ties = np.count_nonzero(found >> INDEX_BITS == best >> INDEX_BITS)
+    return len(found), best, ties, int(len(tags) // 2 + cost // part[1] + 4 * min(len(found), len(keys)))
+
+
+@lean_kernel(_plain_list_keys)
 def list_keys(
-    table: Table,
-    tags: Array,
-    weights: Array,
-    total: int,
-    allowed: int,
-    part: tuple[int, int, int],
-    keys: Array,
+    table: Table, tags: Array, weights: Array, total: int, allowed: int, part: Part, keys: Array
 ) -> tuple[int, int, int, int]:
     """List the candidates t for which the rows with ``a . t + r != 0`` weigh at most ``allowed``.
 
-    No weights mean ones, and ``total`` is their sum. ``part`` says which of how many shares of the
-    candidates to count, and their least index. Returns how many were found, the best key, how many tie
+    No weights mean ones, and ``total`` is their sum. Returns how many were found, the best key, how many tie
     with it, and the work. If more are found than ``keys`` holds, that count is too low.
     """
     p, k, work = table.p, table.k, len(tags) // 2
@@ -156,7 +208,7 @@ def list_keys(
                         needed = total - (best >> INDEX_BITS)
                         shortfall = broadcast((top - needed) * each)
                     found += 1
-    return found, best, ties, work + cost // part[1] + 4 * found
+    return found, best, ties, work + cost // part[1] + 4 * min(found, len(keys))
 
 
 @helper

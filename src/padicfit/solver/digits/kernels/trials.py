@@ -10,7 +10,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import (
     ALWAYS,
     NEVER,
-    Modulus,
+    Field,
     add_multiple,
     barrett,
     clear_votes,
@@ -24,7 +24,7 @@ FOUND, NEEDED, TIGHTENS = range(3)  # The state of the output.
 LOW_BITS = 0x0101010101010101  # of the bytes in a word
 
 
-@lean_kernel
+@lean_kernel()
 def run_trials(
     rows: Array,
     draws: Array,
@@ -34,8 +34,7 @@ def run_trials(
     narrow: bool | None,
     bits: Any,
     votes: Any,
-    modulus: Modulus,
-    inverses: Array,
+    field: Field,
 ) -> tuple[int, int, int]:
     """Run a trial for each line of ``draws``. Return the trials run, those left unsearched, and the scans.
 
@@ -46,22 +45,22 @@ def run_trials(
     witnesses, size, most_open, most_scans = limits
     tableau, places, directions = space[:3]
     points, state = output
-    k, p = len(places), modulus[0]
+    k, p = len(places), field.p
     unsearched = scans = 0
     for trial in range(len(draws)):
         _gather(rows, draws[trial], witnesses, size, space, trial + 1)
-        nullity = _exchange(witnesses, size, space, narrow, modulus, inverses)
+        nullity = _exchange(witnesses, size, space, narrow, field)
         count = p**nullity if nullity <= most_open else 1
         for index in range(count):
             if index:  # A Gray code, in which each step moves along one direction.
                 rest, digit = index, 0
                 while rest % p == 0:
                     rest, digit = rest // p, digit + 1
-                add_multiple(tableau[k], tableau[directions[digit]], 1, modulus)
+                add_multiple(tableau[k], tableau[directions[digit]], 1, field)
             if bits is not None:
-                _scan_pairs(tableau, places, bits, index == 0, output, modulus)
+                _scan_pairs(tableau, places, bits, index == 0, output, field)
             if votes is not None:
-                _scan_lines(tableau, places, votes, output, modulus, inverses)
+                _scan_lines(tableau, places, votes, output, field)
         scans += count
         unsearched += nullity > most_open or state[FOUND] >= len(points)
         if scans >= most_scans or 2 * state[FOUND] >= len(points):
@@ -85,16 +84,14 @@ def _gather(rows: Array, draws: Array, witnesses: int, size: int, space: Any, st
 
 
 @helper
-def _exchange(
-    witnesses: int, size: int, space: Any, narrow: bool | None, modulus: Modulus, inverses: Array
-) -> int:
+def _exchange(witnesses: int, size: int, space: Any, narrow: bool | None, field: Field) -> int:
     """Make the errors of independent drawn rows the unknowns. Return how many directions stay open.
 
     Each old unknown takes over a drawn row's place, so a point can be read off the tableau. A narrow type has
     room for k products, which are reduced only at the end.
     """
     tableau, places, directions, idle, pivot, _ = space
-    k, p = len(places), modulus[0]
+    k, p = len(places), field.p
     for j in range(k):
         directions[j] = j
     nullity = k
@@ -102,31 +99,31 @@ def _exchange(
         position, value = nullity, 0
         while position and not value:
             position -= 1
-            value = multiply_mod(tableau[directions[position], place], 1, modulus)
+            value = multiply_mod(tableau[directions[position], place], 1, field)
         if not value:
             idle[place - witnesses - (k - nullity)] = place
             continue
         column, nullity = directions[position], nullity - 1
         directions[position], places[column] = directions[nullity], place
-        line, scale = tableau[column], inverse(value, modulus, inverses)
+        line, scale = tableau[column], inverse(value, field)
         line[place] = 1
         for i in range(len(pivot)):  # The compiler vectorises only what cannot overlap, so this is a copy.
-            line[i] = pivot[i] = line[i] & 1 if p == 2 else multiply_mod(line[i], scale, modulus)
+            line[i] = pivot[i] = line[i] & 1 if p == 2 else multiply_mod(line[i], scale, field)
         pivot[place] = scale + 1 if scale + 1 < p else 0  # The 1 cancels each line's old entry.
         for j in range(k + 1):
             line = tableau[j]
-            factor = line[place] if narrow is None else barrett(line[place], modulus)
+            factor = line[place] if narrow is None else barrett(line[place], field)
             factor = p - factor if factor and j != column else 0
             if narrow is None:
-                add_multiple(line, pivot, factor, modulus)
+                add_multiple(line, pivot, factor, field)
             else:
                 for i in range(len(line)):
-                    line[i] += factor * pivot[i]
+                    line[i] += line.dtype.type(factor) * pivot[i]
     for j in range(k + 1):
         line = tableau[j]
         if narrow is not None:
             for i in range(len(line)):
-                line[i] = line[i] & 1 if p == 2 else barrett(line[i], modulus)
+                line[i] = line[i] & 1 if p == 2 else barrett(line[i], field)
         for position in range(nullity):
             places[directions[position]] = idle[position]
             line[idle[position]] = 1 if j == directions[position] else 0
@@ -134,9 +131,7 @@ def _exchange(
 
 
 @helper
-def _scan_pairs(
-    tableau: Array, places: Array, bits: Any, is_new: bool, output: Any, modulus: Modulus
-) -> None:
+def _scan_pairs(tableau: Array, places: Array, bits: Any, is_new: bool, output: Any, field: Field) -> None:
     """Try the solution mod 2 with none, one and two of the errors set, on 64 witnesses at a time."""
     words, packed, wrong = bits
     k, state = len(places), output[1]
@@ -159,24 +154,22 @@ def _scan_pairs(
             fewest = min(fewest, wrong[second])
         if 64 * len(packed) - fewest >= state[NEEDED]:
             for second in range(max(first + (first > 0), 0), k):  # Line 0 twice is the solution itself.
-                _record(tableau, places, first, 1, second, 64 * len(packed) - wrong[second], output, modulus)
+                _record(tableau, places, first, 1, second, 64 * len(packed) - wrong[second], output, field)
 
 
 @helper
-def _scan_lines(
-    tableau: Array, places: Array, votes: Any, output: Any, modulus: Modulus, inverses: Array
-) -> None:
+def _scan_lines(tableau: Array, places: Array, votes: Any, output: Any, field: Field) -> None:
     """Try the solution, and let the witnesses vote on each of the errors."""
     ones, tallies = votes
     bins, tally, _ = tallies
-    k, p, witnesses, (points, state) = len(places), modulus[0], len(ones), output
+    k, p, witnesses, (points, state) = len(places), field.p, len(ones), output
     residual, agreeing = tableau[k, :witnesses], 0
     for i in range(witnesses):
         agreeing += residual[i] == 0
-    _record(tableau, places, -1, 0, -1, agreeing, output, modulus)
+    _record(tableau, places, -1, 0, -1, agreeing, output, field)
     for j in range(k):
         slopes = tableau[j, :witnesses]
-        most, always = vote(slopes, residual, ones, tallies, modulus, inverses), tally[ALWAYS]
+        most, always = vote(slopes, residual, ones, tallies, field), tally[ALWAYS]
         all_pass = always >= state[NEEDED] and not state[TIGHTENS]
         if most + always >= state[NEEDED]:
             for i in range(min(p - 1, len(points) + 1) if all_pass else witnesses):
@@ -186,8 +179,8 @@ def _scan_lines(
                         continue
                     agreeing, tally[bins[i]] = always + tally[bins[i]], 0
                     if agreeing >= state[NEEDED]:
-                        error = multiply_mod(p - residual[i], inverse(slopes[i], modulus, inverses), modulus)
-                _record(tableau, places, j, error, -1, agreeing, output, modulus)
+                        error = multiply_mod(p - residual[i], inverse(slopes[i], field), field)
+                _record(tableau, places, j, error, -1, agreeing, output, field)
         clear_votes(tallies, witnesses)
 
 
@@ -200,7 +193,7 @@ def _record(
     second: int,
     agreeing: int,
     output: Any,
-    modulus: Modulus,
+    field: Field,
 ) -> None:
     """Record the solution plus ``error`` times one line plus another, if it passes and is not 0."""
     points, state = output
@@ -209,11 +202,9 @@ def _record(
         for j in range(k):
             place = places[j]
             value = (
-                tableau[k, place]
-                + multiply_mod(tableau[first, place], error, modulus)
-                + tableau[second, place]
+                tableau[k, place] + multiply_mod(tableau[first, place], error, field) + tableau[second, place]
             )
-            points[slot, j] = value % modulus[0]
+            points[slot, j] = value % field.p
             is_zero &= points[slot, j] == 0
         if not is_zero:
             state[FOUND] += 1
