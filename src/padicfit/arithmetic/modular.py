@@ -11,6 +11,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.residue_ring import multiply_residues
+from padicfit.arithmetic.valuation import residues
 from padicfit.compiled import Kernel, helper, helper_for, high_word
 
 SMALL = 2**16  # Below this, a product fits in 32 bits and inverses come from a table.
@@ -64,7 +65,7 @@ def word_modulus(size: int) -> Modulus:
 def matrix_product(a: Array, b: Array, field: Field) -> Array:
     """Return ``a @ b`` mod p."""
     wide = np.int64 if (field.p - 1) ** 2 * max(len(b), 1) < 2**63 else object
-    return np.asarray(a.astype(wide) @ b.astype(wide) % field.p, field.dtype)
+    return np.asarray(residues(np.einsum("ij,jk", a.astype(wide), b.astype(wide)), field.p), field.dtype)
 
 
 def _plain_product(a: int, b: int, field: Field) -> int:

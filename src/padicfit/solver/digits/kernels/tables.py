@@ -15,6 +15,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import field_of
+from padicfit.arithmetic.valuation import residues
 from padicfit.compiled import helper, high_word, lean_kernel
 from padicfit.solver.digits.kernels.vectors import (
     BITS,
@@ -126,7 +127,7 @@ def right_weights(columns: Array, residuals: Array, weights: Array, p: int) -> A
     voters, lines, cells = columns[-1] != 0, len(residuals), p ** len(columns)
     scales, t = p - field_of(p).inverses[columns[-1, voters]], np.arange(p)
     places = p ** np.arange(len(columns) - 1, 0, -1) @ (columns[:-1, voters] * scales % p)
-    places = np.arange(lines)[:, None] * cells + places + residuals[:, voters] * scales % p
+    places = np.arange(lines)[:, None] * cells + places + residues(residuals[:, voters] * scales, p)
     counts = np.zeros(lines * cells, np.int64)
     np.add.at(counts, places.ravel(), np.broadcast_to(weights[..., voters], places.shape).ravel())
     for _ in range(len(columns) - 1):  # As in ``_radon_pass``.
@@ -159,7 +160,7 @@ def _plain_list_keys(
     counters, columns = BITS // counter_bits(total), base_p_digits(rows, p, k + 1).T
     first, last = (-(-(p ** (k - digits)) // counters) * (part[0] + i) // part[1] * counters for i in (0, 1))
     outer = base_p_digits(np.arange(first, min(last, p ** (k - digits))), p, k - digits)
-    residuals = outer @ columns[1 : k - digits + 1] + columns[0]
+    residuals = np.einsum("ij,jk", outer, columns[1 : k - digits + 1]) + columns[0]
     wrong = total - right_weights(columns[k - digits + 1 :], residuals, weights, p).ravel()
     found = keys_within(wrong[part[2] :], allowed, first * p**digits + part[2], keys)
     best = int(found.min(initial=NO_KEY))
