@@ -43,7 +43,7 @@ def code_shape(texts: Sequence[str]) -> str:
 
 def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
     """Return the starts of some cells, without marks of a missing value such as ``NA``."""
-    texts = [text_of(key)[:_LONGEST] for key in column.sample(count)]
+    texts = [values.narrow(text_of(key)[:_LONGEST]) for key in column.sample(count)]
     return [text for text in texts if not is_missing(text)] or texts
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.columns.cells import Cells, text_of
-from padicfit.io.arrow import Texts, from_numpy, matches, to_numpy
+from padicfit.io.arrow import Texts, from_numpy, matches, rewritten, to_numpy
 from padicfit.io.numerals import is_missing, parse_floats, plain_numerals
 from padicfit.taxonomy.labels import is_path
 
@@ -25,11 +25,12 @@ AMOUNT = {
     mark: re.compile(
         rf"[-−+(]?(?:{_CURRENCY}{_SPACE}?[-−(]?)?"
         rf"(?:[1-9][0-9]{{0,2}}(?:(?:,[0-9]{{2}})*{group}[0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?"
-        rf"(?:{_SPACE}?(?:{_CURRENCY}|%))?\)?"
+        rf"-?(?:{_SPACE}?(?:{_CURRENCY}|%))?\)?"
     )
     for mark, group in ((".", f"(?:[,'’]|{_SPACE})"), (",", f"(?:[.'’]|{_SPACE})"))
 }
 _OTHER_NUMBER = re.compile(rf"{_FLOAT}|-?[0-9]{{1,2}}/[1-9][0-9]?|(?i:true|false)")
+_WIDE = str.maketrans("０１２３４５６７８９－＋．，／％￥", "0123456789-+.,/%¥")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR, _PART = r"(?P<year>(?:1[6-9]|2[01])\d\d)", r"\d\d?"
 _ANY_YEAR, _NAME = r"(?P<year>\d\d(?:\d\d)?)", rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -45,6 +46,11 @@ _DATES = [
         r"(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)",
     )
 ]
+
+
+def narrow(text: str) -> str:
+    """Write wide digits and signs, as typed in Chinese and Japanese, as the usual ones."""
+    return text if text.isascii() else text.translate(_WIDE)
 
 
 def is_number(text: str) -> bool:
@@ -70,6 +76,7 @@ def amounts(texts: Texts, mark: str) -> Array:
     values[plain] = to_numpy(texts.filter(from_numpy(plain)).cast(pa.float64()))
     if plain.all():
         return values
+    texts = rewritten(texts, ".*[０-９].*", narrow)
     written = ~plain & matches(texts, AMOUNT[mark].pattern)
     found = texts.filter(from_numpy(written))
     digits = pc.replace_substring(pc.replace_substring_regex(found, f"[^0-9{mark}]", ""), mark, ".")
@@ -82,6 +89,7 @@ def amounts(texts: Texts, mark: str) -> Array:
 
 def date_fields(text: str) -> dict[str, str]:
     """Return the named parts of what is spelt as a date, or nothing. Day and month may be in either order."""
+    text = narrow(text)
     match = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
     return match.groupdict("") if match else {}
 
