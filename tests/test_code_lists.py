@@ -162,7 +162,8 @@ def test_exclusions_within_a_definition_are_no_evidence(read, text, synonyms, de
         (
             "a.json",
             '{"more": false, "results": [{"id": "TOTAL", "text": "All", "parent": "#"}, {"id": 0, '
-            '"text": "0 - Food", "parent": "TOTAL"}, {"id": "00", "text": "00 - Live animals", "parent": 0}]}',
+            '"text": "0 - Food", "parent": "TOTAL"}, '
+            '{"id": "00", "text": "00 - Live animals", "parent": 0}]}',
         ),
         (
             "nested",
@@ -297,6 +298,29 @@ def test_a_column_for_the_codes_of_each_level(read):
         ",,15-1250,,Software\n,,,15-1252,Developers\n17-0000,,,,Engineering\n"
     )
     assert tree.path("151252") == ("Computing", "Computer", "Software", "Developers")
+
+
+def test_a_row_for_each_leaf_with_the_codes_and_titles_of_its_groups(read):
+    tree = read(
+        "Segment,Segment Name,Family,Family Name,Class,Class Name\n100000,Live,101000,Animals,101015,Cats\n"
+        "100000,Live,101000,Animals,101016,Dogs\n110000,Mineral,111000,Ores,111015,Mica\n"
+    )
+    assert tree.path("101016") == ("Live", "Animals", "Dogs")
+
+
+def test_lists_without_codes_have_evidence_too(read):
+    tree = read("category,keywords,description\nTools,,\nTools > Saws,handsaw|hacksaw,They cut.\n")
+    assert said(tree, "Saws") == ("Saws", {"handsaw", "hacksaw"}, "They cut.")
+    tree = read("label,description\nBilling,About invoices.\nShipping,About parcels.\n")
+    assert said(tree, "Billing") == ("Billing", set(), "About invoices.")
+
+
+def test_titles_of_leaves_are_no_paths_and_may_repeat(read):
+    tree = read(
+        "code,text\n010121,Horses; pure\n010129,Horses; other\n010221,Cattle; pure\n010229,Cattle; other\n"
+    )
+    assert tree.path("010129")[-2:] == ("01012", "Horses; other")
+    assert read("SIC,What\n2,Mining\n21,Mining\n210,Mining\n").names == ["Mining"] * 3
 
 
 def test_an_outline_that_a_code_heads():

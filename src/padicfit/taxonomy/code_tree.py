@@ -1,5 +1,6 @@
 """The tree that classification codes spell out. The codes are read together, a character at a time."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -23,6 +24,7 @@ from padicfit.taxonomy.prefixes import (
 )
 from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts, spans
 
+_HEADING = re.compile(r"([^\W\d_]+ )?[^\W\d_]+")  # Such as A, XIV or Section A.
 _LONGEST_PACKED = 40  # NumPy sorts texts of one width fastest, but pads them all to the longest.
 
 
@@ -206,11 +208,11 @@ def _names(ids: list[str], codes: Sequence[str], ends: Array, titles: Mapping[st
 
 def _sections(codes: Sequence[str]) -> dict[str, str]:
     """Map each code to the letters that head its part of the list, as A heads 01 and 02 in NACE."""
-    if not codes[0].isalpha() or codes[-1].isalpha():
+    if not _HEADING.fullmatch(codes[0]) or _HEADING.fullmatch(codes[-1]):
         return {}
     sections, heading = {}, ""
     for code, following in pairwise([*dict.fromkeys(codes), ""]):
-        if not code.isalpha():
+        if not _HEADING.fullmatch(code):
             sections[code] = heading
         elif following.startswith(heading := code) or not any(map(str.isdigit, following)):
             return {}

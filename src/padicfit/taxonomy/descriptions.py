@@ -10,13 +10,12 @@ TITLE, SYNONYMS, DEFINITIONS = "title", "synonyms", "definitions"  # The roles t
 
 # These words mark a whole statement as being about what a node does not cover.
 EXCLUSION = re.compile(
-    r"\b(?:e[xs][ck]lu(?:des?\d?|sions?|sione?s?|siva|t|ye|i|de-se)\b|excl\.?:|exkl\.?:|cross.?references?"
-    r"|(?:^|(?<=are )|(?<=is )|(?<=sont )|(?<=est ))exclu(?:ded|e?s?)\b|excluded\b[\w ]*:"
-    r"|not (?:include|cover)|(?<!not )classified elsewhere|(?:is|are) (?:classified|included) (?:in|under)\b"
-    r"(?! this)|see also|ne comprend pas|class[ée]+s? ailleurs:|no (?:se )?(?:incluye|comprende)"
-    r"|non comprende|n[ãa]o (?:inclui|compreende)|umfasst nicht|nicht enthalten|ausschl[uü]ss|ausgeschlossen"
-    r"|omvat niet|uitgesloten|omfatt[ae]r (?:inte|ikke)|nie obejmuje|nezahrnuje|ei kuulu|не включа"
-    r"|исключ[ае])|不包括|除外",
+    r"\b(?:e[kxs]+[ck]l(?:u[\w ]{0,30}|\.)?:|^e[kxs]+[ck]lu(?!sive|ding)|exclu(?:des?|t|ye)\b"
+    r"|cross.?references?|(?:are|is|sont|est) exclu(?:ded|e?s?)\b|not (?:include|cover)|(?<!not )classified elsewhere"
+    r"|see also|(?:is|are) (?:classified|included) (?:in|under)\b(?! this)|ne comprend pas"
+    r"|class[ée]+s? ailleurs ?:|no (?:se )?(?:incluye|comprende)|se excluye|non comprende"
+    r"|n[ãa]o (?:inclui|compreende)|umfasst nicht|nicht enthalten|ausschl[uü]ss|ausgeschlossen|omvat niet"
+    r"|uitgesloten|omfatt[ae]r (?:inte|ikke)|nie obejmuje|nezahrnuje|ei kuulu|не включа|исключ[ае])|不包括|除外",
     re.IGNORECASE,
 )
 INCLUSION = re.compile(
@@ -30,11 +29,12 @@ _EXCEPTION = re.compile(
     r"|eccetto|esclus[aeio]|ausgenommen|außer|exkl\.|behalve|кроме)(?!\w)(?:[^().;]|\.(?=\S)|\([^()]*\))*\)?",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\W\d_a-z])|(?<=。)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\W\d_a-z])|(?<=。)|\s(?=E[kxs]+[ck]lu\w+:)")
 _CLAUSE_END = re.compile(r";|,? but\b|\((?![^()]*\))")
 _BULLET = re.compile(r"^[-–—*•·▪]+\s*")
 _CITED_CODE = re.compile(r"\b[A-Z]?\d[\w.-]{2,}\w")
 _BETWEEN_NAMES = re.compile(r"[|;•]| > ")
+_PROSE = re.compile(r"\(.*|(?:[^ |;•]+ ){5}[^|;•]*\.")  # A lettered task, or a sentence.
 _MOST_WORDS = 15  # In a name.
 
 
@@ -45,10 +45,8 @@ def described(nodes: Nodes, texts: Iterable[tuple[int, str, str]]) -> Nodes:
     synonyms: dict[tuple[int, str], None] = {}  # A dict drops repeats and keeps the order.
     definitions: dict[tuple[int, str], None] = {}
     for node, role, text in texts:
-        if role == TITLE:
-            names, prose = [without_exceptions(text)], ""
-        else:
-            names, prose = _names_and_prose(_included_lines(text, ids[node], listed), role)
+        lines = _included_lines(text, ids[node], listed)
+        names, prose = (list(lines), "") if role == TITLE else _names_and_prose(lines, role)
         title = without_exceptions(nodes.names[node])
         synonyms.update(((node, name), None) for name in names if name and name != title)
         if prose and prose != title:
@@ -111,7 +109,7 @@ def _names_and_prose(lines: Iterable[str], role: str) -> tuple[list[str], str]:
         if _heads_inclusions(line) and len(heading.split()) <= 6 and ". " not in heading:
             line, in_list = rest.strip(), True
         items = [_BULLET.sub("", item.strip()).rstrip(".:") for item in _BETWEEN_NAMES.split(line)]
-        is_item = (in_list and not line.startswith("(")) or _BULLET.match(line)
+        is_item = _BULLET.match(line) or (in_list and not _PROSE.fullmatch(line))
         if is_item and all(len(item.split()) <= _MOST_WORDS for item in items):
             names += items
         else:

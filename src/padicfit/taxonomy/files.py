@@ -17,14 +17,8 @@ from padicfit.taxonomy.columns import is_reading, reading_of
 from padicfit.taxonomy.labels import SPACED, CellError, clean, separator_of, split
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
 from padicfit.taxonomy.records import json_table, skos_nodes
-from padicfit.taxonomy.tables import (
-    Columns,
-    hierarchy_columns,
-    is_usual_header,
-    listed_nodes,
-    stepped_nodes,
-    table_nodes,
-)
+from padicfit.taxonomy.roles import Columns, is_usual_header, layout_of
+from padicfit.taxonomy.tables import listed_nodes, stepped_nodes, table_nodes
 
 _FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
 _ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml"}
@@ -71,9 +65,9 @@ def file_nodes(
     table = _table(data, source, columns, options) if table is None else table
     if not any(columns) and (nodes := stepped_nodes(table)):
         return nodes
-    columns = hierarchy_columns(table, columns, reading)
+    layout = layout_of(table, columns, reading)
     with _naming(source, table.lines, table.line_word):
-        return table_nodes(table, columns, reading)
+        return table_nodes(table, layout, reading)
 
 
 def _format_of(text: str, ending: str) -> str | None:

@@ -166,6 +166,14 @@ def are_decimals(codes: Collection[str]) -> bool:
     return len(tops) > 1 or not all(code[: min(tops)].isdigit() for code in numbers) or tops == {1}
 
 
+def without_decimal_zeros(codes: list[str]) -> list[str]:
+    """Undo the saving of whole codes as floats, which every numeral then shows: 1.0, 11.0, 111.0."""
+    numerals = (code for code in codes if code.replace(".", "").isdigit())
+    if all(re.fullmatch(r"(0|[1-9]\d*)\.0", numeral) for numeral in numerals):
+        return [code.removesuffix(".0") if code[:-2].isdigit() else code for code in codes]
+    return codes
+
+
 def list_their_groups(codes: Sequence[str]) -> bool:
     """Tell codes that make a tree among themselves."""
     keys = list(dict.fromkeys(Scheme().key(code) for code in codes if code))

@@ -113,7 +113,7 @@ class Taxonomy:
         ('Manufacturing', 'Food')
         """
         from padicfit.taxonomy.files import file_nodes  # The reader of tables is slow to import.
-        from padicfit.taxonomy.tables import Columns
+        from padicfit.taxonomy.roles import Columns
 
         p = None if p is None else check_prime(p)
         tree = None if tree is None else whole_option("tree", tree, 1, 10**9)
