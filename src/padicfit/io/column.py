@@ -92,17 +92,22 @@ class Column:
     @cached_property
     def cells(self) -> Texts:
         """The trimmed text, in which an error such as ``#N/A`` is a blank."""
-        if not (others := joined(text := self.text).translate(None, b"0123456789-.")):
-            return text  # Numerals need no trimmed copy.
+        text = self.text
+        if not contains(text[:100], rb"[^0-9.-]") and not joined(text).translate(None, b"0123456789-."):
+            return text  # Numerals need no trimming.
         cells = pc.utf8_trim_whitespace(text)
-        return rewritten(cells, _ERROR_VALUE, lambda _: "") if b"#" in others else cells
+        cells = text if cells.equals(text) else cells  # One copy is enough to keep.
+        return rewritten(cells, _ERROR_VALUE, lambda _: "") if contains(cells, b"#") else cells
 
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
         """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
         encoded = self.text.dictionary_encode()
-        labels, position = distinct(pc.replace_substring(Column(encoded.dictionary).cells, "\xa0", " "))
-        return labels, position[to_numpy(encoded.indices)]
+        cells, position = Column(encoded.dictionary).cells, to_numpy(encoded.indices).astype(np.int64)
+        if cells.equals(encoded.dictionary) and not contains(cells, b"\xc2\xa0"):
+            return cells.to_pylist(), position
+        labels, merged = distinct(pc.replace_substring(cells, "\xa0", " "))
+        return labels, merged[position]
 
     @cached_property
     def sample(self) -> "Column":

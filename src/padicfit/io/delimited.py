@@ -15,9 +15,9 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.io.arrow import (
     TEXT,
     Texts,
+    contains,
     from_numpy,
     from_texts,
-    joined,
     matches,
     of_bytes,
     rewritten,
@@ -158,7 +158,7 @@ def _split(
         pairs = zip(columns, _parse(padded.encode(), separator, widest, source)[0], strict=False)
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
     lines = np.arange(line, line + len(widths))
-    if b'"' in text and any(b"\n" in joined(column) for column in columns):
+    if b'"' in text and any(contains(column, b"\n") for column in columns):
         lines[1:] += np.cumsum(sum(to_numpy(pc.count_substring(c, "\n")) for c in columns))[:-1]
     return columns, lines, widths
 
@@ -172,12 +172,13 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
         return "skip"
 
     # Arrow's reading thread may outlive the call, so it gets a copy that Python does not own.
-    copy = pa.BufferOutputStream()
-    copy.writelines([text, b"" if text.endswith(b"\n") else b"\n"])
+    copy = pa.allocate_buffer(len(text) + (not text.endswith(b"\n")))
+    with pa.FixedSizeBufferWriter(copy) as stream:
+        stream.writelines([text, b"" if text.endswith(b"\n") else b"\n"])
     names = list(map(str, range(width)))
     with reading(source, f"a table whose rows have at most {MAX_ROW_BYTES:,} bytes"):
         table = csv.read_csv(
-            pa.BufferReader(copy.getvalue()),
+            pa.BufferReader(copy),
             csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names),
             csv.ParseOptions(
                 delimiter=separator,
@@ -187,6 +188,7 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
             ),
             csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT)),
         )
+    del copy  # Joining the blocks takes as much memory again.
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
 
 

@@ -300,4 +300,5 @@ def _utf8(data: bytes, source: str, encoding: str | None) -> bytes:
     if not encoding and b"\r" not in data and data.isascii():
         return data
     text = decode_as_is(data, source, encoding)
-    return (text if re.match(r"[^\r\n]*\n", text) else plain_line_ends(text)).encode()
+    recoded = (text if re.match(r"[^\r\n]*\n", text) else plain_line_ends(text)).encode()
+    return data if recoded == data else recoded  # One copy is enough to keep.
