@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 import xlwt
-from commands import output, run
+from commands import output, python, refusal, run
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
@@ -470,7 +470,34 @@ def test_nothing_stays_if_writing_a_workbook_is_interrupted(tmp_path, monkeypatc
     assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["old"]
 
 
+def test_nothing_stays_after_sigterm():
+    Path("in.csv").write_text("x,y\n1,2\n2,4\n")
+    code = """if True:
+        import signal, sys
+        from padicfit.cli.main import main
+        from padicfit.io import sheet_editor
+        sheet_editor._fill = lambda *_: signal.raise_signal(signal.SIGTERM)
+        sys.exit(main())"""
+    arguments = ["fit", "in.csv", "-t", "y", "-p", "3", "--predictions", "out.xlsx"]
+    done = python("-c", code, *arguments, env=os.environ | {"TMPDIR": os.getcwd()}, text=True)
+    assert "interrupted" in done.stderr
+    assert os.listdir() == ["in.csv"]
+
+
 # Refusals.
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    ["-o old.xlsx", "--predictions old.xlsx", "--predictions old.jsonl", "-o m.json --predictions old.xlsx"],
+)
+def test_a_refusal_comes_before_the_fit(outputs):
+    """The fit itself would be refused for the blank cell."""
+    Path("in.csv").write_text(f"x,y,note\n1,2,{'a' * 40_000}\n,4,b\n")
+    (old := Path(outputs.split()[-1])).write_text("old")
+    message = refusal("fit", "in.csv", "-t", "y", "-p", 3, *outputs.split())
+    assert re.search("a model is a JSON file|cell holds 32,767|may end in", message)
+    assert (old.read_text(), len(os.listdir())) == ("old", 2)
 
 
 @pytest.mark.parametrize(

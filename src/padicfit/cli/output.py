@@ -125,7 +125,7 @@ def _positions(table: Table, names: Collection[str]) -> set[int]:
 
 def _whole_blocks(names: list[str], block: Block) -> list[range]:
     """Find each run of columns that is this block. One column alone may well be the user's own."""
-    found = []
+    found: list[range] = []
     for start in range(len(names)):
         end = start
         for name in block:

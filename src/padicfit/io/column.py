@@ -68,7 +68,7 @@ class Column:
         kind = self.values.type
         if pa.types.is_dictionary(kind):
             return Column(self.values.dictionary_decode()).text
-        if kind in (TEXT, pa.string()) or (self.holds_numbers and kind not in (pa.bool_(), pa.float16())):
+        if self.holds_text or (self.holds_numbers and kind not in (pa.bool_(), pa.float16())):
             text = self.values.cast(TEXT)
             if text.null_count or pa.types.is_floating(kind):
                 text = pc.if_else(self.values.is_null(nan_is_null=True), from_texts([""])[0], text)
@@ -117,6 +117,11 @@ class Column:
             rows = np.flatnonzero(~self.blanks)
             part = self.take(rows[:: len(rows) // _SAMPLE_ROWS + 1])
         return part
+
+    @property
+    def holds_text(self) -> bool:
+        """Whether the column's type is plain text."""
+        return self.values.type in (TEXT, pa.string())
 
     @property
     def holds_numbers(self) -> bool:

@@ -173,7 +173,8 @@ class SheetEditor:
 
     def _format_columns(self, end: int) -> None:
         """Describe each column up to ``end`` by itself. One element may have described several."""
-        parent, given = _child(self.root, "cols"), {}
+        parent = _child(self.root, "cols")
+        given: dict[int, dict[str, str]] = {}
         for old in list(parent):
             first, last = int(old.get("min")), int(old.get("max"))
             given |= {place: dict(old.attrib) for place in range(first, min(last, end) + 1)}
@@ -247,7 +248,7 @@ class _Styles:
         self.root, self.formats = root, root.find(_MAIN + "cellXfs")
         self.made: dict[tuple[str, str | None, str | None], str] = {}
         custom = root.iterfind(f"{_MAIN}numFmts/*[@formatCode='General']")  # LibreOffice defines its own.
-        self.general = ["0", *(entry.get("numFmtId") for entry in custom)]
+        self.plain = ["0", "1", *(entry.get("numFmtId") for entry in custom)]  # These add no zeros.
         self.fills = _child(root, "fills")
         colours = [fill.find(f".//{_MAIN}fgColor[@rgb='{_HIGHLIGHT}']") for fill in self.fills]
         self.ours = [str(k) for k, colour in enumerate(colours) if colour is not None]
@@ -267,7 +268,7 @@ class _Styles:
         """Format a cell as text, unless it has a formula, or a number that its own format spells."""
         style = cell.get("s", "0")
         is_number = cell.get("t", "n") == "n" and cell.findtext(_MAIN + "v")
-        is_spelt = is_number and self.formats[int(style)].get("numFmtId", "0") not in self.general
+        is_spelt = is_number and self.formats[int(style)].get("numFmtId", "0") not in self.plain
         if not is_spelt and cell.find(_MAIN + "f") is None:
             cell.set("s", self.changed(style, "@"))
 

@@ -2,19 +2,19 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects
 from padicfit.arithmetic.exact import exact, quoted
 from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
-from padicfit.io.arrow import TEXT, Texts, contains, from_numpy
+from padicfit.io.arrow import Texts, contains, from_numpy
 from padicfit.io.column import Column, Sheet
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
@@ -30,6 +30,8 @@ from padicfit.io.numerals import (
 from padicfit.io.text import Source, decode_as_is, plain_line_ends, read_bytes, source_name
 
 Key = str | int  # A column's name, or its position from 0.
+
+_TOTAL = re.compile(r"(?i) *(grand )?(totals?|sum):? *")
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,7 +213,7 @@ class Table:
             return self.whole.has_decimal_commas
         if self.decimal_mark:
             return self.decimal_mark == ","
-        texts = (column for column in self.columns if column.values.type in (TEXT, pa.string()))
+        texts = (column for column in self.columns if column.holds_text)
         return any(shows_decimal_comma(c.sample.cells.to_pylist()) for c in texts if contains(c.text, b","))
 
     @cached_property
@@ -233,7 +235,10 @@ def _rounded(number: Any) -> bool:
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
     """Read a file, a folder of Parquet files, or standard input for ``-``. See ``parse_table``."""
     data = path if path != "-" and os.path.isdir(path) else read_bytes(path)
-    return parse_table(data, source_name(path), wanted, **options)
+    table = parse_table(data, source_name(path), wanted, **options)
+    if any(_TOTAL.fullmatch(str(column.values[-1])) for column in table.columns[:2] if column.holds_text):
+        warnings.warn(f"{table.place(-1)} is read as data; if it holds totals, delete it", stacklevel=2)
+    return table
 
 
 def parse_table(

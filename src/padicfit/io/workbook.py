@@ -17,6 +17,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import is_timedelta_format
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+from openpyxl.xml.constants import ARC_STYLE
 
 from padicfit.arithmetic.arrays import objects
 from padicfit.io.arrow import from_texts
@@ -71,7 +72,7 @@ def read_xlsx(data: bytes, source: str, wanted: Sequence[str], header: bool, tit
         extras.append("other sheets")
     areas = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', xml)
     sheet = Sheet(title, extras, _hidden(xml, b"row"), _hidden(xml, b"col"))
-    if "xl/styles.xml" in book.valid_files:
+    if ARC_STYLE in book.valid_files and re.search(rb"(?s)fills>.*cellXfs>", book.archive.read(ARC_STYLE)):
         sheet = sheet._replace(package=data, book_part=book.parser.workbook_part_name, part=part)
     return _grid(rows, [range_boundaries(area.decode()) for area in areas], sheet, source, wanted, header)
 
@@ -105,8 +106,10 @@ def read_xls(data: bytes, source: str, wanted: Sequence[str], header: bool, titl
     with reading(source, kind):
         rows = dict(_filled(cells(page)))
     extras = {"comments": page.cell_note_map, "links": page.hyperlink_list, "other sheets": book.nsheets > 1}
-    hidden = ({k + 1 for k in found if found[k].hidden} for found in (page.rowinfo_map, page.colinfo_map))
-    sheet = Sheet(page.name, [*filter(extras.get, extras), "any formulas"], *hidden)
+    lines, places = (
+        {k + 1 for k in found if found[k].hidden} for found in (page.rowinfo_map, page.colinfo_map)
+    )
+    sheet = Sheet(page.name, [*filter(extras.get, extras), "any formulas"], lines, places)
     merged = [(left + 1, top + 1, right, bottom) for top, bottom, left, right in page.merged_cells]
     return _grid(rows, merged, sheet, source, wanted, header)
 
@@ -134,7 +137,7 @@ def _grid(
     check_size(source, len(body), width, sum(map(len, body.values())))
     columns = [
         Column(from_texts(list(map(_shown, cells))), sheet_cells=objects(cells))
-        for _, *cells in zip_longest(range(width), *body.values(), fillvalue=_EMPTY)
+        for _, *cells in zip_longest([_EMPTY] * width, *body.values(), fillvalue=_EMPTY)
     ]
     sheet = sheet._replace(header_line=top[start][0] if header else 0, width=width)
     return Grid(
