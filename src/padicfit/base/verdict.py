@@ -35,26 +35,29 @@ def verdict(fit: "CoefficientFit", rows: Table, fitted: Array) -> list[str]:
 
 
 def wrong_rows(fit: "CoefficientFit", rows: Table, fitted: Array) -> list[str]:
-    """List the first rows that break the formula, with the values found and expected."""
-    if fitted.all():
+    """List the first rows that break a formula which most rows obey, with the values found and expected."""
+    if not 0.5 < fitted.mean() < 1:
         return []
     found = fit.answers(shown := rows.take(np.flatnonzero(~fitted)[:_SHOWN]))
     values = (map(decimal_text, part.tolist()) for part in (found.true, found.predicted))
-    heading = (f"first wrong {rows.line_word}s", "found", "expected")
+    heading = (f"wrong {rows.line_word}", "found", "expected")
     return ["", *aligned([heading, *zip(shown.lines, *values, strict=True)])]
 
 
 def _explanation(fit: "CoefficientFit", rows: Table, fitted: Array) -> str:
-    y = rows.scaled((fit.target_names or ())[0]).reduced()
-    if not fitted.all():
-        wrong = fit.answers(rows.take(np.flatnonzero(~fitted)[:_SAMPLE]))
-        is_near = abs(wrong.predicted - wrong.true) * y.denominator < 1
-        if 2 * is_near.sum() > len(is_near) and is_near.mean() * (~fitted).sum() > fitted.sum() / 10:
-            return f"Most others miss by less than their last digit, so they were probably rounded. {_AUDIT}"
+    y, wrong = rows.scaled((fit.target_names or ())[0]).reduced(), np.flatnonzero(~fitted)
+    are_many = len(wrong) > max(_SHOWN, len(fitted) / 20)
+    if are_many:
+        sample = fit.answers(rows.take(wrong[:: len(wrong) // _SAMPLE + 1]))
+        if np.mean(abs(sample.predicted - sample.true) * y.denominator < 1) > 0.5:
+            return (
+                "Most others miss by less than their last digit, so the column was probably rounded, and "
+                f"no exact formula describes it. {_AUDIT}"
+            )
     if not beats_chance(y.numerators, fitted, filter(None, [*fit.coef_.flat, fit.intercept_])):
         if fitted.mean() > 0.5:
-            return "In this column, chance could explain that many."
+            return "The rows are too few, or their values too alike, to rule out chance."
         return f"Chance could explain that many. {_AUDIT} Measured values suit least squares better."
-    if fitted.mean() < 0.8:
+    if are_many:
         return f"Chance cannot explain that many, but the others may follow another formula. {_AUDIT}"
     return "Chance cannot explain that many."
