@@ -129,6 +129,7 @@ class KMedoidsFit(CertifiedFit):
         losses = [Fraction(exact(loss)) for loss in state["losses"]]
         if not len(set(points.tolist())) == len(points) == len(losses) > labels.max() >= labels.min() >= 0:
             raise ValueError("its medoids do not match its groups")
+        common["features"].check((len(labels), 1))
         if state["style"]:
             codebook = (state["codebook"] or options.taxonomy).codebook
             if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
