@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -342,3 +343,105 @@ def test_evaluate_leaves_out_rows_with_a_blank():
     write("test.csv", "aby", (10, 4, 19), (1, 2, 5), ("", 1, 1), (1, 1, ""))
     assert output("evaluate", "m.json", "test.csv").startswith("exactly right: 1 of 2 rows")
     assert "may end in .csv" in refusal("predict", "m.json", "line.csv", "-o", "out.xls")
+
+
+def words(*arguments):
+    """Return the summary of a fit by the count loss, on one line."""
+    return " ".join(output("fit", "t.csv", "-t", "y", "--loss", "count", *arguments).split())
+
+
+def test_a_count_of_wrong_rows_is_told_in_decimals_and_without_primes():
+    write("t.csv", "xy", *((x, Decimal("0.0825") * x + Decimal("3.3") + (x == 7)) for x in range(60)))
+    summary = words()
+    assert (
+        "59 of 60 rows exactly (98%). Chance cannot explain" in summary and "y = 0.0825*x + 3.3 " in summary
+    )
+    assert "wrong line found expected 9 4.8775 3.8775" in summary
+    assert not any(word in summary for word in ("prime", "valuation", "adic", "audit"))
+
+
+def test_one_tariff_of_three_is_no_reason_for_least_squares():
+    rng, tariffs = random.Random(0), [(12, 500), (9, 1200), (20, 0)]
+    rows = [(x, *rng.choice(tariffs)) for x in rng.sample(range(1000), 120)]
+    write("t.csv", "xy", *((x, Decimal(rate * x + fee) / 100) for x, rate, fee in rows))
+    for summary in (words(), " ".join(output("fit", "t.csv", "-t", "y", "-p", 2).split())):
+        assert "Chance cannot explain" in summary and "padicfit audit" in summary
+        assert "least squares" not in summary
+
+
+def test_rounded_tax_is_not_called_a_proven_formula():
+    nets = [Decimal(cents) / 100 for cents in random.Random(0).sample(range(100, 90_000), 150)]
+    write("t.csv", "xy", *((net, round(net * Decimal("0.0825"), 2)) for net in nets))
+    assert "probably rounded" in (summary := words()) and "padicfit audit" in summary
+    assert "proven" not in summary and "optimal" not in summary
+
+
+@pytest.mark.parametrize(("zeros", "verdict"), [(0, "Chance could explain"), (0.95, "to rule out chance")])
+def test_noise_and_a_column_of_zeros_are_put_down_to_chance(zeros, verdict):
+    rng = random.Random(0)
+    write(
+        "t.csv",
+        "xy",
+        *((rng.randrange(50), 0 if rng.random() < zeros else rng.randrange(12)) for _ in range(100)),
+    )
+    assert verdict in words()
+
+
+def test_json_gives_the_seed():
+    assert (fitted(*LINE)["seed"], fitted(*LINE, "--seed", 2**70)["seed"]) == (0, 2**70)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "expected"), [(["2", "5"], ["132.32", "134.00"]), (["0.5", "1/3"], ["132.02", "29702/225"])]
+)
+def test_a_polynomial_predicts_in_decimals(inputs, expected):
+    model = padicfit.PadicPolynomialRegression(3).fit([[0], [5], [10], [15]], [132, 134, 140, 150])
+    padicfit.save(model, "m.json")
+    write("new.csv", "x", *([x] for x in inputs))
+    assert output("predict", "m.json", "new.csv", "--bare").split()[1:] == expected
+
+
+def test_a_polynomial_of_decimals_keeps_them_beside_a_third():
+    write("t.csv", "xy", (0, 79), (1, 81), (2, 87), ("5.2", "133.08"), ("1/3", "713/9"))
+    output("fit", "t.csv", "-t", "y", "-p", 3, "--degree", 2, "--predictions", "out.csv")
+    assert [line.split(",")[2] for line in Path("out.csv").read_text().split()[-2:]] == ["133.08", "713/9"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit w.csv -t x --features y -p 2",
+        "fit w.csv -t label",
+        "fit w.csv -t label --model van-der-put",
+        "cluster w.csv -c label",
+    ],
+)
+def test_a_weight_too_large_for_a_float_gives_a_result_or_one_line(command):
+    write(
+        "w.csv",
+        ("x", "y", "w", "label"),
+        *((k, 2 * k, 10**400 if k == 2 else 1, "ab"[k % 2]) for k in range(9)),
+    )
+    outcome = run(*command.split(), "--weights", "w")
+    assert outcome.out or (outcome.status, outcome.err.count("\n")) == (1, 1)
+
+
+@pytest.mark.parametrize("option", ["-o m.xlsx", "--predictions out.xlsm", "--predictions absent/out.csv"])
+def test_an_output_is_refused_before_the_fit(option, monkeypatch):
+    monkeypatch.setattr(linear, "solve", lambda *_: pytest.fail("the fit started"))
+    assert option.split()[1] in refusal("fit", *LINE, *option.split())
+
+
+def test_an_unproven_fit_warns_without_scikit_learn():
+    script = "import sys; from padicfit.cli.main import main; main(); assert 'sklearn' not in sys.modules"
+    write("t.csv", "aby", *((k, k**3 % 11, 5**k % 13) for k in range(30)))
+    done = python("-c", script, "fit", "t.csv", "-t", "y", "-p", 2, "--time-limit", 0, text=True)
+    assert done.returncode == 0 and "warning: the fit is not proven optimal" in done.stderr
+
+
+def test_the_classifiers_options_are_refused_for_other_models():
+    output("fit", *LINE, "-o", "m.json")
+    assert "--quote-rows needs the classifier" in refusal("predict", "m.json", "line.csv", "--quote-rows")
+    rules = ("fit", "line.csv", "-t", "a", "--model", "van-der-put")
+    assert "no option --encoder" in refusal(*rules, "--encoder", "folder")
+    assert "--accept needs the classifier" in refusal(*rules, "--accept", 0.9)

@@ -172,3 +172,13 @@ def test_a_stray_word_does_not_turn_numbers_into_labels():
     with pytest.raises(ValueError, match="row 4: 'NA' is not a number"):
         PadicKMedoids(3, n_clusters=2).fit(["0", "9", "1", "10", "NA"])
     assert PadicKMedoids(n_clusters=2).fit_predict(["31-33", "311", "321", "441"]).tolist() == [0, 0, 0, 1]
+
+
+def test_y_is_ignored_as_a_pipeline_needs():
+    X, y = [[0], [9], [1], [4]], [0, 50, 0, 1]
+    plain, piped = (
+        PadicKMedoids(3, n_clusters=1).fit(X),
+        make_pipeline(PadicKMedoids(3, n_clusters=1)).fit(X, y),
+    )
+    assert (piped[0].loss_, piped.score(X, y)) == (plain.loss_, plain.score(X))
+    assert PadicKMedoids(3, n_clusters=1).fit(X, sample_weight=y).loss_ != plain.loss_

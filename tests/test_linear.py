@@ -6,6 +6,7 @@ import warnings
 from fractions import Fraction
 from itertools import islice
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -21,6 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import Rounding
 
 from padicfit import PadicLinearRegression, norm
+from padicfit.base.search import settings_of
 
 
 class RoundingLinearRegression(Rounding, PadicLinearRegression):
@@ -210,3 +212,14 @@ def test_weights_and_penalties_may_be_any_floats():
 
 def test_numpy_booleans_are_options_too():
     assert PadicLinearRegression(fit_intercept=np.True_).fit([[0], [1]], [1, 3]).predict([[2]]) == [5]
+
+
+def test_no_n_jobs_follows_joblib():
+    assert settings_of(PadicLinearRegression()).threads == 1
+    with joblib.parallel_config(n_jobs=2):
+        assert [settings_of(PadicLinearRegression(n_jobs=n)).threads for n in (None, 1)] == [2, 1]
+
+
+def test_listing_the_attributes_computes_none():
+    model = PadicLinearRegression(5, precision=8).fit([[0], [25]], [1, 26])
+    assert "coef_precision_" in dir(model) and "known_digits" not in vars(model.fit_)

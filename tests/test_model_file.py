@@ -1,9 +1,10 @@
-"""Saving and loading: round trips, format version 1, and damaged, foreign or newer files."""
+"""Saving and loading: round trips, every format version, and damaged, foreign or newer files."""
 
 import json
 import os
 import pickle
 import stat
+from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,20 +14,21 @@ from commands import python, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from saved_models import CASES, answers
+from scipy.sparse import csc_array
 
 import padicfit
 from padicfit.base.model_file import parse_model
 from padicfit.base.options import estimator_of
+from padicfit.io.serialiser import read_document, write_document
 
 # These files were written by releases. Every later release must read them, so never rewrite them.
 VERSION_1 = Path(__file__).parent / "fixtures" / "models-v1"
 VERSION_1_ANSWERS = json.loads((VERSION_1 / "answers.json").read_text(encoding="utf-8"))
-VERSION_2 = VERSION_1.with_name("models-v2")
 KINDS = list(VERSION_1_ANSWERS)
 
 
-def document(kind="linear"):
-    return json.loads((VERSION_1 / f"{kind}.json").read_bytes())
+def document(kind="linear", version=1):
+    return json.loads((VERSION_1.with_name(f"models-v{version}") / f"{kind}.json").read_bytes())
 
 
 def parsed(content):
@@ -55,9 +57,13 @@ def test_version_1_opens(kind):
 
 
 @pytest.mark.parametrize("kind", CASES)
-def test_version_2_opens(kind):
-    expected = json.loads((VERSION_2 / "answers.json").read_bytes())[kind]
-    assert answers(padicfit.load(VERSION_2 / f"{kind}.json")) == expected
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_versions_open(kind, version):
+    folder = VERSION_1.with_name(f"models-v{version}")
+    assert (
+        answers(padicfit.load(folder / f"{kind}.json"))
+        == json.loads((folder / "answers.json").read_bytes())[kind]
+    )
 
 
 def test_version_1_keeps_parameters_names_and_proof():
@@ -152,9 +158,9 @@ def test_a_file_cut_short():
             parsed(whole[:length])
 
 
-def changed(kind, place, value):
+def changed(kind, place, value, version=1):
     """Return a saved model with the value at one place replaced, or removed if it is ``...``."""
-    whole = holder = document(kind)
+    whole = holder = document(kind, version)
     for key in place[:-1]:
         holder = holder[key]
     if value is ...:
@@ -189,18 +195,72 @@ def places(value, above=()):
     return [place for key, item in items for place in [(*above, key), *places(item, (*above, key))]]
 
 
-ODD_VALUES = [..., None, True, 0, 1, -1, 2, 10**9, 2**63, 0.5, "", "x", "0", "-1", "1/3", [], [0], [[]], {}]
+ODD_VALUES = [..., None, True, 0, 1, -1, 2, 10**9, 2**63, 10**400, 0.5, "", "x", "0", "-1", "1/3"]
+ODD_VALUES += [[], [0], [[]], ["x"], {}]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.filterwarnings("ignore:the fit is not proven")  # A time limit may become 0.
-@settings(max_examples=120)
+@settings(max_examples=400)
 @given(st.data())
-def test_a_changed_file_is_refused_or_works(kind, data):
-    place = data.draw(st.sampled_from(places(document(kind))))
-    content = changed(kind, place, data.draw(st.sampled_from(ODD_VALUES)))
+def test_a_changed_file_is_refused_or_works(version, data):
+    kind = data.draw(st.sampled_from(KINDS if version == 1 else list(CASES)))
+    place = data.draw(st.sampled_from(places(document(kind, version))))
+    content = changed(kind, place, data.draw(st.sampled_from(ODD_VALUES)), version)
     try:
         found = answers(parsed(content))
     except ValueError:
         return
-    assert len(found) == len(VERSION_1_ANSWERS[kind])
+    assert len(found) == len(CASES[kind][1])
+
+
+def restored(value, path):
+    write_document(path, {"value": value})
+    return read_document(path.read_bytes(), "m.json", lambda document: document["value"])
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i4", ">i8", "u8", "f2", "f8"])
+@pytest.mark.parametrize("shape", [(), (0,), (0, 3), (5,), (3, 4)])
+def test_an_array_comes_back_as_it_was(dtype, shape, path):
+    array = np.array(np.random.default_rng(0).random(shape) * 100).astype(dtype).T
+    found = restored(array, path)
+    assert (found.dtype, found.shape, found.tolist()) == (array.dtype, array.shape, array.tolist())
+    assert found.flags.writeable
+
+
+def test_a_large_array_is_saved_small(path):
+    array = np.random.default_rng(0).integers(16, size=10**6)
+    assert (restored(array, path) == array).all() and path.stat().st_size < 10**6
+
+
+def test_other_values_come_back_as_data(path):
+    @dataclass
+    class Part:
+        weights: object
+        words: tuple
+
+    matrix = restored(csc_array([[0, 1.5], [2, 0]]), path)
+    assert (matrix.format, matrix.toarray().tolist()) == ("csr", [[0, 1.5], [2, 0]])
+    exact = [Fraction(1, 3), 7**6000]
+    assert restored(Part(np.array(exact), ("a", "b")), path) == {"weights": exact, "words": ["a", "b"]}
+    like_tags = [{"number": "title"}, {"dict": [1]}, {1: 2, 3: 4}, {}, float("inf")]
+    assert restored(like_tags, path) == like_tags
+    with pytest.raises(ValueError, match="holds a builtin_function"):
+        restored(len, path)
+
+
+def test_a_damaged_array_is_named(path):
+    restored(np.arange(50), path)
+    for place, value in [(0, "O"), (1, [49]), (1, [51]), (1, [10**12]), (2, 0), (3, "AAAA")]:
+        content = json.loads(path.read_bytes())
+        content["value"]["zstd"][place] = value
+        with pytest.raises(ValueError, match=r"m\.json is damaged"):
+            read_document(json.dumps(content).encode(), "m.json", dict)
+
+
+def test_a_fit_says_which_options_are_saved(path, monkeypatch):
+    fit = parsed(document())
+    fit.options.beta = len
+    monkeypatch.setattr(type(fit), "saved_options", lambda self: {"p": 3})
+    padicfit.save(fit, path)
+    assert answers(padicfit.load(path)) == VERSION_1_ANSWERS["linear"]

@@ -21,7 +21,7 @@ from padicfit.base.report import (
     proof_text,
 )
 from padicfit.base.scoring import as_score, mean_cost, residual_valuations
-from padicfit.base.tables import blank_rows, naming_cells, positions
+from padicfit.base.tables import blank_rows, has_decimals, naming_cells, positions
 from padicfit.io.table import Table
 from padicfit.io.writing import Cells, spread
 
@@ -170,7 +170,7 @@ def _suit_decimals(values: Scaled, X: Table) -> bool:
     if denominators == {1}:
         return False
     is_decimal = all(10**17 % d == 0 for d in denominators) and any(d % 5 == 0 for d in denominators)
-    return is_decimal or X.scaled(positions(X)).denominator > 1
+    return is_decimal or has_decimals(X)
 
 
 def _valuation_lines(tally: list[tuple[str, int]], unit: str) -> list[str]:

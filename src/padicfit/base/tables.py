@@ -7,6 +7,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.errors import CellError
+from padicfit.io.arrow import joined
 from padicfit.io.table import Key, Table
 
 
@@ -36,3 +37,8 @@ def blank_rows(table: Table, columns: Sequence[Key] = (), *, every: bool = False
     """Mask the rows with a blank in any of some columns, or in ``every`` one. The default is all columns."""
     blanks = [table.blanks(column) for column in columns or positions(table)]
     return np.all(blanks, axis=0) if every else np.any(blanks, axis=0)
+
+
+def has_decimals(table: Table) -> bool:
+    """Tell whether any cell of a table of numbers is written with a decimal mark."""
+    return any(mark in joined(column.cells) for column in table.columns for mark in (b".", b","))

@@ -12,7 +12,7 @@ from padicfit.base.fit import Fit
 from padicfit.base.options import fit_model
 from padicfit.base.report import Report, Training, aligned, counted, loss_fields, loss_text, proof_text
 from padicfit.base.search import SearchOptions, depends_on_prime
-from padicfit.base.tables import blank_rows, naming_cells
+from padicfit.base.tables import blank_rows, has_decimals, naming_cells
 from padicfit.cli.options import model_options
 from padicfit.columns.guess import worded_columns
 from padicfit.io.table import Table
@@ -42,7 +42,7 @@ def fit(
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, rows.select(features), y, weights).named(features, targets)
     training = Training(table, complete, weights, left_out=left_out)
-    return replace(model, decimal_target=y.denominator > 1), training
+    return replace(model, decimal_target=has_decimals(rows.select(targets))), training
 
 
 def add_extras(report: Report, model: Fit, training: Training, args: argparse.Namespace) -> None:
