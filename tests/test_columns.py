@@ -11,6 +11,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pyarrow import parquet
 from scipy.sparse import csr_array
 
@@ -88,6 +90,47 @@ def test_what_a_column_is(cells, reading):
     assert read(cells)[0].readings == [reading]
 
 
+AWKWARD = [
+    "",
+    " ",
+    "NA",
+    "0",
+    "007",
+    "-9",
+    "1.10",
+    "10.11",
+    "311",
+    "1,5",
+    "$5",
+    "1/2",
+    "1e3",
+    "A00.1",
+    "311 Food",
+]
+AWKWARD += [
+    "a > b",
+    "a/b",
+    "a:b",
+    "2025-01-13",
+    "13/1/2025",
+    "tea\xa0",
+    "e\u0301",
+    "-",
+    ".",
+    "[",
+    "true",
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=6))
+def test_any_cells_are_read_alike_from_python_and_from_a_file(cells):
+    columns = {"x": cells, "other": ["text"] * len(cells)}
+    python, table = Schema.infer(columns), Schema.infer(table_of(columns))
+    assert python.readings == table.readings
+    assert contents(python.read(columns)) == contents(table.read(table_of(columns)))
+
+
 def test_a_number_of_another_shape_lies_under_no_code():
     inputs = read(PRICES)[0].read({"x": ["120.00", "9.99", "12.05"]})
     assert inputs.numbers.ravel().tolist() == [120, 9.99, 12.05]
@@ -135,6 +178,13 @@ def test_a_word_among_new_numbers_is_named():
         schema.read({"x": ["NA", "2o"]})
     with pytest.raises(ValueError, match="line 3, column 'x': '2o' is not a number"):
         schema.read(table_of({"x": ["NA", "2o"]}))
+
+
+def test_vectors_of_whole_floats_and_paths_of_integers():
+    assert Schema.infer({"x": [[0.0, 1.0], [1.0, 0.0]], "y": [[1, 2], [1, 3]]}).readings == [
+        "vectors",
+        "paths, 2 levels",
+    ]
 
 
 def test_arrow_and_polars_columns_in_a_dict():

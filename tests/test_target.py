@@ -7,6 +7,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from padicfit import Taxonomy
 from padicfit.columns.labels import Style
@@ -51,6 +53,34 @@ def test_labels_come_back_as_they_were_spelt(y):
     assert written(target) == y
     assert list(map(type, written(target))) == list(map(type, y))
     assert not any("one label" in note for note in target.notes)
+
+
+AWKWARD = [
+    "1311",
+    "1312",
+    "1300",
+    "13",
+    "13xx",
+    "1",
+    "0",
+    "0111",
+    "111",
+    "111.0",
+    "-1",
+    "+1",
+    "1.3",
+    "1.30",
+    "13-11",
+]
+AWKWARD += ["1311 ", "1311 Tea", "A1-1", "A11", "a > b", "x", "9xxx", "1000", None]
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(AWKWARD), max_size=8), st.sampled_from([None, JOBS, TRADES]))
+def test_a_label_comes_back_as_it_was_or_a_note_names_it(y, taxonomy):
+    target = read_target(y := ["1111", *y], taxonomy, "keep")
+    for label, back in zip(y, written(target), strict=True):
+        assert label == back or label.removesuffix(".0") in " ".join(target.notes) or label == back + ".0"
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float32", "bool"])

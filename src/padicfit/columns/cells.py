@@ -68,16 +68,16 @@ class Cells:
         """The decimal mark that the user gave, if any, and the one that is usual in the source."""
         return None, "."
 
-    def sample(self, count: int) -> list[Key]:
+    def sample(self, count: int) -> "Cells":
         """Return up to so many filled cells from all over the column."""
         rows = np.flatnonzero(~self.blanks)
-        return self.keys_at(rows[:: len(rows) // count + 1])
+        return self.take(rows[:: len(rows) // count + 1])
 
-    def keys_at(self, rows: Array) -> list[Key]:
-        """Return some of the ``keys``, without the work on the others."""
+    def take(self, rows: Array) -> "Cells":
+        """Return the cells at these positions."""
         if isinstance(self.values, np.ndarray):
-            return Cells(self.values[rows], self.name).keys
-        return Cells([self.values[row] for row in rows.tolist()], self.name).keys
+            return Cells(self.values[rows], self.name)
+        return Cells([self.values[row] for row in rows.tolist()], self.name)
 
     def error(self, row: int, problem: str) -> ValueError:
         """Return an error that names a cell."""
@@ -112,9 +112,8 @@ class TableCells(Cells):
     def decimal_marks(self) -> tuple[str | None, str]:
         return self.table.decimal_mark, "." if self.table.point_is_usual else ","
 
-    def keys_at(self, rows: Array) -> list[Key]:
-        part = self.table.select([self.name]).take(rows)
-        return TableCells(part, 0).keys
+    def take(self, rows: Array) -> Cells:
+        return TableCells(self.table.select([self.name]).take(rows), 0)
 
     def error(self, row: int, problem: str) -> ValueError:
         return ValueError(f"{self.table.place(row, self.name)}: {problem}")

@@ -13,7 +13,6 @@ from padicfit.columns.cells import Cells, TableCells, text_of
 from padicfit.io.numerals import is_missing, looks_numeric
 from padicfit.io.table import Table
 from padicfit.taxonomy.columns import reading_of
-from padicfit.taxonomy.labels import Key
 
 TEXT, LABELS, NUMBERS, DATES, VECTORS, LEFT_OUT = "text", "labels", "numbers", "dates", "vectors", "left out"
 CODES_AND_NUMBERS = "codes and numbers"
@@ -43,7 +42,7 @@ def code_shape(texts: Sequence[str]) -> str:
 
 def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
     """Return the starts of some cells, without marks of a missing value such as ``NA``."""
-    texts = [values.narrow(text_of(key)[:_LONGEST]) for key in column.sample(count)]
+    texts = [values.narrow(text_of(key)[:_LONGEST]) for key in column.sample(count).keys]
     return [text for text in texts if not is_missing(text)] or texts
 
 
@@ -54,12 +53,23 @@ def are_dates(texts: Sequence[str]) -> bool:
     return nearly_all(sum(values.date_parts(parts, day_first)[0] > 0 for parts in fields), len(fields))
 
 
+def vector_width(column: Cells, is_given: bool = False) -> int:
+    """Return how many numbers the cells hold if they are lists of floats of one length, and else 0."""
+    rows = [values.vector_items(cell) for cell in column.sample(20).items]
+    [(width, _)] = Counter(map(len, rows)).most_common(1)
+    starts = [list(map(str, row[:20])) for row in rows if len(row) == width > 1]
+    numeric = [row for row in starts if all(values.is_number(item) or is_missing(item) for item in row)]
+    # The path 1 > 1.2 is of outline numbers.
+    has_floats = any("." in item and not item.startswith(row[0] + ".") for row in numeric for item in row)
+    return width if is_given or (has_floats and nearly_all(len(numeric), len(rows))) else 0
+
+
 def kind_of(column: Cells, columns: int = 1) -> str:
     """Say what a column holds that is not blank throughout, in a table of so many columns."""
     is_wide = columns > _MOST_CODED
     if is_wide and not isinstance(column, TableCells) and column.numbers is not None:
         return NUMBERS
-    if _is_vector(column.sample(1)[0]):
+    if vector_width(column):
         return VECTORS
     texts = sample_texts(column, SAMPLE // 10 if is_wide else SAMPLE)
     if are_dates(texts):
@@ -72,7 +82,7 @@ def kind_of(column: Cells, columns: int = 1) -> str:
         if len(set(words)) > 2 and reading_of(words) == "codes":  # As V01 and E800 beside 250.01.
             return LABELS
         return CODES_AND_NUMBERS if code_shape(texts) and (zeros or not is_wide) else NUMBERS
-    keys = [key[:_LONGEST] for key in column.sample(SAMPLE)]
+    keys = [key[:_LONGEST] for key in column.sample(SAMPLE).keys]
     text, reading = "\n".join(texts), reading_of(keys)
     is_prose = " > " not in text and len(text.split()) > _MOST_WORDS * len(re.split(r"[\n;/|→»]|:+", text))
     return TEXT if reading == "names" or (reading == "paths" and is_prose) else LABELS
@@ -136,13 +146,6 @@ def _follows_numbers(table: Table, target: str, inputs: Sequence[str]) -> bool:
     # An older code, or a class from 0 to 9, may follow loosely without being a quantity.
     has_amounts = len(set(y)) > 10 and any(kind_of(column) == NUMBERS for column in columns[1:])
     return bool(error < (0.65 if has_amounts else 0.01) * abs(y - np.median(y)).mean())
-
-
-def _is_vector(key: Key) -> bool:
-    items = values.vector_items(key)
-    if len(items) < 2 or not all(map(values.is_number, items)) or not any("." in item for item in items):
-        return False
-    return not all(item.startswith(items[0] + ".") for item in items[1:])  # As in the path 1 > 1.2.
 
 
 def _refuse_typo(table: Table, column: str) -> None:

@@ -83,11 +83,14 @@ class Style(NamedTuple):
 
     def checked(self) -> "Style":
         """Refuse a style from a damaged file."""
-        known_separator = not self.separator or is_reading(self.separator)
-        if self.form not in FORMS or not known_separator or not 0 <= self.ranks <= 10**5:
-            raise ValueError("its style of labels is unknown")
-        if np.dtype(self.dtype).kind not in "Obiuf" or any(
-            type(node) is not int for node, _ in self.spellings
+        if not (
+            self.form in FORMS
+            and (self.separator == "" or is_reading(self.separator))
+            and 0 <= self.ranks <= 10**5
+            and np.dtype(self.dtype).kind in "Obiuf"
+            and isinstance(self.before_title, str)
+            and isinstance(self.spellings, list | tuple)
+            and all(type(node) is int for node, _ in self.spellings)
         ):
             raise ValueError("its style of labels is unknown")
         return self

@@ -94,15 +94,26 @@ class Reading:
         if kind == TEXT:
             return cls(kind, kind)
         if kind == VECTORS:
-            return cls(kind, kind, len(values.vector_items(column.sample(1)[0])))
+            return cls(kind, kind, guess.vector_width(column, is_given=True))
         if kind == LABELS:
             return cls(kind, kind)._with_tree(column, given, coded)
         if kind == CODES_AND_NUMBERS:
             reading = cls(kind, kind, 1, shape=guess.code_shape(guess.sample_texts(column)), skips_words=True)
             return reading._with_tree(column, "codes", coded)
-        return cls(kind, kind, values.DATE_PARTS if kind == DATES else 1)._with_spelling(
-            column, given is None
-        )
+        width = values.DATE_PARTS if kind == DATES else 1
+        return cls(kind, kind, width)._with_spelling(column, is_guess=given is None)
+
+    def checked(self) -> "Reading":
+        """Refuse a reading from a damaged file."""
+        if not (
+            self.kind in (TEXT, LABELS, NUMBERS, CODES_AND_NUMBERS, DATES, VECTORS, LEFT_OUT)
+            and {type(self.phrase), type(self.separator), type(self.shape)} == {str}
+            and type(self.width) is int
+            and isinstance(self.codebook, Codebook | None)
+            and self.decimal_mark in values.AMOUNT
+        ):
+            raise ValueError("its reading of a column is unknown")
+        return self
 
     def numbers(self, column: Cells) -> Array:
         """Return the floats of a column."""
@@ -240,10 +251,10 @@ class Schema:
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Take back the fields that were saved."""
         count, names = state["features"]["count"], state["features"]["given_names"]
-        schema = cls(Features(count, names and tuple(names)), [Reading(**part) for part in state["columns"]])
-        if len(schema.columns) not in (0, count):
+        readings = [Reading(**part).checked() for part in state["columns"]]
+        if len(readings) not in (0, count):
             raise ValueError("its schema needs one reading for each column")
-        return schema
+        return cls(Features(count, names and tuple(names)), readings)
 
     @classmethod
     def from_format_2(
@@ -319,9 +330,10 @@ class Schema:
         from scipy.sparse import csr_array
 
         self.features.check(X.shape)
-        if any(reading.kind not in (NUMBERS, CODES_AND_NUMBERS) for reading in self.columns):
+        kinds = {reading.kind for reading in self.columns}
+        if kinds - {NUMBERS, CODES_AND_NUMBERS, LEFT_OUT}:
             raise ValueError("X is a sparse matrix, but the model was fitted on text or labels")
-        if any(reading.shape for reading in self.columns):
+        if kinds - {NUMBERS}:
             return self.read(X.toarray())
         numbers = csr_array(X, dtype=np.float64, copy=True)
         numbers.sum_duplicates()
@@ -364,5 +376,5 @@ def _decimal_mark(column: Cells, usual: str) -> str:
 def _unread(column: Cells, numbers: Array) -> list[int]:
     """Return the rows that gave no number, though they hold more than a mark such as ``NA``."""
     rows = np.flatnonzero(np.isnan(numbers[:, 0]) & ~column.blanks)
-    keys = column.keys_at(rows) if len(rows) else []
+    keys = column.take(rows).keys if len(rows) else []
     return [row for row, key in zip(rows.tolist(), keys, strict=True) if not is_missing(text_of(key))]

@@ -11,6 +11,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, is_frame
 from padicfit.arithmetic.exact import quoted
 from padicfit.columns.cells import Cells, text_of
+from padicfit.columns.guess import shape_of
 from padicfit.columns.labels import (
     LabelColumn,
     Style,
@@ -101,7 +102,7 @@ def read_target(
     outside = np.arange(len(codebook), len(tree)) if isinstance(codebook, Codebook) else _strays(tree)
     notes += _note("Classes outside the tree", labels, np.isin(found.nodes, outside))
     notes += _note("Partial codes, which mean some code under them", labels, partial[filled])
-    notes += _spelling_notes(labels, found, partial[filled])
+    notes += _spelling_notes(labels, found)
     return Target(tree, nodes, partial, outside, notes, as_spelt(found._replace(style=style), labels))
 
 
@@ -177,7 +178,7 @@ def _group_of(key: Key, codebook: Codebook) -> int:
         return NO_NODE if place.unknown else place.node
     for end in range(len(key) - 1, len(key.rstrip("0.")) - 1, -1) if key.strip("0.") else ():
         node, unknown, _ = codebook.lookup.find(key[:end], bare_names=False)
-        if not unknown and any(len(id) == len(key) for id in codebook.ids[node + 1 : codebook.ends[node]]):
+        if not unknown and shape_of(key) in map(shape_of, codebook.ids[node + 1 : codebook.ends[node]]):
             return node
     return NO_NODE
 
@@ -242,10 +243,10 @@ def _note(heading: str, labels: list[Any], chosen: Array, most: int = _MOST_NOTE
     return [f"{heading}, in {rows}: {_listing(named, most)}"] if named else []
 
 
-def _spelling_notes(labels: list[Any], column: LabelColumn, partial: Array) -> list[str]:
+def _spelling_notes(labels: list[Any], column: LabelColumn) -> list[str]:
     """Name the labels that were taken as one, and those that were given a leading zero."""
     merged, padded, ids = [], [], column.codebook.ids
-    for node, cells in spellings_of(labels, np.where(partial, NO_NODE, column.nodes)).items():
+    for node, cells in spellings_of(labels, column.nodes).items():
         texts = list(dict.fromkeys(map(text_of, cells)))
         if len(texts) > 1:
             merged.append(" and ".join(map(quoted, texts[:_MOST_NOTED])))

@@ -77,11 +77,12 @@ def amounts(texts: Texts, mark: str) -> Array:
     if plain.all():
         return values
     texts = rewritten(texts, ".*[０-９].*", narrow)
-    written = ~plain & matches(texts, AMOUNT[mark].pattern)
-    found = texts.filter(from_numpy(written))
-    digits = pc.replace_substring(pc.replace_substring_regex(found, f"[^0-9{mark}]", ""), mark, ".")
-    values[written] = to_numpy(digits.cast(pa.float64())) * np.where(matches(found, ".*[-−(].*"), -1, 1)
-    if (other := ~plain & ~written & matches(texts, _OTHER_NUMBER.pattern)).any():
+    for point in (mark, "," if mark == "." else "."):  # A cell may make sense only with the other mark.
+        written = np.isnan(values) & matches(texts, AMOUNT[point].pattern)
+        found = texts.filter(from_numpy(written))
+        digits = pc.replace_substring(pc.replace_substring_regex(found, f"[^0-9{point}]", ""), point, ".")
+        values[written] = to_numpy(digits.cast(pa.float64())) * np.where(matches(found, ".*[-−(].*"), -1, 1)
+    if (other := np.isnan(values) & matches(texts, _OTHER_NUMBER.pattern)).any():
         numerals = plain_numerals(texts.filter(from_numpy(other)), str, ".", lambda: True)
         values[other] = parse_floats(numerals, str)
     return values
@@ -125,20 +126,18 @@ def vector_items(cell: Any) -> Sequence[Any]:
     """Return the items of a list, or of its text: ``0.5 > 1.5`` as padicfit writes it, or ``[0.5, 1.5]``."""
     if is_path(cell):
         return cell
-    if not isinstance(cell, str) or is_missing(cell):
+    if not isinstance(cell, str) or is_missing(cell := cell.strip()):
         return []
     return cell.strip("[]").replace(",", " ").split() if cell.startswith("[") else cell.split(" > ")
 
 
-def vectors(column: Cells, width: int | None) -> Array:
+def vectors(column: Cells, width: int) -> Array:
     """Return cells that each hold so many numbers, or are blank, as a matrix."""
     rows = list(map(vector_items, column.items))
-    values = np.full((len(rows), width or max(map(len, rows))), np.nan)
+    values = np.full((len(rows), width), np.nan)
     for row, items in enumerate(rows):
-        if len(items) not in (0, values.shape[1]):
-            raise column.error(
-                row, f"the cell has {len(items):,} numbers, but others have {values.shape[1]:,}"
-            )
+        if len(items) not in (0, width):
+            raise column.error(row, f"the cell has {len(items):,} numbers, but others have {width:,}")
         try:
             values[row] = np.array(items, float) if len(items) else np.nan
         except (ValueError, TypeError):
