@@ -65,6 +65,7 @@ def read(cells, **options):
         ([*SIX_DIGITS, "0", "0"], "codes, 5 levels, and numbers"),
         ([*map(int, SIX_DIGITS), 0, None], "codes, 5 levels, and numbers"),
         ([*SIX_DIGITS, "-9", "NA"], "codes, 5 levels, and numbers"),
+        ([*SIX_DIGITS, *["0"] * 30], "codes, 5 levels, and numbers"),
         (["0111", "0112", "1010"], "codes, 3 levels"),
         ([*map(str, range(0, 2000, 20)), "007"], "numbers"),
         ([*map(str, range(0, 2000, 20)), "unknown", "n/a"], "numbers (odd cells taken as blank: 1)"),

@@ -36,8 +36,11 @@ def shape_of(numeral: str) -> str:
 
 def code_shape(texts: Sequence[str]) -> str:
     """Return the shape of nearly all numerals, if codes have it too, as 311, 10.11 and 2411.001 do."""
-    [(shape, count)] = Counter(map(shape_of, texts)).most_common(1)
-    return shape if nearly_all(count, len(texts)) and re.fullmatch(r"000+(\.00+)?|00\.00", shape) else ""
+    for cells in (texts, set(texts)):  # One odd value, such as 0 for "none", may fill many rows.
+        [(shape, count)] = Counter(map(shape_of, cells)).most_common(1)
+        if nearly_all(count, len(cells)) and re.fullmatch(r"000+(\.00+)?|00\.00", shape):
+            return shape
+    return ""
 
 
 def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
@@ -90,8 +93,9 @@ def kind_of(column: Cells, columns: int = 1) -> str:
 
 def follows_target(blanks: Array, coded: Array, waiting: Array) -> bool:
     """Tell a column that is filled in along with the target, as its title is, and so gives it away."""
-    missing, share = int(blanks[waiting].sum()), blanks[coded].mean() if coded.any() else 1
-    return missing > 1 and nearly_all(missing, waiting.sum()) and share < 0.5 and share**missing < 0.01
+    missing, usual_share = int(blanks[waiting].sum()), blanks[coded].mean() if coded.any() else 1
+    is_by_chance = missing < 2 or usual_share >= 0.5 or usual_share**missing >= 0.01
+    return nearly_all(missing, waiting.sum()) and not is_by_chance
 
 
 def worded_columns(table: Table, columns: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, is_frame
+from padicfit.arithmetic.arrays import Array, is_frame, objects
 from padicfit.arithmetic.exact import quoted
 from padicfit.columns.cells import Cells, text_of
 from padicfit.columns.guess import shape_of
@@ -30,6 +30,7 @@ from padicfit.taxonomy.labels import Key, distinct_keys
 from padicfit.trees.forest import NO_NODE
 
 _WILDCARD = re.compile(r"(.*\d)[.-]?(?:x[x.]*|\*[*.]*)|([\d.-]*\d)[.-]?X[X.]*")
+_ADVICE = "Give --unlisted keep (unlisted='keep') to make them classes, or blank to take them as blanks"
 _MOST_NAMED = 200  # unlisted codes in a message
 _MOST_NOTED = 5  # labels in a note
 
@@ -155,14 +156,10 @@ def _read_listed(
         first = found.position[row := int(lacking.argmax())]
         refusal = codebook.lookup.refusal(found.keys[first], found.places[first])
         [counts] = _note("All that it lacks", labels, lacking, _MOST_NAMED)
-        advice = (
-            "--unlisted keep (or unlisted='keep') makes them classes outside the tree, and blank drops them"
-        )
-        raise CellError("y", row, f"{refusal}. {counts}. {advice}")
+        raise CellError("y", row, f"{refusal}. {counts}. {_ADVICE}")
     if lacking.any() and unlisted == "keep":
-        names, place = np.unique(
-            [text_of(found.keys[k]) for k in found.position[lacking]], return_inverse=True
-        )
+        texts = [text_of(found.keys[k]) for k in found.position[lacking]]
+        names, place = np.unique(objects(texts), return_inverse=True)
         nodes[lacking] = len(codebook) + place
         codebook = codebook.with_roots(names.tolist())
     notes = _note("Labels that the list lacks, taken as blanks", labels, nodes == NO_NODE)
@@ -176,7 +173,9 @@ def _group_of(key: Key, codebook: Codebook) -> int:
     if match := _WILDCARD.fullmatch(key):
         place = codebook.lookup.find(match[1] or match[2], bare_names=False)
         return NO_NODE if place.unknown else place.node
-    for end in range(len(key) - 1, len(key.rstrip("0.")) - 1, -1) if key.strip("0.") else ():
+    if not (stem := key.rstrip("0.")):  # Zeros alone usually mean that there is no code.
+        return NO_NODE
+    for end in reversed(range(len(stem), len(key))):
         node, unknown, _ = codebook.lookup.find(key[:end], bare_names=False)
         if not unknown and shape_of(key) in map(shape_of, codebook.ids[node + 1 : codebook.ends[node]]):
             return node
