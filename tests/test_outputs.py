@@ -522,7 +522,7 @@ def test_refused_outputs(name, kind, message):
     Path("in.csv").touch()
     Path("locked.csv").touch(0o444)
     os.symlink("in.csv", "link.csv")
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, OSError), match=message):
         check_output(name, "in.csv", "parts", None, kind=kind)
     for allowed in ("out.csv", "out.txt", "out", "out.tsv.gz", os.devnull, "-"):
         check_output(allowed, "in.csv", "parts")

@@ -15,6 +15,7 @@ from padicfit.io.writing import Cells, check_ending, check_table, write_table
 
 Block = Sequence[str]  # The names of the columns that a command adds, in order. "[name]" may be absent.
 
+_NUMBER = r"(_\d\d?)?"  # What we append to a name that is taken.
 _BLOCKS = (
     ("prediction", "[fits]", "[residual]"),
     ("prediction", "rule", "support", "agreement"),
@@ -125,13 +126,13 @@ def _positions(table: Table, names: Collection[str]) -> set[int]:
 
 def _whole_blocks(names: list[str], block: Block) -> list[range]:
     """Find each run of columns that is this block. One column alone may well be the user's own."""
+    steps = [(name.startswith("["), name[1:-1] if name.startswith("[") else name) for name in block]
+    patterns = [(is_optional, re.compile(re.escape(name) + _NUMBER)) for is_optional, name in steps]
     found: list[range] = []
     for start in range(len(names)):
         end = start
-        for name in block:
-            is_optional = name.startswith("[")
-            pattern = re.escape(name[1:-1] if is_optional else name) + r"(_\d\d?)?"  # We number a taken name.
-            if end < len(names) and re.fullmatch(pattern, names[end]):
+        for is_optional, pattern in patterns:
+            if end < len(names) and pattern.fullmatch(names[end]):
                 end += 1
             elif not is_optional:
                 break

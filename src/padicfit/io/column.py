@@ -163,9 +163,11 @@ class Column:
                 is_dates = kinds == {datetime} and not contains(text, b":")
                 return pa.array(values).cast(pa.date32()) if is_dates else pa.array(values)
             is_numbers = kinds <= {int, float}
-        filled = pc.if_else(from_numpy(matches(text, "")), pa.nulls(len(text), TEXT), text)
-        if is_numbers and matches(text, _PLAIN_NUMERAL).all():
-            points, lengths = map(to_numpy, (pc.find_substring(text, "."), pc.binary_length(text)))
+        filled, lengths = text, to_numpy(pc.binary_length(text))
+        if not lengths.all():
+            filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)
+        if is_numbers and all(matches(part, _PLAIN_NUMERAL).all() for part in (text[:100], text)):
+            points = to_numpy(pc.find_substring(text, "."))
             places = set((lengths - points - 1)[points >= 0].tolist())
             if self.typed or places != {3}:  # As text, 1.234 may mean 1234.
                 for kind in (pa.decimal128(38, max(places)), pa.float64()) if places else (pa.int64(),):

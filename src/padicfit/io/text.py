@@ -105,14 +105,14 @@ def check_writable(path: Source) -> None:
     """Refuse a path at which ``replacing`` would fail, or would override a file's protection."""
     target = Path(os.path.realpath(path))
     if target.is_dir():
-        raise ValueError(f"{path} is a folder; give the name of a file to write")
+        raise IsADirectoryError(f"{path} is a folder; give the name of a file to write")
     if os.path.exists(path) and not target.is_file():
         return
     if not target.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {os.path.dirname(path) or target.parent}")
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {os.path.dirname(path) or '.'}")
     for place in filter(Path.exists, (target, target.parent)):
         if not os.access(place, os.W_OK) or not place.stat().st_mode & 0o222:
-            raise ValueError(f"cannot write {path}: {'it' if place == target else 'its folder'} is read-only")
+            raise PermissionError(f"cannot write {path}: {place} is read-only")
 
 
 @contextmanager

@@ -43,7 +43,7 @@ _OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
 _FORMULA = r"'* *[=+\-@\t\r].+"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
 _NUL = "holds a NUL character, which CSV cannot; write xlsx or Parquet"
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 20  # Of an average column, written at once.
 _ADDED = 16  # No command adds more columns than this to a table with one target.
 
 
@@ -262,7 +262,8 @@ def _delimited(
     yield (separator.join(map(field, names)) + "\n").encode()
     between, end, nothing = from_texts([separator, "\n", ""])
     count = len(columns[0]) if columns else 0
-    block_rows = count * _BLOCK_BYTES // max(sum(c.values.nbytes for c in columns), _BLOCK_BYTES) or 1
+    blocks = sum(column.values.nbytes for column in columns) // (_BLOCK_BYTES * len(columns) or 1) + 1
+    block_rows = count // blocks + 1
     for start in range(0, count, block_rows):
         rows = pc.binary_join_element_wise(*(fields(column, start) for column in columns), between)
         yield joined(pc.binary_join_element_wise(rows, end, nothing))
