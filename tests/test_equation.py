@@ -41,7 +41,7 @@ def test_a_notebook_shows_what_is_known():
     assert r"\left(2 + O(3^{2})\right) \cdot \binom{x_{0}}{1} \pmod{3^{4}}" in formula(series)
     with pytest.warns(match="not proven"):
         walked = PadicLinearRegression(3, precision=9, solver="walk", beta=[1]).fit(X, Y)
-    assert r"\text{unproven: the least loss is at least } 0" in formula(walked)
+    assert r"\text{unproven: the least loss is at least 0}" in formula(walked)
     huge = PadicLinearRegression(7).fit([[0], [7**6000], [0]], [0, 1, 7**6000])
     assert len(formula(huge)) < 300 and "7^{-6000}" in formula(huge)
 

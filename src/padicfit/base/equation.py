@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.display import LONG, approximate_text, known_part, short_text
+from padicfit.arithmetic.display import LONG, known_part, short_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.base.chance import decimal_text
-from padicfit.certificate import Certificate
+from padicfit.base.report import loss_text, proof_text
 
 if TYPE_CHECKING:
     from padicfit.base.coefficients import CoefficientFit
@@ -64,7 +64,9 @@ def latex(fit: "CoefficientFit") -> str:
         rows = (" ".join(parts[k : k + _LINE_TERMS]) for k in range(0, len(parts), _LINE_TERMS))
         modulus = "" if fit.options.precision is None else rf" \pmod{{{p}^{{{fit.options.precision}}}}}"
         lines.append(f"{_latex_name(name)} &= " + r" \\ &\quad ".join(rows) + modulus)
-    lines.append(_latex_loss(fit.certificate))
+    is_short = len(number_text(fit.loss_)) <= LONG
+    loss = _latex_number(fit.loss_, p) if is_short else rf"\text{{{loss_text(fit.loss_)}}}"
+    lines.append(rf"\text{{loss}} &= {loss}, \quad \text{{{proof_text(fit.certificate)}}}")
     return r"$$\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}$$"
 
 
@@ -120,18 +122,3 @@ def _latex_number(value: Exact, p: int) -> str:
     text = re.sub(r"\^(-?[0-9]+)", r"^{\1}", short_text(value, p))
     text = text.replace("*", r" \cdot ").replace(" norm ", r"\text{ norm }")
     return re.sub("([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", text)
-
-
-def _latex_loss(certificate: Certificate) -> str:
-    def size(loss: Exact) -> str:
-        if len(number_text(loss)) <= LONG:
-            return _latex_number(loss, 2)
-        return r"\text{about } " + re.sub(r"e\+?(.*)", r" \\cdot 10^{\1}", approximate_text(loss))
-
-    if certificate.optimal:
-        proof = r"\text{proven optimal}"
-    elif certificate.settled:
-        proof = r"\text{optimal, with a chance of error below } 10^{-9}"
-    else:
-        proof = r"\text{unproven: the least loss is at least } " + size(certificate.lower_bound)
-    return rf"\text{{loss}} &= {size(certificate.loss)}, \quad {proof}"

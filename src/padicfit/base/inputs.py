@@ -40,7 +40,7 @@ class Features:
             return self.given_names[column]
         return None if self.count == 1 else column
 
-    def taxonomies(self, given: Any) -> list[Any]:
+    def taxonomies(self, given: object) -> list[Any]:
         """Return ``x_taxonomy`` for each column, from one for all, a list, or a dict by name."""
         names = self.names
         if isinstance(given, dict):
@@ -53,7 +53,7 @@ class Features:
             raise ValueError(f"x_taxonomy lists {len(given)} taxonomies, but X has {len(names)} columns")
         return list(given)
 
-    def select(self, X: object) -> Any:
+    def select(self, X: object) -> object:
         """Pick a frame's columns by the names that were fitted. ``Fit.inputs`` has picked a table's."""
         if self.given_names is None or isinstance(X, Table) or (names := column_names(X)) is None:
             return X

@@ -65,9 +65,8 @@ def fit(
         if args.accept is not None:
             raise ValueError("--accept needs the classifier, the default model for labels")
         inner, kept = model_options(args, "van-der-put", base=2), coded
-        options = model_of("taxonomy_regressor").options(
-            inner, carry_over=not args.no_carry_over, **taxonomies
-        )
+        rules = model_of("taxonomy_regressor")
+        options = rules.options(inner, carry_over=not args.no_carry_over, **taxonomies)
     else:
         options, kept = model_options(args, "taxonomy_classifier", **taxonomies), np.ones(len(table), bool)
 

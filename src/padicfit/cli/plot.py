@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from padicfit import plots
 from padicfit.base.options import fit_model
@@ -19,6 +19,10 @@ from padicfit.cli.options import (
 from padicfit.cli.output import added_columns, check_output
 from padicfit.columns.guess import worded_columns
 from padicfit.io.text import import_extra, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _FORMATS = ("png", "svg", "pdf")
 _OF_SAVED_MODELS = {
@@ -62,13 +66,14 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.output} must end in .png, .svg or .pdf")
     check_output(args.output, args.data, getattr(args, "model_file", None), kind="plot")
     import_extra("matplotlib", "plot", "plotting").use("agg")  # No window opens.
-    figure = (_of_saved_model if args.plot in _OF_SAVED_MODELS else _of_new_fit)(args).figure
+    axes = _of_saved_model(args) if args.plot in _OF_SAVED_MODELS else _of_new_fit(args)
+    figure = cast("Figure", axes.figure)
     with replacing(args.output) as stream:
         figure.savefig(stream, format=form, dpi=150)
     import_extra("matplotlib.pyplot", "plot", "plotting").close(figure)
 
 
-def _of_saved_model(args: argparse.Namespace) -> Any:
+def _of_saved_model(args: argparse.Namespace) -> "Axes":
     model = open_model(args.model_file, args)
     table = open_table(args.data, args, [*(model.features.given_names or ()), *(model.target_names or ())])
     if args.plot == "acceptance":
@@ -88,7 +93,7 @@ def _of_saved_model(args: argparse.Namespace) -> Any:
         return plots.plot_tree(y, predicted, max_nodes=args.nodes, taxonomy=taxonomy, p=p)
 
 
-def _of_new_fit(args: argparse.Namespace) -> Any:
+def _of_new_fit(args: argparse.Namespace) -> "Axes":
     table = open_table(args.data, args, [args.target])
     named = filter(None, [args.target, args.weights, *added_columns(table, [args.target])])
     taken = set(map(table.find, named))

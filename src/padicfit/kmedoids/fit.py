@@ -222,6 +222,8 @@ def _has_labels(X: object) -> bool:
         return False
     if isinstance((cells := _cells(X))[0], tuple | list):
         return True
+    if all(isinstance(cell, str) and not _is_numeral(cell) for cell in cells[:: len(cells) // 1000 + 1]):
+        return True  # A sample spares a long column of labels the rest.
     distinct = {cell for cell in cells if isinstance(cell, str | int)}
     words = [cell for cell in distinct if isinstance(cell, str) and not _is_numeral(cell)]
     return 2 * len(words) > len(distinct) or reading_of(words) == "codes"
@@ -237,7 +239,7 @@ def _is_numeral(text: str) -> bool:
     return True
 
 
-def _cells(X: object) -> list[Any]:
+def _cells(X: object) -> list[object]:
     columns = input_columns(X, None)
     _check_shape((len(columns[0]) if columns else 0, len(columns)))
     return columns[0]

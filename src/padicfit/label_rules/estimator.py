@@ -169,7 +169,7 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """
         return self._fitted().score(X, y, sample_weight)
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters, those of the default estimator among them. A fitted model does not change.
 
         Parameters

@@ -29,7 +29,7 @@ from padicfit.label_rules.mapping import BALL, Decisions, Mapping, helpful_names
 from padicfit.label_rules.reasons import Explanation
 from padicfit.label_rules.rows import TrainingRows
 from padicfit.label_rules.summary import summary
-from padicfit.label_scores import HeldOut, score_labels
+from padicfit.label_scores import score_labels
 from padicfit.metrics import Comparison
 from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.tree import Taxonomy
@@ -38,7 +38,6 @@ from padicfit.trees.medoid import medoid, whole_weights
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der_put
 
 _BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
-_FOLDS, _ENOUGH_HELD_OUT = 5, 3000
 
 Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
 
@@ -109,7 +108,7 @@ class LabelRulesFit(CertifiedFit):
             raise ValueError("only a van der Put model is a list of rules; see estimator_ for this one")
         balls = np.array(model.listed_balls(redundant, limit), np.int64)
         nodes = self.mapping.rows.target.nodes_of_codes(model.tree_.value[balls])
-        return self._explanations(Decisions(nodes, np.full(len(balls), BALL), balls, 0 * balls))
+        return self._explanations(Decisions(nodes, np.full(len(balls), BALL), balls, np.zeros_like(balls)))
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Return minus the mean p-adic loss at base 2."""
@@ -122,9 +121,7 @@ class LabelRulesFit(CertifiedFit):
 
     def summarise(self, training: Training) -> Report:
         report = self.annotate(training.table) if training.predictions else Report()
-        X, y = self.inputs(training.table), training.table.select(self.target_names or ())
-        held_out = self._held_out(X.take(training.rows), objects(y.take(training.rows).text(0)), training)
-        report.fields, report.lines = summary(self, training, held_out)
+        report.fields, report.lines = summary(self, training)
         return report
 
     def annotate(self, table: Table) -> Report:
@@ -151,23 +148,6 @@ class LabelRulesFit(CertifiedFit):
         with naming_cells(found.X, y_true=[]):
             return score_labels(found, Comparison.of(found.true, found.predicted, found.taxonomy))
 
-    def _held_out(self, X: Table, labels: Array, training: Training) -> HeldOut | None:
-        """Fit rules again without each fold of rows. Other models are too slow for that."""
-        rows, weights = self.mapping.rows, training.weights
-        if not isinstance(self.estimator_, VanDerPutFit) or len(rows.used) < 2:
-            return None
-        count = max(min(len(rows.used), _FOLDS), len(rows.used) // _ENOUGH_HELD_OUT)
-        folds = np.array_split(np.random.default_rng(training.seed).permutation(rows.used), count)
-        folds, predicted = folds[: max(count * _ENOUGH_HELD_OUT // len(rows.used), 1)], []
-        for held in folds:
-            kept = np.setdiff1d(rows.used, held)
-            part = X.take(kept), labels[kept], None if weights is None else weights[kept]
-            predicted += fit_model(self.options, *part).predict(X.take(held)).tolist()
-        held = np.concatenate(folds)
-        return HeldOut.of(
-            rows.target, rows.y[held], locate(predicted, rows.target, "y").nodes, rows.weight[held]
-        )
-
     def state(self) -> State:
         rows, names = self.mapping.rows, self.mapping.carry_overs
         trees, state = [*rows.sources, rows.target], super().state()
@@ -185,7 +165,7 @@ class LabelRulesFit(CertifiedFit):
         }
 
     @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: LabelRulesOptions, **common: Any) -> Self:
         inner, parts = state["estimator"], _parts(options, common["features"])
         trees = [state.get(name, given).codebook.with_prime(inner.options.p) for name, given in parts]
         *x, y = nodes = [np.array(column, np.int64) for column in (*state["x"], state["y"])]
@@ -206,15 +186,12 @@ class LabelRulesFit(CertifiedFit):
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
     def _decide(self, X: object) -> Decisions:
-        X, taxonomies = self.features.select(X), _given(self.options, self.features)
-        columns = _columns(X, self.features.count, self.options)
-        self.features.check(_shape(columns))
-        located = []
-        for j, (cells, tree) in enumerate(zip(columns, self.mapping.rows.sources, strict=True)):
-            is_given = isinstance(
-                taxonomies[j], Taxonomy
-            )  # If not, one name is a root, as it was in the fit.
-            located.append(locate(cells, tree, "X", is_given, self.features.place(j)))
+        columns, shape = _columns(self.features.select(X), self.features.count)
+        self.features.check(shape)
+        located, given = [], _given(self.options, self.features)
+        for j, tree in enumerate(self.mapping.rows.sources):
+            is_given = isinstance(given[j], Taxonomy)  # If not, one name is a root, as it was in the fit.
+            located.append(locate(columns[j], tree, "X", is_given, self.features.place(j)))
             if is_given:
                 _warn_of_strangers(self.features.names[j], located[j])
         firsts, position = _distinct([column.position for column in located])
@@ -236,8 +213,8 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
     checked = _checked(LabelRulesOptions(**options))
     inner: Any = checked.estimator or VanDerPutOptions(base=2)
     listed = checked.x_taxonomy
-    columns = _columns(X, len(listed) if isinstance(listed, list | tuple) else None, checked)
-    features = Features.of(X, _shape(columns))
+    columns, shape = _columns(X, len(listed) if isinstance(listed, list | tuple) else None)
+    features = Features.of(X, shape)
     labels, ranks = _labels(y, len(columns[0]))
     weights, given = check_weights(sample_weight, len(labels)), _given(checked, features)
     read = [read_column(cells, given[j], "X", features.place(j)) for j, cells in enumerate(columns)]
@@ -267,17 +244,13 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
     )
 
 
-def _columns(X: object, expected: int | None, options: LabelRulesOptions) -> list[list[Any]]:
-    """Split X into columns of labels. In a file, a blank beside other inputs is a value too."""
-    if not isinstance(X, Table):
-        return input_columns(X, expected)
-    given = Features(len(X.names), tuple(X.names)).taxonomies(options.x_taxonomy)
-    blanks = ["" if len(given) == 1 or isinstance(one, Taxonomy) else _BLANK for one in given]
-    return [[cell or blank for cell in X.text(j)] for j, blank in enumerate(blanks)]
-
-
-def _shape(columns: list[list[Any]]) -> tuple[int, int]:
-    return len(columns[0]) if columns else 1, len(columns)
+def _columns(X: object, expected: int | None) -> tuple[list[list[object]], tuple[int, int]]:
+    """Return the columns of X, and its shape. In a file, a blank beside other inputs is a value too."""
+    if isinstance(X, Table):
+        blank = _BLANK if len(X.names) > 1 else ""
+        return [[cell or blank for cell in X.text(j)] for j in positions(X)], (len(X), len(X.names))
+    columns = input_columns(X, expected)
+    return columns, (len(columns[0]) if columns else 1, len(columns))
 
 
 def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
@@ -296,7 +269,7 @@ def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
     return Certificate(total_cost(levels, base, weights), best.loss_)
 
 
-def _labels(y: object, rows: int) -> tuple[list[Any], int]:
+def _labels(y: object, rows: int) -> tuple[Sequence[object], int]:
     labels, ranks = (y.text(0), 0) if isinstance(y, Table) else target_column(y)
     if len(labels) != rows:
         raise ValueError(f"y must have one label for each of the {rows} rows, got {len(labels)}")
@@ -322,7 +295,7 @@ def _checked(options: LabelRulesOptions) -> LabelRulesOptions:
     return replace(options, estimator=inner, x_taxonomy=given)
 
 
-def _given(options: LabelRulesOptions, features: Features) -> list[Any]:
+def _given(options: LabelRulesOptions, features: Features) -> list[Given]:
     """Return the taxonomy, or the way of reading, that was given for each input and then for the target."""
     return [*features.taxonomies(options.x_taxonomy), options.y_taxonomy]
 

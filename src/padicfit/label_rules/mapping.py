@@ -17,7 +17,7 @@ from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
 
 BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 3000  # Distinct inputs, after which no further fold is fitted.
+_ENOUGH_HELD_OUT = 3000  # Items, after which no further fold is fitted.
 
 
 class Decisions(NamedTuple):
@@ -84,6 +84,13 @@ class Mapping:
         return reason(rows, f"the node nearest to {equation}", rows.used, right)
 
 
+def folds(items: Array, seed: int) -> list[Array]:
+    """Return the items to hold out in each turn: all of a few, and enough of many."""
+    count = min(_FOLDS, len(items), -(-_FOLDS * _ENOUGH_HELD_OUT // len(items)))
+    items = np.random.default_rng(seed).permutation(items)
+    return [items[k::_FOLDS] for k in range(count)]
+
+
 def helpful_names(rows: TrainingRows, rival: VanDerPutOptions, only_seen: bool) -> dict[int, CarryOver]:
     """Learn how each input's names carry over, and keep that where it beats some rules on held-out rows.
 
@@ -93,9 +100,7 @@ def helpful_names(rows: TrainingRows, rival: VanDerPutOptions, only_seen: bool) 
     for column, (_, x) in enumerate(rows.by_input):
         if len(inputs := np.unique(x)) < 2 or not (names := CarryOver(rows, column)).proposes:
             continue
-        folds = min(_FOLDS, len(inputs), -(-_FOLDS * _ENOUGH_HELD_OUT // len(inputs)))
-        inputs = np.random.default_rng(0).permutation(inputs)
-        trials = [_trial(rows, column, inputs[k::_FOLDS], rival, only_seen) for k in range(folds)]
+        trials = [_trial(rows, column, hidden, rival, only_seen) for hidden in folds(inputs, 0)]
         names.judge(*map(np.concatenate, zip(*trials, strict=True)))
         if names.helps.any():
             found[column] = names

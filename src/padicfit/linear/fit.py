@@ -61,7 +61,7 @@ class LinearFit(CoefficientFit):
         ]
 
     @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: LinearOptions, **common: Any) -> Self:
         return cls(options=check_linear(options), **common, **saved_fields(state))
 
 

@@ -3,8 +3,8 @@
 Optimal p-adic coefficients are often huge fractions whose size says nothing. The loss does.
 """
 
-
 import numpy as np
+from joblib import Parallel, delayed
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.expansions import digits_needed
@@ -73,18 +73,12 @@ def losses_without(
         X, features = training_matrix(X, sparse=True, needed=needed)
     X = features.matrix(X, sparse=True, needed=needed)
     values, threads = option_values(options), thread_count(n_jobs)
-    if side_by_side := threads > 1 or scheduler is not None:
+    if threads > 1 or scheduler is not None:  # The fits run side by side.
         values |= {"n_jobs": 1, "scheduler": None, "verbose": False}
     options = model_of(options.kind).options(**values)
-    jobs = [(options, X, y, sample_weight, column) for column in range(X.shape[1])]
+    jobs = (delayed(_fit_without)(options, X, y, sample_weight, column) for column in range(X.shape[1]))
     with parallel_jobs(scheduler):
-        if side_by_side:
-            from joblib import Parallel, delayed
-
-            parallel = Parallel(threads if scheduler is None else -1, prefer="threads")
-            results = parallel(delayed(_fit_without)(*job) for job in jobs)
-        else:
-            results = [_fit_without(*job) for job in jobs]
+        results = Parallel(threads if scheduler is None else -1, prefer="threads")(jobs)
     return dict(zip(features.names, results, strict=True))
 
 

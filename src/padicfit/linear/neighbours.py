@@ -73,7 +73,7 @@ class NeighboursFit(NumberPredictor):
         return {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
 
     @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: NeighboursOptions, **common: Any) -> Self:
         X = common["features"].matrix(state["inputs"])
         fit: Any = fit_neighbours(X, state["targets"], state["weights"], **option_values(options))
         return replace(fit, **common)
@@ -102,7 +102,7 @@ def fit_neighbours(X: object, y: object, sample_weight: object = None, **options
     return NeighboursFit(options=checked, features=features, inputs_=X.copy(), targets_=y, weights_=weights)
 
 
-def _local_options(options: NeighboursOptions) -> dict[str, Any]:
+def _local_options(options: NeighboursOptions) -> State:
     return {name: value for name, value in option_values(options).items() if name != "n_neighbors"}
 
 
