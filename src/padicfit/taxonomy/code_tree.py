@@ -22,7 +22,7 @@ from padicfit.taxonomy.prefixes import (
     shapes_of,
     top_width,
 )
-from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts, spans
+from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts
 
 _HEADING = re.compile(r"([^\W\d_]+ )?[^\W\d_]+")  # Such as A, XIV or Section A.
 _LONGEST_PACKED = 40  # NumPy sorts texts of one width fastest, but pads them all to the longest.
@@ -141,26 +141,26 @@ def _prefix_tree(
 
     Return the nodes' spellings and parents, the node of each code, and a mask of the groups that no dot ends.
     """
-    written, starts = _characters(codes)
-    characters, key_starts = (written, starts) if codes is keys else _characters(keys)
+    text = "".join(codes).replace("–", "-") + "\0"
+    written = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    sizes = np.fromiter(map(len, codes), np.int64, len(codes))
+    starts = np.cumsum(sizes) - sizes
     is_mark = np.isin(written, list(map(ord, SEPARATORS)), kind="sort")
-    is_outline = scheme.kind == "outline"
-    is_dot = is_mark if is_outline else (written == ord(".")) & (not scheme.levels)
+    is_dot = (written == ord(".")) & (not scheme.levels)
+    if is_outline := scheme.kind == "outline":
+        written, is_dot = np.where(is_mark, ord("."), written), is_mark
 
-    # For each character of a key: where it is written, and whether a group must or may end with it.
-    may_end, must_end, written_at = ~is_mark[:-1], ~is_mark[:-1] & is_dot[1:], None
-    if codes is not keys:
-        counted = np.flatnonzero(~is_mark | (scheme.kind != "prefixes"))
-        firsts = np.searchsorted(counted, starts[:-1])
-        written_at = counted[spans(firsts, firsts + np.diff(key_starts))]
-        may_end, must_end = may_end[written_at], must_end[written_at]
-    is_last = np.zeros(len(may_end), bool)
-    is_last[key_starts[1:] - 1] = True
+    # These describe the characters that count in a key: whether a group may end there, or must.
+    counts = ~is_mark | (scheme.kind != "prefixes")
+    written_at, characters = np.flatnonzero(counts), written[counts]
+    may_end, must_end = ~is_mark[counts], (~is_mark & np.roll(is_dot, -1))[counts]
+    at = np.searchsorted(written_at, starts)
+    is_last = np.zeros(len(characters), bool)
+    is_last[at + (sizes if keys is codes else np.fromiter(map(len, keys), np.int64)) - 1] = True
     must_end |= is_last
 
     # These describe the codes that have characters left. Those on one branch agree so far.
     rows: Array = np.arange(len(codes))
-    at = key_starts[:-1].copy()
     opens, deepest = rows == 0, np.full(len(codes), NO_NODE)
     ends, found, count, length = deepest.copy(), [(rows[:0],) * 4], 0, 1
     while len(rows):
@@ -186,16 +186,10 @@ def _prefix_tree(
     order = np.argsort(first_rows, kind="stable")
     owners, lasts, place = owners[order], lasts[order], np.full(count + 1, NO_NODE)
     place[order] = np.arange(count)
-    stops = (lasts if written_at is None else written_at[lasts]) + 1 - starts[owners]
+    stops = written_at[lasts] + 1 - starts[owners]
     stops[is_last[lasts]] = MAX_DEPTH
     ids = [codes[owner][:stop] for owner, stop in zip(owners.data, stops.data, strict=True)]
     return ids, place[parents[order]], place[ends], ~must_end[lasts]
-
-
-def _characters(texts: list[str]) -> tuple[Array, Array]:
-    """Return the characters of all the texts, with a spare one at the end, and the bounds of each text."""
-    characters = np.frombuffer(f"{''.join(texts)}\0".encode("utf-32-le"), np.uint32)
-    return characters, np.append(0, np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))))
 
 
 def _names(ids: list[str], codes: Sequence[str], ends: Array, titles: Mapping[str, str]) -> list[str]:

@@ -108,9 +108,7 @@ class Codebook:
         """Take back what ``state`` returned, or what a version 1 file holds."""
         fields = {name: state[name] for name in Nodes._fields if name in state}
         scheme = state.get("scheme") or (state.get("prefixes") and [state["prefixes"]])
-        fields["scheme"] = Scheme(*scheme) if scheme else None
-        if scheme and len(scheme) < len(Scheme._fields):
-            fields["scheme"] = fields["scheme"]._replace(strict=False)
+        fields["scheme"] = Scheme.restored(*scheme) if scheme else None
         nodes = Nodes(forest.parents_of_depths(state["depths"]), **fields)
         for texts in (nodes.names, nodes.names if nodes.ids is None else nodes.ids):
             if len(texts) != len(nodes.parents) or set(map(type, texts)) != {str}:

@@ -10,12 +10,13 @@ TITLE, SYNONYMS, DEFINITIONS = "title", "synonyms", "definitions"  # The roles t
 
 # These words mark a whole statement as being about what a node does not cover.
 EXCLUSION = re.compile(
-    r"\b(?:e[kxs]+[ck]l(?:u[\w ]{0,30}|\.)?:|^e[kxs]+[ck]lu(?!sive|ding)|exclu(?:des?|t|ye)\b"
-    r"|cross.?references?|(?:are|is|sont|est) exclu(?:ded|e?s?)\b|not (?:include|cover)|(?<!not )classified elsewhere"
-    r"|see also|(?:is|are) (?:classified|included) (?:in|under)\b(?! this)|ne comprend pas"
-    r"|class[ée]+s? ailleurs ?:|no (?:se )?(?:incluye|comprende)|se excluye|non comprende"
-    r"|n[ãa]o (?:inclui|compreende)|umfasst nicht|nicht enthalten|ausschl[uü]ss|ausgeschlossen|omvat niet"
-    r"|uitgesloten|omfatt[ae]r (?:inte|ikke)|nie obejmuje|nezahrnuje|ei kuulu|не включа|исключ[ае])|不包括|除外",
+    r"\b(?:e[kxs]+[ck]l(?:u[\w ]{0,30}|\.)?:|^e[kxs]+[ck]lu(?!sive|ding)|exclu(?:des?|t|ye)\b|see also"
+    r"|(?:are|is|sont|est) exclu(?:ded|e?s?)\b|not (?:include|cover)|(?<!not )classified elsewhere"
+    r"|cross.?references?|(?:is|are) (?:classified|included) (?:in|under)\b(?! this)"
+    r"|ne comprend pas|class[ée]+s? ailleurs ?:|no (?:se )?(?:incluye|comprende)|se excluye|non comprende"
+    r"|n[ãa]o (?:inclui|compreende)|umfasst nicht|nicht enthalten|ausschl[uü]ss|ausgeschlossen"
+    r"|omvat niet|uitgesloten|omfatt[ae]r (?:inte|ikke)|nie obejmuje|nezahrnuje|ei kuulu"
+    r"|не включа|исключ[ае])|不包括|除外",
     re.IGNORECASE,
 )
 INCLUSION = re.compile(

@@ -162,6 +162,8 @@ def _fields(lines: list[str], pattern: re.Pattern[str], expected: str) -> tuple[
 
 def _lacks_header(table: Table) -> bool:
     """Tell whether the header is really the first row: it has a path, or a code like those below it."""
+    if table.names[0].casefold() in ("id", "code"):
+        return False
     for j, name in enumerate(table.names[:2]):
         cells = table.text(j)
         separator = separator_of(cells)

@@ -20,9 +20,9 @@ _NCBI_NAME = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*
 _OBO_LINE = re.compile(r"\[(?P<stanza>\w+)\]\s*(!.*)?|(?P<tag>[^\s:!]+):(?P<value>.*)|(!.*)?")
 # Qualifiers, then a comment. An id has no spaces, so nothing need set them off from it.
 _OBO_REMARKS = r"""(?<!\\)(\{[^{}=]*=(?:"(?:\\.|[^"\\])*+"|[^{}"])*+\}\s*)?(!.*)?$"""
+_OBO_AFTER_ID, _OBO_AFTER_NAME = re.compile(_OBO_REMARKS), re.compile(r"\s" + _OBO_REMARKS)
 _OBO_QUOTED = re.compile(r'\s*"((?:\\.|[^"\\])*)"')
 _OBO_ROLES = dict.fromkeys(("synonym", "exact_synonym", "narrow_synonym"), TITLE) | {"def": DEFINITIONS}
-_OBO_ESCAPE = re.compile(r"\\(.)")
 _NEWICK_TOKEN = re.compile(
     r"""\s+ | \[[^\]]*\]
     | (?P<length>:\s*(?:\[[^\]]*\]\s*)*[-+.\deE]*)
@@ -67,11 +67,12 @@ def obo_nodes(text: str) -> Nodes:
             if match["stanza"] == "Term":
                 terms.append(tags)
         elif match["tag"] in _OBO_ROLES and (quotation := _OBO_QUOTED.match(match["value"])):
-            tags.setdefault(match["tag"], []).append(clean(_OBO_ESCAPE.sub(_unescaped, quotation[1])))
+            tags.setdefault(match["tag"], []).append(_unescaped(quotation[1]))
         elif match["tag"] in ("id", "alt_id", "name", "is_a", "is_obsolete"):
-            remarks = r"\s" + _OBO_REMARKS if match["tag"] == "name" else _OBO_REMARKS
-            value = _OBO_ESCAPE.sub(_unescaped, re.sub(remarks, "", match["value"], count=1))
-            tags.setdefault(match["tag"], []).append(clean(value))
+            value = match["value"]
+            if "!" in value or "{" in value:
+                value = (_OBO_AFTER_NAME if match["tag"] == "name" else _OBO_AFTER_ID).sub("", value, 1)
+            tags.setdefault(match["tag"], []).append(_unescaped(value))
     for tags in terms:
         if len(tags.get("id", ())) != 1 or not tags["id"][0]:
             raise ValueError(f"the term at line {tags['line'][0]} must have one id")
@@ -82,16 +83,18 @@ def obo_nodes(text: str) -> Nodes:
     nodes = nodes_of_edges(edges, {tags["id"][0]: tags["name"][0] for tags in terms if "name" in tags})
     places = {id: node for node, id in enumerate(nodes.ids or ())}
     texts = (
-        (places[tags["id"][0]], role, text)
+        (places[tags["id"][0]], _OBO_ROLES[tag], text)
         for tags in terms
-        for tag, role in _OBO_ROLES.items()
-        for text in tags.get(tag, ())
+        for tag in _OBO_ROLES.keys() & tags
+        for text in tags[tag]
     )
     return described(nodes, texts)._replace(aliases=[(places[id], other) for other, id in main.items()])
 
 
-def _unescaped(match: re.Match[str]) -> str:
-    return " " if match[1] in "nWt" else match[1]
+def _unescaped(text: str) -> str:
+    if "\\" in text:
+        text = re.sub(r"\\(.)", lambda match: " " if match[1] in "nWt" else match[1], text)
+    return clean(text)
 
 
 def newick_nodes(text: str, number: int | None = None) -> Nodes:

@@ -6,11 +6,12 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.limits import MAX_DEPTH
 from padicfit.trees.forest import NO_NODE, run_starts
 
 SEPARATORS = "-–./_: "
@@ -38,6 +39,16 @@ class Scheme(NamedTuple):
     levels: Sequence[int] = ()  # Where the levels end, if zeros pad every code to one length.
     head: int = 0  # The width of an outline's first group, if that is itself a code, as in 2654.1.10.
     strict: bool = True  # Whether signs and check digits count, as they do not in files before version 3.
+
+    @classmethod
+    def restored(
+        cls, kind: str, ranges: bool = False, levels: Sequence[int] = (), head: int = 0, strict: bool = False
+    ) -> Self:
+        """Check the fields that a file has. Those of earlier versions have fewer."""
+        are_widths = all(type(width) is int and 0 <= width <= MAX_DEPTH for width in [*levels, head])
+        if kind not in ("prefixes", "marked", "outline", "codes") or not are_widths:
+            raise ValueError("its taxonomy reads codes in an unknown way")
+        return cls(kind, ranges, levels, head, strict)
 
     def key(self, code: str) -> str:
         """Reduce a code to what counts in a match. Only a range keeps a hyphen; others become dashes."""
@@ -247,11 +258,12 @@ def _bounds(code: str) -> list[str] | None:
     return ends if ends and len(ends[0]) == len(ends[1]) else None
 
 
-def _are_counted(labels: Collection[str]) -> bool:
+def _are_counted(labels: Sequence[str]) -> bool:
     """Tell 1, 2, ..., 10, 11, or c1, c2, ..., from codes: the numbers fill most of a range from 0."""
     letters = re.split(r"\d", min(labels), maxsplit=1)[0]
     numeral = re.compile(re.escape(letters) + "(0|[1-9][0-9]{0,8})")
-    if (last := numeral.fullmatch(max(labels))) and int(last[1]) >= 2 * len(labels):
+    sample = [numeral.fullmatch(label) for label in labels[:: len(labels) // 1000 + 1]]
+    if not any(sample) or any(int(match[1]) >= 2 * len(labels) for match in sample if match):
         return False  # This spares a long column the rest.
     numbers = {int(match[1]) for match in map(numeral.fullmatch, labels) if match}
     if 10 * len(numbers) <= 9 * len(set(labels)) or 2 * len(numbers) <= max(numbers):

@@ -129,7 +129,8 @@ def _texts_by_node(
 
 
 def _cells(table: Table, column: str | int | None) -> list[str]:
-    return [""] * len(table) if column is None else list(map(clean, table.text(column)))
+    cells = [""] * len(table) if column is None else table.text(column)
+    return cells if "".join(cells).isascii() else list(map(clean, cells))  # A table's cells are trimmed.
 
 
 def _without_code(title: str, code: str) -> str:
