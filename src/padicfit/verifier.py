@@ -19,18 +19,21 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Integral, Rational
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpz_mat
-from gmpy2 import invert, mpq, next_prime, remove
+from gmpy2 import invert, mpq, remove
 from numpy import ndarray as Array
 
 CHANCE = 1e-9  # That the random trials miss a rival.
 MAX_CELLS = 20_000_000  # Of the rows' terms, which are held as exact numbers.
 _TALLY_CELLS = 2**23  # Of a table of counts or votes.
-_PRIME_BITS = 8192  # A longer prime would take minutes to find.
+_WORD = 2**24  # Below this, sums of products of digits fit in 64 bits.
+_QUICK = 10**8  # Work that takes about a tenth of a second.
+_MERSENNE = (127, 521, 1279, 4423, 11213, 44497, 132049, 756839)  # For each k, 2**k - 1 is prime.
 
 
 class Rival(NamedTuple):
@@ -245,9 +248,10 @@ def _interleaved(inputs: Array, p: int, digits: int | None) -> int:
 def _rival_by_count(problem: _Problem, budget: mpq, run: _Run) -> Array | None:
     """Find an exact model whose wrong rows weigh less than the budget."""
     table, weights = problem.table, problem.weights
-    if (bound := max(_minor_bound(table), len(table))).bit_length() > _PRIME_BITS:
+    bound = max(_minor_bound(table), len(table))
+    if (exponent := next((k for k in _MERSENNE if k > bound.bit_length()), None)) is None:
         raise TimeoutError
-    for rows in _Lister(int(next_prime(bound)), run).right_rows(table, weights, budget, CHANCE):
+    for rows, _ in _Lister(2**exponent - 1, run).right_rows(table, weights, budget, CHANCE):
         if (point := _solution(table[rows], problem.p)) is not None and problem.allows(point):
             return point
     return None
@@ -274,8 +278,8 @@ def _rival_by_digits(problem: _Problem, budget: mpq, run: _Run) -> Array | None:
             heavy = weights >= min(math.ceil(node.budget), int(weights.sum()) + 1)
             table, weights, allowed = table[heavy], weights[heavy], mpq(1)
         # A rival passes through one node at each depth, and these shares add up to less than the chance.
-        for rows in lister.right_rows(table, weights, allowed, CHANCE / (node.depth + 1) / (node.depth + 2)):
-            step = lister.lattice(lister.digits(table[rows]))
+        chance = CHANCE / (node.depth + 1) / (node.depth + 2)
+        for rows, step in lister.right_rows(table, weights, allowed, chance):
             left = (node.budget - int(weights.sum() - weights[rows].sum())) * problem.base
             below, basis = lister.product(table[rows], step) // p, node.basis @ step
             yield _Node(below, weights[rows], basis, left, node.depth + 1, len(rows) < len(node.table))
@@ -316,17 +320,20 @@ class _Lister:
 
     def __init__(self, p: int, run: _Run) -> None:
         self.p, self.run = p, run
-        self.dtype = np.int64 if p < 2**24 else object  # Then sums of products of digits cannot overflow.
+        self.dtype = np.int64 if p < _WORD else object
 
-    def right_rows(self, table: Array, weights: Array, budget: mpq, chance: float) -> Iterator[Array]:
-        """Yield each set that leaves out less weight than the budget, or miss it with this chance."""
+    def right_rows(
+        self, table: Array, weights: Array, budget: mpq, chance: float
+    ) -> Iterator[tuple[Array, Array]]:
+        """Yield each set that omits less weight than the budget, with its lattice, but for this chance."""
         total = int(weights.sum())
-        allowed = min(int(math.ceil(budget)) - 1, total)
+        allowed = int(min(math.ceil(budget) - 1, total))
         # Weights that are rounded down can only let too much through.
         unit = allowed // 2**30 + 1
         allowed, rounded = allowed // unit, np.minimum(weights // unit, allowed // unit + 1).astype(np.int64)
-        digits = self.assuming(self.digits(table), rounded > allowed)
-        digits = digits[:, np.append(self.lattice(digits).diagonal()[:-1] == self.p, True)]  # Independent.
+        digits = self.assuming(whole := self.digits(table), rounded > allowed)
+        if self.method(digits.shape[1] - 1, rounded, allowed)[0] > _QUICK // 100:  # Drop dependent columns.
+            digits = digits[:, np.append(self.lattice(digits).diagonal()[:-1] == self.p, True)]
         ends = np.cumsum(rounded * digits.any(axis=1))
         size, trials = self.plan(digits, rounded, allowed, int(ends.max(initial=0)), chance)
         self.run.drew |= size > 0
@@ -336,7 +343,10 @@ class _Lister:
             for rows in self.listed(self.assuming(digits, drawn), np.arange(len(table)), rounded, allowed):
                 if (key := rows.tobytes()) not in seen and total - int(weights[rows].sum()) < budget:
                     seen.add(key)
-                    yield rows
+                    lattice = self.lattice(whole[rows])
+                    # A set that makes further rows right is part of another, which is listed too.
+                    if self.within(whole, lattice).any(axis=1).sum() + len(rows) == len(table):
+                        yield rows, lattice
 
     def plan(self, digits: Array, weights: Array, allowed: int, total: int, chance: float) -> tuple[int, int]:
         """Choose how many rows a trial draws, and count the trials. One trial of no rows is certain.
@@ -345,26 +355,18 @@ class _Lister:
         If all of a trial's rows are right, which has the chance q, it finds t. So T trials miss t with a
         chance of at most ``exp(-q T)``.
         """
-        work = [work for work, _ in self.methods(digits, weights, allowed)]
-        plans = [(work[-1] // 10, 0, 1)]  # Certainty is worth ten times the work.
-        for size in range(1, len(work) if allowed < total else 0):
-            trials = math.ceil(math.ceil(-math.log(chance)) / Fraction(total - allowed, total) ** size)
-            plans.append((trials * (work[-1 - size] + size * work[0]), size, trials))
+        unknowns = digits.shape[1] - 1
+        work, _ = self.method(unknowns, weights, allowed)
+        plans = [(work // 10, 0, 1)]  # Certainty is worth ten times the work.
+        if allowed < total and work > _QUICK:
+            for size in range(1, unknowns + 1):
+                trials = math.ceil(math.ceil(-math.log(chance)) / Fraction(total - allowed, total) ** size)
+                plans.append((trials * self.method(unknowns - size, weights, allowed)[0], size, trials))
         return min(plans)[1:]
 
-    def methods(self, digits: Array, weights: Array, allowed: int) -> list[tuple[int, str]]:
-        """Estimate the work of the quickest way to list, for no unknown, for one, and so on up to all."""
-        p, rows = self.p, max(len(digits), 1)
-        wrong_rows, row_work = int(allowed * rows // (weights.sum() + 1)), 300 if self.dtype is object else 10
-        best = [(step := 30_000 + rows * row_work, "branch")]
-        for k in range(1, digits.shape[1]):
-            ways = [((best[-1][0] + step) * (wrong_rows + k) // k, "branch")]
-            if k + 1 <= math.log(_TALLY_CELLS, p):
-                ways.append((step + k * p * (5000 + p ** (k + 1)), "tally"))
-            if k == 1 or k - 1 <= math.log(_TALLY_CELLS / rows, p):
-                ways.append((step + 3 * p ** (k - 1) * rows * row_work, "vote"))
-            best.append(min(ways))
-        return best
+    def method(self, unknowns: int, weights: Array, allowed: int) -> tuple[int, str]:
+        wrong_rows = allowed * len(weights) // (int(weights.sum()) + 1)
+        return _method(self.p, unknowns, len(weights) + 1, wrong_rows)
 
     def listed(self, digits: Array, rows: Array, weights: Array, allowed: int) -> Iterator[Array]:
         """Yield the right ones among these rows, for every t whose wrong rows weigh at most ``allowed``."""
@@ -374,7 +376,7 @@ class _Lister:
             if not (undecided := digits.any(axis=1)).any():
                 yield rows
                 return
-            method = self.methods(digits, weights, allowed)[-1][1]
+            method = self.method(digits.shape[1] - 1, weights, allowed)[1]
             if method == "tally" or (method == "vote" and weights[digits[:, 0] != 0].sum() > allowed):
                 count = self.tallied if method == "tally" else self.voted
                 for t in count(digits, weights, weights.sum() - allowed):
@@ -388,14 +390,15 @@ class _Lister:
 
     def tallied(self, digits: Array, weights: Array, least: int) -> Iterator[tuple[int, ...]]:
         """Yield each t whose right rows weigh at least so much, from a table of all of them."""
-        p, unknowns, values = self.p, digits.shape[1] - 1, np.arange(self.p)
-        tally = np.zeros((p,) * (unknowns + 1), np.int64)  # The weight of each possible row.
-        np.add.at(tally, tuple(digits.T), weights)
-        # Put every value t into one unknown at a time. The row (a, ..., r - a t) then becomes (..., r).
+        p, unknowns = self.p, digits.shape[1] - 1
+        tally = np.zeros((p,) * (unknowns + 1), np.int64)  # The weight of each possible row (r, a, ...).
+        np.add.at(tally, (digits[:, -1], *digits.T[:-1]), weights)
+        # Put every value t into one unknown at a time. The row (r - a t, a, ...) then becomes (r, ...).
+        a, r, t = np.indices((p, p, p), sparse=True)
+        before = (r - a * t) % p * p + a
         for _ in range(unknowns):
-            slices = enumerate(tally.reshape(p, -1, p))
-            tally = np.sum([part[:, (values - a * values[:, None]) % p] for a, part in slices], axis=0)
-        for index in _greatest(tally.reshape(-1, p)[:, 0], least):
+            tally = tally.reshape(p * p, -1)[before].sum(axis=0).swapaxes(1, 2)
+        for index in _greatest(tally[0].ravel(), least):
             yield np.unravel_index(index, (p,) * unknowns)
 
     def voted(self, digits: Array, weights: Array, least: int) -> Iterator[tuple[int, ...]]:
@@ -413,19 +416,20 @@ class _Lister:
 
     def assuming(self, digits: Array, rows: Array) -> Array:
         """Eliminate an unknown for each independent one of these rows, which are taken to be right."""
-        step = self.lattice(digits[rows])
-        return digits @ step[:, step.diagonal() != self.p] % self.p
+        return self.within(digits, self.lattice(right)) if len(right := digits[rows]) else digits
+
+    def within(self, digits: Array, lattice: Array) -> Array:
+        return digits @ lattice[:, lattice.diagonal() != self.p] % self.p
 
     def lattice(self, digits: Array) -> Array:
         """Return a basis of the (t, 1) that make these rows right, with p on the diagonal at each pivot."""
         self.run.check_time()
-        p, rows, width = self.p, *digits.shape
-        matrix = np.vstack([digits, np.eye(width, dtype=self.dtype)])
-        for j in range(width - 1):
-            if len(pivots := np.flatnonzero(matrix[:rows, j])):
-                pivot = matrix[pivots[0]] * pow(int(matrix[pivots[0], j]), -1, p) % p
-                matrix = (matrix - np.outer(matrix[:, j], pivot)) % p
-        return matrix[rows:] + np.diag(matrix[rows:].diagonal() == 0).astype(self.dtype) * p
+        p, basis = self.p, np.eye(digits.shape[1], dtype=self.dtype)
+        for j in range(len(basis) - 1 if len(digits) else 0):
+            if (values := digits @ basis[:, j] % p)[i := values.argmax()]:
+                pivot = digits[i] @ basis % p * int(invert(int(values[i]), p)) % p
+                basis = (basis - basis[:, j, None] * pivot) % p
+        return basis + np.diag(basis.diagonal() == 0).astype(self.dtype) * p
 
     def digits(self, table: Array) -> Array:
         return (table % self.p).astype(self.dtype)
@@ -434,6 +438,27 @@ class _Lister:
         """Multiply in machine words where that cannot overflow."""
         fits = self.dtype is not object and int(abs(table).max(initial=0)) * self.p * len(step) < 2**63
         return table.astype(np.int64 if fits else object) @ step
+
+
+@lru_cache(maxsize=2**14)
+def _method(p: int, unknowns: int, rows: int, wrong_rows: int) -> tuple[int, str]:
+    """Estimate the work of the quickest way to list, and name its first step."""
+    row_work = 20 if p < _WORD else 600
+    counts = [(0, 0, "branch"), (1, 2 * rows * row_work, "vote")]
+    for k in range(1, int(math.log(_TALLY_CELLS, p)) + 2):
+        if p ** (k + 2) <= _TALLY_CELLS:
+            counts.append((k, k * p ** (k + 2), "tally"))
+        if p ** (k - 1) * rows <= _TALLY_CELLS:
+            counts.append((k, 2 * p ** (k - 1) * rows * row_work, "vote"))
+    # Branching on rows takes away unknowns, until k are left to be counted.
+    return min(
+        (
+            math.comb(wrong_rows + 1 + left, left) * (100_000 + rows * row_work + work),
+            "branch" if left else name,
+        )
+        for k, work, name in counts
+        if (left := unknowns - k) >= 0
+    )
 
 
 def _greatest(values: Array, least: int) -> Array:

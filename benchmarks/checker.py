@@ -1,0 +1,57 @@
+"""The independent checker: its time on everyday fits, and its verdicts beside plain enumeration.
+
+python benchmarks/checker.py everyday [--data DIR]
+python benchmarks/checker.py small [--seed N]
+"""
+
+import csv
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import workloads
+from harness import CHECKOUT, options, row, timed
+from linear import CASES
+
+from padicfit import verify, zorgette
+from padicfit.linear.fit import fit_linear
+
+sys.path.append(str(CHECKOUT / "tests"))
+from small_checks import check_small_problem
+
+
+def confirm(name, X, y, **settings):
+    if args.only in name:
+        found, seconds = timed(verify, fit_linear(X, y, n_jobs=-1, **settings), X, y)
+        row(name, found.verdict, "trials" if found.miss_probability else "certain", f"{seconds:.1f} s")
+
+
+def everyday():
+    missions = {"Zorgette, Table 1": zorgette.encode(zorgette.TABLE_1)}
+    if args.data:
+        _, *lines = csv.reader(Path(args.data, "zorgette", "missions-300.csv").read_text().splitlines())
+        missions["Zorgette, 300 missions"] = np.array(
+            [[int(cell) for cell in line] for line in lines], object
+        )
+    for name, codes in missions.items():
+        confirm(name, codes[:, 1:], codes[:, 0], p=409)
+    for kind, p, features, rows in CASES:
+        X, y, _ = workloads.make(kind, p, features, rows := min(rows, 20_000), seed=args.seed)
+        confirm(f"{kind} {p} {features} {rows}", np.array(X), np.array(y), p=p)
+    for rows in (200, 20_000):
+        X, y, _ = workloads.make("outliers", 2, 5, rows, seed=args.seed)
+        confirm(f"count, 30% wrong, 5 features, {rows} rows", np.array(X), np.array(y), loss="count")
+
+
+def small():
+    """Each problem asserts that no verdict is wrong, and says which were reached."""
+    seeds = range(2000 * args.seed, 2000 * (args.seed + 1))
+    for outcome, count in Counter(verdict for seed in seeds for verdict in check_small_problem(seed)).items():
+        row(outcome, count)
+
+
+if __name__ == "__main__":
+    parts = {"everyday": everyday, "small": small}
+    args = options(__doc__, parts)
+    parts[args.part]()
