@@ -2,7 +2,8 @@ import math
 import random
 from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations, pairwise, product
+from itertools import combinations, count, pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -108,8 +109,8 @@ def test_an_unproven_fit_leaves_its_two_ranges_unproven(monkeypatch):
     )
     whole, fit_model = alpha_path(model, X, y), path_module.fit_model
 
-    def doubtful(*data, alpha):
-        fit = fit_model(*data, alpha=alpha)
+    def doubtful(*data, alpha, time_limit):
+        fit = fit_model(*data, alpha=alpha, time_limit=time_limit)
         unproven = replace(fit.certificate, lower_bound=Fraction(0), miss_probability=1.0)
         return replace(fit, certificate=unproven) if alpha == whole[-1].low else fit
 
@@ -117,6 +118,19 @@ def test_an_unproven_fit_leaves_its_two_ranges_unproven(monkeypatch):
     with pytest.warns(ConvergenceWarning, match="2 of the"):
         path = alpha_path(model, X, y)
     assert [one.optimal for one in path] == [True] * (len(whole) - 2) + [False] * 2
+
+
+@pytest.mark.parametrize("model", [VanDerPutRegression(3), PadicPolynomialRegression(3, degree=2)])
+def test_the_time_limit_holds_for_the_whole_path(model, monkeypatch):
+    rng = np.random.default_rng(0)
+    data = rng.integers(10**4, size=(30, 1)), rng.integers(99, size=30), rng.integers(1, 99, 30)
+    whole, ticks = alpha_path(model, *data, time_limit=math.inf), count(step=1000)
+    monkeypatch.setattr(path_module, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    with pytest.warns(ConvergenceWarning, match="not proven"):
+        cut = alpha_path(model, *data, time_limit=2500)
+    assert len(cut) < len(whole) and (cut[0].low, cut[-1].high, cut[-1].penalty) == (0, math.inf, 0)
+    assert all(one.optimal for one in whole)
+    assert {(one.low, one.high) for one in cut if one.optimal} <= {(one.low, one.high) for one in whole}
 
 
 @pytest.mark.parametrize(

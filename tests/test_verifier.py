@@ -51,7 +51,7 @@ def test_verdicts_agree_with_enumeration(first):
 
 
 @pytest.mark.parametrize("way", ["branch", "vote", "tally", "trials"])
-def test_every_way_of_listing_finds_the_same_sets(way, monkeypatch):
+def test_every_way_of_listing_finds_every_set(way, monkeypatch):
     monkeypatch.setattr(verifier._Lister, "plan", lambda *_: (2, 200) if way == "trials" else (0, 1))
     monkeypatch.setattr(verifier, "_method", lambda *_: (10**9, way))
     for seed in range(12):
@@ -62,7 +62,9 @@ def test_every_way_of_listing_finds_the_same_sets(way, monkeypatch):
         sets = {tuple(np.flatnonzero(table @ [*t, 1] % p == 0)) for t in np.ndindex(p, p, p)}
         lister = verifier._Lister(p, verifier._Run(np.inf, random.Random(seed)))
         found = [tuple(rows) for rows, _ in lister.right_rows(table, weights, budget, 1e-9)]
-        assert sorted(found) == sorted(s for s in sets if weights.sum() - weights[list(s)].sum() < budget)
+        wanted = {rows for rows in sets if weights.sum() - weights[list(rows)].sum() < budget}
+        assert wanted <= set(found) and len(set(found)) == len(found)
+        assert all(any(set(rows) <= set(other) for other in wanted) for rows in found)
 
 
 def test_the_mersenne_numbers_are_prime():

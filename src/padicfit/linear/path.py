@@ -6,7 +6,11 @@ that there is none. This is Eisner and Severance's method, and takes about two f
 """
 
 import math
+import time
+from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +23,7 @@ from padicfit.base.options import estimator_of, fit_model
 from padicfit.base.search import SearchOptions
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.errors import warn
+from padicfit.van_der_put.fit import VanDerPutOptions, pruner
 
 
 class AlphaRange(NamedTuple):
@@ -39,24 +44,28 @@ class _Line(NamedTuple):
     fit: Any
 
 
-def alpha_path(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[AlphaRange]:
+def alpha_path(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, *, time_limit: float | None = None
+) -> list[AlphaRange]:
     """Find every range of ``alpha`` with its optimal model, exactly.
 
     Parameters
     ----------
     model : PadicLinearRegression, PadicPolynomialRegression, MahlerRegression or VanDerPutRegression
-        Gives every other option, and the time limit of each fit. It is left as it is, fitted or not.
+        Gives every other option. It is left as it is, fitted or not.
     X : array-like or frame of shape (n_samples, n_features)
     y : array-like of shape (n_samples,)
     sample_weight : array-like of shape (n_samples,), optional
+    time_limit : float, optional
+        Seconds for the whole path, or ``math.inf``. The default is the model's own, or 60 if it has none.
 
     Returns
     -------
     list of AlphaRange
         They run from 0 to infinity, and neighbours tie at their common end. Each has ``low`` and ``high``; a
         fitted ``model``; its ``loss`` without the penalty; and its ``penalty``, which alpha multiplies.
-        ``optimal`` and ``miss_probability`` speak of the whole range. If one is unproven, it holds the best
-        model that any of the fits found, and there is a warning.
+        ``optimal`` and ``miss_probability`` speak of the whole range. If one is unproven, as when the time
+        has run out, it holds the best model that any of the fits found, and there is a warning.
 
     Examples
     --------
@@ -67,25 +76,47 @@ def alpha_path(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[Al
     10/3 inf y = 0 10/3 True
     """
     options = _checked(getattr(model, "options", model))
-    lines: list[_Line] = []
+    if time_limit is None:
+        time_limit = getattr(options, "time_limit", 60)
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+        raise ValueError(f"time_limit must be a number of seconds, got {time_limit!r}")
+    deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+    pruned = pruner(X, y, sample_weight, options) if isinstance(options, VanDerPutOptions) else None
     proofs: dict[Fraction, Certificate] = {}
-    pending = [Fraction(0)]
-    while pending:
-        if (fit := fit_model(options, X, y, sample_weight, alpha=(alpha := pending[0]))).interrupted:
+
+    def line_at(alpha: Fraction) -> _Line:
+        if pruned:
+            fit = pruned(alpha)
+        else:  # A search gets half of the time that is left, so that a hard one cannot starve the rest.
+            seconds = None if deadline == math.inf else max(deadline - time.monotonic(), 0) / 2
+            fit = fit_model(options, X, y, sample_weight, alpha=alpha, time_limit=seconds)
+            fit = replace(fit, options=replace(fit.options, time_limit=options.time_limit))
+        if fit.interrupted:
             raise KeyboardInterrupt
-        if not proofs:
-            ceiling = _loss_of_zero(fit, y, sample_weight) + 1
         penalty, proofs[alpha] = _penalty(fit), fit.certificate
-        lines, starts = _lower_envelope([*lines, _Line(fit.loss_ - alpha * penalty, penalty, fit)])
-        # While the last model pays a penalty, try an alpha at which that exceeds the loss of predicting 0.
-        beyond = [ceiling / lines[-1].penalty] if lines[-1].penalty else []
-        pending = [alpha for alpha in beyond + starts if alpha not in proofs]
+        return _Line(fit.loss_ - alpha * penalty, penalty, fit)
+
+    lines = [line_at(Fraction(0))]
+    ceiling = _loss_of_zero(lines[0].fit, y, sample_weight) + 1
+    while lines[-1].penalty and (alpha := ceiling / lines[-1].penalty) not in proofs:
+        lines.append(line_at(alpha))  # Here the last model's penalty exceeds the loss of predicting 0.
+    while True:
+        lines, starts = _lower_envelope(lines)
+        for (left, right), alpha in zip(pairwise(lines), starts[1:], strict=True):
+            # No number of rules lies between these two, so no line can pass below their crossing.
+            if pruned and left.penalty == right.penalty + 1 and left.fit.optimal_ and right.fit.optimal_:
+                proofs[alpha] = Certificate(least := left.loss + alpha * left.penalty, least)
+        found = [line_at(alpha) for alpha in starts if alpha not in proofs and time.monotonic() < deadline]
+        if not found:
+            break
+        lines += found
 
     def chance(line: _Line, alpha: Any) -> float:
         """Bound the chance that this line is not least here. A line that is least at two ends is between."""
         if alpha == math.inf:
             return float(line.penalty > 0)
-        proof = proofs[alpha]
+        if (proof := proofs.get(alpha)) is None:
+            return 1.0
         return 0.0 if proof.lower_bound == line.loss + alpha * line.penalty else proof.miss_probability
 
     path = []
@@ -100,7 +131,7 @@ def alpha_path(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[Al
 
 
 def _checked(options: Any) -> Any:
-    if not isinstance(options, SearchOptions) and getattr(options, "kind", None) != "van_der_put":
+    if not isinstance(options, SearchOptions | VanDerPutOptions):
         name = type(options).__name__
         raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
     if getattr(options, "loss", None) == "max":

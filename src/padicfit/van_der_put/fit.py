@@ -1,6 +1,7 @@
 """Models that are constant on p-adic balls. The indicators of those balls are the van der Put basis."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
@@ -15,7 +16,7 @@ from padicfit.arithmetic.valuation import valuations
 from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberFit, share_text
-from padicfit.base.options import Model, Options
+from padicfit.base.options import Model, Options, option_values
 from padicfit.base.report import Report, Training
 from padicfit.certificate import Certificate
 from padicfit.limits import MAX_DIGITS, MAX_PRECISION
@@ -155,8 +156,14 @@ class VanDerPutFit(NumberFit):
 
 def fit_van_der_put(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> VanDerPutFit:
     """Grow the balls, and keep the best set of them. The options are those of ``VanDerPutRegression``."""
-    checked = _checked(VanDerPutOptions(**options))
-    p, base, alpha = checked.p, check_base(checked.base, checked.p), check_alpha(checked.alpha)
+    given = VanDerPutOptions(**options)
+    return pruner(X, y, sample_weight, given)(given.alpha)
+
+
+def pruner(X: Any, y: Any, sample_weight: Any, options: VanDerPutOptions) -> Callable[[Any], VanDerPutFit]:
+    """Grow the balls, which do not depend on alpha, and return the function that fits them for an alpha."""
+    checked = _checked(VanDerPutOptions(**option_values(options)))
+    p, base = checked.p, check_base(checked.base, checked.p)
     X, features = training_matrix(X)
     y = exact_target(y, len(X))
     weights, denominator = whole_weights(check_weights(sample_weight, len(X)), len(X))
@@ -173,26 +180,27 @@ def fit_van_der_put(X: Any, y: Any, sample_weight: Any = None, **options: Any) -
     prices = Prices(SharedDigits(targets.gaps), base, int(weights.sum()))
     balls = grow(rows, [SharedDigits(x.gaps) for x in inputs], prices, min(int(weights.min()), denominator))
 
-    loss = lower_bound = least_loss(balls, prices) / denominator
-    kept = np.ones(len(balls.parent), bool)
-    if alpha:
-        kept, values, objective = prune(balls, targets.gaps, prices, Fraction(alpha) * denominator)
-        balls, loss = with_values(balls, values), objective / denominator
-        if sum(len(x.values) > 1 for x in inputs) <= 1:
-            lower_bound = loss
-        else:
-            scaled = _bound(targets, weights, base, alpha * denominator, lower_bound * denominator)
-            lower_bound = scaled / denominator
-    return VanDerPutFit(
-        options=checked,
-        features=features,
-        certificate=Certificate(loss, lower_bound),
-        tree_=_ball_tree(balls, kept, inputs, targets.values, p),
-        shifts=shifts,
-    )
+    least = least_loss(balls, prices)
+
+    def fit(alpha: Any) -> VanDerPutFit:
+        kept, valued, loss, lower_bound = np.ones(len(balls.parent), bool), balls, least, least
+        if price := Fraction(check_alpha(alpha)) * denominator:
+            kept, values, loss = prune(balls, targets.gaps, prices, price)
+            valued, lower_bound = with_values(balls, values), loss
+            if sum(len(x.values) > 1 for x in inputs) > 1:  # Other balls than those grown may do better.
+                lower_bound = _bound(targets, weights, base, price, least)
+        return VanDerPutFit(
+            options=replace(checked, alpha=alpha),
+            features=features,
+            certificate=Certificate(loss / denominator, lower_bound / denominator),
+            tree_=_ball_tree(valued, kept, inputs, targets.values, p),
+            shifts=shifts,
+        )
+
+    return fit
 
 
-def _bound(targets: Points, weights: Array, base: Exact, alpha: Exact, least: Fraction) -> Fraction:
+def _bound(targets: Points, weights: Array, base: Exact, alpha: Fraction, least: Fraction) -> Fraction:
     """Bound the objective of every rule list, whatever the shapes of its rules.
 
     With k rules after the first it has k + 1 values. So it loses as much as the best k + 1 medoids of the
