@@ -6,7 +6,7 @@ names need a ``taxonomy``.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import takewhile
+from functools import reduce
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -21,8 +21,10 @@ from padicfit.base.scoring import as_score
 from padicfit.columns.labels import Located, locate, read_column
 from padicfit.errors import CellError
 from padicfit.limits import MAX_DEPTH
+from padicfit.taxonomy.build import Nodes, arranged
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import target_column
+from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import whole_weights
 
 __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"]
@@ -44,25 +46,9 @@ class Comparison(NamedTuple):
     @classmethod
     def of(cls, y_true: Any, y_pred: Any, taxonomy: Any = None, sample_weight: Any = None) -> Self:
         """Compare labels. A prediction of ``None`` shares nothing with the truth."""
-        true, predicted = target_column(y_true, "y_true")[0], target_column(y_pred, "y_pred")[0]
-        if len(true) != len(predicted) or not true:
-            raise ValueError(
-                "y_true and y_pred must have the same rows, at least one; "
-                f"got {len(true)} and {len(predicted)}"
-            )
+        tree, true, predicted = paired_nodes(y_true, y_pred, taxonomy)
         weight = whole_weights(check_weights(sample_weight, len(true)), len(true))[0]
-        made = np.array([not is_abstention(label) for label in predicted])
-        predicted = [true[row] if is_abstention(label) else label for row, label in enumerate(predicted)]
-        if taxonomy is None or isinstance(taxonomy, str):
-            try:
-                tree, nodes, _ = read_column(true + predicted, taxonomy, "y_true")
-            except CellError as error:
-                side, row = divmod(error.row, len(true))
-                raise CellError(("y_true", "y_pred")[side], row, error.problem) from None
-            shared, depth, same, _ = cls.of_nodes(tree, nodes[: len(true)], nodes[len(true) :], weight)
-        else:
-            shared, depth, same = _compared(true, predicted, getattr(taxonomy, "codebook", taxonomy))
-        return cls(shared * made, depth, same & made, weight)
+        return cls.of_nodes(tree, true, predicted, weight)
 
     def loss(self, base: Any) -> Fraction:
         """Return the mean of ``base**-shared``, where a right label costs 0."""
@@ -89,9 +75,27 @@ class Comparison(NamedTuple):
         return int(self.weight.sum())
 
 
-def is_abstention(label: Any) -> bool:
-    """Tell the prediction of a classifier that is not sure of any level: ``None``, or ranks that all are."""
-    return label is None or (isinstance(label, tuple) and all(name in (None, "") for name in label))
+def paired_nodes(y_true: Any, y_pred: Any, taxonomy: Any) -> tuple[Codebook, Array, Array]:
+    """Return a tree that has all the labels, and their nodes. A prediction of ``None`` gets ``NO_NODE``."""
+    true, predicted = target_column(y_true, "y_true")[0], target_column(y_pred, "y_pred")[0]
+    if len(true) != len(predicted) or not true:
+        raise ValueError(f"y_true has {len(true)} rows and y_pred {len(predicted)}; they must pair up")
+    unsure = [label is None or (isinstance(label, tuple) and not any(label)) for label in predicted]
+    predicted = [true[row] if unsure[row] else label for row, label in enumerate(predicted)]
+    if isinstance(tree := getattr(taxonomy, "codebook", taxonomy), Codebook):
+        if isinstance(true[0], Real) and isinstance(predicted[0], Real):
+            sides = [locate(true + predicted, tree, "y_true")]  # Both then get the same lost zeros back.
+        else:
+            sides = [locate(true, tree, "y_true"), locate(predicted, tree, "y_pred")]
+            sides[0].refuse_doubt(tree, "y_true")
+        tree, nodes = _grown(tree, sides)
+    else:
+        try:
+            tree, nodes, _ = read_column(true + predicted, taxonomy, "y_true")
+        except CellError as error:
+            side, row = divmod(error.row, len(true))
+            raise CellError(("y_true", "y_pred")[side], row, error.problem) from None
+    return tree, nodes[: len(true)], np.where(unsure, NO_NODE, nodes[len(true) :])
 
 
 def mean_padic_loss(
@@ -229,23 +233,17 @@ class Scorer:
         return True
 
 
-def locate_both(true: list[Any], predicted: list[Any], tree: Codebook) -> list[Located]:
-    """Follow true and predicted labels as far as a tree goes."""
-    if isinstance(true[0], Real) and isinstance(predicted[0], Real):
-        both = locate(true + predicted, tree, "y_true followed by y_pred")  # So both get the same lost zeros.
-        return [both._replace(position=position) for position in np.split(both.position, 2)]
-    (found := locate(true, tree, "y_true")).refuse_doubt(tree, "y_true")
-    return [found, locate(predicted, tree, "y_pred")]
+def _grown(tree: Codebook, sides: list[Located]) -> tuple[Codebook, Array]:
+    """Add to a tree the names by which labels go beyond it; also return the node of every row."""
+    added: dict[tuple[int, str], int] = {}
 
+    def child(node: int, name: str) -> int:
+        return added.setdefault((node, name), len(tree) + len(added))
 
-def _compared(true: list[Any], predicted: list[Any], tree: Codebook) -> tuple[Array, Array, Array]:
-    """Return the shared depths, the true depths and the equalities of labels that may go beyond a tree."""
-    left, right = locate_both(true, predicted, tree)
-    a, b = left.nodes, right.nodes
-    shared, same = tree.shared_depths(a, b), (a == b) & left.known & right.known
-    for row in np.flatnonzero((a == b) & ~left.known & ~right.known).tolist():
-        ours, theirs = (list(side.places[side.position[row]].unknown) for side in (left, right))
-        shared[row] += sum(takewhile(bool, map(str.__eq__, ours, theirs)))
-        same[row] = ours == theirs
-    beyond = np.array([len(place.unknown) for place in left.places])[left.position]
-    return shared, np.append(tree.depths, 0)[a] + beyond, same
+    ends = [np.array([reduce(child, names, node) for node, names, _ in side.places]) for side in sides]
+    nodes = np.concatenate([end[side.position] for end, side in zip(ends, sides, strict=True)])
+    if not added:
+        return tree, nodes
+    parents, names = zip(*added, strict=True)
+    grown, places = arranged(Nodes([*tree.parents, *parents], [*tree.names, *names]))
+    return Codebook(grown), places[nodes]

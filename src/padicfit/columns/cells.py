@@ -53,10 +53,8 @@ class Cells:
         """A mask of the rows without a value."""
         if self.numbers is not None:
             return np.isnan(self.numbers)
-        return np.array(
-            [not cell or cell.isspace() if type(cell) is str else _is_blank(cell) for cell in self.items],
-            bool,
-        )
+        blanks = (not cell or cell.isspace() if type(cell) is str else _is_blank(cell) for cell in self.items)
+        return np.fromiter(blanks, bool, len(self))
 
     @property
     def texts(self) -> Texts:

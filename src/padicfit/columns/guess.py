@@ -60,7 +60,7 @@ def vector_width(column: Cells, is_given: bool = False) -> int:
     """Return how many numbers the cells hold if they are lists of floats of one length, and else 0."""
     rows = [values.vector_items(cell) for cell in column.sample(20).items]
     [(width, _)] = Counter(map(len, rows)).most_common(1)
-    starts = [list(map(str, row[:20])) for row in rows if len(row) == width > 1]
+    starts = [[str(item).strip() for item in row[:20]] for row in rows if len(row) == width > 1]
     numeric = [row for row in starts if all(values.is_number(item) or is_missing(item) for item in row)]
     # The path 1 > 1.2 is of outline numbers.
     has_floats = any("." in item and not item.startswith(row[0] + ".") for row in numeric for item in row)

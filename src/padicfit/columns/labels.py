@@ -188,10 +188,9 @@ def locate(
 ) -> Located:
     """Follow each label as far as the taxonomy goes."""
     keys, position = distinct_keys(cells, argument, column)
-    keys_of_numbers = (
-        position[[not isinstance(cell, str) for cell in cells]] if codebook.ids else position[:0]
-    )
-    restored, doubtful = with_lost_zeros(keys, set(keys_of_numbers.tolist()), codebook)
+    pairs = zip(position.tolist(), cells, strict=True) if set(map(type, cells)) != {str} else ()
+    numbers = {k for k, cell in pairs if not isinstance(cell, str)}
+    restored, doubtful = with_lost_zeros(keys, numbers, codebook)
     found = Located(keys, [], position, doubtful)
     try:
         for key in restored:
@@ -303,9 +302,8 @@ def _before_title(label: str) -> str:
 
 def all_integers(cells: Sequence[Any]) -> bool:
     """Tell a column of integers, whose labels then come back as integers."""
-    return bool(len(cells)) and all(
-        issubclass(kind, Integral) and kind is not bool for kind in set(map(type, cells))
-    )
+    kinds = set(map(type, cells))
+    return bool(kinds) and all(issubclass(kind, Integral) and kind is not bool for kind in kinds)
 
 
 def _as_integer(label: Any) -> Any:

@@ -60,11 +60,8 @@ class Inputs:
     def take(self, rows: Array) -> "Inputs":
         """Select rows, by their positions or by a mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        texts, labels = (
-            [_picked(part, rows) for part in self.texts],
-            [part.take(rows) for part in self.labels],
-        )
-        return Inputs(texts, labels, self.numbers[rows], self.blank[rows])
+        texts = [_picked(part, rows) for part in self.texts]
+        return Inputs(texts, [part.take(rows) for part in self.labels], self.numbers[rows], self.blank[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +115,7 @@ class Reading:
     def numbers(self, column: Cells) -> Array:
         """Return the floats of a column."""
         if self.kind == VECTORS:
-            numbers = values.vectors(column, self.width)
+            numbers = values.vectors(column, self.width or guess.vector_width(column, is_given=True))
         else:
             numbers = self.parsed(column)
             if not self.skips_words and (odd := _unread(column, numbers)):
@@ -132,7 +129,7 @@ class Reading:
         """Return the paths of a column."""
         keys, position = _distinct(column.keys)
         restored = (
-            keys if self.codebook is None or self.shape else with_lost_zeros(keys, set(), self.codebook)[0]
+            with_lost_zeros(keys, set(), self.codebook)[0] if self.codebook and not self.shape else keys
         )
         paths, titles = zip(*map(self._steps, restored), strict=True)
         are_codes = self.codebook is not None and bool(self.codebook.ids)
@@ -158,9 +155,8 @@ class Reading:
             fields = list(map(values.date_fields, set(map(text_of, column.keys))))
             order = values.is_day_first(fields)
             is_open = order is None and any("first" in parts for parts in fields)
-            reading = replace(
-                self, day_first=order is not False, phrase="dates, day first" if is_open else DATES
-            )
+            phrase = "dates, day first" if is_open else DATES
+            reading = replace(self, day_first=order is not False, phrase=phrase)
         elif column.numbers is None:
             reading = replace(self, decimal_mark=_decimal_mark(column, column.decimal_marks[1]))
         else:
@@ -261,10 +257,10 @@ class Schema:
         cls, features: Features, phrases: Sequence[str], trees: Sequence[Codebook | None], width: int
     ) -> Self:
         """Take a classifier's readings, the trees of its texts and labels, and its count of numbers."""
-        if set(phrases) == {NUMBERS} and features.given_names is None and width > guess.SAMPLE:
+        if set(phrases) == {NUMBERS} and features.given_names is None:
             return cls(features, [])
-        # Only the total width was saved, so several columns of vectors are taken to have the same.
-        share = (width - phrases.count(NUMBERS)) // max(phrases.count(VECTORS), 1)
+        # Only the total width was saved, so several columns of vectors must show their own.
+        share = width - phrases.count(NUMBERS) if phrases.count(VECTORS) == 1 else 0
         readings, remaining = [], iter(trees)
         for phrase in phrases:
             if phrase in (NUMBERS, VECTORS):
@@ -283,9 +279,7 @@ class Schema:
     def left_out(self) -> dict[str, str]:
         """The columns that are not read, each with the reason."""
         pairs = zip(self.features.names, self._all, strict=True)
-        return {
-            name: reading.phrase.partition(": ")[2] for name, reading in pairs if reading.kind == LEFT_OUT
-        }
+        return {name: part.phrase.partition(": ")[2] for name, part in pairs if part.kind == LEFT_OUT}
 
     @property
     def used(self) -> list[str]:
@@ -321,7 +315,7 @@ class Schema:
                 labels.append(reading.labels(column))
             if reading.kind in (TEXT, LABELS, CODES_AND_NUMBERS):
                 blank &= column.blanks
-            if reading.width:
+            if reading.width or reading.kind == VECTORS:
                 blocks.append(reading.numbers(column))
         numbers = np.hstack(blocks)
         return Inputs(texts, labels, numbers, blank & np.isnan(numbers).all(axis=1))

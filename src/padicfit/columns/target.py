@@ -86,9 +86,7 @@ def read_target(
         raise ValueError(f"y must have one label for each of the {rows} rows, got {len(cells)}")
     filled = np.flatnonzero(~Cells(cells, "y").blanks)
     if not len(filled) and not isinstance(codebook, Codebook):
-        raise ValueError(
-            "the target is blank or NaN in every row, so it needs a list of codes as its taxonomy"
-        )
+        raise ValueError("the target is blank or NaN in every row, so it needs a list of codes")
     try:
         labels, dtype = _exact_labels([cells[row] for row in filled.tolist()], getattr(y, "dtype", None))
         if isinstance(codebook, Codebook):

@@ -1,5 +1,6 @@
 """Amounts, dates and vectors as floats, however they are written."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,29 +8,26 @@ from datetime import date
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.columns.cells import Cells, text_of
-from padicfit.io.arrow import Texts, from_numpy, matches, rewritten, to_numpy
-from padicfit.io.numerals import is_missing, parse_floats, plain_numerals
+from padicfit.columns.cells import Cells
+from padicfit.io.arrow import Texts, distinct, from_numpy, matches, to_numpy
+from padicfit.io.numerals import is_missing
 from padicfit.taxonomy.labels import is_path
 
 DATE_PARTS = 4  # The time since the year 1, the month, the day of the week and the hour.
 _CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-⃀]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|円|元)"
-_FLOAT = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_SPACE = "[ \xa0\u2009\u202f]"
+_PLAIN = r"[+-]?(?:[0-9]+{0}?[0-9]*|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?"  # With a decimal mark to fill in.
 # For each decimal mark, a number that may have grouped digits, a currency, a percent sign or brackets.
 AMOUNT = {
     mark: re.compile(
-        rf"[-−+(]?(?:{_CURRENCY}{_SPACE}?[-−(]?)?"
-        rf"(?:[1-9][0-9]{{0,2}}(?:(?:,[0-9]{{2}})*{group}[0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?"
-        rf"-?(?:{_SPACE}?(?:{_CURRENCY}|%))?\)?"
+        rf"[-−+(]?(?:{_CURRENCY}\s?[-−(]?)?(?:[1-9]\d{{0,2}}(?:(?:,\d\d)*[{group}'’\s]\d{{3}})+|\d+)"
+        rf"(?:[{mark}]\d+)?-?(?:\s?(?:{_CURRENCY}|%))?\)?"
     )
-    for mark, group in ((".", f"(?:[,'’]|{_SPACE})"), (",", f"(?:[.'’]|{_SPACE})"))
+    for mark, group in (".,", ",.")
 }
-_OTHER_NUMBER = re.compile(rf"{_FLOAT}|-?[0-9]{{1,2}}/[1-9][0-9]?|(?i:true|false)")
+_OTHER_NUMBER = re.compile(_PLAIN.format("[.]") + r"|(-?\d\d?)/([1-9]\d?)")
 _WIDE = str.maketrans("０１２３４５６７８９－＋．，／％￥", "0123456789-+.,/%¥")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR, _PART = r"(?P<year>(?:1[6-9]|2[01])\d\d)", r"\d\d?"
@@ -53,13 +51,25 @@ def narrow(text: str) -> str:
     return text if text.isascii() else text.translate(_WIDE)
 
 
-def is_number(text: str) -> bool:
-    """Tell a number or an amount.
+def amount(text: str, mark: str = ".") -> float:
+    """Read a number or an amount with this decimal mark, or else with the other. Other text gives NaN.
 
-    >>> [is_number(text) for text in ("-$75.40", "12,50 €", "(1,200)", "1e-3", "1.2.3", "12 mm")]
-    [True, True, True, True, False, False]
+    >>> [amount(text) for text in ("-$75.40", "12,50 €", "(1,200)", "1e-3", "1/2", "1.2.3", "12 mm")]
+    [-75.4, 12.5, -1200.0, 0.001, 0.5, nan, nan]
     """
-    return any(pattern.fullmatch(text) for pattern in (_OTHER_NUMBER, *AMOUNT.values()))
+    text = narrow(text)
+    for point in (mark, "," if mark == "." else "."):
+        if AMOUNT[point].fullmatch(text):
+            size = float(re.sub(rf"[^\d{point}]", "", text).replace(",", "."))
+            return -size if re.search("[-−(]", text) else size
+    if match := _OTHER_NUMBER.fullmatch(text):
+        return int(match[1]) / int(match[2]) if match[1] else float(text)
+    return {"true": 1, "false": 0}.get(text[:6].lower(), np.nan)
+
+
+def is_number(text: str) -> bool:
+    """Tell a number or an amount."""
+    return not math.isnan(amount(text))
 
 
 def decimal_mark(texts: Sequence[str], usual: str) -> str:
@@ -70,21 +80,12 @@ def decimal_mark(texts: Sequence[str], usual: str) -> str:
 
 
 def amounts(texts: Texts, mark: str) -> Array:
-    """Read numbers and amounts that have this decimal mark. Any other text gives NaN."""
-    values = np.full(len(texts), np.nan)
-    plain = matches(texts, _FLOAT if mark == "." else "-?[0-9]+")
-    values[plain] = to_numpy(texts.filter(from_numpy(plain)).cast(pa.float64()))
-    if plain.all():
-        return values
-    texts = rewritten(texts, ".*[０-９].*", narrow)
-    for point in (mark, "," if mark == "." else "."):  # A cell may make sense only with the other mark.
-        written = np.isnan(values) & matches(texts, AMOUNT[point].pattern)
-        found = texts.filter(from_numpy(written))
-        digits = pc.replace_substring(pc.replace_substring_regex(found, f"[^0-9{point}]", ""), point, ".")
-        values[written] = to_numpy(digits.cast(pa.float64())) * np.where(matches(found, ".*[-−(].*"), -1, 1)
-    if (other := np.isnan(values) & matches(texts, _OTHER_NUMBER.pattern)).any():
-        numerals = plain_numerals(texts.filter(from_numpy(other)), str, ".", lambda: True)
-        values[other] = parse_floats(numerals, str)
+    """Read each text as ``amount`` does, and the plain numerals all at once."""
+    values, plain = np.empty(len(texts)), matches(texts, _PLAIN.format(f"[{mark}]"))
+    numerals = texts.filter(from_numpy(plain))
+    values[plain] = to_numpy(pc.replace_substring(numerals, ",", ".").cast("double"))
+    others, position = distinct(texts.filter(from_numpy(~plain)))
+    values[~plain] = np.array([amount(text, mark) for text in others])[position]
     return values
 
 
@@ -128,7 +129,7 @@ def vector_items(cell: Any) -> Sequence[Any]:
         return cell
     if not isinstance(cell, str) or is_missing(cell := cell.strip()):
         return []
-    return cell.strip("[]").replace(",", " ").split() if cell.startswith("[") else cell.split(" > ")
+    return cell.strip("[]").split(",") if cell.startswith("[") else cell.split(" > ")
 
 
 def vectors(column: Cells, width: int) -> Array:
@@ -136,10 +137,8 @@ def vectors(column: Cells, width: int) -> Array:
     rows = list(map(vector_items, column.items))
     values = np.full((len(rows), width), np.nan)
     for row, items in enumerate(rows):
-        if len(items) not in (0, width):
-            raise column.error(row, f"the cell has {len(items):,} numbers, but others have {width:,}")
         try:
-            values[row] = np.array(items, float) if len(items) else np.nan
+            values[row] = np.array(items, float).reshape(width) if len(items) else np.nan
         except (ValueError, TypeError):
-            raise column.error(row, f"{text_of(items)[:60]!r} is not a list of numbers") from None
+            raise column.error(row, f"the cell is not a list of {width:,} numbers") from None
     return values
