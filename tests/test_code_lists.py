@@ -178,6 +178,10 @@ def test_a_list_with_parents(read, file, text):
     assert (tree.ids, tree.path("00")) == (["TOTAL", "0", "00"], ("All", "Food", "Live animals"))
 
 
+def test_a_parent_typed_another_way_is_no_new_root(read):
+    assert read("id,parent\nALL,\na,all\nb,ALL.\nc,ＡＬＬ\n").children("ALL") == ["a", "b", "c"]
+
+
 def test_an_xls_workbook(tmp_path):
     sheet = (book := xlwt.Workbook()).add_sheet("list")
     for i, row in enumerate([["Our trades"], [], ["Code", "Title"], [7, "Crafts"], [75, "Food"]]):
@@ -295,7 +299,8 @@ def test_a_zero_after_the_dot_stays_where_other_codes_show_that_it_counts(read):
 def test_a_column_for_the_codes_of_each_level(read):
     tree = read(
         "Major Group,Minor Group,Broad Group,Detailed,\n15-0000,,,,Computing\n,15-1200,,,Computer\n"
-        ",,15-1250,,Software\n,,,15-1252,Developers\n17-0000,,,,Engineering\n"
+        ",,15-1250,,Software\n,,,15-1252,Developers\n,,,15-1253,Testers\n,,,15-1254,Designers\n"
+        "17-0000,,,,Engineering\n"
     )
     assert tree.path("151252") == ("Computing", "Computer", "Software", "Developers")
 

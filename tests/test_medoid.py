@@ -1,14 +1,12 @@
 from fractions import Fraction
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from padicfit import digits
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
-from padicfit.trees import medoid as module
 from padicfit.trees.medoid import medoid, medoids, point_weights
 from padicfit.trees.trie import APART, build_trie, sorted_points
 
@@ -31,7 +29,7 @@ def loss_at(t, values, p, base, weights, precision):
 
 
 @given(st.data(), PRIMES, BASES)
-def test_trie_and_pairs_agree_with_enumeration(data, p, base):
+def test_the_trie_agrees_with_enumeration(data, p, base):
     values, weights = zip(
         *data.draw(st.lists(st.tuples(numbers(p), WEIGHTS), min_size=1, max_size=12)), strict=True
     )
@@ -39,9 +37,6 @@ def test_trie_and_pairs_agree_with_enumeration(data, p, base):
     arguments = exact_array(values), p, base, exact_array(weights)
     t, loss = medoid(*arguments)
     assert loss == losses[t] == min(losses.values())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(module, "_FEW", 0)
-        assert medoid(*arguments) == (t, loss)
 
 
 @given(st.data(), st.sampled_from([2, 3]), BASES)

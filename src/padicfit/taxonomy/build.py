@@ -97,14 +97,14 @@ def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: st
     stand_in = [own.get(node) or f"\n{node}" for node in range(len(nodes.names))] + [""]  # No id starts so.
     rows = [*listed, *enumerate(stand_in[:-1])]
     edges = [(id, stand_in[nodes.parents[node]]) for node, id in rows]
-    merged = nodes_of_edges(edges, first_names((id, nodes.names[node]) for node, id in rows))
+    merged = nodes_of_edges(edges, {id: nodes.names[node] for node, id in rows})
     ids = ["" if id[0] == "\n" else id for id in merged.ids or ()]
     return merged._replace(ids=ids, form=nodes.form, separator=nodes.separator)
 
 
-def first_names(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+def first_names(ids: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """Name each id. Of several names it takes the first."""
-    return {id: name for id, name in reversed(list(pairs)) if name}
+    return {id: name for id, name in zip(reversed(ids), reversed(names), strict=True) if name}
 
 
 def nodes_of_edges(edges: Iterable[tuple[str, str]], names: Mapping[str, str]) -> Nodes:

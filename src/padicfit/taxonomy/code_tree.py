@@ -9,19 +9,9 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes, arranged, integers
-from padicfit.taxonomy.prefixes import (
-    SEPARATORS,
-    SIGNS,
-    CodeIndex,
-    Scheme,
-    code_and_title,
-    has_groups,
-    is_numbered,
-    scheme_of,
-    shapes_of,
-    top_width,
-)
+from padicfit.taxonomy import prefixes
+from padicfit.taxonomy.build import Nodes, arranged, first_names, integers
+from padicfit.taxonomy.prefixes import SEPARATORS, SIGNS, CodeIndex, Scheme, code_and_title, shapes_of
 from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts
 
 _HEADING = re.compile(r"([^\W\d_]+ )?[^\W\d_]+")  # Such as A, XIV or Section A.
@@ -33,9 +23,8 @@ def nodes_of_code_column(labels: Sequence[str], outline: bool | None = None) -> 
     if " " not in "".join(labels):
         return nodes_of_codes(labels, {}, outline, whole_list=False)
     codes, titles = zip(*map(code_and_title, labels), strict=True)
-    nodes, ends = nodes_of_codes(
-        codes, dict(sorted(zip(codes, titles, strict=True))), outline, whole_list=False
-    )
+    by_code = dict(sorted(zip(codes, titles, strict=True)))
+    nodes, ends = nodes_of_codes(codes, by_code, outline, whole_list=False)
     titled = [(end, label) for end, label, title in zip(ends.tolist(), labels, titles, strict=True) if title]
     return nodes._replace(spellings=sorted(titled)), ends
 
@@ -54,7 +43,7 @@ def nodes_of_codes(
     if not codes:
         raise ValueError("a taxonomy needs at least one node")
     check_limit("the length of a code", longest := max(map(len, codes)), MAX_DEPTH)
-    scheme = scheme_of(codes, outline, whole_list=whole_list)
+    scheme = prefixes.scheme_of(codes, outline, whole_list=whole_list)
     sections = _sections(codes) if whole_list else {}
     headings = set(sections.values())
     spelt, keys, position = _distinct(codes, scheme, f"U{longest}" if longest <= _LONGEST_PACKED else "O")
@@ -88,7 +77,10 @@ def nodes_of_codes(
 
     is_implied = np.ones(len(ids), bool)
     is_implied[ends] = False
-    names = _names(ids, codes, ends, titles) if titles else ids
+    names = ids
+    if titles:  # A title may stand beside any spelling of its code.
+        others = first_names(objects(ids)[ends].tolist(), [titles.get(code, "") for code in codes])
+        names = [titles.get(id) or others.get(id, id) for id in ids]
     implied = integers(np.flatnonzero(is_implied))
     nodes = Nodes(integers(parents), names, ids, form="id", scheme=scheme, implied=implied)
     is_trie = not (loose or scheme.levels or scheme.kind == "outline")
@@ -120,14 +112,20 @@ def _shortest_groups(
     scheme = ranges.scheme
     if scheme.head:
         keys = [key for key in keys if "." not in key]
-    if scheme.levels or (scheme.kind == "outline" and not scheme.head) or (whole_list and has_groups(keys)):
+    if (
+        scheme.levels
+        or (scheme.kind == "outline" and not scheme.head)
+        or (whole_list and prefixes.has_groups(keys))
+    ):
         return np.full(len(codes), MAX_DEPTH)
     least = min(ranges.ranges, default=least)
-    least_digits = max(least, top_width([code[: scheme.head] for code in codes] if scheme.head else codes))
+    least_digits = max(
+        least, prefixes.top_width([code[: scheme.head] for code in codes] if scheme.head else codes)
+    )
     shapes = shapes_of(codes)
     distinct = set(shapes)
     # Words among codes, such as "unknown", stay whole.
-    filled = set(filter(is_numbered, distinct)) or (set() if whole_list else distinct)
+    filled = set(filter(prefixes.is_numbered, distinct)) or (set() if whole_list else distinct)
     lengths = dict.fromkeys(distinct, MAX_DEPTH)
     for shape in filled:
         lengths[shape] = least_digits if shape[0] == "0" else least
@@ -190,14 +188,6 @@ def _prefix_tree(
     stops[is_last[lasts]] = MAX_DEPTH
     ids = [codes[owner][:stop] for owner, stop in zip(owners.data, stops.data, strict=True)]
     return ids, place[parents[order]], place[ends], ~must_end[lasts]
-
-
-def _names(ids: list[str], codes: Sequence[str], ends: Array, titles: Mapping[str, str]) -> list[str]:
-    """Name each node by the title of its id, or else of another of its spellings, or else by its id."""
-    others = {
-        end: titles[code] for code, end in sorted(zip(codes, ends.tolist(), strict=True)) if titles.get(code)
-    }
-    return [titles.get(id) or others.get(node, id) for node, id in enumerate(ids)]
 
 
 def _sections(codes: Sequence[str]) -> dict[str, str]:

@@ -26,7 +26,7 @@ INCLUSION = re.compile(
 )
 # These words take out only the rest of their clause or bracket.
 _EXCEPTION = re.compile(
-    r"[ ,]*\(?\b(?:except[oe]?|excluding|excl\.|other than|but not|sauf|[àa] l'ex(?:ception|clusion)|exceto"
+    r",? ?\(?\b(?:except[oe]?|excluding|excl\.|other than|but not|sauf|[àa] l'ex(?:ception|clusion)|exceto"
     r"|eccetto|esclus[aeio]|ausgenommen|außer|exkl\.|behalve|кроме)(?!\w)(?:[^().;]|\.(?=\S)|\([^()]*\))*\)?",
     re.IGNORECASE,
 )

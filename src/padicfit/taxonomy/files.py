@@ -18,7 +18,7 @@ from padicfit.taxonomy.labels import SPACED, CellError, clean, separator_of, spl
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
 from padicfit.taxonomy.records import json_table, skos_nodes
 from padicfit.taxonomy.roles import Columns, is_usual_header, layout_of
-from padicfit.taxonomy.tables import listed_nodes, stepped_nodes, table_nodes
+from padicfit.taxonomy.tables import listed_nodes, table_nodes
 
 _FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
 _ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml"}
@@ -63,8 +63,6 @@ def file_nodes(
         if has_lines and (nodes := _line_nodes(text, source, format)):
             return nodes
     table = _table(data, source, columns, options) if table is None else table
-    if not any(columns) and (nodes := stepped_nodes(table)):
-        return nodes
     layout = layout_of(table, columns, reading)
     with _naming(source, table.lines, table.line_word):
         return table_nodes(table, layout, reading)

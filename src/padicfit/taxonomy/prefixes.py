@@ -62,11 +62,9 @@ class Scheme(NamedTuple):
             return bare
         if self.ranges and (bounds := _bounds(code)):
             return "-".join(bounds)
-        return (
-            code.replace("-", "–")
-            if self.kind == "marked"
-            else _SEPARATOR.sub("", _CHECK_DIGIT.sub("", code))
-        )
+        if self.kind == "marked":
+            return code.replace("-", "–")
+        return _SEPARATOR.sub("", _CHECK_DIGIT.sub("", code))
 
 
 class CodeIndex:
@@ -168,15 +166,6 @@ def are_bands(labels: Collection[str]) -> bool:
     return all(map(_BAND.fullmatch, labels)) and len(set(map(len, labels))) > 1
 
 
-def are_decimals(codes: Collection[str]) -> bool:
-    """Tell whether dots matter, as between 1.5V and 15V. In 10.11 and 1011 they follow one top level."""
-    numbers = {code for code in codes if code[0] in "123456789"}
-    if len({code.replace(".", "") for code in numbers}) == len(numbers):
-        return False
-    tops = {code.index(".") for code in numbers if "." in code}
-    return len(tops) > 1 or not all(code[: min(tops)].isdigit() for code in numbers) or tops == {1}
-
-
 def without_decimal_zeros(codes: list[str]) -> list[str]:
     """Undo the saving of whole codes as floats, which every numeral then shows: 1.0, 11.0, 111.0."""
     numerals = (code for code in codes if code.replace(".", "").isdigit())
@@ -217,13 +206,22 @@ def scheme_of(codes: Sequence[str], outline: bool | None = None, *, whole_list: 
     # Only codes of different shapes, or with check digits, can have the same key.
     may_collide = len(set(map(Scheme().key, shapes))) < len(shapes) or any(map(_CHECK_DIGIT.search, shapes))
     if outline is None:
-        outline = (may_collide and are_decimals(set(codes))) or _is_outline(codes, shapes, whole_list)
+        outline = (may_collide and _are_decimals(set(codes))) or _is_outline(codes, shapes, whole_list)
     if outline:
         return Scheme("outline", head=_head_width(codes, shapes))
     scheme = Scheme(ranges=any(map(_bounds, shapes)) and _have_ranges(set(codes)))
     if may_collide and _marks_count(set(codes), scheme, whole_list):
         return scheme._replace(kind="marked")
     return scheme if scheme.ranges else Scheme(levels=_padded_levels(codes, shapes))
+
+
+def _are_decimals(codes: set[str]) -> bool:
+    """Tell whether dots matter, as between 1.5V and 15V. In 10.11 and 1011 they follow one top level."""
+    numbers = {code for code in codes if code[0] in "123456789"}
+    if len({code.replace(".", "") for code in numbers}) == len(numbers):
+        return False
+    tops = {code.index(".") for code in numbers if "." in code}
+    return len(tops) > 1 or not all(code[: min(tops)].isdigit() for code in numbers) or tops == {1}
 
 
 def _marks_count(codes: set[str], scheme: Scheme, whole_list: bool) -> bool:
@@ -288,10 +286,8 @@ def _is_outline(codes: Sequence[str], shapes: set[str], whole_list: bool) -> boo
     if not all(group.isdigit() for form in forms for group in form):
         return False
     # No number starts with 0, though the code that heads an outline may.
-    paths, start = (
-        _groups(codes),
-        int(any("0" in form[1:] for form in forms) and _head_width(codes, shapes) > 0),
-    )
+    start = 1 if any("0" in form[1:] for form in forms) and _head_width(codes, shapes) else 0
+    paths = _groups(codes)
     if any(group[0] == "0" for path in paths for group in path[start:]):
         return False
     known = {path[:k] for path in paths for k in range(1, len(path) + 1)}

@@ -66,13 +66,12 @@ def json_table(text: str, source: str) -> Table:
     """Make a row of each record in the longest list of them, and of the records nested within those."""
     with reading(source, "JSON"):
         document = json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
-        records = _records(document)
-        rows = [row for record in records for row in _rows(record, None)]
-    if not rows:
+        rows = [row for record in _records(document) for row in _rows(record, None)]
+        filled = Counter(name for row in rows for name in row)
+        check_size(source, len(rows), len(filled), filled.total())
+        columns = [Column(from_texts([row.get(name, "") for row in rows]), typed=False) for name in filled]
+    if not filled:
         raise ValueError(f"{source} holds no list of records, and is no padicfit codebook")
-    filled = Counter(name for row in rows for name in row)
-    check_size(source, len(rows), len(filled), filled.total())
-    columns = [Column(from_texts([row.get(name, "") for row in rows]), typed=False) for name in filled]
     return Table(source, list(filled), columns, np.arange(1, len(rows) + 1), "record")
 
 

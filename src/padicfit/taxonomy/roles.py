@@ -38,6 +38,7 @@ _BOOKKEEPING = re.compile(
     r"|history|editorial|modified|created|updated|valid|ur[il])\b"
 )
 _HEADER = re.compile(r"[ck]ategor|path|pfad|chemin|ruta|taxon|lineage|hierarch|class|node|product|topic")
+LEVEL_CODE = re.compile(r"([A-Z]{0,3}\d[\w.-]*|[A-Z]{1,2}|[IVX]+)$")
 
 
 class Columns(NamedTuple):
@@ -56,7 +57,7 @@ class Layout(NamedTuple):
     parent: int | None
     name: int | None
     ranks: Sequence[int]
-    groups: Sequence[int]  # Columns with the codes of a row's ancestors, each followed by their titles.
+    levels: Sequence[int]  # If the codes of groups have their own columns: those, and then the ids.
     roles: list[str]
 
 
@@ -70,10 +71,15 @@ def layout_of(table: Table, given: Columns, format: str | None) -> Layout:
         id, parent, name, ranks = _hierarchy_columns(table, format)
     if parent is not None:
         id = _id_column(table, parent, id, name, is_given=any(given))
-    groups = [] if id is None or parent is not None else [j for j in range(id) if _holds_groups(table, j, id)]
-    known = {name: "labels" if parent is None else TITLE, parent: "parent", id: "id"}
-    for j in (*ranks, *groups, *(group + 1 for group in groups)):
-        known[j] = "levels"
+    levels = []
+    if (
+        id is not None
+        and parent is None
+        and (groups := [j for j in range(id) if _holds_groups(table, j, id)])
+    ):
+        levels = [*groups, id]
+    known: dict[int | None, str] = dict.fromkeys([*ranks, *levels, *(j + 1 for j in levels[:-1])], "levels")
+    known |= {name: "labels" if parent is None else TITLE, parent: "parent", id: "id"}
     roles = [known.get(j) or _text_role(table, j, id) for j in range(len(table.names))]
     if (
         id is not None
@@ -82,7 +88,7 @@ def layout_of(table: Table, given: Columns, format: str | None) -> Layout:
         and (name := _title_column(table, roles, id)) is not None
     ):
         roles[name] = TITLE
-    return Layout(id, parent, name, ranks, groups, roles)
+    return Layout(id, parent, name, ranks, levels, roles)
 
 
 def is_usual_header(name: str) -> bool:
@@ -146,16 +152,14 @@ def _is_key(table: Table, column: int, format: str | None) -> bool:
 
 
 def _holds_groups(table: Table, column: int, id: int) -> bool:
-    """Tell whether a column has the codes of groups above the ids, and the next one their titles."""
-    count = _distinct(table, column)
-    if not (count / 2 < _distinct(table, column + 1) <= count < _distinct(table, id)):
+    """Tell whether a column has the codes of groups: on rows of their own, or with titles on each row."""
+    count, key = _distinct(table, column), Scheme().key
+    if count >= _distinct(table, id) or _share(table, column, LEVEL_CODE.pattern) <= 1 / 2:
         return False
-    key = Scheme().key
-    pairs = zip(table.text(column), table.text(id), strict=True)
-    return _has_words(table, column + 1) and all(
-        key(code).startswith(key(group).rstrip("0")) or re.fullmatch("[A-Z]|[IVX]+", group)
-        for group, code in pairs
-    )
+    pairs = [pair for pair in zip(table.text(column), table.text(id), strict=True) if all(pair)]
+    has_titles = count / 2 < _distinct(table, column + 1) <= count and _has_words(table, column + 1)
+    are_above = (key(code).startswith(key(group).rstrip("0")) or group.isalpha() for group, code in pairs)
+    return not pairs or (has_titles and all(are_above))
 
 
 def _referred(table: Table, parent: int) -> int | None:
@@ -252,7 +256,7 @@ def _has_words(table: Table, column: int) -> bool:
 
 
 def _is_prose(table: Table, column: int) -> bool:
-    return _share(table, column, r"[^\n|;]{120}|.* .*[^\W_]{4}[.。]$") > 1 / 2
+    return _share(table, column, r"[^\n|;]{120}|[^ ]* .*[^\W_]{4}[.。]$") > 1 / 2
 
 
 def _share(table: Table, column: int, pattern: str) -> float:

@@ -5,17 +5,13 @@ Some c_i is optimal. Within a ball of level l, a point costs what it costs withi
 """
 
 from fractions import Fraction
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, magnitude, over_common_denominator
 from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.valuation import residue, scalar_valuation
 from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
-
-_FEW = 20  # Up to this many rows, comparing every pair is quicker than building the trie.
 
 
 class Medoids(NamedTuple):
@@ -34,8 +30,6 @@ def medoid(values: Array, p: int, base: Exact, weights: Array | None = None) -> 
     >>> medoid(np.array([1, 5, 9, 2]), 2, 2)
     (1, Fraction(11, 8))
     """
-    if len(values) <= _FEW:
-        return _by_pairs(values.tolist(), p, base, [1] * len(values) if weights is None else weights.tolist())
     points = sorted_points(values, p)
     merged, denominator = point_weights(points, weights)
     best = medoids(build_trie(points.gaps), merged, base)
@@ -124,26 +118,3 @@ def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> Medoi
     order = np.argsort(-savings, kind="stable")[: count - 1]
     costs = best.cost[-1:] - np.append(0, np.cumsum(savings[order]))
     return Medoids(np.append(best.point[-1], points[order]), costs, best.unit)
-
-
-def _by_pairs(values: list[Exact], p: int, base: Exact, weights: list[Exact]) -> tuple[Exact, Fraction]:
-    pairs = [(i, j) for i, j in combinations(range(len(values)), 2) if values[i] != values[j]]
-    levels = [scalar_valuation(values[i] - values[j], p) for i, j in pairs]
-    prices, unit = whole_costs(levels, base)
-    losses: list[Exact] = [0] * len(values)
-    for (i, j), price in zip(pairs, prices, strict=True):
-        losses[i] += weights[j] * price
-        losses[j] += weights[i] * price
-    least = min(losses)
-    best, *tied = {value for value, loss in zip(values, losses, strict=True) if loss == least}
-    for value in tied:
-        if _digit(value, best, p) < _digit(best, value, p):
-            best = value
-    return best, least * unit
-
-
-def _digit(value: Exact, other: Exact, p: int) -> Exact:
-    """Return a number's digits up to the first in which it differs from another, scaled to an integer."""
-    level = scalar_valuation(value - other, p)
-    shift = max(-min(scalar_valuation(value, p), scalar_valuation(other, p)), 0)
-    return residue(value * p**shift, p ** (level + shift + 1))
