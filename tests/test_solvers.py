@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
 from padicfit.solver import counting, dispatch
-from padicfit.solver.digits import fit, lookahead, node, search, spreading, subtrees
+from padicfit.solver.digits import fit, node, schedule, spreading, subtrees, tree
 from padicfit.solver.digits.decoders import code, groups
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.optima import InfinitelyManyError
@@ -32,10 +32,9 @@ PATHS = {
     "sampled start": [(fit, "SAMPLE_FROM", 3), (fit, "SAMPLE_ROWS", 3)],
     "one group": [*NO_SUBTREES, (groups, "_cost", lambda code, plan, share: plan.groups)],
     "many groups": [*NO_SUBTREES, (groups, "_cost", lambda code, plan, share: 1e4 / plan.groups)],
-    "tables and guesses": [*NO_SUBTREES, (groups, "_cost", lambda *_: 2e6), (search, "NODE_COST", 1)],
-    "looking ahead": [*NO_SUBTREES, (lookahead, "FROM_ROWS", 0)],
-    "colliding hashes": [*NO_SUBTREES, (lookahead, "FROM_ROWS", 0), (code, "_SCRAMBLE", 0)],
-    "tiny jobs": [*NO_SUBTREES, (groups, "JOB_COST", 10), (search, "MOST_CANDIDATES", 2)],
+    "tables and guesses": [*NO_SUBTREES, (groups, "_cost", lambda *_: 2e6), (schedule, "QUICK_LISTING", 0)],
+    "colliding hashes": [*NO_SUBTREES, (code, "_SCRAMBLE", 0)],
+    "tiny jobs": [*NO_SUBTREES, (groups, "JOB_COST", 10), (tree, "MOST_CANDIDATES", 2)],
 }
 
 

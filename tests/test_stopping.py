@@ -16,8 +16,9 @@ from oracle import loss_of, nasty_problem, optima
 from sklearn.datasets import load_diabetes
 
 from padicfit.solver.counting import most_rows
-from padicfit.solver.digits import search
+from padicfit.solver.digits import subtrees
 from padicfit.solver.digits.fit import search_digits
+from padicfit.solver.digits.tree import Tree
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime import watch, workers
@@ -49,14 +50,14 @@ def test_a_fit_that_the_limit_does_not_cut_is_the_same_on_any_machine(name, monk
     monkeypatch.setattr(watch, "MOST_STRETCH", 1)
     usual = solve(problem, Settings("digits", time_limit=600))
 
-    compiling, pose = [0], search.posed
+    compiling, pose = [0], Tree.pose
 
     def compile_slowly(*arguments):
         with trigger_event("numba:compiler_lock"):
             compiling[0] += 10**5
         return pose(*arguments)
 
-    monkeypatch.setattr(search, "posed", compile_slowly)
+    monkeypatch.setattr(Tree, "pose", compile_slowly)
     monkeypatch.setattr(watch, "monotonic", lambda: 20 * time.monotonic() + compiling[0])
     monkeypatch.setattr(workers.Workers, "least_cost", 0)
     other = solve(problem, Settings("digits", time_limit=20 * 600, threads=3))
@@ -114,9 +115,7 @@ def test_the_bounds_that_follow_a_stop_are_true(seed, p, loss, checks):
 
     with pytest.MonkeyPatch.context() as monkeypatch:
         monkeypatch.setattr(Watch, "check", stop_once)
-        monkeypatch.setattr(
-            search, "suits_tables", lambda system, suits=search.suits_tables: seed % 2 and suits(system)
-        )
+        monkeypatch.setattr(subtrees, "LARGEST_PRIME", 31 if seed % 2 else 0)
         found = (most_rows if loss == "count" else search_digits)(problem, Settings(), Watch(None))
     assert found.lower_bound <= optima(problem)[0] <= found.loss == loss_of(problem, found.coef)
 

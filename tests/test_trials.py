@@ -16,11 +16,11 @@ from padicfit import MahlerRegression, PadicLinearRegression
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.modular import field_of
 from padicfit.solver.counting import most_rows
-from padicfit.solver.digits import fit, search
+from padicfit.solver.digits import fit, subtrees
 from padicfit.solver.digits.decoders import trials
 from padicfit.solver.digits.decoders.code import Code, row_classes
-from padicfit.solver.digits.decoders.trials import Proof, Trial, Urn
-from padicfit.solver.digits.frame import Frame, Task
+from padicfit.solver.digits.decoders.trials import Evidence, Trial, Urn
+from padicfit.solver.digits.schedule import Schedule, Task
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime.watch import Watch
@@ -85,7 +85,7 @@ def test_a_rival_at_the_edge_of_the_budget_is_missed_no_more_often_than_stated(k
     code = code_of(design, design @ rival + errors, weights_of(kind, rng, rows), p)
     allowed, workers, misses = code.candidate_at(np.append(rival, 1)).wrong, Workers(1, Watch(None)), 0
     for _ in range(runs):
-        proof, found = Proof(chance, 2), []  # The first attempt has half of this share.
+        proof, found = Evidence(chance, 2), []  # The first attempt has half of this share.
         while 0 < proof.cost(code, allowed) < math.inf and rival.tolist() not in found:
             found += [
                 c.point[:-1].tolist()
@@ -100,15 +100,15 @@ def test_a_rival_at_the_edge_of_the_budget_is_missed_no_more_often_than_stated(k
 def force_trials(monkeypatch):
     """Neither guess nor list wherever trials can do the job."""
 
-    def next_task(frame, code, allowed, *_):
-        cost = frame.proof.cost(code, allowed)
-        return Task.ABANDON if frame.is_ruled_out else Task.TRIALS if cost < 1e8 else Task.LIST, 0
+    def next_task(schedule, visit, code, allowed):
+        evidence = visit.frame.evidence
+        cost = evidence.cost(code, allowed)
+        return Task.ABANDON if evidence.is_complete else Task.TRIALS if cost < 1e8 else Task.LIST, 0
 
-    monkeypatch.setattr(Frame, "next_task", next_task)
-    monkeypatch.setattr(search.Search, "_quick_guess", lambda self, code, allowed, best: best)
-    monkeypatch.setattr(search, "suits_tables", lambda system: False)
-    monkeypatch.setattr(fit, "raise_bounds", lambda *_: None)
-    monkeypatch.setattr(fit, "group_bound", lambda *_: 0)
+    monkeypatch.setattr(Schedule, "_next_task", next_task)
+    monkeypatch.setattr(Schedule, "_quick_guess", lambda self, code, allowed, best: best)
+    monkeypatch.setattr(subtrees, "LARGEST_PRIME", 0)
+    monkeypatch.setattr(fit, "tighten", lambda tree: None)
 
 
 @pytest.mark.parametrize(

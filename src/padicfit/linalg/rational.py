@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gmpy2 import isqrt, mpq, mpz
 
-from padicfit.arithmetic.arrays import Array, integer_product
+from padicfit.arithmetic.arrays import Array, integer_product, magnitude
 from padicfit.arithmetic.modular import field_of
 from padicfit.arithmetic.primes import prime_above
 from padicfit.arithmetic.valuation import residues
@@ -44,6 +44,11 @@ def dependencies(design: Array, check: Check = unchecked) -> tuple[Array, Array]
         if not any(integer_product(design, vector.tolist()).any() for vector in vectors):
             return np.sort(span.pivots), vectors
         prime = prime_above(prime)
+
+
+def minor_bound(design: Array) -> int:
+    """Bound the minors of an integer design (Hadamard). No larger prime divides an optimum's denominators."""
+    return math.isqrt(math.prod(design.shape[1] * max(magnitude(column), 1) ** 2 for column in design.T))
 
 
 def solve_exact(square: Array, right: Array, check: Check = unchecked) -> tuple[Array, int]:

@@ -4,7 +4,7 @@ It is the digit search with base 1, where a wrong row costs the same at any dept
 ours to choose, and modulo a large one almost nothing agrees by chance.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -12,15 +12,14 @@ from itertools import count
 
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.primes import prime_above
+from padicfit.linalg.rational import minor_bound
 from padicfit.solver.digits.fit import search_digits, tied_optima
-from padicfit.solver.digits.search import UnluckyPrimeError, minor_bound
-from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.digits.tree import UnluckyPrimeError
+from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import Watch
 
 
-def most_rows(
-    problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution] | None = None
-) -> Solution:
+def most_rows(problem: Problem, settings: Settings, watch: Watch, starts: Starts | None = None) -> Solution:
     """Return the model that leaves the least weight of rows unfitted."""
     if problem.precision is not None:
         return search_digits(problem, settings, watch, starts)

@@ -11,7 +11,7 @@ from padicfit.arithmetic.arrays import is_sparse
 from padicfit.arithmetic.exact import Exact
 from padicfit.linalg.denominators import check_weight_denominators
 from padicfit.solver.optima import InfinitelyManyError
-from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
 from padicfit.solver.runtime.watch import StoppedError, Watch
 
@@ -23,7 +23,6 @@ NARROW = 32  # columns, up to which the digit search does well on a mostly empty
 SMALL_CELLS = 10**6
 POLISH_WORK = 3e8
 
-Starts = Callable[[], Solution]  # The best cheap model, which a method asks for once its task looks hard.
 Method = Callable[[Problem, Settings, Watch, Starts], Solution]
 
 

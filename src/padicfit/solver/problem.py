@@ -1,6 +1,6 @@
 """What the solvers take and return. They know nothing of estimators, files or words."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -182,3 +182,6 @@ class Solution:
     def support(self) -> Array:
         """The indices of the rows that are fitted exactly."""
         return np.flatnonzero(self.valuations == INFINITE)
+
+
+Starts = Callable[[], Solution]  # The best cheap model, which a method asks for once its task looks hard.

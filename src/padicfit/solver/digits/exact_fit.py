@@ -14,11 +14,11 @@ from padicfit.solver.digits.system import System
 FEW_DIGITS = 64  # Up to this many, following a leaf's digits is quicker than solving its rows over Q.
 
 
-def without_dependent_columns(system: System, integral: bool, check: Check = unchecked) -> tuple[System, int]:
+def without_dependent_columns(system: System, check: Check = unchecked) -> tuple[System, int]:
     """Drop the columns that the others make redundant, over Q_p or over Z_p. Also return the rank."""
     kept, vectors = dependencies(system.design, check)
     rank = len(kept)
-    if integral:
+    if system.is_integral:
         redundant, previous = [], 1
         for k, vector in enumerate(vectors, 1):
             redundant.append(
@@ -32,8 +32,12 @@ def without_dependent_columns(system: System, integral: bool, check: Check = unc
     return system, rank
 
 
-def fits_exactly(system: System, node: Node, check: Check = unchecked) -> bool:
-    """Tell whether the model through the node's independent rows fits all the others too."""
+def is_leaf(system: System, node: Node, solves: bool, check: Check = unchecked) -> bool:
+    """Tell whether all of a node's rows can be fitted. Unless it ``solves`` them, it may overlook that."""
+    if node.level == system.precision or len(node.rows) == node.span.rank:
+        return True
+    if not solves or system.precision is not None:
+        return False
     rows = node.system_rows
     sample = rows[:: len(rows) // (SAMPLE + 2 * system.width) + 1]
     if system.width >= LIFTING_FROM:  # Solving may be slow, and one prime usually shows that no model fits.

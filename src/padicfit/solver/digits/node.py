@@ -32,14 +32,8 @@ class Basis:
         return np.ascontiguousarray(_lowest_digits(self.window, self.field))
 
     @cached_property
-    def _classes(self) -> dict[int, Array]:
-        return {1: row_classes(self.digits)}
-
-    def classes(self, depth: int = 1) -> Array:
-        """Number the rows so that only those equal mod p**depth share a number."""
-        if depth not in self._classes:
-            self._classes[depth] = row_classes(residues(self.window, self.field.p**depth))
-        return self._classes[depth]
+    def classes(self) -> Array:
+        return row_classes(self.digits)
 
     @cached_property
     def tags(self) -> Array:
@@ -66,7 +60,7 @@ class Node:
 
     steps: tuple[Step, ...]
     level: int  # A row that goes wrong here costs base**-level.
-    spent: Any
+    spent: mpq
     basis: Basis
     rows: Array  # Indices in the basis.
     residual: Array
@@ -98,7 +92,7 @@ class Node:
             self.known_span = null_space(basis.digits, self.rows, basis.field)
         return self.known_span
 
-    def cost(self, system: System, weight: Any) -> Any:
+    def cost(self, system: System, weight: int) -> mpq:
         """Return the loss so far if rows of this weight go wrong here."""
         return self.spent + weight * system.base**-self.level
 
@@ -121,7 +115,7 @@ def root_node(system: System) -> Node:
 
 def refilled(system: System, node: Node) -> Node:
     """Return the node with digits in its window, taking new ones from the exact integers if need be."""
-    if node.digits_left:
+    if node.digits_left or node.level == system.precision:
         return node
     rows, shift, columns = node.system_rows, total_shift(node.steps), []
     for vector in lifted_columns(system.width, node.steps, system.p):
@@ -208,7 +202,7 @@ def _filled(
     system: System,
     steps: tuple[Step, ...],
     level: int,
-    spent: Any,
+    spent: mpq,
     rows: Array | None,
     design: Array,
     residual: Array,

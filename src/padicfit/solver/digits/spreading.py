@@ -4,42 +4,49 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from padicfit.solver.digits.incumbent import Incumbent
+from gmpy2 import mpq
+
 from padicfit.solver.digits.node import Node
-from padicfit.solver.digits.subtrees import ROW_WORK, Branch, Explorer, Turn
+from padicfit.solver.digits.subtrees import ROW_WORK, Branch, Explorer, Incumbent, Turn
 from padicfit.solver.runtime.workers import Workers
 
-SHORTEST_TURN, LONGEST_TURN = 2e6, 2.5e8
-MOST_TURNS = 256  # in a round
-GROWTH = 1 / 3  # A round adds this share to the work done. A better incumbent must wait for the next one.
+SHORTEST_TURN, LONGEST_TURN = 2e6, 5e8
+MOST_TURNS = 128  # in a round
 
 
-class Progress(NamedTuple):
-    """The state of a subtree's search."""
-
-    best: Incumbent
-    ties: list[Node]
-    pending: list[Branch]
-
-
-def spread(explorer: Explorer, root: Branch, best: Incumbent, workers: Workers) -> Iterator[Progress]:
-    """Search below a branch, and report after every turn."""
-    stacks, done = [[root]], 0.0
+def spread(
+    explorer: Explorer, root: Node, best: Incumbent, workers: Workers
+) -> Iterator[tuple[Incumbent, list[Node], mpq, float]]:
+    """Search below a node. After each turn yield the incumbent, its new ties, and the bound and the share
+    of what the last whole round left."""
+    stacks, done, bound, share = [[Branch(root, (), 1.0)]], 0.0, root.spent, 1.0
     while stacks:
-        shortest = max(SHORTEST_TURN, ROW_WORK * len(root.node.rows) if done else 0)
-        pairs = math.ceil(math.sqrt(done * GROWTH / shortest) / 2)
+        count, work = round_shape(done, max(SHORTEST_TURN, ROW_WORK * len(root.rows) if done else 0))
         if best.loss <= explorer.system.total_weight:  # The first dive is not shared.
-            _divide(stacks, min(2 * pairs, MOST_TURNS))
-        work = min((pairs + 1 if len(stacks) == 1 else pairs) * shortest, LONGEST_TURN)
-        jobs = [partial(_turn, stack, best._replace(leaf=None), work) for stack in stacks]
-        for index, turn in enumerate(workers.map(jobs, explorer, len(jobs) * work * (len(jobs) > 1))):
+            _divide(stacks, count)
+        jobs, turns = [partial(_turn, stack, best._replace(leaf=None), work) for stack in stacks], []
+        for turn in workers.map(jobs, explorer, len(jobs) * work if len(jobs) > 1 else 0):
             best = turn.best if best.admits(turn.best.loss, turn.best.path) else best
-            stacks[index], done = turn.branches, done + turn.work
+            turns.append(turn)
             workers.watch.spend(turn.work)
-            yield Progress(best, turn.ties, [branch for stack in stacks for branch in stack])
-        stacks = [stack for stack in stacks if stack]
+            if len(turns) == len(jobs):
+                bound, share = min(turn.bound for turn in turns), sum(turn.share for turn in turns)
+            yield best, turn.ties, bound, share
+        stacks, done = (
+            [turn.branches for turn in turns if turn.branches],
+            done + sum(turn.work for turn in turns),
+        )
+
+
+def round_shape(done: float, shortest: float) -> tuple[int, float]:
+    """Return the number of turns in the next round, and the work of each.
+
+    A round adds a share to the work done, since a better incumbent must wait for the next one.
+    """
+    work = done * (1 / 6 if done < 500 * shortest else 1 / 3)
+    count = min(2 ** math.ceil(math.log2(max(work / shortest, 1)) / 2 + 1), MOST_TURNS) if done else 1
+    return count, min(max(work / count, shortest), LONGEST_TURN)
 
 
 def _turn(branches: list[Branch], best: Incumbent, work: float, explorer: Explorer) -> Turn:

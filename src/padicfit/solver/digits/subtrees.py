@@ -4,22 +4,24 @@ Threads and cluster workers alike call ``explore`` with some branches and the in
 better incumbent and the branches that are left.
 """
 
+import math
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.solver.digits.decoders.table import (
     new_table,
     row_tags,
     sorted_keys,
+    table_cost,
     with_residual,
 )
-from padicfit.solver.digits.exact_fit import fits_exactly
-from padicfit.solver.digits.incumbent import Incumbent, Path
+from padicfit.solver.digits.exact_fit import is_leaf
 from padicfit.solver.digits.kernels import sweep as kernel
 from padicfit.solver.digits.kernels.siblings import MOST_DIGITS, MOST_WEIGHT
 from padicfit.solver.digits.kernels.tables import (
@@ -42,12 +44,45 @@ SUSPECT_EXACT_FIT = 2  # clean levels
 STEP_COST = 5e4  # of Python, around a call of a kernel
 ROW_WORK = 20  # A pause copies the rows, so it must be earned by this much work for each.
 DEEPEST = 64
+CHEAP_TABLE = 3e5
+
+# A place in the fixed order of a subtree: (-level, key) wherever it leaves the best candidate.
+Path = tuple[tuple[int, int], ...]
+AFTER_ALL: Path = ((2**62, 0),)
+
+
+class Incumbent(NamedTuple):
+    """A leaf replaces this one if its ``(loss, path)`` is less, so timing never breaks a tie."""
+
+    loss: mpq
+    path: Path = ()
+    leaf: Node | None = None
+
+    @property
+    def keeps_ties(self) -> bool:
+        """Whether the loss is known to be least, and every leaf that reaches it is wanted."""
+        return self.path == AFTER_ALL
+
+    def admits(self, loss: mpq, path: Path = ()) -> bool:
+        return (loss, path) < (self.loss, self.path)
+
+    def budget(self, system: System, node: Node, path: Path = (), unit: int = 1) -> int:
+        """Return the least wrong weight, times ``unit``, that the node cannot afford."""
+        room = (self.loss - node.spent) * system.base**node.level * unit
+        budget = room.__floor__() + 1 if path < self.path else room.__ceil__()
+        return int(min(max(budget, 0), system.total_weight * unit + 1))
 
 
 def suits_tables(system: System) -> bool:
     """Tell whether whole subtrees can be searched with tables."""
     p = system.p
     return p <= LARGEST_PRIME and p**system.width <= MOST_CANDIDATES and system.total_weight < WORD_WEIGHT
+
+
+def has_cheap_tables(system: System, rows: int) -> bool:
+    """Tell whether counting every candidate costs little more than reading the rows."""
+    reading = 8 * rows * system.width
+    return suits_tables(system) and table_cost(system.p, system.width, rows) < CHEAP_TABLE + reading
 
 
 @dataclass(eq=False, slots=True)
@@ -66,7 +101,7 @@ class Branch:
         """Return the place of a child in the order of the tree."""
         return self.path if key == self.first else (*self.path, (-self.node.level, key))
 
-    def least_loss(self, system: System) -> Any:
+    def least_loss(self, system: System) -> mpq:
         """Bound the loss of the children that are left."""
         key = (self.first or 0) if self.keys is None else int(self.keys[0])
         return self.node.cost(system, key >> INDEX_BITS)
@@ -96,10 +131,14 @@ class Turn(NamedTuple):
     best: Incumbent
     ties: list[Node]
     work: float
+    bound: mpq  # of the loss below the branches
+    share: float
 
 
 def lightest_codeword(system: System, root: Node) -> int:
-    """Return the least weight of rows that a change of the first digits affects."""
+    """Bound from below the weight of rows that a change of the first digits affects."""
+    if not has_cheap_tables(system, len(root.rows)):
+        return 1
     basis, total = root.basis, system.total_weight
     table = new_table(system.p, system.width, len(root.rows), total)
     _, best, _, _ = list_keys(table, basis.tags, basis.table_weights, total, total, (0, 1, 1), basis.tags[:0])
@@ -118,33 +157,25 @@ class Explorer:
 
     def explore(self, branches: list[Branch], best: Incumbent, work: float) -> Turn:
         """Search depth first from the last branch, until a step takes it past this much work."""
-        stack, local = list(branches), self._local
+        stack, local, system = list(branches), self._local, self.system
+        ties: list[Node] = []
         local.work = 0
-        while stack and local.work <= work:
+        while stack and local.work <= work and not ties:
             branch = stack.pop()
             local.work += STEP_COST + len(branch.node.rows)
             if branch.first is not None:
                 stack += self._descend(branch, best, int(work - local.work))
             elif best.admits(branch.node.spent, branch.path):
-                local.work += STEP_COST + 2 * len(branch.node.rows) * self.system.width
-                node, is_leaf = self._inspect(branch.node)
-                if not is_leaf:
+                local.work += STEP_COST + 2 * len(branch.node.rows) * system.width
+                node = refilled(system, branch.node)
+                if not is_leaf(system, node, node.clean >= SUSPECT_EXACT_FIT and node.clean.bit_count() == 1):
                     stack += self._listed(replace(branch, node=node), best)
                 elif best.keeps_ties:
-                    return Turn(stack, best, [node], local.work)
+                    ties.append(node)
                 else:
                     best = Incumbent(node.spent, branch.path, node)
-        return Turn(stack, best, [], local.work)
-
-    def _inspect(self, node: Node) -> tuple[Node, bool]:
-        system = self.system
-        if node.level == system.precision:
-            return node, True
-        node = refilled(system, node)
-        if len(node.rows) == node.span.rank:
-            return node, True
-        suspect = node.clean >= SUSPECT_EXACT_FIT and node.clean.bit_count() == 1 and system.precision is None
-        return node, suspect and fits_exactly(system, node)
+        bound = min((branch.least_loss(system) for branch in stack), default=math.inf)
+        return Turn(stack, best, ties, local.work, bound, sum(branch.share_left(system) for branch in stack))
 
     def _listed(self, branch: Branch, best: Incumbent) -> list[Branch]:
         """Give a branch the keys within its budget. At first that is the best alone, if they are many."""

@@ -1,10 +1,11 @@
 """A problem in the form that the digit search works on: integer columns and positive integer weights."""
 
+import hashlib
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
@@ -31,9 +32,10 @@ class System:
     target: Array
     weights: Array | None
     p: int
-    base: Any  # An mpq; 1 counts the wrong rows.
+    base: mpq  # 1 counts the wrong rows.
     precision: int | None
-    unit: Any  # The problem's loss for a loss of 1 here.
+    is_integral: bool
+    unit: mpq  # The problem's loss for a loss of 1 here.
     columns: Array  # Which of the problem's columns are kept.
     scales: list[Exact]  # The problem's coefficient for t = 1, in each of its columns.
 
@@ -53,8 +55,8 @@ class System:
         used = [j for j in range(self.width) if vector[j]]
         cells = self.design[:, used][rows] if len(used) == 1 else self.design[rows][:, used]
         parts = [cells, self.target[rows, None]] if vector[-1] else [cells]
-        factors = [vector[j] for j in used] + [-vector[-1]] * bool(vector[-1])
-        return integer_product(np.hstack(parts), factors)
+        factors = [*(vector[j] for j in used), -vector[-1]]
+        return integer_product(np.hstack(parts), factors if vector[-1] else factors[:-1])
 
     def coefficients(self, vector: Sequence[int]) -> tuple[Exact, ...]:
         """Turn a homogeneous vector into the problem's coefficients."""
@@ -65,7 +67,25 @@ class System:
             return tuple(residue(value, self.p**self.precision) for value in coef)
         return tuple(coef)
 
-    def to_problem_loss(self, loss: Any) -> Fraction:
+    def digest(self, seed: int) -> int:
+        """Hash a seed with everything that decides which models are best, by SHA-256."""
+        options = (
+            self.design.shape,
+            self.p,
+            int(self.base.numerator),
+            int(self.base.denominator),
+            self.precision,
+        )
+        hashed = hashlib.sha256(pickle.dumps((seed, *options, self.is_integral), protocol=5))
+        for column in (*self.design.T, self.target, *([] if self.weights is None else [self.weights])):
+            if (column := narrowed(column)).dtype == object:
+                hashed.update(b"integers" + pickle.dumps(column.tolist(), protocol=5))
+            else:
+                hashed.update(b"words")
+                hashed.update(np.ascontiguousarray(column, "<i8"))
+        return int.from_bytes(hashed.digest())
+
+    def to_problem_loss(self, loss: mpq) -> Fraction:
         return Fraction(exact(loss * self.unit))
 
 
@@ -86,7 +106,18 @@ def system_of(problem: Problem) -> System:
         weights = None if magnitude(weights) == 1 else weights
     width = design.shape[1]
     scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
-    return System(design, target, weights, p, base, problem.precision, unit, np.arange(width), scales)
+    return System(
+        design,
+        target,
+        weights,
+        p,
+        base,
+        problem.precision,
+        problem.is_integral,
+        unit,
+        np.arange(width),
+        scales,
+    )
 
 
 def _total(weights: Array) -> int:

@@ -24,6 +24,14 @@ class Candidate(NamedTuple):
     agreeing: Array | None = None
 
 
+class Votes(NamedTuple):
+    """The candidate that the clearest votes determine."""
+
+    candidate: Candidate
+    clearest: Array  # Independent classes, those with the widest margins first.
+    span: NullSpace  # Their solution.
+
+
 def row_classes(digits: Array) -> Array:
     """Give each row the index of the first row equal to it."""
     rows = digits.shape[1]
@@ -91,6 +99,12 @@ class Code:
     def span_of(self, rows: Array) -> NullSpace:
         """Solve the first independent ones of these rows."""
         return null_space(self.matrix[:-1], rows, self.field, self.matrix[-1, rows])
+
+    def votes(self) -> Votes:
+        """Let each class vote, and solve the first independent ones in the order of their margins."""
+        order = np.argsort(-self.margins, kind="stable")
+        span = self.span_of(self.starts[order])
+        return Votes(self.candidate_at(span.vectors()[-1]), order[span.chosen], span)
 
     def wrong_weights(self, points: Array, allowed: int = NO_LIMIT) -> Array:
         """Weigh the rows that each point gets wrong. A weight above ``allowed`` may be too low."""

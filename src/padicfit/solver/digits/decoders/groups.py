@@ -68,7 +68,7 @@ class GroupPlan:
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
         if not code.rank:  # The only point has no digits, and the code no rows.
-            yield [Candidate(code.fixed, np.ones(1, code.field.dtype))] * (code.fixed <= allowed)
+            yield [Candidate(code.fixed, np.ones(1, code.field.dtype))] if code.fixed <= allowed else []
             return
         seen: set[object] = set()
         watch, decoding, checking = workers.watch, 0.0, 0.0

@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.decoders.trials import (
     LONGEST_TRIAL,
@@ -23,19 +20,6 @@ from padicfit.solver.runtime.workers import JOB_COST, Workers
 FIRST_ROUND = 2e5  # of work
 LONGEST_ROUND = 16 * JOB_COST
 MOST_CLASSES = 4096  # that a round draws from
-
-
-class Guess(NamedTuple):
-    candidate: Candidate
-    clearest: Array  # Independent classes, those with the clearest votes first.
-    span: NullSpace  # Their solution.
-
-
-def clearest_guess(code: Code) -> Guess:
-    """Let each class vote, and solve the first independent ones in the order of their margins."""
-    order = np.argsort(-code.margins, kind="stable")
-    span = code.span_of(code.starts[order])
-    return Guess(code.candidate_at(span.vectors()[-1]), order[span.chosen], span)
 
 
 def stands_out(code: Code, candidate: Candidate) -> bool:
@@ -66,15 +50,7 @@ def better_guesses(
         points = np.concatenate([outcome.points for outcome in outcomes])
         best = [*verified(code, points, best.wrong - 1, workers), best][0]
         if sum(2 * outcome.unsearched - outcome.trials for outcome in outcomes) > 0:  # Dependent rows.
-            size, best = min(size * 3 // 2 + 1, 8 * k + 64), _completed(code, best)
+            size = min(size * 3 // 2 + 1, 8 * k + 64)
         workers.watch.spend(FIRST_ROUND + 4 * urn.rows.size + code.matrix.size / 4)
         yield best
         work = min(2 * work, LONGEST_ROUND)
-
-
-def _completed(code: Code, candidate: Candidate) -> Candidate:
-    """Let other rows decide the directions that the agreeing rows leave open, as a rare column does."""
-    assert candidate.point is not None
-    rows = np.argsort(code.products(candidate.point) != 0, kind="stable")
-    completed = code.candidate_at(code.span_of(rows).vectors()[-1])
-    return completed if completed.wrong < candidate.wrong else candidate

@@ -1,0 +1,271 @@
+"""Which step of the digit search to take next. This goes by estimates of work, on which no proof depends."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.certificate import NEGLIGIBLE
+from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
+from padicfit.solver.digits.decoders.guess import better_guesses, stands_out
+from padicfit.solver.digits.decoders.table import table_cost
+from padicfit.solver.digits.decoders.trials import Evidence
+from padicfit.solver.digits.node import Node
+from padicfit.solver.digits.subtrees import has_cheap_tables, suits_tables
+from padicfit.solver.digits.tree import NODE_COST, Decoding, Frame, Tree, UnluckyPrimeError
+from padicfit.solver.runtime.watch import StoppedError
+
+QUICK_LISTING = 1e7  # No guess would shorten it enough.
+SLOW_COST = 1e8  # Slower tasks wait until the quick ones are done.
+CHEAPER = 20  # Guesses, and trials that a listing will repeat, get this many times less work than it.
+
+
+class Task(IntEnum):
+    """What a frame needs next. Slow tasks are taken in this order, across the whole tree."""
+
+    GUESS = 0
+    TRIALS = 1
+    LIST = 2
+    ABANDON = 3
+
+
+Steps = Iterator[Frame | Task | None]  # A child to visit, a task that must wait, or a moment to look up.
+
+
+@dataclass(eq=False)
+class Visit:
+    """The schedule's notes on a frame."""
+
+    frame: Frame
+    share: float  # Its part of the work that is left, as a guess.
+    steps: Steps | None = None
+    turn: tuple[Task, float] = (Task.GUESS, 0)  # Its task, and its rank among the frames with that task.
+    centre: Array | None = None  # The best guess at its digits.
+    is_clear: bool = False  # Whether its first guess stood out from chance.
+    guessed: float = 0  # The work spent on later guesses.
+
+
+class Schedule:
+    """Goes depth first, and puts off slow tasks. It calls ``before_long_task`` before the first long one."""
+
+    def __init__(self, tree: Tree, before_long_task: Callable[[], None] | None = None) -> None:
+        self.tree, self.watch, self.before_long_task = tree, tree.workers.watch, before_long_task
+        self.generator = np.random.default_rng(tree.settings.seed)
+        self.stack = [Visit(frame, 0.0 if frame.is_outer else 1.0) for frame in tree.frames]
+        self.waiting: list[Visit] = []
+        self.abandoned: list[Visit] = []
+        self.guessing_left, self.longest_task = self.watch.patience, 0.0
+
+    def run(self) -> Iterator[Node]:
+        """Search until every open frame is abandoned. Yield the ties of an incumbent that keeps them."""
+        tree = self.tree
+        while self.stack or self.waiting:
+            if not self.stack:
+                self.stack.append(min(self.waiting, key=lambda visit: visit.turn))
+                self.waiting.remove(self.stack[-1])
+            self.watch.check()
+            visit, loss = self.stack[-1], tree.best.loss
+            visit.steps = visit.steps or (
+                self._rivals(visit) if visit.frame.is_outer else self._expand(visit)
+            )
+            step = next(visit.steps, None) if tree.is_open(visit.frame) else None
+            if isinstance(step, Frame):
+                children = len(visit.frame.tried)
+                share = visit.share * (0.99 if visit.is_clear and children == 1 else 1 / (children + 1))
+                visit.share -= share
+                self.stack.append(Visit(step, share))
+            elif isinstance(step, Task):
+                (self.abandoned if step == Task.ABANDON else self.waiting).append(self.stack.pop())
+            else:
+                if not tree.is_open(visit.frame):
+                    self.stack.pop().steps = None  # They refer to the visit, which would outlive the fit.
+                self._take_stock()
+            if tree.best.loss < loss:  # The smaller budget may bring abandoned frames within reach.
+                for other in self.abandoned:
+                    other.turn = Task.GUESS, other.frame.depth
+                self.waiting, self.abandoned = self.waiting + self.abandoned, []
+            while tree.ties:
+                yield tree.ties.pop()
+
+    def _expand(self, visit: Visit) -> Steps:
+        """Search with tables, or else dive along a good guess and then turn to its rivals."""
+        tree, frame, system = self.tree, visit.frame, self.tree.system
+        if tree.close_if_leaf(frame):
+            return
+        rows = len(frame.node.rows)
+        if not has_cheap_tables(system, rows):
+            code, allowed, _ = decoding = tree.pose(frame)
+            if allowed < code.floor:
+                return
+            guess = self._quick_guess(code, allowed, (votes := code.votes()).candidate)
+            visit.centre, visit.is_clear = guess.point, stands_out(code, guess)
+            if (
+                visit.is_clear
+                or not suits_tables(system)
+                or plan_groups(code, min(allowed, guess.wrong)).cost + 3 * NODE_COST
+                <= table_cost(system.p, system.width, rows)
+            ):
+                may_fit = (frame.node.clean + 1).bit_count() == 1 and code.agreeing_rows(guess).all()
+                if may_fit and tree.close_if_leaf(frame, solves=True):
+                    return
+                if guess is votes.candidate:
+                    children = [tree.follow_votes(frame, decoding, votes)]
+                else:
+                    children = list(tree.try_candidate(frame, code, guess))
+                del code, decoding, votes  # A dive may pass thousands of digits, and these are large.
+                yield from children
+                yield from self._rivals(visit)
+                return
+        whole = visit.share
+        for share in tree.subtree(frame):
+            visit.share = whole * share
+            yield None
+
+    def _quick_guess(self, code: Code, allowed: int, best: Candidate) -> Candidate:
+        """Guess for a small part of what a listing would take, or until a guess that stands out lasts."""
+        started, guesses = self.watch.work, better_guesses(code, best, self.generator, self.tree.workers)
+        listing = best_plan(code, min(allowed, best.wrong - 1)).cost if best.wrong > code.floor else 0
+        while listing > QUICK_LISTING and self.watch.work - started < min(listing / CHEAPER, SLOW_COST / 2):
+            found = next(guesses, None)
+            if found is None or (found is best and stands_out(code, best)):
+                break
+            if found is not best:
+                best, listing = found, best_plan(code, min(allowed, found.wrong - 1)).cost
+        return best
+
+    def _rivals(self, visit: Visit) -> Steps:
+        """Yield every other child within the budget, or rule them out by trials, or abandon the frame."""
+        frame = visit.frame
+        while self.tree.is_open(frame) and (decoding := self.tree.pose(frame)).allowed >= decoding.code.floor:
+            task, cost = self._next_task(visit, decoding.code, decoding.allowed)
+            visit.turn = task, cost if task == Task.TRIALS else frame.depth + frame.is_outer / 2
+            is_next = len(self.stack) == 1 and all(visit.turn <= other.turn for other in self.waiting)
+            if task == Task.ABANDON or (cost > SLOW_COST and not is_next):
+                del decoding
+                yield task
+                continue
+            self.longest_task = max(self.longest_task, cost)
+            if cost > 10 * SLOW_COST and self.before_long_task:
+                self.before_long_task()
+                self.before_long_task = None
+            elif task == Task.GUESS:
+                yield from self._guess(visit, decoding.code, cost)
+            elif task == Task.TRIALS:
+                yield from self._trials(visit, decoding)
+            elif (yield from self._list(visit, decoding)):
+                yield Task.ABANDON
+
+    def _next_task(self, visit: Visit, code: Code, allowed: int) -> tuple[Task, float]:
+        """Choose a task and estimate its work. Only a listing finds every tie."""
+        watch, evidence, listing = self.watch, visit.frame.evidence, best_plan(code, allowed).cost
+        if listing <= SLOW_COST or self.tree.best.keeps_ties:
+            return Task.LIST if listing <= watch.horizon else Task.ABANDON, listing
+        if evidence.is_complete:  # Certainty is worth a short wait, unless another frame has given it up.
+            return Task.LIST if listing <= watch.patience and not self.abandoned else Task.ABANDON, listing
+        trials = evidence.cost(code, allowed)
+        cost = min(listing, trials)
+        prefers_trials = trials * CHEAPER < listing or listing > watch.horizon
+        if visit.centre is not None:
+            # After this much, a better candidate would have turned up if the rows were independent.
+            enough = Evidence(NEGLIGIBLE, 1).cost(code, allowed)
+            guessing = min(min(cost / CHEAPER, enough) - visit.guessed, self.guessing_left)
+            # A guess that stands out goes straight to a short listing, or to trials, which guess too.
+            is_ready = cost <= (watch.horizon if prefers_trials else watch.patience)
+            if guessing > SLOW_COST / 2 and not (
+                is_ready and stands_out(code, code.candidate_at(visit.centre))
+            ):
+                return Task.GUESS, guessing
+        if cost > watch.horizon or self._has_given_up():
+            return Task.ABANDON, listing
+        return (Task.TRIALS, trials) if prefers_trials else (Task.LIST, listing)
+
+    def _guess(self, visit: Visit, code: Code, work: float) -> Steps:
+        """Guess for this long, or until a better guess stands out, and dive along it."""
+        assert visit.centre is not None
+        started = self.watch.work
+        best = first = code.candidate_at(visit.centre)
+        for best in better_guesses(code, first, self.generator, self.tree.workers):
+            if self.watch.work - started > work or (best is not first and stands_out(code, best)):
+                break
+        else:
+            visit.guessed = math.inf
+        self.guessing_left -= self.watch.work - started
+        visit.guessed += self.watch.work - started
+        visit.centre = best.point
+        yield from self.tree.try_candidate(visit.frame, code, best)
+
+    def _trials(self, visit: Visit, decoding: Decoding) -> Steps:
+        """Run trials until they need a new plan, the budget falls, or a child has to wait."""
+        before = self.tree.best.loss, len(self.waiting), len(self.abandoned)
+        for child in self.tree.trials(visit.frame, decoding, visit.centre):
+            if child is not None:
+                yield child
+            elif before != (self.tree.best.loss, len(self.waiting), len(self.abandoned)):
+                return
+
+    def _list(self, visit: Visit, decoding: Decoding) -> Generator[Frame, None, bool]:
+        """Run a listing, until it ends or a smaller budget has a cheaper plan. Tell whether it overran."""
+        tree, frame, watch, code = self.tree, visit.frame, self.watch, decoding.code
+        plan, loss, started = best_plan(code, decoding.allowed), tree.best.loss, watch.work
+        most_work = watch.patience + plan.cost * (1 if frame.evidence.is_complete else 10)
+        record = math.inf if visit.centre is None else code.candidate_at(visit.centre).wrong
+        for step in tree.listing(frame, decoding, plan):
+            if isinstance(step, Frame):
+                yield step
+                continue
+            if step and (top := min(step, key=lambda candidate: candidate.wrong)).wrong < record:
+                record = top.wrong
+                yield from tree.try_candidate(frame, code, top)
+            if tree.best.loss < loss:
+                loss, (again, allowed, _) = tree.best.loss, tree.pose(frame)
+                if allowed < again.floor or best_plan(again, allowed).cost < abs(
+                    plan.cost - watch.work + started
+                ):
+                    break
+            if watch.work - started > most_work and watch.stalled and not tree.best.keeps_ties:
+                return True  # Dependent rows let far more through than the plan expects.
+        return False
+
+    def _has_given_up(self) -> bool:
+        """Tell whether some abandoned frame leaves even a proof by trials out of reach."""
+        return not all(visit.frame.evidence.is_complete for visit in self.abandoned)
+
+    def _take_stock(self) -> None:
+        """Show the progress, and stop a search that has stalled with no proof in reach."""
+        watch = self.watch
+        left = sum(visit.share for visit in (self.stack[:64] + self.waiting[:64]))  # The others hold little.
+        watch.progress(left)
+        if watch.stalled and not self.tree.best.keeps_ties:
+            # Each halving of the share that is done makes the whole search several times as long.
+            is_too_long = watch.work > max(watch.horizon * (1 - left) ** 2, 4 * self.longest_task)
+            if is_too_long or self._has_given_up():
+                raise StoppedError
+
+
+def tighten(tree: Tree) -> None:
+    """Raise the lowest bounds of a search that has no proof, with the listings that its watch can afford."""
+    listed = set()
+    with suppress(StoppedError, UnluckyPrimeError):
+        while (frames := tree.open_frames()) and (frame := min(frames, key=lambda f: f.bound)) not in listed:
+            listed.add(frame)
+            if tree.close_if_leaf(frame):
+                continue
+            code, allowed, unit = tree.pose(frame)
+            allowed = _affordable(code, allowed, tree.workers.watch.allowed / 4)
+            if allowed >= code.floor:
+                steps = tree.listing(frame, Decoding(code, allowed, unit), best_plan(code, allowed))
+                any(isinstance(step, Frame) for step in steps)  # The first new child caps the bound.
+
+
+def _affordable(code: Code, wanted: int, cost: float) -> int:
+    """Return about the largest wrong weight, up to the wanted one, that can be listed at this cost."""
+    low, high = code.floor - 1, wanted + 1
+    while high - low > max(1, (low - code.floor) // 100):
+        middle = (low + high) // 2
+        low, high = (middle, high) if best_plan(code, middle).cost <= cost else (low, middle)
+    return low
