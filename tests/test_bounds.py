@@ -39,7 +39,6 @@ CASES = [
 def small_problems_go_the_way_of_large_ones(monkeypatch):
     for name in ("ENUMERATE_BELOW", "FALL_BACK_BELOW", "SMALL_CELLS", "NARROW"):
         monkeypatch.setattr(dispatch, name, 0)
-    monkeypatch.setattr(starts, "SPARE_ROWS", 1)
     monkeypatch.setattr(sparse_fit, "_PATIENCE", 2)
 
 
@@ -113,13 +112,6 @@ def test_no_time_at_all_gives_the_best_constant(options, form):
     X, y = rng.integers(0, 9, (300, 8)), 1 + 3**5 * rng.integers(0, 4, 300)
     constant = PadicLinearRegression(3, fit_intercept=False, **options).fit(np.ones((300, 1), int), y)
     assert PadicLinearRegression(3, time_limit=0, **options).fit(form(X), y).loss_ <= constant.loss_
-
-
-def test_a_cut_enumeration_is_bounded_by_groups_of_rows():
-    table = np.random.default_rng(0).integers(0, 10**6, (400, 4))
-    problem = Problem(table[:, :3], table[:, 3], 101, 101)
-    found = solve(problem, Settings("enumerate"), Watch(None).part(3e8))
-    assert 90 < found.lower_bound < found.loss
 
 
 def test_a_better_start_keeps_the_chance_of_a_miss(monkeypatch):

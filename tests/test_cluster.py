@@ -60,6 +60,16 @@ def test_a_cluster_proves_the_same_fit(address, submitted, p, features):
     assert outcome(spread) == outcome(regression(p).fit(*data))
 
 
+def test_a_scheduler_in_this_process_is_used(submitted, monkeypatch):
+    monkeypatch.setattr("distributed.comm.inproc.get_ip", lambda: "127.0.0.1")  # Dask would look for a route.
+    pages = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **pages) as cluster:
+        assert cluster.scheduler_address.startswith("inproc://")
+        spread = regression(scheduler=cluster.scheduler_address).fit(X, y)
+        assert cluster.scheduler.n_tasks
+    assert outcome(spread) == outcome(regression().fit(X, y))
+
+
 def test_many_fits_go_through_joblib(address):
     data = X[:200, :2], y[:200]
     with parallel_jobs(address):

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -20,7 +21,9 @@ from padicfit.solver.digits import fit, subtrees
 from padicfit.solver.digits.decoders import trials
 from padicfit.solver.digits.decoders.code import Code, row_classes
 from padicfit.solver.digits.decoders.trials import Evidence, Trial, Urn
+from padicfit.solver.digits.kernels.trials import run_trials
 from padicfit.solver.digits.schedule import Schedule, Task
+from padicfit.solver.digits.system import System, system_of
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime.watch import Watch
@@ -162,6 +165,59 @@ def test_trials_reach_the_loss_that_listings_prove(seed, p, integral, counts):
     assert found.lower_bound <= listed.loss
     assert listed.lower_bound <= found.loss == loss_of(problem, found.coef)
     assert found.loss <= listed.loss or not found.certificate.settled
+
+
+def test_a_table_that_is_built_against_the_draws_changes_them(monkeypatch):
+    """Log the rows that trials draw, and put a better formula wherever no draw would find it."""
+    monkeypatch.setattr("padicfit.solver.runtime.watch.PATIENCE", 1e6)  # No listing repeats the proof.
+    monkeypatch.setattr(Schedule, "_quick_guess", lambda self, code, allowed, best: best)
+    rng, p, rows, width, draws = np.random.default_rng(1), 101, 1000, 13, []
+    design, (first, better) = rng.integers(0, 10**6, (2 * rows, width)), rng.integers(1, p, (2, width))
+    design = design[design @ (first - better) % p > 1][:rows]  # No row agrees with a formula by chance.
+    obeys_first = np.arange(rows) < 450
+
+    def fitted(obeys_better):
+        target = np.where(obeys_first, design @ first, design @ better + ~obeys_better)
+        return fit.search_digits(Problem(design, target, p, p, integral=True), Settings(), Watch(None))
+
+    def logged(urn_rows, drawn, limits, *others, **options):
+        draws.extend(list(dict.fromkeys(line))[:width] for line in drawn[:, limits[0] :].tolist())
+        return run_trials(urn_rows, drawn, limits, *others, **options)
+
+    def forged():
+        draws.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(trials, "run_trials", logged)
+            assert fitted(np.zeros(rows, bool)).loss == 550
+        dangerous = [draw for draw in draws if obeys_first[draw].sum() <= 1]
+        obeys_better = ~obeys_first
+        while found := [row for draw in dangerous if (~obeys_better[draw]).sum() <= 1 for row in draw]:
+            obeys_better[(np.bincount(found, minlength=rows) * obeys_better).argmax()] = False
+        assert obeys_better.sum() > 450
+        return fitted(obeys_better), rows - obeys_better.sum()
+
+    found, least = forged()
+    assert found.loss <= least
+    monkeypatch.setattr(System, "digest", lambda system, seed: seed)  # Without the hash the forgery works.
+    found, least = forged()
+    assert found.certificate.settled
+    assert found.loss > least
+
+
+def test_the_digest_covers_the_whole_problem_and_the_seed():
+    table = np.arange(12).reshape(4, 3)
+    problem = Problem(table[:, :2], table[:, 2], 3, 3)
+    huge = exact_array([2, 5, 8, 11 + 10**5000])
+    changes = [{}, {"p": 5}, {"base": 2}, {"loss": "count"}, {"integral": True}, {"precision": 9}]
+    changes += [{"design": table[:, 1:]}, {"target": huge}, {"target": huge * 2}, {"weights": table[:, 1]}]
+    digests = {
+        system_of(replace(problem, **change)).digest(seed) for change in changes for seed in (0, 2**70)
+    }
+    assert len(digests) == 2 * len(changes)
+    assert (
+        system_of(replace(problem, design=np.asfortranarray(table[:, :2]).astype(object))).digest(0)
+        in digests
+    )
 
 
 def outliers(seed, rows, width, share):

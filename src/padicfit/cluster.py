@@ -88,14 +88,14 @@ class Cluster:
 
     def __init__(self, scheduler: str, threads: int, seconds: float) -> None:
         try:
-            from distributed.comm import get_address_host_port
+            from distributed.comm import get_address_host
         except ImportError:
             raise ValueError("a scheduler needs Dask; install padicfit with its 'cluster' extra") from None
         if not isinstance(scheduler, str):
             raise ValueError(
                 f"scheduler must be an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}"
             )
-        get_address_host_port(scheduler)  # Refuses a malformed address.
+        get_address_host(scheduler)  # Refuses a malformed address.
         self._address, self._threads, self._seconds = scheduler, threads, seconds
         self._local, self._first_failure = threading.Semaphore(threads), threading.Lock()
         self._client: Any = None

@@ -19,7 +19,9 @@ from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import Watch
 
 
-def most_rows(problem: Problem, settings: Settings, watch: Watch, starts: Starts | None = None) -> Solution:
+def most_rows(
+    problem: Problem, settings: Settings, watch: Watch, starts: Starts | Solution | None = None
+) -> Solution:
     """Return the model that leaves the least weight of rows unfitted."""
     if problem.precision is not None:
         return search_digits(problem, settings, watch, starts)

@@ -21,7 +21,7 @@ OPERATION_WORK = 150
 FEW_ROWS = 12  # These are enumerated even if that takes thirty times as long.
 NARROW = 32  # columns, up to which the digit search does well on a mostly empty design too
 SMALL_CELLS = 10**6
-POLISH_WORK = 3e8
+UNDERDETERMINED_REACH = 1e-3
 
 Method = Callable[[Problem, Settings, Watch, Starts], Solution]
 
@@ -50,8 +50,7 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
                     if best.interrupted or watch.expired():
                         break
             if best is None or not (best.interrupted or settings.solver == "walk"):
-                best = starts()
-                return best.combined(_polished(problem, best, watch.overtime(POLISH_WORK)))
+                return starts()
             return best.combined(_cheap_start(problem, settings, None))
         except KeyboardInterrupt:
             constant = replace(_cheap_start(problem, settings, None), interrupted=True)
@@ -103,12 +102,11 @@ def _methods(problem: Problem, settings: Settings) -> list[Method]:
     dense_method: Method = _by_elimination if problem.loss == "max" else _by_digits
     is_large = is_sparse(problem.design) and rows * width > SMALL_CELLS
     if not ((is_large or width > NARROW) and problem.is_mostly_empty()):
-        return [dense_method]
-    return (
-        [_by_peeling]
-        if is_large and width > NARROW and problem.loss != "max"
-        else [_by_peeling, dense_method]
-    )
+        is_underdetermined = width > NARROW and problem.is_penalised() and rows < 2 * width
+        return [_by_few_terms if is_underdetermined and problem.loss == "count" else dense_method]
+    if is_large and width > NARROW and problem.loss != "max":
+        return [_by_peeling]
+    return [_by_peeling, dense_method]
 
 
 def _by_walk(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
@@ -136,7 +134,7 @@ def _by_peeling(problem: Problem, settings: Settings, watch: Watch, starts: Star
 
 
 def _by_digits(
-    problem: Problem, settings: Settings, watch: Watch, starts: Starts, work: float = math.inf
+    problem: Problem, settings: Settings, watch: Watch, starts: Starts | Solution, work: float = math.inf
 ) -> Solution:
     from padicfit.solver.counting import most_rows
     from padicfit.solver.digits.fit import search_digits
@@ -145,21 +143,14 @@ def _by_digits(
     return search(problem.dense(), settings, watch.part(work), starts)
 
 
+def _by_few_terms(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
+    """With more columns than rows, guessing seldom beats pursuit, so only a quick proof is tried."""
+    watch.horizon *= UNDERDETERMINED_REACH
+    watch.patience *= UNDERDETERMINED_REACH
+    return _by_digits(problem, settings, watch, starts())
+
+
 def _cheap_start(problem: Problem, settings: Settings, watch: Watch | None) -> Solution:
     from padicfit.solver.starts import best_constant, cheap_start
 
     return cheap_start(problem, settings, watch, solve) if watch else best_constant(problem)
-
-
-def _polished(problem: Problem, solution: Solution, watch: Watch) -> Solution:
-    """Improve an unproven model by Theorem 1's step or, modulo a power of p, by line searches."""
-    from padicfit.solver.local.descent import descend
-    from padicfit.solver.local.line_search import CoordinateSearch
-
-    if solution.optimal or is_sparse(problem.design) or watch.expired():
-        return solution
-    if problem.precision is None:
-        coef = descend(problem, solution.coef, watch)
-    else:
-        coef = CoordinateSearch(problem).polish(solution.coef, watch)
-    return solution if coef == solution.coef else problem.solution(coef, Fraction(0))

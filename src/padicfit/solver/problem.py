@@ -70,9 +70,18 @@ class Problem:
         """Return the columns that are not all zero."""
         return np.flatnonzero((self.design != 0).sum(axis=0))
 
+    def penalty_rows(self) -> Array:
+        """Mark the rows that are like those of a penalty, with one entry and the target 0."""
+        return ((self.design != 0).sum(axis=1) == 1) & (self.target == 0)
+
+    def is_penalised(self) -> bool:
+        """Tell whether every column but an intercept's has such a row."""
+        return len(self.on_rows(np.flatnonzero(self.penalty_rows())).used_columns()) >= self.width - 1
+
     def is_mostly_empty(self) -> bool:
-        """Tell whether the design holds words, of which under a quarter are not 0."""
-        return self.design.dtype != object and len(self.target) * self.width > 4 * (self.design != 0).sum()
+        """Tell whether the design holds words, and under a quarter of them are filled, a penalty apart."""
+        filled = (self.design != 0).sum(axis=1)[~(self.penalty_rows() & self.is_penalised())]
+        return self.design.dtype != object and len(filled) * self.width > 4 * filled.sum()
 
     def sparse(self) -> "Problem":
         from scipy.sparse import csr_array

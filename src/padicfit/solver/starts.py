@@ -7,9 +7,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.valuation import INFINITE
+from padicfit.linalg.pursuit import pursue
 from padicfit.solver.local.line_search import CoordinateSearch, best_steps, residuals_of
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import StoppedError, Watch
@@ -18,11 +18,11 @@ START_WORK = 3e8  # for each kind of start, beyond some passes over the data
 CELL_WORK = 100
 SMALL_PRIMES = (2, 3)
 LARGE_PRIME_FROM = 32
-SPARE_ROWS = 3  # in a group, beyond those that any model could fit
-MOST_GROUPS = 10_000
+PURSUED_ROWS = 500
 WIDEST_GROUP = 12  # columns
 
 Solve = Callable[[Problem, Settings, Watch], Solution]
+Solved = Callable[[Problem, Watch], Solution]
 
 
 def best_constant(problem: Problem) -> Solution:
@@ -45,21 +45,19 @@ def cheap_start(problem: Problem, settings: Settings, watch: Watch, solve: Solve
 
     def solved(easier: Problem, within: Watch) -> Solution:
         within.check(1e6)
-        found = solve(easier, replace(settings, scheduler=None), within.part(work, quiet=True))
+        found = solve(easier, replace(settings, solver="auto", scheduler=None), within.part(work, quiet=True))
         if found.interrupted:
             raise KeyboardInterrupt
         return found
 
     with suppress(StoppedError):
         watch.check()
-        if settings.solver == "enumerate":
-            size = problem.width + SPARE_ROWS
-            groups = [*np.arange(min(len(problem.target) // size, MOST_GROUPS) * size).reshape(-1, size)]
-            return _by_groups(problem, best, groups, solved, watch.part(work))
         if problem.is_mostly_empty():
             coef = CoordinateSearch(sparse := problem.sparse()).polish([0] * problem.width, watch)
             best = best.combined(problem.solution(coef, Fraction(0)))
-            best = _by_groups(sparse, best, _small_components(sparse), solved, watch.part(10 * work))
+            best = _by_components(sparse, best, solved, watch.part(10 * work))
+        elif problem.loss == "count" and (found := _by_pursuit(problem, solved, watch)) is not None:
+            return best.combined(found)
         # An exact formula is optimal at most primes, and small ones cope best with many wrong rows.
         is_large = problem.loss == "count" or (problem.loss == "sum" and problem.p >= LARGE_PRIME_FROM)
         for p in SMALL_PRIMES if is_large and problem.precision is None and not best.optimal else ():
@@ -69,8 +67,26 @@ def cheap_start(problem: Problem, settings: Settings, watch: Watch, solve: Solve
     return best
 
 
-def _small_components(problem: Problem) -> list[Array]:
-    """Group the rows that few columns connect, leaving aside columns as full as the intercept's."""
+def _by_pursuit(problem: Problem, solved: Solved, watch: Watch) -> Solution | None:
+    """Look for a formula of a few terms, which a penalty favours. Floats only propose its columns."""
+    if problem.precision is not None or not problem.is_penalised():
+        return None
+    data = problem.on_rows(np.flatnonzero(~problem.penalty_rows())[:PURSUED_ROWS]).dense()
+    order = np.roll(np.arange(problem.width), 1)  # An intercept stands last, and pursuit takes the first.
+    with suppress(OverflowError), np.errstate(all="ignore"):
+        design, target = data.design[:, order].astype(float), data.target.astype(float)
+        if proposal := pursue(design, target, len(target) // 2):
+            coef, columns = np.zeros(problem.width, object), order[proposal[0]]
+            coef[columns] = solved(data.on_rows(proposal[1]).on_columns(columns), watch).coef
+            return problem.solution(coef.tolist(), Fraction(0))
+    return None
+
+
+def _by_components(problem: Problem, start: Solution, solved: Solved, watch: Watch) -> Solution:
+    """Solve each group of rows that few columns connect and the start gets wrong. Their bounds add up.
+
+    Columns as full as an intercept's connect nothing.
+    """
     from padicfit.solver.sparse.classes import components
 
     height, pattern = len(problem.target), problem.design != 0
@@ -78,17 +94,7 @@ def _small_components(problem: Problem) -> list[Array]:
     widths = np.bincount(of_columns, minlength=height + problem.width)[of_rows]
     rows, of_rows = np.flatnonzero(widths <= WIDEST_GROUP), np.where(widths, of_rows, -1)
     rows = rows[np.argsort(of_rows[rows], kind="stable")]
-    return np.split(rows, np.flatnonzero(np.diff(of_rows[rows])) + 1)
-
-
-def _by_groups(
-    problem: Problem,
-    start: Solution,
-    groups: list[Array],
-    solved: Callable[[Problem, Watch], Solution],
-    watch: Watch,
-) -> Solution:
-    """Solve each group of rows that the start gets wrong, in its own columns. Their bounds add up."""
+    groups = np.split(rows, np.flatnonzero(np.diff(of_rows[rows])) + 1)
     coef, bounds = np.array(start.coef, object), [Fraction(0)]
     wrong = (start.valuations != INFINITE) & (True if problem.weights is None else problem.weights != 0)
     with suppress(StoppedError):

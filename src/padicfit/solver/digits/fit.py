@@ -30,9 +30,9 @@ WIDE = 500  # columns, from which the first elimination must heed the watch
 
 
 def search_digits(
-    problem: Problem, settings: Settings, watch: Watch, starts: Starts | None = None
+    problem: Problem, settings: Settings, watch: Watch, starts: Starts | Solution | None = None
 ) -> Solution:
-    """Return the best model found, with a proven bound. A long search asks ``starts`` for a cheap model."""
+    """Return the best model found. ``starts`` is a first model, or gives one once the search looks long."""
     offered: list[Solution] = []
 
     def offer(model: Solution) -> None:
@@ -42,10 +42,12 @@ def search_digits(
 
     with watch.excusing_compilation(), workers_for(settings, watch) as workers:
         tree, rank = _planted(problem, settings, workers)
-        schedule, interrupted = Schedule(tree, (lambda: offer(starts())) if starts else None), False
+        schedule, interrupted = Schedule(tree, (lambda: offer(starts())) if callable(starts) else None), False
         try:
             with suppress(StoppedError):
-                if (rows := len(tree.root.rows)) >= SAMPLE_FROM and has_cheap_tables(tree.system, rows):
+                if isinstance(starts, Solution):
+                    offer(starts)
+                elif (rows := len(tree.root.rows)) >= SAMPLE_FROM and has_cheap_tables(tree.system, rows):
                     offer(_from_sample(problem, tree))
                 list(schedule.run())
             elimination = 4 * problem.design.size * problem.width

@@ -10,7 +10,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.certificate import NEGLIGIBLE
-from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
 from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
 from padicfit.solver.digits.decoders.guess import better_guesses, stands_out
 from padicfit.solver.digits.decoders.table import table_cost
@@ -93,38 +93,40 @@ class Schedule:
                 yield tree.ties.pop()
 
     def _expand(self, visit: Visit) -> Steps:
-        """Search with tables, or else dive along a good guess and then turn to its rivals."""
-        tree, frame, system = self.tree, visit.frame, self.tree.system
+        """Dive along a good guess and then turn to its rivals, or else search the subtree with tables."""
+        tree, frame = self.tree, visit.frame
         if tree.close_if_leaf(frame):
             return
-        rows = len(frame.node.rows)
-        if not has_cheap_tables(system, rows):
-            code, allowed, _ = decoding = tree.pose(frame)
-            if allowed < code.floor:
-                return
-            guess = self._quick_guess(code, allowed, (votes := code.votes()).candidate)
-            visit.centre, visit.is_clear = guess.point, stands_out(code, guess)
-            if (
-                visit.is_clear
-                or not suits_tables(system)
-                or plan_groups(code, min(allowed, guess.wrong)).cost + 3 * NODE_COST
-                <= table_cost(system.p, system.width, rows)
-            ):
-                may_fit = (frame.node.clean + 1).bit_count() == 1 and code.agreeing_rows(guess).all()
-                if may_fit and tree.close_if_leaf(frame, solves=True):
-                    return
-                if guess is votes.candidate:
-                    children = [tree.follow_votes(frame, decoding, votes)]
-                else:
-                    children = list(tree.try_candidate(frame, code, guess))
-                del code, decoding, votes  # A dive may pass thousands of digits, and these are large.
-                yield from children
-                yield from self._rivals(visit)
-                return
+        if (
+            not has_cheap_tables(tree.system, len(frame.node.rows))
+            and (dive := self._dive(visit)) is not None
+        ):
+            yield from dive
+            yield from self._rivals(visit)
+            return
         whole = visit.share
         for share in tree.subtree(frame):
             visit.share = whole * share
             yield None
+
+    def _dive(self, visit: Visit) -> list[Frame] | None:
+        """Return the child of a good guess, if it has one, or ``None`` where tables would do better."""
+        tree, frame, system = self.tree, visit.frame, self.tree.system
+        code, allowed, _ = decoding = tree.pose(frame)
+        if allowed < code.floor:
+            return []
+        guess = self._quick_guess(code, allowed, (votes := code.votes()).candidate)
+        visit.centre, visit.is_clear = guess.point, stands_out(code, guess)
+        if not visit.is_clear and suits_tables(system):
+            listing = plan_groups(code, min(allowed, guess.wrong)).cost
+            if table_cost(system.p, system.width, len(frame.node.rows)) < listing + 3 * NODE_COST:
+                return None
+        may_fit = (frame.node.clean + 1).bit_count() == 1 and code.agreeing_rows(guess).all()
+        if may_fit and tree.close_if_leaf(frame, solves=True):
+            return []
+        if guess is votes.candidate:
+            return [tree.follow_votes(frame, decoding, votes)]
+        return list(tree.try_candidate(frame, decoding, guess))
 
     def _quick_guess(self, code: Code, allowed: int, best: Candidate) -> Candidate:
         """Guess for a small part of what a listing would take, or until a guess that stands out lasts."""
@@ -154,7 +156,7 @@ class Schedule:
                 self.before_long_task()
                 self.before_long_task = None
             elif task == Task.GUESS:
-                yield from self._guess(visit, decoding.code, cost)
+                yield from self._guess(visit, decoding, cost)
             elif task == Task.TRIALS:
                 yield from self._trials(visit, decoding)
             elif (yield from self._list(visit, decoding)):
@@ -184,10 +186,10 @@ class Schedule:
             return Task.ABANDON, listing
         return (Task.TRIALS, trials) if prefers_trials else (Task.LIST, listing)
 
-    def _guess(self, visit: Visit, code: Code, work: float) -> Steps:
+    def _guess(self, visit: Visit, decoding: Decoding, work: float) -> Steps:
         """Guess for this long, or until a better guess stands out, and dive along it."""
         assert visit.centre is not None
-        started = self.watch.work
+        code, started = decoding.code, self.watch.work
         best = first = code.candidate_at(visit.centre)
         for best in better_guesses(code, first, self.generator, self.tree.workers):
             if self.watch.work - started > work or (best is not first and stands_out(code, best)):
@@ -197,7 +199,7 @@ class Schedule:
         self.guessing_left -= self.watch.work - started
         visit.guessed += self.watch.work - started
         visit.centre = best.point
-        yield from self.tree.try_candidate(visit.frame, code, best)
+        yield from self.tree.try_candidate(visit.frame, decoding, best)
 
     def _trials(self, visit: Visit, decoding: Decoding) -> Steps:
         """Run trials until they need a new plan, the budget falls, or a child has to wait."""
@@ -218,9 +220,9 @@ class Schedule:
             if isinstance(step, Frame):
                 yield step
                 continue
-            if step and (top := min(step, key=lambda candidate: candidate.wrong)).wrong < record:
+            if step and (top := min(step, key=WRONG)).wrong < record:
                 record = top.wrong
-                yield from tree.try_candidate(frame, code, top)
+                yield from tree.try_candidate(frame, decoding, top)
             if tree.best.loss < loss:
                 loss, (again, allowed, _) = tree.best.loss, tree.pose(frame)
                 if allowed < again.floor or best_plan(again, allowed).cost < abs(

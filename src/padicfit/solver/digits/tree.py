@@ -24,7 +24,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL
 from padicfit.linalg.null_space import NullSpace
 from padicfit.linalg.rational import dependencies, minor_bound
-from padicfit.solver.digits.decoders.code import Candidate, Code, Votes
+from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code, Votes
 from padicfit.solver.digits.decoders.groups import Plan
 from padicfit.solver.digits.decoders.trials import Evidence
 from padicfit.solver.digits.exact_fit import is_leaf
@@ -136,9 +136,11 @@ class Tree:
         self._rule_out(frame, decoding, code.floor)
         return decoding
 
-    def try_candidate(self, frame: Frame, code: Code, candidate: Candidate) -> Iterator[Frame]:
+    def try_candidate(self, frame: Frame, decoding: Decoding, candidate: Candidate) -> Iterator[Frame]:
         """Yield a candidate's child, unless it was tried. An outer frame has one for each power of p."""
-        system, agreeing = self.system, code.agreeing_rows(candidate)
+        if not self.best.admits(frame.node.cost(self.system, candidate.wrong * decoding.unit)):
+            return
+        system, agreeing = self.system, decoding.code.agreeing_rows(candidate)
         self.workers.watch.check(2e4 + 2 * len(agreeing))
         if (key := np.packbits(agreeing).tobytes()) in frame.tried or (frame.is_outer and agreeing.all()):
             return
@@ -169,17 +171,19 @@ class Tree:
 
     def listing(self, frame: Frame, decoding: Decoding, plan: Plan) -> Iterator[Frame | list[Candidate]]:
         """Yield the batches of candidates that a decoder lists, and then their children, the best first."""
-        code, held = decoding.code, []
-        for batch in plan.batches(code, decoding.allowed, self.workers):
+        held: list[Candidate] = []
+        for batch in plan.batches(decoding.code, decoding.allowed, self.workers):
             yield batch
             held += batch
-            while held and (self.best.keeps_ties or len(held) > MOST_CANDIDATES):
-                yield from self.try_candidate(frame, code, held.pop())
-        for candidate in sorted(held, key=lambda candidate: candidate.wrong):
+            if self.best.keeps_ties or len(held) > MOST_CANDIDATES:
+                for candidate in sorted(held, key=WRONG):
+                    yield from self.try_candidate(frame, decoding, candidate)
+                held = []
+        for candidate in sorted(held, key=WRONG):
             self._rule_out(frame, decoding, candidate.wrong)
+            yield from self.try_candidate(frame, decoding, candidate)
             if not self.is_open(frame):
                 return
-            yield from self.try_candidate(frame, code, candidate)
         self._rule_out(frame, decoding, decoding.allowed + 1)
 
     def trials(self, frame: Frame, decoding: Decoding, centre: Array | None) -> Iterator[Frame | None]:
@@ -187,7 +191,7 @@ class Tree:
         code, allowed, _ = decoding
         for batch in frame.evidence.batches(code, allowed, centre, self._generator, self.workers):
             for candidate in batch:
-                yield from self.try_candidate(frame, code, candidate)
+                yield from self.try_candidate(frame, decoding, candidate)
             yield None
 
     def subtree(self, frame: Frame) -> Iterator[float]:

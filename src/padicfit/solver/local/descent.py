@@ -7,7 +7,6 @@ so it serves any weights, base and loss.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from gmpy2 import gcd, mpz
@@ -24,17 +23,16 @@ from padicfit.arithmetic.valuation import INFINITE
 from padicfit.linalg.echelon import bareiss_step
 from padicfit.linalg.residuals import residual_valuations
 from padicfit.solver.problem import Problem
-from padicfit.solver.runtime.watch import StoppedError, Watch
 
 
-def descend(problem: Problem, coef: Sequence[Exact], watch: Watch | None = None) -> tuple[Exact, ...]:
+def descend(problem: Problem, coef: Sequence[Exact]) -> tuple[Exact, ...]:
     """Return a model through rank-many independent rows, with no residual of greater norm.
 
     Rows of weight zero are ignored, and a model that already passes through such rows is returned as it
     is. Theorem 1 fails over Z_p, so there ``coef[j] = 0`` counts as a row too, which keeps every coefficient
-    integral. A sparse design is made dense. Once the watch expires, the steps so far are returned.
+    integral. A sparse design is made dense.
     """
-    check, p, width = (watch or Watch(None)).check, problem.p, problem.design.shape[1]
+    p, width = problem.p, problem.design.shape[1]
     live = (problem if problem.weights is None else problem.on_rows(np.flatnonzero(problem.weights))).dense()
     rows = whole_rows(live.design, live.target)
     if problem.is_integral:
@@ -42,25 +40,23 @@ def descend(problem: Problem, coef: Sequence[Exact], watch: Watch | None = None)
 
     def levels_of(vector: Array, chosen: Array) -> Array:
         """Return the valuations of the rows ``chosen`` at this vector, but for a common shift."""
-        check(chosen.size * (200 if chosen.dtype == object else 10) + 1e4 * width)
         return residual_valuations(chosen[:, :-1], chosen[:, -1], [*map(int, vector // gcd(*vector))], p)
 
     numerators, denominator = over_common_denominator(objects(coef))
     model, previous = objects([*map(mpz, numerators.tolist()), mpz(denominator)]), mpz(1)
-    with suppress(StoppedError):
-        levels = levels_of(model, rows)
-        vectors = np.vstack([np.eye(width, width + 1, dtype=object), model])  # The directions still open.
-        for _ in range(width):
-            direction, vectors = vectors[0], vectors[1:]
-            rates = levels_of(direction, rows)
-            if not len(moved := np.flatnonzero(rates != INFINITE)):  # This column depends on earlier ones.
-                continue
-            pivot = moved[np.argmax(levels[moved] - rates[moved])]
-            row = objects([*map(mpz, rows[pivot, :-1].tolist()), -mpz(rows.item(pivot, -1))])
-            bareiss_step(vectors, vectors @ row, direction, direction @ row, previous, check)
-            model, previous = vectors[-1].copy(), direction @ row
-            if levels[pivot] != INFINITE:
-                levels[levels != INFINITE] = levels_of(model, rows[levels != INFINITE])
+    levels = levels_of(model, rows)
+    vectors = np.vstack([np.eye(width, width + 1, dtype=object), model])  # The directions still open.
+    for _ in range(width):
+        direction, vectors = vectors[0], vectors[1:]
+        rates = levels_of(direction, rows)
+        if not len(moved := np.flatnonzero(rates != INFINITE)):  # This column depends on earlier ones.
+            continue
+        pivot = moved[np.argmax(levels[moved] - rates[moved])]
+        row = objects([*map(mpz, rows[pivot, :-1].tolist()), -mpz(rows.item(pivot, -1))])
+        bareiss_step(vectors, vectors @ row, direction, direction @ row, previous)
+        model, previous = vectors[-1].copy(), direction @ row
+        if levels[pivot] != INFINITE:
+            levels[levels != INFINITE] = levels_of(model, rows[levels != INFINITE])
     return problem.coefficients(ratio(c, model[-1]) for c in model[:-1])
 
 

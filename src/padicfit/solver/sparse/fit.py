@@ -1,12 +1,11 @@
 """Fit a sparse design without making it dense.
 
 An attempt peels the rows, gives the dense core that is left to the engine, and substitutes back. That
-finds an exact fit if there is one. Where some rows are wrong, the columns that spare rows confirm are kept,
-line searches mend others, and the rest is peeled again. Attempts choose their pivot rows at random. Between
-them, parts of the best model are peeled afresh, until neither brings a gain.
+finds an exact fit if there is one. Where some rows are wrong, line searches mend what they can, and further
+attempts choose other pivot rows at random. Between them, parts of the best model are peeled afresh.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -19,14 +18,14 @@ from padicfit.arithmetic.valuation import INFINITE, cost, valuations
 from padicfit.solver.digits.fit import search_digits
 from padicfit.solver.local.line_search import CoordinateSearch
 from padicfit.solver.minimax import least_maximum
-from padicfit.solver.problem import Problem, Settings, Solution
+from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.sparse.classes import components, merged_rows
 from padicfit.solver.sparse.lifting import Lifting
 from padicfit.solver.sparse.peeling import Peeler, Peeling
 
-WIDEST_CORE = 4096  # columns; of more, a random part moves at a time
-_PART = 256  # columns in such a part, or in a bundle of independent components
+WIDEST_CORE = 4096  # columns
+_PART = 256  # columns in a bundle of independent components
 _NARROW_CORE = 100  # columns, up to which the engine can pick out many wrong rows
 _CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
 _PATIENCE = 1000  # attempts without a gain, while nothing is confirmed
@@ -35,9 +34,7 @@ _GAIN = Fraction(9999, 10000)  # A loss must fall below this share of the last o
 _REWORKED = 0.3  # of the columns, at a time
 
 
-def solve_sparse(
-    problem: Problem, settings: Settings, watch: Watch, starts: Callable[[], Solution]
-) -> Solution:
+def solve_sparse(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
     """Return the best coefficients found, with a proven lower bound. The ``"max"`` loss gets one attempt."""
     search, interrupted = _Search(problem, settings, watch), False
     try:
@@ -60,21 +57,23 @@ class _Search:
         design.eliminate_zeros()
         self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
         self.best, self.bound = self.problem.solution((0,) * self.width, Fraction(0)), Fraction(0)
-        self.is_penalised = len(set(design[_asks_for_zero(self.problem)].indices)) >= self.width - 1
+        self.is_penalised = self.problem.is_penalised()
         self.attempt = 0
         self.piecemeal = False  # Whether a core has had to leave out columns, so that attempts must add up.
 
-    def run(self, starts: Callable[[], Solution]) -> None:
+    def run(self, starts: Starts) -> None:
         self.merged, self.bound = merged_rows(self.problem)
         self.peeler = Peeler(self.merged.design, self.problem.p, self.watch)
         self._offer(self.best.coef)
         idle, patience = 0, _PATIENCE
         while idle < patience and not self.watch.stalled:
-            before = self.best.loss
-            if self._attempt():
-                patience = _CONFIRMED_PATIENCE
+            before, found = self.best.loss, self._offer(self._decoded())
             if self.problem.loss == "max" and not (self.piecemeal and self.best.loss < before):
                 return
+            if self.attempt == 0 or self._confirmed(found).any():
+                found = self._offer(self.lines.polish(found.coef, self.watch))
+                if 2 * self._confirmed(found).sum() > len(self.merged.used_columns()):
+                    patience = _CONFIRMED_PATIENCE
             if self.attempt == 0:
                 self.bound = max(self.bound, (start := starts()).lower_bound)
                 self._offer(start.coef)
@@ -88,18 +87,6 @@ class _Search:
     @cached_property
     def lines(self) -> CoordinateSearch:
         return CoordinateSearch(self.problem)
-
-    def _attempt(self) -> bool:
-        """Decode from scratch, then grow what is confirmed. Tell whether that came to most of the columns."""
-        kept = np.zeros(self.width, bool)
-        found = self._offer(self._decoded(self.best.coef if self.piecemeal else (0,) * self.width, kept))
-        while self.attempt == 0 or self._confirmed(found).any():
-            found = self._offer(self.lines.polish(found.coef, self.watch))
-            if (confirmed := self._confirmed(found)).sum() <= kept.sum():
-                break
-            kept = confirmed
-            found = self._offer(self._decoded(found.coef, kept))
-        return 2 * kept.sum() > np.count_nonzero(np.diff(self.peeler.column_starts))
 
     def _rework(self) -> bool:
         """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
@@ -150,19 +137,24 @@ class _Search:
         if merged.weights is not None:
             risk /= 1 + np.unique(merged.weights, return_inverse=True)[1]
         if self.is_penalised and self.attempt % 4 != 3:  # Those rows would set every column to 0.
-            risk[_asks_for_zero(merged)] = np.inf
+            risk[merged.penalty_rows()] = np.inf
         if self.attempt % 2:  # Otherwise a wrong row that peels early would do so every time.
             risk[self.rng.random(height) < self.rng.random() / 4] = np.inf
         return risk
 
-    def _decoded(self, start: Sequence[Exact], kept: Array) -> tuple[Exact, ...]:
-        """Peel the columns that are not kept, and solve for those set aside."""
-        peeling, target = self.peeler.peeled(~kept, self._risks()), self.merged.target
-        coef, errors = peeling.settled(objects(start), target, peeling.spare, self.modulus)
+    def _decoded(self) -> tuple[Exact, ...]:
+        """Peel all the columns, and solve for those set aside."""
+        peeling, target = self.peeler.peeled(np.ones(self.width, bool), self._risks()), self.merged.target
+        start = objects(self.best.coef if self.piecemeal else (0,) * self.width)
+        coef, errors = peeling.settled(start, target, peeling.spare, self.modulus)
         if errors.any():
-            places, columns, is_whole = self._core_shape(peeling, errors != 0)
+            places, columns = self._core_shape(peeling, errors != 0)
             rows = peeling.spare[places]
-            steps = self._core_solution(peeling, rows, columns, errors[places], is_whole and not kept.any())
+            steps = (
+                self._core_solution(peeling, rows, columns, errors[places])
+                if len(columns) <= WIDEST_CORE
+                else ()
+            )
             if any(steps):
                 moved = coef.astype(object)
                 moved[columns] = self.problem.coefficients(moved[columns] + objects(steps))
@@ -173,8 +165,8 @@ class _Search:
     def components(self) -> tuple[Array, Array]:
         return components(self.merged.design)
 
-    def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array, bool]:
-        """Choose places among the spare rows, and columns. Tell whether the rows depend on no other."""
+    def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array]:
+        """Choose places among the spare rows, and all the columns that those depend on."""
         places, columns = np.arange(len(wrong)), peeling.sources(peeling.spare)
         needed = len(columns)
         if len(columns) > _PART:  # Independent components take turns.
@@ -183,8 +175,6 @@ class _Search:
             sizes = np.bincount(of_columns, minlength=faulty.max() + 1)[faulty]
             chosen = faulty[np.cumsum(sizes) - sizes < _PART]
             places, columns = places[np.isin(of_rows, chosen)], columns[np.isin(of_columns, chosen)]
-        if not (is_whole := len(columns) <= WIDEST_CORE):
-            columns = self.rng.choice(columns, _PART, replace=False)
         self.piecemeal |= len(columns) < needed
         most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
         if self.attempt % 3 and len(columns) <= _NARROW_CORE:  # The first rows are the likeliest to be clean.
@@ -192,25 +182,22 @@ class _Search:
         elif len(places) > most:  # A few wrong rows may be all that decides some column.
             lots = self.rng.random(len(places)) - wrong[places] * (4 * wrong.sum() < most)
             places = places[np.sort(np.argsort(lots)[:most])]
-        return places, columns, is_whole
+        return places, columns
 
-    def _core_solution(
-        self, peeling: Peeling, rows: Array, columns: Array, errors: Array, bounds: bool
-    ) -> Sequence[Exact]:
+    def _core_solution(self, peeling: Peeling, rows: Array, columns: Array, errors: Array) -> Sequence[Exact]:
         """Solve the core, if it is small or its first digit shows promise.
 
         Refitting the pivot rows moves no residual by more than theirs. So if the core leaves some row at a
-        cost, every model does, which ``bounds`` the loss when the core has all of its columns.
+        cost, every model does, which bounds the loss.
         """
         problem, few = self.problem, self.merged.on_rows(rows)
         if not len(columns):
-            if bounds:
-                worst = cost(int(valuations(errors, problem.p).min()), problem.cost_base)
-                self.bound = max(self.bound, self.lightest * worst)
+            worst = cost(int(valuations(errors, problem.p).min()), problem.cost_base)
+            self.bound = max(self.bound, self.lightest * worst)
             return ()
         scale = problem.p ** -min(int(valuations(errors, problem.p).min()), 0)
         lifting = Lifting(peeling, rows, columns, errors * scale if scale > 1 else errors, problem.p)
-        if bounds and lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
+        if lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
             self.bound = max(self.bound, Fraction(self.lightest))
         if (promising := lifting.is_promising()) and (steps := lifting.steps(self.modulus)) is not None:
             return [exact(Fraction(step, scale)) for step in steps]
@@ -226,13 +213,8 @@ class _Search:
             found = search_digits(replace(core, loss="sum"), settings, watch)
         if found.interrupted:
             raise KeyboardInterrupt
-        if bounds and found.lower_bound:
+        if found.lower_bound:
             total = len(rows) if few.weights is None else sum(few.weights.tolist())
             least = {"count": Fraction(1), "max": found.lower_bound, "sum": found.lower_bound / total}
             self.bound = max(self.bound, self.lightest * least[problem.loss])
         return found.coef
-
-
-def _asks_for_zero(problem: Problem) -> Array:
-    """Mark the rows that are like those of a penalty, with one entry and the target 0."""
-    return (np.diff(problem.design.indptr) == 1) & (problem.target == 0)

@@ -1,5 +1,6 @@
 """The rows of a node mod p, as a linear code in which equal rows are merged and classes vote."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ class Candidate(NamedTuple):
     wrong: int
     point: Array | None = None
     agreeing: Array | None = None
+
+
+WRONG = attrgetter("wrong")  # The key that puts the best candidate first.
 
 
 class Votes(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
-from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
 from padicfit.solver.digits.kernels.trials import FOUND, run_trials
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
@@ -270,4 +270,4 @@ def verified(code: Code, points: Array, allowed: int, workers: Workers) -> list[
         workers.watch.check(len(part) * each)
         wrong = code.wrong_weights(part, allowed)
         found += [Candidate(int(wrong[i]), part[i]) for i in np.flatnonzero(wrong <= allowed)]
-    return sorted(found, key=lambda candidate: candidate.wrong)
+    return sorted(found, key=WRONG)
