@@ -93,6 +93,7 @@ def test_the_label_is_the_title_and_the_rest_is_evidence(read, tmp_path):
         ("code,description,title\n75,They feed.,Food\n751,They bake.,Baker\n", set(), "They bake."),
         ("Schlüssel,Bezeichnung,Umfasst nicht\n75,Food,\n751,Baker,Köche\n", set(), ""),
         ("code,title,muualla\n751,Baker,kokit 5120\n5120,Cook,leipurit 751.1\n751.1,Pies,\n", set(), ""),
+        ("id,uri,text\n750,x://a/750,Cook\n751,x://a/751,Baker\n", set(), ""),
         ("code,title,group name\n751,Baker,Food\n752,Cook,Food\n", set(), ""),
         ("id,parent,text,isLeaf,unit\n75,#,75 - Food,0,n/a\n751,75,751 - Baker,1,litre\n", set(), ""),
         (
@@ -180,6 +181,11 @@ def test_a_list_with_parents(read, file, text):
 
 def test_a_parent_typed_another_way_is_no_new_root(read):
     assert read("id,parent\nALL,\na,all\nb,ALL.\nc,ＡＬＬ\n").children("ALL") == ["a", "b", "c"]
+
+
+def test_a_text_file_with_three_columns_is_a_table(read):
+    tree = read("Code\tTitle\tExcludes\n75\tFood\t\n751\tBaker\tcooks\n", "list.txt")
+    assert said(tree, "751") == ("Baker", set(), "")
 
 
 def test_an_xls_workbook(tmp_path):

@@ -43,7 +43,7 @@ def add_taxonomy_arguments(parser: argparse.ArgumentParser, value: str, explanat
     add_table_options(parser)
 
 
-def open_taxonomy(source: str, p: Any = None, **options: Any) -> Taxonomy:
+def open_taxonomy(source: str, p: int | None = None, **options: Any) -> Taxonomy:
     """Read a taxonomy, and say how many nodes lost a parent."""
     if source.casefold() == "wordnet" and not os.path.exists(source):
         return Taxonomy.wordnet(p=p)
@@ -85,7 +85,7 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
     return open_taxonomy(args.taxonomy, **options, **table_options(args))
 
 
-def convert(args: argparse.Namespace, function: Callable[[str], Any], names: list[str]) -> None:
+def convert(args: argparse.Namespace, function: Callable[[str], object], names: list[str]) -> None:
     """Print each value converted, or the table with its columns converted. Blank cells stay blank."""
     if args.data:
         table = open_table(args.data, args, args.columns)
@@ -101,9 +101,9 @@ def convert(args: argparse.Namespace, function: Callable[[str], Any], names: lis
         show(*cell_texts(list(map(function, args.values))))
 
 
-def _converted(table: Table, column: int, function: Callable[[str], Any]) -> list[Any]:
+def _converted(table: Table, column: int, function: Callable[[str], object]) -> list[object]:
     labels, position = table.labels(column)
-    results: list[Any] = []
+    results: list[object] = []
     try:
         for label in labels:
             results.append(function(label) if label else None)

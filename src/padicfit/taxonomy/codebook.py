@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import count, groupby
 from operator import itemgetter
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import gmpy2
 import numpy as np
@@ -18,6 +18,7 @@ from padicfit.arithmetic.arrays import Array, narrowed
 from padicfit.arithmetic.exact import Exact, quoted
 from padicfit.arithmetic.primes import check_prime, prime_above
 from padicfit.arithmetic.valuation import residue
+from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy.build import NODE_TEXTS, Nodes, arranged
 from padicfit.taxonomy.lookup import FORMS, Lookup, Place
@@ -65,7 +66,7 @@ class Codebook:
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
 
     def with_prime(self, p: int | None) -> Self:
@@ -87,7 +88,7 @@ class Codebook:
         )
         return type(self)(nodes, max(self.p, prime_above(last + len(names))))
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         """Return the nodes depth first, children in the order of their digits, which fixes every code."""
         nodes, scheme = self.nodes, self.nodes.scheme
         return {
@@ -104,7 +105,7 @@ class Codebook:
         } | {field: list(map(list, getattr(nodes, field))) for field in (*NODE_TEXTS, "columns_used")}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         """Take back what ``state`` returned, or what a version 1 file holds."""
         fields = {name: state[name] for name in Nodes._fields if name in state}
         scheme = state.get("scheme") or (state.get("prefixes") and [state["prefixes"]])
@@ -231,7 +232,7 @@ class Codebook:
     def _by_level(self) -> Array:
         return np.sort(self.depths * len(self) + np.arange(len(self)))
 
-    def within(self, nodes: Any, tops: Any) -> Array:
+    def within(self, nodes: Array | int, tops: Array | int) -> Array:
         """Tell whether each node is at or under another. Everything is under ``NO_NODE``."""
         return (nodes >= tops) & (nodes < self.ends[tops])
 

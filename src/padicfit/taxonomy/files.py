@@ -3,11 +3,12 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table, parse_table
 from padicfit.io.text import decode_text, read_bytes
@@ -87,7 +88,7 @@ def _table(data: bytes, source: str, columns: Columns, options: dict[str, Any]) 
 
 
 @contextmanager
-def _naming(source: str, lines: Any = (), word: str = "line") -> Iterator[None]:
+def _naming(source: str, lines: Array | Sequence[int] = (), word: str = "line") -> Iterator[None]:
     """Put the file, and the line where it is known, before an error."""
     try:
         yield
@@ -112,6 +113,8 @@ def _line_nodes(text: str, source: str, format: str | None) -> Nodes | None:
     numbers = [k for k, line in enumerate(every, 1) if line and not _COMMENT.match(line)]
     lines = [every[k - 1] for k in numbers]
     sample = set(lines[:: len(lines) // 1000 + 1])
+    if sample and all(re.search(r"\S\t+\S.*\t", raw) for raw in text.split("\n", 2)[:2]):
+        return None
     with _naming(source, numbers):
         if "\0" in text:
             raise ValueError("it has a NUL byte, so it is not a list of paths or codes")

@@ -53,12 +53,12 @@ class Columns(NamedTuple):
 class Layout(NamedTuple):
     """The positions of the columns that hold a hierarchy, and the role of every column."""
 
-    id: int | None
-    parent: int | None
-    name: int | None
-    ranks: Sequence[int]
-    levels: Sequence[int]  # If the codes of groups have their own columns: those, and then the ids.
-    roles: list[str]
+    id: int | None = None
+    parent: int | None = None
+    name: int | None = None
+    ranks: Sequence[int] = ()
+    levels: Sequence[int] = ()  # If the codes of groups have their own columns: those, and then the ids.
+    roles: Sequence[str] = ()
 
 
 def layout_of(table: Table, given: Columns, format: str | None) -> Layout:
@@ -66,28 +66,18 @@ def layout_of(table: Table, given: Columns, format: str | None) -> Layout:
     if given.ranks and (given.parent or given.name):
         raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
     id, parent, name = (table.find(column) if column else None for column in given[:3])
-    ranks = list(map(table.find, given.ranks))
-    if not any(given):
-        id, parent, name, ranks = _hierarchy_columns(table, format)
+    named = Layout(id, parent, name, list(map(table.find, given.ranks)))
+    id, parent, name, ranks, levels, _ = named if any(given) else _hierarchy(table, format)
     if parent is not None:
         id = _id_column(table, parent, id, name, is_given=any(given))
-    levels = []
-    if (
-        id is not None
-        and parent is None
-        and (groups := [j for j in range(id) if _holds_groups(table, j, id)])
-    ):
+    elif id and (groups := [j for j in range(id) if _holds_groups(table, j, id)]):
         levels = [*groups, id]
     known: dict[int | None, str] = dict.fromkeys([*ranks, *levels, *(j + 1 for j in levels[:-1])], "levels")
     known |= {name: "labels" if parent is None else TITLE, parent: "parent", id: "id"}
     roles = [known.get(j) or _text_role(table, j, id) for j in range(len(table.names))]
-    if (
-        id is not None
-        and name is None
-        and not ranks
-        and (name := _title_column(table, roles, id)) is not None
-    ):
-        roles[name] = TITLE
+    if id is not None and name is None and not ranks:
+        name = _title_column(table, roles, id)
+        roles = [TITLE if j == name else role for j, role in enumerate(roles)]
     return Layout(id, parent, name, ranks, levels, roles)
 
 
@@ -103,20 +93,15 @@ def list_reading(ids: list[str], labels: list[str]) -> str:
     return "names" if labels is not ids and list_their_groups(ids) else reading_of(labels)
 
 
-def _hierarchy_columns(
-    table: Table, format: str | None
-) -> tuple[int | None, int | None, int | None, list[int]]:
-    """Return the columns of ids, of parents, of labels and of ranks."""
+def _hierarchy(table: Table, format: str | None) -> Layout:
+    """Find the columns of ids, of parents, of labels and of ranks."""
     words, every = list(map(_words, table.names)), range(len(table.names))
     id, parent, title = (_first_named(table, names) for names in (_USUAL_IDS, _USUAL_PARENTS, _USUAL_TITLES))
-    if parent is None:
-        parent = next(
-            (j for j in every if _PARENT.search(words[j]) and _referred(table, j) is not None), None
-        )
-    if parent is not None:
-        return id, parent, title, []
+    others = (j for j in every if _PARENT.search(words[j]) and _referred(table, j) is not None)
+    if parent is not None or (parent := next(others, None)) is not None:
+        return Layout(id, parent, title)
     if len(ranks := list(filter(table.has, _RANKS))) > 2:
-        return id, None, None, list(map(table.find, ranks))
+        return Layout(id, ranks=list(map(table.find, ranks)))
 
     cells = [without_decimal_zeros(table.labels(j)[0]) for j in every]
     ids = [] if id is None else cells[id]
@@ -124,16 +109,17 @@ def _hierarchy_columns(
     is_narrow = len(every) <= 2
     codes = [j for j in every if _CODE.search(words[j]) and (is_narrow or holds[j] == "codes" or j == id)]
     paths = [j for j in every if holds[j] == "paths" and not _SYNONYMS.search(words[j])]
+    paths = [j for j in paths if _share(table, j, r"\w+://|.* \w+\.$") < 1 / 2]  # Neither URIs nor prose.
     if codes:  # Their titles may have a ; or a / in them.
         paths = [j for j in paths if _HEADER.search(words[j]) or any(SPACED in cell for cell in cells[j])]
     if len(paths) == 1 and (is_narrow or id is not None or _HEADER.search(words[paths[0]])):
         if is_narrow and id is None:
             id = next((j for j in every if j != paths[0] and len(cells[j]) == len(table)), None)
-        return id, None, paths[0], []
+        return Layout(id, name=paths[0])
     if codes := codes or [j for j in every if holds[j] == "codes" and _is_key(table, j, format)]:
-        return max(codes, key=lambda j: (_distinct(table, j), -len(words[j]))), None, None, []
+        return Layout(max(codes, key=lambda j: (_distinct(table, j), -len(words[j]))))
     if title == 0 and any(_SYNONYMS.search(name) or _DEFINITIONS.search(name) for name in words):
-        return None, None, title, []  # The classes have descriptions, and no hierarchy.
+        return Layout(name=title)  # The classes have descriptions, and no hierarchy.
     shown = ", ".join(map(quoted, table.names[:20]))
     raise ValueError(
         f"{table.source}: say which columns hold the hierarchy, with id, parent and name or with ranks; "
@@ -179,21 +165,17 @@ def _id_column(table: Table, parent: int, id: int | None, name: int | None, is_g
     chosen = name if id is None else id
     parents = set(table.labels(parent)[0]) - {""}
     shared = 0 if chosen is None else len(parents.intersection(table.labels(chosen)[0]))
-    if (chosen is None or shared < len(parents)) and (other := _referred(table, parent)) not in (
-        None,
-        chosen,
-    ):
+    other = _referred(table, parent) if chosen is None or shared < len(parents) else None
+    if other is not None and other != chosen:
         if not is_given or id is None:
             chosen = other
         elif not shared:
-            found = quoted(table.names[other or 0])
+            found = quoted(table.names[other])
             raise ValueError(f"{table.source}: the parents are found in {found}, so give that as id")
     if chosen is None:
         raise ValueError(f"{table.source}: say with id which column {quoted(table.names[parent])} refers to")
-    if (blank := table.blanks(chosen)).any():
-        raise ValueError(
-            f"{table.place(int(blank.argmax()), chosen)}: the cell is blank, so the row is no node"
-        )
+    if len(blank := np.flatnonzero(table.blanks(chosen))):
+        raise ValueError(f"{table.place(blank[0], chosen)}: the cell is blank, so the row is no node")
     return chosen
 
 
@@ -230,11 +212,10 @@ def _title_column(table: Table, roles: list[str], id: int) -> int | None:
 
     def demerits(j: int) -> tuple[bool, ...]:
         name = _words(table.names[j])
-        is_sparse = 2 * table.blanks(j).sum() > len(table)
         # Each of these counts only where those before it tie.
         return (
             name not in _USUAL_TITLES,
-            is_sparse,
+            2 * table.blanks(j).sum() > len(table),
             roles[j] == SYNONYMS,
             _is_prose(table, j),
             not _TITLE.search(name),
@@ -242,12 +223,9 @@ def _title_column(table: Table, roles: list[str], id: int) -> int | None:
             name != "en",
         )
 
-    candidates = [
-        j
-        for j, role in enumerate(roles)
-        if role in (TITLE, DEFINITIONS) or (role == SYNONYMS and not table.blanks(j).any())
-    ]
-    return min(candidates, key=demerits, default=None)
+    full = [j for j, role in enumerate(roles) if role == SYNONYMS and not table.blanks(j).any()]
+    candidates = [j for j, role in enumerate(roles) if role in (TITLE, DEFINITIONS)]
+    return min(candidates + full, key=demerits, default=None)
 
 
 def _has_words(table: Table, column: int) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from padicfit.arithmetic.arrays import Array, is_frame
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact_option, quoted, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
-from padicfit.io.serialiser import read_document, write_document
+from padicfit.io.serialiser import State, read_document, write_document
 from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
 from padicfit.taxonomy.code_tree import nodes_of_codes
@@ -22,6 +22,7 @@ from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of
 from padicfit.trees.forest import NO_NODE
 
 FilePath = str | os.PathLike[str]
+Id = TypeVar("Id")
 _SAVED = re.compile(rb'"format"\s*:\s*"padicfit"')
 
 
@@ -75,7 +76,7 @@ class Taxonomy:
         p: int | None = None,
         format: str | None = None,
         tree: int | None = None,
-        **table_options: Any,
+        **table_options: str | bool | None,
     ) -> "Taxonomy":
         """Read a list of paths or codes, a table, JSON, SKOS, Newick, OBO, NCBI's dump or a codebook.
 
@@ -128,7 +129,9 @@ class Taxonomy:
         return cls(Codebook.of(file_nodes(data, source, columns, format, tree, **table_options), p))
 
     @classmethod
-    def from_paths(cls, paths: Iterable[Any], *, separator: str | None = None, p: int | None = None) -> Self:
+    def from_paths(
+        cls, paths: Iterable[object], *, separator: str | None = None, p: int | None = None
+    ) -> Self:
         """Make a taxonomy of paths and their ancestors.
 
         Parameters
@@ -158,7 +161,11 @@ class Taxonomy:
 
     @classmethod
     def from_edges(
-        cls, edges: Iterable[tuple[Any, Any]], names: Mapping[Any, Any] | None = None, *, p: int | None = None
+        cls,
+        edges: Iterable[tuple[object, object]],
+        names: Mapping[Id, object] | None = None,
+        *,
+        p: int | None = None,
     ) -> Self:
         """Make a taxonomy of nodes that name their parents.
 
@@ -188,8 +195,8 @@ class Taxonomy:
     @classmethod
     def from_codes(
         cls,
-        codes: Iterable[Any],
-        names: Mapping[Any, Any] | None = None,
+        codes: Iterable[object],
+        names: Mapping[Id, object] | None = None,
         *,
         outline: bool | None = None,
         p: int | None = None,
@@ -243,7 +250,7 @@ class Taxonomy:
         """
         return cls(Codebook(wordnet.shipped_nouns() if folder is None else wordnet.read_nouns(folder), p))
 
-    def encode(self, label: Any) -> int:
+    def encode(self, label: object) -> int:
         """Return the p-adic code of a node: a digit for each node on its path, with the root lowest.
 
         Parameters
@@ -265,7 +272,7 @@ class Taxonomy:
             code = code * self.p + self.codebook.digits.item(node)
         return code
 
-    def decode(self, code: Any, *, nearest: bool = False, form: str | None = None) -> Label:
+    def decode(self, code: object, *, nearest: bool = False, form: str | None = None) -> Label:
         """Return the label of a p-adic code.
 
         Parameters
@@ -308,7 +315,7 @@ class Taxonomy:
         """
         return self.codebook.codes
 
-    def path(self, label: Any) -> tuple[str, ...]:
+    def path(self, label: object) -> tuple[str, ...]:
         """Return the names from a root down to a node.
 
         Parameters
@@ -341,7 +348,7 @@ class Taxonomy:
         """
         return [self.codebook.lookup.text(node, SPACED) for node in range(len(self))]
 
-    def children(self, label: Any = None) -> list[Label]:
+    def children(self, label: object = None) -> list[Label]:
         """Return the children of a node, in the order of their digits.
 
         Parameters
@@ -362,7 +369,7 @@ class Taxonomy:
         node = NO_NODE if label is None else self._node(label)
         return list(map(self._label, self.codebook.child_nodes(node).tolist()))
 
-    def shared_depth(self, a: Any, b: Any) -> int:
+    def shared_depth(self, a: object, b: object) -> int:
         """Return how many nodes two paths have in common.
 
         Parameters
@@ -381,7 +388,7 @@ class Taxonomy:
         """
         return len(set(self.codebook.lineage(self._node(a))) & set(self.codebook.lineage(self._node(b))))
 
-    def distance(self, a: Any, b: Any, base: Any = None) -> Fraction:
+    def distance(self, a: object, b: object, base: object = None) -> Fraction:
         """Return ``base**-shared_depth(a, b)``, or 0 for the same node.
 
         Parameters
@@ -441,12 +448,12 @@ class Taxonomy:
         """
         write_document(path, {"kind": self.kind, "state": self.state()})
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         """Return the codebook as JSON values."""
         return self.codebook.state()
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         """Check what ``state`` returned, in this release or an earlier one, and make the taxonomy again."""
         return cls(Codebook.from_state(state))
 
@@ -456,7 +463,7 @@ class Taxonomy:
     def __iter__(self) -> Iterator[Label]:
         return map(self._label, range(len(self)))
 
-    def __contains__(self, label: Any) -> bool:
+    def __contains__(self, label: object) -> bool:
         try:
             self._node(label)
         except ValueError:
@@ -467,25 +474,25 @@ class Taxonomy:
         return f"<Taxonomy of {len(self):,} nodes, depth {self.height}, p={self.p}>"
 
     def __eq__(self, other: object) -> bool:
-        ignored: dict[str, Any] = {"columns_used": None}
+        ignored: State = {"columns_used": None}
         return isinstance(other, Taxonomy) and self.state() | ignored == other.state() | ignored
 
     def __hash__(self) -> int:
         return hash((len(self), self.p))
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self  # scikit-learn copies every parameter for every fold.
 
-    def _node(self, label: Any) -> int:
+    def _node(self, label: object) -> int:
         return self.codebook.lookup.exactly(key_of(label))
 
     def _label(self, node: int) -> Label:
         return self.codebook.lookup.label(node, self.form)
 
 
-def _saved_taxonomy(document: dict[str, Any]) -> Taxonomy | None:
+def _saved_taxonomy(document: State) -> Taxonomy | None:
     return Taxonomy.from_state(document["state"]) if document["kind"] == Codebook.kind else None
 
 
-def _cleaned(names: Mapping[Any, Any] | None) -> dict[str, str]:
+def _cleaned(names: Mapping[Id, object] | None) -> dict[str, str]:
     return {clean(id): clean(name) for id, name in (names or {}).items()}
