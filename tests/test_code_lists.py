@@ -326,9 +326,10 @@ def test_lists_without_codes_have_evidence_too(read):
     assert said(tree, "Billing") == ("Billing", set(), "About invoices.")
 
 
-def test_titles_of_leaves_are_no_paths_and_may_repeat(read):
+@pytest.mark.parametrize("id", ["code", "id"])
+def test_titles_of_leaves_are_no_paths_and_may_repeat(read, id):
     tree = read(
-        "code,text\n010121,Horses; pure\n010129,Horses; other\n010221,Cattle; pure\n010229,Cattle; other\n"
+        f"{id},text\n010121,Horses; pure\n010129,Horses; other\n010221,Cattle; pure\n010229,Cattle; other\n"
     )
     assert tree.path("010129")[-2:] == ("01012", "Horses; other")
     assert read("SIC,What\n2,Mining\n21,Mining\n210,Mining\n").names == ["Mining"] * 3

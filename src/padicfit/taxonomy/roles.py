@@ -11,7 +11,7 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table
 from padicfit.taxonomy.columns import reading_of
 from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, INCLUSION, SYNONYMS, TITLE, cites_another
-from padicfit.taxonomy.labels import SPACED
+from padicfit.taxonomy.labels import MARKS, SPACED, separator_of
 from padicfit.taxonomy.prefixes import Scheme, list_their_groups, without_decimal_zeros
 
 UNUSED, _EXCLUSIONS = "not used", "not used: exclusions"
@@ -110,8 +110,9 @@ def _hierarchy(table: Table, format: str | None) -> Layout:
     codes = [j for j in every if _CODE.search(words[j]) and (is_narrow or holds[j] == "codes" or j == id)]
     paths = [j for j in every if holds[j] == "paths" and not _SYNONYMS.search(words[j])]
     paths = [j for j in paths if _share(table, j, r"\w+://|.* \w+\.$") < 1 / 2]  # Neither URIs nor prose.
-    if codes:  # Their titles may have a ; or a / in them.
-        paths = [j for j in paths if _HEADER.search(words[j]) or any(SPACED in cell for cell in cells[j])]
+    if codes or "codes" in holds:  # Titles often have a semicolon, and beside named codes any mark.
+        titles = [j for j in paths if separator_of(cells[j]).strip() in (MARKS if codes else [";"])]
+        paths = [j for j in paths if j not in titles or _HEADER.search(words[j])]
     if len(paths) == 1 and (is_narrow or id is not None or _HEADER.search(words[paths[0]])):
         if is_narrow and id is None:
             id = next((j for j in every if j != paths[0] and len(cells[j]) == len(table)), None)
