@@ -20,6 +20,7 @@ def options(description, parts=()):
     parser.add_argument("--seeds", type=int, default=10, help="how many seeds, where several are run")
     parser.add_argument("--only", default="", help="run the cases whose name has this text")
     parser.add_argument("--data", type=Path, help="the folder of data sets")
+    parser.add_argument("--cache", type=Path, help="a folder in which to keep an encoder's vectors")
     parser.add_argument("--baseline", type=Path, help="a checkout of another version, to time beside this")
     return parser.parse_args()
 

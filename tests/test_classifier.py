@@ -21,8 +21,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 from padicfit import Inflector, PadicKMedoids, PadicLinearRegression, Taxonomy, TaxonomyClassifier, load, save
-from padicfit.classifier import kernels
-from padicfit.classifier.targets import Targets
+from padicfit.classifier import matrices
+from padicfit.classifier.classes import Classes
+from padicfit.classifier.decision import Chances
 from padicfit.metrics import Scorer, accuracy_by_level, mean_padic_loss
 
 LATIN, CHINESE = "abdeghiklmnoprstu", "山水火木金土日月天地人口手心花草鱼鸟马牛羊茶米酒"
@@ -62,9 +63,9 @@ def test_the_medoid_has_the_least_expected_loss(data, base):
     paths = data.draw(st.lists(st.text("ab", min_size=1, max_size=4).map(tuple), min_size=1, max_size=8))
     taxonomy = Taxonomy.from_paths(paths)
     labels, size = list(taxonomy), len(taxonomy)
-    candidates = np.array([data.draw(st.permutations(range(size))) for _ in range(3)])
+    candidates = np.array([sorted(data.draw(st.lists(st.integers(0, size - 1), min_size=size, max_size=size))) for _ in range(3)])
     weights = np.array([[data.draw(st.integers(k == 0, 3)) for k in range(size)] for _ in range(3)])
-    chosen = Targets(taxonomy.codebook, np.arange(size)).medoids(candidates, weights / 128, base)
+    chosen = Chances(candidates, weights / 128).medoids(Classes(taxonomy.codebook, np.arange(size)), base)
     for row, weight, place in zip(candidates, weights.tolist(), chosen, strict=True):
         distances = [[taxonomy.distance(labels[a], labels[b], base) for b in row] for a in row]
         losses = [sum(w * d for w, d in zip(weight, line, strict=True)) for line in distances]
@@ -95,7 +96,7 @@ def test_the_outputs_agree(model):
     assert (model.classes_[(chances @ distances).argmin(axis=1)] == predicted).all()
     assert [row[0] for row in model.alternatives(X)] == list(zip(predicted, model.confidence(X), strict=True))
     assert all(row[1][1] >= row[2][1] for row in model.alternatives(X))
-    careful = model.fit_.with_confidence(0.9)
+    careful = model.fit_.with_options(min_confidence=0.9)
     for label, found, row in zip(predicted, careful.explain(X), chances, strict=True):
         sure = [(label, row[model.classes_ == label].sum())]
         sure.append((label[0], row[[name[0] == label[0] for name in model.classes_]].sum()))
@@ -124,7 +125,7 @@ def test_threads_row_order_and_compilation_change_nothing(model, monkeypatch):
     (X, y), queries = phrases(600, 1), phrases(5, 5)[0]
     expected = model.predict_proba(queries)
     assert (TaxonomyClassifier(n_jobs=2).fit(X[::-1], y[::-1]).predict_proba(queries) == expected).all()
-    monkeypatch.setattr(kernels, "for_work", lambda loop, steps: loop)
+    monkeypatch.setattr(matrices, "_LEAST_COMPILED", 0)
     assert (model.predict_proba(queries) == expected).all()
 
 
@@ -177,7 +178,7 @@ def test_a_serial_number_does_no_harm(model):
     noisy = TaxonomyClassifier().fit({"text": X, "sku": skus[:600], "row": range(600)}, y)
     new = {"text": queries, "sku": skus[600:], "row": range(600, 1000)}
     assert noisy.score(new, truths) > model.score(queries, truths) - 0.02
-    assert (noisy.fit_.encoder.weights[1:] < 0.3).all()
+    assert (noisy.fit_.lesson.layout.weights[1:] < 0.3).all()
 
 
 @pytest.mark.parametrize("kind", ["pandas", "polars", "parquet"])
@@ -194,7 +195,7 @@ def test_a_column_of_embeddings(kind, folder):
         frame if kind == "polars" else pd.DataFrame({"vector": list(vectors)}), y
     )
     assert model.predict({"vector": [[0.0, 1, 0], [0.9, 0, 0], None]})[:2].tolist() == [1, 0]
-    with pytest.raises(ValueError, match="has 2 numbers"):
+    with pytest.raises(ValueError, match="not a list of 3 numbers"):
         model.predict({"vector": [[0.0, 1.0]]})
 
 

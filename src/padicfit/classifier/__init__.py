@@ -1,7 +1,7 @@
 """Predict a node of a taxonomy from text, codes, tags and numbers, and say how sure the prediction is.
 
-Columns become sparse features (``columns``, ``encoding``, ``words``). For each row a few classes are
-shortlisted, and several kinds of evidence are gathered for them (``evidence``, ``margins``). A few dozen
-weights, fitted on held-out rows, turn the evidence into chances (``blend``, ``training``). The prediction is
-the p-adic medoid of those chances (``targets``).
+Columns become sparse features (``features``, ``words``, ``scale``) and perhaps vectors (``encoder``). The
+list's names and the table's rows are the ``examples`` that each source of ``evidence`` learns from. For a new
+row the sources propose a ``shortlist`` of classes and describe each. Weights that are fitted on held-out rows
+turn that into chances (``blend``, ``training``), whose p-adic medoid is the prediction (``decision``).
 """

@@ -1,53 +1,55 @@
-"""The weight of each kind of evidence: a conditional logit over the shortlists of held-out rows."""
+"""The weight of each piece of evidence: a conditional logit over the shortlists of held-out rows."""
 
+import json
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
 from math import exp
 from typing import Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.classifier.examples import Lesson
 
-# Where the weights start, and what a small table hardly moves. They were fitted on several public data sets.
-_PRIOR = {
-    "margin": 1.6,
-    "margin, top": 0.7,
-    "margin, middle": 1.5,
-    "centre": 1.8,
-    "nearest": 1.2,
-    "title": 1.0,
-    "within title": 2.0,
-    "best title": 0.3,
-    "branch, top": 0.6,
-    "order, top": 0.3,
-    "ancestor, middle": 0.4,
-    "spelling": 1.0,
-    "spelling, middle": 0.3,
-    "namesake, middle": 0.4,
-    "own name": 1.0,
-    "seen": -1.0,  # The other evidence already favours classes that have rows.
-    "inner": -0.5,
-}
-_RIDGE = 0.6
+_RIDGE = 2.0
 _STEPS = 12
 
 
-def prior_of(kinds: list[str]) -> Array:
+@cache
+def priors() -> dict[str, dict[str, float]]:
+    """Return the weights that ``benchmarks/priors.py`` fitted on public data, for each situation."""
+    return json.loads(files("padicfit.classifier").joinpath("priors.json").read_text())
+
+
+def situation(lesson: Lesson) -> dict[str, float]:
+    """Say how much each set of priors counts: one for a list alone, and one for many coded rows."""
+    coded, encoder = len(lesson.coded), " with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
+    share = coded / (coded + len(lesson.classes) / 2) if len(lesson.names) else 1
+    return {f"list{encoder}": 1 - share, f"rows{encoder}": share}
+
+
+def prior_of(names: Collection[str], lesson: Lesson) -> dict[str, float]:
     """Return the weights to start from. Columns that give the same kind of evidence share its weight."""
-    counts = Counter(kinds)
-    return np.array([_PRIOR.get(kind, 0) / counts[kind] for kind in kinds])
+    kinds = {name: name.partition("#")[0] for name in names}
+    counts, mixture = Counter(kinds.values()), situation(lesson).items()
+    return {
+        name: sum(share * priors()[key].get(kind, 0) for key, share in mixture) / counts[kind]
+        for name, kind in kinds.items()
+    }
 
 
 def softmax(scores: Array, listed: Array) -> Array:
     """Turn the scores of each row's listed candidates into chances."""
     scores = np.where(listed, scores, -np.inf)
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True)) + 1e-30 * listed
+    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)) + 1e-30 * (listed | ~listed.any(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
 
 def fit_weights(
-    values: Array, listed: Array, nearest: Array, found: Array, costs: Array, prior: Array
+    values: Array, listed: Array, nearest: Array, found: Array, costs: Array, prior: Array, ridge: float = _RIDGE
 ) -> tuple[Array, Array]:
     """Return the weights, and the scores that each row would have had if it had not helped to fit them.
 
@@ -61,7 +63,7 @@ def fit_weights(
         right = (chances * nearest).sum(axis=1)
         fits = np.where(found, np.log(right), (even * np.log(chances + ~listed)).sum(axis=1))
         wanted = np.where(found[:, None], chances * nearest / right[:, None], even)
-        return _RIDGE * np.square(weights - prior).sum() / 2 - costs @ fits, chances, wanted
+        return ridge * np.square(weights - prior).sum() / 2 - costs @ fits, chances, wanted
 
     weights, (loss, chances, wanted) = prior, assess(prior)
     for _ in range(_STEPS):  # Newton's method.
@@ -69,8 +71,8 @@ def fit_weights(
         centred = values - chances.astype(np.float32)[:, None] @ values
         centred *= np.sqrt(costs[:, None] * np.maximum(chances, 1e-9)).astype(np.float32)[..., None]
         centred = centred.reshape(flat.shape)
-        inverse = np.linalg.inv(centred.T @ centred + _RIDGE * np.eye(len(prior)))
-        step = inverse @ (slopes.sum(axis=0) + _RIDGE * (weights - prior))
+        inverse = np.linalg.inv(centred.T @ centred + ridge * np.eye(len(prior)))
+        step = inverse @ (slopes.sum(axis=0) + ridge * (weights - prior))
         while (trial := assess(weights - step))[0] > loss and np.abs(step).max() > 1e-4:
             step /= 2
         weights, gain, (loss, chances, wanted) = weights - step, loss - trial[0], trial
@@ -84,15 +86,19 @@ def fit_weights(
 class Blend:
     """Turns evidence into calibrated chances."""
 
-    weights: Array
-    sharpness: float = 1.0  # Multiplies the scores...
-    contrast: float = 0.0  # ...as does this power of how sure the row's likeliest candidate is.
-    model_rows: float = (
-        0.5  # Beside training rows that have the very same input, the model counts as so many.
-    )
+    weights: dict[str, float]
+    sharpness: float = 1.0  # It multiplies the scores.
+    contrast: float = 0.0  # So does this power of how sure the row's likeliest candidate is.
+    model_rows: float = 0.5  # Beside coded rows that have the very same input, the model counts as so many.
+    foretold: float = 0.6  # The mean chance that it gives to the codes of an input that it has not learnt.
+
+    def scores(self, evidence: dict[str, Array]) -> Array:
+        """Return the weighted sum of the evidence for each candidate."""
+        terms = (values * np.float32(self.weights.get(name, 0)) for name, values in evidence.items())
+        return sum(terms, np.float32(0)).astype(float)
 
     def chances(self, scores: Array, listed: Array) -> Array:
-        """Return the chances of candidates whose evidence, times the weights, gives these scores."""
+        """Return the chances of candidates that have these scores."""
         sure = softmax(scores, listed).max(axis=1, keepdims=True)
         return softmax(scores * self.sharpness * (sure / 0.75) ** self.contrast, listed)
 

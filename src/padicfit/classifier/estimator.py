@@ -1,14 +1,17 @@
 """The scikit-learn estimator of the classifier."""
 
-from typing import Any, Self
+from typing import Self
 
+import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.estimator import Estimator
-from padicfit.classifier.fit import ClassifierOptions
+from padicfit.classifier.fit import ClassifierFit, ClassifierOptions
 from padicfit.classifier.reasons import Explanation
+from padicfit.classifier.review import Review
+from padicfit.errors import CellError
 
 
 class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
@@ -20,17 +23,24 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
     Parameters
     ----------
     y_taxonomy : Taxonomy or str, optional
-        The whole code list. Its titles count as evidence, so classes that no row has can be predicted.
+        The whole code list. Its titles, synonyms and definitions are evidence, so no row need be coded.
         Without one, the hierarchy is read from y. A string says how: ``"codes"``, ``"outline"``,
         ``"paths"``, a separator such as ``"/"``, or ``"names"`` for flat classes.
     x_taxonomy : Taxonomy, str, or a list or dict of them by column, optional
         The same for the columns of X, where ``"text"`` and ``"numbers"`` are readings too. By default each
         column's cells decide.
+    encoder : str, path or callable, optional
+        A pretrained sentence encoder, as one more source of evidence: a sentence-transformers name or
+        folder, or any function from a list of texts to a matrix.
+    unlisted : {"keep", "blank"}, optional
+        Codes that the list lacks become classes outside the tree, or blanks. By default they are refused.
     base : rational above 1, default=2
         A wrong prediction that shares k nodes with the truth costs ``base**-k``.
     min_confidence : float from 0 to 1, optional
         Back off to the deepest ancestor that is this sure, or predict ``None`` if there is none. By
-        default every prediction is one of ``classes_``.
+        default every prediction is a class.
+    quote_rows : bool, default=False
+        Let reasons quote the training rows, whose text a saved model then holds.
     n_jobs : int, optional
         Threads; -1 is every core. The results do not depend on it.
     random_state : int, default=0
@@ -41,14 +51,16 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
     Attributes
     ----------
     classes_ : array of shape (n_classes,)
-        The labels that can be predicted, sorted: those in y, and those of ``y_taxonomy`` that are as deep.
+        The labels that can be predicted, sorted: those in y, and the leaves of ``y_taxonomy``.
     held_out_ : HeldOut or None
         ``loss``, ``accuracy`` and ``accuracy_by_level`` on distinct inputs that were held out, and the same
-        with ``constant_`` in front for the best constant. ``None`` if all rows have the same input.
+        with ``constant_`` in front for the best constant. ``None`` without two coded inputs.
     readings_ : list of n_features str
         How each column of X was read, such as ``"text"`` or ``"codes, 4 levels"``.
     y_reading_ : str
         The same for y.
+    notes_ : list of str
+        What was assumed about the labels, such as that two spellings are one code.
     y_taxonomy_ : Taxonomy
         The hierarchy of the classes.
 
@@ -60,8 +72,8 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
     ['Drinks > Tea', 'Home > Lamps']
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from labelled rows.
+    def fit(self, X: object, y: object = None, sample_weight: object = None) -> Self:
+        """Learn from the list and the rows, coded or not.
 
         Parameters
         ----------
@@ -69,8 +81,9 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
             A table is a frame, a dict of columns, a list of rows, or a dense or sparse matrix. Cells may
             be blank. A tuple is a path, a set holds tags, and a list of floats, such as an embedding,
             is a vector.
-        y : array-like of shape (n_samples,)
-            Codes, paths, ids or names. To map an input to several targets, give it a row for each.
+        y : array-like of shape (n_samples,), optional
+            Codes, paths, ids or names, which may be blank. To map an input to several targets, give it a
+            row for each. With a list, y may be left out.
         sample_weight : array-like of shape (n_samples,), optional
             A weight of 2 is the same as a repeated row.
 
@@ -84,9 +97,18 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> TaxonomyClassifier().fit(X, ["Farms", "Farms", "Food"]).readings_
         ['codes, 3 levels', 'text']
         """
-        return self._fit(X, y, sample_weight)
+        try:
+            return self._fit(X, y, sample_weight)
+        except CellError as error:
+            is_numbered = isinstance(y, np.ndarray) and y.dtype.kind == "i" and 0 <= y.min() <= y.max() < 2 * len(y)
+            if self.has_list and error.argument == "y" and is_numbered:
+                raise ValueError(
+                    f"{error}. If this is cross_val_predict with method='predict_proba', it has replaced the "
+                    "labels by 0, 1, 2, ...; call review(X, y), or fit each fold and call predict_proba"
+                ) from None
+            raise
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Predict the class of least expected p-adic loss.
 
         Parameters
@@ -97,7 +119,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         Returns
         -------
         array of shape (n_samples,)
-            Labels, written as those of y were.
+            Labels, written as those of y were. A row with no input, or none that is known, gets ``None``.
 
         Examples
         --------
@@ -108,7 +130,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         """
         return self._fitted().predict(X)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: object) -> Array:
         """Estimate the chance of each class, calibrated on held-out rows.
 
         Parameters
@@ -118,7 +140,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         Returns
         -------
         array of shape (n_samples, n_classes)
-            The columns follow ``classes_``. A row's chance is shared among at most 32 shortlisted classes.
+            The columns follow ``classes_``. A row's chance is shared among at most 20 shortlisted classes.
 
         Examples
         --------
@@ -128,7 +150,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         """
         return self._fitted().predict_proba(X)
 
-    def confidence(self, X: Any) -> Array:
+    def confidence(self, X: object) -> Array:
         """Estimate the chance that each prediction is right.
 
         Parameters
@@ -149,7 +171,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         """
         return self._fitted().judge(X, 1).confidence
 
-    def alternatives(self, X: Any, count: int = 3) -> list[list[tuple[Any, float]]]:
+    def alternatives(self, X: object, count: int = 3) -> list[list[tuple[object, float]]]:
         """Rank the best classes of each row.
 
         Parameters
@@ -171,7 +193,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         """
         return self._fitted().alternatives(X, count)
 
-    def explain(self, X: Any) -> list[Explanation]:
+    def explain(self, X: object) -> list[Explanation]:
         """Say what speaks for each prediction.
 
         Parameters
@@ -188,11 +210,36 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         --------
         >>> model = TaxonomyClassifier().fit(["green tea", "desk lamp"], ["Tea", "Lamps"])
         >>> print(model.explain(["black tea"])[0])
-        words: tea; like its title; like 'green tea'
+        words: tea; like its title; like training row 0
         """
         return self._fitted().explain(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def review(self, X: object, y: object = None, sample_weight: object = None, accept: float | None = None) -> Review:
+        """Find the codes that are likely wrong, and say what to expect of the blanks.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as in ``fit``
+            Usually the very same. A row that the model has learnt is judged by one that has not.
+        accept : float between 0 and 1, optional
+            The accuracy at which to accept blanks unchecked.
+
+        Returns
+        -------
+        Review
+            It has ``suspicion``, ``suspect``, ``confidence`` and ``accepted`` for each row, and
+            ``expected_accuracy``.
+
+        Examples
+        --------
+        >>> X = [f"{kind} {thing}" for thing in ("tea", "lamp") for kind in "abcdefghijkl"]
+        >>> y = ["Drinks"] * 13 + ["Home"] * 11
+        >>> X[TaxonomyClassifier().fit(X, y).review(X, y).suspicion.argmax()]
+        'a lamp'
+        """
+        return self._fitted().review(X, y, sample_weight, accept)
+
+    def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions by p-adic loss.
 
         Parameters
@@ -213,7 +260,15 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         """
         return self._fitted().score(X, y, sample_weight)
 
+    def _fitted(self) -> ClassifierFit:
+        """Take an encoder that was set after fitting or loading, if it is the same as the fitted one."""
+        fit = super()._fitted()
+        if fit.encoder is not None and self.encoder is not None and self.encoder is not fit.options.encoder:
+            fit = self.fit_ = fit.with_options(encoder=self.encoder)
+        return fit
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.allow_nan = True
+        tags.target_tags.required = not self.has_list
         return tags

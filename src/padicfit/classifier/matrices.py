@@ -1,20 +1,21 @@
 """Sparse matrices of float32, and the search for the rows of one that are most like the rows of another."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels
 
-Sparse = Any  # A csr_array of float32.
+Sparse: TypeAlias = csr_array
 
-_POSTINGS = 100  # Items that an index keeps for each feature.
+_POSTINGS = 60  # The items that an index keeps for each feature.
+_LEAST_COMPILED = 2_500_000  # With fewer cells in a product, SciPy finishes before Numba would have loaded.
 
 
-def sparse(lengths: Any, columns: Any, values: Any, width: int) -> Sparse:
+def sparse(lengths: ArrayLike, columns: ArrayLike, values: ArrayLike, width: int) -> Sparse:
     """Make a matrix of rows that have these lengths. One value may stand for all."""
     starts = np.append(0, np.cumsum(lengths, dtype=np.int64))
     index = np.int32 if starts[-1] < 2**31 else np.int64
@@ -28,7 +29,7 @@ def tally(rows: Array, columns: Array, shape: tuple[int, int], values: Array | N
     return coo_array((np.ones(len(rows), np.float32) if values is None else values, places), shape).tocsr()
 
 
-def of_lists(columns: Array, values: Any, width: int) -> Sparse:
+def of_lists(columns: Array, values: ArrayLike, width: int) -> Sparse:
     """Make a matrix of arrays of shape (rows, entries), without the entries that are 0."""
     values = np.broadcast_to(values, columns.shape)
     kept = values != 0
@@ -41,6 +42,18 @@ def with_values(matrix: Sparse, values: Array) -> Sparse:
     The two share their indices, so neither may meet a SciPy method that sorts them, such as ``power``.
     """
     return csr_array((values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape)
+
+
+def pruned(matrix: Sparse, kept: Array) -> Sparse:
+    """Keep the entries that a mask marks."""
+    places = np.flatnonzero(kept)
+    lengths = np.diff(np.searchsorted(places, matrix.indptr))
+    return sparse(lengths, matrix.indices[places], matrix.data[places], matrix.shape[1])
+
+
+def entry_rows(matrix: Sparse) -> Array:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def raised(matrix: Sparse, power: float) -> Sparse:
@@ -76,56 +89,72 @@ def parts(matrix: Sparse) -> kernels.Parts:
     return matrix.indptr.astype(np.uint64), columns, matrix.data.astype(np.float32, copy=False)
 
 
-def postings_of(items: Sparse) -> Sparse:
-    """List for each feature the items that have most of it. The cap keeps a search's cost constant."""
-    postings = items.T.tocsr()
-    lengths, kept = np.diff(postings.indptr), np.ones(postings.nnz, bool)
-    for feature in np.flatnonzero(lengths > _POSTINGS).tolist():
-        start, stop = postings.indptr[feature : feature + 2]
-        kept[start + np.argsort(-abs(postings.data[start:stop]), kind="stable")[_POSTINGS:]] = False
-    return sparse(np.minimum(lengths, _POSTINGS), postings.indices[kept], postings.data[kept], items.shape[0])
+def largest_in_rows(matrix: Sparse, counts: Array) -> Sparse:
+    """Keep at most so many entries in each row, those that are largest in size."""
+    kept = np.ones(matrix.nnz, bool)
+    for row in np.flatnonzero(np.diff(matrix.indptr) > counts).tolist():
+        start, stop = matrix.indptr[row : row + 2]
+        kept[start + np.argsort(-abs(matrix.data[start:stop]), kind="stable")[counts[row] :]] = False
+    return pruned(matrix, kept)
 
 
-def best_matches(queries: Sparse, postings: Sparse, count: int) -> tuple[Array, Array]:
-    """Return the items that each query has most in common with, and how much. The lists end with zeros."""
-    if queries.shape[1] != postings.shape[0]:
+def best_matches(queries: Sparse, postings: Sparse, count: int) -> Sparse:
+    """Return the largest positive entries in each row of ``queries @ postings``, from the largest down."""
+    (rows, _), width = _checked_shape(queries, postings.shape[0]), postings.shape[1]
+    best = np.full((rows, count), kernels.LOW_HALF)
+    if rows * width < _LEAST_COMPILED:
+        bits = np.maximum((queries @ postings).toarray(), 0, dtype=np.float32).view(np.int32)
+        keys = np.hstack([bits * np.int64(kernels.LOW_HALF + 1) + kernels.LOW_HALF - np.arange(width), best])
+        best = np.sort(np.partition(keys, -count)[:, -count:])[:, ::-1]
+    else:
+        sums = np.zeros(width, np.float32)
+        most = np.diff(queries.indptr).max() * np.int64(np.diff(postings.indptr).max())
+        scratch = sums, sums.view(np.int32), np.zeros(min(most, postings.nnz) + 1, np.uint32)
+        kernels.compiled(kernels.largest_products)(parts(queries), parts(postings), *scratch, best)
+    return of_lists(~best & kernels.LOW_HALF, (best >> 32).astype(np.int32).view(np.float32), width)
+
+
+def largest(matrix: Sparse, count: int, width: int) -> tuple[Array, Array]:
+    """Return the columns and the values of the largest entries in each row, among the first ``width``."""
+    identity = sparse(np.arange(matrix.shape[1]) < width, np.arange(width), 1, width)
+    best = best_matches(matrix, identity, count)
+    filled = np.arange(count) < np.diff(best.indptr)[:, None]
+    columns, values = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
+    columns[filled], values[filled] = best.indices, best.data
+    return columns, values
+
+
+def products(left: Sparse, right: Sparse, pairs: Sparse) -> Array:
+    """Return the product of ``left[i]`` and ``right[j]`` for each stored entry (i, j) of ``pairs``."""
+    _checked_shape(left, right.shape[1])
+    if pairs.shape != (left.shape[0], right.shape[0]):
+        raise ValueError("the model's parts differ in their number of rows")
+    if pairs.shape[0] * pairs.shape[1] < _LEAST_COMPILED:
+        return (right @ left.T).toarray()[pairs.indices, entry_rows(pairs)]
+    found = with_values(pairs, np.zeros(pairs.nnz, np.float32))
+    scratch = np.zeros(left.shape[1], np.float32)
+    kernels.compiled(kernels.paired_products)(parts(left), parts(right), parts(found), scratch)
+    return found.data
+
+
+def _checked_shape(matrix: Sparse, width: int) -> tuple[int, int]:
+    """Refuse the parts of a damaged model, since the kernels do not check their indices."""
+    if matrix.shape[1] != width:
         raise ValueError("the model's parts differ in their number of features")
-    search = kernels.for_work(kernels.largest_products, queries.nnz * min(postings.shape[1], _POSTINGS))
-    return search(parts(queries), parts(postings), postings.shape[1], count)
-
-
-def largest(matrices: Sequence[Sparse], count: int) -> tuple[Array, Array]:
-    """Return the columns and the values of the largest entries in each row of a sum."""
-    total: Sparse = sum(matrices[1:], matrices[0])
-    width = total.shape[1]
-    search = kernels.for_work(kernels.largest_products, total.nnz * 4)
-    return search(parts(total), parts(sparse(np.ones(width), np.arange(width), 1, width)), width, count)
-
-
-def products(left: Sparse, right: Sparse, firsts: Array, seconds: Array) -> Array:
-    """Return the products of pairs of rows. It is quick when equal ``firsts`` are adjacent."""
-    if left.shape[1] != right.shape[1]:
-        raise ValueError("the model's parts differ in their number of features")
-    steps = np.diff(right.indptr)[seconds].sum() + min(left.nnz, np.diff(left.indptr)[firsts].sum())
-    pairs = firsts.astype(np.int64), seconds.astype(np.int64)
-    return kernels.for_work(kernels.paired_products, steps)(parts(left), parts(right), left.shape[1], *pairs)
-
-
-def pairing(firsts: Array, seconds: Array) -> Callable[[Sparse, Sparse], Array]:
-    """Return ``products`` for index arrays that broadcast together, with each distinct pair taken once."""
-    count = seconds.max() + 1
-    pairs, position = np.unique(firsts * count + seconds, return_inverse=True)
-    return lambda left, right: products(left, right, *np.divmod(pairs, count))[position]
+    return matrix.shape
 
 
 class Index:
-    """Finds the rows of a matrix that have the largest products with a query."""
+    """Finds the rows of a matrix that have the largest products with a query.
+
+    For each feature it lists only the items that have most of it, which keeps the cost of a search constant.
+    """
 
     def __init__(self, items: Sparse) -> None:
-        self.items, self.postings = items, postings_of(items)
+        self.items = items
+        self.postings = largest_in_rows(items.T.tocsr(), np.full(items.shape[1], _POSTINGS))
 
     def nearest(self, queries: Sparse, count: int) -> Sparse:
         """Return a matrix of queries by items that holds the exact products of the best few."""
-        found = of_lists(*best_matches(queries, self.postings, count), self.items.shape[0])
-        rows = np.repeat(np.arange(found.shape[0]), np.diff(found.indptr))
-        return with_values(found, np.maximum(products(queries, self.items, rows, found.indices), 0))
+        found = best_matches(queries, self.postings, count)
+        return with_values(found, np.maximum(products(queries, self.items, found), 0))

@@ -1,46 +1,46 @@
-"""Learn from distinct rows. Rows are held out in turn, to weigh the evidence and to estimate the loss."""
+"""Learn a lesson. Coded rows are held out in turn, to weigh the evidence and to estimate the loss."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import vstack
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
+from padicfit.classifier import matrices
 from padicfit.classifier.blend import Blend, fit_weights, prior_of, softmax
-from padicfit.classifier.encoding import Encoder, Rows
-from padicfit.classifier.estimate import HeldOut
-from padicfit.classifier.evidence import Knowledge
-from padicfit.classifier.matrices import Sparse, normalised, of_lists, row_totals, scaled, sparse, with_values
+from padicfit.classifier.decision import Chances
+from padicfit.classifier.examples import Lesson, Spread
+from padicfit.classifier.features import Rows
+from padicfit.classifier.matrices import Sparse, normalised, of_lists, row_totals, with_values
+from padicfit.classifier.panel import Panel
+from padicfit.label_scores import HeldOut
 
-_FOLDS = 10
+BATCH = 4000  # The rows that are judged at once.
 _ENOUGH_HELD = 3000  # rows
-_MOST_RELEARNT = 50_000  # rows, over all folds but the first
-_TITLE_COSTS = (1.0, 0.5)  # of a class's own title, and of the titles on its path, beside a row's 1
-
-Spread = Callable[..., list[Any]]
+_MOST_RELEARNT = 60_000  # The examples of all folds but the first.
+_ROWS_PER_CLASS = 4  # With more coded rows than this, the guesses of blank rows add nothing.
 
 
 @contextmanager
-def spreading(threads: int, calls: int = 0) -> Iterator[Spread]:
-    """Give a ``map`` that runs on threads. If it is to be called a known number of times, show progress."""
-    bar = None
-    if calls:
+def spreading(threads: int, progress: bool = False) -> Iterator[Spread]:
+    """Give a ``map`` that runs on threads, and may count its jobs on standard error."""
+    pool, bar = ThreadPoolExecutor(threads, "padicfit"), None
+    if progress:
         from tqdm import tqdm
 
-        bar = tqdm(total=calls + 1e-6, bar_format="learning {percentage:3.0f}%|{bar}| {elapsed}", leave=False)
-    pool = ThreadPoolExecutor(threads, "padicfit") if threads > 1 else None
+        bar = tqdm(bar_format="learning: {n} steps, {elapsed}", leave=False)
 
-    def spread(function: Callable[[Any], Any], jobs: list[Any]) -> list[Any]:
+    def spread(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
         results = []
-        for result in (pool.map if pool and len(jobs) > 1 else map)(function, jobs):
+        for result in (pool.map if threads > 1 and len(jobs) > 1 else map)(function, jobs):
             results.append(result)
             if bar is not None:
-                bar.update(1 / len(jobs))
+                bar.update()
         return results
 
     try:
@@ -48,86 +48,121 @@ def spreading(threads: int, calls: int = 0) -> Iterator[Spread]:
     finally:
         if bar is not None:
             bar.close()
-        if pool:
-            pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def folds_of(count: int, titles: int, seed: int) -> list[Array]:
-    """Return the rows to hold out in each turn: all of a small table, and a sample of a large one."""
-    if count < 2:
-        return []
-    most = 1 + _MOST_RELEARNT // (count + titles)
-    parts = min(count, max(_FOLDS if count < _ENOUGH_HELD and most >= _FOLDS else 5, count // _ENOUGH_HELD))
-    folds = np.array_split(np.random.default_rng(seed).permutation(count), parts)
-    return folds[: min(most, max(round(parts * _ENOUGH_HELD / count), 1))]
+def folds_of(rows: Array, lesson: Lesson, seed: int, whole: bool = False) -> list[Array]:
+    """Return the rows to hold out in each turn: all, unless they are many and need not be ``whole``."""
+    affordable = 1 + _MOST_RELEARNT // (len(lesson.coded) + len(lesson.names) + len(lesson.descriptions) + 1)
+    parts = min(10 if len(rows) < 300 else 5, max(affordable, 3), len(rows))
+    if len(rows) > _ENOUGH_HELD and not whole:
+        parts = max(5, len(rows) // _ENOUGH_HELD)
+    folds = np.array_split(np.random.default_rng(seed).permutation(rows), parts) if parts else []
+    return folds if whole else folds[: max(round(parts * _ENOUGH_HELD / max(len(rows), 1)), 1)]
 
 
-def train(
-    rows: Rows,
-    tallies: Sparse,
-    encoder: Encoder,
-    is_listed: bool,
-    folds: list[Array],
-    base: Exact,
-    spread: Spread,
-) -> tuple[Knowledge, Blend, HeldOut | None]:
-    """Return what all rows teach, the weights of the evidence, and the figures of held-out rows.
+class Trials(NamedTuple):
+    """What the sources said of rows that they had not learnt from."""
 
-    ``tallies`` has the weight with which each row went to each class. Unless the classes are ``is_listed``,
-    a fold knows only those that its own rows reveal.
-    """
-    targets, count = encoder.targets, tallies.shape[0]
-    shares, costs = normalised(tallies), row_totals(tallies, np.maximum)
-    costs = np.minimum(costs / np.median(costs), 100)
-    title_costs = np.repeat(_TITLE_COSTS, len(targets))[: rows.features.shape[0] - count]
-    title_classes = np.arange(len(title_costs)) % len(targets)
-    titles = sparse(np.ones(len(title_classes)), title_classes, 1, len(targets))
-    has_title = np.diff(rows.features.indptr)[count:] > 0
-    everything, all_costs = vstack([shares, titles], "csr"), np.append(costs, title_costs)
+    candidates: Array
+    listed: Array
+    evidence: dict[str, Array]
 
-    def learn(held: Array) -> Knowledge:
-        used = np.ones(count, bool)
-        used[held] = False
-        counts = (used * costs) @ shares
-        if not is_listed:
-            counts[~targets.tree.holding(targets.nodes[counts > 0])[targets.nodes]] = -1
-        went = scaled(everything, np.append(used, has_title & (counts >= 0)[title_classes])).copy()
-        went.eliminate_zeros()
-        return Knowledge.of(rows, went, all_costs, counts, encoder, spread)
+    @classmethod
+    def of(cls, hearings: Iterable[tuple[Panel, Rows]]) -> Self:
+        """Let each panel hear its rows. Evidence that only some panels have is 0 for the others."""
+        heard = [panel.hear(rows) for panel, rows in hearings]
+        names = dict.fromkeys(name for _, evidence in heard for name in evidence)
+        evidence = {
+            name: np.concatenate([own.get(name, 0 * shortlist.candidates) for shortlist, own in heard], dtype=np.float32)
+            for name in names
+        }
+        return cls(*(np.concatenate([getattr(x, part) for x, _ in heard]) for part in ("candidates", "listed")), evidence)
 
-    seen = [learn(held).evidence(rows.take(held), encoder) for held in folds]
-    knowledge = learn(np.arange(0))
+    def nearest(self, truths: Sparse, lesson: Lesson) -> tuple[Array, Array]:
+        """Mark the candidates that are among each row's true classes, and those that are nearest to one."""
+        balls = lesson.classes.balls[self.candidates]
+        rows = np.broadcast_to(np.arange(len(balls))[:, None, None], balls.shape)
+        met = (truths @ lesson.classes.around)[rows.ravel(), balls.ravel()].reshape(balls.shape)
+        levels = np.where(self.listed, (met > 0).sum(axis=2), -1)
+        return levels == balls.shape[2], levels == levels.max(axis=1, keepdims=True)
+
+
+class Trained(NamedTuple):
+    """The outcome of training."""
+
+    panel: Panel
+    blend: Blend
+    held_out: HeldOut | None
+    outcomes: Array  # For each held-out row, its confidence and whether it was right.
+
+
+def train(lesson: Lesson, tallies: Sparse, is_listed: bool, seed: int, base: Exact, spread: Spread) -> Trained:
+    """Learn from the list and all rows. ``tallies`` has the weight of each coded row in each class."""
+    panel = guessing_panel(lesson, spread) if is_listed else None
+    lesson = panel.lesson if panel else lesson
+    if panel is None or len(lesson.coded):
+        panel = Panel.learn(lesson, spread)
+    full = np.flatnonzero(np.diff(tallies.indptr))  # A partial code cannot say whether a class is right.
+    folds = folds_of(full, lesson, seed) if len(full) > 1 else []
     if not folds:
-        return knowledge, Blend(prior_of(knowledge.evidence(rows.take(np.arange(1)), encoder).kinds)), None
+        names = panel.hear(lesson.any_row)[1]
+        return Trained(panel, Blend(prior_of(names, lesson)), None, np.zeros((0, 2)))
 
-    held = np.concatenate(folds)
-    candidates, listed, values = (np.concatenate([fold[k] for fold in seen]) for k in range(3))
-    truths = normalised(tallies[held], np.maximum)
-    truths = with_values(truths, truths.data >= 0.5)  # A rare dissent is no second target.
-    levels = np.where(listed, (targets.pool(truths, candidates) > 0).sum(axis=2), -1)
-    right, nearest = levels == targets.balls.shape[1], levels == levels.max(axis=1, keepdims=True)
-    weight, every = np.minimum(costs[held], 1), np.arange(len(held))
-    prior = prior_of(seen[0].kinds)
-    weights, scores = fit_weights(values, listed, nearest, right.any(axis=1), weight, prior)
-    chosen = targets.medoids(candidates, softmax(scores, listed), base)
-    blend = Blend(weights).calibrated(scores, listed, chosen, right[every, chosen], weight)
-    chances = blend.chances(scores, listed)
-    predicted = targets.nodes[candidates[every, targets.medoids(candidates, chances, base)]]
+    held, classes = np.concatenate(folds), lesson.classes
+    trials = Trials.of(
+        (Panel.learn(lesson.without(fold, is_listed), spread), lesson.coded.rows.take(fold)) for fold in folds
+    )
+    own = tallies[held]
+    truths = normalised(own, np.maximum)
+    truths = with_values(truths, truths.data >= 0.5)  # A code that few of an input's rows have is not true.
+    (right, nearest), listed = trials.nearest(truths, lesson), trials.listed
+    costs, every = np.minimum(lesson.coded.costs[held], 1), np.arange(len(held))
+    prior = prior_of(trials.evidence, lesson)
+    values = np.stack(list(trials.evidence.values()), axis=2)
+    weights, scores = fit_weights(values, listed, nearest, right.any(axis=1), costs, np.array([*prior.values()]))
+    chosen = Chances(trials.candidates, softmax(scores, listed)).medoids(classes, base)
+    blend = Blend(dict(zip(prior, weights.tolist(), strict=True)))
+    blend = blend.calibrated(scores, listed, chosen, right[every, chosen], costs)
+    chances = Chances(trials.candidates, blend.chances(scores, listed))
+    chosen = chances.medoids(classes, base)
+    predicted = classes.nodes[trials.candidates[every, chosen]]
 
     # A code or a path may truly have several targets, so the nearest counts. A text has its commonest.
-    own, owners = tallies[held], np.repeat(every, np.diff(truths.indptr))
-    true = targets.nodes[own.indices]
-    if any(encoder.trees):
-        shared = targets.tree.shared_depths(true, predicted[owners])
+    true, owners = classes.nodes[own.indices], matrices.entry_rows(own)
+    if lesson.is_crosswalk:
+        shared = classes.tree.shared_depths(true, predicted[owners])
         order = np.lexsort((true != predicted[owners], -shared, -truths.data, owners))
     else:
         order = np.lexsort((-own.data, owners))
-        blend = replace(blend, model_rows=_model_rows(own, of_lists(candidates, chances, len(targets))))
-    return (
-        knowledge,
-        blend,
-        HeldOut.of(targets.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(held))),
-    )
+        blend = replace(blend, model_rows=_model_rows(own, of_lists(*chances, len(classes))))
+    blend = replace(blend, foretold=float((chances.values * right).sum() + 1) / (len(held) + 2))
+    held_out = HeldOut.of(classes.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(held)))
+    return Trained(panel, blend, held_out, np.stack([chances.values[every, chosen], right[every, chosen]], axis=1))
+
+
+def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
+    """Give the blank rows their chances by the list alone, so that no held-out code reaches them.
+
+    In a crosswalk, near sources then support each other for two more rounds.
+    """
+    blank, classes = lesson.uncoded, lesson.classes
+    if not len(blank) or len(lesson.coded) > _ROWS_PER_CLASS * len(classes):
+        return None
+    none = np.arange(0)
+    alone = replace(lesson, coded=lesson.coded.take(none), uncoded=blank.take(none))
+    panel = Panel.learn(alone, spread)
+
+    def guess(rows: Array) -> Sparse:
+        shortlist, evidence = panel.hear(blank.rows.take(rows))
+        chances = softmax(Blend(prior_of(evidence, alone)).scores(evidence), shortlist.listed)
+        return of_lists(shortlist.candidates, chances * (chances > 0.01) * shortlist.is_proposed[:, None], len(classes))
+
+    for _ in range(3 if lesson.layout.ancestors else 1):
+        guesses = spread(guess, np.array_split(np.arange(len(blank)), 1 + len(blank) // BATCH))
+        blank = replace(blank, shares=vstack(guesses, "csr") @ classes.around)
+        panel = panel.with_lesson(replace(alone, uncoded=blank))
+    return panel.with_lesson(replace(lesson, uncoded=blank))
 
 
 def _model_rows(tallies: Sparse, chances: Sparse) -> float:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import Self
 from zlib import crc32
 
@@ -12,15 +12,15 @@ import numpy as np
 from scipy.sparse import vstack
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.classifier.matrices import Sparse, sparse, tally, with_values
+from padicfit.classifier.matrices import Sparse, sparse, tally
 
-_BATCH = 5000  # texts
-_MANY_TEXTS = 50_000  # Among more, a term that only one has is dropped.
+_BATCH = 400_000  # The characters that are read at once.
 _ASIDE = 0.5  # The weight of a word in brackets.
 _END = "\n"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _GROUP, _LONGEST_START = 3, 7  # The length of a letter group anywhere in a word, and the most at its start.
 _STEM = 6  # The letters that stand for a word in a pair.
+_LONGEST_PHRASE = 1000
 _MARKS = ("", _END, "(", ")")
 
 
@@ -66,27 +66,22 @@ class Vocabulary:
     head_last: bool  # Whether the word that heads a phrase, such as "shop", seems to come last or first.
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> tuple[Self, Sparse]:
-        """Learn the terms of texts, and return their features too."""
-        sample = [words for words in words_of([text.partition("(")[0] for text in texts[:2000]]) if words]
+    def of(cls, texts: Sequence[str], least: int) -> tuple[Self, Sparse]:
+        """Learn the terms that at ``least`` so many of the texts have, and return the texts' features too."""
+        phrases = [text.partition("(")[0] for text in texts[:2000] if len(text) < _LONGEST_PHRASE]
+        sample = list(filter(None, words_of(phrases)))
         head_last = len({words[-1] for words in sample}) <= len({words[0] for words in sample})
-        batches = list(_counted(texts, head_last))
-        terms, position = np.unique(np.concatenate([terms for terms, _ in batches]), return_inverse=True)
-        counts = np.concatenate([np.bincount(found.indices, minlength=len(own)) for own, found in batches])
+        counted = list(_counted(texts, head_last))
+        terms, position = np.unique(np.concatenate([terms for terms, _ in counted]), return_inverse=True)
+        counts = np.concatenate([np.bincount(found.indices, minlength=len(own)) for own, found in counted])
         counts = np.bincount(position, counts).astype(np.int32)
-        kept = counts > (len(texts) > _MANY_TEXTS)
+        kept = counts >= least
         vocabulary = cls(terms[kept], counts[kept], len(texts), head_last)
-        return vocabulary, vstack([vocabulary._weighted(*batches.pop(0)) for _ in range(len(batches))], "csr")
+        return vocabulary, vstack([vocabulary._weighted(*counted.pop(0)) for _ in range(len(counted))], "csr")
 
     def features(self, texts: Sequence[str]) -> Sparse:
         """Return a row of length 1 for each text, less the share of its unknown terms."""
         return vstack([self._weighted(*batch) for batch in _counted(texts, self.head_last)], "csr")
-
-    def letters(self, features: Sparse) -> Sparse:
-        """Keep only the letter groups of some features, which then have all of the length."""
-        letters = with_values(features, features.data * (self.terms & 1)[features.indices] * 2**0.5).copy()
-        letters.eliminate_zeros()
-        return letters
 
     def _weighted(self, terms: Array, found: Sparse) -> Sparse:
         place, known = np.searchsorted(self.terms, terms), np.zeros(len(terms), bool)
@@ -103,10 +98,16 @@ class Vocabulary:
         return sparse(lengths, place[found.indices[kept]], values[kept], len(self.terms))
 
 
+def batches(sizes: Array, most: int) -> list[slice]:
+    """Cut items of these sizes into runs that add up to about the ``most``."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // most)) + 1
+    return [slice(*edges) for edges in pairwise([0, *cuts.tolist(), len(sizes)])]
+
+
 def _counted(texts: Sequence[str], head_last: bool) -> Iterator[tuple[Array, Sparse]]:
     """For each batch of texts, yield its terms and a matrix of how often each text has each."""
-    for start in range(0, len(texts), _BATCH):
-        batch = texts[start : start + _BATCH]
+    for part in batches(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, _BATCH):
+        batch = texts[part]
         listed = spaced(batch).split(" ")
         numbers = dict(zip(dict.fromkeys(chain(_MARKS, listed)), count()))
         tokens = np.fromiter(map(numbers.__getitem__, filter(None, listed)), np.int32)

@@ -1,0 +1,137 @@
+"""The coding tasks that the classifier's benchmarks share. The loss is computed without padicfit's metrics."""
+
+import csv
+import pickle
+import random
+from collections import defaultdict
+from functools import cache
+from itertools import takewhile
+from operator import eq
+from typing import NamedTuple
+
+import numpy as np
+
+from padicfit import Taxonomy
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CROSSWALKS = ("sic-to-naics", "nace1-to-nace2", "naics-to-isic")
+NAICS_SECTORS = {"32": "31", "33": "31", "45": "44", "49": "48"}
+
+# A task is a name, the number of coded rows, and whether the list is given. No test file is among these.
+TUNING = [
+    *(("isco-train", rows, True) for rows in (0, 100, 1000)),
+    *(("naics-train", rows, True) for rows in (0, 300, 6000)),
+    ("isco-train", 1000, False),
+    ("naics-train", 3000, False),
+    ("isco-to-esco", 0, True),
+    *(("sic-to-naics", rows, True) for rows in (0, 500)),
+    *(("shopify-train", rows, True) for rows in (0,)),
+    ("shopify-train", 3000, False),
+]
+CHECKING = [
+    *((name, 0, True) for name in ("isco", "naics", "onet", "nace1-to-nace2", "naics-to-isic")),
+    *((name, 20_000, True) for name in ("isco", "naics", "nace1-to-nace2", "naics-to-isic")),
+    ("isco", 20_000, False),
+]
+
+
+def read(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@cache
+def path_of(label, scheme):
+    """Return a label's ancestors. A code's top level has two characters, but one in ISCO and ESCO."""
+    if scheme == "paths":
+        return tuple(label.split(" > "))
+    if scheme in ("isco", "esco"):
+        return tuple(dict.fromkeys([label[:1], label[:2], label[:3], label[:4], label if scheme == "esco" else label[:4]]))
+    code = label.replace(".", "")
+    top, *rest = [code[:k] for k in range(2, len(code) + 1)] or [code]
+    return (NAICS_SECTORS.get(top, top) if scheme == "naics" else top, *rest)
+
+
+def distance(guess, truths, scheme):
+    """Return the distance from a guess to the nearest of its true labels."""
+    own, paths = path_of(guess or "", scheme), [path_of(truth, scheme) for truth in truths]
+    return 0 if own in paths else min(2.0 ** -sum(takewhile(bool, map(eq, own, path))) for path in paths)
+
+
+class Task(NamedTuple):
+    """A table in which the rows that are asked about are blank."""
+
+    name: str
+    X: dict
+    y: list
+    queries: dict
+    truths: list
+    taxonomy: Taxonomy | None
+    scheme: str
+    encoder: str
+
+    def losses(self, guesses, rows=None):
+        """Return the loss of each guess, or of each in a row of guesses."""
+        truths = self.truths if rows is None else [self.truths[k] for k in rows]
+        pairs = zip(guesses, truths, strict=True)
+        return np.array([np.vectorize(lambda x, own=own: distance(x, own, self.scheme), "f")(row) for row, own in pairs])
+
+
+listed = cache(Taxonomy.read)
+
+
+def task(data, name, rows=0, with_list=True, seed=0):
+    """Return a task with so many of its coded rows. One whose name ends in -train reads no test file."""
+    coding, stem = data / "coding", name.removesuffix("-train")
+    codes, scheme, truths = coding / f"{stem}-codes.csv", stem.split("-")[-1], defaultdict(list)
+    columns, coded = ["text"], []
+    if name in CROSSWALKS:
+        columns, half = ["source", "title"], read(coding / f"{name}-half.csv")
+        titles = {r["source"]: r["title"] for r in half}
+        asked = [(r["source"], titles[r["source"]], r["target"]) for r in read(coding / f"{name}-truth.csv")]
+        (coded if rows else asked).extend(tuple(r.values()) for r in half if r["target"])
+        rows = len(coded)
+    elif name in ("onet", "spanish"):
+        codes, scheme = coding / "esco-codes.csv", "esco"
+        asked = [tuple(r.values()) for r in read(coding / f"{name}-test.csv")]
+    elif name == "isco-to-esco":  # The truth is known down to ISCO's groups only.
+        codes, scheme = coding / "esco-codes.csv", "isco"
+        asked = [tuple(r.values()) for r in read(coding / "isco-train.csv")]
+    else:
+        files = coding / stem
+        if stem == "shopify":
+            files, scheme = data / "crosswalk" / "shopify-to-google", "paths"
+            codes = data / "taxonomies" / "google-products.txt"
+        coded = [tuple(r.values()) for r in read(f"{files}-train.csv")]
+        random.Random(seed).shuffle(coded)
+        asked = [tuple(r.values()) for r in read(f"{files}-test.csv")] if name == stem else coded[rows:][-2500:]
+    for *cells, truth in sorted(asked):
+        truths[tuple(cells)].append(truth)
+    cells, y = [r[:-1] for r in coded[:rows]] + list(truths), [r[-1] for r in coded[:rows]] + [None] * len(truths)
+    X, queries = (dict(zip(columns, map(list, zip(*part, strict=True)), strict=True)) for part in (cells, truths))
+    title = f"{name}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
+    encoder = MULTILINGUAL if name == "spanish" else ENGLISH
+    return Task(title, X, y, queries, list(truths.values()), listed(codes) if with_list else None, scheme, encoder)
+
+
+@cache
+def cached_encoder(name, folder):
+    """Return an encoder that keeps its vectors in a folder, if one is given, for later runs."""
+    file = folder and folder / f"{name.rpartition('/')[2]}.pkl"
+    known = pickle.loads(file.read_bytes()) if file and file.exists() else {}
+
+    @cache
+    def model():
+        from sentence_transformers import SentenceTransformer
+
+        return SentenceTransformer(name)
+
+    def encode(texts):
+        if new := sorted({text.lower() for text in texts} - known.keys()):
+            known.update(zip(new, model().encode(new, batch_size=128, normalize_embeddings=True).astype(np.float16), strict=True))
+            if file:
+                file.write_bytes(pickle.dumps(known))
+        return np.array([known[text.lower()] for text in texts])
+
+    return encode

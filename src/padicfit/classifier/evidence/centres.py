@@ -1,0 +1,44 @@
+"""How alike a row is to the mean example of each ball, and how much of the row the ball has met at all."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from padicfit.classifier import matrices
+from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.features import Rows
+from padicfit.classifier.matrices import Sparse, normalised, raised
+from padicfit.classifier.shortlist import LENGTH, Shortlist
+
+
+@dataclass(frozen=True, eq=False)
+class Centres(Source):
+    name = "centres"
+
+    def propose(self, rows: Rows) -> Proposals:
+        found = matrices.best_matches(rows.unit, self.lesson.centres.postings, LENGTH)
+        found.resize(len(rows), len(self.lesson.classes.ranges))
+        return {"centre": found}
+
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
+        layout = self.lesson.layout
+        evidence = {
+            "centre": shortlist.products(self._centres, rows.unit),
+            "covered": shortlist.products(self._met, normalised(raised(rows.features, 0))),
+        }
+        if layout.listed:
+            evidence["letters covered"] = shortlist.products(self._met, raised(layout.terms(rows.features, True), 2))
+            evidence["words covered"] = shortlist.products(self._met, raised(layout.terms(rows.features, False), 2))
+        return evidence
+
+    @cached_property
+    def _centres(self) -> Sparse:
+        return normalised(self.lesson.totals, power=2)
+
+    @cached_property
+    def _met(self) -> Sparse:
+        return raised(self.lesson.totals, 0)
+
+
+SOURCE = Centres

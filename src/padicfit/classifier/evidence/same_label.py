@@ -1,0 +1,38 @@
+"""Whether a label's code or title carries over unchanged to a class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.features import Rows
+from padicfit.classifier.matrices import normalised
+from padicfit.classifier.shortlist import Shortlist
+from padicfit.trees.forest import NO_NODE
+
+
+@dataclass(frozen=True, eq=False)
+class SameLabel(Source):
+    name = "same label"
+
+    def propose(self, rows: Rows) -> Proposals:
+        classes, proposals = self.lesson.classes, {}
+        for column, places in enumerate(rows.places):
+            first, stop = classes.under(places.same_code)
+            proposals[f"same code#{column}"] = classes.holding(first, np.where(places.same_code == NO_NODE, 0, np.minimum(first + 1, stop)))
+            proposals[f"same title#{column}"] = normalised(places.same_title, np.maximum)
+        return proposals
+
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
+        classes, evidence = self.lesson.classes, {}
+        nodes = classes.nodes[shortlist.candidates]
+        for column, places in enumerate(rows.places):
+            shared = classes.tree.shared_depths(np.repeat(places.same_code, nodes.shape[1]), nodes.ravel())
+            reached = shared.reshape(nodes.shape)[..., None] >= classes.depths
+            evidence[f"same code#{column}"] = np.dstack([reached, nodes == places.same_code[:, None]])
+            evidence[f"same title#{column}"] = shortlist.pick(proposals[f"same title#{column}"])[..., -1]
+            evidence[f"own title#{column}"] = shortlist.pick(places.same_title)[..., -1] == 1
+        return evidence
+
+
+SOURCE = SameLabel

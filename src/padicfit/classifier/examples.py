@@ -1,0 +1,168 @@
+"""What a classifier learns from: the words of the list, and the distinct rows of the table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import vstack
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.classifier import matrices
+from padicfit.classifier.classes import Classes
+from padicfit.classifier.features import LAST_TITLES, Layout, Rows
+from padicfit.classifier.matrices import Index, Sparse, normalised, scaled
+from padicfit.io.serialiser import State
+from padicfit.taxonomy.descriptions import without_exceptions
+
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]  # A ``map`` that may run on threads.
+
+MOST_SEARCHED = 50_000  # The coded rows that are kept as neighbours.
+_DESCRIPTION_COST = 0.5  # Of a definition or of the titles on a path, where a coded row has 1.
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows or names, and where each belongs."""
+
+    rows: Rows
+    shares: Sparse  # For each example, its share in each ball. A partial code has none in any class.
+    costs: Array  # How much each counts.
+
+    def __len__(self) -> int:
+        return len(self.costs)
+
+    @cached_property
+    def index(self) -> Index:
+        """Finds the examples whose features are most like a row's."""
+        return Index(self.rows.unit)
+
+    def take(self, chosen: Array) -> "Examples":
+        """Select examples."""
+        return Examples(self.rows.take(chosen), self.shares[chosen], self.costs[chosen])
+
+    def best_by_ball(self, likeness: Sparse) -> Sparse:
+        """Given how alike some rows are to the examples, return about the best likeness within each ball."""
+        return matrices.raised(matrices.raised(likeness, 8) @ self.shares, 1 / 8)
+
+    @classmethod
+    def joined(cls, *parts: "Examples") -> Self:
+        """Put the features of several sets together."""
+        costs = np.concatenate([part.costs for part in parts])
+        rows = Rows(vstack([part.rows.features for part in parts], "csr"), np.zeros((len(costs), 0)))
+        return cls(rows, vstack([part.shares for part in parts], "csr"), costs)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(Rows.from_state(state["rows"]), state["shares"], state["costs"])
+
+
+class ListWords(NamedTuple):
+    """What a list says of its classes: first the names, and then the descriptions."""
+
+    texts: list[str]
+    names: int  # How many of them are names.
+    shares: Sparse
+    costs: Array
+
+    @classmethod
+    def of(cls, classes: Classes) -> Self:
+        """Gather the titles, synonyms and definitions of all nodes, and the titles on each class's path."""
+        tree, names, descriptions = classes.tree, [], []
+        titles = list(map(without_exceptions, tree.titles))
+        for node, (title, synonyms, definitions) in enumerate(zip(titles, tree.synonyms, tree.definitions, strict=True)):
+            # A definition stands in as a name only where there is no synonym, since it is slow to encode.
+            own = [*filter(None, dict.fromkeys([title, *(synonyms or definitions)]))]
+            names += [(text, node, len(own) ** -0.5) for text in own]
+            if synonyms:
+                descriptions += [(text, node, _DESCRIPTION_COST) for text in definitions]
+        for node in classes.nodes.tolist():
+            if len(path := [titles[step] for step in tree.lineage(node)[-LAST_TITLES:] if titles[step]]) > 1:
+                descriptions.append((", ".join(path), node, _DESCRIPTION_COST))
+        texts, nodes, costs = ([entry[k] for entry in names + descriptions] for k in range(3))
+        return cls(texts, len(names), classes.shares_of(np.array(nodes, int)), np.array(costs, np.float32))
+
+    def examples(self, features: Sparse, vectors: Array) -> tuple[Examples, Examples]:
+        """Return the names, which have these vectors, and the descriptions, which have none."""
+        names, rest = slice(self.names), slice(self.names, None)
+        none = np.zeros((len(self.texts) - self.names, 0), np.float16)
+        return (
+            Examples(Rows(features[names], vectors), self.shares[names], self.costs[names]),
+            Examples(Rows(features[rest], none), self.shares[rest], self.costs[rest]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """All that the sources of evidence learn from. A model file holds it, so that they can learn again."""
+
+    classes: Classes
+    layout: Layout
+    names: Examples
+    descriptions: Examples
+    coded: Examples
+    uncoded: Examples  # Blank rows. Their shares are the chances that the list alone gives them.
+    known: Array  # A mask of the classes. Without a list, it hides those that only held-out rows reveal.
+
+    @cached_property
+    def counts(self) -> Array:
+        """How many coded rows each ball has."""
+        return self.coded.costs @ self.coded.shares
+
+    @cached_property
+    def is_crosswalk(self) -> bool:
+        """Whether a column of labels tells the inputs apart. An input may then truly have several codes."""
+        return any(len(set(places.order)) > 0.9 * len(self.coded) for places in self.coded.rows.places)
+
+    @property
+    def any_row(self) -> Rows:
+        """One row of the table."""
+        return (self.coded if len(self.coded) else self.uncoded).rows.take(np.arange(1))
+
+    @cached_property
+    def searched(self) -> Examples:
+        """The coded rows that serve as neighbours. A large table keeps as many of each class as it can."""
+        if len(self.coded) <= MOST_SEARCHED:
+            return self.coded
+        shares = self.coded.shares
+        own = np.minimum.reduceat(shares.indices, shares.indptr[:-1])
+        order = np.argsort(own, kind="stable")
+        rank = np.arange(len(own)) - np.searchsorted(own[order], own[order])
+        return self.coded.take(np.sort(order[np.argsort(rank, kind="stable")[:MOST_SEARCHED]]))
+
+    @cached_property
+    def listed(self) -> Examples:
+        """The names and the descriptions of the known classes."""
+        both = Examples.joined(self.names, self.descriptions)
+        hidden = both.shares[:, : len(self.classes)] @ ~self.known
+        return both.take(np.flatnonzero((hidden == 0) & (np.diff(both.rows.features.indptr) > 0)))
+
+    @cached_property
+    def totals(self) -> Sparse:
+        """For each ball, the sum of the features of its examples, to which each class adds a length of 1."""
+        examples, classes = Examples.joined(self.searched, self.listed), self.classes
+        sums = scaled(examples.shares, np.sqrt(examples.costs)).T.tocsr() @ examples.rows.unit
+        # A ball's own names, and the partial codes that stop at it, count as much as one class.
+        members = classes.around.T.tocsr()
+        members.resize(len(classes.ranges), len(classes.ranges))
+        inner = np.arange(len(classes), len(classes.ranges))
+        return (members + matrices.tally(inner, inner, members.shape)) @ normalised(sums, power=2)
+
+    @cached_property
+    def centres(self) -> Index:
+        """Finds the classes whose mean example is most like a row."""
+        return Index(self.totals[: len(self.classes)])
+
+    def without(self, held: Array, is_listed: bool) -> Self:
+        """Return the lesson of all but some of the coded rows."""
+        coded, tree, nodes = self.coded.take(np.delete(np.arange(len(self.coded)), held)), self.classes.tree, self.classes.nodes
+        if is_listed:
+            return replace(self, coded=coded)
+        met = (coded.costs @ coded.shares)[: len(nodes)] > 0
+        return replace(self, coded=coded, known=tree.holding(nodes[met])[nodes])
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        parts = (Examples.from_state(state[name]) for name in ("names", "descriptions", "coded", "uncoded"))
+        return cls(Classes(**state["classes"]), Layout.from_state(state["layout"]), *parts, state["known"])

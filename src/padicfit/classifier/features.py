@@ -1,0 +1,268 @@
+"""Rows as features: a sparse block for each text, each hierarchy and the numbers. They hold no text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from padicfit.arithmetic.arrays import Array, objects
+from padicfit.classifier import matrices
+from padicfit.classifier.classes import Classes
+from padicfit.classifier.encoder import unit
+from padicfit.classifier.matrices import Sparse, normalised, sparse
+from padicfit.classifier.scale import Scale
+from padicfit.classifier.words import Vocabulary, words_of
+from padicfit.columns.guess import CODES_AND_NUMBERS, LABELS, TEXT
+from padicfit.columns.schema import Inputs, Labels, Path, Schema
+from padicfit.io.serialiser import State
+from padicfit.trees.forest import NO_NODE
+
+LAST_TITLES = 8  # The titles at the end of a path that are read.
+_MOST_LISTED = 3  # The most texts in a row that are compared with the list.
+_MANY_ROWS = 50_000  # Among more, a term that only one has is dropped.
+_LEAST_COMPARED, _MOST_COMPARED = 100, 1200  # The coded rows that show whether a block matters.
+
+
+class Places(NamedTuple):
+    """Where the rows of one hierarchical column lie."""
+
+    order: Array  # Text that sorts as the hierarchy does. Names are hashed in it, and codes are not.
+    ancestors: Sparse  # Marks those of a label's ancestors that training rows have too.
+    same_code: Array  # The deepest node of the classes' tree that is spelt as the label begins.
+    is_class: Array  # Whether that node is a class, and is the whole label.
+    same_title: Sparse  # For each class, 2**-k if its title is the label's, k steps from the end.
+
+    @classmethod
+    def of(cls, labels: Labels, known: Array, classes: Classes) -> Self:
+        """Place a column's labels, given the hashes of the ancestors that are ``known``."""
+        keys = labels.paths if labels.are_codes else [[f"{_hash(key):x}" for key in path] for path in labels.paths]
+        hashes = np.array([step for path in labels.paths for step in ancestor_hashes(path)], np.uint32)
+        order = np.argsort(known)
+        columns = order[np.searchsorted(known[order], hashes) % len(known)]
+        ancestors = sparse(list(map(len, labels.paths)), columns, 1, len(known))
+        nodes, whole = np.array([_same_code(spelling, classes) for spelling in labels.spellings]).T
+        found = cls(
+            objects(list(map("\1".join, keys))),
+            matrices.pruned(ancestors, known[columns] == hashes),
+            nodes,
+            (classes.number_of(nodes) >= 0) & (whole > 0),
+            _same_titles([list(filter(None, path[-LAST_TITLES:])) for path in labels.titles], classes),
+        )
+        return found.take(labels.position)
+
+    def take(self, rows: Array) -> Self:
+        """Select rows."""
+        return self._make(part[rows] for part in self)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """All that the sources of evidence are told of some rows."""
+
+    features: Sparse
+    vectors: Array  # From the encoder. Without one they have no columns.
+    places: Sequence[Places] = ()
+    hashes: Array | None = None  # Of the inputs. The list's names have none.
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @cached_property
+    def unit(self) -> Sparse:
+        """The features, with each row scaled to length 1."""
+        return normalised(self.features, power=2)
+
+    def take(self, rows: Array) -> "Rows":
+        """Select rows."""
+        hashes = None if self.hashes is None else self.hashes[rows]
+        return Rows(self.features[rows], self.vectors[rows], [part.take(rows) for part in self.places], hashes)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        places = [Places(objects(order), *rest) for order, *rest in state["places"]]
+        return cls(**state | {"places": places})
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The blocks are the texts, then the ancestors in each hierarchy, then the numbers."""
+
+    titled: list[bool]  # Whether each hierarchy has titles, which give two texts: its own, and its path's.
+    vocabularies: list[Vocabulary]
+    listed: list[int]  # The texts that are compared with the list.
+    ancestors: list[Array]  # For each hierarchy, the hash of each column of its block.
+    scale: Scale | None
+    weights: Array  # Of the blocks.
+
+    @classmethod
+    def of(cls, inputs: Inputs, names: list[str], classes: Classes, nodes: Array) -> tuple[Self, Rows, Sparse]:
+        """Learn the features of distinct rows, which have these nodes, and of the list's names."""
+        titled = [any(map(any, labels.titles)) for labels in inputs.labels]
+        texts, (count, columns) = texts_of(inputs, titled), inputs.numbers.shape
+        variety = [len(set(cells)) for cells in texts] + [len(labels.paths) for labels in inputs.labels]
+        listed = sorted(range(len(texts)), key=lambda view: -variety[view])[:_MOST_LISTED]
+        least = 2 if count > _MANY_ROWS else 1
+        learnt = [Vocabulary.of(cells + names if view in listed else cells, least) for view, cells in enumerate(texts)]
+        ancestors = [
+            np.array(sorted({0}.union(*map(ancestor_hashes, labels.paths))), np.uint32) for labels in inputs.labels
+        ]
+        # A column with few values must not drown out the others in a search for like rows.
+        shares = [np.log(1 + n) / np.log(1 + count) for n in variety]
+        if columns:
+            shares.append(min(columns / 8, 1))
+        scale = Scale.of(inputs.numbers) if columns else None
+        weights = np.sqrt(np.array(shares) / max(shares))
+        layout = cls(titled, [vocabulary for vocabulary, _ in learnt], listed, ancestors, scale, weights)
+        blocks, places = layout._blocks([block for _, block in learnt], inputs, classes)
+        if len(weights) > 1 and len(coded := np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]) >= _LEAST_COMPARED:
+            weights *= _relevance([normalised(block[coded], power=2) for block in blocks], nodes[coded], classes)
+        elif len(listed) > 1 and names:
+            weights[listed] *= _use_of_list([learnt[view] for view in listed], count)
+        features = layout.joined(blocks, count + len(names))
+        return layout, Rows(features[:count], np.zeros((count, 0), np.float16), places), features[count:]
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        vocabularies = [Vocabulary(**fields) for fields in state["vocabularies"]]
+        return cls(**state | {"vocabularies": vocabularies, "scale": state["scale"] and Scale(**state["scale"])})
+
+    @cached_property
+    def edges(self) -> list[int]:
+        """Where the block of each text and each hierarchy starts, and where the last ends."""
+        widths = [len(vocabulary.terms) for vocabulary in self.vocabularies] + list(map(len, self.ancestors))
+        return [0, *accumulate(widths)]
+
+    def rows(self, inputs: Inputs, classes: Classes) -> Rows:
+        """Return the features of new rows."""
+        pairs = zip(self.vocabularies, texts_of(inputs, self.titled), strict=True)
+        blocks, places = self._blocks([known.features(cells) for known, cells in pairs], inputs, classes)
+        return Rows(self.joined(blocks, len(inputs)), np.zeros((len(inputs), 0), np.float16), places)
+
+    def listed_texts(self, inputs: Inputs) -> list[list[str]]:
+        """Return the texts of rows that are compared with the list."""
+        texts = texts_of(inputs, self.titled)
+        return [texts[view] for view in self.listed]
+
+    def vectors(self, inputs: Inputs, encoded: dict[str, Array]) -> Array:
+        """Return for each row the weighted mean of its texts' vectors."""
+        blank = np.zeros_like(next(iter(encoded.values())))
+        total = np.zeros((len(inputs), len(blank)), np.float32)
+        for view, texts in zip(self.listed, self.listed_texts(inputs), strict=True):
+            total += np.float32(self.weights[view] ** 2) * np.array([encoded.get(text, blank) for text in texts])
+        return unit(total).astype(np.float16)
+
+    def terms(self, features: Sparse, letters: bool) -> Sparse:
+        """Keep the letter groups of the listed texts, or else their words and pairs, at about length 1."""
+        kept = matrices.pruned(features, (self._parities == letters)[features.indices])
+        kept.data *= np.float32(2 / np.square(self.weights[self.listed]).sum()) ** 0.5
+        return kept
+
+    @cached_property
+    def _parities(self) -> Array:
+        numbers = len(self.scale.centres) + self.scale.knots.size if self.scale else 0
+        parities = np.full(self.edges[-1] + numbers, -1, np.int8)
+        for view in self.listed:
+            parities[self.edges[view] : self.edges[view + 1]] = self.vocabularies[view].terms & 1
+        return parities
+
+    def _blocks(self, texts: list[Sparse], inputs: Inputs, classes: Classes) -> tuple[list[Sparse], list[Places]]:
+        places = [Places.of(*pair, classes) for pair in zip(inputs.labels, self.ancestors, strict=True)]
+        blocks = texts + [normalised(part.ancestors, power=2) for part in places]
+        return [*blocks, self.scale.features(inputs.numbers)] if self.scale else blocks, places
+
+    def joined(self, blocks: list[Sparse], rows: int) -> Sparse:
+        """Weigh the blocks and set them side by side. A short block is filled up with empty rows."""
+        for block, weight in zip(blocks, self.weights, strict=True):
+            block.resize(rows, block.shape[1])
+            block.data *= np.float32(weight)
+        return matrices.rounded(hstack(blocks, "csr") if len(blocks) > 1 else blocks[0])
+
+
+def texts_of(inputs: Inputs, titled: list[bool]) -> list[list[str]]:
+    """Return the texts of rows, one list for each vocabulary."""
+    texts = list(inputs.texts)
+    for labels, has_titles in zip(inputs.labels, titled, strict=True):
+        if has_titles:
+            paths = [list(filter(None, path[-LAST_TITLES:])) or [""] for path in labels.titles]
+            texts.append(objects([path[-1] for path in paths])[labels.position].tolist())
+            texts.append(objects(list(map(", ".join, paths)))[labels.position].tolist())
+    return texts
+
+
+def cells_of(inputs: Inputs, schema: Schema) -> list[list[str]]:
+    """Return the columns of text and of labels as text, in the order that X has them."""
+    texts, labels = iter(inputs.texts), (objects(part.spellings)[part.position].tolist() for part in inputs.labels)
+    worded = (reading for reading in schema.columns if reading.kind in (TEXT, LABELS, CODES_AND_NUMBERS))
+    return [next(texts if reading.kind == TEXT else labels) for reading in worded]
+
+
+def row_hashes(inputs: Inputs, schema: Schema) -> Array:
+    """Return 64 bits for each row, the same for rows that differ only in letter case."""
+    cells, numbers = cells_of(inputs, schema), inputs.numbers
+    if isinstance(numbers, csr_array):
+        entries = np.stack([numbers.indices, numbers.data], axis=1)
+        values = [entries[start:stop].tobytes() for start, stop in pairwise(numbers.indptr)]
+    else:
+        values = list(map(np.ndarray.tobytes, numbers)) if numbers.size else [b""] * len(inputs)
+    texts = map("\0".join, zip(*cells, strict=True)) if cells else [""] * len(inputs)
+    digests = [
+        blake2b(text.casefold().encode(errors="replace") + value).digest()[:8]
+        for text, value in zip(texts, values, strict=True)
+    ]
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def ancestor_hashes(path: Path) -> list[int]:
+    """Return a hash for each node from a root down to a label."""
+    return list(accumulate(path, lambda before, key: _hash(key, before), initial=0))[1:]
+
+
+def _hash(key: str, before: int = 0) -> int:
+    return crc32(f"{key}\1".encode(errors="replace"), before)
+
+
+def _same_code(label: str, classes: Classes) -> tuple[int, bool]:
+    """Return the deepest node of the classes' tree that a label spells, and whether it spells no more."""
+    try:
+        node, unknown, _ = classes.tree.lookup.find(label, False) if label else (NO_NODE, (), "")
+    except ValueError:  # Several nodes have the name.
+        return NO_NODE, False
+    return node, not unknown
+
+
+def _same_titles(paths: list[list[str]], classes: Classes) -> Sparse:
+    titles = list({title for path in paths for title in path})
+    named = {
+        title: classes.by_title.get(tuple(words), []) for title, words in zip(titles, words_of(titles), strict=True)
+    }
+    rows = [{c: 0.5 ** (len(path) - 1 - k) for k, title in enumerate(path) for c in named[title]} for path in paths]
+    values = [value for row in rows for value in row.values()]
+    return sparse(list(map(len, rows)), [c for row in rows for c in row], values, len(classes.ranges))
+
+
+def _relevance(blocks: list[Sparse], nodes: Array, classes: Classes) -> Array:
+    """Return factors that damp each block, such as a serial number's, whose like rows have unlike targets."""
+
+    def distance(others: Array) -> float:
+        return np.where(nodes == others, 0, 0.5 ** classes.tree.shared_depths(nodes, others)).mean()
+
+    nearest = [((block @ block.T).toarray() - 9 * np.eye(len(nodes))).argmax(axis=1) for block in blocks]
+    gains = distance(np.roll(nodes, 1)) - np.array([distance(nodes[rows]) for rows in nearest])
+    return np.clip(3 * gains / gains.max(), 0.1, 1) if gains.max() > 0.1 else np.ones(len(gains))
+
+
+def _use_of_list(texts: list[tuple[Vocabulary, Sparse]], rows: int) -> Array:
+    """Return factors that damp each text, such as a person's name, that has few of the list's words."""
+    shares = []
+    for vocabulary, block in texts:
+        in_list = np.zeros(block.shape[1], bool)
+        in_list[block.indices[block.indptr[rows] :]] = True
+        own = slice(block.indptr[rows])
+        shares.append(np.square(block.data[own]) @ (in_list & (vocabulary.terms % 2 == 0))[block.indices[own]])
+    return np.clip(2 * np.array(shares) / max(shares), 0.1, 1) if max(shares) else np.ones(len(shares))

@@ -1,0 +1,129 @@
+"""Review a half-coded table: which codes are likely wrong, and which blanks need no check."""
+
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.base.inputs import check_weights
+from padicfit.base.options import seed_of, thread_count
+from padicfit.classifier import matrices
+from padicfit.classifier.classes import Classes
+from padicfit.classifier.decision import Chances
+from padicfit.classifier.features import row_hashes
+from padicfit.classifier.judge import Verdicts
+from padicfit.classifier.panel import Panel
+from padicfit.classifier.training import folds_of, spreading
+from padicfit.columns.schema import Inputs
+from padicfit.columns.target import read_target
+from padicfit.trees.forest import NO_NODE
+
+if TYPE_CHECKING:
+    from padicfit.classifier.fit import ClassifierFit
+
+_SLIPS = 0.03  # The share of codes that is assumed to be wrong before the model is asked.
+_STRAYS = 0.1  # The part of its doubt that the model spreads over the classes around its candidates.
+_SURE = 1.0  # The standard errors by which held-out rows must bear out an accuracy.
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """What ``TaxonomyClassifier.review`` finds. Each array has an item for each row.
+
+    Attributes
+    ----------
+    suspicion : array of float
+        For a coded row, the chance that its code is wrong times the p-adic cost if it is. NaN for a blank.
+    suspect : array of bool
+        Whether the code is likelier wrong than right, however near the miss.
+    confidence : array of float
+        The chance that the model's prediction is right. A coded row is judged by a model that lacks it.
+    expected_accuracy : float or None
+        The share of the blank rows that is expected to be right. ``None`` if there are none.
+    accepted : array of bool, or None
+        The blanks that need no check at the accuracy asked for. ``None`` if too few rows are coded to tell.
+    """
+
+    suspicion: Array
+    suspect: Array
+    confidence: Array
+    expected_accuracy: float | None
+    accepted: Array | None
+    verdicts: Verdicts = field(repr=False)
+
+    @classmethod
+    def of(cls, fit: "ClassifierFit", inputs: Inputs, y: object, weights: object, accept: float | None, explain: bool = False) -> Self:
+        """Review rows that have these labels."""
+        if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
+            raise ValueError(f"accept must be a share between 0 and 1, such as 0.95; got {accept!r}")
+        classes, target = fit.classes, read_target(y, fit.classes.tree, "blank", rows=len(inputs))
+        is_coded, own = target.nodes != NO_NODE, np.where(target.partial, -1, classes.number_of(target.nodes))
+        weights = row_weights(weights, len(inputs)) / fit.ledger.unit
+        tallies = matrices.of_lists(own[:, None], (weights * (own >= 0))[:, None], len(classes))
+        numbers = np.where(is_coded, fit.ledger.find(row_hashes(inputs, fit.schema)), -1)
+        groups = [np.flatnonzero(numbers < 0)]
+        found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
+        learnt = fit.ledger.find(fit.lesson.coded.rows.hashes)
+        with spreading(thread_count(fit.options.n_jobs), fit.options.verbose) as spread:
+            for fold in folds_of(np.unique(numbers[numbers >= 0]), fit.lesson, seed_of(fit.options.random_state), whole=True):
+                panel = Panel.learn(fit.lesson.without(np.flatnonzero(np.isin(learnt, fold)), fit.options.has_list), spread)
+                groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
+                found.append(fit.verdicts(inputs.take(rows), None, explain, panel, tallies[rows]))
+        verdicts = Verdicts.joined(found).take(np.argsort(np.concatenate(groups)))
+        wrong, cost = np.full((2, len(inputs)), np.nan)
+        judged = is_coded & ~inputs.blank
+        chances = Chances(verdicts.choices[judged], verdicts.chances[judged])
+        wrong[judged], cost[judged] = _doubts(chances, target.nodes[judged], own[judged] < 0, classes, float(fit.base_))
+        waiting = ~is_coded & ~inputs.blank
+        exact = verdicts.exact_chance
+        expected = float(exact[waiting].mean()) if waiting.any() else None
+        accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
+        return cls(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
+
+
+def row_weights(sample_weight: object, rows: int) -> Array:
+    """Return the weights as floats."""
+    if (weights := check_weights(sample_weight, rows)) is None:
+        return np.ones(rows)
+    return (weights / max(weights.max() // 10**100, 1)).astype(float)
+
+
+def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array | None:
+    """Mask the surest rows of which this share is expected to be right, or return None if that is unknown.
+
+    Their mean confidence must reach the share, and so must that of the held-out rows that were as sure,
+    with a margin for chance.
+    """
+    if len(outcomes) < 5 / (1 - accuracy):
+        return None
+    sure, right = outcomes[np.argsort(-outcomes[:, 0], kind="stable")].T
+    ranked = np.sort(confidence[confidence > 0])[::-1]
+    counts = np.maximum(np.searchsorted(-sure, -ranked, "right"), 1)
+    # The held-out rows show how far the confidence is off. Their own mix may be harder than the blanks'.
+    excess = np.cumsum(sure - right)[counts - 1] / counts
+    error = np.sqrt(accuracy * (1 - accuracy) / counts)
+    means = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
+    safe = ranked[(means - np.maximum(excess + _SURE * error, 0) >= accuracy) & (np.diff(ranked, append=0) < 0)]
+    return confidence >= safe.min(initial=2)
+
+
+def _doubts(chances: Chances, nodes: Array, is_partial: Array, classes: Classes, base: float) -> tuple[Array, Array]:
+    """Return the chance that each row's code is wrong, and its expected p-adic cost if so.
+
+    A slip is taken to be as likely at one level as at another, and then to land anywhere within that ball.
+    """
+    tree, shared = classes.tree, chances.shared_depths(classes, nodes)
+    depths = tree.depths[nodes]
+    agrees = np.where(is_partial[:, None], shared == depths[:, None], classes.nodes[chances.candidates] == nodes[:, None])
+    right, sizes = (chances.values * agrees).sum(axis=1), np.where(is_partial, np.diff(classes.under(nodes), axis=0)[0], 1)
+    slip = np.zeros(len(nodes))
+    for depth in range(depths.max(initial=0)):
+        start, stop = classes.under(tree.ancestors(nodes, np.minimum(depth, depths)))
+        within = (chances.values * ((shared >= depth) & ~agrees)).sum(axis=1)
+        slip += (depth < depths) * within * sizes / np.maximum(stop - start, 1) / depths
+    doubt = 1.02 - chances.values.max(axis=1, initial=0)
+    wrong = _SLIPS * slip / (_SLIPS * slip + right + _STRAYS * doubt * slip + 1e-30)
+    cost = (chances.values * ~agrees * base**-shared).sum(axis=1) / np.maximum(1 - right, 1e-9)
+    return wrong, cost
