@@ -47,7 +47,11 @@ def path_of(label, scheme):
     if scheme == "paths":
         return tuple(label.split(" > "))
     if scheme in ("isco", "esco"):
-        return tuple(dict.fromkeys([label[:1], label[:2], label[:3], label[:4], label if scheme == "esco" else label[:4]]))
+        return tuple(
+            dict.fromkeys(
+                [label[:1], label[:2], label[:3], label[:4], label if scheme == "esco" else label[:4]]
+            )
+        )
     code = label.replace(".", "")
     top, *rest = [code[:k] for k in range(2, len(code) + 1)] or [code]
     return (NAICS_SECTORS.get(top, top) if scheme == "naics" else top, *rest)
@@ -75,7 +79,9 @@ class Task(NamedTuple):
         """Return the loss of each guess, or of each in a row of guesses."""
         truths = self.truths if rows is None else [self.truths[k] for k in rows]
         pairs = zip(guesses, truths, strict=True)
-        return np.array([np.vectorize(lambda x, own=own: distance(x, own, self.scheme), "f")(row) for row, own in pairs])
+        return np.array(
+            [np.vectorize(lambda x, own=own: distance(x, own, self.scheme), "f")(row) for row, own in pairs]
+        )
 
 
 listed = cache(Taxonomy.read)
@@ -105,14 +111,23 @@ def task(data, name, rows=0, with_list=True, seed=0):
             codes = data / "taxonomies" / "google-products.txt"
         coded = [tuple(r.values()) for r in read(f"{files}-train.csv")]
         random.Random(seed).shuffle(coded)
-        asked = [tuple(r.values()) for r in read(f"{files}-test.csv")] if name == stem else coded[rows:][-2500:]
+        asked = (
+            [tuple(r.values()) for r in read(f"{files}-test.csv")] if name == stem else coded[rows:][-2500:]
+        )
     for *cells, truth in sorted(asked):
         truths[tuple(cells)].append(truth)
-    cells, y = [r[:-1] for r in coded[:rows]] + list(truths), [r[-1] for r in coded[:rows]] + [None] * len(truths)
-    X, queries = (dict(zip(columns, map(list, zip(*part, strict=True)), strict=True)) for part in (cells, truths))
+    cells, y = (
+        [r[:-1] for r in coded[:rows]] + list(truths),
+        [r[-1] for r in coded[:rows]] + [None] * len(truths),
+    )
+    X, queries = (
+        dict(zip(columns, map(list, zip(*part, strict=True)), strict=True)) for part in (cells, truths)
+    )
     title = f"{name}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
     encoder = MULTILINGUAL if name == "spanish" else ENGLISH
-    return Task(title, X, y, queries, list(truths.values()), listed(codes) if with_list else None, scheme, encoder)
+    return Task(
+        title, X, y, queries, list(truths.values()), listed(codes) if with_list else None, scheme, encoder
+    )
 
 
 @cache
@@ -129,7 +144,13 @@ def cached_encoder(name, folder):
 
     def encode(texts):
         if new := sorted({text.lower() for text in texts} - known.keys()):
-            known.update(zip(new, model().encode(new, batch_size=128, normalize_embeddings=True).astype(np.float16), strict=True))
+            known.update(
+                zip(
+                    new,
+                    model().encode(new, batch_size=128, normalize_embeddings=True).astype(np.float16),
+                    strict=True,
+                )
+            )
             if file:
                 file.write_bytes(pickle.dumps(known))
         return np.array([known[text.lower()] for text in texts])

@@ -39,7 +39,7 @@ def hearing(job, encoder):
     ]
     truths = matrices.tally(*np.array(pairs).T, (len(chosen), len(classes)))
     right, nearest = trials.nearest(truths, lesson)
-    kinds, counts = {}, {}
+    kinds = {}
     for name, values in trials.evidence.items():
         kinds.setdefault(name.partition("#")[0], []).append(values)
     return {
@@ -56,17 +56,32 @@ def hearing(job, encoder):
 
 def design(heard, keys):
     zero = np.zeros(heard["right"].shape, np.float32)
-    return np.stack([heard["evidence"].get(kind, zero) * np.float32(heard["situation"][key]) for key, kind in keys], 2)
+    return np.stack(
+        [heard["evidence"].get(kind, zero) * np.float32(heard["situation"][key]) for key, kind in keys], 2
+    )
 
 
 def fitted(hearings, without=()):
     """Return the weights with which the tasks, each counting the same, are best foretold."""
-    keys = {(key, kind) for h in hearings for key, share in h["situation"].items() if share for kind in h["evidence"]}
-    keys = sorted(pair for pair in keys if pair[1].partition(",")[0] not in without and pair[1] not in without)
-    values, listed = np.concatenate([design(h, keys) for h in hearings]), np.concatenate([h["trials"].listed for h in hearings])
+    keys = {
+        (key, kind)
+        for h in hearings
+        for key, share in h["situation"].items()
+        if share
+        for kind in h["evidence"]
+    }
+    keys = sorted(
+        pair for pair in keys if pair[1].partition(",")[0] not in without and pair[1] not in without
+    )
+    values, listed = (
+        np.concatenate([design(h, keys) for h in hearings]),
+        np.concatenate([h["trials"].listed for h in hearings]),
+    )
     nearest, right = (np.concatenate([h[part] for h in hearings]) for part in ("nearest", "right"))
     costs = np.concatenate([np.full(len(h["right"]), 1000 / len(h["right"])) for h in hearings])
-    weights = blend.fit_weights(values, listed, nearest, right.any(axis=1), costs, np.zeros(len(keys)), 1000 * RIDGE)[0]
+    weights = blend.fit_weights(
+        values, listed, nearest, right.any(axis=1), costs, np.zeros(len(keys)), 1000 * RIDGE
+    )[0]
     return dict(zip(keys, weights.tolist(), strict=True))
 
 
@@ -75,7 +90,11 @@ def scored(heard, weights):
     scores = design(heard, list(weights)) @ np.array(list(weights.values()))
     chances = Chances(heard["trials"].candidates, blend.softmax(scores, heard["trials"].listed))
     chosen = np.arange(len(scores)), chances.medoids(heard["classes"], 2)
-    return heard["losses"][chosen].mean(), (heard["losses"][chosen] == 0).mean(), chances.values[chosen].mean()
+    return (
+        heard["losses"][chosen].mean(),
+        (heard["losses"][chosen] == 0).mean(),
+        chances.values[chosen].mean(),
+    )
 
 
 def hear_all(tasks, args, encoded):
@@ -102,7 +121,11 @@ def remove(args):
         whole = fitted(tuning)
         for kind in sorted({kind.partition(",")[0] for _, kind in whole}):
             weights = fitted(tuning, [kind])
-            row(kind, encoded, f"{np.mean([scored(h, weights)[0] - scored(h, whole)[0] for h in checking]):+.4f}")
+            row(
+                kind,
+                encoded,
+                f"{np.mean([scored(h, weights)[0] - scored(h, whole)[0] for h in checking]):+.4f}",
+            )
 
 
 if __name__ == "__main__":

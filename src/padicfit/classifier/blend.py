@@ -44,12 +44,20 @@ def prior_of(names: Collection[str], lesson: Lesson) -> dict[str, float]:
 def softmax(scores: Array, listed: Array) -> Array:
     """Turn the scores of each row's listed candidates into chances."""
     scores = np.where(listed, scores, -np.inf)
-    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)) + 1e-30 * (listed | ~listed.any(axis=1, keepdims=True))
+    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)) + 1e-30 * (
+        listed | ~listed.any(axis=1, keepdims=True)
+    )
     return odds / odds.sum(axis=1, keepdims=True)
 
 
 def fit_weights(
-    values: Array, listed: Array, nearest: Array, found: Array, costs: Array, prior: Array, ridge: float = _RIDGE
+    values: Array,
+    listed: Array,
+    nearest: Array,
+    found: Array,
+    costs: Array,
+    prior: Array,
+    ridge: float = _RIDGE,
 ) -> tuple[Array, Array]:
     """Return the weights, and the scores that each row would have had if it had not helped to fit them.
 
@@ -89,7 +97,7 @@ class Blend:
     weights: dict[str, float]
     sharpness: float = 1.0  # It multiplies the scores.
     contrast: float = 0.0  # So does this power of how sure the row's likeliest candidate is.
-    model_rows: float = 0.5  # Beside coded rows that have the very same input, the model counts as so many.
+    model_rows: float = 0.25  # Beside coded rows that have the very same input, the model counts as so many.
     foretold: float = 0.6  # The mean chance that it gives to the codes of an input that it has not learnt.
 
     def scores(self, evidence: dict[str, Array]) -> Array:

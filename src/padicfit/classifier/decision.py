@@ -39,7 +39,9 @@ class Chances(NamedTuple):
     def shared_depths(self, classes: Classes, nodes: Array) -> Array:
         """Return how many nodes each candidate's path shares with that of its row's node."""
         own = np.repeat(nodes, self.values.shape[1])
-        return classes.tree.shared_depths(own, classes.nodes[self.candidates].ravel()).reshape(self.values.shape)
+        return classes.tree.shared_depths(own, classes.nodes[self.candidates].ravel()).reshape(
+            self.values.shape
+        )
 
     def backed_off(self, classes: Classes, nodes: Array, least: float) -> tuple[Array, Array]:
         """Return the deepest node at or above each whose classes have this much chance, and their chance."""

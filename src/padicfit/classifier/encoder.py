@@ -31,12 +31,16 @@ class Encoder:
 
         distinct, found = sorted({PROBE, *filter(None, texts)}, key=lambda text: (len(text), text)), {}
         function = self._function
-        with tqdm(desc="encoding", total=len(distinct), unit=" texts", leave=False, disable=not verbose) as bar:
+        with tqdm(
+            desc="encoding", total=len(distinct), unit=" texts", leave=False, disable=not verbose
+        ) as bar:
             for start in range(0, len(distinct), _BATCH):
                 batch = distinct[start : start + _BATCH]
                 vectors = np.asarray(function([text[:_LONGEST] for text in batch]), np.float32)
                 if vectors.ndim != 2 or len(vectors) != len(batch) or not np.isfinite(vectors).all():
-                    raise ValueError("the encoder must return a matrix of finite numbers, with a row for each text")
+                    raise ValueError(
+                        "the encoder must return a matrix of finite numbers, with a row for each text"
+                    )
                 found.update(zip(batch, unit(vectors).astype(np.float16), strict=True))
                 bar.update(len(batch))
         probe = found[PROBE] if self.probe is None else self.probe
@@ -52,7 +56,9 @@ class Encoder:
             raise ValueError("the model's encoder was a function; give it again with set_params(encoder=...)")
         model = self._load(os.fspath(self.given)) if isinstance(self.given, str | os.PathLike) else self.given
         # Capitals carry little meaning in titles, and texts that are all capitals mislead a cased model.
-        return lambda texts: model.encode(list(map(str.lower, texts)), batch_size=128, show_progress_bar=False)
+        return lambda texts: model.encode(
+            list(map(str.lower, texts)), batch_size=128, show_progress_bar=False
+        )
 
     def _load(self, name: str) -> object:
         try:

@@ -100,7 +100,9 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         try:
             return self._fit(X, y, sample_weight)
         except CellError as error:
-            is_numbered = isinstance(y, np.ndarray) and y.dtype.kind == "i" and 0 <= y.min() <= y.max() < 2 * len(y)
+            is_numbered = (
+                isinstance(y, np.ndarray) and y.dtype.kind == "i" and 0 <= y.min() <= y.max() < 2 * len(y)
+            )
             if self.has_list and error.argument == "y" and is_numbered:
                 raise ValueError(
                     f"{error}. If this is cross_val_predict with method='predict_proba', it has replaced the "
@@ -214,7 +216,9 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         """
         return self._fitted().explain(X)
 
-    def review(self, X: object, y: object = None, sample_weight: object = None, accept: float | None = None) -> Review:
+    def review(
+        self, X: object, y: object = None, sample_weight: object = None, accept: float | None = None
+    ) -> Review:
         """Find the codes that are likely wrong, and say what to expect of the blanks.
 
         Parameters

@@ -71,7 +71,9 @@ class ListWords(NamedTuple):
         """Gather the titles, synonyms and definitions of all nodes, and the titles on each class's path."""
         tree, names, descriptions = classes.tree, [], []
         titles = list(map(without_exceptions, tree.titles))
-        for node, (title, synonyms, definitions) in enumerate(zip(titles, tree.synonyms, tree.definitions, strict=True)):
+        for node, (title, synonyms, definitions) in enumerate(
+            zip(titles, tree.synonyms, tree.definitions, strict=True)
+        ):
             # A definition stands in as a name only where there is no synonym, since it is slow to encode.
             own = [*filter(None, dict.fromkeys([title, *(synonyms or definitions)]))]
             names += [(text, node, len(own) ** -0.5) for text in own]
@@ -156,7 +158,11 @@ class Lesson:
 
     def without(self, held: Array, is_listed: bool) -> Self:
         """Return the lesson of all but some of the coded rows."""
-        coded, tree, nodes = self.coded.take(np.delete(np.arange(len(self.coded)), held)), self.classes.tree, self.classes.nodes
+        coded, tree, nodes = (
+            self.coded.take(np.delete(np.arange(len(self.coded)), held)),
+            self.classes.tree,
+            self.classes.nodes,
+        )
         if is_listed:
             return replace(self, coded=coded)
         met = (coded.costs @ coded.shares)[: len(nodes)] > 0

@@ -41,7 +41,11 @@ class Places(NamedTuple):
     @classmethod
     def of(cls, labels: Labels, known: Array, classes: Classes) -> Self:
         """Place a column's labels, given the hashes of the ancestors that are ``known``."""
-        keys = labels.paths if labels.are_codes else [[f"{_hash(key):x}" for key in path] for path in labels.paths]
+        keys = (
+            labels.paths
+            if labels.are_codes
+            else [[f"{_hash(key):x}" for key in path] for path in labels.paths]
+        )
         hashes = np.array([step for path in labels.paths for step in ancestor_hashes(path)], np.uint32)
         order = np.argsort(known)
         columns = order[np.searchsorted(known[order], hashes) % len(known)]
@@ -81,7 +85,9 @@ class Rows:
     def take(self, rows: Array) -> "Rows":
         """Select rows."""
         hashes = None if self.hashes is None else self.hashes[rows]
-        return Rows(self.features[rows], self.vectors[rows], [part.take(rows) for part in self.places], hashes)
+        return Rows(
+            self.features[rows], self.vectors[rows], [part.take(rows) for part in self.places], hashes
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -101,16 +107,22 @@ class Layout:
     weights: Array  # Of the blocks.
 
     @classmethod
-    def of(cls, inputs: Inputs, names: list[str], classes: Classes, nodes: Array) -> tuple[Self, Rows, Sparse]:
+    def of(
+        cls, inputs: Inputs, names: list[str], classes: Classes, nodes: Array
+    ) -> tuple[Self, Rows, Sparse]:
         """Learn the features of distinct rows, which have these nodes, and of the list's names."""
         titled = [any(map(any, labels.titles)) for labels in inputs.labels]
         texts, (count, columns) = texts_of(inputs, titled), inputs.numbers.shape
         variety = [len(set(cells)) for cells in texts] + [len(labels.paths) for labels in inputs.labels]
         listed = sorted(range(len(texts)), key=lambda view: -variety[view])[:_MOST_LISTED]
         least = 2 if count > _MANY_ROWS else 1
-        learnt = [Vocabulary.of(cells + names if view in listed else cells, least) for view, cells in enumerate(texts)]
+        learnt = [
+            Vocabulary.of(cells + names if view in listed else cells, least)
+            for view, cells in enumerate(texts)
+        ]
         ancestors = [
-            np.array(sorted({0}.union(*map(ancestor_hashes, labels.paths))), np.uint32) for labels in inputs.labels
+            np.array(sorted({0}.union(*map(ancestor_hashes, labels.paths))), np.uint32)
+            for labels in inputs.labels
         ]
         # A column with few values must not drown out the others in a search for like rows.
         shares = [np.log(1 + n) / np.log(1 + count) for n in variety]
@@ -120,8 +132,13 @@ class Layout:
         weights = np.sqrt(np.array(shares) / max(shares))
         layout = cls(titled, [vocabulary for vocabulary, _ in learnt], listed, ancestors, scale, weights)
         blocks, places = layout._blocks([block for _, block in learnt], inputs, classes)
-        if len(weights) > 1 and len(coded := np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]) >= _LEAST_COMPARED:
-            weights *= _relevance([normalised(block[coded], power=2) for block in blocks], nodes[coded], classes)
+        if (
+            len(weights) > 1
+            and len(coded := np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]) >= _LEAST_COMPARED
+        ):
+            weights *= _relevance(
+                [normalised(block[coded], power=2) for block in blocks], nodes[coded], classes
+            )
         elif len(listed) > 1 and names:
             weights[listed] *= _use_of_list([learnt[view] for view in listed], count)
         features = layout.joined(blocks, count + len(names))
@@ -130,7 +147,9 @@ class Layout:
     @classmethod
     def from_state(cls, state: State) -> Self:
         vocabularies = [Vocabulary(**fields) for fields in state["vocabularies"]]
-        return cls(**state | {"vocabularies": vocabularies, "scale": state["scale"] and Scale(**state["scale"])})
+        return cls(
+            **state | {"vocabularies": vocabularies, "scale": state["scale"] and Scale(**state["scale"])}
+        )
 
     @cached_property
     def edges(self) -> list[int]:
@@ -154,7 +173,9 @@ class Layout:
         blank = np.zeros_like(next(iter(encoded.values())))
         total = np.zeros((len(inputs), len(blank)), np.float32)
         for view, texts in zip(self.listed, self.listed_texts(inputs), strict=True):
-            total += np.float32(self.weights[view] ** 2) * np.array([encoded.get(text, blank) for text in texts])
+            total += np.float32(self.weights[view] ** 2) * np.array(
+                [encoded.get(text, blank) for text in texts]
+            )
         return unit(total).astype(np.float16)
 
     def terms(self, features: Sparse, letters: bool) -> Sparse:
@@ -171,7 +192,9 @@ class Layout:
             parities[self.edges[view] : self.edges[view + 1]] = self.vocabularies[view].terms & 1
         return parities
 
-    def _blocks(self, texts: list[Sparse], inputs: Inputs, classes: Classes) -> tuple[list[Sparse], list[Places]]:
+    def _blocks(
+        self, texts: list[Sparse], inputs: Inputs, classes: Classes
+    ) -> tuple[list[Sparse], list[Places]]:
         places = [Places.of(*pair, classes) for pair in zip(inputs.labels, self.ancestors, strict=True)]
         blocks = texts + [normalised(part.ancestors, power=2) for part in places]
         return [*blocks, self.scale.features(inputs.numbers)] if self.scale else blocks, places
@@ -197,7 +220,10 @@ def texts_of(inputs: Inputs, titled: list[bool]) -> list[list[str]]:
 
 def cells_of(inputs: Inputs, schema: Schema) -> list[list[str]]:
     """Return the columns of text and of labels as text, in the order that X has them."""
-    texts, labels = iter(inputs.texts), (objects(part.spellings)[part.position].tolist() for part in inputs.labels)
+    texts, labels = (
+        iter(inputs.texts),
+        (objects(part.spellings)[part.position].tolist() for part in inputs.labels),
+    )
     worded = (reading for reading in schema.columns if reading.kind in (TEXT, LABELS, CODES_AND_NUMBERS))
     return [next(texts if reading.kind == TEXT else labels) for reading in worded]
 
@@ -239,9 +265,13 @@ def _same_code(label: str, classes: Classes) -> tuple[int, bool]:
 def _same_titles(paths: list[list[str]], classes: Classes) -> Sparse:
     titles = list({title for path in paths for title in path})
     named = {
-        title: classes.by_title.get(tuple(words), []) for title, words in zip(titles, words_of(titles), strict=True)
+        title: classes.by_title.get(tuple(words), [])
+        for title, words in zip(titles, words_of(titles), strict=True)
     }
-    rows = [{c: 0.5 ** (len(path) - 1 - k) for k, title in enumerate(path) for c in named[title]} for path in paths]
+    rows = [
+        {c: 0.5 ** (len(path) - 1 - k) for k, title in enumerate(path) for c in named[title]}
+        for path in paths
+    ]
     values = [value for row in rows for value in row.values()]
     return sparse(list(map(len, rows)), [c for row in rows for c in row], values, len(classes.ranges))
 
@@ -264,5 +294,7 @@ def _use_of_list(texts: list[tuple[Vocabulary, Sparse]], rows: int) -> Array:
         in_list = np.zeros(block.shape[1], bool)
         in_list[block.indices[block.indptr[rows] :]] = True
         own = slice(block.indptr[rows])
-        shares.append(np.square(block.data[own]) @ (in_list & (vocabulary.terms % 2 == 0))[block.indices[own]])
+        shares.append(
+            np.square(block.data[own]) @ (in_list & (vocabulary.terms % 2 == 0))[block.indices[own]]
+        )
     return np.clip(2 * np.array(shares) / max(shares), 0.1, 1) if max(shares) else np.ones(len(shares))

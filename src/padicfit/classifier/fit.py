@@ -1,7 +1,6 @@
 """The classifier as a function and a frozen fit."""
 
 import os
-from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -9,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, objects
+from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact, whole_option
 from padicfit.arithmetic.primes import check_base
 from padicfit.base.fit import Fit
-from padicfit.base.inputs import check_flag, check_weights
+from padicfit.base.inputs import check_flag
 from padicfit.base.options import Model, Options, option_values, seed_of, thread_count
 from padicfit.base.report import Answers, Report, Training
 from padicfit.base.scoring import as_score
@@ -23,7 +22,7 @@ from padicfit.classifier.classes import Classes
 from padicfit.classifier.encoder import PROBE, Encoder
 from padicfit.classifier.evidence import SOURCES
 from padicfit.classifier.examples import Lesson
-from padicfit.classifier.features import Rows, cells_of, row_hashes
+from padicfit.classifier.features import Rows, row_hashes
 from padicfit.classifier.judge import Judge, Verdicts
 from padicfit.classifier.lessons import Ledger, prepare, unchanged_column
 from padicfit.classifier.matrices import Sparse
@@ -32,7 +31,6 @@ from padicfit.classifier.reasons import Explanation, explanations, quotes_of
 from padicfit.classifier.review import Review, row_weights
 from padicfit.classifier.training import BATCH, Trained, spreading, train
 from padicfit.classifier.words import batches
-from padicfit.columns.cells import text_of
 from padicfit.columns.labels import Style
 from padicfit.columns.schema import Inputs, Schema
 from padicfit.columns.target import read_target
@@ -158,10 +156,15 @@ class ClassifierFit(Fit):
     def alternatives(self, X: object, count: int = 3) -> list[list[tuple[object, float]]]:
         """Return for each row its best class and the likeliest others, each with its chance."""
         count = whole_option("count", count, 1, MAX_ROWS)
-        found, labels = self.with_options(min_confidence=None).judge(X, count), self.labels(self.classes.nodes).tolist()
+        found, labels = (
+            self.with_options(min_confidence=None).judge(X, count),
+            self.labels(self.classes.nodes).tolist(),
+        )
         rows = map(zip, found.choices.tolist(), found.shown_chances.tolist())
         ranked = [[(labels[choice], chance) for choice, chance in row if chance] for row in rows]
-        for row, code in zip(unchanged := np.flatnonzero(found.unchanged), self.predictions(found)[unchanged], strict=True):
+        for row, code in zip(
+            unchanged := np.flatnonzero(found.unchanged), self.predictions(found)[unchanged], strict=True
+        ):
             ranked[row] = [(code, found.confidence.item(row)), *ranked[row]][:count]
         return ranked
 
@@ -188,19 +191,32 @@ class ClassifierFit(Fit):
         return self.verdicts(self.schema.read(X), places, explain)
 
     def verdicts(
-        self, inputs: Inputs, places: int | None, explain: bool, panel: Panel | None = None, own: Sparse | None = None
+        self,
+        inputs: Inputs,
+        places: int | None,
+        explain: bool,
+        panel: Panel | None = None,
+        own: Sparse | None = None,
     ) -> Verdicts:
         """Decide rows. Those that are on trial come with a ``panel`` that lacks them, and their ``own`` tallies."""
         hashes, position = row_hashes(inputs, self.schema), np.arange(len(inputs))
         if own is None:
             hashes, firsts, position = np.unique(hashes, return_index=True, return_inverse=True)
             inputs = inputs.take(firsts)
-        judge = Judge(panel or self.trained.panel, self.trained.blend, self.ledger, self.base_, self.options.min_confidence)
+        judge = Judge(
+            panel or self.trained.panel,
+            self.trained.blend,
+            self.ledger,
+            self.base_,
+            self.options.min_confidence,
+        )
         vectors = self._vectors(inputs, hashes)
 
         def decide(part: slice) -> Verdicts:
             batch = inputs.take(np.arange(part.start, part.stop))
-            rows = replace(self.lesson.layout.rows(batch, self.classes), vectors=vectors[part], hashes=hashes[part])
+            rows = replace(
+                self.lesson.layout.rows(batch, self.classes), vectors=vectors[part], hashes=hashes[part]
+            )
             return judge.decide(batch, rows, places, explain, None if own is None else own[part])
 
         lengths = sum(np.fromiter(map(len, texts), np.int64, len(texts)) for texts in inputs.texts)
@@ -210,7 +226,11 @@ class ClassifierFit(Fit):
 
     def rows(self, inputs: Inputs) -> Rows:
         hashes = row_hashes(inputs, self.schema)
-        return replace(self.lesson.layout.rows(inputs, self.classes), vectors=self._vectors(inputs, hashes), hashes=hashes)
+        return replace(
+            self.lesson.layout.rows(inputs, self.classes),
+            vectors=self._vectors(inputs, hashes),
+            hashes=hashes,
+        )
 
     def _vectors(self, inputs: Inputs, hashes: Array) -> Array:
         """Return the encoder's vectors. Those of the training rows are known already."""
@@ -231,14 +251,18 @@ class ClassifierFit(Fit):
     def coded_rows(self, y: object, rows: int) -> Array:
         return read_target(y, self.classes.tree, "blank", rows=rows).nodes != NO_NODE
 
-    def review(self, X: object, y: object, sample_weight: object = None, accept: float | None = None) -> Review:
+    def review(
+        self, X: object, y: object, sample_weight: object = None, accept: float | None = None
+    ) -> Review:
         """Judge each coded row by a model that has not seen it, and say which blank rows need no check."""
         return Review.of(self, self.schema.read(X), y, sample_weight, accept)
 
     def with_options(self, **changes: object) -> Self:
         fit = replace(self, options=_checked(replace(self.options, **changes)))
         if changes.get("quote_rows") and self.quotes is None:
-            raise ValueError("the model holds no text of its training rows; to quote them, fit it with --quote-rows")
+            raise ValueError(
+                "the model holds no text of its training rows; to quote them, fit it with --quote-rows"
+            )
         if "encoder" not in changes:
             return fit
         if self.encoder is None:
@@ -304,7 +328,9 @@ class ClassifierFit(Fit):
             trained = Trained(Panel(lesson, sources), Blend(**parts["blend"]), held_out, parts["outcomes"])
         else:  # The file is from a release with other evidence. The sources that are the same are kept.
             trained = _trained(lesson, ledger, _checked(options))
-            sources = trained.panel.sources | {name: replace(source, lesson=trained.panel.lesson) for name, source in sources.items()}
+            sources = trained.panel.sources | {
+                name: replace(source, lesson=trained.panel.lesson) for name, source in sources.items()
+            }
             trained = trained._replace(panel=replace(trained.panel, sources=sources))
         fit = cls(
             options=_checked(options),
@@ -315,7 +341,9 @@ class ClassifierFit(Fit):
             notes_=parts["notes"],
             ledger=ledger,
             trained=trained,
-            encoder=None if parts["probe"] is None else Encoder(options.encoder, parts["probe"], may_download=False),
+            encoder=None
+            if parts["probe"] is None
+            else Encoder(options.encoder, parts["probe"], may_download=False),
             lines=parts["lines"],
             quotes=parts["quotes"],
         )
@@ -330,7 +358,9 @@ def _trained(lesson: Lesson, ledger: Ledger, options: ClassifierOptions) -> Trai
         return train(lesson, tallies, options.has_list, seed, check_base(options.base, 2), spread)
 
 
-def fit_classifier(X: object, y: object = None, sample_weight: object = None, **options: Any) -> ClassifierFit:
+def fit_classifier(
+    X: object, y: object = None, sample_weight: object = None, **options: Any
+) -> ClassifierFit:
     """Learn to predict the labels y from the rows of X. The options are ``TaxonomyClassifier``'s."""
     checked = _checked(ClassifierOptions(**options))
     target = read_target(y, checked.y_taxonomy, checked.unlisted)

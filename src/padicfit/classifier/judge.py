@@ -39,7 +39,9 @@ class Verdicts(NamedTuple):
     @property
     def shown_chances(self) -> Array:
         """The chances of the choices: none without evidence, and only what an unchanged code leaves."""
-        return self.chances * np.where(self.unchanged.astype(bool), 1 - self.confidence, self.informed)[:, None]
+        return (
+            self.chances * np.where(self.unchanged.astype(bool), 1 - self.confidence, self.informed)[:, None]
+        )
 
     @property
     def exact_chance(self) -> Array:
@@ -61,42 +63,69 @@ class Judge:
     base: Exact
     min_confidence: float | None
 
-    def decide(self, inputs: Inputs, rows: Rows, places: int | None, explain: bool, own: Sparse | None = None) -> Verdicts:
+    def decide(
+        self, inputs: Inputs, rows: Rows, places: int | None, explain: bool, own: Sparse | None = None
+    ) -> Verdicts:
         """Decide a batch, and keep so many choices. Rows that are on trial give their ``own`` tallies."""
         classes, (shortlist, evidence) = self.panel.lesson.classes, self.panel.hear(rows)
-        chances = Chances(shortlist.candidates, self.blend.chances(self.blend.scores(evidence), shortlist.listed))
+        chances = Chances(
+            shortlist.candidates, self.blend.chances(self.blend.scores(evidence), shortlist.listed)
+        )
         seen = self.ledger.find(rows.hashes)
-        if len(repeats := np.flatnonzero(seen >= 0)) and not (own is not None and self.panel.lesson.is_crosswalk):
+        if len(repeats := np.flatnonzero(seen >= 0)) and not (
+            own is not None and self.panel.lesson.is_crosswalk
+        ):
             tallies = self.ledger.tallies[seen[repeats]]
             if own is not None:
                 tallies = tallies - own[repeats]
                 tallies = matrices.pruned(tallies, tallies.data > 1e-3)
             voted = self._with_votes(Chances(*(part[repeats] for part in chances)), tallies, own is None)
             chances.candidates[repeats], chances.values[repeats] = voted
-        informed = ~inputs.blank & (shortlist.is_proposed | (seen >= 0) | (self.panel.lesson.layout.scale is not None))
+        informed = ~inputs.blank & (
+            shortlist.is_proposed | (seen >= 0) | (self.panel.lesson.layout.scale is not None)
+        )
         unchanged, share = self._unchanged(inputs, rows, seen)
         best = chances.medoids(classes, self.base)
-        order = np.argsort(np.where(np.arange(chances.values.shape[1]) == best[:, None], -2, -chances.values), kind="stable")
+        order = np.argsort(
+            np.where(np.arange(chances.values.shape[1]) == best[:, None], -2, -chances.values), kind="stable"
+        )
         choices, values = (np.take_along_axis(part, order, 1) for part in chances)
         nodes, confidence = np.where(informed, classes.nodes[choices[:, 0]], NO_NODE), values[:, 0] * informed
         if (least := self.min_confidence) and (unsure := informed & (confidence < least)).any():
-            nodes[unsure], confidence[unsure] = Chances(choices[unsure], values[unsure]).backed_off(classes, nodes[unsure], least)
+            nodes[unsure], confidence[unsure] = Chances(choices[unsure], values[unsure]).backed_off(
+                classes, nodes[unsure], least
+            )
         is_unchanged = unchanged.astype(bool)
         nodes[is_unchanged], confidence[is_unchanged] = NO_NODE, share
         grounds = np.empty(len(rows), object)
         if explain:
             alike = (evidence.get("name", 0) * (shortlist.candidates == choices[:, :1])).max(axis=1)
             grounds = objects(Grounds.of(inputs, rows, choices[:, 0], alike, self.panel))
-        return Verdicts(nodes, confidence, choices[:, :places].copy(), values[:, :places].copy(), informed, seen, unchanged, grounds)
+        return Verdicts(
+            nodes,
+            confidence,
+            choices[:, :places].copy(),
+            values[:, :places].copy(),
+            informed,
+            seen,
+            unchanged,
+            grounds,
+        )
 
     def _with_votes(self, chances: Chances, tallies: Sparse, is_learnt: bool) -> Chances:
         """Add the codes of the rows that have the very same input."""
         candidates, values = chances
-        if is_learnt:  # The model has learnt those codes, so it must not confirm them more than it foretells others.
+        if (
+            is_learnt
+        ):  # The model has learnt those codes, so it must not confirm them more than it foretells others.
             is_voted = tallies[np.arange(len(values))[:, None], candidates].toarray() > 0
             voted = (values * is_voted).sum(axis=1, keepdims=True)
             fair = np.minimum(voted, self.blend.foretold) if (~is_voted).any() else voted
-            values = values * np.where(is_voted, fair / (voted + 1e-300), (1 - fair) / ((values * ~is_voted).sum(axis=1, keepdims=True) + 1e-300))
+            values = values * np.where(
+                is_voted,
+                fair / (voted + 1e-300),
+                (1 - fair) / ((values * ~is_voted).sum(axis=1, keepdims=True) + 1e-300),
+            )
         width = tallies.shape[1]
         total = matrices.of_lists(candidates, self.blend.model_rows * values, width) + tallies
         candidates, values = matrices.largest(total, candidates.shape[1], width)

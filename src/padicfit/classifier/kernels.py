@@ -25,7 +25,9 @@ def compiled(loop: Callable[..., None]) -> Callable[..., None]:
     return kernel(loop, _nrt=False, fastmath=loop is separate)
 
 
-def largest_products(rows: Parts, postings: Parts, sums: Array, bits: Array, touched: Array, best: Array) -> None:
+def largest_products(
+    rows: Parts, postings: Parts, sums: Array, bits: Array, touched: Array, best: Array
+) -> None:
     """Multiply two matrices, and write the largest positive entries of each row to ``best``, in order.
 
     An entry is written as the bits of its value and then the complement of its column. ``sums`` is scratch

@@ -31,7 +31,9 @@ class Ledger:
     def find(self, hashes: Array) -> Array:
         """Return the number of each input, or -1."""
         places = np.searchsorted(self.hashes, hashes)
-        return np.where((places < len(self.hashes)) & (np.append(self.hashes, np.uint64(0))[places] == hashes), places, -1)
+        return np.where(
+            (places < len(self.hashes)) & (np.append(self.hashes, np.uint64(0))[places] == hashes), places, -1
+        )
 
 
 def prepare(
@@ -56,21 +58,39 @@ def prepare(
         if not layout.listed:
             raise ValueError("an encoder needs a column of text or of labels with titles")
         names = words.texts[: words.names]
-        encoded = encoder.encode([*names, *(text for texts in layout.listed_texts(inputs) for text in texts)], verbose)
+        encoded = encoder.encode(
+            [*names, *(text for texts in layout.listed_texts(inputs) for text in texts)], verbose
+        )
         encoder.probe = encoded[PROBE]
         rows = replace(rows, vectors=layout.vectors(inputs, encoded))
-        name_vectors = np.array([encoded[text] for text in names], np.float16).reshape(len(names), len(encoded[PROBE]))
-    return lesson_of(classes, layout, words.examples(name_features, name_vectors), rows, shares, costs), ledger
+        name_vectors = np.array([encoded[text] for text in names], np.float16).reshape(
+            len(names), len(encoded[PROBE])
+        )
+    return lesson_of(
+        classes, layout, words.examples(name_features, name_vectors), rows, shares, costs
+    ), ledger
 
 
 def lesson_of(
-    classes: Classes, layout: Layout, listed: tuple[Examples, Examples], rows: Rows, shares: Sparse, costs: Array
+    classes: Classes,
+    layout: Layout,
+    listed: tuple[Examples, Examples],
+    rows: Rows,
+    shares: Sparse,
+    costs: Array,
 ) -> Lesson:
     """Make a lesson of rows of which the first have these shares and costs, and the others are blank."""
     coded, blank = np.split(np.arange(len(rows)), [len(costs)])
     nowhere = Sparse((len(blank), len(classes.ranges)), dtype=np.float32)
     uncoded = Examples(rows.take(blank), nowhere, np.ones(len(blank), np.float32))
-    return Lesson(classes, layout, *listed, Examples(rows.take(coded), shares, costs), uncoded, np.ones(len(classes), bool))
+    return Lesson(
+        classes,
+        layout,
+        *listed,
+        Examples(rows.take(coded), shares, costs),
+        uncoded,
+        np.ones(len(classes), bool),
+    )
 
 
 def unchanged_column(lesson: Lesson, tallies: Sparse) -> tuple[int, float] | None:
@@ -88,11 +108,15 @@ def costs_of(weights: Array) -> Array:
     return np.minimum(weights / np.median(weights), 100).astype(np.float32) if len(weights) else weights
 
 
-def _ledger(hashes: Array, coded: Array, target: Target, weights: Array, classes: Classes) -> tuple[Ledger, Sparse, Array]:
+def _ledger(
+    hashes: Array, coded: Array, target: Target, weights: Array, classes: Classes
+) -> tuple[Ledger, Sparse, Array]:
     """Return the ledger of the coded rows, and each of its inputs' shares in the balls and its cost."""
     distinct, firsts, inputs = np.unique(hashes[coded], return_index=True, return_inverse=True)
     partial, nodes, weights = target.partial[coded], target.nodes[coded], weights[coded]
-    kept = ~partial | (np.bincount(inputs, ~partial)[inputs] == 0)  # A full code says more than a partial one.
+    kept = ~partial | (
+        np.bincount(inputs, ~partial)[inputs] == 0
+    )  # A full code says more than a partial one.
     # A partial code is a column of its own, after the nodes, since a group may be a class too.
     codes, columns = np.unique(nodes[kept] + partial[kept] * len(classes.tree), return_inverse=True)
     tallies = matrices.tally(inputs[kept], columns, (len(distinct), len(codes)), weights[kept])

@@ -31,10 +31,14 @@ def from_format_2(state: State, features: Features) -> State:
     hierarchies = list(filter(None, trees))
 
     # The two texts of a hierarchy stood at the place of its column, and now follow the plain texts.
-    is_titles = [tree is not None for tree in trees for _ in range(1 if tree is None else 2 * any(tree.titles))]
+    is_titles = [
+        tree is not None for tree in trees for _ in range(1 if tree is None else 2 * any(tree.titles))
+    ]
     views = np.argsort(is_titles, kind="stable").tolist()
     edges = np.cumsum([0, *(len(vocabulary.terms) for vocabulary in vocabularies)])
-    columns = np.concatenate([*(np.arange(edges[k], edges[k + 1]) for k in views), np.arange(edges[-1], examples.shape[1])])
+    columns = np.concatenate(
+        [*(np.arange(edges[k], edges[k + 1]) for k in views), np.arange(edges[-1], examples.shape[1])]
+    )
     paths = [[steps(tree, node) for node in range(len(tree))] for tree in hierarchies]
     layout = Layout(
         [any(tree.titles) for tree in hierarchies],
@@ -53,9 +57,16 @@ def from_format_2(state: State, features: Features) -> State:
         start, stop = layout.edges[len(views) + k : len(views) + k + 2]
         places.append(Places.of(_labels(rows[:, start:stop], tree, nodes), layout.ancestors[k], classes))
     words = ListWords.of(classes)
-    blocks = [known.features(words.texts if view in layout.listed else []) for view, known in enumerate(layout.vocabularies)]
-    names = layout.joined([*blocks, *(Sparse((0, 0), dtype=np.float32) for _ in weights[len(views) :])], len(words.texts))
-    names = hstack([names, Sparse((len(words.texts), rows.shape[1] - names.shape[1]), dtype=np.float32)], "csr")
+    blocks = [
+        known.features(words.texts if view in layout.listed else [])
+        for view, known in enumerate(layout.vocabularies)
+    ]
+    names = layout.joined(
+        [*blocks, *(Sparse((0, 0), dtype=np.float32) for _ in weights[len(views) :])], len(words.texts)
+    )
+    names = hstack(
+        [names, Sparse((len(words.texts), rows.shape[1] - names.shape[1]), dtype=np.float32)], "csr"
+    )
     tallies, no_vectors = ledger.tallies[kept], np.zeros((max(len(kept), words.names), 0), np.float16)
     lesson = lesson_of(
         classes,
@@ -67,7 +78,9 @@ def from_format_2(state: State, features: Features) -> State:
     )
     balls = np.argsort(np.lexsort(classes.ranges.T[::-1]))  # They were numbered by their first class.
     return {
-        "schema": Schema.from_format_2(features, state["readings_"], trees, len(scale.centres) if scale else 0),
+        "schema": Schema.from_format_2(
+            features, state["readings_"], trees, len(scale.centres) if scale else 0
+        ),
         "style": Style(*state["style"])._replace(dtype=state["dtype"]),
         "y_reading": state["y_reading_"],
         "notes": [],
@@ -80,9 +93,14 @@ def from_format_2(state: State, features: Features) -> State:
     }
 
 
-def _labels(ancestors: Sparse, tree: Codebook, nodes: list[tuple[tuple[str, ...], tuple[str, ...]]]) -> Labels:
+def _labels(
+    ancestors: Sparse, tree: Codebook, nodes: list[tuple[tuple[str, ...], tuple[str, ...]]]
+) -> Labels:
     """Recover each row's label from the block that marks its ancestors, of which it is the last."""
     own = matrices.row_totals(matrices.with_values(ancestors, ancestors.indices + 1), np.maximum).astype(int)
     paths, titles = zip(((), ()), *nodes, strict=True)
-    spellings = ["", *(str(tree.lookup.label(node, "id" if tree.ids else "text")) for node in range(len(tree)))]
+    spellings = [
+        "",
+        *(str(tree.lookup.label(node, "id" if tree.ids else "text")) for node in range(len(tree))),
+    ]
     return Labels(list(paths), list(titles), spellings, own, bool(tree.ids)).take(np.arange(len(own)))

@@ -53,18 +53,25 @@ class Grounds(NamedTuple):
     def of(cls, inputs: Inputs, rows: Rows, chosen: Array, name_likeness: Array, panel: Panel) -> list[Self]:
         """Find the grounds for each row's chosen class."""
         linear = next(source for source in panel.sources.values() if isinstance(source, Linear))
-        words, examples = _deciding_words(inputs, rows, chosen, linear), _like_rows(rows, chosen, panel.lesson)
+        words, examples = (
+            _deciding_words(inputs, rows, chosen, linear),
+            _like_rows(rows, chosen, panel.lesson),
+        )
         return list(map(cls, words, (name_likeness > _LIKE_NAME).tolist(), examples))
 
 
-def explanations(fit: "ClassifierFit", found: "Verdicts", quotes: Sequence[str] | None, on_trial: Array | None = None) -> Iterator[Explanation]:
+def explanations(
+    fit: "ClassifierFit", found: "Verdicts", quotes: Sequence[str] | None, on_trial: Array | None = None
+) -> Iterator[Explanation]:
     """Put the grounds of verdicts into words, quoting the coded inputs if their texts are given."""
     hashes = np.array([key for grounds in found.grounds for key, _ in grounds.examples], np.uint64)
     numbers = dict(zip(hashes.tolist(), fit.ledger.find(hashes).tolist(), strict=True))
     places = (fit.ledger.firsts if fit.lines is None else fit.lines).tolist()
     repeats = found.seen if on_trial is None else np.where(on_trial, -1, found.seen)
     columns = fit.predictions(found), found.confidence, found.choices[:, 0], repeats, found.unchanged
-    for grounds, label, sure, chosen, same, unchanged in zip(found.grounds, *(x.tolist() for x in columns), strict=True):
+    for grounds, label, sure, chosen, same, unchanged in zip(
+        found.grounds, *(x.tolist() for x in columns), strict=True
+    ):
         examples, parts = [(numbers[key], other) for key, other in grounds.examples], []
         if grounds.words:
             parts.append(f"words: {', '.join(grounds.words)}")
@@ -77,7 +84,9 @@ def explanations(fit: "ClassifierFit", found: "Verdicts", quotes: Sequence[str] 
             is_quoted = quotes and example < len(quotes) and quotes[example]
             parts.append(f"like '{quotes[example]}'" if is_quoted else f"like training row {places[example]}")
             if other != chosen:
-                parts[-1] += f", which went to {text_of(fit.style.label(fit.classes.tree, fit.classes.nodes.item(other)))}"
+                parts[-1] += (
+                    f", which went to {text_of(fit.style.label(fit.classes.tree, fit.classes.nodes.item(other)))}"
+                )
         if unchanged:
             parts = ["most codes stay as they were"]
         elif not parts:
@@ -90,7 +99,9 @@ def explanations(fit: "ClassifierFit", found: "Verdicts", quotes: Sequence[str] 
 def quotes_of(inputs: Inputs, schema: Schema) -> list[str]:
     """Return the start and the end of each row as text. Numbers are left out."""
     texts = (" ".join(filter(None, cells)) for cells in zip(*cells_of(inputs, schema), strict=True))
-    return [text if len(text) <= _QUOTED else f"{text[: _QUOTED // 2]}…{text[-_QUOTED // 2 :]}" for text in texts]
+    return [
+        text if len(text) <= _QUOTED else f"{text[: _QUOTED // 2]}…{text[-_QUOTED // 2 :]}" for text in texts
+    ]
 
 
 def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -> list[list[str]]:
@@ -108,9 +119,13 @@ def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -
         used = sparse(list(map(len, lines)), words, 1, len(spellings))
         owners = matrices.entry_rows(used)
         balls = linear.lesson.classes.around[chosen[owners]]
-        pairs = matrices.tally(balls.indices, used.indices[matrices.entry_rows(balls)], (balls.shape[1], len(spellings)))
+        pairs = matrices.tally(
+            balls.indices, used.indices[matrices.entry_rows(balls)], (balls.shape[1], len(spellings))
+        )
         margins = matrices.with_values(pairs, products(linear.weights, alone, pairs))
-        margins = matrices.with_values(balls, margins[balls.indices, used.indices[matrices.entry_rows(balls)]])
+        margins = matrices.with_values(
+            balls, margins[balls.indices, used.indices[matrices.entry_rows(balls)]]
+        )
         gains = matrices.row_totals(margins) * products(rows.features, alone, used)
         for row, word, gain in zip(owners.tolist(), words, gains.tolist(), strict=True):
             found[row][spellings[word]] = found[row].get(spellings[word], 0) + gain
@@ -128,11 +143,15 @@ def _like_rows(rows: Rows, chosen: Array, lesson: Lesson) -> list[list[tuple[int
         alike, balls = coded.index.nearest(rows.unit, NEAREST), lesson.classes.balls
         pairs = coded.shares[:, : len(lesson.classes)][alike.indices].tocoo()
         owners, hashes = matrices.entry_rows(alike)[pairs.row], coded.rows.hashes[alike.indices[pairs.row]]
-        levels = (balls[pairs.col] == balls[chosen[owners]]).sum(axis=1) * (alike.data[pairs.row] >= _LEAST_LIKENESS)
+        levels = (balls[pairs.col] == balls[chosen[owners]]).sum(axis=1) * (
+            alike.data[pairs.row] >= _LEAST_LIKENESS
+        )
         nearest = np.ones(len(chosen), int)
         np.maximum.at(nearest, owners, levels)
         kept = np.flatnonzero(levels == nearest[owners])
         kept = kept[np.argsort(-alike.data[pairs.row[kept]], kind="stable")]
-        for row, key, other in zip(owners[kept].tolist(), hashes[kept].tolist(), pairs.col[kept].tolist(), strict=True):
+        for row, key, other in zip(
+            owners[kept].tolist(), hashes[kept].tolist(), pairs.col[kept].tolist(), strict=True
+        ):
             found[row].setdefault(key, other)
     return [list(examples.items())[:_MOST] for examples in found]

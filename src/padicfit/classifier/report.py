@@ -23,7 +23,14 @@ if TYPE_CHECKING:
 
 BLOCK = (
     *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]", "[suspect]"),
-    *("second_choice", "[second_title]", "second_confidence", "third_choice", "[third_title]", "third_confidence"),
+    *(
+        "second_choice",
+        "[second_title]",
+        "second_confidence",
+        "third_choice",
+        "[third_title]",
+        "third_confidence",
+    ),
     "reason",
 )
 _DOUBTFUL = 0.8  # A confidence below this is doubtful.
@@ -52,14 +59,22 @@ def summarise(fit: "ClassifierFit", training: Training) -> Report:
         review = Review.of(fit, inputs, y, training.weights, training.accept, explain=True)
         found, added = review.verdicts.take(waiting), {}
         if training.accept is not None:
-            added["accept"] = _yes_or_no(waiting & (review.accepted is not None and review.accepted), is_blank)
+            added["accept"] = _yes_or_no(
+                waiting & (review.accepted is not None and review.accepted), is_blank
+            )
         if not is_blank.all():
-            added |= {"suspicion": review.suspicion.round(4), "suspect": _yes_or_no(review.suspect, ~is_blank)}
+            added |= {
+                "suspicion": review.suspicion.round(4),
+                "suspect": _yes_or_no(review.suspect, ~is_blank),
+            }
             fields["suspects"] = int(review.suspect.sum())
         quotes = quotes_of(inputs.take(fit.ledger.firsts), fit.schema)
         reasons = [str(reason) for reason in explanations(fit, review.verdicts, quotes, ~is_blank)]
         report = _columns(fit, review.verdicts, reasons, inputs.blank, added)
-        report.code_columns, report.marks = [*report.code_columns, target], {target: review.suspect} if y else None
+        report.code_columns, report.marks = (
+            [*report.code_columns, target],
+            {target: review.suspect} if y else None,
+        )
         if y is None:  # The reviewer needs somewhere to type.
             report.columns = {target: [None] * len(table)} | report.columns
     elif waiting.any():
@@ -68,7 +83,9 @@ def summarise(fit: "ClassifierFit", training: Training) -> Report:
     if waiting.any():
         lines = _blank_lines(fit, found, training.accept, fields)
     if "suspects" in fields:
-        lines.append(f"Suspect codes, likelier wrong than right: {fields['suspects']:,} of {(~is_blank).sum():,}; sort by suspicion")
+        lines.append(
+            f"Suspect codes, likelier wrong than right: {fields['suspects']:,} of {(~is_blank).sum():,}; sort by suspicion"
+        )
     if lines:
         lines.append("")
     if not is_blank.all():
@@ -78,7 +95,9 @@ def summarise(fit: "ClassifierFit", training: Training) -> Report:
     lines += [f"{name}: {reading}" for name, reading in readings.items()][:_MOST_COLUMNS]
     if len(readings) > _MOST_COLUMNS:
         lines.append(f"and {len(readings) - _MOST_COLUMNS:,} more columns (--json has all)")
-    lines.append("(to read one otherwise, give --x-taxonomy COLUMN=READING or --y-taxonomy READING; see --help)")
+    lines.append(
+        "(to read one otherwise, give --x-taxonomy COLUMN=READING or --y-taxonomy READING; see --help)"
+    )
     if fit.options.has_list and (note := fit.classes.tree.columns_note):
         lines.append(f"the list: {note}")
     rows, blanks = int((~is_blank).sum()), int(is_blank.sum())
@@ -104,7 +123,9 @@ def answers(fit: "ClassifierFit", table: Table) -> tuple[Answers, Verdicts]:
     """Return the answers for a table that has the targets, and the verdicts behind them."""
     X, y, notes = fit.answered(table, every=True)
     found = fit.judge(X, 1)
-    return Answers(X, objects(y.text(0)), fit.predictions(found), found.confidence, fit.scoring_tree, notes=notes), found
+    return Answers(
+        X, objects(y.text(0)), fit.predictions(found), found.confidence, fit.scoring_tree, notes=notes
+    ), found
 
 
 def evaluate(fit: "ClassifierFit", table: Table) -> Report:
@@ -114,39 +135,58 @@ def evaluate(fit: "ClassifierFit", table: Table) -> Report:
     report = score_labels(given, rows)
     report.fields["seen"] = seen = int((found.seen >= 0).sum())
     if seen:
-        report.lines += ["", f"Rows with an input that the model learnt from, which flatter it: {seen:,} of {len(given.X):,}"]
+        report.lines += [
+            "",
+            f"Rows with an input that the model learnt from, which flatter it: {seen:,} of {len(given.X):,}",
+        ]
     right = rows.same
     if fit.options.min_confidence:
         right = right | (rows.shared >= np.append(fit.classes.tree.depths, np.inf)[found.nodes])
     accepted = [(least, sure) for least in _THRESHOLDS if (sure := found.confidence >= least).any()]
-    shares = [{"at_least": least, "share": sure.mean(), "right": right[sure].mean()} for least, sure in accepted]
+    shares = [
+        {"at_least": least, "share": sure.mean(), "right": right[sure].mean()} for least, sure in accepted
+    ]
     report.fields["by_confidence"] = shares
     if shown := [(row["at_least"], f"{row['share']:.1%}", f"{row['right']:.1%}") for row in shares]:
         report.lines += ["", *aligned([("confidence at least", "rows", "right"), *shown])]
     return report
 
 
-def _blank_lines(fit: "ClassifierFit", found: Verdicts, accept: float | None, fields: dict[str, object]) -> list[str]:
+def _blank_lines(
+    fit: "ClassifierFit", found: Verdicts, accept: float | None, fields: dict[str, object]
+) -> list[str]:
     """Say what to expect of the blank rows, and put the same figures in ``fields``."""
     exact, least, count = found.exact_chance, fit.options.min_confidence or _DOUBTFUL, len(found.nodes)
     doubtful, repeats = int((exact < least).sum()), int((found.seen >= 0).sum())
     fields |= {"expected_accuracy": float(exact.mean()), "doubtful": doubtful, "repeats": repeats}
-    lines = [f"Expected to be exactly right: {round(exact.sum()):,} of {counted(count, 'blank row')} ({exact.mean():.0%})"]
+    lines = [
+        f"Expected to be exactly right: {round(exact.sum()):,} of {counted(count, 'blank row')} ({exact.mean():.0%})"
+    ]
     if len(fit.trained.outcomes) < 100:
-        cause = "So few rows are coded" if len(fit.trained.outcomes) else "There are no coded rows to hold out, so"
-        lines.append(f"{cause}{' that' if len(fit.trained.outcomes) else ''} the confidence is only a rough guide.")
+        cause = (
+            "So few rows are coded"
+            if len(fit.trained.outcomes)
+            else "There are no coded rows to hold out, so"
+        )
+        lines.append(
+            f"{cause}{' that' if len(fit.trained.outcomes) else ''} the confidence is only a rough guide."
+        )
     if accept is not None:
         accepted = accepted_rows(exact, fit.trained.outcomes, accept)
         fields["accepted"] = taken = 0 if accepted is None else int(accepted.sum())
         reason = "; too few rows are coded to tell" if accepted is None else ""
-        lines.append(f"Accepted unchecked at an accuracy of {100 * accept:g}%: {taken:,} of {count:,}{reason}")
+        lines.append(
+            f"Accepted unchecked at an accuracy of {100 * accept:g}%: {taken:,} of {count:,}{reason}"
+        )
     lines.append(f"Doubtful blank rows (confidence below {least:g}): {doubtful:,} of {count:,}")
     if repeats:
         lines.append(f"Blank rows that repeat a coded row's input, and so are easier: {repeats:,}")
     return lines
 
 
-def _columns(fit: "ClassifierFit", found: Verdicts, reasons: Sequence[str], no_input: Array, review: dict[str, Cells]) -> Report:
+def _columns(
+    fit: "ClassifierFit", found: Verdicts, reasons: Sequence[str], no_input: Array, review: dict[str, Cells]
+) -> Report:
     """Lay out the prediction, the columns of a review, the next two choices and the reason."""
     tree, chances = fit.classes.tree, found.shown_chances
     choices, chances = (np.pad(part[:, :3], [(0, 0), (0, 2)]) for part in (found.choices, chances))
@@ -163,15 +203,27 @@ def _columns(fit: "ClassifierFit", found: Verdicts, reasons: Sequence[str], no_i
             columns[names[1]] = titles[nodes].tolist()
         # Chances are rounded down to three places, so that no estimate reads as certain.
         shown = np.minimum(np.floor(chances * 1000 + 1e-6), 999) / 1000
-        columns[names[2]] = np.where(no_input if names[0] == "prediction" else np.equal(texts, None), np.nan, shown)
+        columns[names[2]] = np.where(
+            no_input if names[0] == "prediction" else np.equal(texts, None), np.nan, shown
+        )
 
-    add(("prediction", "prediction_title", "confidence"), fit.predictions(found), found.nodes, found.confidence)
+    add(
+        ("prediction", "prediction_title", "confidence"),
+        fit.predictions(found),
+        found.nodes,
+        found.confidence,
+    )
     columns |= review
     for name, choice, chance in zip(("second", "third"), nodes, chances, strict=True):
         add((f"{name}_choice", f"{name}_title", f"{name}_confidence"), fit.labels(choice), choice, chance)
     columns["reason"] = np.where(no_input, None, objects(reasons)).tolist()
     notes = [f"rows with no input, and so no prediction: {no_input.sum():,}"] if no_input.any() else []
-    return Report(notes=notes, columns=columns, block=BLOCK, code_columns=["prediction", "second_choice", "third_choice"])
+    return Report(
+        notes=notes,
+        columns=columns,
+        block=BLOCK,
+        code_columns=["prediction", "second_choice", "third_choice"],
+    )
 
 
 def _yes_or_no(flags: Array, asked: Array) -> list[str | None]:

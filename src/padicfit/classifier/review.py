@@ -54,7 +54,15 @@ class Review:
     verdicts: Verdicts = field(repr=False)
 
     @classmethod
-    def of(cls, fit: "ClassifierFit", inputs: Inputs, y: object, weights: object, accept: float | None, explain: bool = False) -> Self:
+    def of(
+        cls,
+        fit: "ClassifierFit",
+        inputs: Inputs,
+        y: object,
+        weights: object,
+        accept: float | None,
+        explain: bool = False,
+    ) -> Self:
         """Review rows that have these labels."""
         if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
             raise ValueError(f"accept must be a share between 0 and 1, such as 0.95; got {accept!r}")
@@ -67,15 +75,21 @@ class Review:
         found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
         learnt = fit.ledger.find(fit.lesson.coded.rows.hashes)
         with spreading(thread_count(fit.options.n_jobs), fit.options.verbose) as spread:
-            for fold in folds_of(np.unique(numbers[numbers >= 0]), fit.lesson, seed_of(fit.options.random_state), whole=True):
-                panel = Panel.learn(fit.lesson.without(np.flatnonzero(np.isin(learnt, fold)), fit.options.has_list), spread)
+            for fold in folds_of(
+                np.unique(numbers[numbers >= 0]), fit.lesson, seed_of(fit.options.random_state), whole=True
+            ):
+                panel = Panel.learn(
+                    fit.lesson.without(np.flatnonzero(np.isin(learnt, fold)), fit.options.has_list), spread
+                )
                 groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
                 found.append(fit.verdicts(inputs.take(rows), None, explain, panel, tallies[rows]))
         verdicts = Verdicts.joined(found).take(np.argsort(np.concatenate(groups)))
         wrong, cost = np.full((2, len(inputs)), np.nan)
         judged = is_coded & ~inputs.blank
         chances = Chances(verdicts.choices[judged], verdicts.chances[judged])
-        wrong[judged], cost[judged] = _doubts(chances, target.nodes[judged], own[judged] < 0, classes, float(fit.base_))
+        wrong[judged], cost[judged] = _doubts(
+            chances, target.nodes[judged], own[judged] < 0, classes, float(fit.base_)
+        )
         waiting = ~is_coded & ~inputs.blank
         exact = verdicts.exact_chance
         expected = float(exact[waiting].mean()) if waiting.any() else None
@@ -87,7 +101,7 @@ def row_weights(sample_weight: object, rows: int) -> Array:
     """Return the weights as floats."""
     if (weights := check_weights(sample_weight, rows)) is None:
         return np.ones(rows)
-    return (weights / max(weights.max() // 10**100, 1)).astype(float)
+    return (weights / max(int(weights.max()) // 10**100, 1)).astype(float)
 
 
 def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array | None:
@@ -105,19 +119,28 @@ def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array 
     excess = np.cumsum(sure - right)[counts - 1] / counts
     error = np.sqrt(accuracy * (1 - accuracy) / counts)
     means = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
-    safe = ranked[(means - np.maximum(excess + _SURE * error, 0) >= accuracy) & (np.diff(ranked, append=0) < 0)]
+    safe = ranked[
+        (means - np.maximum(excess + _SURE * error, 0) >= accuracy) & (np.diff(ranked, append=0) < 0)
+    ]
     return confidence >= safe.min(initial=2)
 
 
-def _doubts(chances: Chances, nodes: Array, is_partial: Array, classes: Classes, base: float) -> tuple[Array, Array]:
+def _doubts(
+    chances: Chances, nodes: Array, is_partial: Array, classes: Classes, base: float
+) -> tuple[Array, Array]:
     """Return the chance that each row's code is wrong, and its expected p-adic cost if so.
 
     A slip is taken to be as likely at one level as at another, and then to land anywhere within that ball.
     """
     tree, shared = classes.tree, chances.shared_depths(classes, nodes)
     depths = tree.depths[nodes]
-    agrees = np.where(is_partial[:, None], shared == depths[:, None], classes.nodes[chances.candidates] == nodes[:, None])
-    right, sizes = (chances.values * agrees).sum(axis=1), np.where(is_partial, np.diff(classes.under(nodes), axis=0)[0], 1)
+    agrees = np.where(
+        is_partial[:, None], shared == depths[:, None], classes.nodes[chances.candidates] == nodes[:, None]
+    )
+    right, sizes = (
+        (chances.values * agrees).sum(axis=1),
+        np.where(is_partial, np.diff(classes.under(nodes), axis=0)[0], 1),
+    )
     slip = np.zeros(len(nodes))
     for depth in range(depths.max(initial=0)):
         start, stop = classes.under(tree.ancestors(nodes, np.minimum(depth, depths)))

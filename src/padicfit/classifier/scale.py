@@ -24,7 +24,9 @@ class Scale:
     def of(cls, numbers: Array | Sparse) -> Self:
         """Scale rows to a mean length of 1. A matrix that is mostly zeros keeps its zeros and its ratios."""
         (rows, count), knots = numbers.shape, np.zeros((0, _KNOTS))
-        if isinstance(numbers, csr_array) or (count > _MOST_BINNED and np.count_nonzero(numbers) < numbers.size / 4):
+        if isinstance(numbers, csr_array) or (
+            count > _MOST_BINNED and np.count_nonzero(numbers) < numbers.size / 4
+        ):
             length = np.sqrt(np.nansum(np.square(csr_array(numbers).data)) / rows)
             return cls(np.zeros(count), np.full(count, length or 1), knots)
         filled = np.where(np.isnan(numbers).all(axis=0), 0, numbers)
@@ -39,7 +41,9 @@ class Scale:
             numbers = numbers.toarray()
         if len(self.knots):  # Nothing is known of values past the training range.
             numbers = np.clip(numbers, self.knots[:, 0], self.knots[:, -1])
-        signed = csr_array(numbers if isinstance(numbers, csr_array) else np.nan_to_num(numbers - self.centres))
+        signed = csr_array(
+            numbers if isinstance(numbers, csr_array) else np.nan_to_num(numbers - self.centres)
+        )
         values = np.clip(signed.data / self.spreads[signed.indices], -10, 10)
         blocks = [sparse(np.diff(signed.indptr), signed.indices, values, len(self.centres))]
         for j, knots in enumerate(map(np.unique, self.knots)):

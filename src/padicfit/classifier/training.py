@@ -74,10 +74,15 @@ class Trials(NamedTuple):
         heard = [panel.hear(rows) for panel, rows in hearings]
         names = dict.fromkeys(name for _, evidence in heard for name in evidence)
         evidence = {
-            name: np.concatenate([own.get(name, 0 * shortlist.candidates) for shortlist, own in heard], dtype=np.float32)
+            name: np.concatenate(
+                [own.get(name, 0 * shortlist.candidates) for shortlist, own in heard], dtype=np.float32
+            )
             for name in names
         }
-        return cls(*(np.concatenate([getattr(x, part) for x, _ in heard]) for part in ("candidates", "listed")), evidence)
+        return cls(
+            *(np.concatenate([getattr(x, part) for x, _ in heard]) for part in ("candidates", "listed")),
+            evidence,
+        )
 
     def nearest(self, truths: Sparse, lesson: Lesson) -> tuple[Array, Array]:
         """Mark the candidates that are among each row's true classes, and those that are nearest to one."""
@@ -97,7 +102,9 @@ class Trained(NamedTuple):
     outcomes: Array  # For each held-out row, its confidence and whether it was right.
 
 
-def train(lesson: Lesson, tallies: Sparse, is_listed: bool, seed: int, base: Exact, spread: Spread) -> Trained:
+def train(
+    lesson: Lesson, tallies: Sparse, is_listed: bool, seed: int, base: Exact, spread: Spread
+) -> Trained:
     """Learn from the list and all rows. ``tallies`` has the weight of each coded row in each class."""
     panel = guessing_panel(lesson, spread) if is_listed else None
     lesson = panel.lesson if panel else lesson
@@ -120,7 +127,9 @@ def train(lesson: Lesson, tallies: Sparse, is_listed: bool, seed: int, base: Exa
     costs, every = np.minimum(lesson.coded.costs[held], 1), np.arange(len(held))
     prior = prior_of(trials.evidence, lesson)
     values = np.stack(list(trials.evidence.values()), axis=2)
-    weights, scores = fit_weights(values, listed, nearest, right.any(axis=1), costs, np.array([*prior.values()]))
+    weights, scores = fit_weights(
+        values, listed, nearest, right.any(axis=1), costs, np.array([*prior.values()])
+    )
     chosen = Chances(trials.candidates, softmax(scores, listed)).medoids(classes, base)
     blend = Blend(dict(zip(prior, weights.tolist(), strict=True)))
     blend = blend.calibrated(scores, listed, chosen, right[every, chosen], costs)
@@ -138,7 +147,9 @@ def train(lesson: Lesson, tallies: Sparse, is_listed: bool, seed: int, base: Exa
         blend = replace(blend, model_rows=_model_rows(own, of_lists(*chances, len(classes))))
     blend = replace(blend, foretold=float((chances.values * right).sum() + 1) / (len(held) + 2))
     held_out = HeldOut.of(classes.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(held)))
-    return Trained(panel, blend, held_out, np.stack([chances.values[every, chosen], right[every, chosen]], axis=1))
+    return Trained(
+        panel, blend, held_out, np.stack([chances.values[every, chosen], right[every, chosen]], axis=1)
+    )
 
 
 def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
@@ -156,7 +167,9 @@ def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
     def guess(rows: Array) -> Sparse:
         shortlist, evidence = panel.hear(blank.rows.take(rows))
         chances = softmax(Blend(prior_of(evidence, alone)).scores(evidence), shortlist.listed)
-        return of_lists(shortlist.candidates, chances * (chances > 0.01) * shortlist.is_proposed[:, None], len(classes))
+        return of_lists(
+            shortlist.candidates, chances * (chances > 0.01) * shortlist.is_proposed[:, None], len(classes)
+        )
 
     for _ in range(3 if lesson.layout.ancestors else 1):
         guesses = spread(guess, np.array_split(np.arange(len(blank)), 1 + len(blank) // BATCH))
@@ -168,7 +181,7 @@ def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
 def _model_rows(tallies: Sparse, chances: Sparse) -> float:
     """Return the weight of the model with which the other rows of an input best foretell each one."""
     cells = tallies.tocoo()
-    one, trials = np.minimum(cells.data, 1), 0.5 * 2.0 ** np.arange(7)[:, None]
+    one, trials = np.minimum(cells.data, 1), 0.25 * 2.0 ** np.arange(8)[:, None]
     others, own = row_totals(tallies)[cells.row] - one, chances[cells.row, cells.col] + 1e-4
     fits = np.log((cells.data - one + trials * own) / (others + trials)) @ np.minimum(cells.data, 100)
     return trials.item((fits - np.arange(len(trials)) / 2).argmax())  # Without evidence, the least.

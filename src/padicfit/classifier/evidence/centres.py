@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from padicfit.classifier import matrices
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
@@ -28,8 +26,12 @@ class Centres(Source):
             "covered": shortlist.products(self._met, normalised(raised(rows.features, 0))),
         }
         if layout.listed:
-            evidence["letters covered"] = shortlist.products(self._met, raised(layout.terms(rows.features, True), 2))
-            evidence["words covered"] = shortlist.products(self._met, raised(layout.terms(rows.features, False), 2))
+            evidence["letters covered"] = shortlist.products(
+                self._met, raised(layout.terms(rows.features, True), 2)
+            )
+            evidence["words covered"] = shortlist.products(
+                self._met, raised(layout.terms(rows.features, False), 2)
+            )
         return evidence
 
     @cached_property

@@ -15,7 +15,10 @@ from padicfit.classifier.matrices import Sparse, parts, raised, sparse, with_val
 from padicfit.classifier.shortlist import Shortlist
 
 _RIVALS = 24  # For each example, the classes that learn to reject it.
-_COST, _FAVOUR = 8.0, 2.0  # The cost of an example inside the margin, and how much more if it is the ball's own.
+_COST, _FAVOUR = (
+    8.0,
+    2.0,
+)  # The cost of an example inside the margin, and how much more if it is the ball's own.
 _COUSINS = 15  # A ball also rejects up to so many of its parent's examples for each of its own.
 _LEAST_WEIGHT = 0.04
 _MOST_WEIGHTS = 20_000_000  # Past its share of these, a ball keeps only its largest weights.
@@ -36,7 +39,9 @@ class Linear(Source):
         examples, count = Examples.joined(lesson.coded, lesson.listed), len(lesson.classes.ranges)
         features = examples.rows.features
         if not len(examples):
-            return cls(lesson, Sparse((count, features.shape[1]), dtype=np.float32), np.zeros(count, np.float32))
+            return cls(
+                lesson, Sparse((count, features.shape[1]), dtype=np.float32), np.zeros(count, np.float32)
+            )
         jobs = 2 + features.nnz // _JOB
         problems = _Problems.of(examples, lesson, spread, jobs)
         room = np.sqrt(1 + np.diff(problems.own.indptr)[:-1])
@@ -52,17 +57,26 @@ class Linear(Source):
             separate(rows, squares, parts(costs), duals, np.arange(costs.nnz), scratch, tolerance)
             support = matrices.pruned(with_values(costs, np.copysign(duals, costs.data)), duals > 0)
             weights = support @ features
-            weights = matrices.largest_in_rows(matrices.pruned(weights, abs(weights.data) > _LEAST_WEIGHT), room[balls])
+            weights = matrices.largest_in_rows(
+                matrices.pruned(weights, abs(weights.data) > _LEAST_WEIGHT), room[balls]
+            )
             return weights, np.where(np.diff(costs.indptr), matrices.row_totals(support), np.float32(-1))
 
         dealt = [np.arange(job, count, jobs) for job in range(min(jobs, count))]
-        (weights, intercepts), order = zip(*spread(fit, dealt), strict=True), np.argsort(np.concatenate(dealt))
+        (weights, intercepts), order = (
+            zip(*spread(fit, dealt), strict=True),
+            np.argsort(np.concatenate(dealt)),
+        )
         return cls(lesson, matrices.rounded(vstack(weights, "csr")[order]), np.concatenate(intercepts)[order])
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         products = shortlist.products(self.weights, rows.features)
         margins = products + self.intercepts[shortlist.balls]
-        return {"margin": margins, "margin without intercept": products, "shortfall": np.square(1 - np.clip(margins, -2, 1))}
+        return {
+            "margin": margins,
+            "margin without intercept": products,
+            "shortfall": np.square(1 - np.clip(margins, -2, 1)),
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +106,19 @@ class _Problems:
         # Balls are numbered from the smallest up, so an example's least is its deepest.
         deepest, filled = np.full(len(examples), count), np.diff(examples.shares.indptr) > 0
         deepest[filled] = np.minimum.reduceat(examples.shares.indices, examples.shares.indptr[:-1][filled])
-        open_ranges = np.vstack([classes.ranges, [0, len(classes)]])[deepest] * (deepest >= len(classes))[:, None]
+        open_ranges = (
+            np.vstack([classes.ranges, [0, len(classes)]])[deepest] * (deepest >= len(classes))[:, None]
+        )
         members = classes.around.T.tocsr()
-        return cls(own, vstack(rivals, "csr").T.tocsr(), members, parents, open_ranges, classes.ranges, examples.costs)
+        return cls(
+            own,
+            vstack(rivals, "csr").T.tocsr(),
+            members,
+            parents,
+            open_ranges,
+            classes.ranges,
+            examples.costs,
+        )
 
     def costs(self, balls: Array) -> Sparse:
         """Return a matrix of these balls by examples: the cost of each, negative if it is to be rejected."""
@@ -103,11 +127,16 @@ class _Problems:
         lengths = -(-sizes[parents] // strides)
         steps = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
         places = np.repeat(self.own.indptr[parents], lengths) + steps * np.repeat(strides, lengths)
-        others = sparse(lengths, self.own.indices[places], 1, own.shape[1]) + self.members[balls] @ self.rivals
+        others = (
+            sparse(lengths, self.own.indices[places], 1, own.shape[1]) + self.members[balls] @ self.rivals
+        )
         others = raised(others + own, 0)
         marks = with_values(own, 1 + _FAVOUR * own.data) - others
         marks.sort_indices()
-        (start, stop), (first, last) = self.open_ranges[marks.indices].T, self.ranges[balls][matrices.entry_rows(marks)].T
+        (start, stop), (first, last) = (
+            self.open_ranges[marks.indices].T,
+            self.ranges[balls][matrices.entry_rows(marks)].T,
+        )
         marks = matrices.pruned(marks, (marks.data > 0) | (first < start) | (stop < last))
         return with_values(marks, _COST * self.weights[marks.indices] * marks.data)
 

@@ -29,7 +29,9 @@ class Meaning(Source):
         for kind, (examples, known) in self._examples.items():
             alike = _nearest(vectors, known, _NEAREST)
             proposals[f"meaning of nearest {kind}"] = examples.best_by_ball(alike)
-            proposals[f"meaning votes of {kind}s"] = normalised(with_values(alike, np.exp(15 * alike.data))) @ examples.shares
+            proposals[f"meaning votes of {kind}s"] = (
+                normalised(with_values(alike, np.exp(15 * alike.data))) @ examples.shares
+            )
         proposals["meaning of centre"] = 2 * _nearest(vectors, self._centres[: len(classes)], LENGTH)
         proposals["meaning of centre"].resize(len(rows), len(classes.ranges))
         return proposals
@@ -43,8 +45,14 @@ class Meaning(Source):
             # A candidate that has none of the nearest examples is taken to be as far as the last of them.
             least = matrices.row_totals(proposals[f"meaning of nearest {kind}"], np.minimum)
             evidence[f"meaning of nearest {kind}"] = np.maximum(best, least[:, None, None])
-            evidence[f"meaning votes of {kind}s"] = np.log(shortlist.pick(proposals[f"meaning votes of {kind}s"]) + 0.02)
-        for name, of_balls in (("meaning of centre", self._centres), ("meaning of title", self._titles), ("meaning margin", self._ridge)):
+            evidence[f"meaning votes of {kind}s"] = np.log(
+                shortlist.pick(proposals[f"meaning votes of {kind}s"]) + 0.02
+            )
+        for name, of_balls in (
+            ("meaning of centre", self._centres),
+            ("meaning of title", self._titles),
+            ("meaning margin", self._ridge),
+        ):
             evidence[name] = shortlist.dense_products(of_balls, vectors)
         return evidence
 
@@ -60,11 +68,17 @@ class Meaning(Source):
     @cached_property
     def _examples(self) -> dict[str, tuple[Examples, Array]]:
         kinds = {"name": self.lesson.names, "row": self.lesson.searched}
-        return {kind: (examples, self._centred(examples.rows)) for kind, examples in kinds.items() if len(examples)}
+        return {
+            kind: (examples, self._centred(examples.rows))
+            for kind, examples in kinds.items()
+            if len(examples)
+        }
 
     @cached_property
     def _sums(self) -> Array:
-        return sum(scaled(examples.shares, examples.costs).T @ known for examples, known in self._examples.values())
+        return sum(
+            scaled(examples.shares, examples.costs).T @ known for examples, known in self._examples.values()
+        )
 
     @cached_property
     def _centres(self) -> Array:
@@ -85,7 +99,9 @@ class Meaning(Source):
     def _ridge(self) -> Array:
         """The weights of a ridge regression from the vectors to each ball, which stress what sets it apart."""
         gram = sum((known.T * examples.costs) @ known for examples, known in self._examples.values())
-        return unit(np.linalg.solve(gram + np.eye(len(gram)) * np.trace(gram) / len(gram), self._sums.T).T).astype(np.float32)
+        return unit(
+            np.linalg.solve(gram + np.eye(len(gram)) * np.trace(gram) / len(gram), self._sums.T).T
+        ).astype(np.float32)
 
 
 def _nearest(vectors: Array, known: Array, count: int) -> Sparse:

@@ -21,7 +21,10 @@ class Neighbours(Source):
         if not len(coded := self.lesson.searched):
             return {}
         alike = coded.index.nearest(rows.unit, NEAREST)
-        return {"nearest row": coded.best_by_ball(alike), "row votes": normalised(raised(alike, 4)) @ coded.shares}
+        return {
+            "nearest row": coded.best_by_ball(alike),
+            "row votes": normalised(raised(alike, 4)) @ coded.shares,
+        }
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         evidence = super().score(rows, proposals, shortlist)
@@ -29,7 +32,9 @@ class Neighbours(Source):
             evidence["row votes"] = np.log(evidence["row votes"] + 0.02)
         if (blank := self.lesson.uncoded).shares.nnz:
             alike = matrices.best_matches(rows.unit, blank.index.postings, NEAREST)
-            others = matrices.pruned(alike, blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)])
+            others = matrices.pruned(
+                alike, blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)]
+            )
             votes = np.log(shortlist.pick(normalised(raised(others, 2)) @ blank.shares) + 0.02)
             # Like texts tend to share a branch. On the class itself, they would only repeat each other's guess.
             votes[..., -1] = 0

@@ -11,7 +11,9 @@ from padicfit.classifier.shortlist import Shortlist
 from padicfit.io.serialiser import State
 
 Proposals = dict[str, Sparse]  # Matrices of rows by balls, with values up to about 1.
-Evidence = dict[str, Array]  # Of shape (rows, places) for the candidates, or (rows, places, levels) for their balls.
+Evidence = dict[
+    str, Array
+]  # Of shape (rows, places) for the candidates, or (rows, places, levels) for their balls.
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,9 @@ class _Voters:
         by_chance = np.square(tops.sum(axis=0) / max(len(firsts), 1)).sum()
         # Three agreeing pairs are assumed, so that a few labels do not decide.
         agreement = ((tops[1:] * tops[:-1]).sum() + 3) / (len(firsts) + 2)
-        return cls(places.take(rows[firsts]), shares, np.clip(3 * (agreement - by_chance) / (1.01 - by_chance), 0, 1))
+        return cls(
+            places.take(rows[firsts]), shares, np.clip(3 * (agreement - by_chance) / (1.01 - by_chance), 0, 1)
+        )
 
     def votes(self, places: Places, itself: bool) -> dict[str, Sparse]:
         """Return the votes of the labels that are near in the tree, and of those that are near in order."""
@@ -45,10 +47,14 @@ class _Voters:
         near, gap = start[:, None] + steps, np.where(is_voter[:, None], abs(steps), abs(steps + 0.5) + 0.5)
         present = (near >= 0) & (near < len(order)) & (places.order != "")[:, None] & (itself | (gap > 0))
         shared = np.zeros(near.shape)
-        shared[present] = matrices.products(places.ancestors, self.places.ancestors, of_lists(near, present, len(order)))
+        shared[present] = matrices.products(
+            places.ancestors, self.places.ancestors, of_lists(near, present, len(order))
+        )
         apart = shared - shared.max(axis=1, keepdims=True)
         weights = {"branch": 8.0**apart, "order": 0.5**gap, "region": 2.0**apart * 0.85**gap}
-        votes = {name: normalised(of_lists(near, present * weight, len(order))) for name, weight in weights.items()}
+        votes = {
+            name: normalised(of_lists(near, present * weight, len(order))) for name, weight in weights.items()
+        }
         depths = np.diff(self.places.ancestors.indptr)[near % len(order)]
         votes["ancestor"] = normalised(of_lists(near, present * (shared == depths) * 8.0**apart, len(order)))
         return {name: weight @ self.shares for name, weight in votes.items()}
@@ -68,7 +74,10 @@ class SourceCodes(Source):
         }
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        return {name: np.log(shortlist.pick(votes) + (0.02 if name[0] == "c" else 0.006)) for name, votes in proposals.items()}
+        return {
+            name: np.log(shortlist.pick(votes) + (0.02 if name[0] == "c" else 0.006))
+            for name, votes in proposals.items()
+        }
 
     @cached_property
     def _voters(self) -> dict[tuple[str, int], _Voters]:
