@@ -265,7 +265,7 @@ def test_matrices_and_tags(tmp_path):
         ({"x_taxonomy": "numbers"}, ["1", "one"], ["x", "y"], "row 1, column 0: 'one' is not a number"),
         ({}, ["a", "b"], [None, ""], "needs a list of codes"),
         ({}, ["a", "b"], [10.11, 10.12], "give a code such as 10.11 as text"),
-        ({}, [[1.0], [np.inf]], ["x", "y"], "row 1, column 0: inf"),
+        ({}, np.array([[1.0], [np.inf]]), ["x", "y"], "row 1, column 0: inf"),
         ({}, {"a": ["s"], "b": ["t", "u"]}, ["x"], "same length"),
     ],
 )

@@ -97,8 +97,8 @@ class Blend:
     weights: dict[str, float]
     sharpness: float = 1.0  # It multiplies the scores.
     contrast: float = 0.0  # So does this power of how sure the row's likeliest candidate is.
-    model_rows: float = 0.25  # Beside coded rows that have the very same input, the model counts as so many.
-    foretold: float = 0.6  # The mean chance that it gives to the codes of an input that it has not learnt.
+    model_rows: float = 0.5  # Beside coded rows that have the very same input, the model counts as so many.
+    foretold: float = 1.0  # Where such rows disagree, the most that the model may give to their codes.
 
     def scores(self, evidence: dict[str, Array]) -> Array:
         """Return the weighted sum of the evidence for each candidate."""

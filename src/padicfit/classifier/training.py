@@ -145,7 +145,8 @@ def train(
     else:
         order = np.lexsort((-own.data, owners))
         blend = replace(blend, model_rows=_model_rows(own, of_lists(*chances, len(classes))))
-    blend = replace(blend, foretold=float((chances.values * right).sum() + 1) / (len(held) + 2))
+    if blend.model_rows > Blend.model_rows:
+        blend = replace(blend, foretold=float((chances.values * right).sum() + 1) / (len(held) + 2))
     held_out = HeldOut.of(classes.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(held)))
     return Trained(
         panel, blend, held_out, np.stack([chances.values[every, chosen], right[every, chosen]], axis=1)
@@ -181,7 +182,7 @@ def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
 def _model_rows(tallies: Sparse, chances: Sparse) -> float:
     """Return the weight of the model with which the other rows of an input best foretell each one."""
     cells = tallies.tocoo()
-    one, trials = np.minimum(cells.data, 1), 0.25 * 2.0 ** np.arange(8)[:, None]
+    one, trials = np.minimum(cells.data, 1), Blend.model_rows * 2.0 ** np.arange(7)[:, None]
     others, own = row_totals(tallies)[cells.row] - one, chances[cells.row, cells.col] + 1e-4
     fits = np.log((cells.data - one + trials * own) / (others + trials)) @ np.minimum(cells.data, 100)
     return trials.item((fits - np.arange(len(trials)) / 2).argmax())  # Without evidence, the least.
