@@ -1,10 +1,11 @@
 """Polynomials from text and lists, and their rational roots."""
 
 import pickle
+from collections import Counter
 from fractions import Fraction
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from padicfit.theory.polynomials import Polynomial
@@ -92,14 +93,12 @@ def test_prints_and_pickles_faithfully(coef):
     assert polynomial("1/3") == sum(c * Fraction(1, 3) ** k for k, c in enumerate(coef))
 
 
-@given(st.lists(rationals, max_size=5), st.lists(rationals, min_size=1, max_size=4).filter(any))
-@example([1, 1 + 1073741827], [1073741831])  # The first primes tried merge roots, or divide the lead.
-def test_rational_roots_agree_with_factoring(roots, rest):
-    product = Polynomial(rest).flint
+@given(st.lists(rationals, max_size=5))
+def test_rational_roots_come_with_their_multiplicities(roots):
+    product = Polynomial("3x^2 - 2").flint
     for root in [*roots, *roots[:1]]:
         product *= Polynomial([-root, 1]).flint
-    expected = {Fraction(int(root.p), int(root.q)): times for root, times in product.roots()}
-    assert Polynomial(product).rational_roots() == expected
+    assert Polynomial(product).rational_roots() == Counter([*roots, *roots[:1]])
 
 
 def test_a_very_long_coefficient():

@@ -121,12 +121,10 @@ def mahler_approximation(
 def _all_weights(period: Array, modulus: int, most: int) -> Array:
     """Return the weights of a function that repeats these residues, up to the last that is not 0."""
     weights: list[int] = []
+    # On a long period, the weights just past the limit tell sooner that there are too many.
+    too_many = len(period) > 2 * most and leading_differences(period[: most + 200], modulus)[most:].any()
     while period.any():
-        # On a long period, the weights just past the limit tell sooner that there are too many.
-        is_due = len(weights) == 200 and len(period) > 2 * most
-        if len(weights) == most or (
-            is_due and leading_differences(period[: most + 200], modulus)[most:].any()
-        ):
+        if too_many or len(weights) == most:
             raise ValueError(f"the series needs a degree above {most - 1:,}; ask for a larger epsilon")
         weights.append(int(period[0]))
         period = residues(np.roll(period, -1) - period, modulus)

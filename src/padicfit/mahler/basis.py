@@ -5,6 +5,9 @@ negative inputs and fractions become small whole numbers first.
 """
 
 import math
+import operator
+import os
+from functools import partial, reduce
 from typing import Any
 
 import gmpy2
@@ -13,14 +16,13 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, exact_product, magnitude, narrowed
 from padicfit.arithmetic.exact import exact, whole_option
 from padicfit.arithmetic.primes import check_prime
-from padicfit.arithmetic.residue_ring import multiply_residues
+from padicfit.arithmetic.residue_ring import multiply_residues, residue_type
 from padicfit.arithmetic.valuation import residues
-from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, check_limit
+from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_DENSE_CELLS, check_limit
 from padicfit.mahler.interleaving import digit_count, integral_array, interleaved, optional_precision
-from padicfit.mahler.memory import OBJECT_BYTES, check_memory
 
 BASES = ("interleaved", "tensor")
-_FEW_CELLS = 20_000  # Below this, Python's integers beat loading a kernel.
+OBJECT_BYTES = 40  # A pointer and the header of an ``int``.
 _BLOCK_BYTES = 2**25  # Of the terms that are held at once while a series is summed.
 
 
@@ -48,8 +50,11 @@ def mahler_basis(x: Any, degree: int, p: int, precision: int | None = None) -> A
     p = check_prime(p)
     values = integral_array(x, p, "x")
     degree = whole_option("degree", degree, 0, MAX_DEGREE)
-    table = design_matrix(values.reshape(-1, 1), degree, p, optional_precision(precision), as_objects=True)
-    return table.reshape(*values.shape, degree + 1)
+    check_memory(
+        f"a table of {values.size:,} rows by {degree + 1:,} terms", values.size * degree * OBJECT_BYTES
+    )
+    table = design_matrix(values.reshape(-1, 1), degree, p, optional_precision(precision))
+    return table.astype(object).reshape(*values.shape, degree + 1)
 
 
 def term_count(features: int, degree: int, basis: str) -> int:
@@ -102,44 +107,45 @@ def cell_bytes(inputs: Array, degree: int, p: int, precision: int | None) -> int
     return OBJECT_BYTES + bits // 14
 
 
-def design_matrix(
-    X: Array,
-    degree: int,
-    p: int,
-    precision: int | None = None,
-    basis: str = "interleaved",
-    *,
-    as_objects: bool = False,
-) -> Array:
+def check_memory(what: str, size: int) -> None:
+    """Refuse a matrix of this many bytes if it is above the stated limit, or too large for this machine."""
+    limit = 8 * MAX_DENSE_CELLS
+    if hasattr(os, "sysconf"):  # A solver holds about three copies of the matrix.
+        limit = min(limit, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 3)
+    if size > limit:
+        raise ValueError(
+            f"{what} needs about {size // 10**6:,} MB of memory, above the limit of {limit // 10**6:,} MB; "
+            "use a lower degree, fewer rows or a smaller precision"
+        )
+
+
+def design_matrix(X: Array, degree: int, p: int, precision: int | None, basis: str = "interleaved") -> Array:
     """Return the terms at each row of an exact matrix over Z_p, in Fortran order and in words if they fit."""
+    return terms_at(checked_inputs(X, degree, p, precision, basis), degree, p, precision)
+
+
+def checked_inputs(X: Array, degree: int, p: int, precision: int | None, basis: str) -> Array:
+    """Return ``basis_inputs``, unless their terms and the square that a solver eliminates are too large."""
     count, inputs = term_count(X.shape[1], degree, basis), basis_inputs(X, degree, p, precision, basis)
-    cell = max(cell_bytes(inputs, degree, p, precision), OBJECT_BYTES * as_objects)
-    check_memory(f"a matrix of {len(X):,} rows by {count:,} terms", len(X) * count * cell)
-    design = terms_at(inputs, degree, p, precision)
-    return design.astype(object) if as_objects else design
+    size = len(X) * count * cell_bytes(inputs, degree, p, precision) + 8 * count**2
+    check_memory(f"a matrix of {len(X):,} rows by {count:,} terms", size)
+    return inputs
 
 
 def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array:
     """Return the products of the binomials of what ``basis_inputs`` gave."""
-    tables = [_binomials(narrowed(column), degree, p, precision) for column in inputs.T]
-    if len(tables) == 1:
-        return tables[0]
-    terms = tensor_terms(len(tables), degree)
     if precision is None:
-        tables = [table.astype(object) for table in tables]
-    in_words = all(table.dtype != object for table in tables) and p ** (precision or 0) < 2**63
-    design = np.ones((len(inputs), len(terms)), np.int64 if in_words else object, order="F")
-    position: dict[tuple[tuple[int, int], ...], int] = {(): 0}
-    for column, term in enumerate(terms[1:], 1):
-        *others, (last, k) = factors = tuple(term.items())
-        position[factors] = column
-        left, right = design[:, position[tuple(others)]], tables[last][:, k]
-        design[:, column] = (
-            left * right if precision is None else multiply_residues(left, right, p**precision)
-        )
-    if precision is None and not all_whole(inputs):
-        design = elementwise(exact, design)
-    return narrowed(design)
+        tables, multiply = [_exact_binomials(z, degree) for z in inputs.T], operator.mul
+    else:
+        tables = [_binomials(narrowed(z), degree, p, precision) for z in inputs.T]
+        multiply = partial(multiply_residues, modulus=p**precision)
+    if len(tables) == 1:
+        return narrowed(tables[0])
+    factors = (
+        [tables[j][:, k] for j, k in (term or {0: 0}).items()] for term in tensor_terms(len(tables), degree)
+    )
+    design = np.stack([reduce(multiply, columns) for columns in factors]).T
+    return narrowed(design if all_whole(inputs) else elementwise(exact, design))
 
 
 def series_values(
@@ -158,53 +164,36 @@ def series_values(
     return values if precision is None else values % p**precision
 
 
-def _binomials(z: Array, degree: int, p: int, precision: int | None) -> Array:
-    table = np.zeros((len(z), degree + 1), np.int64, order="F")
-    table[:, 0] = 1
-    if precision is None:
-        return _exact_binomials(z, table.astype(object))
+def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
+    """Each step multiplies by ``(z - k + 1) / k``, with the unit and the power of p kept apart."""
     modulus = p**precision
-    splits = [gmpy2.remove(max(k, 1), p) for k in range(degree + 1)]
-    inverses, drops = [pow(int(unit), -1, modulus) for unit, _ in splits], [drop for _, drop in splits]
-    if table.size > _FEW_CELLS and z.dtype != object and modulus < 2**62:
-        from padicfit.arithmetic.modular import word_modulus
-        from padicfit.mahler.basis_kernel import fill_binomials
-
-        powers = [pow(p, level, modulus) for level in range(64)]
-        fill_binomials(
-            np.ascontiguousarray(z),
-            p,
-            word_modulus(modulus),
-            *map(np.array, (inverses, drops, powers)),
-            table.T,
-        )
-        return table
-    # Dividing by k costs as many digits as it has factors of p, so start with that many more.
-    working, table, z = modulus * p ** sum(drops), table.astype(object), z.astype(object)
-    column = table[:, 0]
+    table = np.ones((len(z), degree + 1), residue_type(modulus), order="F")
+    units, levels, inverse, drops = table[:, 0], np.zeros(len(z), np.int64), 1, 0
     for k in range(1, degree + 1):
-        working //= p ** drops[k]
-        column = column * (z - (k - 1)) // p ** drops[k] * inverses[k] % working
-        table[:, k] = column % modulus
-    return narrowed(table)
+        factors = np.maximum(z - (k - 1), 0).astype(np.result_type(z, table), copy=False)
+        rows = np.flatnonzero((factors // p * p == factors) & (factors > 0))
+        while len(rows):
+            factors[rows] = rest = factors[rows] // p
+            levels[rows] += 1
+            rows = rows[rest // p * p == rest]
+        unit, drop = gmpy2.remove(k, p)
+        inverse, drops = inverse * pow(int(unit), -1, modulus) % modulus, drops + drop
+        units = multiply_residues(units, residues(factors, modulus), modulus)
+        scales = [inverse * p**level % modulus for level in range(max(levels.max(initial=0) - drops, 0) + 1)]
+        table[:, k] = multiply_residues(
+            units, np.array(scales, table.dtype).take(levels - drops, mode="clip"), modulus
+        )
+    return table
 
 
-def _exact_binomials(z: Array, table: Array) -> Array:
-    whole = all_whole(z)
-    top = z.astype(object) if whole else elementwise(gmpy2.mpq, z)
-    column = table[:, 0]
-    for k in range(1, table.shape[1]):
-        column = column * (top - (k - 1))
-        column = column // k if whole else column / k
-        table[:, k] = column if whole else elementwise(exact, column)
-    return narrowed(table)
-
-
-def check_fit_size(X: Array, degree: int, p: int, precision: int | None, basis: str) -> None:
-    """Refuse a fit whose design matrix, with the square matrix that a solver eliminates, is too large."""
-    count, inputs = term_count(X.shape[1], degree, basis), basis_inputs(X, degree, p, precision, basis)
-    size = len(X) * count * cell_bytes(inputs, degree, p, precision) + 8 * count**2
-    check_memory(f"a fit of {len(X):,} rows by {count:,} terms", size)
+def _exact_binomials(z: Array, degree: int) -> Array:
+    table, whole = np.ones((len(z), degree + 1), object, order="F"), all_whole(z)
+    top, divide = (
+        (z.astype(object), operator.floordiv) if whole else (elementwise(gmpy2.mpq, z), operator.truediv)
+    )
+    for k in range(1, degree + 1):
+        table[:, k] = divide(table[:, k - 1] * (top - (k - 1)), k)
+    return table if whole else elementwise(exact, table)
 
 
 def degree_ladder(X: Array, rows: int, p: int, precision: int | None, basis: str) -> list[int]:
@@ -213,7 +202,7 @@ def degree_ladder(X: Array, rows: int, p: int, precision: int | None, basis: str
     ladder, degree = [0], 1
     while degree < most:
         try:
-            check_fit_size(X, degree, p, precision, basis)
+            checked_inputs(X, degree, p, precision, basis)
         except ValueError:
             break
         if term_count(X.shape[1], degree, basis) > most:

@@ -24,7 +24,7 @@ from padicfit.limits import MAX_DEGREE
 from padicfit.mahler.basis import (
     BASES,
     basis_inputs,
-    check_fit_size,
+    checked_inputs,
     degree_ladder,
     design_matrix,
     series_values,
@@ -205,7 +205,6 @@ def _series(degree: int, options: MahlerOptions) -> tuple[int, int, int | None, 
 
 def _problems(rows: _Rows, degree: int, options: MahlerOptions) -> list[Problem]:
     """Pose the fit of each target. They share one design."""
-    check_fit_size(rows.X, *_series(degree, options))
     design = design_matrix(rows.X, *_series(degree, options))
     first = pose(design, rows.targets[:, 0], rows.weights, options, True, design.shape[1])
     targets = (np.concatenate([reduced(y, options, "y"), first.target[len(y) :]]) for y in rows.targets.T)
@@ -253,7 +252,7 @@ def _chosen_degree(rows: _Rows, options: MahlerOptions, settings: Settings, watc
         degrees = degree_ladder(rows.X, len(kept.X), options.p, options.precision, options.basis)
     else:
         degrees = sorted(set(map(int, options.degree)))
-        check_fit_size(rows.X, *_series(degrees[-1], options))
+        checked_inputs(rows.X, *_series(degrees[-1], options))
     results = []
     for degree in degrees:
         problems = _problems(kept, degree, options)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, elementwise, exact_array, magnitude, narrowed, objects
-from padicfit.arithmetic.exact import exact, number_text, quoted, ratio, whole_option
+from padicfit.arithmetic.arrays import Array, elementwise, exact_array, magnitude, narrowed
+from padicfit.arithmetic.exact import Exact, exact, number_text, quoted, ratio, whole_option
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
@@ -141,48 +141,35 @@ def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) 
     if stride == new_stride:
         return values
     old, new = p**stride, p**new_stride
-
-    def move(whole: Array, count: int) -> Array:
-        """Handle the lower and the upper half of ``count`` strides apart."""
-        if count <= 1:
-            return narrowed((whole if old < 2**63 else whole.astype(object)) // p**place % p)
-        half = count // 2
-        whole = narrowed(whole) if old**half < 2**63 else whole.astype(object)
-        upper = whole // old**half
-        result, long = move(narrowed(whole - upper * old**half), half), np.flatnonzero(upper)
-        if len(long):
-            sums = _plus_multiple(result[long], move(narrowed(upper[long]), count - half), new**half)
-            result = result.astype(np.result_type(result, sums))
-            result[long] = sums
-        return result
-
-    if values.dtype != object and values.min(initial=0) >= 0:
-        return move(values, digit_count(magnitude(values), old))
-    # After a head that is longer than its numerator, a rational's digits repeat one block for ever.
-    moved = np.empty(len(values), object)
-    groups: dict[int, list[int]] = {}
-    for row, value in enumerate(values.tolist()):
-        groups.setdefault(value.denominator, []).append(row)
-    for rows in groups.values():
-        group = values[rows].astype(object)
-        head = digit_count(max(abs(value.numerator) for value in group), old)
-        period = _period(group[0], old)
-        first = residues(group, old ** (head + period)).astype(object)
-        tail = move(narrowed(first // old**head), period).astype(object) * new**head
-        repeats = 1 - new**period
-        heads = move(narrowed(first % old**head), head).astype(object)
-        moved[rows] = objects([ratio(top, repeats) for top in heads * repeats + tail])
-    return narrowed(moved)
+    if values.dtype == object or old >= 2**63 or values.min(initial=0) < 0:
+        return narrowed(elementwise(lambda x: _moved_value(x, p, old, new, place), values))
+    total, factor = np.zeros(len(values), np.int64), 1
+    while values.any():
+        total, values, factor = (
+            _plus_multiple(total, values // p**place % p, factor),
+            values // old,
+            factor * new,
+        )
+    return total
 
 
-def _period(value: Any, radix: int) -> int:
-    """Return the length of the block of digits that repeats in a rational."""
-    period, power = 1, radix % value.denominator
-    while power != 1 % value.denominator:
-        period, power = period + 1, power * radix % value.denominator
-        if period > MAX_PERIOD:
+def _moved_value(x: Exact, p: int, old: int, new: int, place: int) -> Exact:
+    """Read a rational in base ``old``. Once what is left of it lies between -1 and 0, its digits repeat."""
+    (top, bottom), total, factor = x.as_integer_ratio(), 0, 1
+    inverse, start, period = pow(bottom, -1, old), None, 0
+    while start is None or top != start[0]:
+        if start is None and -bottom <= top <= 0:
+            start = top, total
+        if start is not None and (period := period + 1) > MAX_PERIOD:
             raise ValueError(
-                f"the digits of {quoted(number_text(value))} repeat only after more than {MAX_PERIOD:,} "
+                f"the digits of {quoted(number_text(x))} repeat only after more than {MAX_PERIOD:,} "
                 "places, too many to interleave exactly; give a precision"
             )
-    return period
+        block = top % old * inverse % old
+        total, factor, top = (
+            total + block // p**place % p * factor,
+            factor * new,
+            (top - block * bottom) // old,
+        )
+    head, repeats = start[1], 1 - new**period
+    return ratio(head * repeats + total - head, repeats)

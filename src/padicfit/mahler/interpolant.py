@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from flint import fmpq, fmpq_poly
+
 from padicfit.arithmetic.arrays import exact_array, magnitude, objects, over_common_denominator
 from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.primes import check_prime
 from padicfit.limits import MAX_DEGREE, check_limit
+from padicfit.mahler.basis import check_memory
 from padicfit.mahler.interleaving import interleaved
-from padicfit.mahler.memory import check_memory
 from padicfit.mahler.series import MahlerSeries, leading_differences, rows_of_points
 
 
@@ -58,19 +60,16 @@ def mahler_interpolant(X: Any, y: Any, p: int) -> MahlerSeries:
     return MahlerSeries(objects([ratio(top, denominator) for top in tops]), p, points.shape[1], None)
 
 
-def _through(points: list[Exact], values: list[Exact]) -> Any:
-    """Return Lagrange's polynomial, adding up its partial fractions in pairs to keep the numbers short."""
-    from flint import fmpq, fmpq_poly
-
+def _through(points: list[Exact], values: list[Exact]) -> fmpq_poly:
+    """Return Lagrange's polynomial, as the numerator of a sum of partial fractions."""
     nodes, heights = ([fmpq(x.numerator, x.denominator) for x in part] for part in (points, values))
+    slope, _ = _summed(nodes, [fmpq(1)] * len(nodes))
+    return _summed(nodes, [height / slope(node) for node, height in zip(nodes, heights, strict=True)])[0]
 
-    def summed(fractions: list[tuple[Any, Any]]) -> tuple[Any, Any]:
-        if len(fractions) == 1:
-            return fractions[0]
-        (a, b), (c, d) = summed(fractions[: len(fractions) // 2]), summed(fractions[len(fractions) // 2 :])
-        return a * d + c * b, b * d
 
-    factors = [fmpq_poly([-node, 1]) for node in nodes]
-    derivative = summed([(1, factor) for factor in factors])[0] * fmpq_poly([1])
-    tops = [fmpq_poly([height / derivative(node)]) for node, height in zip(nodes, heights, strict=True)]
-    return summed(list(zip(tops, factors, strict=True)))[0]
+def _summed(nodes: list[fmpq], tops: list[fmpq]) -> tuple[fmpq_poly, fmpq_poly]:
+    """Add up ``top / (x - node)``, by halves so that the numbers stay short."""
+    if (half := len(nodes) // 2) == 0:
+        return fmpq_poly(tops), fmpq_poly([-nodes[0], 1])
+    (a, b), (c, d) = _summed(nodes[:half], tops[:half]), _summed(nodes[half:], tops[half:])
+    return a * d + c * b, b * d

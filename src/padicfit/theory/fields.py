@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq_poly
 
+from padicfit.arithmetic.arrays import error_at
 from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost
@@ -18,6 +19,8 @@ from padicfit.base.inputs import check_weights
 from padicfit.solver.enumeration import enumerate_optima
 from padicfit.solver.runtime.watch import Watch
 from padicfit.theory.polynomials import Polynomial
+
+_ONE = fmpq_poly([1])
 
 
 class FieldFit(NamedTuple):
@@ -109,22 +112,20 @@ def fit_ultrametric(
     weights = check_weights(sample_weight, len(rows))
     weighed = zip(rows, [1] * len(rows) if weights is None else weights.tolist(), strict=True)
     kept_rows, kept_weights = zip(*((row, weight) for row, weight in weighed if weight), strict=True)
-    has_model = False
+    losses: list[Fraction] = []  # Of each better model in turn. The clock counts only once there is one.
 
     def size(residual: Any) -> Fraction:
         if not isinstance(level := valuation(residual.value), Integral):
             raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual.value}")
         return cost(int(level), base)
 
-    def improved(*_: Any) -> None:
-        nonlocal has_model
-        has_model = True
-
-    def stopped() -> bool:
-        return has_model and watch.expired()
-
     loss, best, finished = enumerate_optima(
-        kept_rows, kept_weights, size, _Element(zero, zero), stopped=stopped, on_improvement=improved
+        kept_rows,
+        kept_weights,
+        size,
+        _Element(zero, zero),
+        stopped=lambda: bool(losses) and watch.expired(),
+        on_improvement=lambda loss, _: losses.append(loss),
     )
     if not (proven := finished or not loss):
         warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)
@@ -149,18 +150,16 @@ def _is_exact(value: Any, zero: Any, one: Any) -> bool:
 def _rows(X: Any, y: Any, field: Callable[[Any], Any], intercept: bool) -> list[list[_Element]]:
     zero, one = field(0), field(1)
 
-    def element(cell: Any, place: str) -> _Element:
+    def element(cell: Any, name: str, *index: int) -> _Element:
         try:
             value = field(cell)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"{place}: {error}") from None
+            raise error_at(name, index, str(error)) from None
         if not _is_exact(value, zero, one):
-            raise ValueError(
-                f"{place}: the field's arithmetic or its == is not exact, so it can prove nothing"
-            )
+            raise error_at(name, index, "the field's arithmetic or its == is not exact, so it proves nothing")
         return _Element(value, zero)
 
-    ones = [element(1, "the intercept")] * intercept
+    ones = [element(1, "the intercept")] if intercept else []
     table = list(zip(*(X[name] for name in X.columns), strict=True) if hasattr(X, "columns") else X)
     if not table or len(table) != len(y):
         raise ValueError(f"X and y must have the same number of rows, above 0; got {len(table)} and {len(y)}")
@@ -168,8 +167,8 @@ def _rows(X: Any, y: Any, field: Callable[[Any], Any], intercept: bool) -> list[
     for i, (cells, target) in enumerate(zip(table, y, strict=True)):
         if isinstance(cells, str) or not isinstance(cells, Iterable):
             raise ValueError(f"X, row {i}: a row must be a list of cells")
-        row = [element(cell, f"X, row {i}, column {j}") for j, cell in enumerate(cells)]
-        rows.append([*row, *ones, element(target, f"y, row {i}")])
+        row = [element(cell, "X", i, j) for j, cell in enumerate(cells)]
+        rows.append([*row, *ones, element(target, "y", i)])
         if len(rows[i]) != len(rows[0]):
             raise ValueError(f"X, row {i}: the rows must all have the same length")
     return rows
@@ -193,78 +192,60 @@ class RationalFunction:
     RationalFunction('1/2*t + 1/2')
     """
 
-    def __init__(self, numerator: Any, denominator: Any = fmpq_poly([1])) -> None:  # noqa: B008
-        if isinstance(numerator, RationalFunction):
-            top, bottom = numerator._top, numerator._bottom * Polynomial(denominator).flint
-        else:
-            top, bottom = Polynomial(numerator).flint, Polynomial(denominator).flint
-        if not bottom:
+    def __init__(self, numerator: Any, denominator: Any = _ONE) -> None:
+        top, bottom = _parts(numerator)
+        if not (bottom := bottom * Polynomial(denominator).flint):
             raise ZeroDivisionError("the denominator is the zero polynomial")
         common = top.gcd(bottom) * bottom.leading_coefficient()
-        self._top: fmpq_poly = top // common
-        self._bottom: fmpq_poly = bottom // common
-
-    @property
-    def numerator(self) -> Polynomial:
-        """The numerator."""
-        return Polynomial(self._top, "t")
-
-    @property
-    def denominator(self) -> Polynomial:
-        """The denominator, whose leading coefficient is 1."""
-        return Polynomial(self._bottom, "t")
+        self.numerator, self.denominator = Polynomial(top // common, "t"), Polynomial(bottom // common, "t")
 
     def __add__(self, other: Any) -> "RationalFunction":
-        other = _element(other)
-        return RationalFunction(
-            self._top * other._bottom + other._top * self._bottom, self._bottom * other._bottom
-        )
+        (a, b), (c, d) = _parts(self), _parts(other)
+        return RationalFunction(a * d + c * b, b * d)
 
     def __mul__(self, other: Any) -> "RationalFunction":
-        other = _element(other)
-        return RationalFunction(self._top * other._top, self._bottom * other._bottom)
+        (a, b), (c, d) = _parts(self), _parts(other)
+        return RationalFunction(a * c, b * d)
 
     def __truediv__(self, other: Any) -> "RationalFunction":
-        other = _element(other)
-        return RationalFunction(self._top * other._bottom, self._bottom * other._top)
+        return self * RationalFunction(*reversed(_parts(other)))
 
     def __neg__(self) -> "RationalFunction":
-        return RationalFunction(-self._top, self._bottom)
+        return RationalFunction(-self.numerator.flint, self.denominator)
 
     def __sub__(self, other: Any) -> "RationalFunction":
-        return self + -_element(other)
+        return self + -RationalFunction(other)
 
     def __rsub__(self, other: Any) -> "RationalFunction":
         return -self + other
 
     def __rtruediv__(self, other: Any) -> "RationalFunction":
-        return _element(other) / self
+        return RationalFunction(other) / self
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __bool__(self) -> bool:
-        return bool(self._top)
+        return bool(self.numerator.flint)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, RationalFunction | int | Fraction) and not self - other
 
     def __hash__(self) -> int:
-        constant = self._top.degree() < 1 and not self._bottom.degree()
+        constant = self.numerator.degree < 1 and not self.denominator.degree
         return hash(self.numerator(0) if constant else (self.numerator, self.denominator))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RationalFunction, (self.numerator, self.denominator)
-
     def __str__(self) -> str:
-        return f"({self.numerator})/({self.denominator})" if self._bottom.degree() else str(self.numerator)
+        return f"({self.numerator})/({self.denominator})" if self.denominator.degree else f"{self.numerator}"
 
     def __repr__(self) -> str:
-        below = f", '{self.denominator}'" if self._bottom.degree() else ""
+        below = f", '{self.denominator}'" if self.denominator.degree else ""
         return f"RationalFunction('{self.numerator}'{below})"
 
 
-def _element(value: Any) -> RationalFunction:
-    return value if isinstance(value, RationalFunction) else RationalFunction(value)
+def _parts(value: Any) -> tuple[fmpq_poly, fmpq_poly]:
+    if isinstance(value, RationalFunction):
+        return value.numerator.flint, value.denominator.flint
+    return Polynomial(value).flint, _ONE
 
 
 def degree_valuation(residual: Any) -> int:
@@ -283,6 +264,6 @@ def degree_valuation(residual: Any) -> int:
     >>> degree_valuation("t^2 + 1"), degree_valuation(RationalFunction(1, "t"))
     (-2, 1)
     """
-    if not (value := _element(residual)):
+    if not (value := RationalFunction(residual)):
         raise ValueError("zero has no degree")
     return value.denominator.degree - value.numerator.degree

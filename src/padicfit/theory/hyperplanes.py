@@ -1,9 +1,8 @@
 """Theorems 1 and 7: optimal models pass through rows, and at large primes through the most rows."""
 
 import math
+from heapq import nlargest
 from typing import Any
-
-import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, exact_array
 from padicfit.arithmetic.exact import Exact, exact_option
@@ -57,7 +56,7 @@ def descend(
         raise ValueError(f"coef must have shape ({X.shape[1]},), got {start.shape}")
     if constant and not fit_intercept:
         raise ValueError("intercept must be 0 with fit_intercept=False")
-    found = descent.descend(problem, [*start.tolist(), *[constant] * bool(fit_intercept)])
+    found = descent.descend(problem, [*start.tolist(), constant][: problem.width])
     return split_intercept(found, start.shape)
 
 
@@ -91,10 +90,7 @@ def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
     )
     rows = descent.whole_rows(problem.design, problem.target)
     order = min(rows.shape)
-    squares = []
-    for column in np.sort(rows, axis=0).T:
-        extremes = column if len(column) <= 2 * order else np.r_[column[:order], column[-order:]]
-        squares.append(max(sum(sorted(x * x for x in extremes.tolist())[-order:]), 1))
+    squares = [max(sum(nlargest(order, (x * x for x in column))), 1) for column in rows.T.tolist()]
     bound = math.isqrt(math.prod(sorted(squares)[-order:]))
     for part in (problem.design, problem.target):
         if not all_whole(part):

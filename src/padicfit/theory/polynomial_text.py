@@ -1,10 +1,7 @@
 """Read a polynomial in one variable from text. Nothing is evaluated as Python.
 
-sum     = product (("+" | "-") product)*
-product = signed (("*" | "/") signed | power)*      a bare power multiplies: 3x, (x - 1)(x + 1)
-signed  = ("+" | "-")* power
-power   = atom (("^" | "**") signed)?
-atom    = number | letter | "(" sum ")"
+The operators are ``+ - * / ^ **``, with brackets. A letter or a bracket after a value multiplies it, as in
+``3x`` and ``(x - 1)(x + 1)``.
 """
 
 import re
@@ -18,6 +15,7 @@ from padicfit.limits import MAX_DEGREE, MAX_DIGITS, MAX_POLYNOMIAL_BITS, MAX_POL
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|\*\*|[⁰¹²³⁴-⁹]+|\S")
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹\N{MINUS SIGN}\N{EN DASH}·×", "0123456789--**")
 _END = ""
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 _LINEAR_DISCOUNT = 16  # A sum or a scaling is this much cheaper than a product of the same size.
 
 
@@ -29,7 +27,7 @@ def parse_polynomial(text: str) -> tuple[fmpq_poly, str | None]:
     """
     check_limit("the length of a polynomial's text", len(text), MAX_DIGITS)
     parser = _Parser(text)
-    value = parser.sum()
+    value = parser.expression()
     if parser.token != _END:
         parser.refuse("an operator")
     return value, parser.variable
@@ -42,20 +40,17 @@ def height(value: fmpq_poly) -> int:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text, self.depth, self.work = text, 0, 0
+        self.text, self.work = text, 0
         self.variable: str | None = None
         self.ahead = [(_END, len(text))]
         for match in reversed(list(_TOKEN.finditer(text))):
-            self.ahead.append((match[0].translate(_PLAIN), match.start()))
+            self.ahead.append((match[0].translate(_PLAIN).replace("**", "^"), match.start()))
             if match[0][0] in "⁰¹²³⁴⁵⁶⁷⁸⁹":
                 self.ahead.append(("^", match.start()))
 
     @property
     def token(self) -> str:
         return self.ahead[-1][0]
-
-    def take(self, *choices: str) -> str | None:
-        return self.ahead.pop()[0] if self.token in choices else None
 
     def fail(self, reason: str, place: int) -> NoReturn:
         raise ValueError(f"the polynomial {quoted(self.text)}, character {place + 1}: {reason}")
@@ -71,49 +66,57 @@ class _Parser:
         self.work += (max(degree, 0) + 1) * bits // discount + bits * (bits >> 18)  # The last is for gcds.
         check_limit("the number of bits needed to expand the polynomial", self.work, MAX_POLYNOMIAL_BITS)
 
-    def sum(self) -> fmpq_poly:
-        value = self.product()
-        while sign := self.take("+", "-"):
-            term = self.product()
-            bits = max(height(value) + term.denom().bit_length(), height(term) + value.denom().bit_length())
-            self.charge(max(value.degree(), term.degree()), bits, _LINEAR_DISCOUNT)
-            value = value + term if sign == "+" else value - term
-        return value
+    def expression(self, binding: int = 0, depth: int = 0) -> fmpq_poly:
+        """Read a value, and apply the operators after it that bind more tightly than this."""
+        check_limit("the nesting of a polynomial's brackets and powers", depth, MAX_POLYNOMIAL_NESTING)
+        value = self.operand(depth)
+        while True:
+            operator = "*" if self.token == "(" or self.token.isalpha() else self.token
+            if _BINDING.get(operator, 0) <= binding:
+                return value
+            if operator == self.token:
+                self.ahead.pop()
+            place = self.ahead[-1][1]
+            if operator == "^":
+                value = self.power(value, self.expression(_BINDING["*"], depth + 1), place)
+            else:
+                value = self.combined(value, operator, self.expression(_BINDING[operator], depth), place)
 
-    def product(self) -> fmpq_poly:
-        value = self.signed()
-        while (operator := self.take("*", "/")) or self.token == "(" or self.token.isalpha():
-            place, factor = self.ahead[-1][1], self.signed()
-            if operator == "/":
-                if factor.degree() != 0:
-                    self.fail("a divisor must be a number other than 0", place)
-                factor = fmpq_poly([1 / factor[0]])
-            discount = 1 if min(value.degree(), factor.degree()) > 1 else _LINEAR_DISCOUNT
-            self.charge(value.degree() + factor.degree(), height(value) + height(factor), discount)
-            value *= factor
-        return value
-
-    def signed(self) -> fmpq_poly:
-        check_limit("the nesting of a polynomial's brackets and powers", self.depth, MAX_POLYNOMIAL_NESTING)
-        self.depth += 1
-        negative = False
-        while sign := self.take("+", "-"):
-            negative ^= sign == "-"
-        value = self.power()
-        self.depth -= 1
-        return -value if negative else value
-
-    def power(self) -> fmpq_poly:
-        value = self.atom()
-        if not self.take("^", "**"):
+    def operand(self, depth: int) -> fmpq_poly:
+        if not re.match(r"[(+-]|\.?[0-9]", self.token) and not self.token.isalpha():
+            self.refuse("a number, a variable or '('")
+        token, place = self.ahead.pop()
+        if token in ("+", "-"):
+            return int(f"{token}1") * self.expression(_BINDING["*"], depth + 1)
+        if token == "(":
+            value = self.expression(0, depth + 1)
+            if self.token != ")":
+                self.refuse("')'")
+            self.ahead.pop()
             return value
-        place, exponent = self.ahead[-1][1], self.signed()
+        if token.isalpha():
+            if self.variable not in (None, token) or self.text[place - 1 : place].isalpha():
+                self.fail("there must be one variable, written as one letter", place)
+            self.variable = token
+            return fmpq_poly([0, 1])
+        self.charge(0, height(value := fmpq_poly([fmpq(*parse_number(token).as_integer_ratio())])))
+        return value
+
+    def combined(self, a: fmpq_poly, operator: str, b: fmpq_poly, place: int) -> fmpq_poly:
+        if operator in "+-":
+            bits = max(height(a) + b.denom().bit_length(), height(b) + a.denom().bit_length())
+            self.charge(max(a.degree(), b.degree()), bits, _LINEAR_DISCOUNT)
+            return a + b if operator == "+" else a - b
+        if operator == "/" and b.degree() != 0:
+            self.fail("a divisor must be a number other than 0", place)
+        discount = 1 if min(a.degree(), b.degree()) > 1 else _LINEAR_DISCOUNT
+        self.charge(a.degree() + b.degree(), height(a) + height(b), discount)
+        return a * b if operator == "*" else a / b[0]
+
+    def power(self, value: fmpq_poly, exponent: fmpq_poly, place: int) -> fmpq_poly:
         if exponent.degree() > 0 or exponent[0].q != 1 or (exponent[0] < 0 and value.degree() != 0):
-            self.fail(
-                "an exponent must be a whole number, and only a nonzero number takes a negative one", place
-            )
-        times = abs(int(exponent[0].p))
-        check_limit("an exponent in the polynomial", times, 4 * MAX_DIGITS)
+            self.fail("an exponent must be whole, and only a nonzero number takes a negative one", place)
+        check_limit("an exponent in the polynomial", times := abs(int(exponent[0].p)), 4 * MAX_DIGITS)
         if exponent[0] < 0:
             value = fmpq_poly([1 / value[0]])
         length = max(sum(map(abs, value.numer().coeffs())), value.denom())  # Bounds each factor's effect.
@@ -121,22 +124,3 @@ class _Parser:
         if value.degree() == 1 and not value[0]:  # FLINT would expand (0 + c*x)**n by binomials.
             return fmpq_poly([value[1] ** times]).left_shift(times)
         return value**times
-
-    def atom(self) -> fmpq_poly:
-        token, place = self.ahead[-1]
-        if self.take("("):
-            value = self.sum()
-            if not self.take(")"):
-                self.refuse("')'")
-            return value
-        if token.isalpha():
-            if self.variable not in (None, token) or self.text[place - 1 : place].isalpha():
-                self.fail("there must be one variable, written as one letter", place)
-            self.variable = self.ahead.pop()[0]
-            return fmpq_poly([0, 1])
-        if not re.match(r"\.?[0-9]", token):
-            self.refuse("a number, a variable or '('")
-        number = parse_number(self.ahead.pop()[0])
-        value = fmpq_poly([fmpq(number.numerator, number.denominator)])
-        self.charge(0, height(value))
-        return value

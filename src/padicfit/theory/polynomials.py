@@ -1,17 +1,14 @@
 """Polynomials over Q in one variable, and their rational roots."""
 
 import sys
-from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import gmpy2
 import numpy as np
-from flint import fmpq, fmpq_poly, fmpz_poly, nmod_poly
+from flint import fmpq, fmpq_poly, fmpz_poly
 
 from padicfit.arithmetic.arrays import exact_array, objects
 from padicfit.arithmetic.exact import Exact, exact_option, number_text, quoted, ratio
-from padicfit.arithmetic.primes import prime_above
 from padicfit.limits import MAX_DEGREE, check_limit
 from padicfit.theory.polynomial_text import parse_polynomial
 
@@ -79,8 +76,7 @@ class Polynomial:
         """
         if not self.flint:
             raise ValueError("every number is a root of the zero polynomial")
-        _, factors = self.flint.numer().factor_squarefree()
-        return dict(sorted((root, times) for factor, times in factors for root in _simple_roots(factor)))
+        return dict(sorted((ratio(root.p, root.q), times) for root, times in self.flint.roots()))
 
     def __call__(self, x: Any) -> Exact:
         """Return the exact value at one number."""
@@ -101,7 +97,8 @@ class Polynomial:
         for k, c in enumerate(self.coef):
             if c:
                 factor = "" if c == 1 else "-" if c == -1 else number_text(c) + "*"
-                terms.append(factor + self.variable + f"^{k}" * (k > 1) if k else number_text(c))
+                power = self.variable if k == 1 else f"{self.variable}^{k}"
+                terms.append(factor + power if k else number_text(c))
         return " + ".join(reversed(terms)).replace("+ -", "- ") or "0"
 
     def __repr__(self) -> str:
@@ -145,36 +142,3 @@ def _of_coefficients(values: Any) -> fmpq_poly:
         raise ValueError(f"the coefficients must be one list, got shape {coef.shape}")
     check_limit("the degree of the polynomial", coef.size - 1, MAX_DEGREE)
     return fmpq_poly([as_flint(c) for c in coef.ravel().tolist()])
-
-
-def _simple_roots(squarefree: fmpz_poly) -> Iterator[Exact]:
-    """Find the roots modulo a prime and lift them by Newton's method, which is far quicker than factoring.
-
-    A rational root times the leading coefficient is an integer of bounded size, so enough digits fix it.
-    """
-    coef = [gmpy2.mpz(int(c)) for c in reversed(squarefree.coeffs())]
-    growth = (-((coef[0].bit_length() - c.bit_length() - 1) // k) for k, c in enumerate(coef[1:], 1))
-    enough = abs(coef[0]) << max(0, *growth) + 3  # Above twice that size, by Fujiwara's bound on roots.
-    prime = prime_above(2**30)
-    while coef[0] % prime == 0 or (low := nmod_poly(squarefree, prime)).gcd(low.derivative()).degree():
-        prime = prime_above(prime)
-    x = nmod_poly([0, 1], prime)
-    for start, _ in low.gcd(x.pow_mod(prime, low) - x).roots():
-        root, modulus = gmpy2.mpz(int(start)), gmpy2.mpz(prime)
-        while True:
-            top = (coef[0] * root + modulus // 2) % modulus - modulus // 2
-            candidate = ratio(top, coef[0])
-            if _divides(candidate.numerator, coef[-1]) and not squarefree(as_flint(candidate)):
-                yield candidate
-                break
-            if modulus > enough:
-                break
-            modulus *= modulus
-            value = slope = gmpy2.mpz(0)
-            for c in coef:
-                value, slope = (value * root + c) % modulus, (slope * root + value) % modulus
-            root = (root - value * gmpy2.invert(slope, modulus)) % modulus
-
-
-def _divides(a: int, b: Any) -> bool:
-    return b % a == 0 if a else not b
