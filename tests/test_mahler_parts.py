@@ -7,17 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from padicfit import norm
-from padicfit.arithmetic.arrays import exact_array
-from padicfit.mahler import (
+from padicfit import (
     deinterleave,
     interleave,
     mahler_approximation,
     mahler_basis,
     mahler_coefficients,
     mahler_interpolant,
-    spread,
+    norm,
 )
+from padicfit.arithmetic.arrays import exact_array
+from padicfit.mahler import spread
 from padicfit.mahler.basis import design_matrix, tensor_terms
 
 PRIMES = st.sampled_from([2, 3, 5, 409, 2**61 - 1, 2**89 - 1])

@@ -14,9 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import TIED_OPTIMA, Rounding
 
-from padicfit import MahlerRegression, load, norm, save
+from padicfit import MahlerRegression, interleave, load, mahler_basis, mahler_interpolant, norm, save
 from padicfit.mahler import fit as mahler_module
-from padicfit.mahler import interleave, least_norm, mahler_basis, mahler_interpolant
+from padicfit.mahler import least_norm
 from padicfit.solver.runtime import watch
 
 

@@ -16,7 +16,7 @@ import pickle
 import random
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -96,7 +96,7 @@ def verify(
         raise ValueError("verify needs a fitted linear, polynomial or Mahler model")
     seed = secrets.randbits(32) if random_state is None else int(random_state)
     problems, points = _problems(fit, X, y, sample_weight)
-    total = max if fit.options.loss == "max" else sum
+    total: Any = max if fit.options.loss == "max" else sum
     losses = [problem.loss_of(point) for problem, point in zip(problems, points, strict=True)]
     loss = total(losses)
     if loss != fit.loss_:
@@ -388,7 +388,7 @@ class _Lister:
             yield from self.listed(reduced, rows, weights, allowed)
             wrong = undecided & ~reduced.any(axis=1)
 
-    def tallied(self, digits: Array, weights: Array, least: int) -> Iterator[tuple[int, ...]]:
+    def tallied(self, digits: Array, weights: Array, least: int) -> Iterator[Iterable[int]]:
         """Yield each t whose right rows weigh at least so much, from a table of all of them."""
         p, unknowns = self.p, digits.shape[1] - 1
         tally = np.zeros((p,) * (unknowns + 1), np.int64)  # The weight of each possible row (r, a, ...).
@@ -399,9 +399,9 @@ class _Lister:
         for _ in range(unknowns):
             tally = tally.reshape(p * p, -1)[before].sum(axis=0).swapaxes(1, 2)
         for index in _greatest(tally[0].ravel(), least):
-            yield np.unravel_index(index, (p,) * unknowns)
+            yield map(int, np.unravel_index(index, (p,) * unknowns))
 
-    def voted(self, digits: Array, weights: Array, least: int) -> Iterator[tuple[int, ...]]:
+    def voted(self, digits: Array, weights: Array, least: int) -> Iterator[Iterable[int]]:
         """Do the same by trying all unknowns but the first, on which the rows vote. Some voter is right."""
         p, voters, others = self.p, digits[:, 0] != 0, digits.shape[1] - 2
         rest = np.array([[*t, 1] for t in np.ndindex((p,) * others)], self.dtype)
@@ -482,7 +482,7 @@ def _solution(table: Array, p: int) -> Array | None:
 
 def _gram(table: Array) -> fmpz_mat:
     """Return a small matrix whose rows span the same space as the table's."""
-    matrix = fmpz_mat(*table.shape, table.ravel().tolist())
+    matrix = fmpz_mat(len(table), table.shape[1], table.ravel().tolist())
     return matrix.transpose() * matrix
 
 

@@ -92,7 +92,7 @@ def exact_array(
         return narrowed(array)
     if decimals := short_decimals(array):
         tops, bottom = decimals
-        return tops if bottom == 1 else ratios(tops, np.broadcast_to(bottom, tops.shape))
+        return tops if bottom == 1 else ratios(tops, np.array(bottom))
     cells: list[Exact] = []
     try:
         for cell in array.flat:
@@ -194,7 +194,8 @@ def parts(values: Array) -> tuple[Array, Array]:
 
 
 def ratios(tops: Array, bottoms: Array) -> Array:
-    """Divide integers by positive integers in an array of the same shape, giving an object array."""
+    """Divide integers by positive integers that broadcast to their shape, giving an object array."""
+    bottoms = np.broadcast_to(bottoms, tops.shape)
     if magnitude(bottoms).bit_length() > QUICK_GCD_BITS:
         return elementwise(ratio, tops, bottoms)
     values, proper = np.asarray(tops // bottoms, dtype=object), tops % bottoms != 0
@@ -235,23 +236,18 @@ def integer_product(matrix: Any, vector: Sequence[int]) -> Array:
         cells = matrix.tocoo()
         np.add.at(total, cells.row, cells.data.astype(object) * objects(vector)[cells.col])
         return total
-    for j, factor in enumerate(vector):
-        if factor:
-            total += matrix[:, j].astype(object) * factor
-    return total
+    return sum((matrix[:, j].astype(object) * factor for j, factor in enumerate(vector) if factor), total)
 
 
 def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
     """Return ``matrix @ vector`` as an object array of exact numbers."""
     numerators, denominator = over_common_denominator(objects(vector))
-    if is_sparse(matrix) or all_whole(matrix):
-        if denominator == 1:
-            return integer_product(matrix, numerators.tolist()).astype(object)
-        bottoms = np.ones(matrix.shape[0], np.int64)
-    else:
-        matrix, bottoms = over_row_denominators(matrix)
+    bottoms = narrowed(objects([denominator]))
+    if not (is_sparse(matrix) or all_whole(matrix)):
+        matrix, common = over_row_denominators(matrix)
+        bottoms = multiply_integers(common, bottoms)
     tops = integer_product(matrix, numerators.tolist())
-    return ratios(tops, multiply_integers(bottoms, narrowed(objects([denominator]))))
+    return tops.astype(object) if magnitude(bottoms) == 1 else ratios(tops, bottoms)
 
 
 def error_at(

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Complex, Integral, Rational
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
 from gmpy2 import mpq, mpz
@@ -80,7 +80,7 @@ class _LowestTerms(NamedTuple):
     denominator: int
 
 
-def ratio(numerator: Any, denominator: Any) -> Exact:
+def ratio(numerator: SupportsInt, denominator: SupportsInt) -> Exact:
     """Return the quotient of two integers, as an ``int`` if it is whole."""
     top, bottom = int(numerator), int(denominator)
     if bottom.bit_length() > QUICK_GCD_BITS:
@@ -91,12 +91,9 @@ def ratio(numerator: Any, denominator: Any) -> Exact:
 
 def parse_number(text: str, needed: Needed | None = None) -> Exact:
     """Read an integer, a ratio, a decimal or a p-adic expansion, of any length up to the stated limits."""
-    integer: Any = int
-    if len(text) > SHORT_NUMERAL:
-        check_limit("the length of a number", len(text), MAX_DIGITS)
-        integer = _long_integer
+    check_limit("the length of a number", len(text), MAX_DIGITS)
     if text.isdigit() and text.isascii():
-        return integer(text)
+        return int(text) if len(text) <= SHORT_NUMERAL else int(mpz(text))
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     if not (match := _NUMERAL.fullmatch(text)):
         if (total := parse_expansion(text, needed)) is not None:
@@ -104,12 +101,10 @@ def parse_number(text: str, needed: Needed | None = None) -> Exact:
         raise ValueError(f"{quoted(text)} is not a number" if text else "the value is empty")
     top, bottom, whole, decimals, exponent = match.groups("")
     if top:
-        if not bottom:
-            return integer(top)
-        if not (denominator := integer(bottom)):
+        if not (denominator := mpz(bottom or 1)):
             raise ValueError(f"{quoted(text)} divides by zero")
-        return ratio(integer(top), denominator)
-    power = integer(exponent) if exponent else 0
+        return ratio(mpz(top), denominator)
+    power = int(mpz(exponent or 0))
     shift = power - len(decimals)
     if power:
         check_limit(f"the exponent of {quoted(text)}", abs(power), MAX_EXPONENT)
@@ -118,20 +113,10 @@ def parse_number(text: str, needed: Needed | None = None) -> Exact:
                 f"{quoted(text)} has probably been rounded by a spreadsheet, which loses the lowest digits; "
                 "write the number in full, in a column formatted as text"
             )
-    return _scaled(integer(whole + decimals), shift)
+    return ratio(mpz(whole + decimals) * mpz(10) ** max(shift, 0), mpz(10) ** max(-shift, 0))
 
 
-def _long_integer(digits: str) -> int:
-    return int(mpz(digits, 10))
-
-
-def _scaled(digits: int, shift: int) -> Exact:
-    """Return ``digits * 10**shift``."""
-    scale = 10 ** abs(shift) if abs(shift) < SHORT_NUMERAL else int(mpz(10) ** abs(shift))
-    return digits * scale if shift >= 0 else ratio(digits, scale)
-
-
-def number_text(value: Any) -> str:
+def number_text(value: Exact | mpq | np.integer) -> str:
     """Write an exact number in full, past Python's limit on the digits of an ``int``.
 
     >>> number_text(Fraction(-7, 2))
@@ -149,15 +134,12 @@ def quoted(text: str, width: int = 40) -> str:
 def _from_decimal(value: Decimal) -> Exact:
     if not value.is_finite():
         raise ValueError(f"{value} is not a finite number")
-    sign, digits, exponent = value.as_tuple()
-    check_limit("the length of a number", len(digits), MAX_DIGITS)
+    _, digits, exponent = value.as_tuple()
     check_limit("the exponent of a Decimal", abs(int(exponent)), MAX_EXPONENT + len(digits))
-    if len(digits) + abs(int(exponent)) < SHORT_NUMERAL:
-        return ratio(*value.as_integer_ratio())
-    return _scaled(_long_integer("-" * sign + "".join(map(str, digits))), int(exponent))
+    return parse_number(format(value, "f"))
 
 
-def _from_float(value: Any) -> Exact:
+def _from_float(value: float | np.floating) -> Exact:
     if not math.isfinite(value):
         raise ValueError("NaN is not a number" if math.isnan(value) else "infinity is not a finite number")
     kind = np.finfo(type(value) if isinstance(value, np.floating) else float)

@@ -62,7 +62,7 @@ class Scaled:
         """Return the values as an exact array."""
         if self.denominator == 1:
             return self.numerators
-        return narrowed(ratios(self.numerators, np.broadcast_to(_scalar(self.denominator), self.shape)))
+        return narrowed(ratios(self.numerators, _scalar(self.denominator)))
 
     def reduced(self) -> "Scaled":
         """Return the same values over the least denominator, so that 1.50 and 1.5 are alike."""
@@ -108,11 +108,10 @@ def over_one_denominator(arrays: Sequence[Scaled]) -> tuple[list[Array], int]:
     common = math.lcm(*(array.denominator for array in arrays))
     if common == 1 or not all(all_whole(array.numerators) for array in arrays):
         return [array.exact() for array in arrays], 1
+    factors = [_scalar(common // array.denominator) for array in arrays]
     return [
-        multiply_integers(array.numerators, _scalar(common // array.denominator))
-        if array.denominator < common
-        else array.numerators
-        for array in arrays
+        a.numerators if k == 1 else multiply_integers(a.numerators, k)
+        for a, k in zip(arrays, factors, strict=True)
     ], common
 
 

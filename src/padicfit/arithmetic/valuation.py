@@ -79,7 +79,9 @@ def norm(x: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
     """
     p = check_prime(p)
     levels = valuations(exact_array(x, needed=Needed(p, digits=1)), p)
-    return costs(levels if axis is None else levels.min(axis, initial=INFINITE), check_base(base, p))[()]
+    levels, base = levels if axis is None else levels.min(axis, initial=INFINITE), check_base(base, p)
+    distinct, position = np.unique(levels, return_inverse=True)
+    return elementwise(lambda level: cost(level, base), distinct)[position]
 
 
 def distance(x: Any, y: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
@@ -123,7 +125,7 @@ def difference(x: Array, y: Array) -> Array:
     return ratios(tops, multiply_integers(b, d)).reshape(np.broadcast_shapes(x.shape, y.shape))
 
 
-def scalar_valuation(x: Any, p: int) -> int:
+def scalar_valuation(x: Exact | gmpy2.mpq, p: int) -> int:
     """Return the valuation of one exact number, or ``INFINITE``."""
     if not x:
         return INFINITE
@@ -163,12 +165,6 @@ def cost(level: int, base: Exact) -> Fraction:
     return Fraction(0) if level == INFINITE else Fraction(base) ** -level
 
 
-def costs(levels: Array, base: Exact) -> Array:
-    """Return the cost of each valuation, as an object array."""
-    distinct, position = np.unique(levels, return_inverse=True)
-    return np.asarray(elementwise(lambda level: cost(level, base), distinct)[position], dtype=object)
-
-
 def total_cost(levels: Array, base: Exact, weights: Array | None = None) -> Fraction:
     """Return ``sum(weights * base**-levels)`` exactly."""
     wrong = (levels := levels.ravel()) != INFINITE
@@ -186,7 +182,7 @@ def total_cost(levels: Array, base: Exact, weights: Array | None = None) -> Frac
     return Fraction(int(total.numerator), int(total.denominator))
 
 
-def residue(x: Any, modulus: int) -> int:
+def residue(x: Exact | gmpy2.mpq, modulus: int) -> int:
     """Return a rational, whose denominator is prime to the modulus, as an integer in [0, modulus)."""
     top = int(x.numerator)
     return top % modulus if x.denominator == 1 else int(top * gmpy2.invert(x.denominator, modulus) % modulus)

@@ -1,17 +1,17 @@
 """``padicfit inflect``: learn, apply, list and evaluate rules of inflection, and run the study."""
 
 import argparse
-import json
-import re
-from typing import Any
+from collections import Counter
 
 from padicfit.base.model_file import load_fit, save
-from padicfit.base.report import aligned
+from padicfit.base.report import Report, aligned
 from padicfit.base.tables import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_running_options, shows_progress
 from padicfit.cli.output import check_output
+from padicfit.cli.reporting import print_report
 from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
+from padicfit.errors import CellError
 from padicfit.inflection.fit import METHODS, InflectorFit, fit_inflector
 from padicfit.inflection.line_method import line_text
 from padicfit.inflection.published import LOCAL_METHODS
@@ -19,8 +19,7 @@ from padicfit.inflection.reports import Prediction, examples_text
 from padicfit.inflection.rules import Example
 from padicfit.inflection.study import STUDY_METHODS, Study, run_study
 from padicfit.io.layout import unused_names
-from padicfit.io.table import Table
-from padicfit.io.writing import write_table
+from padicfit.io.writing import Cells, write_table
 
 SUMMARY_RULES = 10
 _DATA = "a table with a header, or UniMorph's lemma, form and tags without one; - is standard input"
@@ -38,9 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     learn = action("learn", "learn rules from lemmas and their forms", "save the model as JSON")
     apply = action("apply", "inflect words with a saved model", f"{table} (default: standard output)")
     rules = action("rules", "list the rules of a saved model", table)
-    evaluate = action(
-        "evaluate", "measure accuracy by leave-one-out or on a test file", f"{table} of predictions"
-    )
+    evaluate = action("evaluate", "score by leave-one-out or on a test file", f"{table} of predictions")
     study = action("study", "compare methods over many languages", f"{table} with a row for each language")
     for command in (apply, rules):
         command.add_argument("model", help="a file from 'inflect learn'")
@@ -50,14 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for command in (learn, evaluate):
         command.add_argument("data", help=_DATA)
         command.add_argument("--method", choices=METHODS, default="balls", help="default: balls")
-        command.add_argument(
-            "-k", "--neighbours", type=int, default=20, metavar="K", help="of a local method"
-        )
+        command.add_argument("-k", "--neighbours", type=int, default=20, metavar="K", help="default: 20")
     evaluate.add_argument("--test", metavar="FILE", help="score on this file instead of by leave-one-out")
     study.add_argument("data", help="a table of languages, lemmas and forms")
-    study.add_argument(
-        "--methods", default=",".join(STUDY_METHODS), metavar="A,B", help="default: %(default)s"
-    )
+    study.add_argument("--methods", default=",".join(STUDY_METHODS), help="default: %(default)s")
     add_running_options(study)
     for command in (evaluate, study):
         command.add_argument("--json", action="store_true", help="print the results as one JSON object")
@@ -68,9 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     inputs = [getattr(args, name, None) for name in ("data", "model", "test")]
     check_output(args.output, *inputs, kind="model" if args.action == "learn" else "table")
-    {"learn": _learn, "apply": _apply, "rules": _rules, "evaluate": _evaluate, "study": _study}[args.action](
-        args
-    )
+    actions = {"learn": _learn, "apply": _apply, "rules": _rules, "evaluate": _evaluate, "study": _study}
+    actions[args.action](args)
 
 
 def _learn(args: argparse.Namespace) -> None:
@@ -101,7 +93,7 @@ def _apply(args: argparse.Namespace) -> None:
     with naming_cells(table, X=[]):
         ranked = model.alternatives(queries, args.alternatives + 1)
     best = [predictions[0] for predictions in ranked]
-    added: dict[str, list[Any]] = {
+    added: dict[str, list[object]] = {
         "prediction": [p.form for p in best],
         "rule": [p.rule if p.lemma else "" for p in best],
         "flag": list(map(_flag, best)),
@@ -110,68 +102,47 @@ def _apply(args: argparse.Namespace) -> None:
     }
     if args.alternatives:
         added["alternatives"] = [", ".join(p.form for p in predictions[1:]) for predictions in ranked]
-    names = [*_input_names(table, words.columns), *unused_names(list(added), table.names)]
-    write_table(
-        args.output, names, [*map(table.text, range(len(table.names))), *added.values()], separator="\t"
-    )
-    for flag in sorted(set(added["flag"]) - {""}):
-        note(f"rows flagged {flag!r}: {added['flag'].count(flag):,} of {len(best):,}")
+    names = [*table.names, *unused_names(list(added), table.names)]
+    _write(args, names, [*map(table.text, range(len(table.names))), *added.values()])
+    for flag, count in sorted(Counter(filter(None, map(_flag, best))).items()):
+        note(f"rows flagged {flag!r}: {count:,} of {len(best):,}")
 
 
 def _rules(args: argparse.Namespace) -> None:
     rules = _loaded(args.model).rules(args.min_support)
     if args.output is None:
-        show(*map(str, rules))
-        return
-    names = [
-        "tags",
-        "rule",
-        "support",
-        "scope",
-        "examples",
-        "slope",
-        "intercept",
-        "prefix_slope",
-        "prefix_intercept",
-    ]
+        return show(*map(str, rules))
     rows = [
         (r.tags, r.rule, r.support, r.scope, examples_text(r.examples), *r.suffix_line, *r.prefix_line)
         for r in rules
     ]
-    write_table(args.output, names, [[row[j] for row in rows] for j in range(len(names))], separator="\t")
+    names = ["tags", "rule", "support", "scope", "examples", "slope", "intercept"]
+    names += ["prefix_slope", "prefix_intercept"]
+    _write(args, names, [[row[j] for row in rows] for j in range(len(names))])
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     tests = None if args.test is None else _one_language(args.test, args)
     model = _fitted(args)
-    if tests is None:
-        examples, forms = model.examples_, model.leave_one_out().tolist()
-    else:
-        try:
-            examples, forms = (
-                tests,
-                model.predict([(example.lemma, example.tags) for example in tests]).tolist(),
-            )
-        except ValueError as error:
-            raise ValueError(re.sub(r"^X, row \d+", lambda _: args.test, str(error))) from None
+    try:
+        forms = model.predict([(e.lemma, e.tags) for e in tests]) if tests else model.leave_one_out()
+    except CellError as error:
+        raise ValueError(f"{args.test}: {error.problem}") from None
+    examples = tests or model.examples_
     right = [int(example.form == form) for example, form in zip(examples, forms, strict=True)]
     correct, copied, total = sum(right), sum(e.lemma == e.form for e in examples), len(examples)
     if args.output:
-        names = ["lemma", "form", "tags", "prediction", "correct"]
-        write_table(args.output, names, [*zip(*examples, strict=True), forms, right], separator="\t")
-    if args.json:
-        results = {
-            "correct": correct,
-            "total": total,
-            "accuracy": correct / total,
-            "copy_accuracy": copied / total,
-        }
-        print(json.dumps({"method": model.options.method} | results))
-    elif args.output != "-":
-        show(
-            f"{'test' if tests else 'leave-one-out'}: {correct:,} of {total:,} right ({correct / total:.1%})",
-            f"copying the lemma: {copied:,} ({copied / total:.1%})",
+        _write(
+            args,
+            [*Example._fields, "prediction", "correct"],
+            [*zip(*examples, strict=True), list(forms), right],
         )
+    lines = [
+        f"{'test' if tests else 'leave-one-out'}: {correct:,} of {total:,} right ({correct / total:.1%})",
+        f"copying the lemma: {copied:,} ({copied / total:.1%})",
+    ]
+    counts = {"method": model.options.method, "correct": correct, "total": total}
+    _print(args, Report(lines, counts | {"accuracy": correct / total, "copy_accuracy": copied / total}))
 
 
 def _study(args: argparse.Namespace) -> None:
@@ -181,34 +152,33 @@ def _study(args: argparse.Namespace) -> None:
     methods = [method.strip() for method in args.methods.split(",")]
     running = {"n_jobs": args.jobs, "scheduler": args.scheduler, "verbose": shows_progress(args)}
     study = run_study(usable_examples(words), methods, **running)
-    names = ["language", "words", *study.correct]
+    names, report = ["language", "words", *study.correct], _summary(study)
     accuracies = [[f"{float(share):.4f}" for share in study.accuracies(method)] for method in study.correct]
-    columns: list[Any] = [list(study.words), list(study.words.values()), *accuracies]
+    columns: list[Cells] = [list(study.words), list(study.words.values()), *accuracies]
     if args.output:
-        write_table(args.output, names, columns, separator="\t")
-    if args.json:
-        means = {method: study.mean_accuracy(method) for method in study.correct}
-        tests = [comparison._asdict() for comparison in study.comparisons()]
-        print(
-            json.dumps(
-                {"words": study.words, "correct": study.correct, "mean_accuracy": means, "tests": tests}
-            )
-        )
-    elif args.output != "-":
-        show(*([] if args.output else [*aligned([names, *zip(*columns, strict=True)]), ""]), *_summary(study))
+        _write(args, names, columns)
+    else:
+        report.lines[:0] = [*aligned([names, *zip(*columns, strict=True)]), ""]
+    _print(args, report)
 
 
-def _summary(study: Study) -> list[str]:
-    means = [(method, f"{study.mean_accuracy(method):.4f}") for method in study.correct]
+def _write(args: argparse.Namespace, names: list[str], columns: list[Cells]) -> None:
+    write_table(args.output, names, columns, separator="\t")
+
+
+def _print(args: argparse.Namespace, report: Report) -> None:
+    if args.json or args.output != "-":  # The lines would spoil a table on standard output.
+        print_report(report, args.json)
+
+
+def _summary(study: Study) -> Report:
+    means, tests = {method: study.mean_accuracy(method) for method in study.correct}, study.comparisons()
     lines = [f"{len(study.words):,} languages, {sum(study.words.values()):,} words, leave-one-out", ""]
-    lines += aligned([("method", "mean accuracy"), *means])
-    if tests := [(*test[:4], _p_text(test.adjusted_p_value)) for test in study.comparisons()]:
-        lines += [
-            "",
-            f"Wilcoxon signed-rank tests over the languages, Bonferroni-adjusted for {len(tests)} pairs",
-        ]
-        lines += aligned([("method", "against", "wins", "losses", "adjusted p"), *tests])
-    return lines
+    lines += aligned([("method", "mean accuracy"), *((method, f"{means[method]:.4f}") for method in means)])
+    if rows := [(*test[:4], _p_text(test.adjusted_p_value)) for test in tests]:
+        lines += ["", f"Wilcoxon signed-rank tests by language, Bonferroni-adjusted for {len(rows)} pairs"]
+        lines += aligned([("method", "against", "wins", "losses", "adjusted p"), *rows])
+    return Report(lines, vars(study) | {"mean_accuracy": means, "tests": [test._asdict() for test in tests]})
 
 
 def _p_text(p_value: float) -> str:
@@ -242,11 +212,3 @@ def _flag(prediction: Prediction) -> str:
     if prediction.matched:
         return ""
     return "blank" if not prediction.lemma else "copied" if prediction.form else "no word"
-
-
-def _input_names(table: Table, roles: dict[str, int]) -> list[str]:
-    """Call the columns of a table without a header by their roles."""
-    if table.names != [f"c{j + 1}" for j in range(len(table.names))]:
-        return table.names
-    by_position = {position: role for role, position in roles.items()}
-    return [by_position.get(j, name) for j, name in enumerate(table.names)]

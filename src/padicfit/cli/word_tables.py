@@ -1,7 +1,9 @@
 """Tables of words: which columns hold the lemmas, the forms, the tags and the languages."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.cli.main import note
@@ -40,10 +42,6 @@ class WordTable:
             raise ValueError(f"{self.table.place(len(cells), self.columns[role])}: {error}") from None
         return cells
 
-    def examples(self) -> list[Example]:
-        """Return an example for each row."""
-        return list(map(Example, self.cells("lemma"), self.cells("form"), self.cells("tags")))
-
 
 def add_word_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that ``read_words`` reads."""
@@ -59,16 +57,22 @@ def read_words(path: str, args: argparse.Namespace, layout: tuple[str, ...] = ()
     """Read examples; or, given the roles of up to two columns without a header, words to inflect."""
     data, source, options = read_bytes(path), source_name(path), table_options(args)
     given = {role: name for role in _FLAGS if (name := getattr(args, f"{role}_column"))}
+    if layout:
+        given.pop("form", None)
     del options["header"]
     table = parse_table(data, source, header=False, **options)
-    names = None if args.no_header else _header(table, given, needs_form=not layout)
-    if names is not None:
+    if names := None if args.no_header else _header(table, given, needs_form=not layout):
         table = parse_table(data, source, list(names.values()), **options)
-        words = WordTable(table, {role: table.find(name) for role, name in names.items()})
-    elif given:
-        words = _named_anyway(table if args.no_header else table.with_header(), given, layout)
-    else:
-        words = WordTable(table, _by_position(table, args.no_header, layout))
+    elif names := given:
+        table = table if args.no_header else table.with_header()
+    else:  # The columns are called by their roles.
+        roles = _by_position(table, args.no_header, layout)
+        names = {role: role for role in roles}
+        table = replace(table, names=[*roles, *table.names[len(roles) :]])
+    words = WordTable(table, {role: table.find(name) for role, name in names.items()})
+    for role in layout[:1] or ("lemma", "form"):
+        if role not in names:
+            raise ValueError(f"{source}: name the column of the {role}s with {_FLAGS[role]}")
     if len(set(words.columns.values())) < len(words.columns):
         raise ValueError(f"{source}: the lemmas, forms, tags and languages each need a column of their own")
     if "tags" not in words.columns and layout != ("lemma",):
@@ -80,7 +84,8 @@ def usable_examples(words: WordTable) -> dict[str, list[Example]]:
     """Return each language's examples, and say how many rows have a blank word."""
     languages: dict[str, list[Example]] = {}
     skipped = []
-    for row, (language, example) in enumerate(zip(words.cells("language"), words.examples(), strict=True)):
+    examples = map(Example, *map(words.cells, Example._fields))
+    for row, (language, example) in enumerate(zip(words.cells("language"), examples, strict=True)):
         if not (example.lemma and example.form):
             skipped.append(row)
         elif not language and "language" in words.columns:
@@ -90,9 +95,7 @@ def usable_examples(words: WordTable) -> dict[str, list[Example]]:
     if not languages:
         raise ValueError(f"{words.table.source} has no row with both a lemma and a form")
     if skipped:
-        note(
-            f"rows skipped for a blank word: {len(skipped):,} (the first is {words.table.place(skipped[0])})"
-        )
+        note(f"rows skipped for a blank word: {len(skipped):,}, from {words.table.place(skipped[0])}")
     return languages
 
 
@@ -106,46 +109,31 @@ def _header(table: Table, given: dict[str, str], needs_form: bool) -> dict[str, 
         for role, usual in USUAL_NAMES.items():
             if role not in given and (found := [key for key in usual if key in present and key not in taken]):
                 names[role] = present[found[0]]
-        has_given = all(
-            name_key(name) in present for role, name in given.items() if needs_form or role != "form"
-        )
-        if has_given and "lemma" in names:
-            if "form" in names and needs_form:
+        if "lemma" in names and all(name_key(name) in present for name in given.values()):
+            if needs_form and "form" in names:
                 return names
             # To inflect takes only a lemma, whose name alone could be a word in a list or in UniMorph.
-            is_sure = (
-                len(names) > 1 or bool(given) or (not row and (len(cells) == 1 or not _is_tags(cells[-1])))
-            )
-            if not needs_form and is_sure:
-                return {role: name for role, name in names.items() if role != "form"}
+            is_first = row == 0 and (len(cells) == 1 or not _is_tags(cells[-1]))
+            if not needs_form and (len(names) > 1 or given or is_first):
+                return names
         if sum(map(bool, cells)) == len(cells) > 1 and row >= 3:  # Titles have ended.
             break
     return None
 
 
-def _named_anyway(table: Table, given: dict[str, str], layout: tuple[str, ...]) -> WordTable:
-    columns = {role: table.find(name) for role, name in given.items() if not layout or role != "form"}
-    for role in ("lemma",) if layout else ("lemma", "form"):
-        if role not in columns:
-            raise ValueError(f"{table.source}: name the column of the {role}s with {_FLAGS[role]}")
-    return WordTable(table, columns)
-
-
-def _by_position(table: Table, told: bool, layout: tuple[str, ...]) -> dict[str, int]:
-    """Give roles to the columns of a table in which no header was found."""
+def _by_position(table: Table, told: bool, layout: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the roles of the first columns of a table in which no header was found."""
     width = len(table.names)
     if all("," in cell for cell in table.text(0)):
         raise ValueError(f"{table.source}: every first cell has a comma; is it --separator , that you need?")
     if width in (3, 4):  # A fourth column splits the form into segments.
         tags = min((2, 1), key=lambda j: (-_share_of_tags(table.text(j)), len(set(table.text(j)))))
         if _is_unimorph(table.text(tags)):
-            return {"lemma": 0, "form": 3 - tags, "tags": tags}
-        if told:
-            return {"lemma": 0, "form": 1, "tags": 2}
+            return ("lemma", "form", "tags") if tags == 2 else ("lemma", "tags", "form")
     if layout and width <= 2:
-        return dict(zip(layout, range(width), strict=False))
-    if width == 2 and told:
-        return {"lemma": 0, "form": 1}
+        return layout[:width]
+    if told and 2 <= width <= 4:
+        return ("lemma", "form", "tags")[:width]
     if width == 1:
         raise ValueError(f"{table.source} has one column; it needs one of lemmas and one of forms")
     first = ", ".join(map(quoted, table.first_row()[:8]))
@@ -190,7 +178,4 @@ def _of_languages(words: WordTable, wanted: list[str]) -> WordTable:
     cells = words.table.text(words.columns["language"])
     if missing := set(wanted) - set(cells):
         raise ValueError(f"{words.table.source} has no rows in the language {quoted(min(missing))}")
-    chosen = set(wanted)
-    return WordTable(
-        words.table.take([row for row, cell in enumerate(cells) if cell in chosen]), words.columns
-    )
+    return replace(words, table=words.table.take(np.isin(cells, wanted)))

@@ -1,16 +1,19 @@
 """The default method as a user sees it: ranked forms and a list of rules, with their examples."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
-from padicfit.inflection.counting import around, starting_with
+from padicfit.inflection.counting import starting_with
 from padicfit.inflection.learner import Candidate, Learner
 from padicfit.inflection.reports import SHOWN, LearnedRule, Prediction
 from padicfit.inflection.rules import KEEP, Edit, Example, Rule, shared_start
 from padicfit.inflection.tags import tag_set
 
 Shelf = list[tuple[str, Example]]  # Examples in the order of their lemmas, read from one end.
+Groups = dict[tuple[int, Any], list[Example]]  # By tag set, and by edit or rule.
 _STEPS = (1, -1)  # That read a word from the end which the prefix edit, or the suffix edit, rewrites.
 
 
@@ -20,6 +23,7 @@ class BallMethod:
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
         self._learner = Learner(examples)
+        self._shelves: dict[tuple[int, int, Rule | Edit], Shelf] = {}
 
     def predict(self, lemma: str, tags: str) -> str:
         """Return the best form."""
@@ -37,11 +41,9 @@ class BallMethod:
     def rules(self, least: int) -> list[LearnedRule]:
         """Return the rules that at least so many examples follow."""
         lemmas: dict[tuple[int, str], list[tuple[str]]] = defaultdict(list)
-        for example in self.examples:
-            for step in _STEPS:
-                lemmas[step, example.tags].append((example.lemma[::step],))
-        for shelf in lemmas.values():
-            shelf.sort()
+        for step in _STEPS:
+            for lemma, tags in sorted((example.lemma[::step], example.tags) for example in self.examples):
+                lemmas[step, tags].append((lemma,))
         found = []
         for (_, rule), members in self._groups[2].items():
             if len(members) >= least:
@@ -59,8 +61,10 @@ class BallMethod:
             return Prediction(lemma, form)
         nearest: list[Example] = []
         for step, shelf in shelves:
-            key = lemma[::step]
-            near = sorted(around(shelf, key, SHOWN), key=lambda entry: -shared_start(key, entry[0]))
+            place = bisect_left(shelf, (key := lemma[::step],))
+            near = sorted(
+                shelf[max(place - SHOWN, 0) : place + SHOWN], key=lambda entry: -shared_start(key, entry[0])
+            )
             nearest += [example for _, example in near[: -(-SHOWN // len(shelves))]]
         support, shown = min(len(shelf) for _, shelf in shelves), tuple(dict.fromkeys(nearest))
         lines = rule.suffix.line(), rule.prefix.line()
@@ -85,13 +89,9 @@ class BallMethod:
         return []
 
     @cached_property
-    def _shelves(self) -> dict[tuple[int, int, Rule | Edit], Shelf]:
-        return {}
-
-    @cached_property
-    def _groups(self) -> list[dict]:
+    def _groups(self) -> list[Groups]:
         """The examples of each tag set by prefix edit, by suffix edit and by whole rule."""
-        groups: list[dict] = [defaultdict(list) for _ in range(3)]
+        groups: list[Groups] = [defaultdict(list) for _ in range(3)]
         for example, rule in self._learner.rule_of.items():
             number = self._learner.index.number[tag_set(example.tags)]
             for group, change in zip(groups, (*rule, rule), strict=True):

@@ -7,16 +7,19 @@ import re
 import unicodedata
 from typing import Any
 
-from padicfit.arithmetic.exact import exact_option, quoted
-from padicfit.inflection.limits import MAX_WORD_LENGTH
+from gmpy2 import mpq
+
+from padicfit.arithmetic.exact import Exact, exact_option, quoted
 from padicfit.limits import check_limit
 
 BASE = 0x110000
+MAX_WORD_LENGTH = 200  # In characters. It holds for tags too.
+_TOO_LONG = BASE**MAX_WORD_LENGTH
 
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # Controls and surrogates.
 
 
-def clean_word(word: Any) -> str:
+def clean_word(word: object) -> str:
     r"""Return a word composed (NFC), trimmed, and with single spaces inside. It may be blank.
 
     >>> clean_word(" cafe\N{COMBINING ACUTE ACCENT} ") == "caf\N{LATIN SMALL LETTER E WITH ACUTE}"
@@ -83,7 +86,7 @@ def number_of(text: str) -> int:
     return number
 
 
-def word_of(value: Any) -> str | None:
+def word_of(value: Exact | mpq) -> str | None:
     """Return the word that an exact number encodes, or ``None``."""
     if value.denominator != 1 or not 0 < value.numerator < _TOO_LONG:
         return None
@@ -92,11 +95,5 @@ def word_of(value: Any) -> str | None:
         number, digit = divmod(number, BASE)
         characters.append(chr(digit))
     word = "".join(reversed(characters))
-    return None if _FORBIDDEN.search(word) or not _is_clean(word) else word
-
-
-def _is_clean(word: str) -> bool:
-    return unicodedata.is_normalized("NFC", word) and word == " ".join(word.split())
-
-
-_TOO_LONG = BASE**MAX_WORD_LENGTH
+    is_clean = unicodedata.is_normalized("NFC", word) and word == " ".join(word.split())
+    return word if is_clean and not _FORBIDDEN.search(word) else None

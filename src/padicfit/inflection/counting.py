@@ -29,12 +29,6 @@ def shelve(ordered: list[Any], items: list[Any], sign: int) -> None:
             del ordered[bisect_left(ordered, item)]
 
 
-def around(ordered: list[Any], key: str, count: int) -> list[Any]:
-    """Return the entries of a sorted list of tuples that lie within ``count`` places of a key."""
-    place = bisect_left(ordered, (key,))
-    return ordered[max(place - count, 0) : place + count]
-
-
 def starting_with(ordered: list[Any], start: str) -> range:
     """Return the places, in a sorted list of tuples, of those whose text starts like this."""
     first = bisect_left(ordered, (start,))

@@ -1,6 +1,6 @@
 """From what users pass to clean lemmas, forms and tags."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from padicfit.arithmetic.arrays import frame_columns, is_frame
@@ -8,8 +8,6 @@ from padicfit.errors import CellError
 from padicfit.inflection.codec import clean_word
 from padicfit.inflection.rules import Example
 from padicfit.inflection.tags import tag_set
-
-_SEQUENCES = (list, tuple)
 
 
 def queries_of(X: Any) -> list[tuple[str, str]]:
@@ -43,6 +41,11 @@ def complete(examples: Iterable[Example]) -> list[Example]:
     return kept
 
 
+def count_right(examples: Sequence[Example], forms: Iterable[str]) -> int:
+    """Count the examples that have these forms."""
+    return sum(example.form == form for example, form in zip(examples, forms, strict=True))
+
+
 def distinct(examples: list[Example]) -> list[Example]:
     """Sort the examples, with each tag set spelt one way and each example once."""
     spellings: dict[frozenset[str], str] = {frozenset(): ""}
@@ -53,14 +56,14 @@ def distinct(examples: list[Example]) -> list[Example]:
 def _rows(values: Any, name: str) -> list[Any]:
     if is_frame(values):
         return list(zip(*(column.to_list() for column in frame_columns(values)), strict=True))
-    if hasattr(values, "to_list") or hasattr(values, "tolist"):
-        values = values.to_list() if hasattr(values, "to_list") else values.tolist()
+    if listed := getattr(values, "to_list", getattr(values, "tolist", None)):
+        values = listed()
     if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a list with one entry for each word, got {type(values).__name__}")
-    return [cells if isinstance(cells, _SEQUENCES) else (cells,) for cells in values]
+    return [cells if isinstance(cells, list | tuple) else (cells,) for cells in values]
 
 
-def _text(cell: Any, name: str, row: int) -> str:
+def _text(cell: object, name: str, row: int) -> str:
     if not isinstance(cell, str) and (cell is None or str(cell) in ("nan", "<NA>")):
         return ""
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from padicfit.arithmetic.arrays import Array, objects
@@ -12,12 +13,13 @@ from padicfit.base.options import Model, Options, option_values
 from padicfit.base.report import Report
 from padicfit.errors import CellError
 from padicfit.inflection.ball_method import BallMethod
-from padicfit.inflection.examples import complete, distinct, examples_of, queries_of
+from padicfit.inflection.examples import complete, count_right, distinct, examples_of, queries_of
 from padicfit.inflection.line_method import LineMethod
 from padicfit.inflection.published import PUBLISHED_METHODS
 from padicfit.inflection.reports import LearnedRule, Prediction
 from padicfit.inflection.rules import Example
 from padicfit.inflection.tags import tag_set
+from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.limits import MAX_ROWS
 
@@ -63,8 +65,7 @@ class InflectorFit(Fit):
     def score(self, X: Any, y: Any) -> float:
         """Return the share of forms that are predicted exactly. Rows with a blank word are left out."""
         examples = complete(examples_of(self.features.select(X), y))
-        forms = self.predict([(example.lemma, example.tags) for example in examples])
-        return sum(example.form == form for example, form in zip(examples, forms, strict=True)) / len(forms)
+        return count_right(examples, self.predict([(e.lemma, e.tags) for e in examples])) / len(examples)
 
     def leave_one_out(self) -> Array:
         """Return, for each of ``examples_``, the form that a fit to all the others predicts."""
@@ -78,11 +79,11 @@ class InflectorFit(Fit):
     def annotate(self, table: Table) -> Report:
         raise ValueError("this is a model of word inflection; apply it with padicfit inflect")
 
-    def state(self) -> dict[str, Any]:
-        return {"examples": [list(example) for example in self.examples_], "skipped": self.n_skipped_}
+    def state(self) -> State:
+        return {"examples": self.examples_, "skipped": self.n_skipped_}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         rows = state["examples"]
         if not all(isinstance(row, list) and [*map(type, row)] == [str] * 3 for row in rows):
             raise ValueError("an example is not a lemma, a form and tags")
@@ -92,12 +93,8 @@ class InflectorFit(Fit):
 
     def _answers(self, X: Any, answer: Callable[[str, str], Answer]) -> list[Answer]:
         """Answer each distinct row once."""
-        queries = queries_of(self.features.select(X))
-        known: dict[tuple[str, str], Answer] = {}
-        for row, (lemma, tags) in enumerate(queries):
-            if (lemma, tags) not in known:
-                known[lemma, tags] = answer(lemma, lemma and self._usable_tags(lemma, tags, row))
-        return [known[query] for query in queries]
+        queries, once = enumerate(queries_of(self.features.select(X))), cache(answer)
+        return [once(lemma, lemma and self._usable_tags(lemma, tags, row)) for row, (lemma, tags) in queries]
 
     def _usable_tags(self, lemma: str, tags: str, row: int) -> str:
         if tag_set(tags):

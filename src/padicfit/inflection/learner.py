@@ -5,17 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from math import exp
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from padicfit.inflection.balls import EndEdits
 from padicfit.inflection.counting import shelve, tally
-from padicfit.inflection.known_forms import KnownForms
-from padicfit.inflection.limits import MAX_TAG_SETS
 from padicfit.inflection.rules import Edit, Example, Rule, rule_between
-from padicfit.inflection.spelling import FormEnds, Harmony, LetterPairs, association
+from padicfit.inflection.spelling import FormEnds, Harmony, KnownForms, LetterPairs, association
 from padicfit.inflection.tags import TagIndex, tag_set
 from padicfit.limits import check_limit
 
+MAX_TAG_SETS = 20_000
 EDITS = 12  # Tried at each end.
 FAINT = 1e-3  # An edit with less than this share of the best one's chance is not tried.
 FORMS = 8  # Judged by their spelling.
@@ -23,6 +22,8 @@ HARMONY, PAIRS, ENDS = 0.5, 0.7, 0.18  # The weights of the judgements of spelli
 HARMONY_NOISE = 2 / 3  # With this much noise, harmony is ignored.
 JOINT_PRIOR = 0.12
 NOISE_PRIOR = 10  # Imagined clean examples.
+
+Choice = TypeVar("Choice", str, Edit)
 
 
 class Candidate(NamedTuple):
@@ -137,7 +138,7 @@ def _rounded(score: float) -> float:
     return float(f"{score:.9e}")
 
 
-def _best(scores: dict, count: int) -> list:
+def _best(scores: dict[Choice, float], count: int) -> list[tuple[Choice, float]]:
     if len(scores) == 1:
         return list(scores.items())
     return nsmallest(count, scores.items(), key=lambda item: (-_rounded(item[1]), item[0]))

@@ -7,7 +7,7 @@ from itertools import islice
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact
 from padicfit.inflection.line_pool import Line
-from padicfit.inflection.published import LOCAL_METHODS, Outcome, WordLines
+from padicfit.inflection.published import LOCAL_METHODS, Outcome, WordLines, word_lines
 from padicfit.inflection.reports import SHOWN, ExactLine, LearnedRule, Prediction
 from padicfit.inflection.rules import Example, suffix_rule
 from padicfit.inflection.tags import tag_set
@@ -18,10 +18,7 @@ class LineMethod:
 
     def __init__(self, examples: Sequence[Example], method: str, count: int) -> None:
         self.examples, self.method, self.count = examples, method, count
-        groups = defaultdict(list)
-        for example in examples:
-            groups[tag_set(example.tags)].append(example)
-        self._groups = {tags: WordLines(group) for tags, group in groups.items()}
+        self._groups = word_lines(examples)
         if method not in LOCAL_METHODS:
             for group in self._groups.values():
                 group.global_lines(method)
@@ -52,9 +49,7 @@ class LineMethod:
     def rules(self, least: int) -> list[LearnedRule]:
         """Return each tag set's line, once for every rewrite that it performs on the examples."""
         if self.method in LOCAL_METHODS:
-            raise ValueError(
-                f"the method {self.method!r} fits a line for each word, and has no list of rules"
-            )
+            raise ValueError(f"the method {self.method!r} fits a line for each word, so it lists no rules")
         found = []
         for group in self._groups.values():
             line, everything = group.global_lines(self.method)[0], group.examples
@@ -75,7 +70,9 @@ class LineMethod:
             self._fitted[key] = fitted
         shown = tuple(group.examples[row] for row in fitted[:SHOWN])
         text = line_text(_exact(line), lemma, form)
-        return Prediction(lemma, form, text, bool(form), share * bool(form), len(fitted), shown, _exact(line))
+        return Prediction(
+            lemma, form, text, bool(form), share if form else 0.0, len(fitted), shown, _exact(line)
+        )
 
 
 def line_text(line: ExactLine, lemma: str = "", form: str = "") -> str:

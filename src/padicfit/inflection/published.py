@@ -12,6 +12,7 @@ copy            y = x
 =============== ======================= ==========================
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from padicfit.inflection.codec import number_of, word_of
 from padicfit.inflection.line_pool import MOST_POINTS, Line, LinePool
 from padicfit.inflection.rules import Example, suffix_rule
 from padicfit.inflection.siegel import RepeatedMedian
+from padicfit.inflection.tags import tag_set
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.trees.medoid import medoid
@@ -49,7 +51,6 @@ class WordLines:
         self.xs = [number_of(example.lemma) for example in examples]
         self.ys = [number_of(example.form) for example in examples]
         self._global_lines: dict[str, list[Line]] = {}
-        self._fold_neighbours: dict[tuple[int, int], list[int]] = {}
 
     def outcomes(self, method: str, count: int, lemma: str, skip: int = -1) -> list[Outcome]:
         """Return what each tied line gives, without the example ``skip``.
@@ -90,12 +91,8 @@ class WordLines:
     def _rows(self, method: str, count: int, x: int, skip: int) -> list[int]:
         if method not in LOCAL_METHODS:
             return [*range(skip), *range(skip + 1, len(self.xs))]
-        if method == "local-siegel":
-            return self._nearest.by_size(objects([x]), count, skip)
-        rows = self._fold_neighbours.get((count, skip)) or self._nearest.find(objects([x]), count, skip)
-        if skip >= 0:
-            self._fold_neighbours[count, skip] = rows
-        return rows
+        find = self._nearest.by_size if method == "local-siegel" else self._nearest.find
+        return find(objects([x]), count, skip)
 
     def _lines(self, method: str, rows: Sequence[int]) -> list[Line]:
         if method == "copy":
@@ -133,9 +130,20 @@ class WordLines:
         return NearestRows(objects(self.xs)[:, None], 2)
 
 
+def word_lines(examples: Sequence[Example]) -> dict[frozenset[str], WordLines]:
+    """Split examples by their tag sets, each of which is a problem of its own."""
+    groups = defaultdict(list)
+    for example in examples:
+        groups[tag_set(example.tags)].append(example)
+    return {tags: WordLines(group) for tags, group in groups.items()}
+
+
 def _optimal_lines(xs: list[int], ys: list[int]) -> list[Line]:
-    if len(xs) <= MOST_POINTS or len(set(xs)) == 1:
-        return LinePool(xs[:MOST_POINTS], ys[:MOST_POINTS]).optima(range(min(len(xs), MOST_POINTS)))
+    """Return every optimal line, or none if all points have the same x."""
+    if len(set(xs)) == 1:
+        return []
+    if len(xs) <= MOST_POINTS:
+        return LinePool(xs, ys).optima(range(len(xs)))
     problem = Problem(np.array([(x, 1) for x in xs], object), objects(ys), 2, 2)
     settings = Settings(time_limit=None)
     solution = solve(problem, settings)

@@ -9,7 +9,6 @@ SHOWN = 3  # Examples beside a prediction or a rule.
 
 ExactLine = tuple[Exact, Exact]
 IDENTITY: ExactLine = (1, 0)
-NO_RULE = "no rule"
 
 
 @dataclass(frozen=True)
@@ -18,10 +17,8 @@ class Prediction:
 
     lemma: str
     form: str
-    rule: str = NO_RULE  # Such as "-y → -ies".
-    matched: bool = (
-        False  # False for a lemma that was copied for want of a rule, or a line that gives no word.
-    )
+    rule: str = "no rule"  # Such as "-y → -ies".
+    matched: bool = False  # False for a lemma that is copied for want of a rule, or a value that is no word.
     share: float = 0.0  # Of the evidence, among the alternatives. It ranks them, and is no probability.
     support: int = 0  # How many examples follow the rule.
     examples: tuple[Example, ...] = ()  # The nearest of them.
@@ -42,7 +39,7 @@ class LearnedRule:
     prefix_line: ExactLine = IDENTITY
 
     def __str__(self) -> str:
-        label = f"{self.tags}: " * bool(self.tags)
+        label = f"{self.tags}: " if self.tags else ""
         return f"{label}{self.rule} ({self.support} of {self.scope}: {examples_text(self.examples)})"
 
 

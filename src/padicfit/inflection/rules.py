@@ -81,15 +81,12 @@ class Rule(NamedTuple):
     suffix: Edit = KEEP
 
     def __str__(self) -> str:
-        if self.prefix == self.suffix == KEEP:
-            return "unchanged"
-        sides = []
-        for start, end in zip(self.prefix, self.suffix, strict=True):
-            parts = [f"{start[::-1] or '∅'}-"] * (self.prefix != KEEP) + [f"-{end or '∅'}"] * (
-                self.suffix != KEEP
-            )
-            sides.append("…".join(parts).replace(ANY, "·"))
-        return " → ".join(sides)
+        ends = []
+        if self.prefix != KEEP:
+            ends.append([f"{text[::-1] or '∅'}-" for text in self.prefix])
+        if self.suffix != KEEP:
+            ends.append([f"-{text or '∅'}" for text in self.suffix])
+        return " → ".join(map("…".join, zip(*ends, strict=True))).replace(ANY, "·") or "unchanged"
 
     def matches(self, word: str) -> bool:
         """Tell whether a word has the required beginning and ending, without their overlapping."""

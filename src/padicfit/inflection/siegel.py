@@ -6,14 +6,15 @@ and the intercept ``median_i (y_i - slope x_i)``.
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from statistics import median, median_high, median_low
 
 import numpy as np
 from gmpy2 import mpq
 
-from padicfit.inflection.limits import MAX_SIEGEL_POINTS
 from padicfit.inflection.line_pool import Line
 from padicfit.limits import check_limit
+
+MAX_POINTS = 1_000  # A repeated median holds every slope between them.
 
 
 class RepeatedMedian:
@@ -24,7 +25,7 @@ class RepeatedMedian:
     """
 
     def __init__(self, xs: Sequence[int], ys: Sequence[int]) -> None:
-        check_limit("the number of words in one repeated median", len(xs), MAX_SIEGEL_POINTS)
+        check_limit("the number of words in one repeated median", len(xs), MAX_POINTS)
         self._xs, self._ys = xs, ys
         pairs = [(i, j) for i, j in combinations(range(len(xs)), 2) if xs[i] != xs[j]]
         slopes = [mpq(ys[j] - ys[i], xs[j] - xs[i]) for i, j in pairs]
@@ -41,14 +42,13 @@ class RepeatedMedian:
         rows, counts = np.arange(len(chosen)), (ranks < len(slopes)).sum(axis=1)
         slope = mpq(0)
         if counts[0]:
-            middles = zip(
-                ranks[rows, (counts - 1) // 2].tolist(), ranks[rows, counts // 2].tolist(), strict=True
+            lows, highs = ranks[rows, (counts - 1) // 2].tolist(), ranks[rows, counts // 2].tolist()
+            slope = median(
+                [
+                    slopes[a] if a == b else (slopes[a] + slopes[b]) / 2
+                    for a, b in zip(lows, highs, strict=True)
+                ]
             )
-            slope = _median([slopes[a] if a == b else (slopes[a] + slopes[b]) / 2 for a, b in middles])
         rise, run = int(slope.numerator), int(slope.denominator)
-        return slope, _median([run * self._ys[i] - rise * self._xs[i] for i in subset]) / run
-
-
-def _median(values: list[Any]) -> Any:
-    values.sort()
-    return mpq(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
+        residuals = [run * self._ys[i] - rise * self._xs[i] for i in subset]
+        return slope, mpq(median_low(residuals) + median_high(residuals), 2 * run)

@@ -16,6 +16,9 @@ REACH = 3  # The last characters of a word that its affix may echo.
 AFFIX = 8  # The first characters of an affix that may echo them.
 HARMONY_PRIOR = 5.0
 PAIR_PRIOR = 1.0
+REWRITTEN = 800.0  # The gain, if all forms were shared, of a known form that a rule arrives at.
+UNCHANGED = 30.0  # The same for a lemma that is itself a known form, which is less of a coincidence.
+KNOWN_PRIOR = 20  # Imagined examples that share no form.
 
 
 def association(together: int, first: int, second: int, total: int, prior: float) -> float:
@@ -42,12 +45,10 @@ class Harmony:
 
     def fit(self, word: str, edit: Edit) -> float:
         """Judge an edit for a word."""
-        both, words, affixes = self._both.get, self._words.get, self._affixes.get
+        both, words, affixes, total = self._both.get, self._words.get, self._affixes.get, self._total
+        pairs = product(set(word[-REACH:]), _affix(edit))
         return sum(
-            [
-                association(both((a, b), 0), words(a, 0), affixes(b, 0), self._total, HARMONY_PRIOR)
-                for a, b in product(set(word[-REACH:]), _affix(edit))
-            ]
+            association(both((a, b), 0), words(a, 0), affixes(b, 0), total, HARMONY_PRIOR) for a, b in pairs
         )
 
 
@@ -91,9 +92,32 @@ class FormEnds:
     def fit(self, number: int, form: str) -> float:
         """Judge a form."""
         forms, lemmas = self._forms.get, self._lemmas.get
-        return log(
-            prod([(forms((number, end), 0) + 1) / (lemmas((number, end), 0) + 1) for end in _ends(form)])
-        )
+        odds = [(forms((number, end), 0) + 1) / (lemmas((number, end), 0) + 1) for end in _ends(form)]
+        return log(prod(odds))
+
+
+class KnownForms:
+    """The forms that were seen, as answers in their own right.
+
+    In a dictionary each form has one lemma. In a list drawn from a corpus, variants of a lemma share a form,
+    and a form that is already known is a likely answer. The examples show which kind of list they are.
+    """
+
+    def __init__(self) -> None:
+        self._total = 0
+        self._uses: Counter[tuple[int, str]] = Counter()
+
+    def count(self, forms: Sequence[tuple[int, str]], sign: int) -> None:
+        """Count forms in or out, each after the number of its tag set."""
+        self._total += sign * len(forms)
+        tally(self._uses, forms, sign)
+
+    def gain(self, lemma: str, number: int, form: str) -> float:
+        """Return the factor by which a form is likelier for being known."""
+        if (number, form) not in self._uses:
+            return 1.0
+        shared = (self._total - len(self._uses)) / (self._total + KNOWN_PRIOR)
+        return 1 + shared * (UNCHANGED if form == lemma else REWRITTEN)
 
 
 def _ends(word: str) -> tuple[str, ...]:

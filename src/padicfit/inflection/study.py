@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.cluster import parallel_jobs
-from padicfit.inflection.examples import complete, distinct, examples_of
+from padicfit.inflection.examples import complete, count_right, distinct, examples_of
 from padicfit.inflection.learner import Learner
-from padicfit.inflection.published import LOCAL_METHODS, PUBLISHED_METHODS, WordLines
+from padicfit.inflection.published import LOCAL_METHODS, PUBLISHED_METHODS, word_lines
 from padicfit.inflection.rules import Example
 
 __all__ = ["STUDY_METHODS", "Comparison", "Study", "run_study"]
@@ -85,14 +85,15 @@ class Study:
         >>> [(test.first, test.second, test.losses) for test in study.comparisons()]
         [('balls', 'copy', 0)]
         """
+        from scipy.stats import wilcoxon
+
         pairs, found = list(combinations(self.correct, 2)), []
         for first, second in pairs:
             both = zip(self.accuracies(first), self.accuracies(second), strict=True)
             leads = [float(a - b) for a, b in both if a != b]
-            wins, p_value = sum(lead > 0 for lead in leads), _signed_rank_test(leads)
-            found.append(
-                Comparison(first, second, wins, len(leads) - wins, p_value, min(p_value * len(pairs), 1))
-            )
+            wins = sum(lead > 0 for lead in leads)
+            p = float(wilcoxon(leads).pvalue) if len(leads) > 1 else 1.0
+            found.append(Comparison(first, second, wins, len(leads) - wins, p, min(p * len(pairs), 1)))
         return found
 
 
@@ -135,13 +136,15 @@ def run_study(
     parsed = [_parsed(method) for method in methods]
     if not languages or not methods:
         raise ValueError("a study needs at least one language and one method")
-    rows = {name: _plain_rows(name, examples) for name, examples in languages.items()}
+    rows = {name: _examples(name, examples) for name, examples in languages.items()}
     if scheduler is None and sum(map(len, rows.values())) < PARALLEL_WORDS:
         n_jobs = 1
     with parallel_jobs(scheduler):
-        run = Parallel(-1 if scheduler else n_jobs, return_as="generator_unordered")
-        results = run(delayed(_language_job)(name, examples, parsed) for name, examples in rows.items())
-        counts = dict(tqdm(results, total=len(rows), unit="language", disable=not verbose))
+        run = Parallel(-1 if scheduler else n_jobs, return_as="generator")
+        results = run(delayed(_language_job)(examples, parsed) for examples in rows.values())
+        counts = dict(
+            zip(rows, tqdm(results, total=len(rows), unit="language", disable=not verbose), strict=True)
+        )
     correct = {method: {name: counts[name][k] for name in rows} for k, method in enumerate(methods)}
     return Study({name: len(examples) for name, examples in rows.items()}, correct)
 
@@ -154,38 +157,21 @@ def _parsed(method: str) -> tuple[str, int]:
     raise ValueError(f"the method {quoted(method)} is unknown; use names like {', '.join(STUDY_METHODS)}")
 
 
-def _plain_rows(name: str, rows: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+def _examples(name: str, rows: Sequence[Sequence[str]]) -> list[Example]:
     try:
         if any(isinstance(row, str) or len(row) not in (2, 3) for row in rows):
             raise ValueError("each example must be (lemma, form) or (lemma, form, tags)")
-        examples = examples_of([(row[0], *row[2:]) for row in rows], [row[1] for row in rows])
-        return list(map(tuple, distinct(complete(examples))))
+        return distinct(complete(examples_of([(row[0], *row[2:]) for row in rows], [row[1] for row in rows])))
     except ValueError as error:
         raise ValueError(f"language {quoted(str(name))}: {error}") from None
 
 
-def _language_job(
-    name: str, rows: list[tuple[str, ...]], methods: list[tuple[str, int]]
-) -> tuple[str, list[int]]:
-    examples = [Example(*row) for row in rows]
-    groups: dict[str, list[Example]] = {}
-    for example in examples:
-        groups.setdefault(example.tags, []).append(example)
-    lines = [WordLines(group) for group in groups.values()]
-
-    def correct(method: str, count: int) -> int:
-        if method == "balls":
-            return _agreeing(examples, list(Learner(examples).leave_one_out()))
-        return sum(_agreeing(group.examples, group.leave_one_out(method, count)) for group in lines)
-
-    return name, [correct(*method) for method in methods]
-
-
-def _agreeing(examples: Sequence[Example], forms: list[str]) -> int:
-    return sum(example.form == form for example, form in zip(examples, forms, strict=True))
-
-
-def _signed_rank_test(leads: list[float]) -> float:
-    from scipy.stats import wilcoxon
-
-    return float(wilcoxon(leads).pvalue) if len(leads) > 1 else 1.0
+def _language_job(examples: list[Example], methods: list[tuple[str, int]]) -> list[int]:
+    """Count the forms that each method gets right."""
+    groups = word_lines(examples).values()
+    return [
+        count_right(examples, Learner(examples).leave_one_out())
+        if method == "balls"
+        else sum(count_right(group.examples, group.leave_one_out(method, count)) for group in groups)
+        for method, count in methods
+    ]

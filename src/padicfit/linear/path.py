@@ -78,7 +78,7 @@ def alpha_path(
     options = _checked(getattr(model, "options", model))
     if time_limit is None:
         time_limit = getattr(options, "time_limit", 60)
-    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) >= 0):
         raise ValueError(f"time_limit must be a number of seconds, got {time_limit!r}")
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
     pruned = pruner(X, y, sample_weight, options) if isinstance(options, VanDerPutOptions) else None

@@ -167,7 +167,7 @@ def series_values(
 def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
     """Each step multiplies by ``(z - k + 1) / k``, with the unit and the power of p kept apart."""
     modulus = p**precision
-    table = np.ones((len(z), degree + 1), residue_type(modulus), order="F")
+    table: Array = np.ones((len(z), degree + 1), residue_type(modulus), order="F")
     units, levels, inverse, drops = table[:, 0], np.zeros(len(z), np.int64), 1, 0
     for k in range(1, degree + 1):
         factors = np.maximum(z - (k - 1), 0).astype(np.result_type(z, table), copy=False)

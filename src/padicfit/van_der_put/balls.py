@@ -87,9 +87,8 @@ def distinct_rows(inputs: list[Array], target: Array, weight: Array) -> Rows:
     order = np.argsort(key)
     starts = run_starts(key[order])
     rows, weights = order[starts], np.add.reduceat(weight[order], starts)
-    return Rows(
-        [column[rows] for column in inputs], target[rows], weights, np.diff(starts, append=len(order))
-    )
+    copies = np.diff(starts, append=len(order))
+    return Rows([column[rows] for column in inputs], target[rows], weights, copies)
 
 
 def grow(rows: Rows, inputs: list[SharedDigits], prices: Prices, row_weight: int) -> Balls:
@@ -199,9 +198,8 @@ def _joined(tallies: list[Tally]) -> Tally:
 
 
 def _gaps(tally: Tally, targets: SharedDigits) -> Array:
-    return np.where(
-        tally.ball[1:] == tally.ball[:-1], targets.between(tally.target[:-1], tally.target[1:]), APART
-    )
+    shared = targets.between(tally.target[:-1], tally.target[1:])
+    return np.where(tally.ball[1:] == tally.ball[:-1], shared, APART)
 
 
 def _set_medoids(tallies: list[Tally], values: Array, prices: Prices) -> None:
@@ -223,9 +221,8 @@ def _inherit_ties(tally: Tally, parents: Array, values: Array, prices: Prices) -
         mask = offered[tally.ball - first]
         tally, above = tally.where(mask), above[mask]
         starts = tally.starts
-        tied = starts[
-            np.add.reduceat(prices.of(tally, above) - prices.of(tally, values[tally.ball]), starts) == 0
-        ]
+        extra = prices.of(tally, above) - prices.of(tally, values[tally.ball])
+        tied = starts[np.add.reduceat(extra, starts) == 0]
         values[tally.ball[tied]] = above[tied]
 
 
@@ -243,9 +240,8 @@ def _scores(
     whole = _tally(ball, target, share)
     starts = whole.starts
     tops = np.zeros(count, np.int64)
-    tops[whole.ball[starts]] = prices.targets.between(
-        whole.target[starts], np.maximum.reduceat(whole.target, starts)
-    )
+    lasts = np.maximum.reduceat(whole.target, starts)
+    tops[whole.ball[starts]] = prices.targets.between(whole.target[starts], lasts)
     tiny = np.finfo(float).tiny
     spread = _spreads(whole, tops, prices) + tiny
     one_row = row_weight / total / np.maximum(np.bincount(ball, share, count), row_weight / total + tiny)

@@ -17,7 +17,7 @@ from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberFit, share_text
 from padicfit.base.options import Model, Options, option_values
-from padicfit.base.report import Report, Training
+from padicfit.base.report import Report, Training, counted
 from padicfit.certificate import Certificate
 from padicfit.limits import MAX_DIGITS, MAX_PRECISION
 from padicfit.trees.forest import depth_first
@@ -171,10 +171,8 @@ def pruner(X: Any, y: Any, sample_weight: Any, options: VanDerPutOptions) -> Cal
         X, y, weights = (part[weights != 0] for part in (X, y, weights))
     shifts = [0 if all_whole(x) else max(-int(valuations(x, p).min()), 0) for x in X.T]
     columns = [_scaled(X[:, j], shifts[j], p) for j in range(X.shape[1])]
-    if checked.max_depth is not None:
-        columns = [
-            reduced(x, p, np.array([checked.max_depth + k])) for x, k in zip(columns, shifts, strict=True)
-        ]
+    if (depth := checked.max_depth) is not None:
+        columns = [reduced(x, p, np.array([depth + k])) for x, k in zip(columns, shifts, strict=True)]
     inputs, targets = [sorted_points(x, p) for x in columns], sorted_points(y, p)
     rows = distinct_rows([x.position for x in inputs], targets.position, weights)
     prices = Prices(SharedDigits(targets.gaps), base, int(weights.sum()))
@@ -249,11 +247,8 @@ def _checked(options: VanDerPutOptions) -> VanDerPutOptions:
 
 def support_text(support: int, agreement: Fraction) -> str:
     """Say how many rows stand behind a rule. Only full agreement shows as 100%."""
-    return (
-        "1 row"
-        if support == 1 and agreement == 1
-        else f"{support:,} row{'s' * (support != 1)}, {int(100 * agreement)}% agree"
-    )
+    rows = counted(support, "row")
+    return rows if support == agreement == 1 else f"{rows}, {int(100 * agreement)}% agree"
 
 
 MODEL = Model(VanDerPutOptions, fit_van_der_put, VanDerPutFit)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, narrowed, objects
-from padicfit.arithmetic.exact import exact, number_text
+from padicfit.arithmetic.arrays import Array, all_whole, exact_array, narrowed
 from padicfit.arithmetic.valuation import difference, valuations
 from padicfit.limits import MAX_DIGITS, check_limit
 from padicfit.trees.forest import depths_of, nearest_marked, run_starts, spans, subtree_sizes
@@ -68,14 +67,13 @@ class BallTree:
         return self.nearest_kept[found]
 
     def state(self) -> dict[str, Any]:
-        """Return the balls as JSON values."""
-        state = {name: getattr(self, name).tolist() for name in (*_INTEGERS, *_NUMBERS, "kept")}
-        return state | {name: list(map(number_text, state[name])) for name in _NUMBERS}
+        """Return the balls' arrays by name."""
+        return {name: getattr(self, name) for name in (*_INTEGERS, *_NUMBERS, "kept")}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], p: int, width: int) -> Self:
         """Check what ``state`` returned, and make the tree again."""
-        fields = {name: narrowed(objects(list(map(exact, state[name])))) for name in _NUMBERS}
+        fields = {name: exact_array(state[name], name) for name in _NUMBERS}
         fields |= {name: np.array(state[name], np.int64) for name in _INTEGERS}
         fields["kept"] = np.array(state["kept"], bool)
         tree, count = cls(p, **fields), len(fields["parent"])
