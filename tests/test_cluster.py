@@ -42,6 +42,7 @@ def submitted(monkeypatch):
     """Send even a quick fit to the cluster, and count its jobs."""
     jobs, submit = [], Cluster.submit
     monkeypatch.setattr(workers, "CLUSTER_FROM", 1)
+    monkeypatch.setattr(workers, "MESSAGE_COST", 1)
     monkeypatch.setattr(Cluster, "submit", lambda *arguments: jobs.append(1) or submit(*arguments))
     return jobs
 

@@ -162,7 +162,7 @@ def test_counted_work_stops_at_the_same_state_on_any_number_of_threads(p, rows, 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_ties_break_alike_on_any_number_of_threads(seed, monkeypatch):
-    monkeypatch.setattr(workers.Workers, "least_cost", 0)
+    monkeypatch.setattr(workers, "THREADS_FROM", 0)
     monkeypatch.setattr(spreading, "SHORTEST_TURN", 1e4)
     problem = noise(seed, [2, 3, 101][seed % 3], 40, 3, high=4 + seed)
     assert len({solve(problem, Settings("digits", threads=count)).coef for count in (1, 2, 5)}) == 1

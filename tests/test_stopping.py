@@ -59,7 +59,7 @@ def test_a_fit_that_the_limit_does_not_cut_is_the_same_on_any_machine(name, monk
 
     monkeypatch.setattr(Tree, "pose", compile_slowly)
     monkeypatch.setattr(watch, "monotonic", lambda: 20 * time.monotonic() + compiling[0])
-    monkeypatch.setattr(workers.Workers, "least_cost", 0)
+    monkeypatch.setattr(workers, "THREADS_FROM", 0)
     other = solve(problem, Settings("digits", time_limit=20 * 600, threads=3))
     assert usual.certificate.settled == is_settled
     assert (usual.coef, usual.certificate) == (other.coef, other.certificate)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -22,7 +22,7 @@ from padicfit.solver.digits.tree import NODE_COST, Tree
 from padicfit.solver.optima import InfinitelyManyError, residue_class
 from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import StoppedError, Watch
-from padicfit.solver.runtime.workers import Workers, workers_for
+from padicfit.solver.runtime.workers import Workers
 
 SAMPLE_FROM = 30_000  # rows
 SAMPLE_ROWS = 1000
@@ -40,7 +40,10 @@ def search_digits(
             offered.append(model)
             tree.improve(loss)
 
-    with watch.excusing_compilation(), workers_for(settings, watch) as workers:
+    with (
+        watch.excusing_compilation(),
+        closing(Workers(settings.threads, watch, settings.scheduler)) as workers,
+    ):
         tree, rank = _planted(problem, settings, workers)
         schedule, interrupted = Schedule(tree, (lambda: offer(starts())) if callable(starts) else None), False
         try:

@@ -1,6 +1,7 @@
 """Spread a subtree over workers, in rounds that depend on the work done and never on who does it."""
 
 import math
+import random
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,8 @@ from padicfit.solver.digits.node import Node
 from padicfit.solver.digits.subtrees import ROW_WORK, Branch, Explorer, Incumbent, Turn
 from padicfit.solver.runtime.workers import Workers
 
-SHORTEST_TURN, LONGEST_TURN = 2e6, 5e8
-MOST_TURNS = 128  # in a round
+SHORTEST_TURN, LONGEST_TURN = 2e6, 2.5e8
+MOST_TURNS = 256  # in a round
 
 
 def spread(
@@ -42,9 +43,10 @@ def spread(
 def round_shape(done: float, shortest: float) -> tuple[int, float]:
     """Return the number of turns in the next round, and the work of each.
 
-    A round adds a share to the work done, since a better incumbent must wait for the next one.
+    A round adds a share to the work done, since a better incumbent must wait for the next one. The share
+    grows to 1, because late incumbents gain little and each round costs a cluster a message to every worker.
     """
-    work = done * (1 / 6 if done < 500 * shortest else 1 / 3)
+    work = done * min(1 / 8 + done / 2e9, 1)
     count = min(2 ** math.ceil(math.log2(max(work / shortest, 1)) / 2 + 1), MOST_TURNS) if done else 1
     return count, min(max(work / count, shortest), LONGEST_TURN)
 
@@ -65,6 +67,7 @@ def _divide(stacks: list[list[Branch]], count: int) -> None:
         else:
             whole.append(stacks.pop())
     stacks += whole
+    random.Random(0).shuffle(stacks)  # Neighbours are bundled, and should not all be long or all short.
 
 
 def _halves(branches: list[Branch]) -> tuple[list[Branch], list[Branch]]:

@@ -25,7 +25,7 @@ from padicfit.solver.digits.kernels.branching import RESUME, Layout, Space, bran
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
-MOST_JOBS = 64
+MOST_JOBS = 128
 FLAT_COST, POINT_COST = 3e5, 1000  # The work of Python for each that a kernel finds.
 TRIVIAL_COST = 5e5  # Looking for a better plan would cost as much.
 RAREST_CHANCE = 10_000  # However large p is, real rows agree by chance about once in so many.
@@ -94,12 +94,12 @@ class GroupPlan:
                 return
 
     def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
-        """Run the jobs in waves, until none has anything left. Yield their points, flats and work."""
-        (rows, layout), jobs = self._layout(code, allowed), self._jobs()
-        run = partial(_run, self.cost / len(jobs))
+        """Run the jobs in ever longer waves, until all are done. Yield their points, flats and work."""
+        (rows, layout), jobs, length = self._layout(code, allowed), self._jobs(), JOB_COST
         while jobs:
-            wave, jobs = [partial(run, job) for job in jobs[:MOST_JOBS]], jobs[MOST_JOBS:]
-            cost = min(self.cost, len(wave) * JOB_COST)
+            cost = min(self.cost, len(jobs) * length)
+            wave = [partial(_run, job, length, cost / len(jobs)) for job in jobs]
+            jobs, length = [], min(2 * length, 16 * JOB_COST)
             for rest, points, spanning, work in workers.map(wave, (layout, code.field), cost):
                 if rest:
                     jobs.append(rest)
@@ -268,7 +268,9 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     return cost if p < WORD else 100 * cost
 
 
-def _run(cost: float, job: Job, shared: tuple[Layout, Field]) -> tuple[Job | None, Array, Array, int]:
+def _run(
+    job: Job, length: float, cost: float, shared: tuple[Layout, Field]
+) -> tuple[Job | None, Array, Array, int]:
     """Do a bounded amount of work. Return what is left of the job, the points, the flats and the work."""
     layout, field = shared
     k, size = len(layout.matrix) - 1, int(np.diff(layout.windows[job.group : job.last_group, :2]).max())
@@ -278,7 +280,7 @@ def _run(cost: float, job: Job, shared: tuple[Layout, Field]) -> tuple[Job | Non
     points, flats = np.empty((capacity, k + 1), field.dtype), np.empty((capacity, k), np.int64)
     space = Space(state, columns, equations, vote_space(size, field), points, flats)
     slowness = 1 if field.p < SMALL else 8 if field.p < WORD else 1000
-    limit = int(JOB_COST) // slowness + k * k * (size + 16)  # Resuming repeats the path to a leaf.
+    limit = int(length) // slowness + k * k * (size + 16)  # Resuming repeats the path to a leaf.
     group, point_count, flat_count, work = field.run(branch, layout, (*job[:4], limit), space, work=cost)
     rest = job._replace(group=group, resume=state[RESUME]) if group < job.last_group else None
     flats = flats[:flat_count]

@@ -26,7 +26,7 @@ MOST_WITNESSES = 2048
 MOST_POINTS = 512  # that a job records
 PASS_CHANCE = 0.8  # The least chance that a rival passes the witnesses.
 NARROW_FROM = 18  # unknowns; with fewer, narrow integers gain too little to be worth compiling
-MOST_JOBS = 256  # in a round
+MOST_JOBS = 4096  # in a round
 LONGEST_TRIAL = 3e8  # Nothing can cut a trial short.
 
 
