@@ -181,6 +181,11 @@ def test_a_word_among_new_numbers_is_named():
         schema.read(table_of({"x": ["NA", "2o"]}))
 
 
+def test_an_infinite_float_is_refused():
+    with pytest.raises(ValueError, match="row 1, column 0: inf is too large"):
+        Schema.infer([[1.0], [2.5]]).read([[1.0], [np.inf]])
+
+
 def test_vectors_of_whole_floats_and_paths_of_integers():
     assert Schema.infer({"x": [[0.0, 1.0], [1.0, 0.0]], "y": [[1, 2], [1, 3]]}).readings == [
         "vectors",

@@ -184,11 +184,10 @@ def test_a_number_among_a_workbooks_text_cells_has_lost_its_zero(tmp_path):
     for row in (["text", "code"], ["a", "0111"], ["b", 141], ["c", None], ["d", "1071"]):
         book.active.append(row)
     book.save(tmp_path / "coded.xlsx")
-    table = read_table(tmp_path / "coded.xlsx")
-    assert written(read_target(table, TRADES, column="code")) == ["0111", "0141", None, "1071"]
-    assert written(read_target(table, TRADES, column="absent")) == [None] * 4
+    table = read_table(tmp_path / "coded.xlsx").select(["code"])
+    assert written(read_target(table, TRADES)) == ["0111", "0141", None, "1071"]
     with pytest.raises(ValueError, match="row 2, column 'code': '0111' is not in"):
-        read_target(table, JOBS, column="code")
+        read_target(table, JOBS)
 
 
 @pytest.mark.parametrize(

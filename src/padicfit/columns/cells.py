@@ -30,7 +30,9 @@ class Cells:
     def numbers(self) -> Array | None:
         """The column as floats, if it is stored as numbers and not as text."""
         values = self.values
-        if not isinstance(values, np.ndarray) or values.ndim > 1 or values.dtype.kind not in "biufc":
+        if not isinstance(values, np.ndarray) or values.dtype == object:
+            return np.array(values, float) if set(map(type, values)) <= {float, type(None)} else None
+        if values.ndim > 1 or values.dtype.kind not in "biufc":
             return None
         if values.dtype.kind == "c":
             raise ValueError("Complex data not supported")
@@ -123,12 +125,12 @@ def text_of(label: object) -> str:
 
 
 def split_columns(
-    X: Any, names: Sequence[str | int] | None = None, expected: int | None = None
+    X: Any, names: Sequence[str] | None = None, expected: int | None = None
 ) -> tuple[list[Cells], Features]:
     """Return the columns of a dense X, or those with these names if X has names, and what they are."""
     columns: list[Cells]
     if isinstance(X, Table):
-        places = list(map(X.find, X.names if names is None else names))
+        places = list(range(len(X.names)) if names is None else map(X.find, names))
         return [TableCells(X, j) for j in places], Features(len(places), tuple(X.names[j] for j in places))
     if isinstance(X, Mapping) or is_frame(X):
         own = list(X) if isinstance(X, Mapping) else column_names(X)
@@ -138,7 +140,7 @@ def split_columns(
             by_title = dict(zip(titles, parts, strict=True))
             if missing := [name for name in names if name not in by_title]:
                 raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
-            titles, parts = tuple(map(str, names)), [by_title[str(name)] for name in names]
+            titles, parts = tuple(names), [by_title[name] for name in names]
         columns = [Cells(_values(part), titles[j] if titles else j) for j, part in enumerate(parts)]
         if len(set(map(len, columns))) > 1:
             raise ValueError("the columns of X must all have the same length")

@@ -215,18 +215,11 @@ class Schema:
     columns: list[Reading]  # Empty if X was sparse, and so all numbers.
 
     @classmethod
-    def infer(
-        cls,
-        X: Any,
-        x_taxonomy: Any = None,
-        *,
-        blank_targets: Array | None = None,
-        columns: Sequence[str | int] | None = None,
-    ) -> Self:
-        """Decide how to read X, or these ``columns`` of it, where ``x_taxonomy`` does not say."""
+    def infer(cls, X: Any, x_taxonomy: Any = None, *, blank_targets: Array | None = None) -> Self:
+        """Decide how to read each column of X for which ``x_taxonomy`` does not say."""
         if is_sparse(X):
             return cls(Features.of(X, X.shape), [])
-        cells, features = split_columns(X, columns)
+        cells, features = split_columns(X)
         filled = ~np.logical_and.reduce([column.blanks for column in cells])
         if not filled.any():
             raise ValueError("X has no input: every one of its cells is blank")
@@ -288,22 +281,16 @@ class Schema:
         return [name for name in self.features.names if name not in left_out]
 
     @property
-    def width(self) -> int:
-        """How many numbers a row has."""
-        return sum(reading.width for reading in self._all)
-
-    @property
     def _all(self) -> list[Reading]:
         return self.columns or [Reading(NUMBERS, NUMBERS, 1)] * (self.features.count or 0)
 
-    def read(self, X: Any, columns: Sequence[str | int] | None = None) -> Inputs:
-        """Read rows. Columns are found by name if both have names, unless ``columns`` has one for each."""
+    def read(self, X: Any) -> Inputs:
+        """Read rows. Their columns are found by name, if both they and the schema have names."""
         if is_sparse(X):
             return self._read_sparse(X)
-        by_name = columns is None and self.features.given_names
-        cells, found = split_columns(X, self.used if by_name else columns, self.features.count)
-        readings = self._all
-        if by_name and found.given_names:
+        names, readings = self.used if self.features.given_names else None, self._all
+        cells, found = split_columns(X, names, self.features.count)
+        if names and found.given_names:
             readings = [reading for reading in readings if reading.kind != LEFT_OUT]
         else:
             self.features.check((len(cells[0]), len(cells)))

@@ -52,15 +52,8 @@ class Target:
         return self.style.describe(self.codebook)
 
 
-def read_target(
-    y: Any,
-    given: Any = None,
-    unlisted: str | None = None,
-    *,
-    rows: int | None = None,
-    column: str | None = None,
-) -> Target:
-    """Read y, or a ``column`` of the table y, in a ``given`` taxonomy or reading.
+def read_target(y: Any, given: Any = None, unlisted: str | None = None, *, rows: int | None = None) -> Target:
+    """Read y, which may be a file's table of one column, in a ``given`` taxonomy or reading.
 
     Without y, all the ``rows`` are blank. The labels that a taxonomy lacks are refused, unless ``unlisted``
     is ``"keep"`` or ``"blank"``.
@@ -72,12 +65,10 @@ def read_target(
     if unlisted not in (None, "keep", "blank"):
         raise ValueError(f"unlisted must be 'keep', 'blank' or None, got {unlisted!r}")
     if isinstance(y, Table):
-        column = y.names[0] if column is None else column
         try:
-            cells = _table_cells(y, column) if y.has(column) else [None] * len(y)
-            return read_target(cells, given, unlisted)
+            return read_target(_table_cells(y), given, unlisted, rows=rows)
         except CellError as error:
-            raise ValueError(f"{y.place(error.row, column)}: {error.problem}") from None
+            raise ValueError(f"{y.place(error.row, 0)}: {error.problem}") from None
     codebook = getattr(given, "codebook", given)
     if y is None and not isinstance(codebook, Codebook):
         raise ValueError("the model requires y to be passed, but the target y is None")
@@ -105,11 +96,10 @@ def read_target(
     return Target(tree, nodes, partial, outside, notes, as_spelt(found._replace(style=style), labels))
 
 
-def _table_cells(table: Table, column: str) -> list[Any]:
+def _table_cells(table: Table) -> list[Any]:
     """Return the cells as text, but for whole numbers that a workbook stores among text cells."""
-    cells: list[Any] = table.text(column)
-    stored = table.columns[table.find(column)].stored
-    if not (stored | table.blanks(column)).all():
+    cells: list[Any] = table.text(0)
+    if not ((stored := table.columns[0].stored) | table.blanks(0)).all():
         for row in np.flatnonzero(stored).tolist():
             cells[row] = int(cells[row]) if re.fullmatch("[1-9][0-9]*", cells[row]) else cells[row]
     return cells
