@@ -1,0 +1,121 @@
+"""What is worth a line: a formula that neither chance, nor a loose likeness, nor other formulas explain."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
+from padicfit.auditing.formulas import Formula, evaluate, margin
+from padicfit.auditing.sheet import Sheet, mode
+from padicfit.base.chance import MARGIN, number_cost, saving, surprises
+
+
+def sharpness_of(formula: Formula, sheet: Sheet) -> float:
+    """Return the mean surprise of the fitted rows, or 0 if chance or a loose likeness explains them."""
+    search = sum(map(len, formula.relation)) * math.log(len(sheet.numbers)) - math.log(len(formula.relation))
+    sheet = sheet.only(formula.columns).take(np.flatnonzero(formula.check(sheet, exactly=False).checked))
+    values = {name: sheet.numbers[name].floats for name in formula.columns}
+    residual, allowed, divisor = formula.misses(sheet)
+    fitted, numbers = abs(residual) <= allowed, [*list(formula.relation.values())[1:], *formula.constants]
+    # Repeated rows are no new evidence that a formula ties the columns, rather than what the rows are about.
+    hashes = sum(x * math.sqrt(k + math.pi) for k, x in enumerate(values.values()))
+    distinct = np.isin(np.arange(sheet.rows), np.unique(hashes, return_index=True)[1])
+    if (distinct & fitted).sum() < len(numbers) + 3 or not _needs_each_term(formula, values, fitted, allowed):
+        return 0
+    is_sure = not (formula.rounded or formula.constants) and fitted.mean() > 0.8
+    if not is_sure and any(column.counts_rows for column in sheet.numbers.values()):
+        return 0  # Whatever the rows are sorted by rises with their number.
+    *_, (second, _), (surprise, window) = sorted(_surprises(formula, sheet, fitted), key=lambda x: x[0].sum())
+    is_varied = saving(second[distinct[fitted]], distinct.sum(), numbers) > 3
+    if not is_varied or saving(surprise, sheet.rows, numbers) < MARGIN + search:
+        return 0
+    # Where columns are only alike, rows just outside the formula are nearly as common as rows on it.
+    near, sharpness = ~fitted & (abs(residual) <= allowed + 2 * window), surprise[distinct[fitted]].mean()
+    if (near & distinct).sum() > min(0.03 * sharpness, 0.15) * (fitted & distinct).sum():
+        return 0
+    if formula.constants and min(np.diff(np.array(formula.constants, float))) <= 2 * np.median(window[fitted]):
+        return 0
+    if not formula.rounded:
+        return sharpness
+    # With several columns, or with awkward numbers, some formula comes within rounding of any smooth curve.
+    y, *inputs = (x[fitted] for x in values.values())
+    unexplained = min(y.std() * math.sqrt(max(1 - np.corrcoef(x, y)[0, 1] ** 2, 0)) for x in inputs)
+    if len(inputs) > 1 and unexplained < 3 * np.median(abs(allowed / divisor)[fitted]):
+        return 0
+    cost = sum(map(number_cost, numbers))
+    if cost > 6 and (~fitted & (abs(residual) <= 8 * window)).sum() > 0.06 * fitted.sum():
+        return 0
+    return sharpness if sharpness > 2 + cost / (8 if formula.is_linear else 2) else 0
+
+
+def _needs_each_term(formula: Formula, values: dict[str, Array], fitted: Array, allowed: Array) -> bool:
+    """Tell whether the formula also fits where a term counts, and where an unusual value of a column does."""
+    masks = [abs(evaluate({t: float(c)}, values)) > allowed / 4 for t, c in formula.relation.items() if t]
+    for name, slope in _slopes(formula, values).items():
+        masks.append((values[name] != mode(values[name][fitted])) & (slope != 0))
+    return all((rows & fitted).sum() >= max(2, 0.5 * fitted.mean() * rows.sum()) for rows in masks)
+
+
+def _surprises(formula: Formula, sheet: Sheet, fitted: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield for each column the surprise of its fitted values, given the others, and the window that fits."""
+    values = {name: column.floats for name, column in sheet.numbers.items()}
+    allowed, choice = formula.misses(sheet).allowed, math.log(len(formula.constants) or 1)
+    for name, slope in _slopes(formula, values).items():
+        x, slope = values[name], abs(slope) + 1e-100
+        window = 2 * np.maximum(allowed, slope * margin(x, sheet.numbers[name].precision))
+        yield surprises(x, x[fitted], (window / slope)[fitted]) - choice, window
+
+
+def is_recoding(formula: Formula, sheet: Sheet) -> bool:
+    """Tell an exact tie among columns of a few values, such as flags that add up to 1. It is not worth a line."""
+    if (
+        formula.rounded
+        or formula.check(sheet, exactly=False).share < 1
+        or sheet.filled(formula.columns).sum() < 30
+    ):
+        return False
+    return all(len(np.unique(sheet.numbers[name].floats)) < 5 for name in formula.columns)
+
+
+def complexity(formula: Formula) -> float:
+    """Rank formulas that say the same: exact before rounded, and few plain terms before many."""
+    factors = sum(max(len(term), 1) for term in formula.relation) + 2 * len(formula.constants)
+    numbers = sum(min(number_cost(c), 12) for c in formula.relation.values())
+    return factors + numbers / 10 + 1.6 * bool(formula.rounded) + 0.3 * (len(formula.rounded) > 1)
+
+
+def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool:
+    """Tell whether a formula follows from others: in rows that fit them, its gradient lies in their span."""
+    fitted = formula.check(sheet, exactly=False).fitted
+    masks = [other.check(sheet, exactly=False).fitted for other in known]
+    if not len(rows := np.flatnonzero(fitted)):
+        return False
+    names = list(dict.fromkeys(name for other in [formula, *known] for name in other.columns))
+    cells = np.array([sheet.numbers[name].floats for name in names])
+    spreads = np.array([np.ptp(np.nanquantile(x, [0.1, 0.9])) or np.nanstd(x) for x in cells])
+    fixed = np.eye(len(names))[[len(np.unique(x[fitted & ~np.isnan(x)])) == 1 for x in cells]]
+    distances = []
+    for row in rows[:: len(rows) // 7 + 1]:
+        holding = [other for other, mask in zip(known, masks, strict=True) if mask[row]]
+        point = dict(zip(names, cells[:, row], strict=True))
+        own, *others = (_gradient(other, point, spreads) for other in [formula, *holding])
+        span = np.vstack([fixed, *others]).T
+        distances.append(np.linalg.norm(own - span @ np.linalg.lstsq(span, own, rcond=1e-9)[0]))
+    is_rounded = any(other.rounded for other in [formula, *known])
+    return bool(np.median(distances) < (0.02 if is_rounded else 1e-7))
+
+
+def _slopes(formula: Formula, values: dict[str, Array]) -> dict[str, Array]:
+    """Return the derivative of a formula's relation by each column."""
+    slopes = {name: np.zeros_like(value) for name, value in values.items()}
+    for term, c in formula.relation.items():
+        for k, name in enumerate(term):
+            slopes[name] += evaluate({term[:k] + term[k + 1 :]: float(c)}, values)
+    return slopes
+
+
+def _gradient(formula: Formula, point: dict[str, Array], spreads: Array) -> Array:
+    """Return the direction in which a formula breaks, with each column measured in its own spread."""
+    gradient = np.array(list(_slopes(formula, point).values())) * spreads
+    return gradient / (np.linalg.norm(gradient) or 1)
