@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.auditing.formulas import Formula, evaluate, margin
+from padicfit.auditing.formulas import Formula, evaluate
 from padicfit.auditing.sheet import Sheet, mode
 from padicfit.base.chance import MARGIN, number_cost, saving, surprises
 
@@ -15,7 +15,7 @@ def sharpness_of(formula: Formula, sheet: Sheet) -> float:
     """Return the mean surprise of the fitted rows, or 0 if chance or a loose likeness explains them."""
     search = sum(map(len, formula.relation)) * math.log(len(sheet.numbers)) - math.log(len(formula.relation))
     sheet = sheet.only(formula.columns).take(np.flatnonzero(formula.check(sheet, exactly=False).checked))
-    values = {name: sheet.numbers[name].floats for name in formula.columns}
+    values = sheet.floats(formula.columns)
     residual, allowed, divisor = formula.misses(sheet)
     fitted, numbers = abs(residual) <= allowed, [*list(formula.relation.values())[1:], *formula.constants]
     # Repeated rows are no new evidence that a formula ties the columns, rather than what the rows are about.
@@ -34,8 +34,14 @@ def sharpness_of(formula: Formula, sheet: Sheet) -> float:
     near, sharpness = ~fitted & (abs(residual) <= allowed + 2 * window), surprise[distinct[fitted]].mean()
     if (near & distinct).sum() > min(0.03 * sharpness, 0.15) * (fitted & distinct).sum():
         return 0
-    if formula.constants and min(np.diff(np.array(formula.constants, float))) <= 2 * np.median(window[fitted]):
+    if formula.constants and min(np.diff(np.array(formula.constants, float))) <= 2 * np.median(
+        window[fitted]
+    ):
         return 0
+    cost = sum(map(number_cost, numbers))
+    has_few_values = min(len(np.unique(x[fitted])) for x in values.values()) < 4
+    if fitted.mean() < 0.8 and not formula.is_linear and (cost > 12 or has_few_values):
+        return 0  # A few groups of like rows lie on some curve.
     if not formula.rounded:
         return sharpness
     # With several columns, or with awkward numbers, some formula comes within rounding of any smooth curve.
@@ -43,8 +49,10 @@ def sharpness_of(formula: Formula, sheet: Sheet) -> float:
     unexplained = min(y.std() * math.sqrt(max(1 - np.corrcoef(x, y)[0, 1] ** 2, 0)) for x in inputs)
     if len(inputs) > 1 and unexplained < 3 * np.median(abs(allowed / divisor)[fitted]):
         return 0
-    cost = sum(map(number_cost, numbers))
-    if cost > 6 and (~fitted & (abs(residual) <= 8 * window)).sum() > 0.06 * fitted.sum():
+    if (
+        cost > 6
+        and (~fitted & (abs(residual) <= 8 * window)).sum() > 0.06 / len(formula.rounded) * fitted.sum()
+    ):
         return 0
     return sharpness if sharpness > 2 + cost / (8 if formula.is_linear else 2) else 0
 
@@ -52,23 +60,23 @@ def sharpness_of(formula: Formula, sheet: Sheet) -> float:
 def _needs_each_term(formula: Formula, values: dict[str, Array], fitted: Array, allowed: Array) -> bool:
     """Tell whether the formula also fits where a term counts, and where an unusual value of a column does."""
     masks = [abs(evaluate({t: float(c)}, values)) > allowed / 4 for t, c in formula.relation.items() if t]
-    for name, slope in _slopes(formula, values).items():
+    for name, slope in formula.slopes(values).items():
         masks.append((values[name] != mode(values[name][fitted])) & (slope != 0))
     return all((rows & fitted).sum() >= max(2, 0.5 * fitted.mean() * rows.sum()) for rows in masks)
 
 
 def _surprises(formula: Formula, sheet: Sheet, fitted: Array) -> Iterator[tuple[Array, Array]]:
     """Yield for each column the surprise of its fitted values, given the others, and the window that fits."""
-    values = {name: column.floats for name, column in sheet.numbers.items()}
+    values = sheet.floats(formula.columns)
     allowed, choice = formula.misses(sheet).allowed, math.log(len(formula.constants) or 1)
-    for name, slope in _slopes(formula, values).items():
+    for name, slope in formula.slopes(values).items():
         x, slope = values[name], abs(slope) + 1e-100
-        window = 2 * np.maximum(allowed, slope * margin(x, sheet.numbers[name].precision))
+        window = 2 * np.maximum(allowed, slope * sheet.numbers[name].margins)
         yield surprises(x, x[fitted], (window / slope)[fitted]) - choice, window
 
 
 def is_recoding(formula: Formula, sheet: Sheet) -> bool:
-    """Tell an exact tie among columns of a few values, such as flags that add up to 1. It is not worth a line."""
+    """Tell an exact tie among columns of a few values, as of flags that add up to 1. It needs no line."""
     if (
         formula.rounded
         or formula.check(sheet, exactly=False).share < 1
@@ -82,7 +90,14 @@ def complexity(formula: Formula) -> float:
     """Rank formulas that say the same: exact before rounded, and few plain terms before many."""
     factors = sum(max(len(term), 1) for term in formula.relation) + 2 * len(formula.constants)
     numbers = sum(min(number_cost(c), 12) for c in formula.relation.values())
-    return factors + numbers / 10 + 1.6 * bool(formula.rounded) + 0.3 * (len(formula.rounded) > 1)
+    negative = sum(c < 0 for c in formula.numerator.values())
+    return (
+        factors
+        + numbers / 10
+        + negative / 100
+        + 1.6 * bool(formula.rounded)
+        + 0.3 * (len(formula.rounded) > 1)
+    )
 
 
 def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool:
@@ -106,16 +121,7 @@ def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool
     return bool(np.median(distances) < (0.02 if is_rounded else 1e-7))
 
 
-def _slopes(formula: Formula, values: dict[str, Array]) -> dict[str, Array]:
-    """Return the derivative of a formula's relation by each column."""
-    slopes = {name: np.zeros_like(value) for name, value in values.items()}
-    for term, c in formula.relation.items():
-        for k, name in enumerate(term):
-            slopes[name] += evaluate({term[:k] + term[k + 1 :]: float(c)}, values)
-    return slopes
-
-
 def _gradient(formula: Formula, point: dict[str, Array], spreads: Array) -> Array:
     """Return the direction in which a formula breaks, with each column measured in its own spread."""
-    gradient = np.array(list(_slopes(formula, point).values())) * spreads
+    gradient = np.array(list(formula.slopes(point).values())) * spreads
     return gradient / (np.linalg.norm(gradient) or 1)

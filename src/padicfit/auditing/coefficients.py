@@ -13,7 +13,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact, exact
-from padicfit.auditing.formulas import ONE, Formula, Polynomial, Term, evaluate, margin
+from padicfit.auditing.formulas import ONE, Formula, Polynomial, Term, evaluate
 from padicfit.auditing.proposals import Proposal
 from padicfit.auditing.sheet import Sheet, mode
 from padicfit.base.chance import number_cost
@@ -46,18 +46,21 @@ def refitted(proposal: Proposal, sheet: Sheet) -> Relation | None:
     design = np.array([evaluate({term: np.ones(len(rows))}, values) for term in terms]).T
     slack = {}
     for name in names:
-        widened = values | {name: abs(values[name]) + margin(values[name], sheet.numbers[name].precision)}
+        widened = values | {name: abs(values[name]) + sheet.numbers[name].margins[rows]}
         slack[name] = np.zeros_like(design)
         for j in [j for j, term in enumerate(terms) if name in term]:
             slack[name][:, j] = abs(evaluate({terms[j]: 1}, widened)) - abs(design[:, j])
     kept, width, total = np.isin(rows, proposal.rows), np.ones(len(rows)), sum(slack.values())
+    is_busy = (design != 0).sum(axis=1) >= np.quantile((design != 0).sum(axis=1), 0.95)
     for _ in range(8):
         weighted = design[kept] / width[kept, None]
         norms = np.linalg.norm(weighted, axis=0) + 1e-300
         vector = np.r_[1, -np.linalg.lstsq(weighted[:, 1:] / norms[1:], weighted[:, 0])[0] / norms[1:]]
         width = total @ abs(vector) + 1e-12 * abs(design[:, 0]).mean() + 1e-300
         misses = abs(design @ vector) / width
-        limit = np.clip(8 * np.median(misses[kept]), 1e-6, 2) if kept.any() else 0
+        # Rows of zeros fit any formula exactly, so they do not show how closely this one fits.
+        telling = misses[kept & is_busy]
+        limit = np.clip(8 * np.median(telling), 1e-6, 2) if len(telling) else 1e-6
         before, kept = kept.sum(), misses <= limit
         if abs(kept.sum() - before) <= 0.02 * before:
             break
@@ -119,11 +122,13 @@ def shortened(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> Itera
             relation = {term: c for term, c in (own | changes).items() if c}
             if len(relation) < len(own) and {term.count(formula.target) for term in relation} == {0, 1}:
                 shorter = solved_for(formula.target, relation, sheet)
-                yield replace(shorter, rounded={n: p for n, p in formula.rounded.items() if n in shorter.columns})
+                yield replace(
+                    shorter, rounded={n: p for n, p in formula.rounded.items() if n in shorter.columns}
+                )
 
 
 def _rounding(target: str, vector: Array, relation: Relation, sheet: Sheet) -> tuple[float, int, list[str]]:
-    """Return the length of the briefest description, the rows it fits, and the columns it takes as rounded."""
+    """Return the briefest description's length, the rows it fits, and the columns it takes as rounded."""
     widths = {name: width for name, slack in relation.slack.items() if (width := slack @ abs(vector)).any()}
     misses = abs(relation.design @ vector) - 4e-15 * (abs(relation.design) @ abs(vector))
     finest = np.min([np.where(width > 0, width, np.inf) for width in widths.values()], axis=0)
@@ -222,7 +227,7 @@ def _oddness(name: str, relation: Mapping[Term, Exact | float], sheet: Sheet) ->
 def _simplest_relations(design: Array, lead: int) -> list[tuple[Exact, ...]]:
     """Fit the lead column by the others, and simplify the coefficients: within their errors, and more boldly.
 
-    Rounded inputs bias least squares by more than its standard errors, which the bold version allows for.
+    Rounded inputs bias least squares by more than its standard errors, which the bold versions allow for.
     """
     others = np.delete(design, lead, axis=1)
     norms = np.linalg.norm(others, axis=0) + 1e-300
@@ -232,7 +237,7 @@ def _simplest_relations(design: Array, lead: int) -> list[tuple[Exact, ...]]:
     inverse = np.linalg.inv(triangle[:-1, :-1]) / norms[:, None]
     slopes = inverse @ triangle[:-1, -1]
     miss = abs(triangle[-1, -1]) + 1e-13 * np.linalg.norm(design[:, lead])
-    errors = [4 * miss / math.sqrt(len(design) - len(slopes)), 2.5 * miss]
+    errors = [4 * miss / math.sqrt(len(design) - len(slopes)), 2.5 * miss, 25 * miss]
     options = (_simplified(slopes, inverse @ inverse.T * error**2) for error in errors)
     return list(dict.fromkeys((*fixed[:lead], 1, *fixed[lead:]) for fixed in options))
 

@@ -54,8 +54,11 @@ def drawn_rows(pool: Array, keys: list[Array], size: int, count: int, random: np
     return np.array(orders)[order, (start + (stride + 1) * steps) % len(pool)]
 
 
-def pursued(values: Array, margins: Array, batch: Batch, steps: int) -> list[Hit]:
-    """Return the draws in which up to so many terms explain the factor, to within the margins."""
+def pursued(values: Array, margins: Array, are_counts: Array, batch: Batch, steps: int) -> list[Hit]:
+    """Return the draws in which up to so many terms explain the factor, to within the margins.
+
+    Little rounding is excused in terms whose factors ``are_counts``.
+    """
     rows, explained, left, right, hidden = batch
     each, size = np.arange(len(rows))[:, None], rows.shape[1] // 2
     y, y_margin = values[explained[:, None], rows], margins[explained[:, None], rows]
@@ -71,6 +74,7 @@ def pursued(values: Array, margins: Array, batch: Batch, steps: int) -> list[Hit
     chosen = greedy_terms(terms, target, steps)
     is_column = (chosen >= 0) & (chosen < left.shape[1])
     a, b = (side[each, chosen * is_column] * is_column for side in (left, right))
+    margins = margins / np.where(are_counts, 10, 1)[:, None]
     at_a, at_b = (a[:, :, None], rows[:, None]), (b[:, :, None], rows[:, None])
     term_margins = abs(values[at_a]) * margins[at_b] + abs(values[at_b]) * margins[at_a]
     noise = ((np.hstack([term_margins, y_margin[:, None]])[:, :, :size] * weights) ** 2).sum(axis=2)

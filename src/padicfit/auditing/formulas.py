@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Condition(NamedTuple):
     """The rows in which a column has one of some labels, or else lies in a range."""
 
     column: str
-    labels: tuple[str, ...] = ()
+    labels: Sequence[str] = ()
     low: str | None = None  # A number or an ISO date, which the range includes.
     high: str | None = None
 
@@ -67,10 +67,10 @@ class Check(NamedTuple):
 
 
 class Misses(NamedTuple):
-    """For each row: ``target * denominator - numerator``, how much of it rounding excuses, and the denominator."""
+    """How far each row is from a formula."""
 
-    residual: Array
-    allowed: Array
+    residual: Array  # The value of the relation.
+    allowed: Array  # How much of that rounding excuses.
     divisor: Array
 
 
@@ -102,15 +102,6 @@ class Formula:
     def is_linear(self) -> bool:
         return all(len(term) < 2 for term in self.relation)
 
-    @property
-    def direction(self) -> str:
-        """``"down"`` or ``"up"`` if the target is rounded so, which is what a constant of half its unit means."""
-        if list(self.rounded) != [self.target] or self.denominator != ONE:
-            return ""
-        return {-1: "down", 1: "up"}.get(
-            2 * self.numerator.get((), 0) / Fraction(self.rounded[self.target].unit), ""
-        )
-
     def with_constants(self, constants: Iterable[Exact]) -> "Formula":
         """Return the formula with these constants in place of its own."""
         numerator = {term: c for term, c in self.numerator.items() if term}
@@ -118,28 +109,20 @@ class Formula:
 
     def state(self) -> State:
         """Return the formula in values that the serialiser writes."""
-        sides = {"numerator": list(self.numerator.items()), "denominator": list(self.denominator.items())}
-        return {item.name: getattr(self, item.name) for item in fields(self)} | sides
+        sides = [list(self.numerator.items()), list(self.denominator.items())]
+        others = "target", "constants", "rounded", "condition"
+        return {"sides": sides} | {name: getattr(self, name) for name in others}
 
     @classmethod
     def from_state(cls, state: State) -> "Formula":
         """Read what ``state`` returned."""
-        numerator, denominator = (
-            {tuple(t): exact(c) for t, c in state[side]} for side in ("numerator", "denominator")
-        )
+        top, bottom = ({tuple(term): exact(c) for term, c in side} for side in state["sides"])
         rounded = {
-            name: Precision(abs(exact(unit)) or 1, figures and whole_option("figures", figures, 1, 17))
+            name: Precision(Fraction(abs(exact(unit))), figures and whole_option("figures", figures, 1, 17))
             for name, (unit, figures) in state["rounded"].items()
         }
-        condition = None
-        if state["condition"]:
-            column, labels, *ends = state["condition"]
-            condition = Condition(column, tuple(map(str, labels)), *(end and str(end) for end in ends))
-        constants = tuple(map(exact, state["constants"]))
-        formula = cls(state["target"], numerator, denominator, constants, rounded, condition)
-        if not denominator or not set(rounded) <= set(formula.columns):
-            raise ValueError(f"the formula for {formula.target} is incomplete")
-        return formula
+        condition = Condition(*state["condition"]) if state["condition"] else None
+        return cls(state["target"], top, bottom, tuple(map(exact, state["constants"])), rounded, condition)
 
     def check(self, sheet: Sheet, exactly: bool = True) -> Check:
         """Check every row. Floats are quicker, and serve while the formula is only a proposal."""
@@ -151,8 +134,8 @@ class Formula:
 
     def misses(self, sheet: Sheet) -> Misses:
         """Return the misses in floats, from the nearest constant, with an allowance for the floats' error."""
-        values = {name: sheet.numbers[name].floats for name in self.columns}
-        margins = {name: margin(values[name], precision) for name, precision in self.rounded.items()}
+        values = sheet.floats(self.columns)
+        margins = {name: p.margins(values[name]) for name, p in self.rounded.items()}
         relation = {term: float(c) for term, c in self.relation.items()}
         size, widened = _sizes(relation, values, margins)
         residual = _nearest(evaluate(relation, values), list(map(float, self.constants)))
@@ -161,48 +144,43 @@ class Formula:
 
     def _exact_misses(self, sheet: Sheet) -> Misses:
         """Return the misses as integers, each times some positive number."""
-        columns = {name: sheet.numbers[name] for name in self.columns}
-        scales = {name: column.scale for name, column in columns.items()}
-        for name, precision in self.rounded.items():
-            half = Fraction(precision.unit, 2)
-            scales[name] = math.lcm(scales[name], half.denominator) * precision.relative.denominator
-
-        def whole(polynomial: Polynomial, *constants: Exact) -> tuple[dict[Term, int], list[int]]:
-            scaled = {
-                term: Fraction(c, math.prod(map(scales.__getitem__, term))) for term, c in polynomial.items()
-            }
-            common = math.lcm(*(c.denominator for c in [*scaled.values(), *constants]))
-            return {term: int(c * common) for term, c in scaled.items()}, [int(c * common) for c in constants]
-
-        relation, constants = whole(self.relation, *self.constants)
-        halves = {name: int(Fraction(p.unit, 2) * scales[name]) for name, p in self.rounded.items()}
-        factors = {name: scales[name] // column.scale for name, column in columns.items()}
-        bounds = {
-            name: 2 * (magnitude(column.digits) + 1) * factors[name] + halves.get(name, 0)
-            for name, column in columns.items()
-        }
-        largest = sum(abs(c) * math.prod(map(bounds.__getitem__, term)) for term, c in relation.items())
-        kind = np.int64 if largest + sum(map(abs, constants)) < 2**62 else object
-        values = {name: column.digits.astype(kind) * factors[name] for name, column in columns.items()}
+        scales, factors, halves, bounds = {}, {}, {}, {}
+        for name in self.columns:
+            column, precision = sheet.numbers[name], self.rounded.get(name, Precision(Fraction(0)))
+            scales[name] = (
+                math.lcm(column.scale, (precision.unit / 2).denominator) * precision.relative.denominator
+            )
+            factors[name], halves[name] = scales[name] // column.scale, int(precision.unit / 2 * scales[name])
+            bounds[name] = 2 * (magnitude(column.digits) + 1) * factors[name] + halves[name]
+        relation, constants = _whole(self.relation, self.constants, scales)
+        largest = evaluate({term: abs(c) for term, c in relation.items()}, bounds) + sum(map(abs, constants))
+        kind = np.int64 if largest < 2**62 else object
+        values = {name: sheet.numbers[name].digits.astype(kind) * factor for name, factor in factors.items()}
         margins = {
             name: halves[name] + abs(values[name]) // p.relative.denominator * p.relative.numerator
             for name, p in self.rounded.items()
         }
-        size, widened = _sizes(relation, values, margins) if margins else (0, 0)
-        residual = _nearest(evaluate(relation, values), constants)
-        return Misses(residual, np.asarray(widened - size), evaluate(whole(self.denominator)[0], values))
+        size, widened = _sizes(relation, values, margins)
+        divisor = evaluate(_whole(self.denominator, (), scales)[0], values)
+        return Misses(_nearest(evaluate(relation, values), constants), widened - size, divisor)
 
     def solved(self, name: str, sheet: Sheet) -> Array:
-        """Return for each row the exact value of one cell that makes the formula hold, or else the cell's own."""
+        """Return for each row the exact value of one cell that makes the formula hold, or else its own."""
         values = {column: sheet.numbers[column].exact() for column in self.columns}
-        own = values[name]
-        at_zero, at_one = (evaluate(self.relation, values | {name: 0 * own + x}) for x in (0, 1))
-        slope, residual = at_one - at_zero, _nearest(evaluate(self.relation, values), list(self.constants))
-        solvable = (slope != 0) & all(term.count(name) < 2 for term in self.relation)
-        return own - residual * solvable * Fraction(1) / np.where(solvable, slope, 1)
+        slope, residual = self.slopes(values)[name], _nearest(evaluate(self.relation, values), self.constants)
+        return values[name] - np.where(slope != 0, residual / np.where(slope != 0, slope, 1), 0)
+
+    def slopes(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        """Return the derivative of the relation by each column, exactly if the values are exact."""
+        slopes = {name: 0 * value for name, value in values.items()}
+        for term, c in self.relation.items():
+            for k, name in enumerate(term):
+                factor = c if values[name].dtype == object else float(c)
+                slopes[name] = slopes[name] + evaluate({term[:k] + term[k + 1 :]: factor}, values)
+        return slopes
 
     def __str__(self) -> str:
-        right = _written({term: c for term, c in self.numerator.items() if term or not self.direction})
+        right = _written(self.numerator)
         if len(self.numerator) > 1 and set(self.numerator.values()) == {Fraction(1, len(self.numerator))}:
             right = f"({_written(dict.fromkeys(self.numerator, 1))})/{len(self.numerator)}"
         if self.denominator != ONE:
@@ -221,14 +199,18 @@ def evaluate(polynomial: Mapping[Term, Exact | float], values: Mapping[str, Arra
     return sum(math.prod((values[name] for name in term), start=c) for term, c in polynomial.items())
 
 
-def margin(floats: Array, precision: Precision) -> Array:
-    """Return how far rounding may have moved each value."""
-    return float(precision.unit) / 2 + abs(floats) * float(precision.relative)
-
-
 def listed(words: list[str], conjunction: str = "and") -> str:
     """Write ``a, b and c``."""
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
+
+
+def _whole(
+    polynomial: Polynomial, constants: Sequence[Exact], scales: dict[str, int]
+) -> tuple[Polynomial, list[int]]:
+    """Scale a polynomial and its constants to integers, for columns that are times their ``scales``."""
+    scaled = {term: Fraction(c, math.prod(scales[name] for name in term)) for term, c in polynomial.items()}
+    common = math.lcm(*(c.denominator for c in [*scaled.values(), *constants]))
+    return {term: int(c * common) for term, c in scaled.items()}, [int(c * common) for c in constants]
 
 
 def _sizes(

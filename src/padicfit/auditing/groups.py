@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.auditing.chance import sharpness_of
 from padicfit.auditing.formulas import ONE, Condition, Family, Formula
 from padicfit.auditing.sheet import Sheet, mode
-from padicfit.auditing.chance import sharpness_of
 from padicfit.base.chance import decimal_text, number_cost, saving
 
 MOST_LABELS = 12  # In one condition.
@@ -30,7 +30,7 @@ def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Shee
     telling = checks[0].checked & (y != mode(y[checks[0].checked]))
     missed = 1 - np.any([checks[k].fitted for k in kept], axis=0)[telling].mean()
     is_copy = first.is_linear and len(first.columns) == 2 and first.numerator.get(first.columns[1:]) == 1
-    is_complete = missed <= min(0.1 * sharpness, 0.15 if is_copy else 0.5)
+    is_complete = missed <= min(0.1 * sharpness, 0.01 if is_copy else 0.5 if len(kept) == 1 else 0.2)
     slopes = [{term: c for term, c in cases[k].relation.items() if term} for k in kept]
     if len(kept) > 1 and first.denominator == ONE and slopes.count(slopes[0]) == len(kept):
         merged = first.with_constants([cases[k].numerator.get((), 0) for k in kept])
@@ -77,11 +77,9 @@ def _conditions(name: str, sheet: Sheet, checked: Array, fitted: Array) -> Itera
     categories = sheet.categories.get(name)
 
     def label(k: int) -> str:
-        return (
-            categories.labels[values[k]]
-            if categories
-            else decimal_text(sheet.numbers[name].value(rows[first[k]]))
-        )
+        if categories:
+            return categories.labels[values[k]]
+        return decimal_text(sheet.numbers[name].take(rows[first[k : k + 1]]).exact()[0])
 
     if 0 < len(chosen := np.flatnonzero(votes > 0)) <= MOST_LABELS:
         yield Condition(name, tuple(map(label, chosen))), len(values)

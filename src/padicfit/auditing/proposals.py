@@ -1,5 +1,6 @@
 """Propose the terms of each kind of formula. Nothing here is trusted until it is checked exactly."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.auditing.draws import Batch, Hit, drawn_rows, filled_rows, pursued
-from padicfit.auditing.formulas import Formula, Term, margin
+from padicfit.auditing.formulas import Formula, Term
 from padicfit.auditing.sheet import Sheet, mode
 
 BATCH_CELLS = 200_000
@@ -33,20 +34,23 @@ class Factors(NamedTuple):
 
 
 class Proposer:
-    """Proposes formulas for a sample. Each draw lacks a column of each ``known`` one, so as to find others."""
+    """Proposes formulas for a sample. A draw lacks a column of each ``known`` one, so as to find others."""
 
     def __init__(self, sheet: Sheet, target: str | None, stop: Callable[[], None]) -> None:
         self.keys, self.stop, self.random = list(sheet.keys.values()), stop, np.random.default_rng(0)
         self.names = ["", *sheet.numbers]
         self.target = [] if target is None else [self.names.index(target)]
         self.known: Sequence[Formula] = ()
-        values, margins = [np.ones(sheet.rows)], [np.zeros(sheet.rows)]
-        for column in sheet.numbers.values():
-            unit = column.precision.unit
-            is_count = unit >= 1 and not (abs(column.floats) >= 200 * unit).any()  # Those are seldom rounded.
-            values.append(column.floats)
-            margins.append(margin(column.floats, column.precision) / (4 if is_count else 1))
-        self.columns = Factors(np.array(values), np.array(margins), np.arange(len(values)))
+        columns = sheet.numbers.values()
+        values = np.array([np.ones(sheet.rows), *(x.floats for x in columns)])
+        margins = np.array([np.zeros(sheet.rows), *(x.margins for x in columns)])
+        self.columns = Factors(values, margins, np.arange(len(values)))
+        # Small whole numbers are mostly counts, which are exact unless they are the result.
+        self.are_counts = (np.fmin.reduce(margins, axis=1) >= 0.5) & ~(abs(values) > 400 * margins).any(
+            axis=1
+        )
+        # An amount that is mostly 0 shows its part in a formula only in the other rows.
+        self.idle = np.array([(x == 0) & ((x == 0).mean() > 0.3 and len(np.unique(x)) > 9) for x in values])
 
     def sums(self) -> list[Proposal]:
         """Propose linear formulas, of up to 60 terms."""
@@ -58,7 +62,7 @@ class Proposer:
     def products(self) -> list[Proposal]:
         """Propose formulas in which one column multiplies others, and among few columns any products."""
         width = len(self.names)
-        pairs = width * (2 if self.target else width)
+        pairs = width * (2 if self.target else width) * (2 if width < 24 else 1)
         hits = [
             *self._hits(self.columns, "ratios", 10, 5, max(5 * pairs, 400)),
             *self._hits(self.columns, "mixed", 8, 5, max(4 * pairs, 300)),
@@ -83,7 +87,9 @@ class Proposer:
             """Multiply out the factors with positive powers, and those with negative ones."""
             sides: list[list[Term]] = [[()], [()]]
             powers = [(k, power) for (k, _), power in zip(hit.factors, hit.coefficients, strict=True) if k]
-            if len(powers) > 5 or any(abs(c - round(c)) > 0.1 or abs(c) > MOST_POWER + 0.1 for _, c in powers):
+            if len(powers) > 5 or any(
+                abs(c - round(c)) > 0.1 or abs(c) > MOST_POWER + 0.1 for _, c in powers
+            ):
                 return ()
             for k, power in powers:
                 side = sides[int(power < 0)]
@@ -118,12 +124,13 @@ class Proposer:
         return tuple(tuple(sorted(self.names[j] for j in pair if j)) for pair in hit.factors)
 
     def _ranked(self, hits: list[Hit], terms_of: Callable[[Hit], tuple[Term, ...]]) -> list[Proposal]:
-        """Return the best hit for each set of terms, best first."""
-        best: dict[frozenset[Term], Proposal] = {}
+        """Return the best hit for each set of terms, best first, and lower down a few more of its hits."""
+        ranked, seen = [], Counter[frozenset[Term]]()
         for hit in sorted(hits, key=lambda hit: -hit.score):
-            if len(terms := terms_of(hit)) > 1:
-                best.setdefault(frozenset(terms), Proposal(terms, hit.rows))
-        return list(best.values())
+            if len(terms := terms_of(hit)) > 1 and (repeats := seen[frozenset(terms)]) < 4:
+                seen[frozenset(terms)] += 1
+                ranked.append((repeats / 2 - hit.score, Proposal(terms, hit.rows)))
+        return [proposal for _, proposal in sorted(ranked, key=lambda item: item[0])]
 
     def _linear_hits(self, factors: Factors) -> list[Hit]:
         columns = 4 if self.target else len(self.names)
@@ -136,17 +143,24 @@ class Proposer:
     def _hits(self, factors: Factors, layout: Layout, size: int, steps: int, draws: int) -> Iterator[Hit]:
         """Pursue so many draws of twice ``size`` rows."""
         blank, values, margins = np.isnan(factors.values), *map(np.nan_to_num, factors[:2])
-        most = min(BATCH_CELLS // (size * len(values)) + 1, 100 if blank.any() else draws + 1)
+        most = min(
+            BATCH_CELLS // (size * len(values)) + 1, 100 if blank.any() or self.idle.any() else draws + 1
+        )
         for done in range(0, draws, most):
             self.stop()
-            pool = filled_rows(blank, self.target, 2 * size, self.random)
+            idle = self.idle & (self.random.random((len(self.idle), 1)) < 0.5)
+            pool = filled_rows(blank | idle[factors.origins], self.target, 2 * size, self.random)
             usable, height = ~blank[:, pool].any(axis=1), min(size, len(pool))
             if height > 3 and len(leads := self._leads(usable)):
                 explained = self.random.choice(leads, min(most, draws - done))
                 rows = drawn_rows(pool, self.keys, 2 * height, len(explained), self.random)
                 explained, left, right = self._layout(layout, explained, len(values))
-                batch = Batch(rows, explained, left, right, self._hidden(explained)[:, factors.origins] | ~usable)
-                yield from pursued(values, margins, batch, min(steps, height - 2))
+                batch = Batch(
+                    rows, explained, left, right, self._hidden(explained)[:, factors.origins] | ~usable
+                )
+                yield from pursued(
+                    values, margins, self.are_counts[factors.origins], batch, min(steps, height - 2)
+                )
 
     def _leads(self, usable: Array) -> list[int]:
         return [j for j in self.target or range(1, len(self.names)) if usable[j]]

@@ -1,6 +1,5 @@
 """The order of the search: formulas for the whole table, then for groups of rows, then the exact check."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -104,7 +103,9 @@ class Search:
         """Add a formula to the known ones if it fits most rows and is new. Tell whether it was."""
         if formula not in self.merits or self.merits[formula].share < WHOLE:
             return False
-        if (formula.constants and _is_part(formula, self.known)) or is_implied(formula, self.known, self.sheet):
+        if (formula.constants and _is_part(formula, self.known)) or is_implied(
+            formula, self.known, self.sheet
+        ):
             return False
         self.known.append(formula)
         return True
@@ -125,13 +126,15 @@ def find_formulas(sheet: Sheet, target: str | None, watch: Watch) -> tuple[list[
         )
     if len(names) < 2 or target not in (None, *names):
         return [], unsearched
-    search = Search(sheet.sample(SAMPLE_ROWS), target, watch)
+    search = Search(sheet.sample(SAMPLE_ROWS, np.ones(sheet.rows, bool)), target, watch)
     families: list[Family] = []
     try:
         for formula in search.run():
             if _is_new(formula, families, search):
                 cases = _cases(formula, sheet, search)
-                families.append(worthwhile_cases(cases, search.merits[formula].sharpness, search.sheet, sheet))
+                families.append(
+                    worthwhile_cases(cases, search.merits[formula].sharpness, search.sheet, sheet)
+                )
     except StoppedError:
         unsearched.append(f"{', '.join([*search.waiting, 'groups of rows'])}, since time ran out")
         done = {case.target for family in families for case in family}
@@ -142,7 +145,9 @@ def find_formulas(sheet: Sheet, target: str | None, watch: Watch) -> tuple[list[
 
 
 def _is_part(formula: Formula, others: list[Formula]) -> bool:
-    return any(set(formula.columns) <= set(other.columns) for other in others)
+    """Tell whether the columns of a formula lie within those of another, or hold them all."""
+    own = set(formula.columns)
+    return any(own <= set(other.columns) or own >= set(other.columns) for other in others)
 
 
 def _is_new(formula: Formula, families: list[Family], search: Search) -> bool:
@@ -154,7 +159,9 @@ def _is_new(formula: Formula, families: list[Family], search: Search) -> bool:
     if share >= WHOLE:
         return formula in search.known
     found = [*search.known, *(case for family in families for case in family)]
-    if _is_part(formula, found) or any(formula.target == other.target for other in found):
+    if _is_part(formula, [other for other in found if len(other.columns) > 1]) or any(
+        formula.target == other.target for other in found
+    ):
         return False
     return not is_implied(formula, found, search.sheet)
 
@@ -163,27 +170,28 @@ def _cases(first: Formula, sheet: Sheet, search: Search) -> Family:
     """Set the fitted rows aside and search again for the same target, for as long as that finds a formula."""
     checked, fitted = first.check(sheet, exactly=False)
     cases, left = [first], checked & ~fitted
-    others = [formula for formula in search.known if formula is not first]
     while len(cases) < MOST_CASES and left.sum() > max(4, 0.02 * checked.sum()) and not first.constants:
         rest = sheet.sample(SAMPLE_ROWS, left)
-        for case in _candidates(first, rest, search, is_large=left.sum() > 0.1 * checked.sum()):
-            if case.check(rest, exactly=False).share > 0.1 and not is_implied(case, others, search.sheet):
-                break
-        else:
+        if (case := _next_case(first, rest, search, is_large=left.sum() > 0.1 * checked.sum())) is None:
             break
         cases.append(coefficients.completed(case, rest))
         left &= ~cases[-1].check(sheet, exactly=False).fitted
     return cases
 
 
-def _candidates(first: Formula, rest: Sheet, search: Search, is_large: bool) -> Iterator[Formula]:
-    """Yield formulas for the rows that are left: a constant, those in the same columns, and then any."""
+def _next_case(first: Formula, rest: Sheet, search: Search, is_large: bool) -> Formula | None:
+    """Return a formula for many of the rows that are left: a constant, one in the same columns, or any."""
     y = rest.numbers[first.target]
     if (commonest := y.floats == mode(y.floats)).mean() > 0.5:
-        yield Formula(first.target, {(): y.value(int(commonest.argmax()))})
+        return Formula(first.target, {(): y.exact()[commonest.argmax()]})
+    others = [formula for formula in search.known if formula is not first]
     for part in [rest.only(first.columns), rest] if is_large else [rest.only(first.columns)]:
         inner = Search(part, first.target, search.watch)
-        yield from (f for f in inner.run() if inner.merits[f].sharpness and not f.constants)
+        for formula in inner.run():
+            _, share, sharpness = inner.merits[formula]
+            if share > 0.1 and sharpness and not formula.constants and not is_implied(formula, others, rest):
+                return formula
+    return None
 
 
 def _confirmed(formula: Formula, sheet: Sheet, watch: Watch) -> Formula | None:
