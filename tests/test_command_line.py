@@ -1,5 +1,6 @@
 """``padicfit fit`` and ``padicfit predict``."""
 
+import csv
 import json
 import os
 import random
@@ -445,3 +446,49 @@ def test_the_classifiers_options_are_refused_for_other_models():
     rules = ("fit", "line.csv", "-t", "a", "--model", "van-der-put")
     assert "no option --encoder" in refusal(*rules, "--encoder", "folder")
     assert "--accept needs the classifier" in refusal(*rules, "--accept", 0.9)
+
+
+@pytest.fixture
+def jobs():
+    """A list of four occupations, and texts of which some are coded."""
+    titles = {"1": "Food", "11": "Bakers", "12": "Butchers", "2": "Metal", "21": "Welders", "22": "Smiths"}
+    write("list.csv", ("code", "title"), *titles.items())
+    rows = [("bread baker", 11), ("pork butcher", 12), ("pipe welder", 21), ("zinc smith", 22)]
+    write("jobs.csv", ("job", "code"), *rows, ("cake baker", ""), ("arc welder", ""))
+    return "-t", "code", "--y-taxonomy", "list.csv"
+
+
+def column(name, path="out.csv"):
+    return [row[name] for row in csv.DictReader(Path(path).read_text("utf-8-sig").splitlines())]
+
+
+@pytest.mark.parametrize(
+    "rows", [[("job",), ("bakers",), ("welders",)], [("job", "code"), ("bakers", ""), ("welders", "")]]
+)
+def test_a_list_alone_codes_a_target_that_is_absent_or_blank(jobs, rows):
+    write("texts.csv", *rows)
+    output("fit", "texts.csv", *jobs, "--predictions", "out.csv")
+    assert (column("prediction"), column("code")) == (["11", "21"], ["", ""])
+    assert "'code'" in refusal("fit", "texts.csv", "-t", "code", "--y-taxonomy", "codes")
+    assert "'code'" in refusal("fit", "texts.csv", *jobs, "--model", "van-der-put")
+
+
+def test_unlisted_codes_are_kept_or_blanked(jobs):
+    Path("jobs.csv").write_text(Path("jobs.csv").read_text() + "refused,-9\n")
+    assert "--unlisted" in refusal("fit", "jobs.csv", *jobs)
+    assert [fitted("jobs.csv", *jobs, "--unlisted", way)["rows"] for way in ("keep", "blank")] == [5, 4]
+
+
+def test_too_few_coded_rows_accept_nothing(jobs):
+    output("fit", "jobs.csv", *jobs, "--accept", 0.95, "--predictions", "out.csv")
+    assert column("accept")[4:] == ["no", "no"]
+    with pytest.raises(SystemExit, match="2"):
+        run("fit", "jobs.csv", *jobs, "--accept", 95)
+
+
+@pytest.mark.parametrize("flag", [(), ("--quote-rows",)])
+def test_training_rows_are_quoted_only_when_that_is_asked(jobs, flag):
+    output("fit", "jobs.csv", *jobs, "-o", "m.json", *flag)
+    write("new.csv", ["job"], ["zinc smith's mate"])
+    assert ("'zinc smith'" in output("predict", "m.json", "new.csv", "--bare", *flag)) == bool(flag)
+    assert ("zinc smith" in Path("m.json").read_text()) == bool(flag)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import starmap
 from typing import Any, ClassVar
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, objects
 from padicfit.arithmetic.exact import Exact, exact, number_text
-from padicfit.arithmetic.valuation import INFINITE, valuations
+from padicfit.arithmetic.valuation import INFINITE
 from padicfit.base.equation import equations, latex
 from padicfit.base.fit import present, saved_certificate
 from padicfit.base.number_fit import NumberFit
@@ -19,7 +20,6 @@ from padicfit.base.report import Report, Training
 from padicfit.base.search import depends_on_prime, settings_of
 from padicfit.base.verdict import verdict, wrong_rows
 from padicfit.io.serialiser import State
-from padicfit.io.table import Table
 from padicfit.solver.dispatch import all_optima
 from padicfit.solver.problem import Problem, Solution
 
@@ -58,10 +58,6 @@ class CoefficientFit(NumberFit):
     def target_count(self) -> int:
         return len(np.atleast_2d(self.coef_))
 
-    @property
-    def depends_on_prime(self) -> bool:
-        return depends_on_prime(self.options)
-
     @cached_property
     def residual_valuations_(self) -> Array:
         levels = present(self.valuations)
@@ -82,21 +78,11 @@ class CoefficientFit(NumberFit):
     @cached_property
     def known_digits(self) -> Array | None:
         """For each target, how many digits of each coefficient, and then of the intercept, the fit fixes."""
-        from padicfit.base.known_digits import costly_digits, is_affordable, known_digits
-
-        if self.problem is None or self.valuations is None or not is_affordable(self.problem):
+        if self.problem is None or self.valuations is None or self.problem.modulus is None:
             return self.saved_digits
-        rows, targets = len(self.valuations), np.atleast_2d(self.coef_)
-        data, penalised = self.problem.on_rows(slice(rows)), len(self.problem.target) > rows
-        found = np.full((len(targets), targets.shape[1] + 1), data.precision)
-        for digits, coef, levels in zip(found, targets, self.valuations.reshape(rows, -1).T, strict=True):
-            held = np.zeros(data.width, np.int64)  # The digits that a penalty or the least norm keeps at 0.
-            if penalised and data.loss == "count":
-                held[: len(coef)] = np.where(coef == 0, INFINITE, 0)
-            elif penalised or getattr(self, "norm_bound_", None) is not None:
-                held[: len(coef)] = valuations(coef, self.p)
-            digits[: data.width] = known_digits(data, costly_digits(data, levels, self.loss_), held)
-        return found
+        from padicfit.base.known_digits import known_digits  # It is slow to load.
+
+        return known_digits(self, self.problem, self.valuations)
 
     def variable_names(self) -> list[str]:
         """Return the names of the variables of the terms."""
@@ -107,12 +93,15 @@ class CoefficientFit(NumberFit):
         raise NotImplementedError
 
     def term_names(self) -> list[str]:
-        """Return each term as text."""
-        raise NotImplementedError
+        """Return each term as text, such as ``a*b^2`` or ``C(z,3)``."""
+        names = self.variable_names()
 
-    def written_order(self) -> list[int]:
-        """Return the order of the terms in an equation."""
-        return list(range(self.coef_.shape[-1]))
+        def power(j: int, degree: int) -> str:
+            if self.binomial:
+                return f"C({names[j]},{degree})"
+            return f"{names[j]}^{degree}" if degree > 1 else names[j]
+
+        return ["*".join(starmap(power, term.items())) or "1" for term in self.term_powers()]
 
     def equation(self, target: str | Sequence[str] = "y") -> str:
         """Write the model, with one line for each target."""
@@ -145,19 +134,19 @@ class CoefficientFit(NumberFit):
         found = all_optima(self.problem, settings_of(self.options), self.solution)
         return (split_intercept(coef, self.coef_.shape) for coef in found)
 
-    def training_valuations(self, rows: Table) -> Array:
-        return present(self.valuations)
-
     def describe(self, training: Training, fitted: Array) -> Report:
         rows, formula = training.table.take(training.rows), self.formula()
         lines = [*verdict(self, rows, fitted), "", *formula.lines]
         if any(", norm " in line for line in lines):
             lines.append("(long coefficients are shown by leading digits and norm; --json has them whole)")
-        if not self.depends_on_prime:
-            lines += wrong_rows(self, rows, fitted)
+        unknowns = self.coef_.shape[-1] + getattr(self.options, "fit_intercept", False)
+        if self.rank_ is not None and self.rank_ < unknowns:
+            lines.append(f"(the rank is {self.rank_} of {unknowns}, so other coefficients fit just as well)")
         fields = formula.fields | {"rank": self.rank_, "seed": self.options.random_state}
         if hasattr(self.options, "degree"):
             fields["degree"] = getattr(self, "degree_", self.options.degree)
+        if hasattr(self, "validation_losses_"):
+            lines.append(f"(the degree {fields['degree']} was chosen on a validation split)")
         if precision := self.options.precision:
             fields |= {"precision": precision, "equation": self.equation(self.target_names or "y")}
         if self.known_digits is not None:
@@ -165,25 +154,11 @@ class CoefficientFit(NumberFit):
             fields["intercept_precision"] = self.intercept_precision_
             if (self.known_digits != precision).any():
                 lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
-        return Report(lines, fields)
-
-    def facts(self, training: Training) -> list[tuple[str, str]]:
-        facts = dict(super().facts(training))
-        if not self.depends_on_prime:
-            del facts["prime"]
-            if self.certificate.settled and training.weights is None and not self.options.alpha:
-                doubt = "" if self.optimal_ else ", with a chance of error below 1e-9"
-                facts["loss"] = f"{self.loss_} wrong; no exact formula of this kind has fewer{doubt}"
-        if hasattr(self, "validation_losses_"):
-            facts["degree"] = f"{getattr(self, 'degree_', None)}, chosen on a validation split"
-        unknowns = self.coef_.shape[-1] + getattr(self.options, "fit_intercept", False)
-        if self.rank_ is not None and self.rank_ < unknowns:
-            facts["rank"] = f"{self.rank_} of {unknowns}, so other coefficients fit just as well"
-        return list(facts.items())
+        return Report([*lines, *wrong_rows(self, rows, fitted)], fields)
 
     def formula(self) -> Report:
         """Write the equations, cut short if they are long, and the coefficients in full as fields."""
-        lines = equations(self, self.target_names or "y", decimals=not self.depends_on_prime)
+        lines = equations(self, self.target_names or "y", decimals=not depends_on_prime(self.options))
         for k, line in enumerate(lines):
             if len(line) > _MOST_CHARACTERS:
                 lines[k] = line[:_MOST_CHARACTERS].rpartition(" ")[0] + " ... (--json has all)"

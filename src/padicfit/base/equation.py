@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from padicfit.arithmetic.display import LONG, known_part, short_text
-from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.arithmetic.exact import number_text
 from padicfit.base.chance import decimal_text
 from padicfit.base.report import loss_text, proof_text
 
@@ -22,50 +22,36 @@ _SYMBOLS = {c: f"\\{c}" for c in "#$%&_{}"} | {"<": "<", ">": ">"}
 _SYMBOLS |= {"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim"}
 
 
-class _Term(NamedTuple):
-    value: Exact
-    known: int | None  # The number of digits that are known, if not all are.
-    position: int | None  # Among the model's terms; a constant has none.
-
-
 def equations(fit: "CoefficientFit", target: str | Sequence[str], decimals: bool = False) -> list[str]:
-    """Write a ``CoefficientFit`` as one equation for each target, in ``decimals`` or with short numbers."""
-    names, precision = fit.term_names(), fit.options.precision
-
-    def term(value: Exact, known: int | None, position: int | None) -> str:
-        factor = decimal_text(value) if decimals else short_text(value, fit.p)
-        if known is not None:
-            factor = f"({factor} + O({fit.p}^{known}))" if value else f"O({fit.p}^{known})"
-        return factor if position is None else _product(factor, "*", names[position])
-
+    """Write one equation for each target, in ``decimals`` or with long numbers shortened."""
+    names, precision, lines = fit.term_names(), fit.options.precision, []
     modulus = "" if precision is None else f" (mod {fit.p}^{precision})"
-    sums = (" ".join(_signed([term(*one) for one in terms])) for terms in _terms(fit))
-    return [f"{name} = {text}{modulus}" for name, text in zip(_targets(fit, target), sums, strict=True)]
+    for name, terms in zip(_targets(fit, target), _terms(fit, decimals), strict=True):
+        parts = [factor if k is None else _product(factor, "*", names[k]) for factor, k in terms]
+        lines.append(f"{name} = {' '.join(_signed(parts))}{modulus}")
+    return lines
 
 
 def latex(fit: "CoefficientFit") -> str:
-    """Write a ``CoefficientFit`` as displayed mathematics, with its loss and proof."""
+    """Write the model as displayed mathematics, with its loss and proof."""
     p, powers, variables = fit.p, fit.term_powers(), [_latex_name(name) for name in fit.variable_names()]
 
-    def term(value: Exact, known: int | None, position: int | None) -> str:
-        factor = _latex_number(value, p)
-        if known is not None:
-            factor = rf"\left({factor} + O({p}^{{{known}}})\right)" if value else f"O({p}^{{{known}}})"
+    def term(factor: str, position: int | None) -> str:
         if position is None:
-            return factor
+            return _latex_number(factor)
         parts = (_latex_power(variables[j], k, fit.binomial) for j, k in powers[position].items())
-        return _product(factor, r" \cdot ", r" \cdot ".join(parts))
+        return _product(_latex_number(factor), r" \cdot ", r" \cdot ".join(parts))
 
     lines = []
-    for name, terms in zip(_targets(fit, fit.target_names or "y"), _terms(fit), strict=True):
+    for name, terms in zip(_targets(fit, fit.target_names or "y"), _terms(fit, False), strict=True):
         parts = _signed([term(*one) for one in terms[:MOST_TERMS]])
         if (more := len(terms) - MOST_TERMS) > 0:
             parts.append(rf"+ \cdots \text{{ ({more:,} more)}}")
         rows = (" ".join(parts[k : k + _LINE_TERMS]) for k in range(0, len(parts), _LINE_TERMS))
         modulus = "" if fit.options.precision is None else rf" \pmod{{{p}^{{{fit.options.precision}}}}}"
         lines.append(f"{_latex_name(name)} &= " + r" \\ &\quad ".join(rows) + modulus)
-    is_short = len(number_text(fit.loss_)) <= LONG
-    loss = _latex_number(fit.loss_, p) if is_short else rf"\text{{{loss_text(fit.loss_)}}}"
+    text = number_text(fit.loss_)
+    loss = _latex_number(text) if len(text) <= LONG else rf"\text{{{loss_text(fit.loss_)}}}"
     lines.append(rf"\text{{loss}} &= {loss}, \quad \text{{{proof_text(fit.certificate)}}}")
     return r"$$\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}$$"
 
@@ -79,18 +65,21 @@ def _targets(fit: "CoefficientFit", target: str | Sequence[str]) -> Sequence[str
     return target
 
 
-def _terms(fit: "CoefficientFit") -> Iterator[list[_Term]]:
-    """Yield for each target the terms that are not known to be 0, in written order."""
-    powers, precision, digits = fit.term_powers(), fit.options.precision, fit.known_digits
+def _terms(fit: "CoefficientFit", decimals: bool) -> Iterator[list[tuple[str, int | None]]]:
+    """Yield for each target the coefficients not known to be 0, with their terms. A constant has none."""
+    p, powers, precision, digits = fit.p, [*fit.term_powers(), {}], fit.options.precision, fit.known_digits
+    order = sorted(range(len(powers)), key=lambda k: 0 if fit.binomial else -sum(powers[k].values()))
     for target, row in enumerate(np.atleast_2d(fit.coef_)):
         values, terms = [*row, fit.intercept_], []
-        for k in [*fit.written_order(), len(row)]:
+        for k in order:
             known = precision if digits is None else int(digits[target, k])
             # Where no digit is known, the fit's own choice is more use than none.
-            value = values[k] if precision is None else known_part(values[k], fit.p ** (known or precision))
-            if value or known != precision:
-                position = k if k < len(row) and powers[k] else None
-                terms.append(_Term(value, None if known == precision else known, position))
+            value = values[k] if precision is None else known_part(values[k], p ** (known or precision))
+            factor = decimal_text(value) if decimals else short_text(value, p)
+            if known != precision:
+                factor = f"({factor} + O({p}^{known}))" if value else f"O({p}^{known})"
+            if factor != "0":
+                terms.append((factor, k if powers[k] else None))
         yield terms
 
 
@@ -118,7 +107,7 @@ def _latex_power(variable: str, degree: int, binomial: bool) -> str:
     return f"{{{variable}}}^{{{degree}}}" if degree > 1 else f"{{{variable}}}"
 
 
-def _latex_number(value: Exact, p: int) -> str:
-    text = re.sub(r"\^(-?[0-9]+)", r"^{\1}", short_text(value, p))
+def _latex_number(text: str) -> str:
+    text = re.sub(r"^\((.*)\)$", r"\\left(\1\\right)", re.sub(r"\^(-?[0-9]+)", r"^{\1}", text))
     text = text.replace("*", r" \cdot ").replace(" norm ", r"\text{ norm }")
     return re.sub("([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", text)

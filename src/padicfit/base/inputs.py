@@ -104,6 +104,8 @@ def exact_target(
     """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
+    if isinstance(y, Table):
+        y = y.scaled(list(range(len(y.names))) if len(y.names) > 1 else 0, needed)
     target = (scaled_array if scaled else exact_array)(y, "y", needed=needed)
     if target.ndim == 2 and target.shape[1] == 1 and not several:
         warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")

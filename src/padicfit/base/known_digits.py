@@ -7,6 +7,7 @@ that one of them alters. For example, if 25 divides every x, the two top digits 
 from bisect import bisect
 from fractions import Fraction
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,17 +18,30 @@ from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.local.line_search import image
 from padicfit.solver.problem import Problem
 
+if TYPE_CHECKING:
+    from padicfit.base.coefficients import CoefficientFit
+
 MAX_WORK = 256**3  # The cube of the number of coefficients, times the square of the words in the modulus.
 
 
-def is_affordable(problem: Problem) -> bool:
-    """Tell whether the problem has a precision, and is narrow enough for ``known_digits``."""
-    if problem.modulus is None:
-        return False
-    return problem.width**3 * (problem.modulus.bit_length() // 57 + 1) ** 2 <= MAX_WORK
+def known_digits(fit: "CoefficientFit", problem: Problem, levels: Array) -> Array | None:
+    """Count the known digits for each target, given the residuals' valuations, unless that is too slow."""
+    if problem.width**3 * ((problem.modulus or 0).bit_length() // 57 + 1) ** 2 > MAX_WORK:
+        return None
+    rows, targets = len(levels), np.atleast_2d(fit.coef_)
+    data, penalised = problem.on_rows(slice(rows)), len(problem.target) > rows
+    found = np.full((len(targets), targets.shape[1] + 1), data.precision)
+    for digits, coef, own in zip(found, targets, levels.reshape(rows, -1).T, strict=True):
+        held = np.zeros(data.width, np.int64)  # The digits that a penalty or the least norm keeps at 0.
+        if penalised and data.loss == "count":
+            held[: len(coef)] = np.where(coef == 0, INFINITE, 0)
+        elif penalised or getattr(fit, "norm_bound_", None) is not None:
+            held[: len(coef)] = valuations(coef, data.p)
+        digits[: data.width] = _shared_digits(data, _costly_digits(data, own, fit.loss_), held)
+    return found
 
 
-def costly_digits(problem: Problem, levels: Array, loss: Fraction) -> Array:
+def _costly_digits(problem: Problem, levels: Array, loss: Fraction) -> Array:
     """Given the valuations of the residuals, count the digits that each row must keep right at this loss."""
     precision, weights = problem.precision or 0, 1 if problem.weights is None else problem.weights
 
@@ -40,7 +54,7 @@ def costly_digits(problem: Problem, levels: Array, loss: Fraction) -> Array:
     return np.where(levels == INFINITE, precision, levels if problem.loss == "sum" else 0) * (weights != 0)
 
 
-def known_digits(problem: Problem, kept: Array, held: Array) -> Array:
+def _shared_digits(problem: Problem, kept: Array, held: Array) -> Array:
     """Count the digits of each coefficient that are the same in all models near this one.
 
     Those are the models that share ``kept[i]`` digits of the value at row i, and ``held[j]`` digits of

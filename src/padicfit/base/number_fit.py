@@ -8,19 +8,12 @@ from padicfit.arithmetic.arrays import Array, narrowed
 from padicfit.arithmetic.exact import number_text
 from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator
-from padicfit.arithmetic.valuation import INFINITE, check_integral, difference, residues
+from padicfit.arithmetic.valuation import INFINITE, difference
 from padicfit.base.fit import CertifiedFit, Fit
-from padicfit.base.report import (
-    Answers,
-    Report,
-    Training,
-    accuracy_report,
-    aligned,
-    loss_fields,
-    loss_text,
-    proof_text,
-)
+from padicfit.base.inputs import exact_target
+from padicfit.base.report import Answers, Report, Training, aligned, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost, residual_valuations
+from padicfit.base.search import depends_on_prime, reduced
 from padicfit.base.tables import blank_rows, has_decimals, naming_cells, positions
 from padicfit.io.table import Table
 from padicfit.io.writing import Cells, spread
@@ -50,7 +43,7 @@ class NumberPredictor(Fit):
         found = self.answers(table)
         levels = residual_valuations(self.options, found.predicted, found.true)
         loss = mean_cost(self.options, levels)
-        report = accuracy_report(int(exact_rows(levels).sum()), len(levels), abs(as_score(loss)))
+        report = Report.of_accuracy(int(exact_rows(levels).sum()), len(levels), abs(as_score(loss)))
         report.lines.append(f"mean loss: {loss_text(loss)}")
         report.fields["exact_loss"] = number_text(loss)
         return replace(report, notes=list(found.notes))
@@ -59,19 +52,12 @@ class NumberPredictor(Fit):
         X, y, notes = self.answered(table)
         with naming_cells(X, X=positions(X)):
             predicted = self.predict(X)
-        true = self._reduced(y, self._targets(y))
-        return Answers(X, true.exact(), predicted, p=self.options.p, notes=notes)
+        with naming_cells(y, y=positions(y)):
+            true = reduced(self._targets(y).exact(), self.options, "y")
+        return Answers(X, true, predicted, p=self.options.p, notes=notes)
 
     def _targets(self, y: Table) -> Scaled:
-        return y.scaled(positions(y) if len(y.names) > 1 else 0, digits_needed(self.options))
-
-    def _reduced(self, y: Table, values: Scaled) -> Scaled:
-        """Take targets, or their residuals, modulo ``p**precision`` if the model has a precision."""
-        if (needed := digits_needed(self.options)) is None:
-            return values
-        with naming_cells(y, y=positions(y)):
-            check_integral(values.exact(), needed.p, "y", "precision")
-        return Scaled(residues(values.exact(), needed.p**self.options.precision))
+        return exact_target(y, len(y), several=True, scaled=True, needed=digits_needed(self.options))
 
     def _annotated(self, table: Table, with_residuals: bool) -> Report:
         """Add the predictions and, from the table's targets, which rows fit and how far off they are."""
@@ -97,7 +83,9 @@ class NumberPredictor(Fit):
             known = filled & ~blank_rows(table, names)
             y = table.select(names).take(known)
             (true, predicted), denominator = over_one_denominator([self._targets(y), values[known[filled]]])
-            errors = self._reduced(y, Scaled(difference(true.reshape(-1, count), predicted), denominator))
+            errors = Scaled(difference(true.reshape(-1, count), predicted), denominator)
+            if digits_needed(self.options):
+                errors = Scaled(reduced(errors.exact(), self.options, "the residuals"))
             report.columns["fits"] = spread(np.where(errors.numerators.any(axis=1), "no", "yes"), known)
             report.columns |= columns("residual", errors, known)
         return report
@@ -106,37 +94,29 @@ class NumberPredictor(Fit):
 class NumberFit(NumberPredictor, CertifiedFit):
     """A model of numbers that has a loss with its proof."""
 
-    def training_valuations(self, rows: Table) -> Array:
-        """Return the valuation of each residual on the rows that were fitted."""
-        found = self.answers(rows)
-        return residual_valuations(self.options, found.predicted, found.true)
+    valuations: Array | None = None  # Of the training residuals, where the fit has kept them.
 
     def describe(self, training: Training, fitted: Array) -> Report:
         """Write the model, after a verdict on the mask of the rows that it has ``fitted`` exactly."""
         raise NotImplementedError
 
-    def facts(self, training: Training) -> list[tuple[str, str]]:
-        """Return the named lines of the summary."""
-        return [
-            ("loss", f"{loss_text(self.loss_)}, {proof_text(self.certificate)}"),
-            ("prime", str(self.options.p)),
-            ("rows", f"{training.rows.sum():,}"),
-        ]
-
-    @property
-    def depends_on_prime(self) -> bool:
-        return True
-
     def summarise(self, training: Training) -> Report:
-        levels = self.training_valuations(training.table.take(training.rows))
-        distinct, counts = np.unique(levels, return_counts=True)
-        names = ["exact" if level == INFINITE else str(level) for level in distinct.tolist()]
-        tally = list(zip(names, counts.tolist(), strict=True))[::-1]
+        if (levels := self.valuations) is None:
+            found = self.answers(training.table.take(training.rows))
+            levels = residual_valuations(self.options, found.predicted, found.true)
         model = self.describe(training, fitted := exact_rows(levels))
         report = self._annotated(training.table, with_residuals=True) if training.predictions else Report()
-        facts = [*self.facts(training), *(("left out", text) for text in training.left_out)]
-        report.lines = [*model.lines, "", *aligned(facts)]
-        if self.depends_on_prime:
+        facts = {"loss": f"{loss_text(self.loss_)}, {proof_text(self.certificate)}"}
+        if is_padic := depends_on_prime(self.options):
+            facts["prime"] = str(self.options.p)
+        elif self.certificate.settled and training.weights is None and not self.options.alpha:
+            doubt = "" if self.optimal_ else ", with a chance of error below 1e-9"
+            facts["loss"] = f"{self.loss_} wrong; no exact formula of this kind has fewer{doubt}"
+        left_out = [("left out", text) for text in training.left_out]
+        report.lines = [*model.lines, "", *aligned([*facts.items(), ("rows", f"{len(fitted):,}"), *left_out])]
+        distinct, counts = (part.tolist()[::-1] for part in np.unique(levels, return_counts=True))
+        tally = [("exact" if v == INFINITE else str(v), n) for v, n in zip(distinct, counts, strict=True)]
+        if is_padic:
             report.lines += ["", *_valuation_lines(tally, "rows" if levels.ndim == 1 else "cells")]
         targets = list(self.target_names or ())
         report.fields = {

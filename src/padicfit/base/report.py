@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.display import LONG, approximate_text
@@ -25,6 +25,12 @@ class Report:
     block: Sequence[str] = ()
     code_columns: Collection[str] = ()
     marks: Mapping[Key, Array] | None = None
+
+    @classmethod
+    def of_accuracy(cls, right: int, rows: int, loss: float) -> Self:
+        """Report how many of some rows are predicted exactly."""
+        line = f"exactly right: {right:,} of {rows:,} rows ({right / rows:.1%})"
+        return cls([line], {"rows": rows, "loss": loss, "accuracy": right / rows})
 
 
 class Training(NamedTuple):
@@ -61,12 +67,6 @@ def aligned(rows: Iterable[Sequence[object]]) -> list[str]:
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun, as in ``1 row`` and ``2,000 rows``."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def accuracy_report(right: int, rows: int, loss: float) -> Report:
-    """Report how many of some rows are predicted exactly."""
-    line = f"exactly right: {right:,} of {rows:,} rows ({right / rows:.1%})"
-    return Report([line], {"rows": rows, "loss": loss, "accuracy": right / rows})
 
 
 def loss_fields(certificate: Certificate) -> dict[str, object]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, is_sparse, narrowed, objects
 from padicfit.arithmetic.exact import Exact, whole_option
+from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.base.inputs import check_alpha
@@ -81,12 +82,12 @@ def settings_of(options: SearchOptions) -> Settings:
     )
 
 
-def reduced(values: Array, options: SearchOptions, name: str) -> Array:
-    """Reduce values modulo ``p**precision``, if there is a precision."""
-    if options.precision is None:
+def reduced(values: Array, options: Options, name: str) -> Array:
+    """Reduce values modulo ``p**precision``, if the model has a precision."""
+    if (needed := digits_needed(options)) is None or needed.precision is None:
         return values
-    check_integral(values, options.p, name, "precision")
-    return residues(values, options.p**options.precision)
+    check_integral(values, needed.p, name, "precision")
+    return residues(values, needed.p**needed.precision)
 
 
 def pose(

@@ -9,6 +9,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.base.chance import beats_chance, decimal_text
 from padicfit.base.number_fit import share_text
 from padicfit.base.report import aligned
+from padicfit.base.search import depends_on_prime
 from padicfit.io.table import Table
 
 if TYPE_CHECKING:
@@ -23,20 +24,20 @@ _AUDIT = "padicfit audit finds formulas that are rounded, and several for one co
 def verdict(fit: "CoefficientFit", rows: Table, fitted: Array) -> list[str]:
     """Say how many of the training rows are ``fitted`` exactly, and what follows from that."""
     count, is_few = int(fitted.sum()), 2 * fitted.sum() < len(fitted)
-    text = f"The formula fits {share_text(fitted)}."
+    is_padic, text = depends_on_prime(fit.options), f"The formula fits {share_text(fitted)}."
     if count <= (fit.rank_ or 0):
         text += f" That shows no law: a formula of this kind can be made to fit {fit.rank_ or 0:,} rows."
-    elif is_few and fit.depends_on_prime:
+    elif is_few and is_padic:
         text += " That is few: it is wrong for most rows, even if no other has less loss."
     is_plain = fit.options.precision is None and fit.target_count == 1
-    if is_plain and (is_few or not fit.depends_on_prime):
+    if is_plain and (is_few or not is_padic):
         text += f" {_explanation(fit, rows, fitted)}"
     return wrap(text, _WIDTH)
 
 
 def wrong_rows(fit: "CoefficientFit", rows: Table, fitted: Array) -> list[str]:
     """List the first rows that break a formula which most rows obey, with the values found and expected."""
-    if not 0.5 < fitted.mean() < 1:
+    if depends_on_prime(fit.options) or not 0.5 < fitted.mean() < 1:
         return []
     found = fit.answers(shown := rows.take(np.flatnonzero(~fitted)[:_SHOWN]))
     values = (map(decimal_text, part.tolist()) for part in (found.true, found.predicted))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
-from padicfit.base.report import Report, accuracy_report
+from padicfit.base.report import Report
 from padicfit.cli.options import add_prediction_options, add_table_options, open_model, open_table
 from padicfit.cli.reporting import print_report
 from padicfit.io.table import Table
@@ -64,4 +64,4 @@ def _of_words(model: Any, args: argparse.Namespace) -> Report:
     examples = [example for part in usable_examples(words).values() for example in part]
     forms = model.predict([(example.lemma, example.tags) for example in examples])
     right = sum(example.form == form for example, form in zip(examples, forms, strict=True))
-    return accuracy_report(right, len(forms), 1 - right / len(forms))
+    return Report.of_accuracy(right, len(forms), 1 - right / len(forms))

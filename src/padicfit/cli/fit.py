@@ -3,17 +3,28 @@
 import argparse
 import os
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
+import numpy as np
+
+from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
+from padicfit.base.coefficients import CoefficientFit
+from padicfit.base.fit import Fit
 from padicfit.base.model_file import save
-from padicfit.cli import labels, numbers
+from padicfit.base.options import Options, fit_model, model_of
+from padicfit.base.report import Report, Training, aligned, counted, loss_fields, loss_text, proof_text
+from padicfit.base.search import SearchOptions, depends_on_prime
+from padicfit.base.tables import blank_rows, has_decimals, naming_cells
+from padicfit.cli import options as shared
 from padicfit.cli.main import INTERRUPTED, note
-from padicfit.cli.options import add_model_options, add_table_options, open_table
+from padicfit.cli.options import PREDICTION_OPTIONS, SEARCH_OPTIONS, given_options, model_options, share
 from padicfit.cli.output import added_columns, check_output
 from padicfit.cli.reporting import print_report, write_report
-from padicfit.columns.guess import target_is_labels
+from padicfit.cli.taxonomy_options import taxonomy_or_reading
+from padicfit.columns.guess import target_is_labels, worded_columns
 from padicfit.io.table import Table
 
 
@@ -34,30 +45,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all", action="store_true", help="list every optimal model")
     add("--limit", type=int, default=100, metavar="N", help="the most models that --all lists (default: 100)")
     add("--importance", action="store_true", help="show the least loss without each feature")
-    add_model_options(parser)
-    labels.add_arguments(parser)
-    add_table_options(parser)
+    shared.add_model_options(parser)
+    group = parser.add_argument_group("labels")
+    add = group.add_argument
+    readings = "codes, outline, paths, names, or a separator such as /"
+    add("--y-taxonomy", metavar="FILE", help=f"the list of all targets; or how to read them: {readings}")
+    about = "the same for the inputs, or for one, where text and numbers are readings too"
+    add("--x-taxonomy", action="append", default=[], metavar="[COLUMN=]FILE", help=about)
+    add("--unlisted", choices=("keep", "blank"), help="codes that the list lacks become classes, or blanks")
+    add("--accept", type=share, metavar="SHARE", help="mark the blanks that need no check at this accuracy")
+    shared.add_prediction_options(group)
+    add("--no-carry-over", action="store_true", help="fit rules that do not follow names")
+    shared.add_table_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     named = [*args.features, *args.ignore, *filter(None, [args.weights])]
-    table = open_table(args.data, args, args.target).including(named)
+    table = shared.open_table(args.data, args, args.target).including(named)
     if args.predictions:
         check_output(args.predictions, table=table)
-    is_absent = args.y_taxonomy and not table.has(args.target[0]) and len(args.target) == 1
-    targets = args.target if is_absent else _named(table, args.target)
-    features = _features(table, targets, args)
-    module = labels if _has_labels(table, targets, features, args) else numbers
-    model, training = module.fit(args, table, features, targets)
-    model = replace(model, weights_name=args.weights)
+    model, training = _fitted(args, table)
     if args.output and model.interrupted and os.path.exists(args.output):
         note(f"{args.output} is left as it was")
     elif args.output:
         save(model, args.output)
-    above = [f"lines above the header: {table.left_out:,}"] if table.left_out else []
-    asked = {"predictions": bool(args.predictions), "accept": args.accept, "seed": args.seed}
-    report = model.summarise(training._replace(left_out=[*above, *training.left_out], **asked))
+    report = model.summarise(training)
     if model.interrupted:
         note("interrupted; this is the best fit so far")
         print_report(report, args.json)
@@ -66,10 +79,50 @@ def run(args: argparse.Namespace) -> int:
     if args.predictions:
         write_report(args.predictions, table, model, report)
     try:
-        numbers.add_extras(report, model, training, args)
+        if args.all and isinstance(model, CoefficientFit):
+            _add_optima(report, model, args.limit)
+        if args.importance:
+            _add_importance(report, model, training, args.scheduler)
     finally:  # After Ctrl-C too.
         print_report(report, args.json)
     return 0
+
+
+def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
+    """Choose the columns, the model and the rows, and fit."""
+    is_absent = args.y_taxonomy and not table.has(args.target[0])
+    targets = args.target if is_absent else _named(table, args.target)
+    features = chosen_features(table, targets, args)
+    left_out = [f"lines above the header: {table.left_out:,}"] if table.left_out else []
+    if are_labels := _has_labels(table, targets, features, args):
+        coded = np.zeros(len(table), bool) if is_absent else ~table.blanks(targets[0])
+        options, kept = _label_options(args, table, features, coded)
+    else:
+        if not args.features and (worded := worded_columns(table, features)):  # Remarks and dates.
+            features = [name for name in features if name not in worded]
+            left_out.append(f"columns that are not numbers: {', '.join(map(quoted, worded))}")
+        options, kept = _number_options(args, table, [*features, *targets, *filter(None, [args.weights])])
+        if not (coded := kept).all():
+            left_out.append(f"rows with a blank cell: {(~kept).sum():,}")
+    if len(targets) > 1 and options.kind != "mahler":
+        raise ValueError("only --model mahler takes several targets, which must be numbers")
+    if (args.all or args.importance) and not isinstance(options, SearchOptions):
+        raise ValueError("--all and --importance need a linear, polynomial or Mahler model of numbers")
+    rows, weights = table.take(kept), None
+    if args.weights is not None:  # A row with a blank target teaches nothing, and so needs no weight.
+        given = table.take(coded).numbers(args.weights)
+        weights = np.ones(len(rows), given.dtype)
+        weights[coded[kept]] = given
+    y = None if is_absent else rows.select(targets)
+    with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
+        model = fit_model(options, rows.select(features), y, weights).named(features, targets)
+    if args.p not in (None, least := getattr(model, "p_", args.p)):
+        raise ValueError(f"p={args.p} is too small for these labels; try -p {least}, or leave -p out")
+    if are_labels and not (coded.all() or args.predictions):
+        note("to fill in the rows with a blank target, add --predictions FILE")
+    in_decimals = not are_labels and has_decimals(rows.select(targets))
+    training = Training(table, kept, weights, bool(args.predictions), args.accept, args.seed, left_out)
+    return replace(model, weights_name=args.weights, decimal_target=in_decimals), training
 
 
 def _check_options(args: argparse.Namespace) -> None:
@@ -92,7 +145,8 @@ def _named(table: Table, given: list[str]) -> list[str]:
     return list(dict.fromkeys(table.names[table.find(name)] for name in names))
 
 
-def _features(table: Table, targets: list[str], args: argparse.Namespace) -> list[str]:
+def chosen_features(table: Table, targets: list[str], args: argparse.Namespace) -> list[str]:
+    """Return the inputs that ``--features`` and ``--ignore`` leave."""
     reserved = dict.fromkeys(targets, "the target")
     if args.weights is not None:
         if (weights := table.names[table.find(args.weights)]) in targets:
@@ -114,5 +168,96 @@ def _features(table: Table, targets: list[str], args: argparse.Namespace) -> lis
 
 def _has_labels(table: Table, targets: list[str], features: list[str], args: argparse.Namespace) -> bool:
     """Tell a fit on labels from one on numbers."""
+    if args.labels or args.x_taxonomy or args.no_carry_over:
+        return True
+    if given_options(args, (*PREDICTION_OPTIONS, "y_taxonomy", "unlisted", "accept")):
+        return True
     asks_numbers = bool(args.p or args.loss or args.degree) or args.model not in (None, "van-der-put")
-    return labels.are_asked(args) or any(target_is_labels(table, y, features, asks_numbers) for y in targets)
+    return any(target_is_labels(table, target, features, asks_numbers) for target in targets)
+
+
+def _number_options(args: argparse.Namespace, table: Table, columns: list[str]) -> tuple[Options, Array]:
+    """Return a model of numbers, and a mask of the rows that have no blank in the columns that it uses."""
+    if (blank := blank_rows(table, columns)).all():
+        names = ", ".join(map(quoted, columns))
+        raise ValueError(f"every row of {table.source} has a blank in one of {names}")
+    if blank.any() and not args.skip_blanks:
+        row = int(blank.argmax())
+        column = next(column for column in columns if table.blanks(column)[row])
+        raise ValueError(
+            f"{table.place(row, column)}: the cell has no value. Fill it in, or leave out the rows with "
+            f"a blank cell ({blank.sum():,} of {len(table):,}) with --skip-blanks"
+        )
+    if depends_on_prime(options := model_options(args)) and args.p is None:
+        table.take(~blank).scaled(list(columns))  # A typo is the likelier fault, so it is named first.
+        raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
+    return options, ~blank
+
+
+def _label_options(
+    args: argparse.Namespace, table: Table, features: list[str], coded: Array
+) -> tuple[Options, Array]:
+    """Return the classifier, which takes every row; or, if an option asks, rules for the ``coded`` rows."""
+    taxonomies, target = _taxonomies(args, table, features), args.target[0]
+    wants_rules = args.model or args.no_carry_over or given_options(args, SEARCH_OPTIONS)
+    if not coded.any() and (wants_rules or isinstance(taxonomies["y_taxonomy"], str | None)):
+        raise ValueError(
+            f"{table.source}: the column {quoted(table.names[table.find(target)])} is blank in every row; "
+            "the classifier can code it from a list alone, given as --y-taxonomy FILE"
+        )
+    if not table.has(target):
+        note(f"{table.source} has no column {quoted(target)}, so every row is coded from the list alone")
+    if not wants_rules:
+        return model_options(args, "taxonomy_classifier", **taxonomies), np.ones(len(table), bool)
+    if args.accept is not None:
+        raise ValueError("--accept needs the classifier, the default model for labels")
+    rules, inner = model_of("taxonomy_regressor"), model_options(args, "van-der-put", base=2)
+    return rules.options(inner, carry_over=not args.no_carry_over, **taxonomies), coded
+
+
+def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> dict[str, object]:
+    """Return ``x_taxonomy`` and ``y_taxonomy``: the taxonomy or the reading that each column is given."""
+    files: dict[str, str | None] = dict.fromkeys(features)
+    for option in args.x_taxonomy:
+        column, _, file = option.partition("=")
+        if not (file and table.has(column)):
+            files = {name: chosen or option for name, chosen in files.items()}
+        elif (name := table.names[table.find(column)]) in features:
+            files[name] = file
+        else:
+            raise ValueError(f"--x-taxonomy names {quoted(column)}, which is not an input")
+    opened: dict[str | None, object] = {
+        file: file if file in ("text", "numbers") else taxonomy_or_reading(file, args.encoding)
+        for file in sorted(filter(None, {*files.values(), args.y_taxonomy}))
+    }
+    inputs = list(map(opened.get, files.values())) if args.x_taxonomy else None
+    return {"x_taxonomy": inputs, "y_taxonomy": opened.get(args.y_taxonomy)}
+
+
+def _add_optima(report: Report, model: CoefficientFit, limit: int) -> None:
+    """Gather optima one by one, so that those found before Ctrl-C are still reported."""
+    found, reason = [], "the list was interrupted"  # Why the list is not complete.
+    try:
+        optima = model.optima()
+        for coef, intercept in islice(optima, limit):
+            found.append(replace(model, coef_=coef, intercept_=intercept, problem=None).formula())
+        reason = "there are more; raise --limit to see them" if next(optima, None) else ""
+    except ValueError as error:
+        reason = str(error)
+    finally:
+        report.fields |= {"optima": [optimum.fields for optimum in found], "optima_complete": not reason}
+        heading = f"{counted(len(found), 'optimal model')} {f'({reason})' if reason else 'in all'}:"
+        report.lines += ["", heading if found else f"The optima are not listed: {reason}"]
+        report.lines += [f"  {line}" for optimum in found for line in optimum.lines]
+        if reason:
+            report.fields["optima_note"] = reason
+
+
+def _add_importance(report: Report, model: Fit, training: Training, scheduler: str | None) -> None:
+    from padicfit.linear.importance import feature_importance  # It is slow to load.
+
+    rows = model.answers(training.table.take(training.rows))
+    found = feature_importance(model, rows.X, rows.true, training.weights, scheduler=scheduler)
+    losses = [(name, loss_text(least.loss), proof_text(least)) for name, least in found.items()]
+    report.lines += ["", *aligned([("without", "least loss", ""), *losses])]
+    report.fields["importance"] = {name: loss_fields(least) for name, least in found.items()}

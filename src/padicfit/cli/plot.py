@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 from padicfit import plots
 from padicfit.base.options import fit_model
 from padicfit.base.tables import naming_cells
+from padicfit.cli.fit import chosen_features
 from padicfit.cli.main import note
 from padicfit.cli.options import (
     add_model_options,
@@ -16,7 +17,7 @@ from padicfit.cli.options import (
     open_model,
     open_table,
 )
-from padicfit.cli.output import added_columns, check_output
+from padicfit.cli.output import check_output
 from padicfit.columns.guess import worded_columns
 from padicfit.io.text import import_extra, replacing
 
@@ -49,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         about = "the target's column (default: the one that was fitted)" if saved else "the target's column"
         add("-t", "--target", required=not saved, metavar="COLUMN", help=about)
         if not saved:
-            add("--features", nargs="+", metavar="COLUMN", help="the inputs (default: every other column)")
+            add("--features", nargs="+", default=[], metavar="COLUMN", help="default: every other column")
+            add("--ignore", nargs="+", default=[], metavar="COLUMN", help="columns that are not inputs")
             add("--weights", metavar="COLUMN", help="the weight of each row")
         if name == "tree":
             add("--nodes", type=int, default=30, metavar="N", help="the most branches to draw (default: 30)")
@@ -95,10 +97,8 @@ def _of_saved_model(args: argparse.Namespace) -> "Axes":
 
 def _of_new_fit(args: argparse.Namespace) -> "Axes":
     table = open_table(args.data, args, [args.target])
-    named = filter(None, [args.target, args.weights, *added_columns(table, [args.target])])
-    taken = set(map(table.find, named))
-    others = [name for j, name in enumerate(table.names) if name and j not in taken]
-    features = args.features or [name for name in others if not worded_columns(table, [name])]
+    features = chosen_features(table, [table.names[table.find(args.target)]], args)
+    features = args.features or [name for name in features if not worded_columns(table, [name])]
     if not features or (args.plot == "landscape" and len(features) > 1):
         raise ValueError(f"this plot cannot have {len(features)} features; choose with --features")
     X, y = table.matrix(features), table.numbers(args.target)

@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_array, objects
-from padicfit.arithmetic.display import short_text
+from padicfit.arithmetic.display import approximate_text, short_text
 from padicfit.arithmetic.exact import Exact, exact, number_text, parse_number, ratio, whole_option
 from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 from padicfit.base.fit import CertifiedFit, present
 from padicfit.base.inputs import Features, check_weights
 from padicfit.base.options import Model, Number, Options
-from padicfit.base.report import Report, Training, accuracy_report
+from padicfit.base.report import Report, Training, aligned, counted, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.base.tables import naming_cells
 from padicfit.certificate import Certificate
@@ -25,13 +25,16 @@ from padicfit.columns.cells import input_columns
 from padicfit.columns.labels import Style, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
-from padicfit.kmedoids.summary import summary
+from padicfit.io.writing import cell_texts
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.trees.medoid import point_weights, ranked_medoids
 from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
+
+_MOST_GROUPS = 100  # In a summary.
+_NUMBERS = Style("")  # Numbers have no codebook, and no use for a style.
 
 
 @dataclass(eq=False, repr=False)
@@ -55,13 +58,11 @@ class KMedoidsFit(CertifiedFit):
     labels_: Array
     losses_: list[Fraction]
     codebook: Codebook | None = None
-    style: Style | None = None
+    style: Style = _NUMBERS
 
     @property
     def medoids_(self) -> Array:
-        if self.codebook and self.style:
-            return self.style.write(self.codebook, self.points)
-        return self.points.astype(object)
+        return self.style.write(self.codebook, self.points) if self.codebook else self.points.astype(object)
 
     @property
     def taxonomy_(self) -> Taxonomy:
@@ -86,8 +87,34 @@ class KMedoidsFit(CertifiedFit):
         return as_score(mean_cost(self.options, self._assign(X)[1], sample_weight))
 
     def summarise(self, training: Training) -> Report:
+        """Report each group with its share of the rows."""
+        X, count = self.inputs(training.table).take(training.rows), len(self.points)
+        cells = X.labels(0)[1] if self.codebook else X.numbers(0)
+        totals = np.zeros(count, object)
+        np.add.at(totals, self.labels_, 1 if training.weights is None else training.weights.astype(object))
+        facts = {
+            "group": range(count),
+            "branch": self.branches_,
+            "medoid": cell_texts(self.medoids_.tolist()),
+            "categories": np.bincount(self.labels_[np.unique(cells, return_index=True)[1]]).tolist(),
+            "rows": np.bincount(self.labels_).tolist(),
+            "weight": map(number_text, totals),
+        }
+        groups = [dict(zip(facts, group, strict=True)) for group in zip(*facts.values(), strict=True)]
+        reading = self.style.describe(self.codebook) if self.codebook else f"{self.options.p}-adic numbers"
+        base, blanks = number_text(self.options.base or self.options.p), len(training.table) - len(X)
         report = self._annotated(self.labels_, training.rows)
-        report.fields, report.lines = summary(self, training)
+        report.fields = {"model": self.kind, "column": X.names[0], "read_as": reading, "base": base}
+        report.fields |= {"groups": groups, "losses": list(map(number_text, self.losses_))}
+        report.fields |= {**loss_fields(self.certificate), "rows": len(X), "blank_rows": blanks}
+        mean, single = (approximate_text(loss / totals.sum()) for loss in (self.loss_, self.losses_[0]))
+        figures = [
+            ("loss", f"{loss_text(self.loss_)} at base {base}, {proof_text(self.certificate)}"),
+            ("mean", f"{mean}, against {single} with one group"),
+            ("column", f"{X.names[0]}, read as {reading}"),
+            ("rows", f"{len(X):,}, and {blanks:,} blank that have no group" if blanks else f"{len(X):,}"),
+        ]
+        report.lines = [*_group_lines(groups, totals / Fraction(totals.sum())), "", *aligned(figures)]
         return report
 
     def annotate(self, table: Table) -> Report:
@@ -99,7 +126,7 @@ class KMedoidsFit(CertifiedFit):
         X = self.inputs(table)
         levels = self._assign_rows(X.take(~X.blanks(0)))[1]
         loss = abs(as_score(mean_cost(self.options, levels)))
-        report = accuracy_report(int((levels >= INFINITE).sum()), len(levels), loss)
+        report = Report.of_accuracy(int((levels >= INFINITE).sum()), len(levels), loss)
         report.lines.append(f"mean distance to the medoid: {loss:.4g}")
         return report
 
@@ -119,7 +146,7 @@ class KMedoidsFit(CertifiedFit):
         own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
         return state | {
             "losses": list(map(number_text, self.losses_)),
-            "style": self.style and self.style._asdict(),
+            "style": self.style._asdict() if self.codebook else None,
             "codebook": self.taxonomy_ if own else None,
         }
 
@@ -166,7 +193,7 @@ class KMedoidsFit(CertifiedFit):
 
 def fit_kmedoids(X: object, sample_weight: object = None, **options: Any) -> KMedoidsFit:
     """Find the best medoids of one column. The options are those of ``PadicKMedoids``."""
-    checked, codebook, style = _checked(KMedoidsOptions(**options)), None, None
+    checked, codebook, style = _checked(KMedoidsOptions(**options)), None, _NUMBERS
     if checked.taxonomy is None and not _has_labels(X):
         values = _numbers(X)
     else:
@@ -186,6 +213,25 @@ def fit_kmedoids(X: object, sample_weight: object = None, **options: Any) -> KMe
         codebook=codebook,
         style=style,
     )
+
+
+def _group_lines(groups: list[State], shares: Array) -> list[str]:
+    rows = [
+        (
+            group["group"],
+            f"{float(share):6.1%}",
+            f"{group['categories']:10,}",
+            group["branch"],
+            group["medoid"],
+        )
+        for group, share in zip(groups[:_MOST_GROUPS], shares, strict=False)
+    ]
+    size = f"{sum(group['categories'] for group in groups):,} categories in {counted(len(groups), 'group')}"
+    lines = [f"{size}. A category belongs to the narrowest branch that holds it.", ""]
+    lines += aligned([("group", " share", "categories", "branch", "medoid"), *rows])
+    if more := len(groups) - len(rows):
+        lines.append(f"and {more:,} more (--json has all)")
+    return lines
 
 
 def _checked(options: KMedoidsOptions) -> KMedoidsOptions:

@@ -15,7 +15,7 @@ from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_flag, check_weights
 from padicfit.base.options import Model, Options, fit_model, model_of, option_values
-from padicfit.base.report import Answers, Report, Training
+from padicfit.base.report import Answers, Report, Training, counted, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.base.tables import blank_rows, naming_cells, positions
 from padicfit.certificate import Certificate
@@ -25,11 +25,10 @@ from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.io.writing import spread
 from padicfit.label_rules.carry_over import CarryOver
-from padicfit.label_rules.mapping import BALL, Decisions, Mapping, helpful_names
+from padicfit.label_rules.mapping import BALL, Decisions, Mapping, folds, helpful_names
 from padicfit.label_rules.reasons import Explanation
 from padicfit.label_rules.rows import TrainingRows
-from padicfit.label_rules.summary import summary
-from padicfit.label_scores import score_labels
+from padicfit.label_scores import HeldOut, held_out_lines, score_labels
 from padicfit.metrics import Comparison
 from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.tree import Taxonomy
@@ -38,6 +37,7 @@ from padicfit.trees.medoid import medoid, whole_weights
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der_put
 
 _BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
+_MOST_RULES = 10  # In a summary.
 
 Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
 
@@ -121,7 +121,30 @@ class LabelRulesFit(CertifiedFit):
 
     def summarise(self, training: Training) -> Report:
         report = self.annotate(training.table) if training.predictions else Report()
-        report.fields, report.lines = summary(self, training)
+        inner, (target,), base = self.estimator_, self.target_names or ("y",), number_text(self.base_)
+        readings = dict(zip([*self.features.names, target], self.readings, strict=True))
+        rows, blanks = int(training.rows.sum()), int((~training.rows).sum())
+        held_out, fields = self._held_out(training), report.fields
+        fields |= {"target": target, "held_out": held_out and vars(held_out), "model": inner.kind}
+        fields |= {"p": self.p_, "base": base, **loss_fields(self.certificate), "columns": readings}
+        fields |= {"rows": rows, "blank_targets": blanks, "lines_above_header": training.table.left_out}
+        proof = proof_text(self.certificate)
+        if isinstance(inner, VanDerPutFit):
+            fields |= {"coef": {}, "intercept": "0", "rules": list(map(str, self.rules()))}
+            heading = f"{counted(inner.n_rules_, 'rule')} for {target}"
+            if inner.n_rules_ > _MOST_RULES:
+                heading += f", the {_MOST_RULES} with most agreeing rows shown (--json has all)"
+            model = [f"{heading}; the narrowest applies:", *(f"  {x}" for x in self.rules(limit=_MOST_RULES))]
+        else:
+            fields |= inner.formula().fields
+            model = [inner.equation(target)]
+            if not self.optimal_:
+                proof = f"where the best mapping of these inputs has {loss_text(self.lower_bound_)}"
+        counts = f"{rows:,} fitted, {blanks:,} left out for a blank {target}" if blanks else f"{rows:,}"
+        report.lines += [*held_out_lines(held_out), "", *model, ""]
+        report.lines += [f"{name}: {reading}" for name, reading in readings.items()]
+        report.lines += ["", f"training loss: {loss_text(self.loss_)} at base {base}, {proof}"]
+        report.lines += [f"prime: {self.p_}", f"rows: {counts}", *training.left_out]
         return report
 
     def annotate(self, table: Table) -> Report:
@@ -147,6 +170,21 @@ class LabelRulesFit(CertifiedFit):
         found = self.answers(table)
         with naming_cells(found.X, y_true=[]):
             return score_labels(found, Comparison.of(found.true, found.predicted, found.taxonomy))
+
+    def _held_out(self, training: Training) -> HeldOut | None:
+        """Fit the rules again without each fold of rows, and predict those. Other models are too slow."""
+        rows, table = self.mapping.rows, training.table.take(training.rows)
+        if len(rows.used) < 2 or not isinstance(self.estimator_, VanDerPutFit):
+            return None
+        X, y, predicted = self.inputs(table), table.select(self.target_names or ()), []
+        for held in (parts := folds(rows.used, training.seed)):
+            kept = np.setdiff1d(rows.used, held)
+            weights = None if training.weights is None else training.weights[kept]
+            predicted += (
+                fit_model(self.options, X.take(kept), y.take(kept), weights).predict(X.take(held)).tolist()
+            )
+        held, nodes = np.concatenate(parts), locate(predicted, rows.target, "y").nodes
+        return HeldOut.of(rows.target, rows.y[held], nodes, rows.weight[held])
 
     def state(self) -> State:
         rows, names = self.mapping.rows, self.mapping.carry_overs

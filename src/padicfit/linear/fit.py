@@ -53,13 +53,6 @@ class LinearFit(CoefficientFit):
     def term_powers(self) -> list[dict[int, int]]:
         return [{j: 1} for j in range(self.n_features_in_)]
 
-    def term_names(self) -> list[str]:
-        names = self.features.names
-        return [
-            "*".join(names[j] if power == 1 else f"{names[j]}^{power}" for j, power in powers.items())
-            for powers in self.term_powers()
-        ]
-
     @classmethod
     def from_state(cls, state: State, options: LinearOptions, **common: Any) -> Self:
         return cls(options=check_linear(options), **common, **saved_fields(state))

@@ -54,16 +54,6 @@ def feature_importance(
     >>> found["x0"].loss, found["x1"].loss
     (Fraction(4, 3), Fraction(0, 1))
     """
-    found = losses_without(model, X, y, sample_weight, n_jobs, scheduler)
-    if unproven := [name for name, certificate in found.items() if not certificate.settled]:
-        warn(f"the losses without {unproven} are not proven least; see their lower bounds")
-    return found
-
-
-def losses_without(
-    model: object, X: object, y: object, sample_weight: object, n_jobs: int | None, scheduler: str | None
-) -> dict[str, Certificate]:
-    """Do what ``feature_importance`` does, and leave any warning to the caller."""
     if not isinstance(options := getattr(model, "options", model), SearchOptions):
         raise ValueError(
             f"feature importance needs a linear, polynomial or Mahler model, not {type(model).__name__}"
@@ -79,7 +69,10 @@ def losses_without(
     jobs = (delayed(_fit_without)(options, X, y, sample_weight, column) for column in range(X.shape[1]))
     with parallel_jobs(scheduler):
         results = Parallel(threads if scheduler is None else -1, prefer="threads")(jobs)
-    return dict(zip(features.names, results, strict=True))
+    found = dict(zip(features.names, results, strict=True))
+    if unproven := [name for name, certificate in found.items() if not certificate.settled]:
+        warn(f"the losses without {unproven} are not proven least; see their lower bounds")
+    return found
 
 
 def _fit_without(options: SearchOptions, X: Array, y: object, weights: object, column: int) -> Certificate:

@@ -1,5 +1,6 @@
 """A linear fit for each query, to its p-adically nearest training rows."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -53,8 +54,8 @@ class NeighboursFit(NumberPredictor):
         """Return exact predictions, as an object array."""
         X = self.features.matrix(X)
         values = np.empty(len(X), object)
-        for rows, queries in self._neighbourhoods(X).items():
-            values[queries] = self._fit_to(list(rows)).values(X[queries])
+        for queries, fit in self._local_fits(X):
+            values[queries] = fit.values(X[queries])
         return values
 
     def neighbours(self, X: object) -> Array:
@@ -64,9 +65,7 @@ class NeighboursFit(NumberPredictor):
 
     def local_models(self, X: object) -> list[LinearFit]:
         """Return the fit behind each prediction."""
-        fits: dict[int, LinearFit] = {}
-        for rows, queries in self._neighbourhoods(X).items():
-            fits |= dict.fromkeys(queries, self._fit_to(list(rows)).named(self.features.names))
+        fits = {query: fit for queries, fit in self._local_fits(X) for query in queries}
         return [fits[query] for query in range(len(fits))]
 
     def state(self) -> State:
@@ -78,18 +77,16 @@ class NeighboursFit(NumberPredictor):
         fit: Any = fit_neighbours(X, state["targets"], state["weights"], **option_values(options))
         return replace(fit, **common)
 
-    def _neighbourhoods(self, X: object) -> dict[tuple[int, ...], list[int]]:
-        """Group the queries that have the same neighbours, and so the same model."""
+    def _local_fits(self, X: object) -> Iterator[tuple[list[int], LinearFit]]:
+        """Yield each group of queries that have the same neighbours, with the fit to those."""
         groups: dict[tuple[int, ...], list[int]] = {}
         for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):
             groups.setdefault(tuple(rows), []).append(query)
-        return groups
-
-    def _fit_to(self, rows: list[int]) -> LinearFit:
-        weights = None if self.weights_ is None else self.weights_[rows]
-        fit = fit_linear(self.inputs_[rows], self.targets_[rows], weights, **_local_options(self.options))
-        fit.announce()
-        return fit
+        for rows, queries in zip(map(list, groups), groups.values(), strict=True):
+            weights = None if self.weights_ is None else self.weights_[rows]
+            fit = fit_linear(self.inputs_[rows], self.targets_[rows], weights, **_local_options(self.options))
+            fit.announce()
+            yield queries, fit.named(self.features.names)
 
 
 def fit_neighbours(X: object, y: object, sample_weight: object = None, **options: Any) -> NeighboursFit:

@@ -46,10 +46,6 @@ class PolynomialFit(LinearFit):
             powers.append(lower | {feature: lower.get(feature, 0) + 1})
         return powers
 
-    def written_order(self) -> list[int]:
-        degrees = [sum(powers.values()) for powers in self.term_powers()]
-        return sorted(range(len(degrees)), key=lambda k: -degrees[k])
-
     @classmethod
     def from_state(cls, state: State, options: Any, **common: Any) -> Self:
         return super().from_state(state, check_polynomial(options), **common)
