@@ -2,6 +2,7 @@
 
 python benchmarks/checker.py everyday [--data DIR]
 python benchmarks/checker.py small [--seed N]
+python benchmarks/checker.py path
 """
 
 import csv
@@ -14,7 +15,7 @@ import workloads
 from harness import CHECKOUT, options, row, timed
 from linear import CASES
 
-from padicfit import verify, zorgette
+from padicfit import VanDerPutRegression, alpha_path, verify, zorgette
 from padicfit.linear.fit import fit_linear
 
 sys.path.append(str(CHECKOUT / "tests"))
@@ -51,7 +52,16 @@ def small():
         row(outcome, count)
 
 
+def path():
+    """Time the whole path of van der Put rules on weighted rows."""
+    rng = np.random.default_rng(args.seed)
+    for rows in (100, 1000):
+        data = rng.integers(10**6, size=(rows, 1)), rng.integers(1000, size=rows), rng.integers(1, 1000, rows)
+        ranges, seconds = timed(alpha_path, VanDerPutRegression(), *data)
+        row(rows, f"{len(ranges)} ranges", f"{seconds:.2f} s")
+
+
 if __name__ == "__main__":
-    parts = {"everyday": everyday, "small": small}
+    parts = {"everyday": everyday, "small": small, "path": path}
     args = options(__doc__, parts)
     parts[args.part]()

@@ -11,6 +11,7 @@ import statistics
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import hard_cases
@@ -19,7 +20,7 @@ import workloads
 from harness import CHECKOUT, call, options, row, timed
 from sklearn.linear_model import RANSACRegressor
 
-from padicfit import PadicLinearRegression, PadicPolynomialRegression
+from padicfit import PadicLinearRegression, PadicPolynomialRegression, verify
 
 CASES = [
     ("noise", 2, 1, 1_000_000),
@@ -48,12 +49,10 @@ def proven_fit(model, X, y):
 
 
 def beside_reference(name, p, X, y):
-    from digit_search import least_loss
-
-    least_loss([[1, 1], [2, 1], [3, 1], [5, 1]], [1, 5, 2, 9], min(p, 3))
+    """The yardstick is the checker's plain search, which is handed the answer and must confirm it."""
     model, seconds = proven_fit(PadicLinearRegression(p, n_jobs=-1), X, y)
-    loss, reference_seconds = timed(least_loss, np.column_stack([X, np.ones(len(y), X.dtype)]), y, p)
-    assert loss == model.loss_
+    found, reference_seconds = timed(partial(verify, time_limit=None), model, X, y)
+    assert found.verdict == "confirmed"
     row(name, f"{reference_seconds:.2f} s", f"{seconds * 1000:.0f} ms", f"{reference_seconds / seconds:.0f}x")
     return reference_seconds / seconds
 

@@ -82,10 +82,6 @@ class MahlerFit(CoefficientFit):
     def term_powers(self) -> list[dict[int, int]]:
         return tensor_terms(len(self.variable_names()), self.degree_)
 
-    def term_names(self) -> list[str]:
-        names = self.variable_names()
-        return ["*".join(f"C({names[j]},{k})" for j, k in term.items()) or "1" for term in self.term_powers()]
-
     def cautions(self) -> list[str]:
         cautions = super().cautions()
         if self.norm_bound_ is not None and self.norm_bound_ < self.norm_sum_:
