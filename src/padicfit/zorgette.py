@@ -15,9 +15,10 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
 from padicfit.certificate import Certificate
+from padicfit.columns.cells import input_columns
+from padicfit.columns.labels import read_column
 from padicfit.linear.fit import LinearFit, LinearOptions, fit_linear
 from padicfit.linear.importance import feature_importance
-from padicfit.taxonomy.columns import input_columns, read_column
 from padicfit.taxonomy.tree import Taxonomy
 
 __all__ = ["ROBOTS", "TABLE_1", "Diagnosis", "diagnose", "encode", "generate", "least_squares", "regress"]

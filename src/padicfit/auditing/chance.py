@@ -89,15 +89,8 @@ def is_recoding(formula: Formula, sheet: Sheet) -> bool:
 def complexity(formula: Formula) -> float:
     """Rank formulas that say the same: exact before rounded, and few plain terms before many."""
     factors = sum(max(len(term), 1) for term in formula.relation) + 2 * len(formula.constants)
-    numbers = sum(min(number_cost(c), 12) for c in formula.relation.values())
-    negative = sum(c < 0 for c in formula.numerator.values())
-    return (
-        factors
-        + numbers / 10
-        + negative / 100
-        + 1.6 * bool(formula.rounded)
-        + 0.3 * (len(formula.rounded) > 1)
-    )
+    numbers = sum(min(number_cost(c), 12) / 8 + (c > 0) / 100 for c in formula.relation.values())
+    return factors + numbers + (0, 1.6, 2.4)[min(len(formula.rounded), 2)]
 
 
 def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool:
@@ -113,7 +106,7 @@ def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool
     distances = []
     for row in rows[:: len(rows) // 7 + 1]:
         holding = [other for other, mask in zip(known, masks, strict=True) if mask[row]]
-        point = dict(zip(names, cells[:, row], strict=True))
+        point = dict(zip(names, np.nan_to_num(cells[:, row]), strict=True))
         own, *others = (_gradient(other, point, spreads) for other in [formula, *holding])
         span = np.vstack([fixed, *others]).T
         distances.append(np.linalg.norm(own - span @ np.linalg.lstsq(span, own, rcond=1e-9)[0]))
@@ -123,5 +116,5 @@ def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool
 
 def _gradient(formula: Formula, point: dict[str, Array], spreads: Array) -> Array:
     """Return the direction in which a formula breaks, with each column measured in its own spread."""
-    gradient = np.array(list(formula.slopes(point).values())) * spreads
+    gradient = np.array(list(formula.slopes(point).values())) * np.nan_to_num(spreads)
     return gradient / (np.linalg.norm(gradient) or 1)

@@ -43,10 +43,10 @@ def refitted(proposal: Proposal, sheet: Sheet) -> Relation | None:
     terms = [tuple(sorted(term, key=names.index)) for term in terms]
     rows = np.flatnonzero(sheet.filled(names))
     values = {name: sheet.numbers[name].floats[rows] for name in names}
-    design = np.array([evaluate({term: np.ones(len(rows))}, values) for term in terms]).T
+    design = np.array([evaluate({term: 1}, values) + np.zeros(len(rows)) for term in terms]).T
     slack = {}
     for name in names:
-        widened = values | {name: abs(values[name]) + sheet.numbers[name].margins[rows]}
+        widened = values | {name: abs(values[name]) * (1 + 1e-15) + sheet.numbers[name].margins[rows]}
         slack[name] = np.zeros_like(design)
         for j in [j for j, term in enumerate(terms) if name in term]:
             slack[name][:, j] = abs(evaluate({terms[j]: 1}, widened)) - abs(design[:, j])
@@ -129,7 +129,8 @@ def shortened(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> Itera
 
 def _rounding(target: str, vector: Array, relation: Relation, sheet: Sheet) -> tuple[float, int, list[str]]:
     """Return the briefest description's length, the rows it fits, and the columns it takes as rounded."""
-    widths = {name: width for name, slack in relation.slack.items() if (width := slack @ abs(vector)).any()}
+    widths = {name: slack @ abs(vector) for name, slack in relation.slack.items()}
+    widths = {name: width for name, width in widths.items() if width.any() or name == target}
     misses = abs(relation.design @ vector) - 4e-15 * (abs(relation.design) @ abs(vector))
     finest = np.min([np.where(width > 0, width, np.inf) for width in widths.values()], axis=0)
     decimals = [name for name in widths if name == target or sheet.numbers[name].precision.unit < 1]
@@ -231,7 +232,7 @@ def _simplest_relations(design: Array, lead: int) -> list[tuple[Exact, ...]]:
     """
     others = np.delete(design, lead, axis=1)
     norms = np.linalg.norm(others, axis=0) + 1e-300
-    triangle = np.linalg.qr(np.c_[others / norms, design[:, lead]], mode="r")
+    triangle = np.asarray(np.linalg.qr(np.c_[others / norms, design[:, lead]], mode="r"))
     if abs(triangle.diagonal()[:-1]).min() < 1e-9:
         return []
     inverse = np.linalg.inv(triangle[:-1, :-1]) / norms[:, None]

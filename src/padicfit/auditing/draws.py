@@ -108,7 +108,8 @@ def _pruned(design: Array, y: Array, noise: Array) -> tuple[Array, Array]:
     active = norms > 0
     norms[~active] = 1
     unused = np.eye(count, count + 1) * ~active[:, :, None]  # These rows hold the slopes of empty terms at 0.
-    triangle = np.linalg.qr(np.hstack([np.dstack([design.mT / norms[:, None], y]), unused]), mode="r")
+    system = np.hstack([np.dstack([design.mT / norms[:, None], y]), unused])
+    triangle = np.asarray(np.linalg.qr(system, mode="r"))
     inverse = np.linalg.inv(triangle[:, :count, :count] + 1e-30 * np.eye(count))
     slopes, covariance = (inverse @ triangle[:, :count, count:])[:, :, 0], inverse @ inverse.mT
     squares, floor = triangle[:, count, count] ** 2, 4e-20 * (y**2).sum(axis=1)

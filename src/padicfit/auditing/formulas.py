@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -118,7 +118,7 @@ class Formula:
         """Read what ``state`` returned."""
         top, bottom = ({tuple(term): exact(c) for term, c in side} for side in state["sides"])
         rounded = {
-            name: Precision(Fraction(abs(exact(unit))), figures and whole_option("figures", figures, 1, 17))
+            name: Precision(abs(Fraction(exact(unit))), figures and whole_option("figures", figures, 1, 17))
             for name, (unit, figures) in state["rounded"].items()
         }
         condition = Condition(*state["condition"]) if state["condition"] else None
@@ -194,7 +194,7 @@ class Formula:
 Family = list[Formula]  # Formulas for one column, of which a row must fit one.
 
 
-def evaluate(polynomial: Mapping[Term, Exact | float], values: Mapping[str, Array | Exact]) -> Array:
+def evaluate(polynomial: Mapping[Term, Any], values: Mapping[str, Any]) -> Any:
     """Return the value of a polynomial, given numbers or arrays for its columns."""
     return sum(math.prod((values[name] for name in term), start=c) for term, c in polynomial.items())
 
@@ -242,7 +242,7 @@ def _written(polynomial: Polynomial) -> str:
     for term, c in sorted(terms, key=lambda item: item != first):
         factors = [_name(n) + (f"^{term.count(n)}" if term.count(n) > 1 else "") for n in dict.fromkeys(term)]
         if abs(c) != 1 or not term:
-            factors.insert(0, decimal_text(abs(c)))
+            factors.insert(0, decimal_text(max(c, -c)))
         text += (" - " if c < 0 else " + ") + "*".join(factors)
     return ("-" if text.startswith(" -") else "") + text[3:] or "0"
 
@@ -251,7 +251,7 @@ def _factored(polynomial: Polynomial) -> str:
     """Write a sum as one factor, such as ``100*(new - old)``."""
     if len(polynomial) == 1:
         return _written(polynomial)
-    size, *others = set(map(abs, polynomial.values()))
+    size, *others = {max(c, -c) for c in polynomial.values()}
     if others or size == 1:
         return f"({_written(polynomial)})"
     return f"{decimal_text(size)}*({_written({term: Fraction(c, size) for term, c in polynomial.items()})})"

@@ -24,7 +24,8 @@ def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Shee
     is_alone = len(cases) == 1 and checks[0].share > 0.95
     conditions = [None if is_alone else condition_of(case, sample) for case in cases]
     # A few rows with a formula of their own, and nothing else in common, have the same mistake.
-    kept = [k for k, check in enumerate(checks) if not k or conditions[k] or check.share > 0.1]
+    own = [(check.fitted & checks[0].broken).sum() / checks[0].checked.sum() for check in checks]
+    kept = [k for k in range(len(cases)) if not k or conditions[k] or own[k] > 0.08]
     # The rows with the target's commonest value, which is often 0, say little for a formula.
     y = sample.numbers[first.target].floats
     telling = checks[0].checked & (y != mode(y[checks[0].checked]))
@@ -65,8 +66,8 @@ def condition_of(formula: Formula, sheet: Sheet, among: list[str] | None = None)
                     np.zeros(inside), checked.sum(), []
                 )
                 options.append((saved - (stated + 1) * np.log(values) - np.log(len(sheet.keys)), condition))
-    saved, condition = max(options, key=lambda option: option[0], default=(0, None))
-    return condition if saved > 2 or among else None
+    saved, best = max(options, key=lambda option: option[0], default=(0, None))
+    return best if saved > 2 or among else None
 
 
 def _conditions(name: str, sheet: Sheet, checked: Array, fitted: Array) -> Iterator[tuple[Condition, int]]:
@@ -82,7 +83,7 @@ def _conditions(name: str, sheet: Sheet, checked: Array, fitted: Array) -> Itera
         return decimal_text(sheet.numbers[name].take(rows[first[k : k + 1]]).exact()[0])
 
     if 0 < len(chosen := np.flatnonzero(votes > 0)) <= MOST_LABELS:
-        yield Condition(name, tuple(map(label, chosen))), len(values)
+        yield Condition(name, tuple(map(label, chosen.tolist()))), len(values)
     if len(chosen) > 1 and (categories is None or categories.are_dates):
         totals = np.r_[0, np.cumsum(votes)]
         stop = int(np.argmax(totals - np.minimum.accumulate(totals)))

@@ -104,7 +104,7 @@ class Proposer:
         """Propose sums that no draw finds, as their constant varies, by rounding least-squares slopes."""
         proposals, rows = [], filled_rows(np.isnan(self.columns.values), self.target, 50, self.random)
         values = self.columns.values[:, rows]
-        usable = ~np.isnan(values).any(axis=1)
+        usable = np.isnan(values).sum(axis=1) == 0
         for explained in self._leads(usable) if len(rows) > 3 * usable.sum() else ():
             self.stop()
             others = np.flatnonzero(usable & ~self._hidden(np.array([explained]))[0])
@@ -150,7 +150,7 @@ class Proposer:
             self.stop()
             idle = self.idle & (self.random.random((len(self.idle), 1)) < 0.5)
             pool = filled_rows(blank | idle[factors.origins], self.target, 2 * size, self.random)
-            usable, height = ~blank[:, pool].any(axis=1), min(size, len(pool))
+            usable, height = blank[:, pool].sum(axis=1) == 0, min(size, len(pool))
             if height > 3 and len(leads := self._leads(usable)):
                 explained = self.random.choice(leads, min(most, draws - done))
                 rows = drawn_rows(pool, self.keys, 2 * height, len(explained), self.random)
@@ -167,7 +167,9 @@ class Proposer:
 
     def _layout(self, layout: Layout, explained: Array, width: int) -> tuple[Array, Array, Array]:
         """Return for each draw the column to explain, and the two factors of each term."""
-        left, right = np.triu_indices(width) if layout == "pairs" else (np.arange(width), np.zeros(1, int))
+        left, right = (
+            np.array(np.triu_indices(width)) if layout == "pairs" else np.outer([1, 0], range(width))
+        )
         if layout in ("ratios", "mixed"):
             shift = self.random.integers(0, max(width - 2, 1), len(explained))
             multiplier = (explained + shift) % (width - 1) + 1

@@ -75,8 +75,10 @@ def _numbers(cells: Cells) -> Numbers:
             whole[row] = int(text)
     powers = narrowed(objects([10**k for k in range(places.max() + 1)]))
     digits, values = narrowed(multiply_integers(whole, powers[places.max() - places])), tops / 10.0**places
-    counts_rows = len(values) > 50 and (np.diff(values) == 1).mean() > 0.9 and (np.diff(values) > 0).all()
-    return Numbers(np.where(filled, values, np.nan), digits, int(powers[-1]), _precision(values), counts_rows)
+    counts = len(values) > 50 and (np.diff(values) == 1).mean() > 0.9 and (np.diff(values) > 0).all()
+    return Numbers(
+        np.where(filled, values, np.nan), digits, int(powers[-1]), _precision(values), bool(counts)
+    )
 
 
 def _some(values: Array) -> Array:

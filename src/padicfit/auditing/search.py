@@ -94,7 +94,8 @@ class Search:
             sharpness = 0 if is_silent else sharpness_of(option, self.sheet)
             if is_silent or sharpness:
                 check = option.check(self.sheet, exactly=False)
-                rank = complexity(option) - 12 * check.share - check.checked.mean() - 100 * is_silent
+                broken = check.broken.sum() / (check.checked.sum() + 20)
+                rank = complexity(option) + 12 * broken - check.checked.mean() - 100 * is_silent
                 self.merits[option] = Merit(rank, check.share, sharpness)
                 return option
         return formula

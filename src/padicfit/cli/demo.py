@@ -1,26 +1,48 @@
-"""``padicfit demo zorgette``: from the names of what three robots fetched, to the robot that is faulty."""
+"""``padicfit demo``: an audit, a few texts coded from a list, and the linear paper's faulty robot."""
 
 import argparse
 import json
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 from padicfit import zorgette
 from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import scalar_valuation
+from padicfit.auditing import audit
+from padicfit.base.report import aligned, loss_fields, proof_text
+from padicfit.classifier.fit import fit_classifier
 from padicfit.cli.main import show
-from padicfit.cli.options import check_output
-from padicfit.cli.summary import aligned, loss_fields, proof_text
+from padicfit.cli.output import check_output
+from padicfit.io.table import parse_table
 from padicfit.io.writing import write_table
+from padicfit.linear.fit import LinearFit
+from padicfit.taxonomy.tree import Taxonomy
 from padicfit.zorgette import ROBOTS
 
 _SHOWN = 10  # missions
+_INVOICES = """item,quantity,price,net,tax,total
+paper,12,4.35,52.20,4.31,56.51
+toner,3,61.90,185.70,15.32,201.02
+chairs,4,89.99,359.96,29.70,389.66
+lamps,7,23.45,146.15,13.54,177.69
+pens,40,0.79,31.60,2.61,34.21
+desk,1,249.00,249.00,20.54,269.54
+cables,15,6.49,97.35,8.03,105.38
+folders,25,1.19,29.75,2.45,32.20
+monitors,2,174.50,349.00,28.79,377.79
+coffee,9,11.25,101.25,8.35,109.60
+"""
+_JOBS = [
+    *("Health > Nurses", "Health > Dentists", "Teaching > School teachers", "Teaching > Driving instructors"),
+    *("Transport > Bus drivers", "Transport > Aircraft pilots", "Food > Bakers", "Food > Cooks and chefs"),
+]
+_ANSWERS = ["night nurse on a ward", "I drive a city bus", "teacher at a primary school", "bread baker"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("story", choices=["zorgette"], help="by default, the ten missions of the linear paper's Table 1")
+    add("story", nargs="?", choices=["zorgette"], help="only the faulty robot, which the options are for")
     add("--seed", type=int, help="generate new missions from this seed")
     add("--missions", type=int, metavar="N", help="how many to generate (default: 30)")
     add("--faulty", type=int, choices=(1, 2, 3), help="the robot to break in them (default: drawn by lot)")
@@ -30,6 +52,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output)
+    if not (args.story or args.json):
+        _show_audit()
+        _show_coding()
+        show("3. The mathematics behind both: padicfit demo zorgette", "")
+    _show_robots(args)
+
+
+def _show_audit() -> None:
+    table = parse_table(_INVOICES.encode(), "the invoices")
+    show("1. Find a table's formulas, and the cells that break them: padicfit audit invoices.csv", "")
+    rows = [line.split(",") for line in _INVOICES.splitlines()]
+    show(*_indented([[number, *row] for number, row in enumerate(rows, 1)]), "")
+    show(*(f"  {line}".rstrip() for line in audit(table).report(table).lines), "")
+
+
+def _show_coding() -> None:
+    model = fit_classifier(_ANSWERS, y_taxonomy=Taxonomy.from_paths(_JOBS))
+    show("2. Code texts from a list alone: padicfit fit answers.csv --target job --y-taxonomy jobs.txt", "")
+    show(
+        f"  The list has {len(_JOBS)} jobs, such as {_JOBS[0]} and {_JOBS[1]}. No answer has a code yet.", ""
+    )
+    show(*_indented([("answer", "job"), *zip(_ANSWERS, model.predict(_ANSWERS), strict=True)]), "")
+
+
+def _show_robots(args: argparse.Namespace) -> None:
     missions, planted = zorgette.TABLE_1, None
     if (args.seed, args.missions, args.faulty) != (None, None, None):
         count = 30 if args.missions is None else args.missions
@@ -63,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
         "Zorgette sends three robots for the same kind of plant. One is faulty, and brings back anything.",
         "",
         *_indented([ROBOTS, *missions[:_SHOWN]]),
-        *[f"  ... and {len(missions) - _SHOWN:,} more missions"] * (len(missions) > _SHOWN),
+        *([f"  ... and {len(missions) - _SHOWN:,} more missions"] if len(missions) > _SHOWN else []),
         "",
         f"Each path in WordNet is a {p}-adic number: {missions[0][0]} is {codes[0, 0]}.",
         "",
@@ -73,7 +120,7 @@ def run(args: argparse.Namespace) -> None:
         "",
         "Least squares",
         f"  robot1 = {euclidean}",
-        f"  Its smallest coefficient blames {blamed}{', the wrong robot' * wrong}.",
+        f"  Its smallest coefficient blames {blamed}{', the wrong robot' if wrong else ''}.",
         "",
         "The least loss of a line between two robots, at base 2",
         *_indented(
@@ -84,11 +131,12 @@ def run(args: argparse.Namespace) -> None:
         ),
         "",
         f"The faulty robot is {' or '.join(diagnosis.suspects)}: the other two agree best without it.",
-        *[f"(These missions were generated with {planted} broken.)"] * (planted is not None),
     )
+    if planted:
+        show(f"(These missions were generated with {planted} broken.)")
 
 
-def _equation(model: Any) -> str:
+def _equation(model: LinearFit) -> str:
     """Write the equation, with an intercept that is a small multiple of a power of p shown as such."""
     text, size = model.equation(ROBOTS[0]), abs(model.intercept_)
     plain = number_text(size)
@@ -103,5 +151,5 @@ def _by_powers(x: Exact, p: int) -> str:
     return f"{unit}/{p}**{-level}" if level < 0 else f"{unit}*{p}**{level}".removeprefix("1*")
 
 
-def _indented(rows: list[Any]) -> list[str]:
+def _indented(rows: Sequence[Sequence[object]]) -> list[str]:
     return [f"  {line}" for line in aligned(rows)]
