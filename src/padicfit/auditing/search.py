@@ -158,7 +158,10 @@ def _is_new(formula: Formula, families: list[Family], search: Search) -> bool:
     if not sharpness or any(case.target == formula.target for case in cases):
         return False
     if share >= WHOLE:
-        return formula in search.known
+        # With a target, ties among the other columns are not known, and give longer forms of one formula.
+        plainer = [other for other in search.known if len(other.columns) < len(formula.columns)]
+        is_longer = any(len(set(other.columns) & set(formula.columns)) > 1 for other in plainer)
+        return formula in search.known and not (search.target and is_longer and len(formula.columns) > 3)
     found = [*search.known, *(case for family in families for case in family)]
     if _is_part(formula, [other for other in found if len(other.columns) > 1]) or any(
         formula.target == other.target for other in found
