@@ -103,7 +103,7 @@ def test_a_file_cannot_name_a_scheduler():
 def test_what_cannot_be_saved(path):
     for thing, message in (
         (padicfit.PadicLinearRegression(), "not fitted"),
-        ({"kind": "linear"}, "only padicfit's"),
+        ({"kind": "linear"}, "not one of padicfit's"),
     ):
         with pytest.raises(ValueError, match=message):
             padicfit.save(thing, path)

@@ -79,9 +79,8 @@ class Fit:
 
     def with_options(self, **changes: object) -> Self:
         """Return this fit with other values for options that bear on prediction alone."""
-        raise ValueError(
-            f"--{next(iter(changes)).replace('_', '-')} needs the classifier, the default model for labels"
-        )
+        flag = next(iter(changes)).replace("_", "-")
+        raise ValueError(f"--{flag} needs the classifier, the default model for labels")
 
     def summarise(self, training: Training) -> Report:
         """Report on the table that was fitted, for ``padicfit fit``."""
@@ -89,7 +88,7 @@ class Fit:
 
     def annotate(self, table: Table) -> Report:
         """Return the columns to add to a new table, for ``padicfit predict``."""
-        raise ValueError(f"a saved {self.kind} has a command of its own; see padicfit --help")
+        raise NotImplementedError
 
     def evaluate(self, table: Table) -> Report:
         """Score the predictions for a table that has the targets, for ``padicfit evaluate``."""
@@ -123,11 +122,10 @@ class Fit:
             if len(targets := tuple(name for name in table.names if name not in used)) != 1:
                 raise ValueError("the model does not name its target; give the column with --target")
         X, y = self.inputs(table), table.select(targets)
-        if (no_target := blank_rows(y)).all():
-            raise ValueError(f"no row of {table.source} has a target")
+        no_target = blank_rows(y)
         no_input = blank_rows(X, every=every) & ~no_target
         if not (kept := ~(no_input | no_target)).any():
-            raise ValueError(f"no row of {table.source} has both its inputs and a target")
+            raise ValueError(f"no row of {table.source} has a target and its inputs")
         for what, blank in (("target", no_target), ("input", no_input)):
             if blank.any():
                 notes.append(f"rows left out for a blank {what}: {blank.sum():,}")

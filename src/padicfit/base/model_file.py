@@ -3,7 +3,7 @@
 from typing import Any
 
 from padicfit.arithmetic.exact import whole_option
-from padicfit.base.fit import Fit
+from padicfit.base.fit import Fit, fit_of
 from padicfit.base.inputs import Features
 from padicfit.base.options import Options, estimator_of, model_of, option_values
 from padicfit.io.serialiser import VERSION, State, Tagged, read_document, write_document
@@ -30,11 +30,7 @@ def save(model: object, path: Source) -> None:
     ...     len(padicfit.load(f"{folder}/tools.json"))
     2
     """
-    if isinstance(fit := getattr(model, "fit_", model), Options):
-        raise ValueError(f"this {type(model).__name__} is not fitted yet; call fit first")
-    if not isinstance(fit, Fit | Taxonomy):
-        raise ValueError(f"only padicfit's models and taxonomies can be saved, not {type(model).__name__}")
-    write_document(path, _document(fit), _tagged)
+    write_document(path, _document(model if isinstance(model, Taxonomy) else fit_of(model)), _tagged)
 
 
 def load(path: Source) -> Any:
