@@ -70,14 +70,3 @@ def separator_for(keys: Sequence[Key], reading: str | None) -> str:
     if reading is None or reading == "paths":
         return separator_of(keys, known_paths=bool(reading))
     return "" if reading == "names" else reading
-
-
-def __getattr__(name: str) -> Any:
-    """Find the names that have moved to ``padicfit.columns``."""
-    from importlib import import_module
-
-    if name not in ("Style", "Located", "locate", "read_column", "input_columns"):
-        raise AttributeError(name)
-    return getattr(
-        import_module("padicfit.columns." + ("cells" if name == "input_columns" else "labels")), name
-    )
