@@ -212,4 +212,5 @@ if __name__ == "__main__":
     args = options(__doc__, parts)
     if args.baseline is None and parts[args.part] in every[-4:]:
         raise SystemExit(f"{args.part} needs --baseline")
+    hard_cases.compile_kernels()
     parts[args.part]()

@@ -7,6 +7,7 @@ import gmpy2
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from commands import output, refusal, run
 from scipy.sparse import csr_array
@@ -135,7 +136,11 @@ def test_frames_floats_and_sparse_matrices_are_read_as_fit_reads_them():
     columns = {"a": [2**60 + 1, 3, 5, 8, 9], "b": np.float32([0.1, 0.2, 0.7, 1.5, 3])}
     y = pd.Series([0.3, 1, 2.25, 7, 4])
     model = PadicLinearRegression(5).fit(pd.DataFrame(columns), y)
-    for frame in (pd.DataFrame(columns)[["b", "a"]], pl.DataFrame(columns | {"other": list("vwxyz")})):
+    for frame in (
+        pd.DataFrame(columns)[["b", "a"]],
+        pa.table(columns),
+        pl.DataFrame(columns | {"other": list("vwxyz")}),
+    ):
         assert verify(model, frame, y).verdict == "confirmed"
     assert verify(PadicLinearRegression().fit(X, Y), csr_array(X), Y).verdict == "confirmed"
 

@@ -207,15 +207,11 @@ def _problems(fit: Any, X: Any, y: Any, sample_weight: Any) -> tuple[list[_Probl
 
 def _terms(fit: Any, X: Any) -> Array:
     """Return what each coefficient multiplies in each row: a product of powers, or of binomials."""
-    powers, names = fit.term_powers(), list(getattr(fit, "feature_names_in_", ()))
+    powers, is_mahler = fit.term_powers(), fit.kind == "mahler"
     rows = X.shape[0] if hasattr(X, "shape") else len(X)
     if (rows + len(powers)) * len(powers) > MAX_CELLS:
         raise ValueError(f"{rows:,} rows of {len(powers):,} terms are over verify's {MAX_CELLS:,} cells")
-    if names and hasattr(X, "columns"):
-        if missing := [name for name in names if name not in X.columns]:
-            raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
-        X = X[names]
-    X, is_mahler = _exact(X.toarray() if hasattr(X, "toarray") else X, "X"), fit.kind == "mahler"
+    X = _exact(X.toarray() if hasattr(X, "toarray") else X, "X", getattr(fit, "feature_names_in_", ()))
     if X.shape != (rows, fit.n_features_in_) or not rows:
         raise ValueError(f"X must have rows of {fit.n_features_in_} features, got the shape {X.shape}")
     if is_mahler and fit.options.basis == "interleaved" and X.shape[1] > 1:
@@ -341,7 +337,8 @@ class _Lister:
         for _ in range(trials):
             drawn = np.searchsorted(ends, [self.run.draws.randrange(ends[-1]) for _ in range(size)], "right")
             for rows in self.listed(self.assuming(digits, drawn), np.arange(len(table)), rounded, allowed):
-                if (key := rows.tobytes()) not in seen and total - int(weights[rows].sum()) < budget:
+                key = np.packbits(np.bincount(rows)).tobytes()
+                if key not in seen and total - int(weights[rows].sum()) < budget:
                     seen.add(key)
                     lattice = self.lattice(whole[rows])
                     # A set that makes further rows right is part of another, which is listed too.
@@ -419,6 +416,7 @@ class _Lister:
         return self.within(digits, self.lattice(right)) if len(right := digits[rows]) else digits
 
     def within(self, digits: Array, lattice: Array) -> Array:
+        """Write rows in the unknowns that a lattice leaves open mod p."""
         return digits @ lattice[:, lattice.diagonal() != self.p] % self.p
 
     def lattice(self, digits: Array) -> Array:
@@ -451,14 +449,12 @@ def _method(p: int, unknowns: int, rows: int, wrong_rows: int) -> tuple[int, str
         if p ** (k - 1) * rows <= _TALLY_CELLS:
             counts.append((k, 2 * p ** (k - 1) * rows * row_work, "vote"))
     # Branching on rows takes away unknowns, until k are left to be counted.
-    return min(
-        (
-            math.comb(wrong_rows + 1 + left, left) * (100_000 + rows * row_work + work),
-            "branch" if left else name,
-        )
-        for k, work, name in counts
-        if (left := unknowns - k) >= 0
-    )
+    ways = []
+    for k, work, name in counts:
+        if (left := unknowns - k) >= 0:
+            branches = math.comb(wrong_rows + 1 + left, left)
+            ways.append((branches * (100_000 + rows * row_work + work), "branch" if left else name))
+    return min(ways)
 
 
 def _greatest(values: Array, least: int) -> Array:
@@ -502,11 +498,14 @@ def _number(value: Any) -> int | mpq:
     return mpq(value.numerator, value.denominator) if isinstance(value, Rational) else mpq(str(value))
 
 
-def _exact(values: Any, name: str) -> Array:
-    """Read a list, an array, or a column or frame of pandas or polars."""
+def _exact(values: Any, name: str, wanted: Iterable[str] = ()) -> Array:
+    """Read a list, an array, a column, or the ``wanted`` columns of a frame."""
     if hasattr(values, "columns"):
-        return np.column_stack([_exact(values[column], name) for column in values.columns])
-    if "float" in str(getattr(values, "dtype", "")).lower():
+        columns = list(getattr(values, "column_names", values.columns))
+        if missing := [column for column in wanted if column not in columns]:
+            raise ValueError(f"{name} lacks the columns {missing}, which the model was fitted on")
+        return np.column_stack([_exact(values[column], name) for column in list(wanted) or columns])
+    if "float" in str(getattr(values, "dtype", getattr(values, "type", ""))).lower():
         values = np.asarray(values).astype(str)  # A short float prints differently once it is widened.
     cells = np.array(values.to_list() if hasattr(values, "to_list") else values, object)
     try:
