@@ -15,7 +15,7 @@ from padicfit.limits import MAX_PRECISION
 LONG = 32  # characters
 
 
-def digits(x: Any, p: int, count: int = 10) -> tuple[int, list[int]]:
+def digits(x: object, p: int, count: int = 10) -> tuple[int, list[int]]:
     """Find the first p-adic digits of a rational number.
 
     Parameters
@@ -48,7 +48,7 @@ def digits(x: Any, p: int, count: int = 10) -> tuple[int, list[int]]:
     return lowest, found
 
 
-def expansion(x: Any, p: int, count: int = 10) -> str:
+def expansion(x: object, p: int, count: int = 10) -> str:
     """Write a rational number as a series in powers of p.
 
     Parameters

@@ -26,7 +26,7 @@ from padicfit.arithmetic.primes import check_base, check_prime
 INFINITE = 2**62  # Stands for the valuation of 0 in arrays of words.
 
 
-def valuation(x: Any, p: int) -> Any:
+def valuation(x: object, p: int) -> Any:
     """Return the p-adic valuation: the power of p in a rational number.
 
     Parameters
@@ -51,7 +51,7 @@ def valuation(x: Any, p: int) -> Any:
     return np.where(found == INFINITE, math.inf, found.astype(object))[()]
 
 
-def norm(x: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
+def norm(x: object, p: int, base: object = None, *, axis: int | None = None) -> Any:
     """Return the p-adic norm ``base**-valuation(x, p)``, which is small where a high power of p divides x.
 
     Parameters
@@ -84,7 +84,7 @@ def norm(x: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
     return elementwise(lambda level: cost(level, base), distinct)[position]
 
 
-def distance(x: Any, y: Any, p: int, base: Any = None, *, axis: int | None = None) -> Any:
+def distance(x: object, y: object, p: int, base: object = None, *, axis: int | None = None) -> Any:
     """Return the p-adic distance ``norm(x - y)``, which is small where x and y share many low digits.
 
     Parameters

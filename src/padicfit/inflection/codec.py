@@ -5,7 +5,6 @@ The base is 17 * 2**16, so words that end alike are 2-adically close (Baker and 
 
 import re
 import unicodedata
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -55,7 +54,7 @@ def encode_word(word: str) -> int:
     return number_of(clean_word(word))
 
 
-def decode_word(code: Any) -> str:
+def decode_word(code: object) -> str:
     """Return the word that has this number, or raise ``ValueError`` if none does.
 
     Parameters

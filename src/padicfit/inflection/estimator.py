@@ -1,6 +1,6 @@
 """Word inflection (the linear paper, section 7.2)."""
 
-from typing import Any, Self
+from typing import Self
 
 from sklearn.utils import Tags
 
@@ -43,7 +43,7 @@ class Inflector(InflectorOptions, Estimator):
     '-y → -ies'
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: object) -> Self:
         """Learn from lemmas and their forms.
 
         Parameters
@@ -63,7 +63,7 @@ class Inflector(InflectorOptions, Estimator):
         """
         return self._fit(X, y)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Inflect words.
 
         Parameters
@@ -82,7 +82,7 @@ class Inflector(InflectorOptions, Estimator):
         """
         return self._fitted().predict(X)
 
-    def explain(self, X: Any) -> list[Prediction]:
+    def explain(self, X: object) -> list[Prediction]:
         """Inflect words, and say why.
 
         Parameters
@@ -101,7 +101,7 @@ class Inflector(InflectorOptions, Estimator):
         """
         return self._fitted().explain(X)
 
-    def alternatives(self, X: Any, count: int = 5) -> list[list[Prediction]]:
+    def alternatives(self, X: object, count: int = 5) -> list[list[Prediction]]:
         """Rank the forms of each word.
 
         Parameters
@@ -122,7 +122,7 @@ class Inflector(InflectorOptions, Estimator):
         """
         return self._fitted().alternatives(X, count)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: object, y: object) -> float:
         """Score the predictions by accuracy.
 
         Parameters

@@ -10,7 +10,7 @@ from padicfit.inflection.rules import Example
 from padicfit.inflection.tags import tag_set
 
 
-def queries_of(X: Any) -> list[tuple[str, str]]:
+def queries_of(X: object) -> list[tuple[str, str]]:
     """Return a lemma and its tags for each row of X. A missing lemma is blank."""
     queries = []
     for row, cells in enumerate(_rows(X, "X")):
@@ -23,7 +23,7 @@ def queries_of(X: Any) -> list[tuple[str, str]]:
     return queries
 
 
-def examples_of(X: Any, y: Any) -> list[Example]:
+def examples_of(X: object, y: object) -> list[Example]:
     """Return an example for each row, blank words included."""
     if y is None:
         raise ValueError("an inflector requires y to be passed, but the target y is None")

@@ -47,22 +47,22 @@ class InflectorFit(Fit):
     tag_sets_: list[str]
     method: BallMethod | LineMethod
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Return the best form of each word, as an object array. A blank word stays blank."""
         return objects(self._answers(X, lambda lemma, tags: lemma and self.method.predict(lemma, tags)))
 
-    def explain(self, X: Any) -> list[Prediction]:
+    def explain(self, X: object) -> list[Prediction]:
         """Return the best form of each word, with its rule and examples, or flagged as not ``matched``."""
         return [ranked[0] for ranked in self.alternatives(X, 1)]
 
-    def alternatives(self, X: Any, count: int = 5) -> list[list[Prediction]]:
+    def alternatives(self, X: object, count: int = 5) -> list[list[Prediction]]:
         """Return up to ``count`` forms of each word, best first."""
         count = whole_option("count", count, 1, MAX_ROWS)
         return self._answers(
             X, lambda lemma, tags: self.method.ranked(lemma, tags, count) if lemma else [Prediction("", "")]
         )
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: object, y: object) -> float:
         """Return the share of forms that are predicted exactly. Rows with a blank word are left out."""
         examples = complete(examples_of(self.features.select(X), y))
         return count_right(examples, self.predict([(e.lemma, e.tags) for e in examples])) / len(examples)
@@ -83,7 +83,7 @@ class InflectorFit(Fit):
         return {"examples": self.examples_, "skipped": self.n_skipped_}
 
     @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: InflectorOptions, **common: Any) -> Self:
         rows = state["examples"]
         if not all(isinstance(row, list) and [*map(type, row)] == [str] * 3 for row in rows):
             raise ValueError("an example is not a lemma, a form and tags")
@@ -91,7 +91,7 @@ class InflectorFit(Fit):
         fit: Any = fit_inflector(queries, forms, **option_values(options))
         return replace(fit, n_skipped_=whole_option("skipped", state["skipped"], 0, MAX_ROWS), **common)
 
-    def _answers(self, X: Any, answer: Callable[[str, str], Answer]) -> list[Answer]:
+    def _answers(self, X: object, answer: Callable[[str, str], Answer]) -> list[Answer]:
         """Answer each distinct row once."""
         queries, once = enumerate(queries_of(self.features.select(X))), cache(answer)
         return [once(lemma, lemma and self._usable_tags(lemma, tags, row)) for row, (lemma, tags) in queries]
@@ -107,7 +107,7 @@ class InflectorFit(Fit):
         return self.tag_sets_[0]
 
 
-def fit_inflector(X: Any, y: Any, **options: Any) -> InflectorFit:
+def fit_inflector(X: object, y: object, **options: Any) -> InflectorFit:
     """Learn from words, or ``(lemma, tags)`` pairs, and their forms. The options are ``Inflector``'s."""
     checked = InflectorOptions(**options)
     if (name := checked.method) not in METHODS:

@@ -7,7 +7,7 @@ bound does not exceed the least exact loss so far. Hence no optimum is missed.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import bit_scan1, mpq
@@ -16,7 +16,7 @@ from padicfit.arithmetic.arrays import Array
 
 MOST_POINTS = 200  # The pool takes 4 * points**3 bytes.
 
-Line = tuple[Any, Any]  # The slope and the intercept, as gmpy2 rationals.
+Line = tuple[mpq, mpq]  # The slope and the intercept.
 
 _WORD = 2**64 - 1
 _UNIT, _CAP = 45, 54  # A cost of 1 is 2**45. Costs are cut off at 2**54, so that their sums fit in a word.

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import total_cost, valuations
@@ -45,7 +46,7 @@ class _Line(NamedTuple):
 
 
 def alpha_path(
-    model: Any, X: Any, y: Any, sample_weight: Any = None, *, time_limit: float | None = None
+    model: Any, X: object, y: object, sample_weight: object = None, *, time_limit: float | None = None
 ) -> list[AlphaRange]:
     """Find every range of ``alpha`` with its optimal model, exactly.
 
@@ -82,7 +83,7 @@ def alpha_path(
         raise ValueError(f"time_limit must be a number of seconds, got {time_limit!r}")
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
     pruned = pruner(X, y, sample_weight, options) if isinstance(options, VanDerPutOptions) else None
-    proofs: dict[Fraction, Certificate] = {}
+    proofs: dict[Fraction | float, Certificate] = {}
 
     def line_at(alpha: Fraction) -> _Line:
         if pruned:
@@ -111,7 +112,7 @@ def alpha_path(
             break
         lines += found
 
-    def chance(line: _Line, alpha: Any) -> float:
+    def chance(line: _Line, alpha: Fraction | float) -> float:
         """Bound the chance that this line is not least here. A line that is least at two ends is between."""
         if alpha == math.inf:
             return float(line.penalty > 0)
@@ -141,7 +142,7 @@ def _checked(options: Any) -> Any:
     return options
 
 
-def _costs(values: Any, options: Any, weights: Any = None) -> Fraction:
+def _costs(values: Array, options: Any, weights: Array | None = None) -> Fraction:
     base = 1 if getattr(options, "loss", None) == "count" else check_base(options.base, options.p)
     return total_cost(valuations(values, options.p), base, weights)
 
@@ -150,7 +151,7 @@ def _penalty(fit: Any) -> Fraction:
     return Fraction(fit.n_rules_ - 1) if fit.kind == "van_der_put" else _costs(fit.coef_, fit.options)
 
 
-def _loss_of_zero(fit: Any, y: Any, sample_weight: Any) -> Fraction:
+def _loss_of_zero(fit: Any, y: Any, sample_weight: object) -> Fraction:
     target = exact_target(y, len(y), several=True, needed=digits_needed(fit.options))
     weights = check_weights(sample_weight, len(target))
     return sum((_costs(column, fit.options, weights) for column in target.reshape(len(y), -1).T), Fraction(0))

@@ -40,7 +40,7 @@ def mahler_approximation(
     function: Callable[..., Any],
     n_inputs: int,
     p: int,
-    epsilon: Any,
+    epsilon: object,
     *,
     modulus_of_continuity: Callable[[int], int] | int | None = None,
     samples: int = 1000,

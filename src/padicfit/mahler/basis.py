@@ -8,7 +8,6 @@ import math
 import operator
 import os
 from functools import partial, reduce
-from typing import Any
 
 import gmpy2
 import numpy as np
@@ -26,7 +25,7 @@ OBJECT_BYTES = 40  # A pointer and the header of an ``int``.
 _BLOCK_BYTES = 2**25  # Of the terms that are held at once while a series is summed.
 
 
-def mahler_basis(x: Any, degree: int, p: int, precision: int | None = None) -> Array:
+def mahler_basis(x: object, degree: int, p: int, precision: int | None = None) -> Array:
     """Find the binomials ``binom(x, k)`` of formula (3), for k from 0 to ``degree``.
 
     Parameters
@@ -62,9 +61,7 @@ def term_count(features: int, degree: int, basis: str) -> int:
     if basis == "interleaved":
         return degree + 1
     count = math.comb(features + degree, degree)
-    check_limit(
-        f"the number of tensor terms of degree up to {degree} in {features} inputs", count, MAX_COLUMNS
-    )
+    check_limit(f"the number of terms of degree up to {degree} in {features} inputs", count, MAX_COLUMNS)
     return count
 
 
@@ -96,15 +93,10 @@ def cell_bytes(inputs: Array, degree: int, p: int, precision: int | None) -> int
     if precision is not None:
         bits = (p**precision).bit_length()
         return 8 if bits < 64 and inputs.dtype != object else OBJECT_BYTES + bits // 7
-    if not all_whole(inputs):
-        bits = sum(x.numerator.bit_length() + 3 * x.denominator.bit_length() for x in inputs.flat)
-        return 3 * OBJECT_BYTES + degree * bits // (14 * inputs.size)
-    largest = magnitude(inputs)
-    if inputs.dtype == object:
-        bits = degree * sum(x.bit_length() for x in inputs.flat) // inputs.size
-    else:  # The bound (e n / k)**k on a binomial.
-        bits = degree * (3 * (largest // max(degree, 1) + 1)).bit_length()
-    return OBJECT_BYTES + bits // 14
+    if inputs.dtype != object:  # A binomial is at most (e n / k)**k.
+        return OBJECT_BYTES + degree * (3 * (magnitude(inputs) // max(degree, 1) + 1)).bit_length() // 14
+    bits = sum(x.numerator.bit_length() + 3 * (x.denominator - 1).bit_length() for x in inputs.flat)
+    return 3 * OBJECT_BYTES + degree * bits // (14 * inputs.size)
 
 
 def check_memory(what: str, size: int) -> None:

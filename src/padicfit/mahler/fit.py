@@ -11,7 +11,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import approximate_text
-from padicfit.arithmetic.exact import Exact, exact, number_text, whole_option
+from padicfit.arithmetic.exact import Exact, exact, whole_option
 from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.valuation import check_integral, norm
 from padicfit.base.coefficients import CoefficientFit, saved_fields, solved_fields
@@ -20,6 +20,7 @@ from padicfit.base.inputs import check_weights, exact_target, training_matrix
 from padicfit.base.options import Model
 from padicfit.base.scoring import mean_loss
 from padicfit.base.search import SearchOptions, check_search, pose, reduced, settings_of
+from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DEGREE
 from padicfit.mahler.basis import (
     BASES,
@@ -68,7 +69,7 @@ class MahlerFit(CoefficientFit):
     def sup_norm_(self) -> Any:
         return norm(self.coef_, self.p, axis=-1)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Return exact values, or residues if there is a precision; several targets are columns."""
         check_integral(X := self.features.matrix(X), self.p, "X", "the Mahler basis")
         values = series_values(X, np.atleast_2d(self.coef_), *_series(self.degree_, self.options))
@@ -91,16 +92,16 @@ class MahlerFit(CoefficientFit):
             )
         return cautions
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         return super().state() | {
             "degree": self.degree_,
-            "validation_losses": [[k, number_text(loss)] for k, loss in self.validation_losses.items()],
-            "norm_sum": number_text(self.norm_sum_),
-            "norm_bound": None if self.norm_bound_ is None else number_text(self.norm_bound_),
+            "validation_losses": list(self.validation_losses.items()),
+            "norm_sum": self.norm_sum_,
+            "norm_bound": self.norm_bound_,
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: MahlerOptions, **common: Any) -> Self:
         options, fields = _checked(options), saved_fields(state, several=True)
         check_integral(fields["coef_"], options.p, "coef", "a Mahler series")
         return cls(
@@ -138,7 +139,7 @@ class _Choice(NamedTuple):
     interrupted: bool
 
 
-def fit_mahler(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> MahlerFit:
+def fit_mahler(X: object, y: object, sample_weight: object = None, **options: Any) -> MahlerFit:
     """Find the series of least loss for each target. The options are those of ``MahlerRegression``."""
     checked = _checked(MahlerOptions(**options))
     settings = settings_of(checked)
@@ -183,13 +184,13 @@ def _checked(options: MahlerOptions) -> MahlerOptions:
     options, degree, share = check_search(options), options.degree, options.validation_fraction
     if not isinstance(options.basis, str) or options.basis not in BASES:
         raise ValueError(f"basis must be one of {BASES}, got {options.basis!r}")
-    if isinstance(degree, list | tuple | range) or np.ndim(degree) == 1:
-        if not [whole_option("each degree", each, 0, MAX_DEGREE) for each in degree]:
-            raise ValueError("degree must hold at least one degree to choose from")
-    elif not isinstance(degree, str):
-        whole_option("degree", degree, 0, MAX_DEGREE)
-    elif degree != "auto":
-        raise ValueError(f"degree must be an integer, a list of them or 'auto', got {degree!r}")
+    if isinstance(degree, str):
+        if degree != "auto":
+            raise ValueError(f"degree must be an integer, a list of them or 'auto', got {degree!r}")
+    elif not [
+        whole_option("degree", each, 0, MAX_DEGREE) for each in (degree if np.ndim(degree) else [degree])
+    ]:
+        raise ValueError("degree must hold at least one degree to choose from")
     if not (isinstance(share, Real) and 0 < float(share) < 1):
         raise ValueError(f"validation_fraction must lie between 0 and 1, got {share!r}")
     return options
@@ -230,7 +231,7 @@ def _deciding_rows(rows: _Rows, degree: int, options: MahlerOptions) -> Array | 
     live, terms = rows.weighted(), term_count(rows.X.shape[1], degree, options.basis)
     points = basis_inputs(rows.X[live], *_series(degree, options))
     first: dict[tuple[Exact, ...], int] = {}
-    for row, point in zip(live.tolist(), points.tolist(), strict=True):
+    for row, point in zip(live, points, strict=True):
         first.setdefault(tuple(point), row)
         if len(first) == terms:
             return None

@@ -16,7 +16,7 @@ from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
 MAX_PERIOD = 10_000  # digits that repeat in a fraction which is interleaved exactly
 
 
-def spread(x: Any, p: int, n_inputs: int) -> Any:
+def spread(x: object, p: int, n_inputs: int) -> Any:
     """Put ``n_inputs - 1`` zeros after each digit of x. This is the map phi of formula (6).
 
     Parameters
@@ -39,7 +39,7 @@ def spread(x: Any, p: int, n_inputs: int) -> Any:
     return _moved(values.ravel(), p, 1, count).astype(object).reshape(values.shape)[()]
 
 
-def interleave(X: Any, p: int, precision: int | None = None) -> Any:
+def interleave(X: object, p: int, precision: int | None = None) -> Any:
     """Take the digits of several inputs in turn, to make the one number z of formula (5).
 
     Digit j of input i (both from 0) becomes digit ``n_inputs * j + i`` of z.
@@ -71,7 +71,7 @@ def interleave(X: Any, p: int, precision: int | None = None) -> Any:
     return z if points.ndim == 2 else z[0]
 
 
-def deinterleave(z: Any, p: int, n_inputs: int) -> Array:
+def deinterleave(z: object, p: int, n_inputs: int) -> Array:
     """Undo ``interleave``: deal the digits of z out to several inputs.
 
     Parameters
@@ -102,7 +102,7 @@ def integral_array(values: Any, p: int, name: str) -> Array:
     return array
 
 
-def optional_precision(precision: Any) -> int | None:
+def optional_precision(precision: object) -> int | None:
     """Check a number of digits, where ``None`` stands for all of them."""
     return None if precision is None else whole_option("precision", precision, 1, MAX_PRECISION)
 

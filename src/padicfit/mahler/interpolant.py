@@ -1,19 +1,18 @@
 """The one series of N terms through N points (the Mahler paper, (14)), exactly, over Q_p."""
 
-from typing import Any
-
 from flint import fmpq, fmpq_poly
 
-from padicfit.arithmetic.arrays import exact_array, magnitude, objects, over_common_denominator
+from padicfit.arithmetic.arrays import magnitude, objects, over_common_denominator
 from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.primes import check_prime
+from padicfit.base.inputs import exact_target
 from padicfit.limits import MAX_DEGREE, check_limit
 from padicfit.mahler.basis import check_memory
 from padicfit.mahler.interleaving import interleaved
 from padicfit.mahler.series import MahlerSeries, leading_differences, rows_of_points
 
 
-def mahler_interpolant(X: Any, y: Any, p: int) -> MahlerSeries:
+def mahler_interpolant(X: object, y: object, p: int) -> MahlerSeries:
     """Find the series of N terms through N points: solve ``A w = y`` with ``A[a, k] = binom(z_a, k)``.
 
     Parameters
@@ -36,17 +35,12 @@ def mahler_interpolant(X: Any, y: Any, p: int) -> MahlerSeries:
     (array([0, Fraction(1, 2)], dtype=object), False)
     """
     p = check_prime(p)
-    points, target = rows_of_points(X, p), exact_array(y, "y")
-    if target.shape != (len(points),):
-        raise ValueError(
-            f"y must have one value for each of the {len(points)} rows, got shape {target.shape}"
-        )
+    points = rows_of_points(X, p)
+    target = exact_target(y, len(points))
     rows: dict[Exact, int] = {}
     for row, z in enumerate(interleaved(points, p).tolist()):
         if target[first := rows.setdefault(z, row)] != target[row]:
-            raise ValueError(
-                f"rows {first} and {row} have the same inputs but different y, so no series fits both"
-            )
+            raise ValueError(f"rows {first} and {row} have the same inputs but different y")
     count = len(rows)
     check_limit("the degree of the interpolant", count - 1, MAX_DEGREE)
     # A weight's denominator divides the product of the points' differences, and their span's factorial.

@@ -48,6 +48,5 @@ def least_norm(
         choices.append(objects(norms.coefficients(found.point - exact_product(found.kernel, best.coef))))
         bound, interrupted = max(bound, best.lower_bound), best.interrupted
     coef = min(choices, key=lambda choice: norm_sum(problem, choice))
-    return problem.solution(
-        coef.tolist(), None, rank=fit.rank, history=fit.history, interrupted=interrupted
-    ), bound
+    least = problem.solution(coef.tolist(), None, rank=fit.rank, history=fit.history, interrupted=interrupted)
+    return least, bound

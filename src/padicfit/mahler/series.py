@@ -61,7 +61,7 @@ class MahlerSeries:
         """Whether every weight lies in Z_p."""
         return self.sup_norm <= 1
 
-    def __call__(self, X: Any) -> Array:
+    def __call__(self, X: object) -> Array:
         """Sum the series.
 
         Parameters
@@ -126,7 +126,7 @@ def leading_differences(values: Array, modulus: int | None = None) -> Array:
     return table
 
 
-def rows_of_points(X: Any, p: int) -> Array:
+def rows_of_points(X: object, p: int) -> Array:
     """Return X as an exact matrix over Z_p; a plain list is one input at several points."""
     points = integral_array(X, p, "X")
     if points.ndim not in (1, 2) or not points.size:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Set
 from fractions import Fraction
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import fmpq_poly
 
@@ -16,7 +16,7 @@ from padicfit.arithmetic.arrays import exact_array, objects
 from padicfit.arithmetic.exact import Exact, number_text, whole_option
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost, scalar_valuation
-from padicfit.base.options import fit_model
+from padicfit.base.options import Number, fit_model
 from padicfit.limits import MAX_DEGREE, MAX_DENSE_CELLS, check_limit
 from padicfit.linear.polynomial import PolynomialOptions, check_polynomial
 from padicfit.theory.polynomial_text import height
@@ -43,12 +43,12 @@ class ResidualCheck(NamedTuple):
 
 
 def approximate(
-    polynomial: Any,
+    polynomial: object,
     degree: int,
     p: int,
-    points: Any,
+    points: object,
     *,
-    base: Any = None,
+    base: Number | None = None,
     limit: int | None = None,
     time_limit: float | None = 60,
     n_jobs: int | None = None,
@@ -103,7 +103,7 @@ def approximate(
     return sorted(found, key=lambda one: one.roots or ())
 
 
-def check_residual(polynomial: Any, degree: int | None = None) -> ResidualCheck:
+def check_residual(polynomial: object, degree: int | None = None) -> ResidualCheck:
     """Test whether a polynomial can be the residual of an optimal approximation of this degree.
 
     A residual has at least ``degree + 1`` distinct rational roots (Theorem 4). So if its own degree is
@@ -142,7 +142,7 @@ def check_residual(polynomial: Any, degree: int | None = None) -> ResidualCheck:
     return ResidualCheck(False, "; ".join(reasons))
 
 
-def _point_set(points: Any, degree: int) -> list[Exact]:
+def _point_set(points: object, degree: int) -> list[Exact]:
     given = exact_array(list(points) if isinstance(points, Set | Iterator) else points, "points")
     if given.ndim != 1:
         raise ValueError(f"points must be one list of numbers, got shape {given.shape}")

@@ -2,7 +2,6 @@
 
 import math
 from heapq import nlargest
-from typing import Any
 
 from padicfit.arithmetic.arrays import Array, all_whole, exact_array
 from padicfit.arithmetic.exact import Exact, exact_option
@@ -15,14 +14,14 @@ from padicfit.solver.local import descent
 
 
 def descend(
-    X: Any,
-    y: Any,
-    coef: Any,
-    intercept: Any = 0,
+    X: object,
+    y: object,
+    coef: object,
+    intercept: object = 0,
     *,
     p: int,
     fit_intercept: bool = True,
-    sample_weight: Any = None,
+    sample_weight: object = None,
 ) -> tuple[Array, Exact]:
     """Move a model onto as many independent rows as the design's rank, at no greater loss (Theorem 1).
 
@@ -60,7 +59,7 @@ def descend(
     return split_intercept(found, start.shape)
 
 
-def large_prime(X: Any, y: Any, *, fit_intercept: bool = True) -> int:
+def large_prime(X: object, y: object, *, fit_intercept: bool = True) -> int:
     """Return a prime q such that, at every p >= q, the optimal fits are those through the most rows.
 
     This is Theorem 7 with a bound. An optimal fit passes through rank-many independent rows, so by

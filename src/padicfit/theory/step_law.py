@@ -44,7 +44,7 @@ class StepLaw:
         states, pairs = int(space.counts.sum()), zip(space.losses, space.counts.tolist(), strict=True)
         self.measure = {loss / space.total_weight: Fraction(count, states) for loss, count in pairs}
 
-    def mean_loss(self, w: Any) -> Fraction:
+    def mean_loss(self, w: object) -> Fraction:
         """Find the paper's L(w), with any penalty as more rows, of formula (9).
 
         Parameters
@@ -68,7 +68,7 @@ class StepLaw:
         check_integral(state, problem.p, "w", "the walk")
         return problem.loss_of(problem.coefficients(state.tolist())) / self._space.total_weight
 
-    def partition_function(self, w: Any, beta: Any, *, log: bool = False) -> float:
+    def partition_function(self, w: object, beta: object, *, log: bool = False) -> float:
         """Find N(w, beta): the mean of ``exp(-beta (L(v) - L(w)))`` over all states v.
 
         Parameters
@@ -95,7 +95,7 @@ class StepLaw:
             result = mean + np.exp(log_beta + logarithm(gain))
             return float(result if log else np.exp(result))
 
-    def expected_loss(self, beta: Any) -> float:
+    def expected_loss(self, beta: object) -> float:
         """Find the expected mean loss after one step, of formula (18). It is the same from every state.
 
         Parameters
@@ -117,7 +117,7 @@ class StepLaw:
         excess = np.logaddexp.reduce(masses + self._space.log_excess) - np.logaddexp.reduce(masses)
         return float(next(iter(self.measure))) + math.exp(excess)
 
-    def critical_beta(self, w: Any) -> float:
+    def critical_beta(self, w: object) -> float:
         """Find the beta above which a step from w lowers the loss on average, as inequality (19) says.
 
         Parameters
@@ -153,7 +153,7 @@ class StepLaw:
         return math.exp(high)
 
 
-def step_law(model: Any, X: Any, y: Any, sample_weight: Any = None) -> StepLaw:
+def step_law(model: Any, X: object, y: object, sample_weight: object = None) -> StepLaw:
     """Score every state of a model, to find the exact law of a step of ``solver="walk"``.
 
     Parameters
@@ -199,5 +199,5 @@ def step_law(model: Any, X: Any, y: Any, sample_weight: Any = None) -> StepLaw:
     return StepLaw(fit.problem)
 
 
-def _log_beta(beta: Any) -> float:
+def _log_beta(beta: object) -> float:
     return log_schedule([beta])[0]

@@ -1,7 +1,5 @@
 """Regression by a function that is constant on p-adic balls."""
 
-from typing import Any
-
 from padicfit.base.estimator import Regressor
 from padicfit.van_der_put.fit import Rule, VanDerPutOptions
 
@@ -72,7 +70,7 @@ class VanDerPutRegression(VanDerPutOptions, Regressor):
         """
         return self._fitted().rules(redundant=redundant, limit=limit)
 
-    def explain(self, X: Any) -> list[Rule]:
+    def explain(self, X: object) -> list[Rule]:
         """Find the rule that predicts each row.
 
         Parameters

@@ -16,9 +16,10 @@ from padicfit.arithmetic.valuation import valuations
 from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberFit, share_text
-from padicfit.base.options import Model, Options, option_values
+from padicfit.base.options import Model, Number, Options, option_values
 from padicfit.base.report import Report, Training, counted
 from padicfit.certificate import Certificate
+from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DIGITS, MAX_PRECISION
 from padicfit.trees.forest import depth_first
 from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
@@ -56,8 +57,8 @@ class VanDerPutOptions(Options):
     kind = "van_der_put"
     p: int = 2
     _: KW_ONLY
-    base: Any = None
-    alpha: Any = 0
+    base: Number | None = None
+    alpha: Number = 0
     max_depth: int | None = None
 
 
@@ -68,17 +69,17 @@ class VanDerPutFit(NumberFit):
     tree_: BallTree
     shifts: list[int]  # The power of p that takes each input's training values into Z_p.
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: object) -> Array:
         """Return the value of the smallest kept ball around each row, as an object array."""
         balls = self.apply(X)
         return self.tree_.value[balls].astype(object)
 
-    def apply(self, X: Any) -> Array:
+    def apply(self, X: object) -> Array:
         """Return the smallest kept ball around each row, as an argument for ``rule``."""
         X, p = self.features.matrix(X), self.options.p
         return self.tree_.descend({j: _scaled(X[:, j], self.shifts[j], p) for j in self.tree_.inputs}, len(X))
 
-    def explain(self, X: Any) -> list[Rule]:
+    def explain(self, X: object) -> list[Rule]:
         """Return the rule that predicts each row."""
         balls = self.apply(X).tolist()
         rules = {ball: self.rule(ball) for ball in set(balls)}
@@ -132,11 +133,11 @@ class VanDerPutFit(NumberFit):
             lines.append(f"  and {more:,} rules with less support (--json has all)")
         return Report(lines, {"coef": {}, "intercept": "0", "rules": list(map(str, self.rules()))})
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         return self.tree_.state() | super().state() | {"shifts": self.shifts}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: VanDerPutOptions, **common: Any) -> Self:
         options, width = _checked(options), common["features"].count
         most = 8 * MAX_DIGITS // (options.p.bit_length() - 1)
         if len(shifts := [whole_option("a shift", k, 0, most) for k in state["shifts"]]) != width:
@@ -154,13 +155,15 @@ class VanDerPutFit(NumberFit):
         return (tree.parent < 0) | (tree.kept & (tree.value != tree.value[around]))
 
 
-def fit_van_der_put(X: Any, y: Any, sample_weight: Any = None, **options: Any) -> VanDerPutFit:
+def fit_van_der_put(X: object, y: object, sample_weight: object = None, **options: Any) -> VanDerPutFit:
     """Grow the balls, and keep the best set of them. The options are those of ``VanDerPutRegression``."""
     given = VanDerPutOptions(**options)
     return pruner(X, y, sample_weight, given)(given.alpha)
 
 
-def pruner(X: Any, y: Any, sample_weight: Any, options: VanDerPutOptions) -> Callable[[Any], VanDerPutFit]:
+def pruner(
+    X: object, y: object, sample_weight: object, options: VanDerPutOptions
+) -> Callable[[Number], VanDerPutFit]:
     """Grow the balls, which do not depend on alpha, and return the function that fits them for an alpha."""
     checked = _checked(VanDerPutOptions(**option_values(options)))
     p, base = checked.p, check_base(checked.base, checked.p)
@@ -180,7 +183,7 @@ def pruner(X: Any, y: Any, sample_weight: Any, options: VanDerPutOptions) -> Cal
 
     least = least_loss(balls, prices)
 
-    def fit(alpha: Any) -> VanDerPutFit:
+    def fit(alpha: Number) -> VanDerPutFit:
         kept, valued, loss, lower_bound = np.ones(len(balls.parent), bool), balls, least, least
         if price := Fraction(check_alpha(alpha)) * denominator:
             kept, values, loss = prune(balls, targets.gaps, prices, price)

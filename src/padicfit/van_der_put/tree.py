@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, exact_array, narrowed
 from padicfit.arithmetic.valuation import difference, valuations
+from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DIGITS, check_limit
 from padicfit.trees.forest import depths_of, nearest_marked, run_starts, spans, subtree_sizes
 from padicfit.trees.trie import powers, reduced
@@ -66,12 +67,12 @@ class BallTree:
             found[active] = child[child > 0]
         return self.nearest_kept[found]
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         """Return the balls' arrays by name."""
         return {name: getattr(self, name) for name in (*_INTEGERS, *_NUMBERS, "kept")}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], p: int, width: int) -> Self:
+    def from_state(cls, state: State, p: int, width: int) -> Self:
         """Check what ``state`` returned, and make the tree again."""
         fields = {name: exact_array(state[name], name) for name in _NUMBERS}
         fields |= {name: np.array(state[name], np.int64) for name in _INTEGERS}
