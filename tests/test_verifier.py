@@ -61,7 +61,7 @@ def test_every_way_of_listing_finds_every_set(way, monkeypatch):
         table[: seed % 4 * 3, 0] = 0
         budget = int(weights.sum()) * (p - 1) // p
         sets = {tuple(np.flatnonzero(table @ [*t, 1] % p == 0)) for t in np.ndindex(p, p, p)}
-        lister = verifier._Lister(p, verifier._Run(np.inf, random.Random(seed)))
+        lister = verifier._Lister(p, random.Random(seed), np.inf)
         found = [tuple(rows) for rows, _ in lister.right_rows(table, weights, budget, 1e-9)]
         wanted = {rows for rows in sets if weights.sum() - weights[list(rows)].sum() < budget}
         assert wanted <= set(found) and len(set(found)) == len(found)
@@ -121,7 +121,7 @@ def test_the_missions_of_the_paper_are_confirmed():
 )
 def test_every_kind_of_fit_is_confirmed_and_a_changed_one_refuted(model, targets):
     rng = np.random.default_rng(3)
-    data = rng.integers(-20, 20, (12, 2)), rng.integers(50, size=(12, targets)).squeeze(), rng.random(12)
+    data = rng.integers(40, size=(12, 2)), rng.integers(50, size=(12, targets)).squeeze(), rng.random(12)
     fit = model.fit(*data).fit_
     assert verify(model, *data).verdict == "confirmed"
     changed = fit.coef_.copy()

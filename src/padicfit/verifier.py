@@ -6,7 +6,8 @@ arguments, and the estimates of work that choose between them can only cost time
 
 1. ``_rival_by_digits``: a row whose residual is not 0 mod p costs its weight, whatever the later digits are.
    So list the sets of rows that can be right mod p, drop the others, divide by p, and repeat.
-2. ``_rival_by_count``: modulo a prime above every minor, the same sets of rows can be fitted as in Q.
+2. ``_Problem.rival``: to count wrong rows, list once, modulo a prime above every minor. The same sets of
+   rows can be fitted there as in Q.
 3. ``_Lister``: it lists those sets, all of them for certain or each by random trials.
 """
 
@@ -17,7 +18,6 @@ import random
 import secrets
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral, Rational
@@ -34,6 +34,8 @@ _TALLY_CELLS = 2**23  # Of a table of counts or votes.
 _WORD = 2**24  # Below this, sums of products of digits fit in 64 bits.
 _QUICK = 10**8  # Work that takes about a tenth of a second.
 _MERSENNE = (127, 521, 1279, 4423, 11213, 44497, 132049, 756839)  # For each k, 2**k - 1 is prime.
+
+_integers = np.frompyfunc(int, 1, 1)
 
 
 class Rival(NamedTuple):
@@ -106,10 +108,12 @@ def verify(
 
     rows = [(problem.table.tolist(), problem.weights.tolist()) for problem in problems]
     draws = random.Random(hashlib.sha256(pickle.dumps((seed, rows), protocol=4)).digest())
-    run = _Run(math.inf if time_limit is None else time.monotonic() + time_limit, draws)
+    deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+    chance = 0.0
     try:
         for k, problem in enumerate(problems):  # Each target has its own coefficients.
-            if (rival := problem.rival(losses[k], run)) is not None:
+            lister = _Lister(problem.modulus(), draws, deadline)
+            if losses[k] and (rival := problem.rival(losses[k], lister)) is not None:
                 points[k], losses[k] = rival, problem.loss_of(rival)
             if total(losses) < loss:
                 coef = np.array([list(map(_fraction, point[:-1])) for point in points], object)
@@ -117,26 +121,14 @@ def verify(
                 intercept = sum(coef[0, terms:], Fraction(0))
                 better = Rival(coef[:, :terms].reshape(fit.coef_.shape), intercept, total(losses))
                 return Verification("refuted", "another model loses less", loss, 1, seed, better)
+            chance = max(chance, lister.chance)
     except (TimeoutError, RecursionError):
         reason = "the loss is right, but better models could not be ruled out in the time"
         return Verification("loss only", reason, loss, 1, seed)
     scope = "no model in Z_p" if problems[0].integral else "no model, even with p in a denominator,"
-    proof = f"random trials, which err with a chance below {CHANCE:g}" if run.drew else "a certain proof"
+    proof = f"random trials, which err with a chance below {CHANCE:g}" if chance else "a certain proof"
     reason = f"the loss is right, and {scope} loses less, by {proof}"
-    return Verification("confirmed", reason, loss, CHANCE if run.drew else 0, seed)
-
-
-@dataclass
-class _Run:
-    """The clock and the random draws of one check."""
-
-    deadline: float
-    draws: random.Random
-    drew: bool = False
-
-    def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise TimeoutError
+    return Verification("confirmed", reason, loss, chance, seed)
 
 
 class _Problem(NamedTuple):
@@ -162,15 +154,25 @@ class _Problem(NamedTuple):
     def allows(self, point: Array) -> bool:
         return not self.integral or all(c.denominator % self.p for c in point)
 
-    def rival(self, loss: Fraction, run: _Run) -> Array | None:
+    def modulus(self) -> int:
+        """Return the prime to list by. An exact count takes one above every minor."""
+        if self.base > 1 or self.precision:
+            return self.p
+        if (bits := max(_minor_bound(self.table), len(self.table)).bit_length()) >= _MERSENNE[-1]:
+            raise TimeoutError
+        return 2 ** min(k for k in _MERSENNE if k > bits) - 1
+
+    def rival(self, loss: Fraction, lister: "_Lister") -> Array | None:
         """Return a model that loses less than this, if there is one."""
-        if not loss:
-            return None
         scale = math.lcm(*{weight.denominator for weight in self.weights})
-        weights = _integers(self.weights * scale)
-        whole = self._replace(weights=weights.astype(np.int64) if weights.sum() < 2**62 else weights)
-        search = _rival_by_count if self.base == 1 and self.precision is None else _rival_by_digits
-        return search(whole, mpq(loss) * scale, run)
+        weights, budget = _integers(self.weights * scale), mpq(loss) * scale
+        weights = weights.astype(np.int64) if weights.sum() < 2**62 else weights
+        if self.base > 1 or self.precision:
+            return _rival_by_digits(self._replace(weights=weights), budget, lister)
+        for rows, _ in lister.right_rows(self.table, weights, budget, CHANCE):
+            if (point := _solution(self.table[rows], self.p)) is not None and self.allows(point):
+                return point
+        return None
 
 
 def _problems(fit: Any, X: Any, y: Any, sample_weight: Any) -> tuple[list[_Problem], list[Array]]:
@@ -214,43 +216,24 @@ def _terms(fit: Any, X: Any) -> Array:
     X = _exact(X.toarray() if hasattr(X, "toarray") else X, "X", getattr(fit, "feature_names_in_", ()))
     if X.shape != (rows, fit.n_features_in_) or not rows:
         raise ValueError(f"X must have rows of {fit.n_features_in_} features, got the shape {X.shape}")
-    if is_mahler and fit.options.basis == "interleaved" and X.shape[1] > 1:
-        # Modulo p**E, binom(z, k) depends on no more than E + log2(k) digits of z.
-        digits = fit.options.precision and fit.options.precision + len(powers).bit_length()
-        X = np.array([[_interleaved(row, fit.options.p, digits)] for row in X], object)
-    factors = [[np.ones(rows, object)] for _ in X.T]
-    terms = np.ones((rows, len(powers)), object)
+    if is_mahler:
+        if any(x < 0 or x.denominator > 1 for x in X.flat):
+            raise ValueError("verify takes a Mahler model only on whole inputs that are not negative")
+        X = _integers(X)
+        if fit.options.basis == "interleaved":
+            X = np.array([[_interleaved(row, fit.options.p)] for row in X], object)
+    factor, terms = np.frompyfunc(math.comb if is_mahler else pow, 2, 1), np.ones((rows, len(powers)), object)
     for column, term in zip(terms.T, powers, strict=True):
         for j, degree in term.items():
-            while (k := len(factors[j])) <= degree:
-                factors[j].append(factors[j][-1] * ((X[:, j] - k + 1) / mpq(k) if is_mahler else X[:, j]))
-            column *= factors[j][degree]
+            column *= factor(X[:, j], degree)
     return terms
 
 
-def _interleaved(inputs: Array, p: int, digits: int | None) -> int:
-    """Return the number whose digits are those of the inputs in turn, at least to so many digits."""
-    if not digits and any(x < 0 or x.denominator > 1 for x in inputs):
-        raise ValueError("without a precision, verify interleaves only whole numbers that are not negative")
-    queue, z, place = list(inputs), 0, 1
-    while any(queue) and (not digits or place < p**digits):
-        x = queue.pop(0)
-        digit = int(x.numerator * pow(x.denominator, -1, p) % p)
-        queue.append((x - digit) / mpq(p))
-        z, place = z + digit * place, place * p
-    return z
-
-
-def _rival_by_count(problem: _Problem, budget: mpq, run: _Run) -> Array | None:
-    """Find an exact model whose wrong rows weigh less than the budget."""
-    table, weights = problem.table, problem.weights
-    bound = max(_minor_bound(table), len(table))
-    if (exponent := next((k for k in _MERSENNE if k > bound.bit_length()), None)) is None:
-        raise TimeoutError
-    for rows, _ in _Lister(2**exponent - 1, run).right_rows(table, weights, budget, CHANCE):
-        if (point := _solution(table[rows], problem.p)) is not None and problem.allows(point):
-            return point
-    return None
+def _interleaved(row: Array, p: int) -> int:
+    """Return the number whose digits are those of the inputs in turn."""
+    return sum(
+        x // p**j % p * p ** (len(row) * j + i) for i, x in enumerate(row) for j in range(x.bit_length())
+    )
 
 
 class _Node(NamedTuple):
@@ -264,9 +247,9 @@ class _Node(NamedTuple):
     lost_rows: bool = True  # Whether its parent had more rows.
 
 
-def _rival_by_digits(problem: _Problem, budget: mpq, run: _Run) -> Array | None:
+def _rival_by_digits(problem: _Problem, budget: mpq, lister: "_Lister") -> Array | None:
     """Find a model that costs less than the budget, lowest digits first."""
-    p, lister = problem.p, _Lister(problem.p, run)
+    p = problem.p
 
     def children(node: _Node) -> Iterator[_Node]:
         table, weights, allowed = node.table, node.weights, node.budget
@@ -314,8 +297,9 @@ def _with_denominators(root: _Node, base: mpq, lister: "_Lister") -> _Node:
 class _Lister:
     """Lists the sets of rows that some t makes right, which means that ``row @ (t, 1)`` is 0 mod p."""
 
-    def __init__(self, p: int, run: _Run) -> None:
-        self.p, self.run = p, run
+    def __init__(self, p: int, draws: random.Random, deadline: float) -> None:
+        self.p, self.draws, self.deadline = p, draws, deadline
+        self.chance = 0.0  # That a rival has been missed.
         self.dtype = np.int64 if p < _WORD else object
 
     def right_rows(
@@ -332,11 +316,12 @@ class _Lister:
             digits = digits[:, np.append(self.lattice(digits).diagonal()[:-1] == self.p, True)]
         ends = np.cumsum(rounded * digits.any(axis=1))
         size, trials = self.plan(digits, rounded, allowed, int(ends.max(initial=0)), chance)
-        self.run.drew |= size > 0
+        self.chance = CHANCE if size else self.chance
         seen = set()
         for _ in range(trials):
-            drawn = np.searchsorted(ends, [self.run.draws.randrange(ends[-1]) for _ in range(size)], "right")
+            drawn = np.searchsorted(ends, [self.draws.randrange(ends[-1]) for _ in range(size)], "right")
             for rows in self.listed(self.assuming(digits, drawn), np.arange(len(table)), rounded, allowed):
+                self.check_time()
                 key = np.packbits(np.bincount(rows)).tobytes()
                 if key not in seen and total - int(weights[rows].sum()) < budget:
                     seen.add(key)
@@ -377,7 +362,6 @@ class _Lister:
             if method == "tally" or (method == "vote" and weights[digits[:, 0] != 0].sum() > allowed):
                 count = self.tallied if method == "tally" else self.voted
                 for t in count(digits, weights, weights.sum() - allowed):
-                    self.run.check_time()
                     yield rows[digits @ np.array([*t, 1], self.dtype) % self.p == 0]
                 return
             # Either the heaviest undecided row is right, or it is wrong and so are its multiples.
@@ -421,7 +405,7 @@ class _Lister:
 
     def lattice(self, digits: Array) -> Array:
         """Return a basis of the (t, 1) that make these rows right, with p on the diagonal at each pivot."""
-        self.run.check_time()
+        self.check_time()
         p, basis = self.p, np.eye(digits.shape[1], dtype=self.dtype)
         for j in range(len(basis) - 1 if len(digits) else 0):
             if (values := digits @ basis[:, j] % p)[i := values.argmax()]:
@@ -431,6 +415,10 @@ class _Lister:
 
     def digits(self, table: Array) -> Array:
         return (table % self.p).astype(self.dtype)
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
 
     def product(self, table: Array, step: Array) -> Array:
         """Multiply in machine words where that cannot overflow."""
@@ -512,10 +500,6 @@ def _exact(values: Any, name: str, wanted: Iterable[str] = ()) -> Array:
         return np.array(np.frompyfunc(_number, 1, 1)(cells), object)
     except (ValueError, ZeroDivisionError):
         raise ValueError(f"{name} must hold integers, fractions or decimals, with none missing") from None
-
-
-def _integers(values: Array) -> Array:
-    return np.frompyfunc(int, 1, 1)(values)
 
 
 def _fraction(x: int | mpq) -> Fraction:
