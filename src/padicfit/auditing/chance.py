@@ -58,8 +58,12 @@ def sharpness_of(formula: Formula, sheet: Sheet) -> float:
 
 
 def _needs_each_term(formula: Formula, values: dict[str, Array], fitted: Array, allowed: Array) -> bool:
-    """Tell whether the formula also fits where a term counts, and where an unusual value of a column does."""
-    masks = [abs(evaluate({t: float(c)}, values)) > allowed / 4 for t, c in formula.relation.items() if t]
+    """Tell whether no fewer terms are tied, and the formula also fits where each term or odd value counts."""
+    terms = np.array([evaluate({t: float(c)}, values) + 0 * allowed for t, c in formula.relation.items()])
+    scaled = terms[:, fitted] / (abs(terms[:, fitted]).max(axis=1)[:, None] + 1e-300)
+    if np.linalg.matrix_rank(scaled, rtol=1e-12) < len(terms) - 1:
+        return False
+    masks = list(abs(terms[list(map(bool, formula.relation))]) > allowed / 4)
     for name, slope in formula.slopes(values).items():
         masks.append((values[name] != mode(values[name][fitted])) & (slope != 0))
     return all((rows & fitted).sum() >= max(2, 0.5 * fitted.mean() * rows.sum()) for rows in masks)

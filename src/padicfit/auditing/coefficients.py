@@ -194,9 +194,11 @@ def simplest_near(value: float, error: float) -> Exact:
     >>> simplest_near(0.08251, 2e-5), simplest_near(0.55555, 1e-4), simplest_near(1203, 5)
     (Fraction(33, 400), Fraction(5, 9), 1200)
     """
-    if abs(value - round(value)) <= error < 5 or abs(value) <= error:
-        return round(value) if abs(value) > error else 0
-    decimals = (f"{value:.{figures}e}" for figures in range(17))
+    if not error < abs(value) < math.inf:
+        return 0
+    if abs(value - round(value)) <= error < 5:
+        return round(value)
+    decimals = (f"{value:.{figures}e}" for figures in range(18))
     options = [Fraction(next(text for text in decimals if abs(float(text) - value) <= error))]
     if number_cost(options[0]) > 4:
         fractions = (Fraction(value).limit_denominator(most) for most in (12, 400, 10**5))

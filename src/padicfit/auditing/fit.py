@@ -166,7 +166,7 @@ def _found(name: str, columns: Collection[str]) -> str:
 
 def _named_columns(table: Any) -> dict[str, Cells]:
     """Give each column a name of its own, and leave out those that an earlier report added."""
-    columns, features = split_columns(table, range(len(table.names)) if isinstance(table, Table) else None)
+    columns, features = split_columns(table)
     given = list(map(str, table.columns)) if hasattr(table, "iloc") else features.names
     names = unused_names([name or f"column {j}" for j, name in enumerate(given, 1)], [])
     earlier = BLOCK if set(BLOCK) < set(names) else ()

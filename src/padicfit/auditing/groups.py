@@ -11,7 +11,7 @@ from padicfit.auditing.formulas import ONE, Condition, Family, Formula
 from padicfit.auditing.sheet import Sheet, mode
 from padicfit.base.chance import decimal_text, number_cost, saving
 
-MOST_LABELS = 12  # In one condition.
+MOST_LABELS, MOST_NUMBERS = 12, 6  # That one condition may list.
 
 
 def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Sheet) -> Family:
@@ -37,14 +37,16 @@ def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Shee
         merged = first.with_constants([cases[k].numerator.get((), 0) for k in kept])
         if missed < 0.1 and sharpness_of(merged, sample):
             return [merged]
-    if is_copy and (not is_complete or (len(kept) > 1 and not all(conditions[k] for k in kept))):
-        return []  # Many columns often equal another.
+    if is_copy and (not is_complete or len(first.rounded) > 1 or not all(conditions[k] for k in kept[1:])):
+        return []  # Many columns often equal another, or nearly do.
     if first.rounded and not is_complete and sum(map(number_cost, first.relation.values())) > 10:
         return []  # A stretch of a smooth curve is straight, to within rounding.
     family = []
     for k in kept:
         if condition := conditions[k]:
-            family.append(replace(cases[k], condition=condition_of(cases[k], sheet, [condition.column])))
+            case = replace(cases[k], condition=condition_of(cases[k], sheet, [condition.column]))
+            if k or sharpness_of(case, sample):
+                family.append(case)
         elif is_complete:
             family.append(cases[k])
     return family if any(len(case.columns) > 1 for case in family) else []
@@ -82,7 +84,7 @@ def _conditions(name: str, sheet: Sheet, checked: Array, fitted: Array) -> Itera
             return categories.labels[values[k]]
         return decimal_text(sheet.numbers[name].take(rows[first[k : k + 1]]).exact()[0])
 
-    if 0 < len(chosen := np.flatnonzero(votes > 0)) <= MOST_LABELS:
+    if 0 < len(chosen := np.flatnonzero(votes > 0)) <= (MOST_LABELS if categories else MOST_NUMBERS):
         yield Condition(name, tuple(map(label, chosen.tolist()))), len(values)
     if len(chosen) > 1 and (categories is None or categories.are_dates):
         totals = np.r_[0, np.cumsum(votes)]

@@ -141,8 +141,7 @@ def find_formulas(sheet: Sheet, target: str | None, watch: Watch) -> tuple[list[
         done = {case.target for family in families for case in family}
         families += [[f] for f in search.known if search.merits[f].sharpness and f.target not in done]
     confirmed = ([case for f in family if (case := _confirmed(f, sheet, watch))] for family in families)
-    position = list(sheet.numbers).index
-    return sorted(filter(None, confirmed), key=lambda family: position(family[0].target)), unsearched
+    return sorted(filter(None, confirmed), key=lambda f: list(sheet.numbers).index(f[0].target)), unsearched
 
 
 def _is_part(formula: Formula, others: list[Formula]) -> bool:
@@ -178,8 +177,8 @@ def _cases(first: Formula, sheet: Sheet, search: Search) -> Family:
         rest = sheet.sample(SAMPLE_ROWS, left)
         if (case := _next_case(first, rest, search, is_large=left.sum() > 0.1 * checked.sum())) is None:
             break
-        cases.append(coefficients.completed(case, rest))
-        left &= ~cases[-1].check(sheet, exactly=False).fitted
+        cases.append(case)
+        left &= ~case.check(sheet, exactly=False).fitted
     return cases
 
 
@@ -193,8 +192,9 @@ def _next_case(first: Formula, rest: Sheet, search: Search, is_large: bool) -> F
         inner = Search(part, first.target, search.watch)
         for formula in inner.run():
             _, share, sharpness = inner.merits[formula]
-            if share > 0.1 and sharpness and not formula.constants and not is_implied(formula, others, rest):
-                return formula
+            case = coefficients.completed(formula, rest)
+            if share > 0.1 and sharpness and not case.constants and not is_implied(case, others, rest):
+                return case
     return None
 
 
@@ -205,7 +205,8 @@ def _confirmed(formula: Formula, sheet: Sheet, watch: Watch) -> Formula | None:
     if formula.rounded and bare.check(sheet).fitted.sum() == fitted.sum():
         formula = bare
     if formula.is_linear and not formula.rounded and not formula.constants:
-        formula = _proven(formula, sheet.take(np.flatnonzero(checked)), watch)
+        proven = _proven(replace(formula, condition=None), sheet.only(formula.columns).take(np.flatnonzero(checked)), watch)
+        formula = replace(proven, condition=formula.condition)
     hoped = formula.check(sheet, exactly=False).fitted.sum()
     return formula if formula.check(sheet).fitted.sum() > max(3, hoped / 2) else None
 
@@ -217,7 +218,7 @@ def _proven(formula: Formula, sheet: Sheet, watch: Watch) -> Formula:
         return replace(formula, optimal=True)
     columns = [Scaled(sheet.numbers[name].digits, sheet.numbers[name].scale) for name in formula.columns]
     (y, *inputs), _ = over_one_denominator([*columns, Scaled(np.ones(sheet.rows, np.int64))])
-    solution = solve(Problem(np.array(inputs).T, y, 2, 2, loss="count"), Settings(), watch.part(PROOF_WORK))
+    solution = solve(Problem(np.array(inputs).T, y, 2, 2, loss="count"), Settings(), watch.part(PROOF_WORK * (1 + sheet.rows / 20_000)))
     if solution.interrupted:
         raise KeyboardInterrupt
     if solution.loss < min(broken, sheet.rows / 2) and all(solution.coef[:-1]):
