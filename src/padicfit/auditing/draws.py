@@ -21,6 +21,7 @@ class Batch(NamedTuple):
     left: Array  # The two factors of each term that may explain it.
     right: Array
     hidden: Array  # A mask of the factors that may not be used.
+    rounded: Array  # A mask of those that count as rounded.
 
 
 class Hit(NamedTuple):
@@ -54,14 +55,13 @@ def drawn_rows(pool: Array, keys: list[Array], size: int, count: int, random: np
     return np.array(orders)[order, (start + (stride + 1) * steps) % len(pool)]
 
 
-def pursued(values: Array, margins: Array, are_counts: Array, batch: Batch, steps: int) -> list[Hit]:
-    """Return the draws in which up to so many terms explain the factor, to within the margins.
-
-    Little rounding is excused in terms whose factors ``are_counts``.
-    """
-    rows, explained, left, right, hidden = batch
+def pursued(values: Array, margins: Array, batch: Batch, steps: int) -> list[Hit]:
+    """Return the draws in which up to so many terms explain the factor, to within the margins."""
+    rows, explained, left, right, hidden, rounded = batch
     each, size = np.arange(len(rows))[:, None], rows.shape[1] // 2
     y, y_margin = values[explained[:, None], rows], margins[explained[:, None], rows]
+    scales = np.where(rounded, 1, 0.02)
+    y_margin *= scales[each, explained[:, None]]
     # Without weights, the rows with the largest values would choose every term.
     weights = 1 / (abs(y) + abs(y).mean(axis=1)[:, None] / 2 + 1e-30)[:, None, :size]
     cells = values.T[rows[:, :size]].mT * ~hidden[:, :, None]
@@ -74,9 +74,9 @@ def pursued(values: Array, margins: Array, are_counts: Array, batch: Batch, step
     chosen = greedy_terms(terms, target, steps)
     is_column = (chosen >= 0) & (chosen < left.shape[1])
     a, b = (side[each, chosen * is_column] * is_column for side in (left, right))
-    margins = margins / np.where(are_counts, 10, 1)[:, None]
     at_a, at_b = (a[:, :, None], rows[:, None]), (b[:, :, None], rows[:, None])
-    term_margins = abs(values[at_a]) * margins[at_b] + abs(values[at_b]) * margins[at_a]
+    term_margins = abs(values[at_a]) * margins[at_b] * scales[each, b, None]
+    term_margins += abs(values[at_b]) * margins[at_a] * scales[each, a, None]
     noise = ((np.hstack([term_margins, y_margin[:, None]])[:, :, :size] * weights) ** 2).sum(axis=2)
     slopes, error = _pruned(terms[each, chosen] * (chosen >= 0)[:, :, None], target, noise)
     spare, is_exact = size - (slopes != 0).sum(axis=1), error < 1e-9

@@ -45,10 +45,7 @@ class Proposer:
         values = np.array([np.ones(sheet.rows), *(x.floats for x in columns)])
         margins = np.array([np.zeros(sheet.rows), *(x.margins for x in columns)])
         self.columns = Factors(values, margins, np.arange(len(values)))
-        # Small whole numbers are mostly counts, which are exact unless they are the result.
-        self.are_counts = (np.fmin.reduce(margins, axis=1) >= 0.5) & ~(abs(values) > 400 * margins).any(
-            axis=1
-        )
+        self.coarseness = np.nan_to_num(np.nansum(margins, axis=1) / np.nansum(abs(values), axis=1))
         # An amount that is mostly 0 shows its part in a formula only in the other rows.
         self.idle = np.array([(x == 0) & ((x == 0).mean() > 0.3 and len(np.unique(x)) > 9) for x in values])
 
@@ -76,8 +73,8 @@ class Proposer:
         values, margins, origins = self.columns
         factors = [(j, 0, 1) for j in origins]  # Each is a column, a shift and a sign.
         for j, size in enumerate(np.quantile(abs(np.nan_to_num(values[1:])), 0.9, axis=1), 1):
-            if size < 100 and len(factors) < 40:
-                factors += [(j, 1 if size < 1 else 100, sign) for sign in (1, -1)]
+            if (size <= 1 and len(values) < 100) or (size < 100 and len(values) < 25):
+                factors += [(j, 1 if size <= 1 else 100, sign) for sign in (1, -1)]
         origins, shifts, signs = np.array(factors).T
         sizes = abs(shifts[:, None] + signs[:, None] * values[origins])
         sizes[sizes == 0] = np.nan
@@ -155,12 +152,12 @@ class Proposer:
                 explained = self.random.choice(leads, min(most, draws - done))
                 rows = drawn_rows(pool, self.keys, 2 * height, len(explained), self.random)
                 explained, left, right = self._layout(layout, explained, len(values))
-                batch = Batch(
-                    rows, explained, left, right, self._hidden(explained)[:, factors.origins] | ~usable
-                )
-                yield from pursued(
-                    values, margins, self.are_counts[factors.origins], batch, min(steps, height - 2)
-                )
+                # A coarse column is often exact, as a count is, and then its margins would hide small terms.
+                rounded = self.coarseness <= 3 * self.random.choice(self.coarseness[1:], (len(rows), 1))
+                rounded[np.arange(len(rows)), explained] |= layout in ("sums", "pairs")
+                hidden = self._hidden(explained)[:, factors.origins] | ~usable
+                batch = Batch(rows, explained, left, right, hidden, rounded[:, factors.origins])
+                yield from pursued(values, margins, batch, min(steps, height - 2))
 
     def _leads(self, usable: Array) -> list[int]:
         return [j for j in self.target or range(1, len(self.names)) if usable[j]]

@@ -44,13 +44,13 @@ class Search:
         if len(sheet.numbers) <= MOST_COLUMNS_FOR_RATIOS:
             self.waiting |= {"ratios": Proposer.products, "several constants": Proposer.offset_sums}
 
-    def run(self) -> list[Formula]:
+    def run(self, one_will_do: bool = False) -> list[Formula]:
         """Try each kind of formula, and again while that finds more, since one formula can hide another."""
         proposer = Proposer(self.sheet, self.target, self.watch.check)
         tried: set[frozenset[Term]] = set()
         for kind, propose in list(self.waiting.items()):
             before = -1
-            while len(self.known) > before:
+            while len(self.known) > before and not (one_will_do and self.known):
                 before, proposer.known = len(self.known), list(self.known)
                 self._settle(propose(proposer), tried)
                 self._choose_known()
@@ -190,7 +190,7 @@ def _next_case(first: Formula, rest: Sheet, search: Search, is_large: bool) -> F
     others = [formula for formula in search.known if formula is not first]
     for part in [rest.only(first.columns), rest] if is_large else [rest.only(first.columns)]:
         inner = Search(part, first.target, search.watch)
-        for formula in inner.run():
+        for formula in inner.run(one_will_do=True):
             _, share, sharpness = inner.merits[formula]
             case = coefficients.completed(formula, rest)
             if share > 0.1 and sharpness and not case.constants and not is_implied(case, others, rest):
@@ -205,7 +205,9 @@ def _confirmed(formula: Formula, sheet: Sheet, watch: Watch) -> Formula | None:
     if formula.rounded and bare.check(sheet).fitted.sum() == fitted.sum():
         formula = bare
     if formula.is_linear and not formula.rounded and not formula.constants:
-        proven = _proven(replace(formula, condition=None), sheet.only(formula.columns).take(np.flatnonzero(checked)), watch)
+        proven = _proven(
+            replace(formula, condition=None), sheet.only(formula.columns).take(np.flatnonzero(checked)), watch
+        )
         formula = replace(proven, condition=formula.condition)
     hoped = formula.check(sheet, exactly=False).fitted.sum()
     return formula if formula.check(sheet).fitted.sum() > max(3, hoped / 2) else None
@@ -218,7 +220,11 @@ def _proven(formula: Formula, sheet: Sheet, watch: Watch) -> Formula:
         return replace(formula, optimal=True)
     columns = [Scaled(sheet.numbers[name].digits, sheet.numbers[name].scale) for name in formula.columns]
     (y, *inputs), _ = over_one_denominator([*columns, Scaled(np.ones(sheet.rows, np.int64))])
-    solution = solve(Problem(np.array(inputs).T, y, 2, 2, loss="count"), Settings(), watch.part(PROOF_WORK * (1 + sheet.rows / 20_000)))
+    solution = solve(
+        Problem(np.array(inputs).T, y, 2, 2, loss="count"),
+        Settings(),
+        watch.part(PROOF_WORK * (1 + sheet.rows / 20_000)),
+    )
     if solution.interrupted:
         raise KeyboardInterrupt
     if solution.loss < min(broken, sheet.rows / 2) and all(solution.coef[:-1]):
