@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import python, refusal
+from commands import output, python, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from saved_models import CASES, answers
@@ -64,6 +64,12 @@ def test_later_versions_open(kind, version):
         answers(padicfit.load(folder / f"{kind}.json"))
         == json.loads((folder / "answers.json").read_bytes())[kind]
     )
+
+
+def test_saved_formulas_open(tmp_path):
+    (table := tmp_path / "t.csv").write_text("qty,fee,total\n2,1.00,29.30\n4,0.51,60.07\n")
+    found = output("evaluate", VERSION_1.with_name("models-v3") / "audit.json", table)
+    assert "total = 12.5*qty + fee + 3.3" in found and "line 3: total is 60.07, expected 53.81" in found
 
 
 def test_version_1_keeps_parameters_names_and_proof():

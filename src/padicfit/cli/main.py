@@ -113,7 +113,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="padicfit",
         description="Exact, provably optimal regression under p-adic loss.",
-        epilog="Start with 'padicfit demo zorgette'. Each command has its own --help.",
+        epilog="Start with 'padicfit demo'. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"padicfit {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)

@@ -10,7 +10,6 @@ from padicfit.arithmetic.exact import Exact, parse_number
 from padicfit.base.fit import Fit
 from padicfit.base.model_file import load_fit
 from padicfit.base.options import Options, model_of
-from padicfit.cli.output import check_output as check_output
 from padicfit.io.numerals import DECIMAL_MARKS
 from padicfit.io.table import Table, read_table
 from padicfit.solver.problem import LOSSES, SOLVERS

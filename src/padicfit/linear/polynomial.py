@@ -40,11 +40,7 @@ class PolynomialFit(LinearFit):
         return Scaled(self.values(monomials(inputs, self.options)))
 
     def term_powers(self) -> list[dict[int, int]]:
-        powers: list[dict[int, int]] = []
-        for parent, feature in _recipes(self.n_features_in_, self.options.degree):
-            lower = {} if parent is None else powers[parent]
-            powers.append(lower | {feature: lower.get(feature, 0) + 1})
-        return powers
+        return monomial_powers(self.n_features_in_, self.options.degree)
 
     @classmethod
     def from_state(cls, state: State, options: Any, **common: Any) -> Self:
@@ -91,6 +87,15 @@ def monomials(X: Array, options: PolynomialOptions) -> Array:
         return terms
 
     return products(tops) if bottoms is None else ratios(products(tops), products(bottoms))
+
+
+def monomial_powers(features: int, degree: int) -> list[dict[int, int]]:
+    """Return every monomial by rising degree from 1, as a map from the position of a feature to its power."""
+    powers: list[dict[int, int]] = []
+    for parent, feature in _recipes(features, degree):
+        lower = {} if parent is None else powers[parent]
+        powers.append(lower | {feature: lower.get(feature, 0) + 1})
+    return powers
 
 
 def _recipes(features: int, degree: int) -> Recipes:
