@@ -3,9 +3,8 @@
 They need matplotlib, which comes with the ``plot`` extra.
 """
 
-from padicfit.plots.accuracy import plot_accuracy_by_acceptance, plot_accuracy_by_level
+from padicfit.plots.fits import plot_accuracy_by_acceptance, plot_accuracy_by_level, plot_residuals, plot_walk
 from padicfit.plots.landscape import plot_landscape
-from padicfit.plots.losses import plot_residuals, plot_walk
 from padicfit.plots.tree import plot_tree
 
 __all__ = [

@@ -8,13 +8,15 @@ EXACT, NEAR, WRONG, INK, FAINT = "#0072b2", "#8ec6e8", "#d55e00", "#333333", "#b
 LITERAL = {"parse_math": False, "usetex": False}
 
 
-def axes(ax: Any, size: tuple[float, float] = (6.4, 4)) -> Any:
-    """Return the caller's axes, or those of a new figure, without the top and right frame."""
+def axes(ax: Any, title: str, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 4)) -> Any:
+    """Return the caller's axes, or those of a new figure, labelled and without the top and right frame."""
     if ax is None:
-        _, ax = import_extra("matplotlib.pyplot", "plot", "plotting").subplots(
-            figsize=size, layout="constrained"
-        )
+        pyplot = import_extra("matplotlib.pyplot", "plot", "plotting")
+        _, ax = pyplot.subplots(figsize=size, layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
+    ax.set_title(title, loc="left", **LITERAL)
+    ax.set_xlabel(x, **LITERAL)
+    ax.set_ylabel(y, **LITERAL)
     return ax
 
 
@@ -22,13 +24,6 @@ def shown(text: str, width: int = 40) -> str:
     """Make users' text one short line."""
     text = printable(text)
     return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def describe(ax: Any, title: str, x: str = "", y: str = "") -> None:
-    """Set the title and the labels of the axes."""
-    ax.set_title(title, loc="left", **LITERAL)
-    ax.set_xlabel(x, **LITERAL)
-    ax.set_ylabel(y, **LITERAL)
 
 
 def legend(ax: Any, handles: list[Any], labels: list[str], **options: Any) -> None:

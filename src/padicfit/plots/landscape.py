@@ -11,27 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    exact_array,
-    integer_product,
-    narrowed,
-    objects,
-    over_common_denominator,
-)
+from padicfit.arithmetic.arrays import Array, exact_array, integer_product, narrowed, over_common_denominator
 from padicfit.arithmetic.display import approximate_text, logarithm, short_text
 from padicfit.arithmetic.exact import Exact, number_text
-from padicfit.arithmetic.valuation import (
-    INFINITE,
-    difference,
-    residue,
-    residues,
-    scalar_valuation,
-    valuations,
-)
+from padicfit.arithmetic.valuation import INFINITE, difference, residues, scalar_valuation, valuations
 from padicfit.base.fit import present
 from padicfit.linear.fit import fit_linear
-from padicfit.plots.canvas import LITERAL, WRONG, axes, describe, shown
+from padicfit.plots.canvas import LITERAL, WRONG, axes, shown
 from padicfit.solver.problem import Problem
 
 _MOST_CELLS = 128  # Along an axis.
@@ -47,10 +33,7 @@ class Axis(NamedTuple):
     digits: int
     residues: list[int]
     values: list[Exact]
-
-    def place(self, value: Exact, p: int) -> int:
-        """Return the cell of a value in this ball."""
-        return self.residues.index(residue((value - self.centre) / Fraction(p) ** self.level, p**self.digits))
+    optima: list[int]  # The place of each optimal value.
 
 
 def plot_landscape(
@@ -103,45 +86,32 @@ def plot_landscape(
     level = 0 if worst == INFINITE else worst
     slopes = _axis([slope for slope, _ in optima], level - int(valuations(x, p).min()), p)
     intercepts = _axis([intercept for _, intercept in optima], level, p)
-    heights = log_losses(problem, slopes.values, intercepts)
 
-    ax = axes(ax, (6.4, 5.2))
-    _paint(ax, heights, model.loss_)
-    columns, rows = zip(*((slopes.place(a, p), intercepts.place(b, p)) for a, b in optima), strict=True)
-    ax.scatter(
-        columns, rows, s=130, facecolors="none", edgecolors=WRONG, linewidths=2, clip_on=False, zorder=3
-    )
-    _ticks(ax.xaxis, slopes, p)
-    _ticks(ax.yaxis, intercepts, p)
     count = f"Over {_MOST_OPTIMA}" if len(optima) > _MOST_OPTIMA else str(len(optima))
     noun = "lines" if len(optima) > 1 else "line"
     ringed = f"{count} optimal {noun}" if model.optimal_ else "The best line found"
     loss = text if len(text := number_text(model.loss_)) < 12 else approximate_text(model.loss_)
-    describe(
-        ax,
-        f"{ringed}, with {p}-adic loss {loss}",
-        _name("slope", slopes, p),
-        _name("intercept", intercepts, p),
-    )
+    ax = axes(ax, f"{ringed}, with {p}-adic loss {loss}", size=(6.4, 5.2))
+    _paint(ax, log_losses(problem, slopes.values, intercepts), model.loss_)
+    rings = {"s": 130, "facecolors": "none", "edgecolors": WRONG, "linewidths": 2}
+    ax.scatter(slopes.optima, intercepts.optima, **rings, clip_on=False, zorder=3)
+    _label(ax.xaxis, "slope", slopes, p)
+    _label(ax.yaxis, "intercept", intercepts, p)
     return ax
 
 
 def _axis(optimal: Sequence[Exact], level: int, p: int) -> Axis:
     """Cover the optimal values. Each stands for its own cell, so that the cell shows the optimal loss."""
     level = min(level, *(scalar_valuation(value - optimal[0], p) for value in optimal))
-    unit, lowest = Fraction(p) ** level, scalar_valuation(optimal[0], p)
-    centre: Exact = 0
-    if lowest < level:
-        centre = residue(optimal[0] / Fraction(p) ** lowest, p ** (level - lowest)) * Fraction(p) ** lowest
-    count = max(
-        k for k in range(1, 8) if k == 1 or p**k <= _MOST_CELLS // 2 or (p > 2 and p**k <= _MOST_CELLS)
-    )
-    cells: dict[int, Exact] = {
-        t: centre + unit * t for t in range(p**count if p <= _MOST_CELLS else _SOME_CELLS)
-    }
-    cells |= {residue((value - centre) / unit, p**count): value for value in reversed(optimal)}
+    unit, first = Fraction(p) ** level, Fraction(p) ** min(scalar_valuation(optimal[0], p), level)
+    centre = residues(exact_array([optimal[0] / first]), int(unit / first)).item() * first
+    most = _MOST_CELLS if p > 2 else _MOST_CELLS // 2
+    count = max(k for k in range(1, 8) if k == 1 or p**k <= most)
+    cells = {t: centre + unit * t for t in range(p**count if p <= _MOST_CELLS else _SOME_CELLS)}
+    taken = residues(exact_array([(value - centre) / unit for value in optimal]), p**count).tolist()
+    cells.update(zip(reversed(taken), reversed(optimal), strict=True))
     order = sorted(cells, key=lambda t: [t // p**k % p for k in range(count)])
-    return Axis(centre, level, count, order, [cells[t] for t in order])
+    return Axis(centre, level, count, order, [cells[t] for t in order], list(map(order.index, taken)))
 
 
 def log_losses(problem: Problem, slopes: Sequence[Exact], intercepts: Axis) -> Array:
@@ -150,14 +120,11 @@ def log_losses(problem: Problem, slopes: Sequence[Exact], intercepts: Axis) -> A
     For one slope, the digits that tell the intercepts apart settle a row's cost under all of them but one.
     So rows are merged by those digits, and only that one intercept needs the whole residual.
     """
-    p, rows = problem.p, len(problem.target)
-    weights = (
-        np.zeros(rows)
-        if problem.weights is None
-        else np.array(list(map(logarithm, problem.weights.tolist())))
-    )
+    p, weights = problem.p, np.zeros(len(problem.target))
+    if problem.weights is not None:
+        weights[:] = list(map(logarithm, problem.weights.tolist()))
     table, bottom = over_common_denominator(np.column_stack([problem.design[:, 0], problem.target]))
-    values, scale = over_common_denominator(objects([*slopes, *intercepts.values]))
+    values, scale = over_common_denominator(exact_array([*slopes, *intercepts.values]))
     shift, step = scalar_valuation(bottom * scale, p), logarithm(problem.base)
     modulus = p ** max(shift + intercepts.level + intercepts.digits, 0)
     x, y = table[:, 0], narrowed(table[:, 1].astype(object) * scale)
@@ -190,10 +157,8 @@ def _paint(ax: Any, heights: Array, least: Fraction) -> None:
     others = heights[heights > floor + 1e-9]
     low, high = (others.min(), others.max()) if len(others) else (floor + 1, floor + 1)
     low = max(floor, low - max(high - low, 0.4) / 4)
-    colours = {"cmap": "viridis_r", "vmin": low, "vmax": high}
-    image = ax.imshow(
-        np.maximum(heights, low), origin="lower", aspect="auto", interpolation="nearest", **colours
-    )
+    colours = {"cmap": "viridis_r", "vmin": low, "vmax": high, "interpolation": "nearest"}
+    image = ax.imshow(np.maximum(heights, low), origin="lower", aspect="auto", **colours)
     bar = ax.figure.colorbar(image, ax=ax, label="loss", extend="min" if low > floor else "neither")
     marks = np.linspace(low, high, 5)
     bar.set_ticks(marks, labels=[f"{10**h:.4g}" if abs(h) < 300 else f"1e{h:.2f}" for h in marks], **LITERAL)
@@ -201,17 +166,13 @@ def _paint(ax: Any, heights: Array, least: Fraction) -> None:
     ax.spines[:].set_visible(False)
 
 
-def _ticks(axis: Any, ball: Axis, p: int) -> None:
+def _label(axis: Any, what: str, ball: Axis, p: int) -> None:
     cells = len(ball.residues)
     stride = next((p**k for k in range(ball.digits) if cells <= 16 * p**k), -(-cells // 8))
-    places = list(range(0, cells, stride))
-    axis.set_ticks(places, [shown(str(ball.residues[k]), 8) for k in places], **LITERAL)
-
-
-def _name(what: str, ball: Axis, p: int) -> str:
+    axis.set_ticks(range(0, cells, stride), [shown(str(t), 8) for t in ball.residues[::stride]], **LITERAL)
+    if ball.centre or ball.level:
+        centre = f"{short_text(ball.centre, p, 2)} + " if ball.centre else ""
+        unit = {0: "", 1: f"{p} "}.get(ball.level, f"{p}^{ball.level} ")
+        what = f"{what} = {centre}{unit}t\nt"
     order = "" if ball.digits == 1 else ", ordered by lowest digit first"
-    if not ball.centre and not ball.level:
-        return f"{what} mod {p**ball.digits}{order}"
-    centre = f"{short_text(ball.centre, p, 2)} + " if ball.centre else ""
-    unit = {0: "", 1: f"{p} "}.get(ball.level, f"{p}^{ball.level} ")
-    return f"{what} = {centre}{unit}t\nt mod {p**ball.digits}{order}"
+    axis.set_label_text(f"{what} mod {p**ball.digits}{order}", **LITERAL)

@@ -1,29 +1,81 @@
 """A fit on the tree of its targets: the branches of a taxonomy, or the p-adic balls of numbers."""
 
 import heapq
-from dataclasses import dataclass, field
-from itertools import count
-from typing import Any
+from fractions import Fraction
+from statistics import mode
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import whole_option
-from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
-from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, axes, describe, legend, shown
-from padicfit.plots.codes import Codes, codes_of
+from padicfit.arithmetic.arrays import Array, exact_array
+from padicfit.arithmetic.exact import Exact, number_text, whole_option
+from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.valuation import INFINITE, difference, residue, residues, valuations
+from padicfit.metrics import paired_nodes
+from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, axes, legend, shown
+from padicfit.trees.forest import NO_NODE
 
 _MOST_NODES = 200
 _BARS_FROM, _BARS_TO = 0.47, 0.7  # As shares of the width.
+_SHORT = 12  # characters
+_SHOWN_DIGITS = 4
 
 
-@dataclass
-class Branch:
-    """Rows whose targets share ``depth`` digits, and the branches of theirs that are drawn."""
+class Codes:
+    """True and predicted values in Z_p: the codes of labels, or given a prime, numbers over ``p**lowest``."""
 
+    def __init__(self, y_true: Any, y_pred: Any, taxonomy: Any, p: int | None) -> None:
+        if p is None:
+            tree, true, predicted = paired_nodes(y_true, y_pred, taxonomy)
+            if (predicted == NO_NODE).any():
+                raise ValueError("the tree has no place for rows with no prediction; lower min_confidence")
+            sides = [tree.codes[true], tree.codes[predicted]]
+        elif taxonomy is None:
+            sides = [exact_array(y_true, "y_true").ravel(), exact_array(y_pred, "y_pred").ravel()]
+            if (rows := len(sides[0])) != (others := len(sides[1])) or not rows:
+                raise ValueError(f"y_true has {rows} rows and y_pred {others}; they must pair up")
+        else:
+            raise ValueError("give p for numbers or a taxonomy for labels, not both")
+        self.tree, self.p = (tree, tree.p) if p is None else (None, check_prime(p))
+        self.lowest = min(int(valuations(side, self.p).min(initial=0)) for side in sides)
+        if self.lowest:
+            sides = [exact_array(side.astype(object) * self.p**-self.lowest) for side in sides]
+        self.true, self.predicted = sides
+        self.shared = valuations(difference(*sides), self.p)  # The low digits that each row has right.
+
+    def name(self, code: Exact, depth: int, known: int) -> str:
+        """Name the ball of this depth around a code, of which the first digits are ``known`` already."""
+        if not depth:
+            return "all"
+        if self.tree:
+            names = self.tree.lookup.path(self.tree.nearest_node(code))[:depth]
+            return " > ".join(names[known:]) or f"{names[-1]} itself"
+        centre = code if depth == INFINITE else residue(code, self.p**depth)
+        if len(text := number_text(centre * Fraction(self.p) ** self.lowest)) <= _SHORT:
+            modulus = f"{self.p}^{depth + self.lowest}".removesuffix("^1")
+            return text if depth == INFINITE else f"{text} mod {modulus}"
+        stop = known + _SHOWN_DIGITS if depth == INFINITE else depth
+        low = residue(code, self.p**stop)
+        steps = [low // self.p**k % self.p for k in range(max(known, stop - _SHOWN_DIGITS), stop)]
+        text = f"from digit {stop - len(steps) + self.lowest}: {', '.join(map(str, steps))}"
+        return f"{text}, …" if depth == INFINITE else text
+
+    def commonest(self, rows: Array, depth: int) -> str:
+        """Name the label, or the ball of this depth, that holds the most of these rows' predictions."""
+        values = self.predicted[rows]
+        if self.tree:
+            return self.name(mode(values.tolist()), INFINITE, -2)  # A label is shown with its parent.
+        code = mode((values if depth == INFINITE else residues(values, self.p**depth)).tolist())
+        return self.name(code, depth, int(self.shared[rows].min()))
+
+
+class Branch(NamedTuple):
+    """Rows whose targets share ``depth`` digits, of which the branch above shows the ``known`` ones."""
+
+    path: tuple[int, ...]  # The rank by size of each branch from the root down to this one.
     rows: Array
     depth: int
-    children: list["Branch"] = field(default_factory=list)
+    known: int
 
 
 def plot_tree(
@@ -60,28 +112,26 @@ def plot_tree(
     '1 of 2 predictions are exact'
     """
     whole_option("max_nodes", max_nodes, 1, _MOST_NODES)
-    codes = codes_of(y_true, y_pred, taxonomy, p)
-    lines = _flattened(largest_branches(codes, max_nodes))
-    ax = axes(ax, (9, 1.3 + 0.24 * len(lines)))
-    step = min(0.025, 0.2 / max(indent + 1 for _, indent, _ in lines))
-    shares = []
-    for place, (branch, indent, parent) in enumerate(lines):
-        x = 0.01 + indent * step
-        if parent is not None:
-            ax.plot([x - step, x - step, x], [parent, place, place], color=FAINT, linewidth=1, zorder=1)
+    codes = Codes(y_true, y_pred, taxonomy, p)
+    lines = _largest_branches(codes, max_nodes)
+    title = f"{(codes.shared == INFINITE).sum():,} of {len(codes.true):,} predictions are exact"
+    ax = axes(ax, title, size=(9, 1.3 + 0.24 * len(lines)))
+    step = min(0.025, 0.2 / max(len(branch.path) + 1 for branch in lines))
+    shares, places = [], {branch.path: place for place, branch in enumerate(lines)}
+    for place, (path, rows, depth, known) in enumerate(lines):
+        x = 0.01 + len(path) * step
+        if path:
+            ax.plot([x - step, x - step, x], [places[path[:-1]], place, place], FAINT, linewidth=1, zorder=1)
         if place % 2 == 0:
             ax.axhspan(place - 0.5, place + 0.5, color="#f4f4f4", zorder=0)
         ax.plot(x, place, "o", color=INK, markersize=3.5)
-        name = codes.name(
-            codes.true.item(branch.rows[0]), branch.depth, 0 if parent is None else lines[parent][0].depth
-        )
+        name = codes.name(codes.true.item(rows[0]), depth, known)
         _write(ax, x + 0.012, place, _ending(name, int((_BARS_FROM - 0.07 - x) * 115)))
-        _write(ax, _BARS_FROM - 0.01, place, f"{len(branch.rows):,}", ha="right")
-        shared = codes.shared[branch.rows]
-        right, outside = shared == INFINITE, shared < branch.depth
+        _write(ax, _BARS_FROM - 0.01, place, f"{len(rows):,}", ha="right")
+        right, outside = codes.shared[rows] == INFINITE, codes.shared[rows] < depth
         shares.append([right.mean(), (~right & ~outside).mean(), outside.mean()])
         if outside.any():
-            stray = codes.commonest(branch.rows[outside], branch.depth)
+            stray = codes.commonest(rows[outside], depth)
             _write(ax, _BARS_TO + 0.012, place, _ending(stray, 34), color=WRONG)
     widths = np.array(shares).T * (_BARS_TO - _BARS_FROM)
     parts = zip(widths, _BARS_FROM + widths.cumsum(axis=0) - widths, (EXACT, NEAR, WRONG), strict=True)
@@ -93,39 +143,24 @@ def plot_tree(
     legend(ax, bars, kinds, ncols=3, loc="upper center", bbox_to_anchor=(0.5, 0), fontsize=9)
     ax.set(xlim=(0, 1), ylim=(len(lines) - 0.4, -1.7))
     ax.set_axis_off()
-    describe(ax, f"{(codes.shared == INFINITE).sum():,} of {len(codes.true):,} predictions are exact")
     return ax
 
 
-def largest_branches(codes: Codes, most: int) -> Branch:
-    """Grow the tree from its root, always by the branch with the most rows. Chains are skipped."""
-    top, order = Branch(np.arange(0), 0), count()
-    waiting = [(0, next(order), np.arange(len(codes.true)), top)]
-    for _ in range(most):
-        if not waiting:
-            break
-        *_, rows, parent = heapq.heappop(waiting)
+def _largest_branches(codes: Codes, most: int) -> list[Branch]:
+    """Grow the tree by the branch with the most rows, skipping chains; return the branches depth first."""
+    branches: list[Branch] = []
+    waiting: list[tuple[int, int, tuple[int, ...], Array, int]] = [(0, 0, (), np.arange(len(codes.true)), 0)]
+    while waiting and len(branches) < most:
+        *_, path, rows, known = heapq.heappop(waiting)
         values = codes.true[rows]
-        branch = Branch(rows, int(valuations(difference(values, values[:1]), codes.p).min()))
-        parent.children.append(branch)
-        if branch.depth != INFINITE:
-            _, child, sizes = np.unique(
-                residues(values, codes.p ** (branch.depth + 1)), return_inverse=True, return_counts=True
-            )
-            for k in np.argsort(-sizes, kind="stable")[:most]:
-                heapq.heappush(waiting, (-int(sizes[k]), next(order), rows[child == k], branch))
-    return top.children[0]
-
-
-def _flattened(root: Branch) -> list[tuple[Branch, int, int | None]]:
-    """List the branches depth first, each with its indentation and its parent's place."""
-    lines: list[tuple[Branch, int, int | None]] = []
-    stack: list[tuple[Branch, int, int | None]] = [(root, 0, None)]
-    while stack:
-        branch, indent, _ = line = stack.pop()
-        stack += [(child, indent + 1, len(lines)) for child in reversed(branch.children)]
-        lines.append(line)
-    return lines
+        depth = int(valuations(difference(values, values[:1]), codes.p).min())
+        branches.append(Branch(path, rows, depth, known))
+        if depth != INFINITE:
+            child = np.unique(residues(values, codes.p ** (depth + 1)), return_inverse=True)[1]
+            sizes = np.bincount(child)
+            for rank, k in enumerate(np.argsort(-sizes, kind="stable")[:most]):
+                heapq.heappush(waiting, (-sizes[k], len(branches), (*path, rank), rows[child == k], depth))
+    return sorted(branches)
 
 
 def _ending(path: str, width: int) -> str:

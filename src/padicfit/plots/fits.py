@@ -1,17 +1,21 @@
-"""How accuracy falls down the levels of a hierarchy, and rises as doubtful rows are set aside."""
+"""How good a fit is: its accuracy by level and by acceptance, its residuals, and the loss along a walk."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.valuation import INFINITE
+from padicfit.base.fit import fit_of
+from padicfit.base.scoring import residual_valuations
 from padicfit.metrics import Comparison, accuracy_by_level
-from padicfit.plots.canvas import EXACT, INK, NEAR, WRONG, axes, describe, legend
-from padicfit.plots.codes import Codes, codes_of
+from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, axes, legend
+from padicfit.plots.tree import Codes
 
 _COLOURS = (EXACT, WRONG, "#009e73", "#cc79a7", "#e69f00", INK)
-_MOST_DIGITS, _MOST_POINTS = 200, 1000
+_MOST_DIGITS, _MOST_POINTS, _MOST_BARS = 200, 1000, 24
 _MARKED = (0.5, 0.8, 0.95)  # confidences
 
 
@@ -46,19 +50,18 @@ def plot_accuracy_by_level(
         curves = [(range(1, len(curve) + 1), curve) for curve in shares]
         what = "level of the taxonomy", "right so far, of the rows that go this deep"
     else:
-        curves = _by_digit([codes_of(y_true, predicted, taxonomy, p) for predicted in named.values()])
+        curves = _by_digit([Codes(y_true, predicted, taxonomy, p) for predicted in named.values()])
         what = f"{p}-adic digits", "rows with this many low digits right"
-    ax, lines = axes(ax), []
+    ax, lines = axes(ax, "Accuracy by level", *what), []
     for k, (levels, curve) in enumerate(curves):
         marker = "osD^v"[k % 5] if len(curve) < 40 else None
         lines += ax.plot(levels, list(map(float, curve)), marker=marker, color=_COLOURS[k % 6], clip_on=False)
     if named is y_pred:
         legend(ax, lines, list(map(str, named)))
     ax.set_ylim(0, 1)
-    ax.yaxis.set_major_formatter(lambda share, _: f"{share:.0%}")
+    ax.yaxis.set_major_formatter("{x:.0%}")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.grid(axis="y", alpha=0.3)
-    describe(ax, "Accuracy by level", *what)
     return ax
 
 
@@ -94,11 +97,11 @@ def plot_accuracy_by_acceptance(
     order = np.argsort(-sure, kind="stable")
     counts = np.flatnonzero(np.diff(sure[order], append=-np.inf)) + 1  # Tied rows are accepted together.
     counts = counts[:: -(1 + len(counts) // _MOST_POINTS)][::-1]
-    ax, lines = axes(ax), []
+    ax = axes(ax, "Accuracy of the accepted rows", "rows accepted, surest first", "right, of those accepted")
     curves = {"exactly right": (rows.same, EXACT)}
     if rows.depth.max() > 1:
         curves["right at the top level"] = rows.shared > 0, NEAR
-    marker = "." if len(counts) < 40 else None
+    marker, lines = "." if len(counts) < 40 else None, []
     for right, colour in curves.values():
         shares = np.cumsum(right[order])[counts - 1] / counts
         lines += ax.plot(counts / len(sure), shares, color=colour, marker=marker, clip_on=False)
@@ -110,11 +113,8 @@ def plot_accuracy_by_acceptance(
     legend(ax, lines, list(curves), loc="lower left")
     ax.set(xlim=(0, 1), ylim=(0, 1))
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(lambda share, _: f"{share:.0%}")
+        axis.set_major_formatter("{x:.0%}")
     ax.grid(alpha=0.3)
-    describe(
-        ax, "Accuracy of the accepted rows", "rows accepted, the surest first", "right, of those accepted"
-    )
     return ax
 
 
@@ -127,3 +127,91 @@ def _by_digit(models: list[Codes]) -> list[tuple[range, list[Any]]]:
     digits = range(first + 1, min(last + 1, first + _MOST_DIGITS) + 1)
     pairs = zip(models, levels, strict=True)
     return [(digits, list(1 - np.searchsorted(ends, digits) / len(codes.true))) for codes, ends in pairs]
+
+
+def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
+    """Draw how many rows have each residual valuation, and how many are fitted exactly.
+
+    Further right is better: each step is one more right digit.
+
+    Parameters
+    ----------
+    model : a fitted estimator of numbers
+    X : array-like or frame of shape (n_samples, n_features)
+    y : array-like of shape (n_samples,)
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from padicfit import PadicLinearRegression
+    >>> X, y = [[0], [1], [2], [3]], [0, 1, 2, 7]
+    >>> plot_residuals(PadicLinearRegression(p=2).fit(X, y), X, y).get_title("left")
+    '3 of 4 residuals are zero'
+    """
+    if not hasattr((fit := fit_of(model)).options, "p"):
+        raise ValueError("residuals need a model of numbers; for labels, plot the levels or the tree")
+    y = np.squeeze(y, 1) if np.shape(y)[1:] == (1,) else y
+    levels = residual_valuations(fit.options, fit.predict(X), y).ravel()
+    exact = levels == INFINITE
+    labels, counts = _bars(levels[~exact])
+    title = f"{exact.sum():,} of {len(levels):,} residuals are zero"
+    ax = axes(ax, title, f"{fit.options.p}-adic valuation of the residual (higher is closer)", "rows")
+    places = [*range(len(counts)), len(counts) + 0.5]
+    bars = ax.bar(places, [*counts, int(exact.sum())], color=[NEAR] * len(counts) + [EXACT])
+    crowded = len(counts) > 12
+    ax.bar_label(bars, fmt=lambda n: f"{n:,.0f}" if n else "", fontsize=7 if crowded else 9, padding=2)
+    upright = sum(map(len, labels)) > 50
+    ax.set_xticks(places, [*labels, "exact"], rotation=90 if upright else 0, **LITERAL)
+    ax.set_xlim(min(-0.8, places[-1] - 4), places[-1] + 0.8)
+    ax.locator_params(axis="y", integer=True)
+    return ax
+
+
+def _bars(levels: Array) -> tuple[list[str], list[int]]:
+    """Count rows by valuation. Empty levels get a bar while there is room, and the deepest share the last."""
+    distinct, counts = (part.tolist() for part in np.unique(levels, return_counts=True))
+    if distinct and distinct[-1] - distinct[0] < _MOST_BARS:
+        counts = np.bincount(levels - distinct[0]).tolist()
+        distinct = range(distinct[0], distinct[-1] + 1)
+    labels, last = list(map(str, distinct)), _MOST_BARS - 1
+    if len(labels) <= _MOST_BARS:
+        return labels, counts
+    return [*labels[:last], f"≥{labels[last]}"], [*counts[:last], sum(counts[last:])]
+
+
+def plot_walk(model: Any, *, ax: Any = None) -> Any:
+    """Draw the mean loss along a random walk, and the least so far.
+
+    Parameters
+    ----------
+    model : an estimator that was fitted with ``solver="walk"``
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from padicfit import PadicLinearRegression
+    >>> model = PadicLinearRegression(p=2, precision=3, solver="walk").fit([[0], [1], [2]], [1, 4, 7])
+    >>> plot_walk(model).get_title("left")
+    'The walk reached a mean loss of 0'
+    """
+    history = getattr(model, "loss_history_", None)
+    if history is None or not len(history):
+        raise ValueError("the model has no loss history; fit it with solver='walk'")
+    losses = np.array(history, dtype=float)
+    ax = axes(ax, f"The walk reached a mean loss of {approximate_text(min(history), 3)}", "step", "mean loss")
+    lines = ax.plot(losses, color=FAINT, linewidth=1)
+    lines += ax.step(np.arange(len(losses)), np.minimum.accumulate(losses), where="post", color=EXACT)
+    legend(ax, lines, ["the walk", "least so far"])
+    ax.set_ylim(bottom=0)
+    ax.locator_params(axis="x", integer=True)
+    return ax
