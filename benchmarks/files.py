@@ -46,7 +46,7 @@ def round_trip(source, output):
 
     start = time.process_time()
     table = read_table(source)
-    cells = [table.text("text"), table.text("code"), table.floats("price")]
+    cells = [table.text("text"), table.text("code"), table.scaled("price")]
     middle = time.process_time()
     write_back(output, table, {"prediction": cells[1], "confidence": cells[2]})
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

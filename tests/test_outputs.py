@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from padicfit.arithmetic.scaled import Scaled
 from padicfit.cli.output import added_columns, check_output, write_back
-from padicfit.io import sheet_editor
+from padicfit.io import sheet_writing
 from padicfit.io.table import parse_table, read_table
 from padicfit.io.writing import write_table
 
@@ -457,13 +457,14 @@ def test_marks_replace_those_of_an_earlier_run():
 
 
 def test_nothing_stays_if_writing_a_workbook_is_interrupted(tmp_path, monkeypatch):
-    def interrupted(cell, entry, style):
-        if entry.text == "last":
+    def interrupted(value, text, is_stored):
+        if text == "last":
             raise KeyboardInterrupt
+        return "", ""
 
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
-    monkeypatch.setattr(sheet_editor, "_fill", interrupted)
+    monkeypatch.setattr(sheet_writing, "_number", interrupted)
     Path("out.xlsx").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         write_table("out.xlsx", ["a"], [["first", "last"]])
@@ -475,8 +476,8 @@ def test_nothing_stays_after_sigterm():
     code = """if True:
         import signal, sys
         from padicfit.cli.main import main
-        from padicfit.io import sheet_editor
-        sheet_editor._fill = lambda *_: signal.raise_signal(signal.SIGTERM)
+        from padicfit.io import sheet_writing
+        sheet_writing._number = lambda *_, **__: signal.raise_signal(signal.SIGTERM)
         sys.exit(main())"""
     arguments = ["fit", "in.csv", "-t", "y", "-p", "3", "--predictions", "out.xlsx"]
     done = python("-c", code, *arguments, env=os.environ | {"TMPDIR": os.getcwd()}, text=True)

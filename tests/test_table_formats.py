@@ -115,12 +115,12 @@ def test_a_column_of_lineages_is_not_split():
 
 
 def test_labels_and_floats():
-    found = table('a;b\ntea;"1.234,5"\npen;NA\ntea;1/4\n;2,7E+29\n')
+    found = table(
+        pd.DataFrame({"a": ["tea", "pen", "tea", None], "b": [1 / 3, None, np.inf, 2]}).to_parquet()
+    )
     labels, position = found.labels("a")
     assert (labels, position.tolist()) == (["tea", "pen", ""], [0, 1, 0, 2])
-    np.testing.assert_array_equal(found.floats("b"), [1234.5, np.nan, 0.25, 2.7e29])
-    with pytest.raises(ValueError, match="line 2, column 'a': 'tea' is not a number"):
-        found.floats("a")
+    np.testing.assert_array_equal(found.floats("b"), [1 / 3, np.nan, np.nan, 2])
 
 
 def test_formulas_that_were_never_calculated():
@@ -427,7 +427,7 @@ def test_rare_types_are_passed_through_without_pandas():
         "ns": (pa.array([10**18 + 1, None], pa.timestamp("ns")), "2001-09-09 01:46:40.000000001"),
         "zoned": (
             pa.array([10**12 + 500, None], pa.timestamp("ms", "+01:00")),
-            "2001-09-09 02:46:40.500+01:00",
+            "2001-09-09 02:46:40.5+01:00",
         ),
         "utc": (pa.array([10**15, None], pa.timestamp("us", "UTC")), "2001-09-09 01:46:40+00:00"),
         "clock": (pa.array([1, None], pa.time64("ns")), "00:00:00.000000001"),

@@ -3,15 +3,18 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.cli.main import note
 from padicfit.io.layout import unused_names
 from padicfit.io.table import Key, Table
 from padicfit.io.text import check_writable
-from padicfit.io.writing import Cells, check_ending, check_table, write_table
+from padicfit.io.writing import Cells, as_column, check_ending, check_table, write_table
 
 Block = Sequence[str]  # The names of the columns that a command adds, in order. "[name]" may be absent.
 
@@ -45,9 +48,7 @@ def check_output(
             check_ending(path, kind)
         for source in (Path(name) for name in inputs if name and os.path.exists(name)):
             if os.path.isfile(path) and source.samefile(path):
-                raise ValueError(
-                    f"{path} is an input, and writing there would replace it; choose another name"
-                )
+                raise ValueError(f"{path} is an input, and would be replaced; choose another name")
             if source.resolve() in Path(path).resolve().parents:
                 raise ValueError(f"{path} is inside the input {source}, and would become part of it")
     if table is not None:
@@ -80,29 +81,20 @@ def write_back(
     code_columns
         Columns of the table, or added ones, that a workbook formats as text.
     """
-    own = _positions(table, used)
+    own, codes = _positions(table, used), _positions(table, code_columns)
     found = _whole_blocks(table.names, block or list(added))
-    replaced = [] if bare else [j for positions in found if own.isdisjoint(positions) for j in positions]
-    if replaced:
-        note(
-            f"the new columns replace those of an earlier run: {', '.join(table.names[j] for j in replaced)}"
-        )
-    kept = [] if bare else [j for j in range(len(table.names)) if j not in replaced]
-    index = {} if bare else table.index
-    names = [*index, *(table.names[j] for j in kept)]
-    columns = [*index.values(), *(table.columns[j] for j in kept)]
-    position = {j: k for k, j in enumerate(kept, len(index))}
-    codes = [position[j] for j in _positions(table, code_columns) if j in position]
-    codes += [k for k, name in enumerate(added, len(names)) if name in code_columns]
-    marked = {table.find(key): rows for key, rows in (marks or {}).items()}
-    write_table(
-        path,
-        [*names, *unused_names(list(added), names)],
-        [*columns, *added.values()],
-        like=None if bare else table,
-        marks=None if marks is None else {position[j]: rows for j, rows in marked.items() if j in position},
-        code_columns=codes,
-    )
+    replaced = {j: table.names[j] for positions in found if own.isdisjoint(positions) for j in positions}
+    if replaced and not bare:
+        note(f"the new columns replace those of an earlier run: {', '.join(replaced.values())}")
+    marked = {table.find(key): np.arange(len(table))[rows].tolist() for key, rows in (marks or {}).items()}
+    names, columns = ([], []) if bare else (list(table.index), list(table.index.values()))
+    for j, column in enumerate(table.columns):
+        if not bare and j not in replaced:
+            highlighted = None if marks is None else set(marked.get(j, ()))
+            names.append(table.names[j])
+            columns.append(replace(column, is_code=j in codes, marked=highlighted))
+    columns += [replace(as_column(cells), is_code=name in code_columns) for name, cells in added.items()]
+    write_table(path, names + unused_names(list(added), names), columns, like=None if bare else table)
 
 
 def added_columns(table: Table, used: Collection[str], blocks: Iterable[Block] = _BLOCKS) -> list[str]:
@@ -126,17 +118,9 @@ def _positions(table: Table, names: Collection[str]) -> set[int]:
 
 def _whole_blocks(names: list[str], block: Block) -> list[range]:
     """Find each run of columns that is this block. One column alone may well be the user's own."""
-    steps = [(name.startswith("["), name[1:-1] if name.startswith("[") else name) for name in block]
-    patterns = [(is_optional, re.compile(re.escape(name) + _NUMBER)) for is_optional, name in steps]
-    found: list[range] = []
-    for start in range(len(names)):
-        end = start
-        for is_optional, pattern in patterns:
-            if end < len(names) and pattern.fullmatch(names[end]):
-                end += 1
-            elif not is_optional:
-                break
-        else:
-            if end - start > 1 and not (found and start in found[-1]):
-                found.append(range(start, end))
-    return found
+    pattern, header = "(?<![^\0])", "".join(name.replace("\0", " ") + "\0" for name in names)
+    for name in block:
+        step = re.escape(name.strip("[]")) + _NUMBER + "\0"
+        pattern += f"(?:{step})?" if name.startswith("[") else step
+    runs = ([header.count("\0", 0, end) for end in match.span()] for match in re.finditer(pattern, header))
+    return [range(start, stop) for start, stop in runs if stop - start > 1]

@@ -1,31 +1,20 @@
 """The columns of a file, whatever its format."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.arrow import (
-    TEXT,
-    Texts,
-    contains,
-    distinct,
-    from_numpy,
-    from_texts,
-    joined,
-    matches,
-    rewritten,
-    to_numpy,
-)
+from padicfit.io import arrow
+from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
 SHEET_DIGITS = 15  # A spreadsheet keeps no more.
@@ -33,14 +22,9 @@ UNNAMED_INDEX = "__index_level_"  # How the name starts under which pandas store
 
 _PLAIN_NUMERAL = r"|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,18})?"
 _ERROR_VALUE = r"#(?:N/A|N/D|NV|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"  # A formula failed.
-_TIME_SPELLING = {  # No needless zeros after the seconds, and an offset such as +01:00.
-    r"(\.(?:\d{3})+?)(?:000)+(\D|$)": r"\1\2",
-    r"\.000(\D|$)": r"\1",
-    "Z$": "+0000",
-    r"(:.*[+-]\d\d)(\d\d)$": r"\1:\2",
-}
+# No needless zeros after the seconds, and an offset such as +01:00.
+_TIME_SPELLING = {r"(\.\d*[1-9])0*|\.0+": r"\1", "Z$": "+0000", r"(:.*[+-]\d\d)(\d\d)$": r"\1:\2"}
 _SAMPLE_ROWS = 500
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +34,11 @@ class Column:
     values: Any  # An Arrow array. From a workbook, it has the text that each cell shows.
     typed: bool = True  # False for CSV, in which text may be meant as a number.
     sheet_cells: Array | None = None  # A workbook's own cells, with their values and formats.
-    pandas_entry: dict[str, Any] = field(default_factory=dict)  # What pandas noted of it in a Parquet file.
+    is_index: bool = False  # Whether pandas stored it as its index.
     heading: str = ""  # Its name as the file spells it.
     place: int = 0  # Its position in the file, from 1. A column that we made has 0.
+    is_code: bool = False  # Whether a workbook is to format it as text.
+    marked: set[int] | None = None  # The rows that a workbook is to highlight, in place of earlier ones.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -75,14 +61,14 @@ class Column:
             if self.holds_numbers and b"e" in joined(text).lower():
                 text = rewritten(text, ".*[eE].*", lambda numeral: format(Decimal(numeral), "f"))
             return text
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
+        if pa.types.is_duration(kind):
+            counts = self.values.cast(pa.int64()).to_pylist()
+            return from_texts(["" if count is None else _duration_text(count, kind.unit) for count in counts])
+        if pa.types.is_temporal(kind):
             text = Column(self.values.cast(TEXT)).text  # Python has no nanoseconds, and no year past 9999.
             for pattern, replacement in _TIME_SPELLING.items():
                 text = pc.replace_substring_regex(text, pattern, replacement)
             return text
-        if pa.types.is_duration(kind):
-            counts = self.values.cast(pa.int64()).to_pylist()
-            return from_texts(["" if count is None else _duration_text(count, kind.unit) for count in counts])
         if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
             names = iter(pc.replace_substring(Column(self.values.flatten()).text, ">", r"\>").to_pylist())
             paths = (list(islice(names, size or 0)) for size in pc.list_value_length(self.values).to_pylist())
@@ -106,7 +92,7 @@ class Column:
         cells, position = Column(encoded.dictionary).cells, to_numpy(encoded.indices).astype(np.int64)
         if cells.equals(encoded.dictionary) and not contains(cells, b"\xc2\xa0"):
             return cells.to_pylist(), position
-        labels, merged = distinct(pc.replace_substring(cells, "\xa0", " "))
+        labels, merged = arrow.distinct(pc.replace_substring(cells, "\xa0", " "))
         return labels, merged[position]
 
     @cached_property
@@ -147,7 +133,7 @@ class Column:
         """Return the numbers of the ``stored`` rows. ``exactly`` makes NaN of those too long for a sheet."""
         if self.sheet_cells is not None:
             numbers = np.array([cell.value for cell in self.sheet_cells[self.stored]], float)
-            return np.where(exactly & (abs(numbers) >= 10**SHEET_DIGITS), math.nan, numbers)
+            return np.where(exactly & (abs(numbers) >= 10**SHEET_DIGITS), np.nan, numbers)
         values = self.values.filter(from_numpy(self.stored))
         return values if pa.types.is_decimal(values.type) else to_numpy(values)
 
@@ -166,7 +152,7 @@ class Column:
         filled, lengths = text, to_numpy(pc.binary_length(text))
         if not lengths.all():
             filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)
-        if is_numbers and all(matches(part, _PLAIN_NUMERAL).all() for part in (text[:100], text)):
+        if is_numbers and all(arrow.matches(part, _PLAIN_NUMERAL).all() for part in (text[:100], text)):
             points = to_numpy(pc.find_substring(text, "."))
             places = set((lengths - points - 1)[points >= 0].tolist())
             if self.typed or places != {3}:  # As text, 1.234 may mean 1234.
@@ -183,28 +169,38 @@ class Sheet(NamedTuple):
     extras: list[str]  # What a plain table lacks, such as "comments".
     hidden_lines: set[int]
     hidden_places: set[int]
-    header_line: int = 0  # From 1, or 0 without a header.
+    header_line: int = 0  # From 1.
     width: int = 0
-    package: bytes = b""  # The xlsx file, if it can be edited.
+    package: bytes = b""  # The xlsx file, if columns can be added to it. That takes a header.
     book_part: str = ""  # The names of the workbook and the sheet within that zip file.
     part: str = ""
 
-    @property
-    def is_editable(self) -> bool:
-        """Whether columns can be added to the workbook itself, which takes a row for their names."""
-        return bool(self.package and self.header_line)
 
-
-class Grid(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Grid:
     """What a reader finds in a file."""
 
-    names: list[str]
+    source: str
+    names: list[str]  # A column without a name has "".
     columns: list[Column]
-    lines: Array  # On which each row starts, from 1.
-    left_out: int = 0  # Titles and comments above the table.
-    separator: str | None = None
+    lines: Array  # Where each row starts in the file, from 1.
+    line_word: str = "line"  # What a message calls that place.
+    left_out: int = 0  # The lines of titles and comments above the table.
+    separator: str | None = None  # Of a text file with several columns.
     sheet: Sheet | None = None
-    metadata: dict[bytes, bytes] | None = None  # Of a Parquet file.
+    metadata: dict[bytes, bytes] = field(default_factory=dict)  # Of a Parquet file.
+    index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Array | Sequence[int] | slice) -> Self:
+        """Return some rows, given as positions, a mask or a slice."""
+        if np.array_equal(chosen := np.arange(len(self))[rows], np.arange(len(self))):
+            return self
+        columns = [column.take(chosen) for column in self.columns]
+        index = {name: column.take(chosen) for name, column in self.index.items()}
+        return replace(self, columns=columns, lines=self.lines[chosen], index=index)
 
 
 def check_size(source: str, rows: int, columns: int, cells: int | None = None) -> None:
@@ -214,23 +210,6 @@ def check_size(source: str, rows: int, columns: int, cells: int | None = None) -
     check_limit(f"the number of cells in {source}", rows * columns, MAX_TABLE_CELLS)
     missing = 0 if cells is None else rows * columns - cells
     check_limit(f"the number of cells missing from short rows in {source}", missing, MAX_MISSING_CELLS)
-
-
-def check_sheet_size(rows: int, columns: int) -> None:
-    """Refuse more rows or columns than a sheet has."""
-    if rows > _SHEET_ROWS or columns > _SHEET_COLUMNS:
-        raise ValueError(
-            f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; write CSV or Parquet"
-        )
-
-
-def check_cell_lengths(texts: Texts, place: Callable[[int], str]) -> None:
-    """Refuse a text that a workbook's cell cannot hold. A spreadsheet counts an emoji as two characters."""
-    for row in np.flatnonzero(to_numpy(pc.binary_length(texts)) > _SHEET_CHARACTERS).tolist():
-        if len(texts[row].as_py().encode("utf-16-le")) > 2 * _SHEET_CHARACTERS:
-            raise ValueError(
-                f"{place(row)}: a sheet's cell holds {_SHEET_CHARACTERS:,} characters; write CSV or Parquet"
-            )
 
 
 def _duration_text(count: int, unit: str) -> str:

@@ -12,17 +12,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.io.arrow import (
-    TEXT,
-    Texts,
-    contains,
-    from_numpy,
-    from_texts,
-    matches,
-    of_bytes,
-    rewritten,
-    to_numpy,
-)
+from padicfit.io import arrow
+from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, rewritten, to_numpy
 from padicfit.io.column import Column, Grid, check_size
 from padicfit.io.layout import SAMPLE_ROWS, Rows, first_row, row_naming
 from padicfit.io.text import reading
@@ -52,9 +43,8 @@ def read_delimited(
     if declared := re.match(rb'"?sep=(.)"?\n', text):  # Excel's own convention.
         separator, text = separator or declared[1].decode(), text[declared.end() - 1 :]
     sample = _sample(text, separator or SEPARATORS, source)
-    marks = (
-        [separator] if separator else [*(mark for mark in SEPARATORS if mark.encode() in sample), _ONE_COLUMN]
-    )
+    present = [mark for mark in SEPARATORS if mark.encode() in sample]
+    marks = [separator] if separator else [*present, _ONE_COLUMN]
     tops = {mark: _sample_rows(sample, mark, source) for mark in marks}
     separator = max(marks, key=lambda mark: _merit(tops[mark], mark, wanted if header else ()))
     if not (top := tops[separator]):
@@ -75,14 +65,11 @@ def read_delimited(
                 f"{len(first)}; a cell that holds the separator, such as 1,234, is ambiguous without "
                 "quotation marks"
             )
-    grid = Grid(names, columns, lines, start, None if separator == _ONE_COLUMN else separator)
+    grid = Grid(source, names, columns, lines, "line", start, None if separator == _ONE_COLUMN else separator)
     empty = np.ones(len(lines), bool)
-    for values in (column.values for column in columns):
+    for values in (column.values for column in columns if empty.any()):
         empty &= (to_numpy(pc.binary_length(values)) == 0) | to_numpy(pc.utf8_is_space(values))
-        if not empty.any():
-            return grid
-    filled = np.flatnonzero(~empty)
-    return grid._replace(columns=[column.take(filled) for column in columns], lines=lines[filled])
+    return grid.take(~empty) if empty.any() else grid
 
 
 def _line_at(text: bytes, position: int) -> int:
@@ -93,11 +80,8 @@ def _sample(text: bytes, separators: str, source: str) -> bytes:
     """Return the first lines, unless one is too large to be split once for each separator."""
     end = text.find(b"\n", _SAMPLE_BYTES) + 1 or len(text)
     for count, line in enumerate(islice(re.finditer(rb"^(?!#).*?[\w\x80-\xff].*", text, re.M), SAMPLE_ROWS)):
-        check_limit(
-            f"the number of columns in {source}",
-            max(map(line[0].count, separators.encode())) + 1,
-            MAX_COLUMNS,
-        )
+        width = max(map(line[0].count, separators.encode())) + 1
+        check_limit(f"the number of columns in {source}", width, MAX_COLUMNS)
         check_limit(f"the length of a row in {source}", len(line[0]), MAX_ROW_BYTES)
         if (end := line.end()) > _SAMPLE_BYTES and count >= 5:
             break
@@ -121,11 +105,8 @@ def _merit(top: Rows, separator: str, wanted: Sequence[str]) -> tuple[bool, floa
         width = len(top[named][1])
         return width > 1, sum(len(row) == width for _, row in top)
     # The semicolons of a lineage, as in k__Bacteria; p__Firmicutes, do not end its cell.
-    sizes = [
-        1 if re.match("[a-z]__", row[-1]) and separator == ";" else len(row)
-        for _, row in top
-        if row[0][:2] != "# "
-    ]
+    rows = [row for _, row in top if not row[0].startswith("# ")]
+    sizes = [1 if separator == ";" and re.match("[a-z]__", row[-1]) else len(row) for row in rows]
     widths = Counter(size for size in sizes if size > 1)
     return False, max(widths.values()) if widths and 2 * widths.total() >= len(sizes) else 0
 
@@ -138,10 +119,9 @@ def _split(
     Rows of the given ``width`` are quickest. Shorter rows than the longest end in blanks.
     """
     if not separator.isascii():  # Arrow splits at a byte.
-        found = _split(
-            text.replace(separator.encode(), _ONE_COLUMN.encode()), _ONE_COLUMN, width, source, line, strict
-        )
-        return [pc.replace_substring(column, _ONE_COLUMN, separator) for column in found[0]], *found[1:]
+        text = text.replace(separator.encode(), _ONE_COLUMN.encode())
+        columns, lines, widths = _split(text, _ONE_COLUMN, width, source, line, strict)
+        return [pc.replace_substring(column, _ONE_COLUMN, separator) for column in columns], lines, widths
     if b'"' in text or separator == " ":
         text = _with_standard_quotes(text, separator, source, line, strict)
     if len(text) * width > MAX_TABLE_CELLS:  # Even an empty line takes a cell in each column.
@@ -176,18 +156,12 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
     with pa.FixedSizeBufferWriter(copy) as stream:
         stream.writelines([text, b"" if text.endswith(b"\n") else b"\n"])
     names = list(map(str, range(width)))
+    blocks = csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names)
+    rows = csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False)
+    rows.invalid_row_handler = set_aside
+    cells = csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT))
     with reading(source, f"a table whose rows have at most {MAX_ROW_BYTES:,} bytes"):
-        table = csv.read_csv(
-            pa.BufferReader(copy),
-            csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names),
-            csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT)),
-        )
+        table = csv.read_csv(pa.BufferReader(copy), blocks, rows, cells)
     del copy  # Joining the blocks takes as much memory again.
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
 
@@ -202,7 +176,7 @@ def _with_standard_quotes(text: bytes, separator: str, source: str, line: int, s
     if separator == "\t":  # Such files often have no quoting at all, so two marks must not join whole rows.
         quoted = "|".join(quoted.replace("[^", f"[^{barred}") for barred in (r"\t", r"\n"))
     cell = f'(?:{quoted}| *(?:[^" {end}][^{end}]*)?)'
-    if separator != " " and matches(of_bytes(text, [len(text)]), f"(?:{cell}[{end}])*{cell}")[0]:
+    if separator != " " and arrow.matches(arrow.of_bytes(text, [len(text)]), f"(?:{cell}[{end}])*{cell}")[0]:
         return text
 
     def standard(match: re.Match[bytes]) -> bytes:

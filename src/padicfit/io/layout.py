@@ -81,13 +81,9 @@ def _is_datum(cell: str) -> bool:
 
 def _heads_numbers(rows: Sequence[Sequence[str]], comments: Sequence[bool]) -> bool:
     """Tell whether the first row has a word directly above a column of numbers."""
-    return (
-        len(rows) > 1
-        and not comments[1]
-        and any(
-            not (looks_numeric(name) or is_missing(name))
-            and looks_numeric(below[0])
-            and mostly_numeric(below)
-            for name, *below in zip_longest(*rows, fillvalue="")
-        )
+    if len(rows) < 2 or comments[1]:
+        return False
+    return any(
+        not (looks_numeric(name) or is_missing(name)) and looks_numeric(below[0]) and mostly_numeric(below)
+        for name, *below in zip_longest(*rows, fillvalue="")
     )

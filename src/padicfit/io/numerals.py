@@ -1,7 +1,6 @@
 """A column of cells to exact numbers, whichever decimal mark and grouping the table uses."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects, ratios
+from padicfit.arithmetic.arrays import narrowed, objects, ratios
 from padicfit.arithmetic.exact import Exact, parse_number, quoted
 from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import Scaled, of_arrow_decimals
@@ -20,6 +19,7 @@ DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 Place = Callable[[Any], str]  # Names the cell at a position, for a message.
 
+_NARROW = str.maketrans("０１２３４５６７８９－＋／．，−", "0123456789-+/.,-")
 _THIN = "'’\xa0\u202f\u2009"  # These group digits, and are never a decimal mark.
 _THIN_GROUPS = rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?"
 _NUMERIC = re.compile(
@@ -79,7 +79,8 @@ def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual:
     group = "," if mark == "." else "."
     fits = matches(cells, _WRITTEN_WITH[mark])
     if not fits.all() and (wrong := ~fits & matches(cells, _WRITTEN_WITH[group])).any():
-        raise _not_a_number(cells, place, wrong, f", since the column's decimal mark is {mark!r}")
+        cell = quoted(cells[row := int(wrong.argmax())].as_py())
+        raise ValueError(f"{place(row)}: {cell} is not a number, since the column's decimal mark is {mark!r}")
     plain = pc.replace_substring(pc.replace_substring(cells, group, ""), mark, ".")
     return pc.if_else(from_numpy(fits), plain, cells)
 
@@ -115,24 +116,6 @@ def parse_exact(numerals: Texts, place: Place, needed: Needed | None = None) -> 
     return Scaled(narrowed(objects(values))[position])
 
 
-def parse_floats(numerals: Texts, place: Place) -> Array:
-    """Read plain numerals as floats, with NaN for a missing value."""
-    values = np.full(len(numerals), np.nan)
-    decimal = matches(numerals, _FLOAT)
-    values[decimal] = to_numpy(numerals.filter(from_numpy(decimal)).cast(pa.float64()))
-    if not decimal.all() and len(rest := np.flatnonzero(~decimal & ~matches(numerals, _MISSING.pattern))):
-        fractions = parse_exact(numerals.take(from_numpy(rest)), lambda k: place(rest[k])).exact()
-        values[rest] = [x if abs(x) < 1e308 else np.inf for x in fractions]
-    if (infinite := np.isinf(values)).any():
-        raise _not_a_number(numerals, place, infinite, " that a float can hold")
-    return values
-
-
-def _not_a_number(cells: Texts, place: Place, wrong: Array, reason: str) -> ValueError:
-    row = int(wrong.argmax())
-    return ValueError(f"{place(row)}: {quoted(cells[row].as_py())} is not a number{reason}")
-
-
 def _is_printed_float(numeral: str) -> bool:
     """Tell a decimal of over 15 digits that is how programs print some float, such as 0.1 + 0.2."""
     digits = numeral.split("e")[0].replace(".", "").strip("-0")
@@ -145,9 +128,7 @@ def _plain(cell: str) -> str:
     """Undo what keeps a number as text in a spreadsheet, unambiguous grouping, and wide digits."""
     if match := re.fullmatch(r"""'(.*)|="(.*)\"""", cell):
         cell = match[1] or match[2] or cell
-    cell = re.sub("[０-９－＋／．，]", lambda wide: unicodedata.normalize("NFKC", wide[0]), cell).replace(
-        "−", "-"
-    )
+    cell = cell.translate(_NARROW)
     if re.fullmatch(_THIN_GROUPS, cell):
         return re.sub(f"[{_THIN}]", "", cell)
     return {"true": "1", "false": "0"}.get(cell.lower(), cell)

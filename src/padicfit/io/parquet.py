@@ -1,7 +1,6 @@
 """Parquet files, and folders of them."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -21,98 +20,72 @@ _RANGE_ENTRY = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
 
 def read_parquet(data: bytes | Source, source: str) -> Grid:
     """Read the bytes of a file, or a folder."""
-    if isinstance(data, bytes):
-        if not data.endswith(b"PAR1"):
-            raise ValueError(f"{source} is a damaged Parquet file: its end is missing")
+    if not isinstance(data, bytes):
+        table = _read_folder(Path(data), source)
+    elif data.endswith(b"PAR1"):
         table = _read_part(pa.BufferReader(data), source, "a Parquet file", 0)
     else:
-        table = _read_folder(Path(data), source)
+        raise ValueError(f"{source} is a damaged Parquet file: its end is missing")
     with reading(source, "one table"):
-        pandas = table.schema.pandas_metadata or {"columns": [], "index_columns": []}
-        index = [
-            _range_name(entry) if isinstance(entry, dict) else entry for entry in pandas["index_columns"]
-        ]
-        entries = {name: _RANGE_ENTRY | {"name": name, "field_name": name} for name in index}
-        entries |= {entry["field_name"]: entry for entry in pandas["columns"]}
-        entries = {name: entry | {"is_index": name in index} for name, entry in entries.items()}
-        columns = [
-            Column(_array(chunks), pandas_entry=entries.get(name, {}))
-            for name, chunks in zip(table.column_names, table.columns, strict=True)
-        ]
-    return Grid(table.column_names, columns, np.arange(len(table)) + 1, metadata=table.schema.metadata or {})
+        index = (table.schema.pandas_metadata or {}).get("index_columns", ())
+        pairs = zip(table.column_names, table.columns, strict=True)
+        columns = [Column(chunks.combine_chunks(), is_index=name in index) for name, chunks in pairs]
+    lines, metadata = np.arange(len(table)) + 1, table.schema.metadata or {}
+    return Grid(source, table.column_names, columns, lines, "row", metadata=metadata)
 
 
-def write_parquet(
-    stream: IO[bytes], names: Sequence[str], columns: list[Column], metadata: dict[bytes, bytes]
-) -> None:
+def write_parquet(stream: IO[bytes], names: list[str], columns: list[Column], like: Grid | None) -> None:
     """Write columns with what their file noted of them, so that pandas restores their types and its index."""
-    entries = (column.pandas_entry for column in columns)
-    kept = [entry for name, entry in zip(names, entries, strict=True) if entry.get("field_name") == name]
-    index = [entry["field_name"] for entry in kept if entry["is_index"]]
-    if b"pandas" in metadata or kept:
-        pandas = json.dumps({"columns": kept, "index_columns": index, "column_indexes": []})
-        metadata = metadata | {b"pandas": pandas.encode()}
-    write_table(
-        pa.Table.from_arrays([c.typed_values() for c in columns], list(names), metadata=metadata), stream
-    )
+    if b"pandas" in (metadata := dict(like.metadata if like else {})):
+        pandas, own = json.loads(metadata[b"pandas"]), {column.heading for column in columns if column.place}
+        pandas["columns"] = [entry for entry in pandas["columns"] if entry.get("field_name") in own]
+        metadata[b"pandas"] = json.dumps(pandas | {"column_indexes": []}).encode()
+    write_table(pa.table([column.typed_values() for column in columns], names, metadata=metadata), stream)
 
 
 def _read_part(part: Path | pa.BufferReader, source: str, kind: str, rows_before: int) -> pa.Table:
     """Read one file. An index that pandas noted as a range becomes a column, unless it is the default."""
     with reading(source, kind), ParquetFile(part) as file:
         check_size("it", rows_before + file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
-        for entry in (table.schema.pandas_metadata or {}).get("index_columns", ()):
-            if isinstance(entry, dict) and _range_name(entry) not in table.column_names:
-                ids = range(entry["start"], entry["stop"], entry["step"])
-                if len(ids) == len(table) and (entry["name"] is not None or ids != range(len(table))):
-                    table = table.append_column(
-                        _range_name(entry), from_numpy(np.arange(ids.start, ids.stop, ids.step))
-                    )
-    return table
+        table = _cast(file.read(), {})
+        if not (pandas := table.schema.pandas_metadata):
+            return table
+        index = [entry for entry in pandas["index_columns"] if isinstance(entry, str)]
+        for entry in (entry for entry in pandas["index_columns"] if isinstance(entry, dict)):
+            ids, name = range(entry["start"], entry["stop"], entry["step"]), entry["name"]
+            if len(ids) == len(table) and (name is not None or ids != range(len(table))):
+                is_free = name is not None and str(name) not in table.column_names
+                index.append(str(name) if is_free else UNNAMED_INDEX + "0__")
+                pandas["columns"].append(_RANGE_ENTRY | {"name": name, "field_name": index[-1]})
+                table = table.append_column(index[-1], from_numpy(np.arange(ids.start, ids.stop, ids.step)))
+        noted = json.dumps(pandas | {"index_columns": index})
+        return table.replace_schema_metadata(table.schema.metadata | {b"pandas": noted})
 
 
-def _array(chunks: pa.ChunkedArray) -> pa.Array:
-    return chunks.cast(_VIEWS.get(str(chunks.type), chunks.type)).combine_chunks()
-
-
-def _range_name(entry: dict[str, object]) -> str:
-    return UNNAMED_INDEX + "0__" if entry["name"] is None else str(entry["name"])
+def _cast(table: pa.Table, types: dict[str, pa.DataType]) -> pa.Table:
+    """Give the named columns these types, and make plain arrays of views."""
+    fields = [f.with_type(types.get(f.name, _VIEWS.get(str(f.type), f.type))) for f in table.schema]
+    return table.cast(pa.schema(fields, table.schema.metadata))
 
 
 def _read_folder(folder: Path, source: str) -> pa.Table:
-    for log, kind in _LOGS.items():
-        if (folder / log).is_dir():
-            raise ValueError(
-                f"{source} is a {kind} table, whose files hold overwritten rows too; export it as Parquet"
-            )
+    """Join a folder's files. A subfolder such as ``year=2024`` gives a cell to each of its rows."""
+    if kind := next((kind for log, kind in _LOGS.items() if (folder / log).is_dir()), None):
+        raise ValueError(f"{source} is a {kind} table, which keeps overwritten rows; export it as Parquet")
     tables: list[pa.Table] = []
-    for part, shared in _parts(folder).items():
-        table = _read_part(part, source, f"a folder of Parquet files, at {part.name}", sum(map(len, tables)))
-        for name in (name for name in shared if name not in table.column_names):
-            table = table.append_column(name, pa.repeat(from_texts([shared[name]])[0], len(table)))
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        if any(step.startswith((".", "_")) for step in path.relative_to(folder).parts):
+            continue
+        table = _read_part(path, source, f"a folder of Parquet files, at {path.name}", sum(map(len, tables)))
+        for step in (step for step in path.parent.relative_to(folder).parts if "=" in step):
+            name, cell = map(unquote, step.replace("__HIVE_DEFAULT_PARTITION__", "").split("=", 1))
+            if name not in table.column_names:
+                table = table.append_column(name, pa.repeat(from_texts([cell])[0], len(table)))
         tables.append(table)
     if not tables:
         raise ValueError(f"{source} is a folder without Parquet files")
-    common = {  # The categories of all the parts may be too many for the type of any one.
-        field.name: pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
-        for table in tables
-        for field in table.schema
-        if pa.types.is_dictionary(field.type)
-    }
+    # The categories of all the parts may be too many for the type of any one.
+    kinds = {f.name: f.type for table in tables for f in table.schema if pa.types.is_dictionary(f.type)}
+    common = {name: pa.dictionary(pa.int32(), kind.value_type, kind.ordered) for name, kind in kinds.items()}
     with reading(source, "one table"):
-        for k, table in enumerate(tables):
-            fields = [f.with_type(common.get(f.name, _VIEWS.get(str(f.type), f.type))) for f in table.schema]
-            tables[k] = table.cast(pa.schema(fields, table.schema.metadata))
-        return pa.concat_tables(tables, promote_options="permissive")
-
-
-def _parts(folder: Path) -> dict[Path, dict[str, str]]:
-    """Return a folder's files, each with the cells that subfolders such as ``year=2024`` give to its rows."""
-    parts = {}
-    for path in sorted(folder.rglob("*")):
-        steps = path.relative_to(folder).parts
-        if path.is_file() and not any(step.startswith((".", "_")) for step in steps):
-            pairs = (map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step)
-            parts[path] = {name: cell.replace("__HIVE_DEFAULT_PARTITION__", "") for name, cell in pairs}
-    return parts
+        return pa.concat_tables([_cast(table, common) for table in tables], promote_options="permissive")

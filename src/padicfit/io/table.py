@@ -3,31 +3,25 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed, objects
-from padicfit.arithmetic.exact import exact, quoted
+from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
-from padicfit.io.arrow import Texts, contains, from_numpy
-from padicfit.io.column import Column, Sheet
+from padicfit.errors import CellError
+from padicfit.io import numerals
+from padicfit.io.arrow import contains, from_numpy
+from padicfit.io.column import Grid
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
-from padicfit.io.numerals import (
-    DECIMAL_MARKS,
-    looks_numeric,
-    mostly_numeric,
-    parse_exact,
-    parse_floats,
-    plain_numerals,
-    shows_decimal_comma,
-)
-from padicfit.io.text import Source, decode_as_is, plain_line_ends, read_bytes, source_name
+from padicfit.io.text import Source, as_utf8, read_bytes, source_name
 
 Key = str | int  # A column's name, or its position from 0.
 
@@ -35,28 +29,11 @@ _TOTAL = re.compile(r"(?i) *(grand )?(totals?|sum):? *")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(Grid):
     """Named columns of trimmed cells, which can be taken as text or as exact numbers."""
 
-    source: str
-    names: list[str]  # A column without a name has "".
-    columns: list[Column]
-    lines: Array  # Where each row starts in the file, from 1.
     decimal_mark: str | None = None  # As the user gave it.
-    left_out: int = 0  # The lines of titles and comments above the table.
-    index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
-    separator: str | None = None  # Of a text file with several columns.
-    sheet: Sheet | None = None
-    metadata: dict[bytes, bytes] | None = None  # Of a Parquet file.
     whole: "Table | None" = None  # The table from which these columns were selected.
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    @property
-    def line_word(self) -> str:
-        """What a message calls the place of a row."""
-        return "line" if self.sheet is None and self.metadata is None else "row"
 
     def has(self, name: str) -> bool:
         """Tell whether some column has this name, whatever its case and spaces."""
@@ -72,12 +49,10 @@ class Table:
             return found[0]
         if found:
             raise ValueError(f"{self.source} has {len(found)} columns named {quoted(column)}; rename one")
-        from difflib import get_close_matches
-
-        shown = ", ".join(map(quoted, self.names[:20])) + ", ..." * (len(self.names) > 20)
+        shown = ", ".join(map(quoted, self.names[:20])) + (", ..." if len(self.names) > 20 else "")
         close = get_close_matches(column[:100], [name[:100] for name in self.names[:1000]], 1)
         hint = f"; did you mean {quoted(close[0])}?" if close else ""
-        if all(looks_numeric(name) for name in self.names):
+        if all(map(numerals.looks_numeric, self.names)):
             hint = "; if the file has no header, use --no-header"
         raise ValueError(f"{self.source} has no column {quoted(column)}. Its columns are {shown}{hint}")
 
@@ -108,10 +83,16 @@ class Table:
         """
         if isinstance(column, list):
             return side_by_side([self.scaled(key, needed) for key in column])
-        stored = self.columns[self.find(column)].stored
-        if stored.all() and len(self):
+        found = self.columns[self.find(column)]
+        if (stored := found.stored).all() and len(self):
             return self._stored_numbers(column)
-        typed = parse_exact(*self._numerals(column, ~stored), needed)
+
+        def place(k: int) -> str:
+            return self.place(int(np.flatnonzero(~stored)[k]), column)
+
+        cells = found.cells.filter(from_numpy(~stored)) if stored.any() else found.cells
+        plain = numerals.plain_numerals(cells, place, self.decimal_mark, lambda: self.point_is_usual)
+        typed = numerals.parse_exact(plain, place, needed)
         if not stored.any():
             return typed
         values = np.empty(len(self), object)
@@ -119,13 +100,10 @@ class Table:
         return Scaled(narrowed(values))
 
     def floats(self, column: Key) -> Array:
-        """Return a column as floats, which may be rounded, with NaN for a blank or a mark such as ``NA``."""
-        found = self.columns[self.find(column)]
-        values, stored = np.empty(len(self)), found.stored
-        if stored.any():
+        """Return the numbers that the file stores as such, which may be rounded, with NaN for other cells."""
+        found, values = self.columns[self.find(column)], np.full(len(self), np.nan)
+        if (stored := found.stored).any():
             values[stored] = found.stored_numbers(exactly=False)
-        if not stored.all():
-            values[~stored] = parse_floats(*self._numerals(column, ~stored))
         return np.where(np.isinf(values), np.nan, values)
 
     def blanks(self, column: Key) -> Array:
@@ -138,7 +116,9 @@ class Table:
         So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
         """
         sample = self.columns[self.find(column)].sample
-        return bool(2 * sample.stored.sum() >= len(sample)) or mostly_numeric(sample.cells.to_pylist())
+        return 2 * int(sample.stored.sum()) >= len(sample) or numerals.mostly_numeric(
+            sample.cells.to_pylist()
+        )
 
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
@@ -147,14 +127,6 @@ class Table:
             return place
         j = self.find(column)
         return f"{place}, column {quoted(self.names[j]) if self.names[j] else j + 1}"
-
-    def take(self, rows: Any) -> Self:
-        """Return some rows, given as positions, a mask or a slice."""
-        if np.array_equal(chosen := np.arange(len(self))[rows], np.arange(len(self))):
-            return self
-        columns = [column.take(chosen) for column in self.columns]
-        index = {name: column.take(chosen) for name, column in self.index.items()}
-        return replace(self, columns=columns, lines=self.lines[chosen], index=index)
 
     def select(self, columns: Sequence[Key]) -> Self:
         """Return these columns alone, in this order. Their numbers are read as in the whole table."""
@@ -179,23 +151,12 @@ class Table:
         """Make the first row the header, in a table that was read without one."""
         return replace(self.take(slice(1, None)), names=self.first_row())
 
-    def _numerals(self, column: Key, chosen: Array) -> tuple[Texts, Callable[[int], str]]:
-        """Return the chosen cells of a column as plain numerals, and a function that names their places."""
-
-        def place(k: int) -> str:
-            return self.place(int(np.flatnonzero(chosen)[k]), column)
-
-        cells = self.columns[self.find(column)].cells
-        cells = cells if chosen.all() else cells.filter(from_numpy(chosen))
-        return plain_numerals(cells, place, self.decimal_mark, lambda: self.point_is_usual), place
-
     def _stored_numbers(self, column: Key) -> Scaled:
         found = self.columns[self.find(column)]
-        numbers = found.stored_numbers(exactly=True)
         try:
-            return scaled_array(numbers)
-        except ValueError:
-            row = int(np.flatnonzero(found.stored)[list(map(_rounded, numbers)).index(True)])
+            return scaled_array(found.stored_numbers(exactly=True))
+        except CellError as error:
+            row = int(np.flatnonzero(found.stored)[error.row])
             raise ValueError(
                 f"{self.place(row, column)}: {found.cells[row]} is stored as a float, so it has probably "
                 "been rounded; store the number in full, in a column formatted as text"
@@ -213,8 +174,8 @@ class Table:
             return self.whole.has_decimal_commas
         if self.decimal_mark:
             return self.decimal_mark == ","
-        texts = (column for column in self.columns if column.holds_text)
-        return any(shows_decimal_comma(c.sample.cells.to_pylist()) for c in texts if contains(c.text, b","))
+        texts = (column for column in self.columns if column.holds_text and contains(column.text, b","))
+        return any(numerals.shows_decimal_comma(column.sample.cells.to_pylist()) for column in texts)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -222,14 +183,6 @@ class Table:
         for j, name in enumerate(self.names):
             positions.setdefault(name_key(name), []).append(j)
         return positions
-
-
-def _rounded(number: Any) -> bool:
-    try:
-        exact(number)
-    except ValueError:
-        return True
-    return False
 
 
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
@@ -271,7 +224,7 @@ def parse_table(
     encoding
         The encoding of text that is not UTF-8 and has no byte-order mark, such as ``"windows-1252"``.
     """
-    if decimal is not None and decimal not in DECIMAL_MARKS:
+    if decimal is not None and decimal not in numerals.DECIMAL_MARKS:
         raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
         raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
@@ -280,30 +233,19 @@ def parse_table(
 
         grid, header = read_parquet(data, source), True
     elif data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        from padicfit.io.workbook import read_xls, read_xlsx
+        from padicfit.io.workbook import read_workbook
 
-        grid = (read_xlsx if data.startswith(b"PK") else read_xls)(data, source, wanted, header, sheet)
+        grid = read_workbook(data, source, wanted, header, sheet)
     else:
-        grid = read_delimited(_utf8(data, source, encoding), source, wanted, header, separator)
-    if not len(grid.lines):
+        grid = read_delimited(as_utf8(data, source, encoding), source, wanted, header, separator)
+    if not len(grid):
         raise ValueError(f"{source} has no rows below its header")
-    names, columns, index = [], [], {}
+    table = Table(**vars(grid) | {"names": [], "columns": []})
     for place, (heading, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1):
         column = replace(column, heading=heading, place=place)
-        if column.pandas_entry.get("is_index"):
-            index[heading.strip()] = column
+        if column.is_index:
+            table.index[heading.strip()] = column
         elif heading.strip() or not column.blanks.all():
-            names.append(heading.strip() if header else f"c{place}")
-            columns.append(column)
-    mark = DECIMAL_MARKS.get(decimal or "")
-    origin = grid.separator, grid.sheet, grid.metadata
-    return Table(source, names, columns, grid.lines, mark, grid.left_out, index, *origin).including(wanted)
-
-
-def _utf8(data: bytes, source: str, encoding: str | None) -> bytes:
-    """Return text in UTF-8. Where the first line ends in a plain newline, a cell keeps its own line ends."""
-    if not encoding and b"\r" not in data and data.isascii():
-        return data
-    text = decode_as_is(data, source, encoding)
-    recoded = (text if re.match(r"[^\r\n]*\n", text) else plain_line_ends(text)).encode()
-    return data if recoded == data else recoded  # One copy is enough to keep.
+            table.names.append(heading.strip() if header else f"c{place}")
+            table.columns.append(column)
+    return replace(table, decimal_mark=numerals.DECIMAL_MARKS.get(decimal or "")).including(wanted)

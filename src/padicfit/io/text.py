@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-import stat
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,30 +30,24 @@ def source_name(path: Source) -> str:
 
 def read_bytes(path: Source) -> bytes:
     """Read a file, or standard input for ``-``, and unpack it if it is compressed."""
-    source = source_name(path)
-    what = f"the size in bytes of {source}"
+    what = f"the size in bytes of {source_name(path)}"
     if path == "-":
         data = _read_stream(sys.stdin.buffer, what)
     else:
         with open(path, "rb") as stream:
             check_limit(what, size := os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES)
             data = stream.read() if size else _read_stream(stream, what)
-    for start, module in _COMPRESSORS.items():
-        if re.match(start, data):
-            with reading(source, "a compressed file"):
-                return _read_stream(
-                    import_module(module).open(io.BytesIO(data)), "its unpacked size in bytes"
-                )
+    if module := next((name for start, name in _COMPRESSORS.items() if re.match(start, data)), None):
+        with reading(source_name(path), "a compressed file"):
+            return _read_stream(import_module(module).open(io.BytesIO(data)), "its unpacked size in bytes")
     return data
 
 
 def _read_stream(stream: IO[bytes], what: str) -> bytes:
-    chunks, size = [], 0
-    while chunk := stream.read(_CHUNK):
-        chunks.append(chunk)
-        size += len(chunk)
-        check_limit(what, size, MAX_FILE_BYTES)
-    return b"".join(chunks)
+    whole = io.BytesIO()
+    while whole.write(stream.read(_CHUNK)):
+        check_limit(what, whole.tell(), MAX_FILE_BYTES)
+    return whole.getvalue()
 
 
 @contextmanager
@@ -69,11 +63,19 @@ def reading(source: str, kind: str) -> Iterator[None]:
 
 def decode_text(data: bytes, source: str = "the file", encoding: str | None = None) -> str:
     """Decode by the byte-order mark, else in the encoding given, else as UTF-8. Lines then end in ``\\n``."""
-    return plain_line_ends(decode_as_is(data, source, encoding))
+    return _plain_line_ends(_decoded(data, source, encoding))
 
 
-def decode_as_is(data: bytes, source: str, encoding: str | None) -> str:
-    """Decode as ``decode_text`` does, but leave the ends of lines."""
+def as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
+    """Recode a table. Where its first line ends in a plain newline, a cell keeps its own line ends."""
+    if not encoding and b"\r" not in data and data.isascii():
+        return data
+    text = _decoded(data, source, encoding)
+    recoded = (text if re.match(r"[^\r\n]*\n", text) else _plain_line_ends(text)).encode()
+    return data if recoded == data else recoded  # One copy is enough to keep.
+
+
+def _decoded(data: bytes, source: str, encoding: str | None) -> str:
     try:
         given = encoding or "utf-8"
         codec = webencodings.lookup(given) or webencodings.Encoding(given, codecs.lookup(given))
@@ -93,12 +95,9 @@ def decode_as_is(data: bytes, source: str, encoding: str | None) -> str:
         raise ValueError(f"{source}, line {line}: the text is not {name}, {cure}") from None
 
 
-def plain_line_ends(text: str) -> str:
-    """End each line in ``\\n``."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n")
-        return text.replace("\r", "\n") if text.count("\r") >= text.count("\n") else text
-    return text
+def _plain_line_ends(text: str) -> str:
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    return text.replace("\r", "\n") if "\r" in text and text.count("\r") >= text.count("\n") else text
 
 
 def check_writable(path: Source) -> None:
@@ -128,7 +127,7 @@ def replacing(path: Source) -> Iterator[IO[bytes]]:
     try:
         with open(draft, "xb") as stream:
             if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                shutil.copymode(target, draft)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -138,8 +137,7 @@ def replacing(path: Source) -> Iterator[IO[bytes]]:
             error.filename, error.filename2 = os.fspath(path), None
         raise
     finally:
-        if draft.exists():
-            draft.unlink()
+        draft.unlink(missing_ok=True)
 
 
 def printable(text: str) -> str:

@@ -6,9 +6,9 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
-from functools import partial
 from itertools import chain
 from numbers import Rational
 
@@ -16,19 +16,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    all_whole,
-    magnitude,
-    multiply_integers,
-    narrowed,
-    objects,
-    over_common_denominator,
-)
+from padicfit.arithmetic import arrays
+from padicfit.arithmetic.arrays import Array, all_whole, magnitude, multiply_integers, narrowed, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted
 from padicfit.arithmetic.scaled import Scaled
 from padicfit.io.arrow import Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
-from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, check_cell_lengths, check_sheet_size
+from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column
 from padicfit.io.layout import unused_names
 from padicfit.io.table import Table
 from padicfit.io.text import Source, printable, reading, replacing
@@ -42,9 +35,8 @@ _OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
 )
 _FORMULA = r"'* *[=+\-@\t\r].+"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
-_NUL = "holds a NUL character, which CSV cannot; write xlsx or Parquet"
 _BLOCK_BYTES = 1 << 20  # Of an average column, written at once.
-_ADDED = 16  # No command adds more columns than this to a table with one target.
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 def write_table(
@@ -54,35 +46,29 @@ def write_table(
     *,
     separator: str | None = None,
     like: Table | None = None,
-    marks: Mapping[int, Array] | None = None,
-    code_columns: Collection[int] = (),
 ) -> None:
     """Write columns of text or numbers, with ``None`` for a blank, or the columns of a table that was read.
 
     The path's ending chooses ``.xlsx``, ``.parquet``, ``.tsv`` or else CSV, and the file is replaced
     atomically. ``None`` and ``-`` mean standard output, where the ``separator`` is a comma unless given.
-
-    Parameters
-    ----------
-    like
-        The table whose rows these are. Its separator or workbook is kept, and a warning names what cannot be.
-    marks, code_columns
-        The rows that a workbook highlights in each column, and the columns that it formats as text.
+    If the rows are those of the table ``like``, its separator or workbook is kept, and a warning names what
+    cannot be.
     """
-    made = list(map(_as_column, columns))
+    ending, made = _ending(path), []
+    for name, column in zip(names, map(as_column, columns), strict=True):
+        # Row numbers that pandas stored are of use to pandas alone.
+        if ending == ".parquet" or not (name.startswith(UNNAMED_INDEX) and column.holds_numbers):
+            made.append(column if column.heading.strip() == name else replace(column, heading=name))
     if len(set(map(len, made))) > 1:
         raise ValueError("the columns to write differ in length")
-    ending = _ending(path)
-    found = {  # Row numbers that pandas stored are of use to pandas alone.
-        k: (column.heading if column.heading.strip() == name else name, column)
-        for k, (name, column) in enumerate(zip(names, made, strict=True))
-        if ending == ".parquet" or not (name.startswith(UNNAMED_INDEX) and column.holds_numbers)
-    }
-    names, made = [name for name, _ in found.values()], [column for _, column in found.values()]
-    separator = _separator(ending, separator, like)
+    names = [column.heading for column in made]
+    check_table(path, Table("the output", names, made, np.arange(len(made[0])) + 1, "row"), room=0)
+    # The input's separator stays, unless the output's name rules it out. Spaces would lose blank cells.
+    separator = "\t" if ending in (".tsv", ".tab") else (like and like.separator) or separator or ","
+    if separator == " " or (separator == "\t" and ending == ".csv"):
+        separator = ","
     if path is None or path == "-":
-        for block in _delimited(names, made, separator, sys.stdout.isatty(), like):
-            sys.stdout.write(block.decode())
+        sys.stdout.writelines(map(bytes.decode, _delimited(made, separator, sys.stdout.isatty(), like)))
         sys.stdout.flush()
     else:
         check_ending(path, "table")
@@ -90,18 +76,18 @@ def write_table(
             if ending == ".xlsx":
                 from padicfit.io.sheet_writing import write_workbook
 
-                write_workbook(stream, found, like, marks, code_columns)
+                write_workbook(stream, made, like)
             elif ending == ".parquet":
                 from padicfit.io.parquet import write_parquet
 
-                write_parquet(stream, _different(names), made, (like and like.metadata) or {})
+                write_parquet(stream, _different(names), made, like)
             else:
-                blocks = _delimited(names, made, separator, False, like)
+                blocks = _delimited(made, separator, False, like)
                 texts = (from_texts(names), *(column.text for column in made if not column.holds_numbers))
                 if not all(to_numpy(pc.string_is_ascii(text)).all() for text in texts):
                     blocks = chain([codecs.BOM_UTF8], blocks)  # Only so does Excel take a file for UTF-8.
                 stream.writelines(map(gzip.compress, blocks) if str(path).lower().endswith(".gz") else blocks)
-    if like is not None and not (ending == ".xlsx" and like.sheet and like.sheet.is_editable):
+    if like is not None and not (ending == ".xlsx" and like.sheet and like.sheet.package):
         _name_losses(like, shows_hidden=ending != ".xlsx")
 
 
@@ -111,40 +97,32 @@ def check_ending(path: Source, kind: str) -> None:
     if kind == "model" and re.search(rf"\.({_TABLE_ENDINGS}|{_OTHER_ENDINGS})$", name):
         raise ValueError(f"cannot save a model as {path}: a model is a JSON file, so name it like model.json")
     if kind == "table" and re.search(rf"\.((json|pkl|{_OTHER_ENDINGS})(\.gz)?|(xlsx|parquet)\.gz)$", name):
-        raise ValueError(
-            f"cannot write {path}; a table's name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet"
-        )
+        raise ValueError(f"cannot write {path}; its name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet")
 
 
-def check_table(path: Source | None, table: Table) -> None:
-    """Refuse a table that the format of this path cannot hold, with some columns added."""
+def check_table(path: Source | None, table: Table, room: int = 16) -> None:
+    """Refuse a table that the format of this path cannot hold, with ``room`` for the columns that we add."""
     if (ending := _ending(path)) == ".parquet":
         return
-    if ending == ".xlsx":
-        check_sheet_size(
-            len(table) + 1, max(len(table.names), table.sheet.width if table.sheet else 0) + _ADDED
-        )
-    table = table.including(list(table.index))
+    table, cure = table.including(list(table.index)), "write CSV or Parquet"
+    width = max(len(table.names), table.sheet.width if table.sheet else 0) + room
+    if ending == ".xlsx" and (len(table) >= _SHEET_ROWS or width > _SHEET_COLUMNS):
+        raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; {cure}")
     for j, column in enumerate(table.columns):
         with reading(f"{table.source}, column {quoted(table.names[j])}", "text, so write Parquet"):
             text = from_texts([]) if column.holds_numbers else column.text
-        if ending == ".xlsx":
-            check_cell_lengths(text, partial(table.place, column=j))
+        if ending == ".xlsx":  # A sheet counts an emoji as two characters.
+            for row in np.flatnonzero(to_numpy(pc.binary_length(text)) > _CELL_LENGTH).tolist():
+                if len(text[row].as_py().encode("utf-16-le")) > 2 * _CELL_LENGTH:
+                    place = table.place(row, j)
+                    raise ValueError(f"{place}: a sheet's cell holds {_CELL_LENGTH:,} characters; {cure}")
         elif contains(text, b"\0"):
-            row = int(to_numpy(pc.match_substring(text, "\0")).argmax())
-            raise ValueError(f"{table.place(row, j)}: the cell {_NUL}")
+            place = table.place(int(to_numpy(pc.match_substring(text, "\0")).argmax()), j)
+            raise ValueError(f"{place}: the cell holds a NUL, which CSV cannot; write xlsx or Parquet")
 
 
 def _ending(path: Source | None) -> str:
     return os.path.splitext(os.fspath(path or "").lower().removesuffix(".gz"))[1]
-
-
-def _separator(ending: str, given: str | None, like: Table | None) -> str:
-    """Keep the input's separator, unless the output's name rules it out. Spaces would lose blank cells."""
-    if ending in (".tsv", ".tab"):
-        return "\t"
-    separator = (like and like.separator) or given or ","
-    return "," if separator == " " or (separator == "\t" and ending == ".csv") else separator
 
 
 def _different(names: Sequence[str]) -> list[str]:
@@ -153,9 +131,7 @@ def _different(names: Sequence[str]) -> list[str]:
     for name in names:
         if name in found:
             name = unused_names([old := name], [*names, *found])[0]
-            warnings.warn(
-                f"Parquet needs different names, so {quoted(old)} is now {quoted(name)}", stacklevel=2
-            )
+            warnings.warn(f"Parquet needs different names, so {old!r} is now {name!r}", stacklevel=2)
         found[name] = None
     return list(found)
 
@@ -176,16 +152,17 @@ def _name_losses(table: Table, shows_hidden: bool) -> None:
 
 def spread(column: Cells, filled: Array) -> Column:
     """Place a column's values in the rows of a mask, and leave the other rows blank."""
-    column = _as_column(column)
+    column = as_column(column)
     return Column(column.values.take(from_numpy(np.cumsum(filled) - 1, filled)), column.typed)
 
 
 def cell_texts(column: Cells) -> list[str]:
     """Write each cell of a column as text, with exact numbers in full."""
-    return _as_column(column).text.to_pylist()
+    return as_column(column).text.to_pylist()
 
 
-def _as_column(column: Cells) -> Column:
+def as_column(column: Cells) -> Column:
+    """Convert any column that can be written."""
     if isinstance(column, Column):
         return column
     if isinstance(column, Scaled):
@@ -196,7 +173,7 @@ def _as_column(column: Cells) -> Column:
     cells = array.tolist()
     kinds = set(map(type, cells))
     if kinds - {type(None)} in ({float}, {np.float64}):
-        return _as_column(array.astype(float))
+        return as_column(array.astype(float))
     is_text = all(issubclass(kind, str | None) for kind in kinds)
     return Column(from_texts(cells if kinds <= {str} else list(map(_cell_text, cells))), typed=is_text)
 
@@ -210,7 +187,7 @@ def _cell_text(cell: object) -> str:
 def _decimals(column: Scaled) -> Column:
     """Give the numbers one count of decimal places if 18 digits hold them, and else as many as each needs."""
     if not all_whole(column.numerators) and all(10**17 % x.denominator == 0 for x in column.numerators):
-        column = Scaled(*over_common_denominator(column.numerators))
+        column = Scaled(*arrays.over_common_denominator(column.numerators))
     column = column.reduced()
     if places := next((k for k in range(18) if 10**k % column.denominator == 0), 0):
         digits = multiply_integers(narrowed(column.numerators), np.array(10**places // column.denominator))
@@ -219,7 +196,7 @@ def _decimals(column: Scaled) -> Column:
             # A final 0 tells a long decimal from a printed float, which would be refused on reading.
             return Column(values.cast(pa.decimal128(38, places + (magnitude(digits) >= 10**SHEET_DIGITS))))
     if all_whole(exact := column.exact()):
-        return _as_column(exact)
+        return as_column(exact)
     return Column(from_texts(list(map(_decimal, exact))), typed=False)
 
 
@@ -231,9 +208,7 @@ def _decimal(number: Exact) -> str:
     return text + "0" if len(text.lstrip("-0.").replace(".", "")) > SHEET_DIGITS else text
 
 
-def _delimited(
-    names: Sequence[str], columns: list[Column], separator: str, terminal: bool, like: Table | None
-) -> Iterator[bytes]:
+def _delimited(columns: list[Column], separator: str, terminal: bool, like: Table | None) -> Iterator[bytes]:
     """Yield the header and then blocks of rows."""
     # A spreadsheet may split at another separator than ours, and must then find no formula.
     special = re.compile(rf'[{re.escape(separator)}"\r\n]|[,;\t] *[=+\-@]')
@@ -242,8 +217,6 @@ def _delimited(
     def field(cell: str) -> str:
         if terminal:
             cell = printable(cell)
-        elif "\0" in cell:
-            raise ValueError(f"a cell {_NUL}")
         elif re.fullmatch(_FORMULA, cell, re.S) and not re.fullmatch(_SIGNED_NUMBER, cell):
             cell = "'" + cell
         needs_quotes = special.search(cell) or (len(columns) == 1 and not re.fullmatch("[^;|\t]+", cell))
@@ -256,14 +229,11 @@ def _delimited(
         return rewritten(text, changing, field)
 
     # No other cell can change, so labels and negative numbers need no call.
-    changing = (
-        rf"""|.*(?:[\x{{{ord(separator):x}}}";|\pC\p{{Zl}}\p{{Zp}}]|, *[=+\-@]).*|['=+@ ].+|-.*[^0-9.,].*"""
-    )
-    yield (separator.join(map(field, names)) + "\n").encode()
+    inner = rf"""[\x{{{ord(separator):x}}}";|\pC\p{{Zl}}\p{{Zp}}]|, *[=+\-@]"""
+    changing = rf"|.*(?:{inner}).*|['=+@ ].+|-.*[^0-9.,].*"
+    yield (separator.join(field(column.heading) for column in columns) + "\n").encode()
     between, end, nothing = from_texts([separator, "\n", ""])
-    count = len(columns[0]) if columns else 0
-    blocks = sum(column.values.nbytes for column in columns) // (_BLOCK_BYTES * len(columns) or 1) + 1
-    block_rows = count // blocks + 1
-    for start in range(0, count, block_rows):
+    blocks = sum(column.values.nbytes for column in columns) // (_BLOCK_BYTES * len(columns)) + 1
+    for start in range(0, len(columns[0]), block_rows := len(columns[0]) // blocks + 1):
         rows = pc.binary_join_element_wise(*(fields(column, start) for column in columns), between)
         yield joined(pc.binary_join_element_wise(rows, end, nothing))
