@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 from datetime import date, datetime, time, timedelta
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -364,6 +365,12 @@ def test_a_new_workbook_is_ready_for_review():
     assert [(cell.value, cell.number_format) for cell in sheet["B"][1:]] == [("1120", "@"), (None, "@")]
     assert sheet.column_dimensions["B"].number_format == "@"
     assert [sheet.column_dimensions[name].width for name in "ABC"] == [60, 9, 16]
+
+
+def test_a_blank_among_numbers_takes_a_number_when_it_is_filled():
+    write_table("out.xlsx", ["2017", "b"], [[Fraction(1, 3), None, 5], ["x", "y", "z"]])
+    cells = [(cell.value, cell.number_format) for cell in openpyxl.load_workbook("out.xlsx").active["A"]]
+    assert cells == [("2017", "General"), ("1/3", "@"), (None, "General"), (5, "General")]
 
 
 def test_an_excel_table_takes_in_our_columns():

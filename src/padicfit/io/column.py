@@ -98,11 +98,8 @@ class Column:
     @cached_property
     def sample(self) -> "Column":
         """Filled rows from all over the column, enough to tell what it holds."""
-        rows = np.arange(0, len(self), len(self) // _SAMPLE_ROWS + 1)
-        if (part := self.take(rows)).blanks.any():
-            rows = np.flatnonzero(~self.blanks)
-            part = self.take(rows[:: len(rows) // _SAMPLE_ROWS + 1])
-        return part
+        rows = np.flatnonzero(~self.blanks)
+        return self.take(rows[:: len(rows) // _SAMPLE_ROWS + 1])
 
     @property
     def holds_text(self) -> bool:
@@ -149,9 +146,8 @@ class Column:
                 is_dates = kinds == {datetime} and not contains(text, b":")
                 return pa.array(values).cast(pa.date32()) if is_dates else pa.array(values)
             is_numbers = kinds <= {int, float}
-        filled, lengths = text, to_numpy(pc.binary_length(text))
-        if not lengths.all():
-            filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)
+        lengths = to_numpy(pc.binary_length(text))
+        filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)
         if is_numbers and all(arrow.matches(part, _PLAIN_NUMERAL).all() for part in (text[:100], text)):
             points = to_numpy(pc.find_substring(text, "."))
             places = set((lengths - points - 1)[points >= 0].tolist())

@@ -42,9 +42,10 @@ _TIME_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd h:mm:ss", time: "h:mm
 _FIRST_DAY = 61  # Before 1 March 1900, spreadsheets disagree on which day a number means.
 _HIGHLIGHT = "FFFFE98F"  # An unusual yellow, by which the marks of an earlier run are known.
 _MOST_FROZEN = 10  # More rows would fill the window.
-_BEFORE = {  # The format fixes the order of elements. These may come before each one that we add.
-    "sheetViews": "sheetPr",
-    "cols": "sheetPr sheetViews sheetFormatPr",
+_BEFORE = {  # The format fixes the order of elements. Each one that we add goes after these.
+    "dimension": "sheetPr",
+    "sheetViews": "dimension",
+    "cols": "sheetViews sheetFormatPr",
     "autoFilter": "sheetData sheetCalcPr sheetProtection protectedRanges scenarios",
     "definedNames": "sheets functionGroups externalReferences",
 }
@@ -68,13 +69,12 @@ def write_workbook(stream: IO[bytes], columns: list[Column], like: Grid | None) 
         book, package = openpyxl.Workbook(), io.BytesIO()
         book.active["A1"].font = openpyxl.styles.Font("Calibri", 11, bold=True)  # The header follows it.
         book.save(package)
-        empty = Sheet(
-            "Sheet", [], set(), set(), 1, 0, package.getvalue(), book.path[1:], book.active.path[1:]
-        )
+        hidden_lines, hidden_places = set(), set()
         if like and sheet:
-            empty.hidden_lines.update(np.flatnonzero(np.isin(like.lines, list(sheet.hidden_lines))) + 2)
-            empty.hidden_places.update(k for k in written if written[k].place in sheet.hidden_places)
-        sheet = empty
+            hidden_lines = {k for k, line in enumerate(like.lines, 2) if line in sheet.hidden_lines}
+            hidden_places = {k for k, column in written.items() if column.place in sheet.hidden_places}
+        parts = book.path[1:], book.active.path[1:]
+        sheet = Sheet(book.active.title, [], hidden_lines, hidden_places, 1, 0, package.getvalue(), *parts)
     _Editor(sheet, lines, placed | written, written).save(stream)
 
 
@@ -98,7 +98,7 @@ class _Editor:
 
     def save(self, stream: IO[bytes]) -> None:
         """Write the workbook, with a frozen header and a filter."""
-        etree.strip_elements(self.root, _MAIN + "dimension")  # This optional size would be out of date.
+        _child(self.root, "dimension").set("ref", f"A1:{letters(self.end)}{max(self.rows)}")
         view = _child(_child(self.root, "sheetViews"), "sheetView", workbookViewId="0")
         if view.find(_MAIN + "pane") is None and (top := self.sheet.header_line) <= _MOST_FROZEN:
             view.attrib.pop("topLeftCell", None)  # The frozen rows are counted from that cell.
@@ -113,15 +113,15 @@ class _Editor:
             for entry in listing.findall(f"*[@ContentType='{XLSM}']"):
                 entry.set("ContentType", XLSX)
                 warnings.warn("an xlsx file cannot hold macros, so the output has none", stacklevel=2)
-        _child(self.root, "sheetData").text = "\ufdd0"  # This non-character stands for the rows.
-        head, tail = _xml(self.parts.pop(self.sheet.part)).split("\ufdd0".encode(), 1)
+        _child(self.root, "sheetData").text = chr(64976)  # This non-character stands for the rows.
+        head, tail = etree.tostring(self.parts.pop(self.sheet.part)).split(b"&#64976;", 1)
         size = self.archive.getinfo(self.sheet.part).file_size + 200 * len(self.rows) * len(self.written)
         with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
             with archive.open(self.sheet.part, "w", force_zip64=size > 2**31) as part:
-                part.writelines(chain([head], map(_xml, self._edited_rows()), [tail]))
+                part.writelines(chain([head], map(etree.tostring, self._edited_rows()), [tail]))
             for name in self.archive.namelist():
                 if name != self.sheet.part and not _DROPPED.search(name):
-                    data = _xml(self.parts[name]) if name in self.parts else self.archive.read(name)
+                    data = etree.tostring(self.parts[name]) if name in self.parts else self.archive.read(name)
                     archive.writestr(name, data)
 
     def _part(self, name: str) -> Element:
@@ -161,12 +161,10 @@ class _Editor:
 
     def _cells(self, column: Column) -> Iterator[Element]:
         """Yield a column's name and then its cells."""
-        texts = column.text.to_pylist()
-        is_computed = not (column.typed or column.place or column.is_code)  # Of integers and fractions.
-        values = chain([(None, "")], _values(column))
-        for text, (value, given) in zip([column.heading, *texts], values, strict=False):
-            number, usual = _number(0 if is_computed else value, text, is_stored=bool(given))
-            cell = _element("c", s=self.restyled("0", (given or usual) if number else "@"))
+        texts, values = [column.heading, *column.text.to_pylist()], chain([(None, "")], _values(column))
+        for text, (value, given) in zip(texts, values, strict=False):
+            number, usual = _number(value, text, is_stored=bool(given))
+            cell = _element("c", s=self.restyled("0", (given or usual) if number else "@") if text else "0")
             if number:
                 cell.set("t", "b" if isinstance(value, bool) else "n")
                 etree.SubElement(cell, _MAIN + "v").text = number
@@ -206,7 +204,7 @@ class _Editor:
 
     def _format_columns(self) -> None:
         """Fit the widths that the user has not set. One element may have described several columns."""
-        parent, found = _child(self.root, "cols"), {}
+        parent, found = _child(self.root, "cols"), dict[int, dict[str, str]]()
         for old in parent:
             first, last = int(old.get("min")), int(old.get("max"))
             found |= dict.fromkeys(range(first, min(last, self.sheet.width) + 1), old.attrib)
@@ -267,6 +265,8 @@ def _values(column: Column) -> Iterable[tuple[object, str]]:
             return ((cell.value, cell.number_format) for cell in column.sheet_cells)
         if Column(values := column.typed_values()).holds_numbers:
             return zip(values.to_pylist(), repeat(""))
+        if not (column.typed or column.place):  # Our own exact numbers, of which the whole ones may be short.
+            return repeat((0, ""))
         if pa.types.is_temporal(values.type):
             milliseconds = re.sub(r"\[[un]s]", "[ms]", str(values.type)).replace("time64", "time32")
             with suppress(ValueError, OverflowError):  # A sheet has no zone, microseconds or year past 9999.
@@ -307,7 +307,3 @@ def _appended(parent: Element, child: Element) -> str:
     parent.append(child)
     parent.set("count", str(len(parent)))
     return str(len(parent) - 1)
-
-
-def _xml(element: Element) -> bytes:
-    return etree.tostring(element, encoding="utf-8")

@@ -116,9 +116,8 @@ class Table(Grid):
         So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
         """
         sample = self.columns[self.find(column)].sample
-        return 2 * int(sample.stored.sum()) >= len(sample) or numerals.mostly_numeric(
-            sample.cells.to_pylist()
-        )
+        is_stored = 2 * int(sample.stored.sum()) >= len(sample)
+        return is_stored or numerals.mostly_numeric(sample.cells.to_pylist())
 
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
@@ -139,9 +138,8 @@ class Table(Grid):
         keys = set(map(name_key, names))
         moved = {name: column for name, column in self.index.items() if name_key(name) in keys}
         index = {name: column for name, column in self.index.items() if name not in moved}
-        return replace(
-            self, names=[*moved, *self.names], columns=[*moved.values(), *self.columns], index=index
-        )
+        columns = [*moved.values(), *self.columns]
+        return replace(self, names=[*moved, *self.names], columns=columns, index=index)
 
     def first_row(self) -> list[str]:
         """Return the cells of the first row."""
@@ -240,12 +238,10 @@ def parse_table(
         grid = read_delimited(as_utf8(data, source, encoding), source, wanted, header, separator)
     if not len(grid):
         raise ValueError(f"{source} has no rows below its header")
-    table = Table(**vars(grid) | {"names": [], "columns": []})
-    for place, (heading, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1):
-        column = replace(column, heading=heading, place=place)
-        if column.is_index:
-            table.index[heading.strip()] = column
-        elif heading.strip() or not column.blanks.all():
-            table.names.append(heading.strip() if header else f"c{place}")
-            table.columns.append(column)
-    return replace(table, decimal_mark=numerals.DECIMAL_MARKS.get(decimal or "")).including(wanted)
+    headed = enumerate(zip(grid.names, grid.columns, strict=True), 1)
+    found = [replace(column, heading=heading, place=place) for place, (heading, column) in headed]
+    index = {column.heading.strip(): column for column in found if column.is_index}
+    columns = [c for c in found if not c.is_index and (c.heading.strip() or not c.blanks.all())]
+    names = [column.heading.strip() if header else f"c{column.place}" for column in columns]
+    table = Table(**vars(grid), decimal_mark=numerals.DECIMAL_MARKS.get(decimal or ""))
+    return replace(table, names=names, columns=columns, index=index).including(wanted)

@@ -37,6 +37,7 @@ class Cell(NamedTuple):
 
 
 Lines = dict[int, list[Cell]]  # The rows that show something, by their numbers.
+Found = tuple[Sheet, Lines, Sequence[Sequence[int]]]  # Merged cells are (left, top, right, bottom).
 Pages = dict[str, Iterable[Iterable[Cell]]]  # The rows of each sheet, by its title.
 
 
@@ -65,8 +66,8 @@ def read_workbook(data: bytes, source: str, wanted: Sequence[str], header: bool,
     return Grid(source, names, columns, np.array(list(body), np.int64), "row", start, sheet=sheet)
 
 
-def _xlsx(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> tuple[Sheet, Lines, list]:
-    """Return the chosen sheet, its rows, and the left, top, right and bottom of each merged area."""
+def _xlsx(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> Found:
+    """Return the chosen sheet, its rows and its merged cells."""
     with reading(source, "an xlsx workbook"):
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
         check_limit("its unpacked size in bytes", unpacked, MAX_FILE_BYTES)
@@ -91,7 +92,7 @@ def _xlsx(data: bytes, source: str, wanted: Sequence[str], title: str | None) ->
     return sheet, rows, [range_boundaries(area.decode()) for area in areas]
 
 
-def _xls(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> tuple[Sheet, Lines, list]:
+def _xls(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> Found:
     """Do the same for a workbook of Excel 97 to 2003."""
     import xlrd
 
@@ -106,9 +107,8 @@ def _xls(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> 
         return Cell(None if value == "" else value, layout or "General")
 
     with reading(source, "an xls workbook without a password"):
-        book = xlrd.open_workbook(
-            None, io.StringIO(), file_contents=data, formatting_info=True, ragged_rows=1
-        )
+        log = io.StringIO()  # It would otherwise go to standard output.
+        book = xlrd.open_workbook(logfile=log, file_contents=data, formatting_info=True, ragged_rows=True)
     pages: Pages = {page.name: (map(converted, row) for row in page.get_rows()) for page in book}
     title, rows = _chosen(pages, [page.name for page in book if not page.visibility], source, wanted, title)
     page = book.sheet_by_name(title)

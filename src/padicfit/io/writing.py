@@ -226,7 +226,8 @@ def _delimited(columns: list[Column], separator: str, terminal: bool, like: Tabl
         text = Column(column.values[start : start + block_rows]).text
         if has_commas and column.holds_numbers and not column.place:
             text = pc.replace_substring(text, ".", ",")
-        return rewritten(text, changing, field)
+        is_plain = len(columns) > 1 and separator != "." and not joined(text).translate(None, b"0123456789.")
+        return text if is_plain else rewritten(text, changing, field)
 
     # No other cell can change, so labels and negative numbers need no call.
     inner = rf"""[\x{{{ord(separator):x}}}";|\pC\p{{Zl}}\p{{Zp}}]|, *[=+\-@]"""
