@@ -189,7 +189,7 @@ class LabelRulesFit(CertifiedFit):
     def state(self) -> State:
         rows, names = self.mapping.rows, self.mapping.carry_overs
         trees, state = [*rows.sources, rows.target], super().state()
-        for (name, given), tree in zip(_parts(self.options, self.features), trees, strict=True):
+        for (name, given), tree in zip(_given(self.options, self.features).items(), trees, strict=True):
             if not isinstance(given, Taxonomy):  # One that was given is saved among the options.
                 state[name] = Taxonomy(tree)
         return state | {
@@ -204,8 +204,8 @@ class LabelRulesFit(CertifiedFit):
 
     @classmethod
     def from_state(cls, state: State, options: LabelRulesOptions, **common: Any) -> Self:
-        inner, parts = state["estimator"], _parts(options, common["features"])
-        trees = [state.get(name, given).codebook.with_prime(inner.options.p) for name, given in parts]
+        inner, parts = state["estimator"], _given(options, common["features"]).items()
+        trees = [(state.get(name) or given).codebook.with_prime(inner.options.p) for name, given in parts]
         *x, y = nodes = [np.array(column, np.int64) for column in (*state["x"], state["y"])]
         for column, tree in zip(nodes, trees, strict=True):
             if column.shape != (len(y),) or column.min() < 0 or column.max() >= len(tree):
@@ -226,7 +226,7 @@ class LabelRulesFit(CertifiedFit):
     def _decide(self, X: object) -> Decisions:
         columns, shape = _columns(self.features.select(X), self.features.count)
         self.features.check(shape)
-        located, given = [], _given(self.options, self.features)
+        located, given = [], list(_given(self.options, self.features).values())
         for j, tree in enumerate(self.mapping.rows.sources):
             is_given = isinstance(given[j], Taxonomy)  # If not, one name is a root, as it was in the fit.
             located.append(locate(columns[j], tree, "X", is_given, self.features.place(j)))
@@ -254,7 +254,7 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
     columns, shape = _columns(X, len(listed) if isinstance(listed, list | tuple) else None)
     features = Features.of(X, shape)
     labels, ranks = _labels(y, len(columns[0]))
-    weights, given = check_weights(sample_weight, len(labels)), _given(checked, features)
+    weights, given = check_weights(sample_weight, len(labels)), list(_given(checked, features).values())
     read = [read_column(cells, given[j], "X", features.place(j)) for j, cells in enumerate(columns)]
     read.append(read_column(labels, given[-1], "y"))
     p = max(check_prime(inner.p), *(column.codebook.p for column in read))
@@ -333,15 +333,10 @@ def _checked(options: LabelRulesOptions) -> LabelRulesOptions:
     return replace(options, estimator=inner, x_taxonomy=given)
 
 
-def _given(options: LabelRulesOptions, features: Features) -> list[Given]:
-    """Return the taxonomy, or the way of reading, that was given for each input and then for the target."""
-    return [*features.taxonomies(options.x_taxonomy), options.y_taxonomy]
-
-
-def _parts(options: LabelRulesOptions, features: Features) -> list[tuple[str, Any]]:
-    """Return the name in a saved file of each column's taxonomy, with what was given for it."""
-    names = [*(f"x_taxonomy_{j}" for j in range(len(features.names))), "y_taxonomy"]
-    return list(zip(names, _given(options, features), strict=True))
+def _given(options: LabelRulesOptions, features: Features) -> State:
+    """Return the taxonomy or reading that each input, and then the target, was given, by its saved name."""
+    inputs = {f"x_taxonomy_{j}": given for j, given in enumerate(features.taxonomies(options.x_taxonomy))}
+    return inputs | {"y_taxonomy": options.y_taxonomy}
 
 
 def _distinct(columns: list[Array]) -> tuple[Array, Array]:

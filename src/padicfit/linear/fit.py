@@ -74,49 +74,39 @@ def check_linear(options: Checked) -> Checked:
     return replace(check_search(options), **flags)
 
 
-def linear_problem(terms: Any, y: object, sample_weight: object, options: LinearOptions) -> Problem:
-    """Pose the fit of y to the columns of an exact matrix, and to an intercept if the options have one."""
+def linear_problem(terms: Any, y: object, weights: object, options: LinearOptions, one: int = 1) -> Problem:
+    """Pose the fit of y to an exact matrix, and to a column of ``one`` if the options have an intercept."""
     rows, width = terms.shape
-    target, weights = exact_target(y, rows, needed=digits_needed(options)), check_weights(sample_weight, rows)
-    return pose(_design(terms, options), target, weights, options, options.integral, width)
+    target, design = exact_target(y, rows, needed=digits_needed(options)), _design(terms, options, one)
+    return pose(design, target, check_weights(weights, rows), options, options.integral, width)
 
 
 def fit_terms(terms: Any, y: object, sample_weight: object, options: LinearOptions) -> dict[str, Any]:
-    """Solve ``linear_problem`` for terms that may be ``Scaled``, and return the fields of its fit."""
-    settings, shift = settings_of(options), 0
-    if is_sparse(terms):
-        problem = linear_problem(terms, y, sample_weight, options)
-    else:
-        problem, shift = _integer_problem(scaled_array(terms), y, sample_weight, options)
-    fields = solved_fields(problem, solve(problem, settings), terms.shape[0], terms.shape[1:])
-    if shift:
-        levels = fields["valuations"]
-        fields["valuations"] = np.where(levels == INFINITE, INFINITE, levels - shift)
-    return fields
+    """Solve ``linear_problem`` for terms that may be ``Scaled``, and return the fields of its fit.
 
-
-def _integer_problem(
-    terms: Scaled, y: object, sample_weight: object, options: LinearOptions
-) -> tuple[Problem, int]:
-    """Pose ``linear_problem`` with each row multiplied by the denominator that the table's decimals share.
-
-    That adds the denominator's valuation, which is returned too, to that of every residual. Heavier
-    weights make up for it, so all coefficients keep their loss.
+    Each row is multiplied by the denominator that the table's decimals share. That adds a ``shift`` to the
+    valuation of every residual. Heavier weights make up for it, so all coefficients keep their loss.
     """
-    rows, width = terms.shape
-    target = exact_target(y, rows, scaled=True, needed=digits_needed(options))
-    (X, y), denominator = over_one_denominator([terms.reduced(), target.reduced()])
-    shift = scalar_valuation(denominator, options.p)
-    if shift and options.precision is not None:  # This refuses the first value that is not in Z_p.
-        return linear_problem(terms.exact(), target.exact(), sample_weight, options), 0
+    settings, (rows, width), denominator = settings_of(options), terms.shape, 1
     weights = check_weights(sample_weight, rows)
-    if shift and options.loss != "count":
+    if not is_sparse(terms):
+        target = exact_target(y, rows, scaled=True, needed=digits_needed(options))
+        parts = scaled_array(terms).reduced(), target.reduced()
+        (terms, y), denominator = over_one_denominator(parts)
+        if options.precision is not None and denominator % options.p == 0:  # A value is not in Z_p.
+            terms, y = (reduced(part.exact(), options, name) for part, name in zip(parts, "Xy", strict=True))
+    if (shift := scalar_valuation(denominator, options.p)) and options.loss != "count":
         factor = check_base(options.base, options.p) ** shift
         if weights is None:
             weights = np.repeat(narrowed(objects([factor])), rows)
         else:
             weights = narrowed(exact_product(weights[:, None], [factor]))
-    return pose(_design(X, options, denominator), y, weights, options, options.integral, width), shift
+    problem = linear_problem(terms, y, weights, options, denominator)
+    fields = solved_fields(problem, solve(problem, settings), rows, (width,))
+    if shift:
+        levels = fields["valuations"]
+        fields["valuations"] = np.where(levels == INFINITE, INFINITE, levels - shift)
+    return fields
 
 
 def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
