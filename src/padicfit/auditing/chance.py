@@ -65,7 +65,10 @@ def _needs_each_term(formula: Formula, values: dict[str, Array], fitted: Array, 
         return False
     masks = list(abs(terms[list(map(bool, formula.relation))]) > allowed / 4)
     for name, slope in formula.slopes(values).items():
-        masks.append((values[name] != mode(values[name][fitted])) & (slope != 0))
+        counting = fitted & (slope != 0)
+        masks.append(
+            (slope != 0) & (values[name] != mode(values[name][counting]) if counting.any() else False)
+        )
     return all((rows & fitted).sum() >= max(2, 0.5 * fitted.mean() * rows.sum()) for rows in masks)
 
 
@@ -99,26 +102,21 @@ def complexity(formula: Formula) -> float:
 
 def is_implied(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> bool:
     """Tell whether a formula follows from others: in rows that fit them, its gradient lies in their span."""
-    fitted = formula.check(sheet, exactly=False).fitted
-    masks = [other.check(sheet, exactly=False).fitted for other in known]
-    if not len(rows := np.flatnonzero(fitted)):
-        return False
-    names = list(dict.fromkeys(name for other in [formula, *known] for name in other.columns))
-    cells = np.array([sheet.numbers[name].floats for name in names])
-    spreads = np.array([np.ptp(np.nanquantile(x, [0.1, 0.9])) or np.nanstd(x) for x in cells])
-    fixed = np.eye(len(names))[[len(np.unique(x[fitted & ~np.isnan(x)])) == 1 for x in cells]]
-    distances = []
-    for row in rows[:: len(rows) // 7 + 1]:
-        holding = [other for other, mask in zip(known, masks, strict=True) if mask[row]]
-        point = dict(zip(names, np.nan_to_num(cells[:, row]), strict=True))
-        own, *others = (_gradient(other, point, spreads) for other in [formula, *holding])
-        span = np.vstack([fixed, *others]).T
-        distances.append(np.linalg.norm(own - span @ np.linalg.lstsq(span, own, rcond=1e-9)[0]))
+    fitted, *masks = (other.check(sheet, exactly=False).fitted for other in [formula, *known])
+    values = sheet.floats(dict.fromkeys(name for other in [formula, *known] for name in other.columns))
+    # Each column is measured in its own spread. One that is constant in these rows cannot move at all.
+    spreads = np.array([_spread(x[fitted & ~np.isnan(x)]) for x in values.values()])
+    allowed, rows, verdicts = formula.misses(sheet).allowed, np.flatnonzero(fitted), [False]
     is_rounded = any(other.rounded for other in [formula, *known])
-    return bool(np.median(distances) < (0.02 if is_rounded else 1e-7))
+    for row in rows[:: len(rows) // 7 + 1]:
+        point = {name: np.nan_to_num(x[row]) for name, x in values.items()}
+        holding = [other for other, mask in zip(known, masks, strict=True) if mask[row]]
+        own, *others = (spreads * list(other.slopes(point).values()) for other in [formula, *holding])
+        span = np.array([0 * own, *(other / (np.linalg.norm(other) or 1) for other in others)]).T
+        distance = np.linalg.norm(own - span @ np.linalg.lstsq(span, own, rcond=1e-9)[0])
+        verdicts.append(distance <= np.linalg.norm(own) * (0.02 if is_rounded else 1e-7) + 2 * allowed[row])
+    return bool(np.mean(verdicts) > 0.5)
 
 
-def _gradient(formula: Formula, point: dict[str, Array], spreads: Array) -> Array:
-    """Return the direction in which a formula breaks, with each column measured in its own spread."""
-    gradient = np.array(list(formula.slopes(point).values())) * np.nan_to_num(spreads)
-    return gradient / (np.linalg.norm(gradient) or 1)
+def _spread(values: Array) -> float:
+    return float(np.ptp(np.quantile(values, [0.1, 0.9])) or np.ptp(values)) if len(values) else 0

@@ -20,7 +20,7 @@ from padicfit.base.chance import number_cost
 
 MISFIT_COST = 8  # The nats that a row costs if the formula does not fit it.
 MOST_CONSTANTS = 8
-MOST_TARGETS = 4
+MOST_TARGETS = 3
 _DIFFERENCE = re.compile("(?i)(?<![a-z])(net|diff|balance|profit|margin|change|gain|remain|clos|variance)")
 
 
@@ -78,7 +78,10 @@ def best_formula(relation: Relation, sheet: Sheet, target: str | None) -> Formul
     if not is_plain_sum:  # A column that is printed from floats was most likely computed from the others.
         names = [name for name in names if sheet.numbers[name].precision.figures] or names
     oddness = {name: _oddness(name, dict(zip(terms, relation.vector, strict=True)), sheet) for name in names}
-    for place, name in enumerate(sorted(names, key=oddness.__getitem__)[:MOST_TARGETS]):
+    names.sort(key=oddness.__getitem__)
+    # If any one column is the rounded result of the others, it is the one that is written most finely.
+    finest = sorted(names, key=lambda name: (relation.slack[name] @ abs(relation.vector)).mean())[:1]
+    for place, name in enumerate(dict.fromkeys(names[:MOST_TARGETS] + finest)):
         lead = next(j for j, term in enumerate(terms) if name in term)
         for vector in _simplest_relations(relation.weighted, lead):
             formula = solved_for(name, dict(zip(terms, vector, strict=True)), sheet)
@@ -164,7 +167,7 @@ def completed(formula: Formula, sheet: Sheet) -> Formula:
         slope = mode((residual[rows] / column.floats[rows]).round(6))
         mended = (abs(residual[rows] - slope * column.floats[rows]) <= allowed[rows] + 1e-9).sum()
         enough = max(most, len(rows) / 2, 1 if abs(slope) == 1 else 4)
-        if mended > enough and mended > 4 * (abs(column.floats[check.fitted]) > 0).sum():
+        if slope and mended > enough and mended > 4 * (abs(column.floats[check.fitted]) > 0).sum():
             best, most = {(name,): Fraction(f"{slope:.6f}")}, mended
     return completed(replace(formula, numerator=formula.numerator | best), sheet) if best else formula
 

@@ -181,8 +181,10 @@ class Formula:
 
     def __str__(self) -> str:
         right = _written(self.numerator)
-        if len(self.numerator) > 1 and set(self.numerator.values()) == {Fraction(1, len(self.numerator))}:
-            right = f"({_written(dict.fromkeys(self.numerator, 1))})/{len(self.numerator)}"
+        common = math.lcm(*(c.denominator for c in self.numerator.values()))
+        is_mean = len(self.numerator) == common > 1 and set(self.numerator.values()) == {Fraction(1, common)}
+        if common < 1000 and (is_mean or 1000**3 % common):
+            right = f"{_factored({term: c * common for term, c in self.numerator.items()})}/{common}"
         if self.denominator != ONE:
             right, below = _factored(self.numerator), _written(self.denominator)
             right += f"/({below})" if len(self.denominator) > 1 or "*" in below else f"/{below}"

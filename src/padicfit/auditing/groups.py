@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
@@ -26,6 +27,9 @@ def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Shee
     # A few rows with a formula of their own, and nothing else in common, have the same mistake.
     own = [(check.fitted & checks[0].broken).sum() / checks[0].checked.sum() for check in checks]
     kept = [k for k in range(len(cases)) if not k or conditions[k] or own[k] > 0.08]
+    for k, other in permutations(list(kept), 2):
+        if k in kept and other in kept and checks[other].fitted[checks[k].fitted].mean() > 0.95:
+            kept.remove(k)  # It is a special case of the other.
     # The rows with the target's commonest value, which is often 0, say little for a formula.
     y = sample.numbers[first.target].floats
     telling = checks[0].checked & (y != mode(y[checks[0].checked]))

@@ -156,6 +156,9 @@ def _is_new(formula: Formula, families: list[Family], search: Search) -> bool:
     cases = [case for family in families for case in family if len(family) > 1 or case.condition]
     if not sharpness or any(case.target == formula.target for case in cases):
         return False
+    rivals = [case for family in families for case in family if case.target == formula.target]
+    if share < 0.95 and any(len(set(formula.columns) - set(case.columns)) < 2 for case in rivals):
+        return False
     if share >= WHOLE:
         # With a target, ties among the other columns are not known, and give longer forms of one formula.
         plainer = [other for other in search.known if len(other.columns) < len(formula.columns)]
