@@ -180,9 +180,9 @@ def test_a_table_that_is_built_against_the_draws_changes_them(monkeypatch):
         target = np.where(obeys_first, design @ first, design @ better + ~obeys_better)
         return fit.search_digits(Problem(design, target, p, p, integral=True), Settings(), Watch(None))
 
-    def logged(urn_rows, drawn, limits, *others, **options):
-        draws.extend(list(dict.fromkeys(line))[:width] for line in drawn[:, limits[0] :].tolist())
-        return run_trials(urn_rows, drawn, limits, *others, **options)
+    def logged(urn_rows, drawn, space, *others, **options):
+        draws.extend(list(dict.fromkeys(line))[:width] for line in drawn[:, space.witnesses :].tolist())
+        return run_trials(urn_rows, drawn, space, *others, **options)
 
     def forged():
         draws.clear()

@@ -125,7 +125,7 @@ def _dispatcher(loops: Function, options: dict[str, bool]) -> Any:
 def _stamp(name: str) -> bytes:
     """Hash a module and those whose compiled code it imports. Numba alone would miss a change in them."""
     module = sys.modules[name]
-    others = {getattr(value, "__module__", name) for value in vars(module).values() if callable(value)}
+    others = {getattr(inspect.getmodule(value), "__name__", name) for value in vars(module).values()}
     stamps = [_stamp(other) for other in sorted(others - {name}) if other in _COMPILED_MODULES]
     return hashlib.sha256(b"".join([inspect.getsource(module).encode(), *stamps])).digest()
 

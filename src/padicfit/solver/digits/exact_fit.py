@@ -21,9 +21,8 @@ def without_dependent_columns(system: System, check: Check = unchecked) -> tuple
     if system.is_integral:
         redundant, previous = [], 1
         for k, vector in enumerate(vectors, 1):
-            redundant.append(
-                j := min(range(system.width), key=lambda j: scalar_valuation(vector[j], system.p))
-            )
+            j = min(range(system.width), key=lambda j: scalar_valuation(vector[j], system.p))
+            redundant.append(j)
             bareiss_step(vectors[k:], vectors[k:, j], vector, vector[j], previous, check)
             previous = vector[j]
         kept = np.delete(np.arange(system.width), redundant)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpq, remove
@@ -50,7 +49,7 @@ class Basis:
         last = self.window[-1:]
         return bool(last.size and last.min() == last.max() == 1)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Basis, (self.rows, self.window, self.field, self.weights)
 
 
@@ -106,11 +105,10 @@ def window_digits(system: System) -> int:
 
 
 def root_node(system: System) -> Node:
-    target = system.target
-    overflows = target.dtype != object and target.min() == -(2**63)
-    return _filled(
-        system, (), 0, mpq(0), None, system.design.T, -(target.astype(object) if overflows else target)
-    )
+    target, rows = system.target, np.arange(len(system.target))
+    negated = -(target.astype(object) if target.min() == -(2**63) else target)
+    basis, residual, digits = _window(system, 0, rows, system.design.T, negated)
+    return Node((), 0, mpq(0), basis, rows, residual, digits)
 
 
 def refilled(system: System, node: Node) -> Node:
@@ -124,35 +122,18 @@ def refilled(system: System, node: Node) -> Node:
         divisor = system.p ** (shift - common)
         columns.append(narrowed((column if divisor < 2**63 else column.astype(object)) // divisor))
     design = np.array(columns[:-1]).reshape(system.width, len(rows))
-    return replace(
-        _filled(system, node.steps, node.level, node.spent, rows, design, columns[-1]), clean=node.clean
-    )
+    basis, residual, digits = _window(system, node.level, rows, design, columns[-1])
+    return Node(node.steps, node.level, node.spent, basis, np.arange(len(rows)), residual, digits, node.clean)
 
 
-def child_node(system: System, node: Node, agreeing: Array, solution: NullSpace | None = None) -> Node:
-    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden.
-
-    A ``solution`` that is given saves solving the rows. At full rank its chosen rows count among them.
-    """
-    rows, residual = node.rows[agreeing], node.residual[agreeing]
-    if solution is None:
-        solution = null_space(
-            node.basis.digits, rows, node.basis.field, _lowest_digits(residual, node.basis.field)
-        )
-    dropped = len(rows) < len(node.rows)
-    spent = (
-        node.cost(system, system.weight_of(node.basis.rows[node.rows[~agreeing]])) if dropped else node.spent
-    )
-    child = Node(
-        (*node.steps, Step(solution.pivots, solution.free, solution.factors)),
-        node.level + 1,
-        spent,
-        node.basis,
-        rows,
-        residual,
-        node.digits_left - 1,
-        0 if dropped else node.clean + 1,
-    )
+def child_node(system: System, node: Node, agreeing: Array) -> Node:
+    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden."""
+    basis, rows, residual = node.basis, node.rows[agreeing], node.residual[agreeing]
+    solution = null_space(basis.digits, rows, basis.field, _lowest_digits(residual, basis.field))
+    spent = node.cost(system, system.weight_of(basis.rows[node.rows[~agreeing]]))
+    steps = *node.steps, Step(solution.pivots, solution.free, solution.factors)
+    clean = node.clean + 1 if len(rows) == len(node.rows) else 0
+    child = Node(steps, node.level + 1, spent, basis, rows, residual, node.digits_left - 1, clean)
     if child.digits_left:
         vectors = solution.vectors()[:, :-1].copy()
         add_columns(node.basis.window, rows, 0, vectors[-1], residual)
@@ -198,25 +179,16 @@ def _reveal(system: System, node: Node, hidden: Array, vectors: Array) -> None:
         node.rows = np.arange(len(node.rows))
 
 
-def _filled(
-    system: System,
-    steps: tuple[Step, ...],
-    level: int,
-    spent: mpq,
-    rows: Array | None,
-    design: Array,
-    residual: Array,
-) -> Node:
+def _window(system: System, level: int, rows: Array, design: Array, rest: Array) -> tuple[Basis, Array, int]:
+    """Cut exact columns and residuals to the digits that fit, and count those."""
     digits = window_digits(system)
     if system.precision is not None:
         digits = min(digits, system.precision - level)
-    modulus, dtype, positions = system.p**digits, field_of(system.p).dtype, np.arange(len(residual))
+    modulus, dtype = system.p**digits, field_of(system.p).dtype
     if design.dtype == object or design.min(initial=0) < 0 or int(design.max(initial=0)) >= modulus:
         design = residues(design, modulus)
-    basis = _basis(system, positions if rows is None else rows, np.require(design, dtype, ["C", "W"]))
-    return Node(
-        steps, level, spent, basis, positions, residues(residual, modulus).astype(dtype, copy=False), digits
-    )
+    basis = _basis(system, rows, np.require(design, dtype, ["C", "W"]))
+    return basis, residues(rest, modulus).astype(dtype, copy=False), digits
 
 
 def _basis(system: System, rows: Array, window: Array) -> Basis:

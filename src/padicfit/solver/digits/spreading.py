@@ -4,9 +4,9 @@ import math
 import random
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from operator import methodcaller
 
-from gmpy2 import mpq
+import numpy as np
 
 from padicfit.solver.digits.node import Node
 from padicfit.solver.digits.subtrees import ROW_WORK, Branch, Explorer, Incumbent, Turn
@@ -16,28 +16,24 @@ SHORTEST_TURN, LONGEST_TURN = 2e6, 2.5e8
 MOST_TURNS = 256  # in a round
 
 
-def spread(
-    explorer: Explorer, root: Node, best: Incumbent, workers: Workers
-) -> Iterator[tuple[Incumbent, list[Node], mpq, float]]:
-    """Search below a node. After each turn yield the incumbent, its new ties, and the bound and the share
-    of what the last whole round left."""
+def spread(explorer: Explorer, root: Node, best: Incumbent, workers: Workers) -> Iterator[Turn]:
+    """Search below a node. Yield each turn, with the best model so far and what the last round left."""
     stacks, done, bound, share = [[Branch(root, (), 1.0)]], 0.0, root.spent, 1.0
     while stacks:
         count, work = round_shape(done, max(SHORTEST_TURN, ROW_WORK * len(root.rows) if done else 0))
         if best.loss <= explorer.system.total_weight:  # The first dive is not shared.
             _divide(stacks, count)
-        jobs, turns = [partial(_turn, stack, best._replace(leaf=None), work) for stack in stacks], []
+        jobs = [methodcaller("explore", stack, best._replace(leaf=None), work) for stack in stacks]
+        turns = []
         for turn in workers.map(jobs, explorer, len(jobs) * work if len(jobs) > 1 else 0):
             best = turn.best if best.admits(turn.best.loss, turn.best.path) else best
             turns.append(turn)
             workers.watch.spend(turn.work)
             if len(turns) == len(jobs):
                 bound, share = min(turn.bound for turn in turns), sum(turn.share for turn in turns)
-            yield best, turn.ties, bound, share
-        stacks, done = (
-            [turn.branches for turn in turns if turn.branches],
-            done + sum(turn.work for turn in turns),
-        )
+            yield turn._replace(best=best, bound=bound, share=share)
+        stacks = [turn.branches for turn in turns if turn.branches]
+        done += sum(turn.work for turn in turns)
 
 
 def round_shape(done: float, shortest: float) -> tuple[int, float]:
@@ -51,17 +47,11 @@ def round_shape(done: float, shortest: float) -> tuple[int, float]:
     return count, min(max(work / count, shortest), LONGEST_TURN)
 
 
-def _turn(branches: list[Branch], best: Incumbent, work: float, explorer: Explorer) -> Turn:
-    return explorer.explore(branches, best, work)
-
-
 def _divide(stacks: list[list[Branch]], count: int) -> None:
     """Split stacks of branches until there are so many, first those with the most keys nearest the root."""
     whole: list[list[Branch]] = []
     while stacks and len(stacks) + len(whole) < count:
-        stacks.sort(
-            key=lambda stack: (-stack[0].node.level, 0 if stack[0].keys is None else len(stack[0].keys))
-        )
+        stacks.sort(key=lambda stack: (-stack[0].node.level, np.size(stack[0].keys)))
         if all(halves := _halves(stacks[-1])):
             stacks[-1:] = halves
         else:

@@ -7,33 +7,17 @@ better incumbent and the branches that are left.
 import math
 import threading
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.solver.digits.decoders.table import (
-    new_table,
-    row_tags,
-    sorted_keys,
-    table_cost,
-    with_residual,
-)
+from padicfit.solver.digits.decoders.table import new_table, row_tags, sorted_keys, table_cost, with_residual
 from padicfit.solver.digits.exact_fit import is_leaf
-from padicfit.solver.digits.kernels import sweep as kernel
-from padicfit.solver.digits.kernels.siblings import MOST_DIGITS, MOST_WEIGHT
-from padicfit.solver.digits.kernels.tables import (
-    INDEX_BITS,
-    INDEX_MASK,
-    ROW_SHIFT,
-    WHOLE,
-    Table,
-    base_p_digits,
-    list_keys,
-)
-from padicfit.solver.digits.kernels.vectors import LANES, empty_vectors
+from padicfit.solver.digits.kernels import sweep, tables
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, Table, list_keys
 from padicfit.solver.digits.lattice import Step
 from padicfit.solver.digits.node import Node, child_node, refilled
 from padicfit.solver.digits.system import WORD_WEIGHT, System
@@ -43,7 +27,6 @@ MOST_CANDIDATES = 2**22  # A larger table costs more than a node in Python, whic
 SUSPECT_EXACT_FIT = 2  # clean levels
 STEP_COST = 5e4  # of Python, around a call of a kernel
 ROW_WORK = 20  # A pause copies the rows, so it must be earned by this much work for each.
-DEEPEST = 64
 CHEAP_TABLE = 3e5
 
 # A place in the fixed order of a subtree: (-level, key) wherever it leaves the best candidate.
@@ -106,22 +89,15 @@ class Branch:
         key = (self.first or 0) if self.keys is None else int(self.keys[0])
         return self.node.cost(system, key >> INDEX_BITS)
 
-    def share_left(self, system: System) -> float:
+    def share_left(self) -> float:
         """Guess their part of the whole search."""
-        part = partial(_part_left, system, len(self.node.rows), self.first or 0)
-        return self.share * (
-            part(self.tried) - (0 if self.keys is None else part(self.tried + len(self.keys)))
-        )
+        last = math.inf if self.keys is None else self.tried + len(self.keys)
+        return self.share * (1 / (self.tried + 1) - 1 / (last + 1))
 
 
-def _part_left(system: System, rows: int, first: int, tried: int) -> float:
-    """Guess how much of a node's search is left. On noise the work falls off quickly from the best child."""
-    wrong_by_chance = rows * system.total_weight / len(system.target) * (1 - 1 / system.p)
-    return (0.01 if first >> INDEX_BITS < 0.6 * wrong_by_chance else 0.5) / tried if tried else 1
-
-
-def _part_of_child(system: System, rows: int, first: int, rank: int) -> float:
-    return _part_left(system, rows, first, rank) - _part_left(system, rows, first, rank + 1)
+def _part_of_child(rank: int) -> float:
+    """Guess a child's part of its parent's search. On noise the work falls off quickly from the best."""
+    return 1 / ((rank + 1) * (rank + 2))
 
 
 class Turn(NamedTuple):
@@ -145,28 +121,31 @@ def lightest_codeword(system: System, root: Node) -> int:
     return best >> INDEX_BITS
 
 
-class Explorer:
-    """Searches subtrees of one system. Each thread keeps its own work space."""
+class Explorer(threading.local):
+    """Searches subtrees of one system. Each thread has its own work space."""
 
     def __init__(self, system: System) -> None:
-        self.system = system
-        self._local = threading.local()
+        self.system, self._work, self._most_rows = system, 0.0, 0
+        self._tables: dict[int, Table] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[System]]:
         return Explorer, (self.system,)
 
     def explore(self, branches: list[Branch], best: Incumbent, work: float) -> Turn:
         """Search depth first from the last branch, until a step takes it past this much work."""
-        stack, local, system = list(branches), self._local, self.system
+        stack, system, self._work = list(branches), self.system, 0
         ties: list[Node] = []
-        local.work = 0
-        while stack and local.work <= work and not ties:
+        while stack and self._work <= work and not ties:
             branch = stack.pop()
-            local.work += STEP_COST + len(branch.node.rows)
-            if branch.first is not None:
-                stack += self._descend(branch, best, int(work - local.work))
-            elif best.admits(branch.node.spent, branch.path):
-                local.work += STEP_COST + 2 * len(branch.node.rows) * system.width
+            self._work += STEP_COST + len(branch.node.rows)
+            if not best.admits(branch.least_loss(system), branch.path):
+                continue
+            if branch.keys is not None:
+                stack += self._descend(branch, branch.keys, best, int(work - self._work))
+            elif branch.first is not None:
+                stack += self._listed(branch, best)
+            else:
+                self._work += STEP_COST + 2 * len(branch.node.rows) * system.width
                 node = refilled(system, branch.node)
                 if not is_leaf(system, node, node.clean >= SUSPECT_EXACT_FIT and node.clean.bit_count() == 1):
                     stack += self._listed(replace(branch, node=node), best)
@@ -175,107 +154,80 @@ class Explorer:
                 else:
                     best = Incumbent(node.spent, branch.path, node)
         bound = min((branch.least_loss(system) for branch in stack), default=math.inf)
-        return Turn(stack, best, ties, local.work, bound, sum(branch.share_left(system) for branch in stack))
+        return Turn(stack, best, ties, self._work, bound, sum(branch.share_left() for branch in stack))
 
     def _listed(self, branch: Branch, best: Incumbent) -> list[Branch]:
         """Give a branch the keys within its budget. At first that is the best alone, if they are many."""
-        node, system, tags = branch.node, self.system, branch.tags
-        basis, rank = node.basis, system.width if tags is not None else node.span.rank
-        if rank < system.width:
-            seen = row_tags(basis.window[np.ix_(node.span.pivots, node.rows)], system.p)
-            counted = with_residual(seen % 2**ROW_SHIFT | node.rows << ROW_SHIFT, node.residual, system.p)
-        elif tags is None:
-            is_whole = len(node.rows) == len(basis.rows)
-            counted = tags = with_residual(
-                basis.tags if is_whole else basis.tags[node.rows], node.residual, system.p
-            )
+        node, system, basis = branch.node, self.system, branch.node.basis
+        if is_full := node.span.rank == system.width:
+            tags = basis.tags if len(node.rows) == len(basis.rows) else basis.tags[node.rows]
         else:
-            counted = tags
-        table, total = self._table(rank, basis.has_intercept and rank == system.width), node.weight
-        arguments = counted, basis.table_weights, total, best.budget(system, node, branch.path) - 1, WHOLE
-        if branch.first is None:
-            keys = np.empty(kernel.LISTED, np.int64)
-            found, first, _, work = list_keys(table, *arguments, keys)
-            self._local.work += work
-            listed = replace(branch, first=first, keys=np.sort(keys[:found]), tags=tags)
-            if found > len(keys):
-                return [replace(listed, keys=None, tried=1), replace(listed, keys=np.array([first]))]
-            return [listed] if found else []
-        keys, work = sorted_keys(table, *arguments)
-        self._local.work += work
-        return [replace(branch, keys=keys[1:], tags=tags)] if len(keys) > 1 else []
+            tags = row_tags(basis.window[np.ix_(node.span.pivots, node.rows)], system.p)
+            tags = tags % 2**ROW_SHIFT | node.rows << ROW_SHIFT
+        tags = with_residual(tags, node.residual, system.p)
+        branch = replace(branch, tags=tags if is_full else None)
+        table = self._table(node.span.rank, basis.has_intercept and is_full)
+        allowed = best.budget(system, node, branch.path) - 1
+        arguments = tags, basis.table_weights, node.weight, allowed, tables.WHOLE
+        if branch.first is not None:
+            keys, work = sorted_keys(table, *arguments)
+            self._work += work
+            return [replace(branch, keys=keys[1:])] if len(keys) > 1 else []
+        found, first, _, work = list_keys(table, *arguments, keys := np.empty(sweep.LISTED, np.int64))
+        self._work, branch = self._work + work, replace(branch, first=first)
+        if found > len(keys):
+            return [replace(branch, tried=1), replace(branch, keys=np.array([first]))]
+        return [replace(branch, keys=np.sort(keys[:found]))] if found else []
 
-    def _descend(self, branch: Branch, best: Incumbent, work: int) -> list[Branch]:
-        if branch.keys is None:
-            return (
-                self._listed(branch, best) if best.admits(branch.least_loss(self.system), branch.path) else []
-            )
-        unit = self._scale[0]
-        budget = best.budget(self.system, branch.node, branch.path_to(int(branch.keys[0])), unit)
-        keys = branch.keys[: np.searchsorted(branch.keys, -(-budget // unit) << INDEX_BITS)]
-        if not len(keys):
+    def _descend(self, branch: Branch, keys: Array, best: Incumbent, work: int) -> list[Branch]:
+        node, system, unit = branch.node, self.system, self._scale[0]
+        budget = best.budget(system, node, path := branch.path_to(int(keys[0])), unit)
+        if not len(keys := keys[: np.searchsorted(keys, -(-budget // unit) << INDEX_BITS)]):
             return []
         if branch.tags is not None:
             return self._sweep(branch, keys, budget, work)
-        node, p, span = branch.node, self.system.p, branch.node.span
-        point = base_p_digits(int(keys[0]) & INDEX_MASK, p, span.rank)
-        agreeing = (point @ node.basis.digits[np.ix_(span.pivots, node.rows)] + node.residual) % p == 0
-        solution = span._replace(factors=np.vstack([span.factors[:-1], point]))
-        share = branch.share * _part_of_child(self.system, len(node.rows), branch.first or 0, branch.tried)
-        child = Branch(child_node(self.system, node, agreeing, solution), branch.path_to(int(keys[0])), share)
+        point = tables.base_p_digits(int(keys[0]) & INDEX_MASK, system.p, node.span.rank)
+        values = point @ node.basis.digits[np.ix_(node.span.pivots, node.rows)] + node.residual
+        share = branch.share * _part_of_child(branch.tried)
+        child = Branch(child_node(system, node, values % system.p == 0), path, share)
         return [replace(branch, keys=keys[1:], tried=branch.tried + 1), child] if len(keys) > 1 else [child]
 
     def _sweep(self, branch: Branch, keys: Array, budget: int, work: int) -> list[Branch]:
         """Run the kernel below a node of full rank, and turn its stack into branches."""
-        node, system, basis = branch.node, self.system, branch.node.basis
-        frames, stacks, *siblings = self._space(len(node.rows))
-        frames[0] = 0, len(node.rows), 0, len(keys), node.weight, budget, branch.first, 0, 0, node.clean, 0
+        node, system, basis, rows = branch.node, self.system, branch.node.basis, len(branch.node.rows)
+        if rows > self._most_rows:
+            self._space, self._most_rows = sweep.Space.of(rows, system.width), rows
+        (frames, stacks, _, _), table = self._space, self._table(system.width, basis.has_intercept)
+        frames[0] = 0, rows, 0, len(keys), node.weight, budget, branch.first, 0, node.clean, 0
         # The last outliers of a long table drop out several levels apart.
-        patience = (
-            SUSPECT_EXACT_FIT * (1 if len(node.rows) < 4096 else 4) if system.precision is None else 2**62
-        )
-        depth, handed_back, done = kernel.sweep(
-            basis.window,
-            basis.table_weights,
-            (branch.tags, node.residual, keys),
-            frames,
-            stacks,
-            self._table(system.width, basis.has_intercept),
-            *siblings,
-            self._scale,
-            (node.digits_left, patience, max(work, ROW_WORK * len(node.rows) // 4)),
-            work=work,
-        )
-        self._local.work += int(done)
-        (_, count, position, _, _, _, first, tried, *_), *below = frames[: depth + 1].tolist()
+        patience = 2**62 if system.precision else SUSPECT_EXACT_FIT * (1 if rows < 4096 else 4)
+        limits = *self._scale, node.digits_left, patience, max(work, ROW_WORK * rows // 4)
+        arrays = basis.window, basis.table_weights, (branch.tags, node.residual, keys)
+        depth, handed_back, done = sweep.sweep(*arrays, self._space, table, limits, work=work)
+        self._work += int(done)
+        (_, _, position, _, _, _, first, tried, *_), *below = frames[: depth + 1].tolist()
         rank = branch.tried + position
         left = [replace(branch, keys=keys[position:], tried=rank)] if position < len(keys) else []
-        path, share, spent = branch.path, branch.share, node.spent
-        indices = []
+        path, share, spent, indices = branch.path, branch.share, node.spent, []
         for level, frame in enumerate(below, node.level):
             path = path if tried == first else (*path, (-level, tried))
             spent += (tried >> INDEX_BITS) * system.base**-level
-            share *= _part_of_child(system, count, first, rank - 1)
+            share *= _part_of_child(rank - 1)
             indices.append(tried & INDEX_MASK)
-            start, count, position, end, _, _, first, tried, unlisted, clean, _ = frame
-            rank = position - len(indices) * kernel.LISTED
-            is_handed_back = handed_back and len(indices) == depth
-            if is_handed_back or unlisted or position < end:
+            start, count, position, end, _, _, first, tried, clean, _ = frame
+            rank = position - len(indices) * sweep.LISTED
+            if (is_handed_back := handed_back and len(indices) == depth) or position < end:
                 tags, residual = (stack[start : start + count].copy() for stack in stacks[:2])
-                steps = (*node.steps, self._step(indices))
-                digits_left = node.digits_left - len(indices)
+                steps, digits_left = (*node.steps, self._step(indices)), node.digits_left - len(indices)
                 child = Node(steps, level + 1, spent, basis, tags >> ROW_SHIFT, residual, digits_left, clean)
                 if is_handed_back:
                     return [*left, Branch(child, path, share)]
-                if unlisted:
-                    left.append(Branch(child, path, share, first, None, tags, 1))
-                if position < end:
-                    left.append(Branch(child, path, share, first, stacks[2][position:end].copy(), tags, rank))
+                left.append(Branch(child, path, share, first, stacks[2][position:end].copy(), tags, rank))
         return left
 
     def _step(self, indices: list[int]) -> Step:
         p, width = self.system.p, self.system.width
-        point = p ** np.arange(len(indices)) @ base_p_digits(np.array(indices), p, width)
+        point = p ** np.arange(len(indices)) @ tables.base_p_digits(np.array(indices), p, width)
         return Step(np.arange(width), np.array([width]), point[None], len(indices), len(indices))
 
     @cached_property
@@ -288,25 +240,10 @@ class Explorer:
         unit = 1
         while numerator > 1 and (self.system.total_weight + 1) * unit * numerator * denominator < 2**60:
             unit *= numerator
-        return unit, min(numerator, kernel.SATURATED), denominator
+        return unit, min(numerator, sweep.SATURATED), denominator
 
     def _table(self, rank: int, has_intercept: bool) -> Table:
-        system, tables = self.system, vars(self._local).setdefault("tables", {})
-        if rank not in tables:
-            tables[rank] = new_table(system.p, rank, len(system.target), system.total_weight)
-        return tables[rank]._replace(has_intercept=has_intercept)
-
-    def _space(self, rows: int) -> tuple[Any, ...]:
-        local = self._local
-        if rows > getattr(local, "most_rows", 0):
-            lengths = 2 * rows + 4096, 2 * rows + 4096, (DEEPEST + 1) * kernel.LISTED
-            sizes = self.system.width, min(rows, MOST_WEIGHT), 2 ** min(self.system.width, MOST_DIGITS)
-            digits, signs, cells = (empty_vectors(size).view(np.int16) for size in sizes)
-            cells[:], local.most_rows = 0, rows
-            local.space = (
-                np.zeros((DEEPEST + 1, kernel.FRAME_SIZE), np.int64),
-                tuple(np.empty(length, np.int64) for length in lengths),
-                (digits, signs, cells),
-                np.empty((DEEPEST, LANES), np.int16),
-            )
-        return local.space
+        if rank not in self._tables:
+            system = self.system
+            self._tables[rank] = new_table(system.p, rank, len(system.target), system.total_weight)
+        return self._tables[rank]._replace(has_intercept=has_intercept)

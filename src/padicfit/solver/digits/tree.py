@@ -22,7 +22,6 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL
-from padicfit.linalg.null_space import NullSpace
 from padicfit.linalg.rational import dependencies, minor_bound
 from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code, Votes
 from padicfit.solver.digits.decoders.groups import Plan
@@ -74,11 +73,8 @@ class Tree:
         self.ties: list[Node] = []  # The leaves that reach the loss of an incumbent that keeps ties.
         self.frames: dict[Frame, None] = {}  # A set that keeps its order.
         # A model outside the lattice makes the rows of some codeword cost at least the base each.
-        if (
-            not system.is_integral
-            and system.width
-            and (system.p < SMALL or system.p <= minor_bound(system.design))
-        ):
+        is_large = system.p >= SMALL and system.p > minor_bound(system.design)
+        if system.width and not (system.is_integral or is_large):
             self._open(root, system.base * lightest_codeword(system, root), 0, is_outer=True)
         self._open(root, root.spent, 0)
 
@@ -160,11 +156,8 @@ class Tree:
 
     def follow_votes(self, frame: Frame, decoding: Decoding, votes: Votes) -> Frame:
         """Return the child that the clearest votes give. Any other candidate overrules one of them."""
-        code, agreeing, solution = decoding.code, decoding.code.agreeing_rows(votes.candidate), None
-        if code.rank == self.system.width:  # The rows need not be solved again.
-            chosen = np.cumsum(agreeing)[code.sources[code.starts[votes.clearest]]] - 1
-            solution = votes.span._replace(chosen=chosen)
-        child = self._child(frame, frame.node, agreeing, solution)
+        code = decoding.code
+        child = self._child(frame, frame.node, code.agreeing_rows(votes.candidate))
         weakest = int(code.margins[votes.clearest].min(initial=WORD_WEIGHT))
         self._rule_out(frame, decoding, code.floor + weakest)
         return child
@@ -196,12 +189,12 @@ class Tree:
 
     def subtree(self, frame: Frame) -> Iterator[float]:
         """Search all that lies below a frame with tables. Yield guesses at the share that is left."""
-        for best, ties, bound, share in spread(self.explorer, frame.node, self.best, self.workers):
-            if best.leaf is not self.best.leaf:
-                self.improve(best.loss, best.leaf)
-            self.ties += ties
-            self._raise_bound(frame, bound)
-            yield share
+        for turn in spread(self.explorer, frame.node, self.best, self.workers):
+            if turn.best.leaf is not self.best.leaf:
+                self.improve(turn.best.loss, turn.best.leaf)
+            self.ties += turn.ties
+            self._raise_bound(frame, turn.bound)
+            yield turn.share
 
     @cached_property
     def _generator(self) -> np.random.Generator:
@@ -210,10 +203,8 @@ class Tree:
 
     def _rule_out(self, frame: Frame, decoding: Decoding, wrong: int) -> None:
         """Record that every untried candidate gets at least this weight wrong."""
-        is_possible = wrong <= decoding.code.fixed + decoding.code.total
-        self._raise_bound(
-            frame, frame.node.cost(self.system, wrong * decoding.unit) if is_possible else CLOSED
-        )
+        loss = frame.node.cost(self.system, wrong * decoding.unit)
+        self._raise_bound(frame, loss if wrong <= decoding.code.fixed + decoding.code.total else CLOSED)
 
     def _raise_bound(self, frame: Frame, loss: mpq) -> None:
         frame.bound = max(frame.bound, loss)
@@ -224,10 +215,10 @@ class Tree:
         self.frames[frame := Frame(node, bound, depth, evidence, is_outer)] = None
         return frame
 
-    def _child(self, frame: Frame, parent: Node, agreeing: Array, solution: NullSpace | None = None) -> Frame:
+    def _child(self, frame: Frame, parent: Node, agreeing: Array) -> Frame:
         """Open the child that keeps these rows, before it counts as tried, so that Ctrl-C loses nothing."""
         self.workers.watch.check(NODE_COST + 4 * len(agreeing) * self.system.width)
-        node = child_node(self.system, parent, agreeing, solution)
+        node = child_node(self.system, parent, agreeing)
         child = self._open(node, max(node.spent, frame.bound), frame.depth + 1)
         if not frame.is_outer:
             frame.tried.add(np.packbits(agreeing).tobytes())

@@ -33,11 +33,10 @@ class Votes(NamedTuple):
 
     candidate: Candidate
     clearest: Array  # Independent classes, those with the widest margins first.
-    span: NullSpace  # Their solution.
 
 
 def row_classes(digits: Array) -> Array:
-    """Give each row the index of the first row equal to it."""
+    """Give each row the index of an equal row, which is nearly always the first."""
     rows = digits.shape[1]
     hashes = np.zeros(rows, np.int64)
     for column in digits:
@@ -49,12 +48,9 @@ def row_classes(digits: Array) -> Array:
     classes = np.arange(rows)
     if len(first) < rows:
         classes[order] = np.repeat(np.minimum.reduceat(order, first), np.diff(first, append=rows))
-        collided = np.zeros(rows, bool)
-        firsts: dict[tuple[int, ...], int] = {}
-        for column in digits:
-            collided |= column[classes] != column
-        for row in np.flatnonzero(collided).tolist():
-            classes[row] = firsts.setdefault(tuple(digits[:, row].tolist()), row)
+        for column in digits:  # A collision leaves a row by itself, which only weakens the votes.
+            collided = np.flatnonzero(column[classes] != column)
+            classes[collided] = collided
     return classes
 
 
@@ -66,14 +62,7 @@ class Code:
     """
 
     def __init__(
-        self,
-        digits: Array,
-        rows: Array,
-        classes: Array,
-        residual: Array,
-        weights: Array,
-        field: Field,
-        fixed: int = 0,
+        self, digits: Array, rows: Array, classes: Array, residual: Array, weights: Array, field: Field
     ) -> None:
         self.field, self.rank = field, len(digits)
         self.observations = len(rows)
@@ -90,7 +79,7 @@ class Code:
         self._dead_agree[order] = ~live & (matrix[-1] == 0)
         self._live = order[live]
         self.sources = sources[self._live]  # For each merged row, one of the rows as they were given.
-        self.fixed = fixed + int(merged_weights[order[~live & (matrix[-1] != 0)]].sum())
+        self.fixed = int(merged_weights[order[~live & (matrix[-1] != 0)]].sum())
         self.matrix = matrix if live.all() else np.ascontiguousarray(matrix[:, live])
         self.weights = merged_weights[self._live]
         self.starts = np.append(np.flatnonzero(is_first[live]), len(self._live))
@@ -108,7 +97,7 @@ class Code:
         """Let each class vote, and solve the first independent ones in the order of their margins."""
         order = np.argsort(-self.margins, kind="stable")
         span = self.span_of(self.starts[order])
-        return Votes(self.candidate_at(span.vectors()[-1]), order[span.chosen], span)
+        return Votes(self.candidate_at(span.vectors()[-1]), order[span.chosen])
 
     def wrong_weights(self, points: Array, allowed: int = NO_LIMIT) -> Array:
         """Weigh the rows that each point gets wrong. A weight above ``allowed`` may be too low."""

@@ -84,9 +84,8 @@ class GroupPlan:
                 if fallback := self._fallback(code, allowed, decoding, checking):
                     break
                 if self.groups == 1:  # Its window held all the rows.
-                    yield [
-                        Candidate(code.fixed + int(code.weights[~flat.agreeing].sum()), None, flat.agreeing)
-                    ]
+                    wrong = code.fixed + int(code.weights[~flat.agreeing].sum())
+                    yield [Candidate(wrong, None, flat.agreeing)]
                 else:
                     yield from FlatPlan.of(code, allowed, flat).batches(code, allowed, workers)
             if fallback:
@@ -143,9 +142,7 @@ class GroupPlan:
             cuts = [self.groups * i // count for i in range(count + 1)]
             return [Job(cuts[i], cuts[i + 1], 0, 1) for i in range(count)]
         stride = -(-count // self.groups)
-        return [
-            Job(group, group + 1, offset, stride) for offset in range(stride) for group in range(self.groups)
-        ]
+        return [Job(i, i + 1, offset, stride) for offset in range(stride) for i in range(self.groups)]
 
 
 @dataclass(frozen=True)
@@ -160,14 +157,15 @@ class FlatPlan:
     def of(cls, code: Code, allowed: int, flat: Flat) -> "FlatPlan":
         """Plan for the code on a flat, unless no candidate there is within ``allowed``."""
         digits, residual, rows = flat.restricted[:-1], flat.restricted[-1], np.arange(len(flat.agreeing))
-        inner = Code(digits, rows, row_classes(digits), residual, code.weights, code.field, code.fixed)
+        inner = Code(digits, rows, row_classes(digits), residual, code.weights, code.field)
+        allowed -= code.fixed
         plan = best_plan(inner, allowed) if inner.floor <= allowed else None
         return cls(plan.cost if plan else 0, inner, plan)
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate on the flat within ``allowed``."""
-        for batch in self.plan.batches(self.inner, allowed, workers) if self.plan else ():
-            yield [Candidate(c.wrong, None, self.inner.agreeing_rows(c)) for c in batch]
+        for batch in self.plan.batches(self.inner, allowed - code.fixed, workers) if self.plan else ():
+            yield [Candidate(c.wrong + code.fixed, None, self.inner.agreeing_rows(c)) for c in batch]
 
 
 Plan = GroupPlan | TablePlan | FlatPlan
@@ -288,12 +286,9 @@ def _run(
 
 
 def _unseen(vectors: Array, seen: set[object]) -> Array:
-    fresh = []
-    for index, key in enumerate(map(tuple, vectors.tolist())):
-        if key not in seen:
-            seen.add(key)
-            fresh.append(index)
-    return vectors[fresh]
+    fresh = {key: index for index, key in enumerate(map(tuple, vectors.tolist())) if key not in seen}
+    seen.update(fresh)
+    return vectors[list(fresh.values())]
 
 
 def _distinct_flats(code: Code, spanning: Array, seen: set[object]) -> Iterator[Flat]:

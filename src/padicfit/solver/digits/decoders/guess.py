@@ -5,16 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from padicfit.solver.digits.decoders import trials
 from padicfit.solver.digits.decoders.code import Candidate, Code
-from padicfit.solver.digits.decoders.trials import (
-    LONGEST_TRIAL,
-    Trial,
-    Urn,
-    in_tickets,
-    surprise,
-    verified,
-    witnesses_for,
-)
+from padicfit.solver.digits.decoders.trials import Trial, Urn, surprise, verified
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 FIRST_ROUND = 2e5  # of work
@@ -35,17 +28,14 @@ def better_guesses(
 ) -> Iterator[Candidate]:
     """Run ever longer rounds of trials, and yield the best candidate so far after each."""
     p, k, size, work = code.field.p, code.rank, code.rank, FIRST_ROUND
-    while (
-        best.point is not None
-        and best.wrong > code.floor
-        and Trial(p, k, size, 64).work(1, 1) < LONGEST_TRIAL
-    ):
+    while best.wrong > code.floor and (each := Trial(p, k, size, 64).work(1, 1)) < trials.LONGEST_TRIAL:
+        assert best.point is not None
         classes = generator.choice(len(code.margins), min(len(code.margins), MOST_CLASSES), replace=False)
         weights = np.minimum(code.margins[classes], best.wrong - code.floor)
-        urn = Urn.of(code, classes, np.maximum(in_tickets(weights)[0], 1), best.point)
+        urn = Urn.of(code, classes, np.maximum(trials.in_tickets(weights)[0], 1), best.point)
         # The witnesses must notice a candidate that has just enough right rows for this round to find it.
-        findable = max(8 * k * work / Trial(p, k, size, 64).work(1, 1), 2) ** (-1 / max(k - 1, 1))
-        witnesses = witnesses_for(p, findable, 12, len(classes))
+        findable = max(8 * k * work / each, 2) ** (-1 / max(k - 1, 1))
+        witnesses = trials.witnesses_for(p, findable, 12, len(classes))
         outcomes = list(Trial(p, k, size, witnesses).outcomes(urn, work, generator, workers))
         points = np.concatenate([outcome.points for outcome in outcomes])
         best = [*verified(code, points, best.wrong - 1, workers), best][0]

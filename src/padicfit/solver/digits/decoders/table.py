@@ -12,17 +12,9 @@ from padicfit.arithmetic.modular import Field, field_of, word_inverse
 from padicfit.arithmetic.valuation import residues
 from padicfit.linalg.residuals import blocks
 from padicfit.solver.digits.decoders.code import Candidate, Code
+from padicfit.solver.digits.kernels import tables
 from padicfit.solver.digits.kernels.planes import TILE, list_plane_keys
-from padicfit.solver.digits.kernels.tables import (
-    INDEX_BITS,
-    INDEX_MASK,
-    LARGEST_PRIME,
-    ROW_SHIFT,
-    Table,
-    base_p_digits,
-    cheapest_shape,
-    list_keys,
-)
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, ROW_SHIFT, Part, Table
 from padicfit.solver.digits.kernels.vectors import BITS, empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
@@ -32,7 +24,7 @@ MOST_KEYS = 2**14  # that a job makes room for at first, and that are turned int
 
 def table_cost(p: int, k: int, rows: int) -> int:
     """Estimate the work to count every candidate."""
-    return rows + cheapest_shape(p, k, min(rows, p ** (k + 1)), rows, k)[0]
+    return rows + tables.cheapest_shape(p, k, min(rows, p ** (k + 1)), rows, k)[0]
 
 
 def row_tags(columns: Array, p: int) -> Array:
@@ -56,20 +48,12 @@ def with_residual(tags: Array, residual: Array, p: int) -> Array:
 def new_table(p: int, k: int, rows: int, total: int, has_intercept: bool = False) -> Table:
     """Allocate a table for up to this many rows, of up to this total weight."""
     distinct = p ** (k + 1) if p ** (k + 1) < min(2 * rows, INDEX_MASK) else 0
-    digits = cheapest_shape(p, k, min(distinct or rows, rows), total, k)[1]
+    digits = tables.cheapest_shape(p, k, min(distinct or rows, rows), total, k)[1]
     cells, products = (p ** (digits + 1) - p) // (p - 1) + p, p ** (k // 2) * (1 + p // 8) + 512
-    return Table(
-        p,
-        k,
-        2**15 if p == 2 else word_inverse(p),
-        digits,
-        has_intercept,
-        np.arange(3 * p) % p,
-        _places(p, digits),
-        (empty_vectors(cells), empty_vectors(cells)),
-        (empty_vectors(products), empty_vectors(products)),
-        (np.empty(distinct, np.int64), np.empty(distinct, np.int64)),
-    )
+    reciprocal, indices = 2**15 if p == 2 else word_inverse(p), (np.arange(3 * p) % p, _places(p, digits))
+    pairs = [(empty_vectors(size), empty_vectors(size)) for size in (cells, products)]
+    merged = np.empty(distinct, np.int64), np.empty(distinct, np.int64)
+    return Table(p, k, reciprocal, digits, has_intercept, *indices, pairs[0], pairs[1], merged)
 
 
 @lru_cache(maxsize=16)
@@ -90,7 +74,7 @@ def sorted_keys(table: Table, *arguments: object, cost: float = 0) -> tuple[Arra
     """Call ``list_keys`` with room for all that it finds. Return the keys in order, and the work."""
     keys, work = np.empty(min(table.p**table.k, MOST_KEYS), np.int64), 0
     while True:
-        found, _, _, done = list_keys(table, *arguments, keys, work=cost)
+        found, _, _, done = tables.list_keys(table, *arguments, keys, work=cost)
         work += done
         if found <= len(keys):
             return np.sort(keys[:found]), work
@@ -117,7 +101,7 @@ class TablePlan:
             workers.watch.check(work)
             for start in range(0, max(len(keys), 1), MOST_KEYS):
                 some = keys[start : start + MOST_KEYS]
-                digits = base_p_digits(index * p**self.inner + (some & INDEX_MASK), p, code.rank)
+                digits = tables.base_p_digits(index * p**self.inner + (some & INDEX_MASK), p, code.rank)
                 points = np.column_stack([digits, np.ones(len(some), np.int64)])
                 yield list(map(Candidate, ((some >> INDEX_BITS) + code.fixed).tolist(), points))
 
@@ -125,11 +109,11 @@ class TablePlan:
 def plan_table(code: Code) -> TablePlan | None:
     """Plan to count every candidate, unless they are far too many."""
     p, k, rows = code.field.p, code.rank, len(code.weights)
-    if p > PLANE_PRIME or p**k > 2**50 or (p > LARGEST_PRIME and k < 2):
+    if p > PLANE_PRIME or p**k > 2**50 or (p > tables.LARGEST_PRIME and k < 2):
         return None
     inner = min(k, int(math.log(INDEX_MASK, p)))
-    if p <= LARGEST_PRIME:
-        cost = cheapest_shape(p, inner, rows, code.total, inner)[0]
+    if p <= tables.LARGEST_PRIME:
+        cost = tables.cheapest_shape(p, inner, rows, code.total, inner)[0]
     else:
         cost = p ** (inner - 2) * _plane_cost(p, rows, _counter_bytes(code.total / p))
     return TablePlan(p ** (k - inner) * (cost + 4 * rows * k + 100_000), inner)
@@ -143,9 +127,7 @@ def _plane_cost(p: int, rows: int, size: int) -> int:
     return 2 * rows + p * (40 + p * TILE * math.ceil(8 * size * p / (TILE * BITS)) // 3)
 
 
-def _plane_keys(
-    matrix: Array, weights: Array, allowed: int, part: tuple[int, int, int], field: Field
-) -> tuple[Array, int]:
+def _plane_keys(matrix: Array, weights: Array, allowed: int, part: Part, field: Field) -> tuple[Array, int]:
     """Call ``list_plane_keys`` with ever wider counters and more room, until they suffice."""
     p, count = field.p, field.p ** (len(matrix) - 3)
     planes, last = (count * part[0] // part[1], count * (part[0] + 1) // part[1]), matrix[-3:-1]
@@ -165,14 +147,12 @@ def _plane_keys(
             keys = np.empty(found, np.int64)
 
 
-def _decode_slice(
-    inner: int, allowed: int, index: int, part: tuple[int, int, int], code: Code
-) -> tuple[int, Array, int]:
+def _decode_slice(inner: int, allowed: int, index: int, part: Part, code: Code) -> tuple[int, Array, int]:
     p, outer, allowed = code.field.p, code.rank - inner, allowed - code.fixed
     vector = np.eye(1, code.rank + 1, code.rank, dtype=np.int64)[0]
-    vector[:outer] = base_p_digits(index, p, outer)
+    vector[:outer] = tables.base_p_digits(index, p, outer)
     columns, residual = code.matrix[outer:-1], code.products(vector)
-    if p > LARGEST_PRIME:
+    if p > tables.LARGEST_PRIME:
         return index, *_plane_keys(np.vstack([columns, residual]), code.weights, allowed, part, code.field)
     table = new_table(p, inner, len(residual), code.total, bool((columns[-1] == 1).all()))
     tags = with_residual(row_tags(columns, p), residual, p)

@@ -17,7 +17,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
 from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
-from padicfit.solver.digits.kernels.trials import FOUND, run_trials
+from padicfit.solver.digits.kernels.trials import FOUND, Space, run_trials
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 PENALTY = 3.0  # The evidence that an unsearched trial takes away.
@@ -99,28 +99,24 @@ class Trial:
         tickets = np.random.default_rng(seed).integers(len(urn.tickets), size=(trials, witnesses + supply))
         lanes = 64 // urn.rows.itemsize
         tableau = np.zeros((k + 2, -(-(witnesses + size) // lanes) * lanes), urn.rows.dtype)
-        space = (
-            tableau,
-            *np.empty((2, k), np.int64),
-            np.empty(size, np.int64),
-            tableau[0].copy(),
-            np.zeros(len(urn.rows), np.int32),
-        )
         points = np.zeros((MOST_POINTS, k + 1), field.dtype)
         state = np.array([0, self.needed or 1, self.needed is None])
+        most_open = math.log(
+            min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1)), self.p
+        )
+        indices, stamps = [np.empty(n, np.int64) for n in (k, k, size)], np.zeros(len(urn.rows), np.int32)
+        arrays = tableau, *indices, tableau[0].copy(), stamps, points, state
+        space = Space(witnesses, size, int(most_open), *arrays)
         narrow, bits, votes = urn.rows.itemsize < 8 or None, None, None
         if self.errors == 2:
             bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
         else:
             votes = np.ones(witnesses, np.int64), vote_space(witnesses, field)
-        solutions = min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1))
-        limits = witnesses, size, int(math.log(solutions, field.p)), 4 * trials
-        arguments = urn.rows, urn.tickets[tickets], limits, space, (points, state), narrow, bits, votes
+        arguments = urn.rows, urn.tickets[tickets], space, narrow, bits, votes
         done, unsearched, scans = field.run(run_trials, *arguments, work=10 * self.work(trials, 2 * trials))
         found = (points[: min(state[FOUND], MOST_POINTS - 1)] + urn.centre) % field.p
-        return Outcome(
-            found if self.needed else found[-4:], done, int(unsearched), self.work(done, scans) + 5e4
-        )
+        work = self.work(done, scans) + 5e4
+        return Outcome(found if self.needed else found[-4:], done, int(unsearched), work)
 
 
 def _narrow_type(p: int, k: int) -> type | None:

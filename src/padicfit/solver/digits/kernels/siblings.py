@@ -9,27 +9,9 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import count_ones, helper, helper_for
-from padicfit.solver.digits.kernels.tables import (
-    INDEX_MASK,
-    ROW_SHIFT,
-    Table,
-    base_p_digits,
-    right_weights,
-    weight_of,
-)
-from padicfit.solver.digits.kernels.vectors import (
-    EACH_LANE,
-    LANES,
-    add_lanes,
-    broadcast,
-    in_lanes,
-    lanes_at_most,
-    larger_lanes,
-    load,
-    multiply_lanes,
-    store,
-    subtract_lanes,
-)
+from padicfit.solver.digits.kernels import tables, vectors
+from padicfit.solver.digits.kernels.tables import INDEX_MASK, ROW_SHIFT, Table, weight_of
+from padicfit.solver.digits.kernels.vectors import add_lanes, in_lanes, load, store, subtract_lanes
 
 MOST_WEIGHT = 2**15 - 1
 MOST_DIGITS = 12  # that are transformed; the others are tried in turn
@@ -41,9 +23,9 @@ Triple = tuple[Array, Array, Array]
 def _plain_leads(window: Array, weights: Array, family: Triple, table: Table, _: object, leads: Array) -> int:
     tags, residual, keys = family
     columns = window[:, tags >> ROW_SHIFT]
-    values = base_p_digits(keys & INDEX_MASK, 2, table.k) @ columns + residual
+    values = tables.base_p_digits(keys & INDEX_MASK, 2, table.k) @ columns + residual
     signs = np.where(values % 2, 0, 1 - values % 4) * (weights[tags >> ROW_SHIFT] if len(weights) else 1)
-    even = right_weights(columns % 2, 0 * values, signs, 2)
+    even = tables.right_weights(columns % 2, 0 * values, signs, 2)
     leads[: len(keys)] = abs(2 * even - even[:, :1]).max(axis=1)
     return _shape(len(tags), table)[1]
 
@@ -66,32 +48,32 @@ def largest_leads(
     column, a vector for each row, and cells, which are 0 before and after.
     """
     tags, residual, keys = family
-    (digits, signs, cells), k, zero = space, table.k, broadcast(0)
+    (digits, signs, cells), k, zero = space, table.k, in_lanes(0)
     for j in range(k):
         for lane in range(len(keys)):
-            digits[j * LANES + lane] = (keys[lane] >> k - 1 - j & 1) << 14  # Lanes wrap round mod 4.
+            digits[j * vectors.LANES + lane] = (keys[lane] >> k - 1 - j & 1) << 14  # Lanes wrap mod 4.
     for i in range(len(tags)):
         row, value = np.uint64(tags[i] >> ROW_SHIFT), in_lanes(residual[i] << 14)
         for j in range(k):
-            value = add_lanes(value, multiply_lanes(load(digits, j), in_lanes(window[j, row])))
-        is_zero, is_two = lanes_at_most(value, zero), lanes_at_most(add_lanes(value, in_lanes(1 << 15)), zero)
-        sign = subtract_lanes(is_two, is_zero)
-        store(signs, i, multiply_lanes(sign, in_lanes(weight_of(tags[i], weights))))
+            value = add_lanes(value, vectors.multiply_lanes(load(digits, j), in_lanes(window[j, row])))
+        is_two = vectors.lanes_at_most(add_lanes(value, in_lanes(1 << 15)), zero)
+        sign = subtract_lanes(is_two, vectors.lanes_at_most(value, zero))
+        store(signs, i, vectors.multiply_lanes(sign, in_lanes(weight_of(tags[i], weights))))
 
     skipped, (inner, work) = 1 if table.has_intercept else 0, _shape(len(tags), table)
     size, largest = 1 << inner, zero
     for outer in range(1 << k - skipped - inner):
         for i in range(len(tags)):
             index = (tags[i] & INDEX_MASK) >> skipped
-            sign = broadcast(-(count_ones(index >> inner & outer) & 1) | EACH_LANE)
+            sign = vectors.broadcast(-(count_ones(index >> inner & outer) & 1) | vectors.EACH_LANE)
             cell = index & size - 1
-            store(cells, cell, add_lanes(load(cells, cell), multiply_lanes(load(signs, i), sign)))
+            store(cells, cell, add_lanes(load(cells, cell), vectors.multiply_lanes(load(signs, i), sign)))
         for axis in range(0, inner, 2):
             for quarter in range(size >> 2):
                 _transform_four(cells, quarter + 3 * (quarter >> axis << axis), 1 << axis)
         for cell in range(size):
             lead = load(cells, cell)
-            largest = larger_lanes(largest, larger_lanes(lead, subtract_lanes(zero, lead)))
+            largest = vectors.larger_lanes(largest, vectors.larger_lanes(lead, subtract_lanes(zero, lead)))
             store(cells, cell, zero)
     store(leads, 0, largest)
     return work

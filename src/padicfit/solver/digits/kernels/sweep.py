@@ -4,36 +4,46 @@ The kernel only discards. Its budgets are integers that are rounded up, and it h
 be a leaf back to Python, where losses are exact.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import count_ones, helper, helper_for, lean_kernel
-from padicfit.solver.digits.kernels.siblings import MOST_WEIGHT, Triple, largest_leads
-from padicfit.solver.digits.kernels.tables import (
-    DIGIT_MASK,
-    INDEX_BITS,
-    INDEX_MASK,
-    ROW_SHIFT,
-    WHOLE,
-    Table,
-    base_p_digits,
-    divisor,
-    list_keys,
-    power,
-    split,
-)
-from padicfit.solver.digits.kernels.vectors import LANES
+from padicfit.solver.digits.kernels import tables
+from padicfit.solver.digits.kernels.siblings import MOST_DIGITS, MOST_WEIGHT, Triple, largest_leads
+from padicfit.solver.digits.kernels.tables import DIGIT_MASK, INDEX_BITS, INDEX_MASK, ROW_SHIFT, Table, split
+from padicfit.solver.digits.kernels.vectors import LANES, empty_vectors
 
 FAMILY = 6  # siblings, from which on they are bounded together
-LISTED = 4096  # A node with more candidates lists only its best, and leaves the rest to Python.
+LISTED = 4096  # A node with more candidates is handed back.
+DEEPEST = 64
 SATURATED = 2**61
 
 # A frame: its rows and keys on the stacks, their weight and its budget, its best key and the one being
-# tried, whether keys are left unlisted, the levels since a row was dropped, and the end of the bounded keys.
-START, COUNT, NEXT, END, TOTAL, BUDGET, FIRST, TRIED, UNLISTED, CLEAN, BOUNDED = range(11)
-FRAME_SIZE = 11
+# tried, the levels since a row was dropped, and the end of the keys whose children have been bounded.
+START, COUNT, NEXT, END, TOTAL, BUDGET, FIRST, TRIED, CLEAN, BOUNDED = range(10)
 
 Rows = tuple[Array, Array]  # Their tags and their residuals.
+
+
+class Space(NamedTuple):
+    """The stacks of a sweep, and the space and results of ``largest_leads``."""
+
+    frames: Array
+    stacks: Triple  # Tags, residuals and keys.
+    siblings: Triple
+    leads: Array
+
+    @classmethod
+    def of(cls, rows: int, k: int) -> Self:
+        """Allocate the space for nodes of up to so many rows."""
+        stacks = *np.empty((2, 2 * rows + 4096), np.int64), np.empty(DEEPEST * LISTED, np.int64)
+        sizes = k, min(rows, MOST_WEIGHT), 2 ** min(k, MOST_DIGITS)
+        digits, signs, cells = (empty_vectors(size).view(np.int16) for size in sizes)
+        cells[:] = 0
+        frames, leads = np.zeros((DEEPEST, BOUNDED + 1), np.int64), np.empty((DEEPEST, LANES), np.int16)
+        return cls(frames, stacks, (digits, signs, cells), leads)
 
 
 def _plain_add_columns(window: Array, rows: Array, shift: int, factors: Array, total: Array) -> None:
@@ -52,32 +62,21 @@ def add_columns(window: Array, rows: Array, shift: int, factors: Array, total: A
 
 @lean_kernel()
 def sweep(
-    window: Array,
-    weights: Array,
-    root: Triple,
-    frames: Array,
-    stacks: Triple,
-    table: Table,
-    siblings: Triple,
-    leads: Array,
-    scale: tuple[int, int, int],
-    limits: tuple[int, int, int],
+    window: Array, weights: Array, root: Triple, space: Space, table: Table, limits: tuple[int, ...]
 ) -> tuple[int, bool, int]:
     """Search below frame 0. Return the depth reached, whether that node is handed back, and the work.
 
-    ``root`` and ``stacks`` hold tags, residuals and keys. ``siblings`` is the space for ``largest_leads``,
-    and ``leads`` has its results at each depth. ``scale`` is the budget of one unit of weight, and the
-    numerator and denominator of the base. ``limits`` are the digits left, the clean levels after which to
-    suspect an exact fit, and the work to do.
+    ``root`` holds tags, residuals and keys. ``limits`` are the budget of one unit of weight, the numerator
+    and denominator of the base, the digits left, the clean levels after which to suspect an exact fit, and
+    the work to do.
     """
-    p, k, depth, work = table.p, table.k, 0, 0
-    unit, numerator, denominator = scale
-    digits_left, patience, most_work = limits
+    (frames, stacks, siblings, leads), p, k, depth, work = space, table.p, table.k, 0, 0
+    unit, numerator, denominator, digits_left, patience, most_work = limits
     while True:
         frame = frames[depth]
         tags, residual, keys = stacks if depth else root
         if frame[NEXT] == frame[END]:
-            if depth == 0 or frame[UNLISTED]:
+            if depth == 0:
                 return depth, False, work
             depth -= 1
             continue
@@ -85,7 +84,7 @@ def sweep(
         first, last = frame[START], frame[START] + frame[COUNT]
         tags, residual = tags[first:last], residual[first:last]
         # A last child takes its parent's place.
-        start = 0 if depth == 0 else first if frame[NEXT] + 1 == frame[END] and not frame[UNLISTED] else last
+        start = 0 if depth == 0 else first if frame[NEXT] + 1 == frame[END] else last
         if work > most_work or start + frame[COUNT] > len(stacks[0]):
             return depth, False, work
         position, wrong = frame[NEXT], key >> INDEX_BITS
@@ -105,32 +104,33 @@ def sweep(
             continue
 
         count = _descend(window, (tags, residual), (stacks[0][start:], stacks[1][start:]), key, table)
-        child_tags = stacks[0][start : start + count]
+        kept = stacks[0][start : start + count]
         work += frame[COUNT] // 2 + count * (k + 4) // 4
         clean = 0 if wrong else frame[CLEAN] + 1
         child[START], child[COUNT], child[TOTAL], child[CLEAN] = start, count, total, clean
-        child[UNLISTED] = child[BOUNDED] = 0
+        child[BOUNDED] = 0
         if count <= k or depth + 1 == digits_left or (clean >= patience and clean & (clean - 1) == 0):
             return depth + 1, True, work
 
         listed = stacks[2][(depth + 1) * LISTED : (depth + 2) * LISTED]
-        found, best, ties, done = list_keys(table, child_tags, weights, total, allowed, WHOLE, listed)
+        found, best, ties, done = tables.list_keys(table, kept, weights, total, allowed, tables.WHOLE, listed)
         work += done
         if not found:
             continue
         if found > LISTED:
-            child[UNLISTED], found, listed[0] = 1, 1, best
+            return depth + 1, True, work
         _sort(listed[:found])
         child[BUDGET], child[FIRST] = budget, best
         child[NEXT], child[END] = (depth + 1) * LISTED, (depth + 1) * LISTED + found
-        if ties % p == 0 and (ties > found or _lost_rank(child_tags, listed[:ties], table)):
+        if ties % p == 0 and _lost_rank(kept, listed[:ties], table):
             return depth + 1, True, work
         depth += 1
 
 
 def _plain_descend(window: Array, rows: Rows, kept: Rows, key: int, table: Table) -> int:
     (tags, residual), p = rows, table.p
-    values = residual + base_p_digits(key & INDEX_MASK, p, table.k) @ window.take(tags >> ROW_SHIFT, axis=1)
+    point = tables.base_p_digits(key & INDEX_MASK, p, table.k)
+    values = residual + point @ window.take(tags >> ROW_SHIFT, axis=1)
     agreeing = np.flatnonzero(values % p == 0)
     count, quotients = len(agreeing), values[agreeing] // p
     kept[0][:count] = tags[agreeing] & ~(DIGIT_MASK << INDEX_BITS) | quotients % p << INDEX_BITS
@@ -152,7 +152,7 @@ def _descend(window: Array, rows: Rows, kept: Rows, key: int, table: Table) -> i
             residual[i] = residual[i] + intercept >> 1
             tags[i] = tags[i] & others | (residual[i] & 1) << INDEX_BITS
     else:
-        by_p = divisor(p)
+        by_p = tables.divisor(p)
         for i in range(count):
             residual[i] = (residual[i] + intercept) * table.reciprocal
             tags[i] = tags[i] & others | np.int64(split(residual[i], by_p)[1]) << INDEX_BITS
@@ -184,9 +184,9 @@ def _keep(rows: Rows, kept: Rows, key: int, table: Table) -> int:
             kept_tags[np.uint64(count)], kept_residual[np.uint64(count)] = tag, residual[i]
             count += ~count_ones(tag & mask) & 1
         return count
-    length = k if power(p, k) < min(len(tags), len(lows)) else k // 2  # One look-up is quicker than two.
+    length = k if tables.power(p, k) < min(len(tags), len(lows)) else k // 2  # One look-up beats two.
     _tabulate_products(_tabulate_products(key & INDEX_MASK, length, p, lows), k - length, p, highs)
-    by_length = divisor(power(p, length))
+    by_length = tables.divisor(tables.power(p, length))
     for i in range(len(tags)):
         tag = tags[i]
         if length == k:

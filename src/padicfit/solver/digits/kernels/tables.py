@@ -9,7 +9,7 @@ A row is packed into one word, its tag: its index, its residual mod p, and its k
 in base p. A candidate is packed into a key: its wrong weight, then its digits as a number in base p.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,23 +17,8 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import field_of
 from padicfit.arithmetic.valuation import residues
 from padicfit.compiled import helper, high_word, lean_kernel
-from padicfit.solver.digits.kernels.vectors import (
-    BITS,
-    EACH_LANE,
-    LANES,
-    WORDS,
-    add_lanes,
-    add_words,
-    and_words,
-    broadcast,
-    in_lanes,
-    is_zero,
-    lanes_at_most,
-    load,
-    multiply_lanes,
-    shift_lanes,
-    store,
-)
+from padicfit.solver.digits.kernels import vectors
+from padicfit.solver.digits.kernels.vectors import add_lanes, add_words, broadcast, in_lanes, load, store
 
 INDEX_BITS, ROW_SHIFT = 27, 36
 INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
@@ -42,7 +27,9 @@ WHOLE = tuple(np.array([0, 1, 0]))  # The part with all the candidates. Literals
 MOST_CELLS = 2**18
 LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
-COUNTER_OF_LANE = (np.arange(LANES) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
+COUNTER_OF_LANE = (
+    (np.arange(vectors.LANES) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
+)
 
 Part = tuple[int, int, int]  # Which of how many shares of the candidates to count, and their least index.
 
@@ -82,7 +69,7 @@ def divisor(size: int) -> tuple[int, int]:
 
 
 @helper
-def split(index: Any, by: tuple[int, int]) -> tuple[Any, Any]:
+def split(index: int, by: tuple[int, int]) -> tuple[np.uint64, np.uint64]:
     """Return the quotient and the remainder by a multiplication, unsigned so that they index quickly."""
     quotient = high_word(4 * index, by[1])
     return np.uint64(quotient), np.uint64(index - quotient * by[0])
@@ -97,7 +84,7 @@ def counter_bits(total: int) -> int:
 @helper
 def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> tuple[int, int]:
     """Return the least work for all the candidates, and how many digits then index the cells."""
-    counters, first_values = BITS // counter_bits(total), power(p, k)
+    counters, first_values = vectors.BITS // counter_bits(total), power(p, k)
     entering = rows * (2 * p + 10)
     least, best, cells = entering * first_values + 200, 0, 1
     for digits in range(1, min(k, most_digits) + 1):
@@ -157,7 +144,7 @@ def _plain_list_keys(
         np.add.at(sums := np.zeros(p ** (k + 1), np.int64), rows, weights)
         rows, weights = np.flatnonzero(sums), sums[sums != 0]
     cost, digits = cheapest_shape(p, k, len(rows), total, table.most_digits)
-    counters, columns = BITS // counter_bits(total), base_p_digits(rows, p, k + 1).T
+    counters, columns = vectors.BITS // counter_bits(total), base_p_digits(rows, p, k + 1).T
     first, last = (-(-(p ** (k - digits)) // counters) * (part[0] + i) // part[1] * counters for i in (0, 1))
     outer = base_p_digits(np.arange(first, min(last, p ** (k - digits))), p, k - digits)
     residuals = np.einsum("ij,jk", outer, columns[1 : k - digits + 1]) + columns[0]
@@ -182,7 +169,7 @@ def list_keys(
         tags, weights = table.merged[0][: _merge(table, tags, weights)], table.merged[1]
     cost, digits = cheapest_shape(p, k, len(tags), total, table.most_digits)
     bits, cells, first_values = counter_bits(total), power(p, digits), power(p, k - digits)
-    counters, each = BITS // bits, EACH_LANE if bits == 16 else 2**32 + 1 if bits == 32 else 1
+    counters, each = vectors.BITS // bits, vectors.EACH_LANE if bits == 16 else 2**32 + 1 if bits == 32 else 1
     batches, top = -(-first_values // counters), 1 << min(bits - 1, 62)
     counts = table.cells[max(digits - 1, 0) % 2]
     found, best, ties, needed = 0, NO_KEY, 0, max(total - allowed, 0)
@@ -193,10 +180,12 @@ def list_keys(
         _transform(table, digits)
         tops, shortfall = broadcast(top * each), broadcast((top - needed) * each)
         for cell in range(cells):
-            if is_zero(and_words(add_words(load(counts, cell), shortfall), tops)):
+            if vectors.is_zero(vectors.and_words(add_words(load(counts, cell), shortfall), tops)):
                 continue
             for counter in range(count):
-                right = counts[cell * WORDS + (counter * bits >> 6)] >> (counter * bits & 63) & top - 1
+                right = (
+                    counts[cell * vectors.WORDS + (counter * bits >> 6)] >> (counter * bits & 63) & top - 1
+                )
                 index = (first + counter) * cells + cell
                 if right >= needed and index >= part[2]:
                     key = (total - right) << INDEX_BITS | index
@@ -261,9 +250,9 @@ def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, b
         store(products, 0, broadcast(0))
         for _ in range((count + half) // 2):
             digit, rest = add_lanes(carry, in_lanes(rest % p)), rest // p
-            carry = shift_lanes(multiply_lanes(digit, over_p), in_lanes(shift))
+            carry = vectors.shift_lanes(vectors.multiply_lanes(digit, over_p), in_lanes(shift))
             for i in range(size * (p - 1)):
-                store(products, i + size, add_lanes(load(products, i), multiply_lanes(digit, scale)))
+                store(products, i + size, add_lanes(load(products, i), vectors.multiply_lanes(digit, scale)))
             size *= p
     by_cells, by_half = divisor(power(p, digits)), divisor(power(p, count // 2))
     for i in range(len(tags)):
@@ -275,7 +264,7 @@ def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, b
         start, step = table.places[last_entries, 0], table.places[last_entries, 1] * table.reciprocal
         weight = broadcast(weight_of(tag, weights) * each)
         for cell in range(start, start + p):
-            right = and_words(lanes_at_most(residual, small), weight)
+            right = vectors.and_words(vectors.lanes_at_most(residual, small), weight)
             store(cells, cell, add_words(load(cells, cell), right))
             residual = add_lanes(residual, in_lanes(step))
 
@@ -284,10 +273,10 @@ def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, b
 def _transform(table: Table, digits: int) -> None:
     """Transform each block, the smallest first, and add it to the next. Each pass changes buffers."""
     p, room = table.p, power(table.p, table.most_digits)
-    smaller = table.cells[0][(room * p - p) // (p - 1) * WORDS :]  # The rows that vote on no digit.
+    smaller = table.cells[0][(room * p - p) // (p - 1) * vectors.WORDS :]  # The rows that vote on no digit.
     for length in range(digits if table.has_intercept else 1, digits + 1):
         start, runs = (room * p - room * p // power(p, digits - length)) // (p - 1), power(p, length - 1)
-        source, target = table.cells[0][start * WORDS :], table.cells[1][start * WORDS :]
+        source, target = table.cells[0][start * vectors.WORDS :], table.cells[1][start * vectors.WORDS :]
         for _ in range(length - 1):
             if p == 2:
                 _binary_pass(source, target, runs // 2)

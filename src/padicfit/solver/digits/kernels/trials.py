@@ -1,39 +1,43 @@
-"""Information-set decoding: solve a few random rows, of which one may be wrong (Lee and Brickell).
+"""Information-set decoding: solve a few random rows, of which one may be wrong (Lee and Brickell)."""
 
-The tableau has a line for each unknown, one for the residual, and one of zeros. Its first places hold the
-witnesses, which are further random rows that try each solution, and the drawn rows follow.
-"""
+from typing import NamedTuple
 
-from typing import Any
-
+from padicfit.arithmetic import modular
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import (
-    ALWAYS,
-    NEVER,
-    Field,
-    add_multiple,
-    barrett,
-    clear_votes,
-    inverse,
-    multiply_mod,
-    vote,
-)
+from padicfit.arithmetic.modular import Field, Tallies, add_multiple, barrett, inverse, multiply_mod
 from padicfit.compiled import count_ones, helper, lean_kernel
 
 FOUND, NEEDED, TIGHTENS = range(3)  # The state of the output.
 LOW_BITS = 0x0101010101010101  # of the bytes in a word
+
+Bits = tuple[Array, Array, Array]  # The tableau as words, its witnesses as bits, and a count for each line.
+Votes = tuple[Array, Tallies]  # A weight of 1 for each witness, and their tallies.
+
+
+class Space(NamedTuple):
+    """The shape of some trials, their work space, and the points that they find."""
+
+    witnesses: int  # Further random rows, which try each solution.
+    size: int  # The rows that are drawn to be solved.
+    most_open: int  # The directions that a trial can go through, if the drawn rows leave them open.
+    tableau: Array  # Lines for the unknowns, the residual and zeros. The witnesses have the first places.
+    places: Array  # Where each unknown can be read off.
+    directions: Array
+    idle: Array  # The places of dependent rows.
+    pivot: Array
+    stamps: Array  # The last trial that drew each row.
+    points: Array
+    state: Array
 
 
 @lean_kernel()
 def run_trials(
     rows: Array,
     draws: Array,
-    limits: tuple[int, int, int, int],
-    space: Any,
-    output: tuple[Array, Array],
+    space: Space,
     narrow: bool | None,
-    bits: Any,
-    votes: Any,
+    bits: Bits | None,
+    votes: Votes | None,
     field: Field,
 ) -> tuple[int, int, int]:
     """Run a trial for each line of ``draws``. Return the trials run, those left unsearched, and the scans.
@@ -42,37 +46,33 @@ def run_trials(
     enough witnesses agree with. Dependent rows leave directions open, and each of their values takes a scan.
     Only p = 2 in bytes has ``bits``, and all else has ``votes``. Numba leaves out the code for a None.
     """
-    witnesses, size, most_open, most_scans = limits
-    tableau, places, directions = space[:3]
-    points, state = output
-    k, p = len(places), field.p
-    unsearched = scans = 0
+    k, p, unsearched, scans = len(space.places), field.p, 0, 0
     for trial in range(len(draws)):
-        _gather(rows, draws[trial], witnesses, size, space, trial + 1)
-        nullity = _exchange(witnesses, size, space, narrow, field)
-        count = p**nullity if nullity <= most_open else 1
+        _gather(rows, draws[trial], space, trial + 1)
+        nullity = _exchange(space, narrow, field)
+        count = p**nullity if nullity <= space.most_open else 1
         for index in range(count):
             if index:  # A Gray code, in which each step moves along one direction.
                 rest, digit = index, 0
                 while rest % p == 0:
                     rest, digit = rest // p, digit + 1
-                add_multiple(tableau[k], tableau[directions[digit]], 1, field)
+                add_multiple(space.tableau[k], space.tableau[space.directions[digit]], 1, field)
             if bits is not None:
-                _scan_pairs(tableau, places, bits, index == 0, output, field)
+                _scan_pairs(space, bits, index == 0, field)
             if votes is not None:
-                _scan_lines(tableau, places, votes, output, field)
+                _scan_lines(space, votes, field)
         scans += count
-        unsearched += nullity > most_open or state[FOUND] >= len(points)
-        if scans >= most_scans or 2 * state[FOUND] >= len(points):
+        unsearched += nullity > space.most_open or space.state[FOUND] >= len(space.points)
+        if scans >= 4 * len(draws) or 2 * space.state[FOUND] >= len(space.points):
             return trial + 1, unsearched, scans
     return len(draws), unsearched, scans
 
 
 @helper
-def _gather(rows: Array, draws: Array, witnesses: int, size: int, space: Any, stamp: int) -> None:
+def _gather(rows: Array, draws: Array, space: Space, stamp: int) -> None:
     """Copy the witnesses, and then the first distinct draws. If those run out, a row of zeros fills in."""
-    tableau, stamps, position = space[0], space[-1], 0
-    for place in range(witnesses + size):
+    witnesses, tableau, stamps, position = space.witnesses, space.tableau, space.stamps, 0
+    for place in range(witnesses + space.size):
         while position >= witnesses and position < len(draws) and stamps[draws[position]] == stamp:
             position += 1
         index = draws[position] if position < len(draws) else len(rows) - 1
@@ -84,13 +84,13 @@ def _gather(rows: Array, draws: Array, witnesses: int, size: int, space: Any, st
 
 
 @helper
-def _exchange(witnesses: int, size: int, space: Any, narrow: bool | None, field: Field) -> int:
+def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
     """Make the errors of independent drawn rows the unknowns. Return how many directions stay open.
 
     Each old unknown takes over a drawn row's place, so a point can be read off the tableau. A narrow type has
     room for k products, which are reduced only at the end.
     """
-    tableau, places, directions, idle, pivot, _ = space
+    witnesses, size, _, tableau, places, directions, idle, pivot, _, _, _ = space
     k, p = len(places), field.p
     for j in range(k):
         directions[j] = j
@@ -131,10 +131,10 @@ def _exchange(witnesses: int, size: int, space: Any, narrow: bool | None, field:
 
 
 @helper
-def _scan_pairs(tableau: Array, places: Array, bits: Any, is_new: bool, output: Any, field: Field) -> None:
+def _scan_pairs(space: Space, bits: Bits, is_new: bool, field: Field) -> None:
     """Try the solution mod 2 with none, one and two of the errors set, on 64 witnesses at a time."""
     words, packed, wrong = bits
-    k, state = len(places), output[1]
+    k, state = len(space.places), space.state
     for j in range(0 if is_new else k, k + 1):
         for word in range(len(packed)):
             eight = words[j, 8 * word :]
@@ -154,56 +154,45 @@ def _scan_pairs(tableau: Array, places: Array, bits: Any, is_new: bool, output: 
             fewest = min(fewest, wrong[second])
         if 64 * len(packed) - fewest >= state[NEEDED]:
             for second in range(max(first + (first > 0), 0), k):  # Line 0 twice is the solution itself.
-                _record(tableau, places, first, 1, second, 64 * len(packed) - wrong[second], output, field)
+                _record(space, first, 1, second, 64 * len(packed) - wrong[second], field)
 
 
 @helper
-def _scan_lines(tableau: Array, places: Array, votes: Any, output: Any, field: Field) -> None:
+def _scan_lines(space: Space, votes: Votes, field: Field) -> None:
     """Try the solution, and let the witnesses vote on each of the errors."""
     ones, tallies = votes
     bins, tally, _ = tallies
-    k, p, witnesses, (points, state) = len(places), field.p, len(ones), output
+    k, p, witnesses, tableau, state = len(space.places), field.p, len(ones), space.tableau, space.state
     residual, agreeing = tableau[k, :witnesses], 0
     for i in range(witnesses):
         agreeing += residual[i] == 0
-    _record(tableau, places, -1, 0, -1, agreeing, output, field)
+    _record(space, -1, 0, -1, agreeing, field)
     for j in range(k):
         slopes = tableau[j, :witnesses]
-        most, always = vote(slopes, residual, ones, tallies, field), tally[ALWAYS]
+        most, always = modular.vote(slopes, residual, ones, tallies, field), tally[modular.ALWAYS]
         all_pass = always >= state[NEEDED] and not state[TIGHTENS]
         if most + always >= state[NEEDED]:
-            for i in range(min(p - 1, len(points) + 1) if all_pass else witnesses):
+            for i in range(min(p - 1, len(space.points) + 1) if all_pass else witnesses):
                 error, agreeing = i + 1, always
                 if not all_pass:
-                    if bins[i] <= NEVER or not tally[bins[i]] or not residual[i]:
+                    if bins[i] <= modular.NEVER or not tally[bins[i]] or not residual[i]:
                         continue
                     agreeing, tally[bins[i]] = always + tally[bins[i]], 0
                     if agreeing >= state[NEEDED]:
                         error = multiply_mod(p - residual[i], inverse(slopes[i], field), field)
-                _record(tableau, places, j, error, -1, agreeing, output, field)
-        clear_votes(tallies, witnesses)
+                _record(space, j, error, -1, agreeing, field)
+        modular.clear_votes(tallies, witnesses)
 
 
 @helper
-def _record(
-    tableau: Array,
-    places: Array,
-    first: int,
-    error: int,
-    second: int,
-    agreeing: int,
-    output: Any,
-    field: Field,
-) -> None:
+def _record(space: Space, first: int, error: int, second: int, agreeing: int, field: Field) -> None:
     """Record the solution plus ``error`` times one line plus another, if it passes and is not 0."""
-    points, state = output
+    tableau, places, points, state = space.tableau, space.places, space.points, space.state
     if agreeing >= state[NEEDED]:
-        k, slot, is_zero = len(places), min(state[FOUND], len(points) - 1), True
-        for j in range(k):
-            place = places[j]
-            value = (
-                tableau[k, place] + multiply_mod(tableau[first, place], error, field) + tableau[second, place]
-            )
+        slot, is_zero = min(state[FOUND], len(points) - 1), True
+        for j in range(len(places)):
+            column = tableau[:, places[j]]
+            value = multiply_mod(column[first], error, field) + column[len(places)] + column[second]
             points[slot, j] = value % field.p
             is_zero &= points[slot, j] == 0
         if not is_zero:

@@ -34,14 +34,11 @@ def empty_vectors(count: int) -> Array:
     return words[-words.ctypes.data // 8 % WORDS :][: count * WORDS]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, *, in_vectors: bool = True) -> Any:
-    start, pointer = (
-        create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data,
-        _AS_WORDS.as_pointer(),
-    )
-    return builder.bitcast(
-        builder.gep(builder.bitcast(start, pointer) if in_vectors else start, [arguments[1]]), pointer
-    )
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, in_vectors: bool = True) -> ir.Value:
+    start = create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data
+    pointer = _AS_WORDS.as_pointer()
+    address = builder.gep(builder.bitcast(start, pointer) if in_vectors else start, [arguments[1]])
+    return builder.bitcast(address, pointer)
 
 
 @instruction
