@@ -58,10 +58,8 @@ def parallel_jobs(scheduler: str | None) -> Iterator[None]:
         def retrieve_result_callback(self, future: Future[Any]) -> Any:
             return future.result()
 
-    with (
-        closing(Cluster(scheduler, 1, ANSWER_SECONDS)) as cluster,
-        parallel_config(Backend(nesting_level=0), n_jobs=-1),
-    ):
+    cluster = Cluster(scheduler, 1, ANSWER_SECONDS)
+    with closing(cluster), parallel_config(Backend(nesting_level=0), n_jobs=-1):
         yield
 
 
@@ -75,8 +73,8 @@ def fingerprint() -> str:
 class Shared(NamedTuple):
     """An argument of many jobs, here and on the cluster."""
 
-    value: Any
-    remote: Any
+    value: object
+    remote: object
 
 
 class Cluster:
@@ -92,9 +90,7 @@ class Cluster:
         except ImportError:
             raise ValueError("a scheduler needs Dask; install padicfit with its 'cluster' extra") from None
         if not isinstance(scheduler, str):
-            raise ValueError(
-                f"scheduler must be an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}"
-            )
+            raise ValueError(f"scheduler must be an address such as 'tcp://HOST:8786', got {scheduler!r}")
         get_address_host(scheduler)  # Refuses a malformed address.
         self._address, self._threads, self._seconds = scheduler, threads, seconds
         self._local, self._first_failure = threading.Semaphore(threads), threading.Lock()
@@ -114,7 +110,7 @@ class Cluster:
             self._give_up(error)
             return self._threads
 
-    def share(self, value: Any) -> Shared:
+    def share(self, value: object) -> Shared:
         """Send a value once. Unlike scattered data, a task's result is rebuilt if its worker dies."""
         if self._shared.value is not value:
             self._shared = Shared(value, None)
@@ -158,19 +154,20 @@ class Cluster:
             self._give_up(failure)
         return result
 
-    def _sent(self, job: Callable[..., Any], *arguments: Any) -> Any:
+    def _sent(self, job: Callable[..., Any], *arguments: object) -> Any:
         import cloudpickle
 
-        def padicfit_job(ours: str, pickled: bytes, *arguments: Any) -> Any:  # Local, so it travels as code.
+        def padicfit_job(
+            ours: str, pickled: bytes, *arguments: object
+        ) -> Any:  # Local, so it travels as code.
             from padicfit.cluster import fingerprint
 
             if fingerprint() != ours:
                 raise ImportError("the source differs")
             return pickle.loads(pickled)(*arguments)
 
-        return self._client.submit(
-            padicfit_job, fingerprint(), cloudpickle.dumps(job), *arguments, pure=False
-        )
+        pickled = cloudpickle.dumps(job)
+        return self._client.submit(padicfit_job, fingerprint(), pickled, *arguments, pure=False)
 
     def _worker_threads(self) -> int:
         if not (threads := sum(self._client.nthreads(callback_timeout=self._seconds).values())):

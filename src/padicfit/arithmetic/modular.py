@@ -30,8 +30,8 @@ class Field(NamedTuple):
     inverses: Array
 
     @property
-    def dtype(self) -> type:
-        return np.int64 if self.p < WORD else object
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.int64 if self.p < WORD else object)
 
     def run(self, function: Kernel, *arguments: object, work: float = 0) -> Any:
         """Call a kernel whose last argument is the field."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gmpy2 import mpz
+
 from padicfit.arithmetic.arrays import Array
 
 Row = Sequence[Any]
@@ -43,7 +45,7 @@ def back_substituted(echelon: Echelon, width: int, zero: Any) -> tuple[Any, ...]
 
 
 def bareiss_step(
-    rows: Array, entries: Array, pivot_row: Array, pivot: Any, previous: Any, check: Check = unchecked
+    rows: Array, entries: Array, pivot_row: Array, pivot: mpz, previous: mpz, check: Check = unchecked
 ) -> None:
     """Cancel each row's entry against the pivot, in place and without fractions.
 

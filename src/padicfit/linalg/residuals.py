@@ -11,15 +11,15 @@ from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuat
 BLOCK_ROWS = 2**15
 LONG_BITS = 1024  # Longer coefficients are first cut to this size.
 
+Vector = Sequence[int]
+
 
 def blocks(rows: int) -> list[slice]:
     """Split rows into runs whose temporary arrays stay in the cache."""
     return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
 
 
-def residual_valuations(
-    design: Array, target: Array, model: Sequence[int], p: int, cap: int = INFINITE
-) -> Array:
+def residual_valuations(design: Array, target: Array, model: Vector, p: int, cap: int = INFINITE) -> Array:
     """Return the valuations of ``design @ model[:-1] - target * model[-1]``, all of which are integers.
 
     A valuation of ``cap`` or more may come back as any such number.
@@ -32,9 +32,7 @@ def residual_valuations(
     return levels
 
 
-def _valuations(
-    design: Array, target: Array, model: Sequence[int], p: int, cap: int, known: int = 0
-) -> Array:
+def _valuations(design: Array, target: Array, model: Vector, p: int, cap: int, known: int = 0) -> Array:
     """Try a word of digits, then a longer window, and then all. So many digits are ``known`` to be 0."""
     size, in_words = sum(map(abs, model)), object not in (design.dtype, target.dtype)
     overflows = in_words and len(target) >= 256 and max(magnitude(design), magnitude(target)) * size >= 2**62
@@ -56,5 +54,5 @@ def _valuations(
     return levels
 
 
-def _residuals(design: Array, target: Array, model: Sequence[int]) -> Array:
+def _residuals(design: Array, target: Array, model: Vector) -> Array:
     return difference(integer_product(design, model[:-1]), integer_product(target[:, None], model[-1:]))

@@ -58,10 +58,8 @@ def solution_set(
     if precision is not None and modulus is not None:  # A pivot of valuation v leaves v top digits free.
         loose = np.flatnonzero((pivot_levels > 0) & (pivot_levels != INFINITE))
         factors = [p ** (precision - level) for level in pivot_levels[loose].tolist()]
-        kernel, point = (
-            np.hstack([kernel, multiply_residues(basis[:, loose], factors, modulus)]),
-            point % modulus,
-        )
+        kernel = np.hstack([kernel, multiply_residues(basis[:, loose], factors, modulus)])
+        point %= modulus
     return SolutionSet(narrowed(point), kernel, basis)
 
 
@@ -74,7 +72,6 @@ def _clear_row(table: Array, row: int, pivot: int, divisible: Array, power: int,
     if modulus is None:
         table[moved] -= column * (entries / mpq(table[row, pivot]))
     else:
-        factors = multiply_residues(
-            entries // power, pow(int(table[row, pivot]) // power, -1, modulus), modulus
-        )
+        scale = pow(int(table[row, pivot]) // power, -1, modulus)
+        factors = multiply_residues(entries // power, scale, modulus)
         table[moved] = (table[moved] - multiply_residues(column, factors, modulus)) % modulus

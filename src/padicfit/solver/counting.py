@@ -10,12 +10,11 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import count
 
-from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.primes import prime_above
 from padicfit.linalg.rational import minor_bound
 from padicfit.solver.digits.fit import search_digits, tied_optima
 from padicfit.solver.digits.tree import UnluckyPrimeError
-from padicfit.solver.problem import Problem, Settings, Solution, Starts
+from padicfit.solver.problem import Model, Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import Watch
 
 
@@ -29,9 +28,8 @@ def most_rows(
 
     def searched(posed: Problem, watch: Watch) -> Solution:
         share = next(shares)  # Any of the searches may be the one that errs, so they share the chance.
-        found = search_digits(
-            posed, replace(settings, miss_probability=settings.miss_probability * share), watch, starts
-        )
+        stricter = replace(settings, miss_probability=settings.miss_probability * share)
+        found = search_digits(posed, stricter, watch, starts)
         return replace(found, miss_probability=min(found.miss_probability / share, 1.0))
 
     for unconstrained in _at_large_primes(problem):
@@ -40,23 +38,17 @@ def most_rows(
             break
     if problem.integral and any(c.denominator % problem.p == 0 for c in found.coef):
         constrained = searched(problem, Watch(0) if found.interrupted else watch)
-        bound = max(found.lower_bound, constrained.lower_bound)
-        return replace(
-            constrained, lower_bound=bound, interrupted=found.interrupted or constrained.interrupted
-        )
+        bound, stopped = max(found.lower_bound, constrained.lower_bound), found.interrupted
+        return replace(constrained, lower_bound=bound, interrupted=stopped or constrained.interrupted)
     return replace(found, valuations=problem.residual_valuations(found.coef))
 
 
-def tied_counts(
-    problem: Problem, settings: Settings, loss: Fraction, watch: Watch
-) -> Iterator[tuple[Exact, ...]]:
+def tied_counts(problem: Problem, settings: Settings, loss: Fraction, watch: Watch) -> Iterator[Model]:
     """Yield every model with this count, which must be the least, perhaps more than once."""
     for posed in [problem] if problem.is_integral else _at_large_primes(problem):
-        try:
+        with suppress(UnluckyPrimeError):
             yield from tied_optima(posed, settings, loss, watch)
             return
-        except UnluckyPrimeError:
-            continue
 
 
 def _at_large_primes(problem: Problem) -> Iterator[Problem]:

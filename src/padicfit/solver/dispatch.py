@@ -1,4 +1,4 @@
-"""Choose the methods for a problem. Each is imported on demand, so that a tiny fit never loads Numba."""
+"""Choose the methods for a problem. Those with kernels are imported on demand, to spare a tiny fit Numba."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,10 +10,13 @@ from functools import cache, partial
 from padicfit.arithmetic.arrays import is_sparse
 from padicfit.arithmetic.exact import Exact
 from padicfit.linalg.denominators import check_weight_denominators
+from padicfit.solver.local.walk import walk
+from padicfit.solver.minimax import as_exact_fit, least_maximum
 from padicfit.solver.optima import InfinitelyManyError
 from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
 from padicfit.solver.runtime.watch import StoppedError, Watch
+from padicfit.solver.starts import best_constant, cheap_start
 
 ENUMERATE_BELOW = 3e4  # operations, which take less time than importing Numba
 FALL_BACK_BELOW = 1e8
@@ -21,7 +24,7 @@ OPERATION_WORK = 150
 FEW_ROWS = 12  # These are enumerated even if that takes thirty times as long.
 NARROW = 32  # columns, up to which the digit search does well on a mostly empty design too
 SMALL_CELLS = 10**6
-UNDERDETERMINED_REACH = 1e-3
+UNDERDETERMINED_REACH = 1e-3  # of the usual horizon and patience
 
 Method = Callable[[Problem, Settings, Watch, Starts], Solution]
 
@@ -35,7 +38,7 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
         raise ValueError("solver='digits' adds up costs, so it cannot minimise loss='max'; use solver='auto'")
     check_weight_denominators(problem.weights)
     with closing(watch.part() if watch else Watch(settings.time_limit, settings.verbose)) as watch:
-        best, cheap = None, cache(partial(_cheap_start, problem, settings, watch))
+        best, cheap = None, cache(partial(cheap_start, problem, settings, watch, solve))
 
         def starts() -> Solution:
             return cheap() if best is None else best.combined(cheap())
@@ -51,9 +54,9 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
                         break
             if best is None or not (best.interrupted or settings.solver == "walk"):
                 return starts()
-            return best.combined(_cheap_start(problem, settings, None))
+            return best.combined(best_constant(problem))
         except KeyboardInterrupt:
-            constant = replace(_cheap_start(problem, settings, None), interrupted=True)
+            constant = replace(best_constant(problem), interrupted=True)
             return constant if best is None else best.combined(constant)
 
 
@@ -64,7 +67,6 @@ def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iter
     """
     from padicfit.solver.counting import tied_counts
     from padicfit.solver.digits.fit import tied_optima
-    from padicfit.solver.minimax import as_exact_fit
 
     if not solution.optimal:
         raise ValueError("the optima cannot be listed, since the least loss is not proven; raise time_limit")
@@ -91,40 +93,30 @@ def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iter
 
 def _methods(problem: Problem, settings: Settings) -> list[Method]:
     """Return the methods to try in turn, until one has a proof."""
+    if settings.solver == "walk":
+        return [lambda problem, settings, watch, starts: walk(problem, settings, watch)]
     if settings.solver != "auto":
-        return [{"walk": _by_walk, "enumerate": _by_enumeration, "digits": _by_digits}[settings.solver]]
+        return [_by_enumeration if settings.solver == "enumerate" else _by_digits]
     (rows, width), size = problem.design.shape, enumeration_size(problem)
     penalty_rows = 0 if problem.weights is None else width
     if size < ENUMERATE_BELOW * (30 if rows <= FEW_ROWS + penalty_rows else 1):
         return [_by_enumeration]
-    if size < FALL_BACK_BELOW and problem.loss != "max":  # Enumeration does not mind rows that share digits.
-        return [partial(_by_digits, work=6e7 + size * OPERATION_WORK), _by_enumeration]
-    dense_method: Method = _by_elimination if problem.loss == "max" else _by_digits
     is_large = is_sparse(problem.design) and rows * width > SMALL_CELLS
-    if not ((is_large or width > NARROW) and problem.is_mostly_empty()):
-        is_underdetermined = width > NARROW and problem.is_penalised() and rows < 2 * width
-        return [_by_few_terms if is_underdetermined and problem.loss == "count" else dense_method]
-    if is_large and width > NARROW and problem.loss != "max":
-        return [_by_peeling]
-    return [_by_peeling, dense_method]
-
-
-def _by_walk(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
-    from padicfit.solver.local.walk import walk
-
-    return walk(problem, settings, watch)
+    peeling = [_by_peeling] if (is_large or width > NARROW) and problem.is_mostly_empty() else []
+    if problem.loss == "max":
+        return [*peeling, lambda problem, settings, watch, starts: least_maximum(problem, watch)]
+    if size < FALL_BACK_BELOW:  # Enumeration does not mind rows that share digits.
+        return [partial(_by_digits, work=6e7 + size * OPERATION_WORK), _by_enumeration]
+    if peeling:
+        return [*peeling] if is_large and width > NARROW else [*peeling, _by_digits]
+    is_underdetermined = width > NARROW and rows < 2 * width and problem.is_penalised()
+    return [_by_few_terms if is_underdetermined and problem.loss == "count" else _by_digits]
 
 
 def _by_enumeration(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
     if enumeration_size(problem) > 30 * ENUMERATE_BELOW:
         starts()  # Time may run out, and then there would be none left for them.
     return try_row_subsets(problem.dense(), watch)
-
-
-def _by_elimination(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
-    from padicfit.solver.minimax import least_maximum
-
-    return least_maximum(problem, watch)
 
 
 def _by_peeling(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
@@ -148,9 +140,3 @@ def _by_few_terms(problem: Problem, settings: Settings, watch: Watch, starts: St
     watch.horizon *= UNDERDETERMINED_REACH
     watch.patience *= UNDERDETERMINED_REACH
     return _by_digits(problem, settings, watch, starts())
-
-
-def _cheap_start(problem: Problem, settings: Settings, watch: Watch | None) -> Solution:
-    from padicfit.solver.starts import best_constant, cheap_start
-
-    return cheap_start(problem, settings, watch, solve) if watch else best_constant(problem)

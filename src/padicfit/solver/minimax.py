@@ -8,7 +8,6 @@ residual outweighs every entry, since no integral change can reduce it.
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpq, mpz
@@ -59,10 +58,8 @@ def as_exact_fit(problem: Problem, loss: Fraction) -> Problem:
         return problem.p ** sum(weight * cost(level, problem.base) <= loss for level in levels)
 
     scales = elementwise(cache(spare_digits), weights)
-    design, target = (
-        residues(problem.design * scales[:, None], modulus),
-        residues(problem.target * scales, modulus),
-    )
+    design = residues(problem.design * scales[:, None], modulus)
+    target = residues(problem.target * scales, modulus)
     return replace(problem, design=design, target=target, loss="sum")
 
 
@@ -88,7 +85,7 @@ def _eliminate(problem: Problem, watch: Watch) -> tuple[Exact, ...]:
     rows = np.column_stack([design, target]).astype(object) * mpz(1)
     weights = [1] * count if problem.weights is None else problem.weights.tolist()
 
-    def size(row: int, entry: Any) -> Any:
+    def size(row: int, entry: mpz) -> mpq:
         return weights[row] * base ** -scalar_valuation(entry, p) if entry else 0
 
     def least_divisible(entries: Array) -> int:

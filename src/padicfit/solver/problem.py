@@ -1,6 +1,6 @@
 """What the solvers take and return. They know nothing of estimators, files or words."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -18,6 +18,8 @@ from padicfit.linalg.residuals import residual_valuations
 
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")
+
+Model = tuple[Exact, ...]  # Its coefficients.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Problem:
     def modulus(self) -> int | None:
         return None if self.precision is None else self.p**self.precision
 
-    def coefficients(self, values: Iterable[Any]) -> tuple[Exact, ...]:
+    def coefficients(self, values: Iterable[Any]) -> Model:
         """Return rationals as this problem's coefficients: exact numbers, or residues under a precision."""
         modulus = self.modulus
         return tuple(exact(value) if modulus is None else residue(value, modulus) for value in values)
@@ -103,13 +105,12 @@ class Problem:
             return IntegerSystem(self.design, self.target, [0] * (self.design.shape[1] + 1))
         return clear_denominators(self.design, self.target, self.p, alike=self.integral)
 
-    def residual_valuations(self, coef: Any) -> Array:
+    def residual_valuations(self, coef: Sequence[Exact]) -> Array:
         """Return the valuation of each residual, with ``INFINITE`` where the row is fitted."""
         design, target, powers = (self.design, self.target, [0]) if is_sparse(self.design) else self.whole
         if any(powers):
-            coef = [
-                exact(c * Fraction(self.p) ** (powers[-1] - k)) for c, k in zip(coef, powers, strict=False)
-            ]
+            scales = (Fraction(self.p) ** (powers[-1] - power) for power in powers)
+            coef = [exact(c * scale) for c, scale in zip(coef, scales, strict=False)]
         numerators, denominator = over_common_denominator(objects(coef))
         shift = scalar_valuation(denominator, self.p) + powers[-1]
         cap = INFINITE if self.precision is None else self.precision + shift
@@ -128,15 +129,15 @@ class Problem:
         costs = (max(self.weights[levels == level].tolist()) * cost(level, self.base) for level in distinct)
         return max(costs, default=Fraction(0))
 
-    def loss_of(self, coef: Any) -> Fraction:
+    def loss_of(self, coef: Sequence[Exact]) -> Fraction:
         """Return the loss of these coefficients."""
         return self.loss_of_valuations(self.residual_valuations(coef))
 
-    def solution(self, coef: Any, lower_bound: Fraction | None, **details: Any) -> "Solution":
+    def solution(self, coef: Sequence[Exact], bound: Fraction | None, **details: Any) -> "Solution":
         """Score coefficients on every row. A lower bound of ``None`` says that they are proven optimal."""
         levels = self.residual_valuations(coef)
         loss = self.loss_of_valuations(levels)
-        return Solution(tuple(coef), loss, loss if lower_bound is None else lower_bound, levels, **details)
+        return Solution(tuple(coef), loss, loss if bound is None else bound, levels, **details)
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ class Settings:
 class Solution:
     """Coefficients with their exact loss, and a proven bound on the least loss."""
 
-    coef: tuple[Exact, ...]
+    coef: Model
     loss: Fraction
     lower_bound: Fraction
     valuations: Array  # Of the residuals, with INFINITE for rows that are fitted.

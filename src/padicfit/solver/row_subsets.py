@@ -3,7 +3,6 @@
 import math
 import operator
 from fractions import Fraction
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -21,10 +20,8 @@ def enumeration_size(problem: Problem) -> float:
     rows += width * problem.is_integral
     if min(width, rows - width) > 30:
         return math.inf
-    return (
-        math.comb(rows, min(width, rows)) * (rows + min(width, rows) ** 2 // 4) * width
-        + min(width, rows) ** 2 * width
-    )
+    rank = min(width, rows)
+    return (math.comb(rows, rank) * (rows + rank**2 // 4) + rank**2) * width
 
 
 def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
@@ -36,13 +33,13 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
     p, precision, (count, width) = problem.p, problem.precision, live.design.shape
     weights = [1] * count if live.weights is None else [*map(mpq, live.weights.tolist())]
     base, table, rank = mpq(problem.cost_base), [], None
-    best: tuple[Any, ...] = (0,) * width
+    best: tuple[mpq, ...] = (0,) * width
 
-    def size(residual: Any) -> Any:
+    def size(residual: mpq) -> mpq:
         level = scalar_valuation(residual, p)
         return 0 if precision is not None and level >= precision else base**-level
 
-    def note(loss: Any, coef: tuple[Any, ...]) -> None:
+    def note(loss: mpq, coef: tuple[mpq, ...]) -> None:
         nonlocal best
         best = coef
         watch.improved(Fraction(exact(loss)))

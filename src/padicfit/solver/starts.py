@@ -52,6 +52,8 @@ def cheap_start(problem: Problem, settings: Settings, watch: Watch, solve: Solve
 
     with suppress(StoppedError):
         watch.check()
+        if best.optimal:
+            return best
         if problem.is_mostly_empty():
             coef = CoordinateSearch(sparse := problem.sparse()).polish([0] * problem.width, watch)
             best = best.combined(problem.solution(coef, Fraction(0)))
@@ -75,7 +77,7 @@ def _by_pursuit(problem: Problem, solved: Solved, watch: Watch) -> Solution | No
     order = np.roll(np.arange(problem.width), 1)  # An intercept stands last, and pursuit takes the first.
     with suppress(OverflowError), np.errstate(all="ignore"):
         design, target = data.design[:, order].astype(float), data.target.astype(float)
-        if proposal := pursue(design, target, len(target) // 2):
+        if (proposal := pursue(design, target, len(target) // 2)) and len(proposal[0]):
             coef, columns = np.zeros(problem.width, object), order[proposal[0]]
             coef[columns] = solved(data.on_rows(proposal[1]).on_columns(columns), watch).coef
             return problem.solution(coef.tolist(), Fraction(0))

@@ -9,8 +9,6 @@ from fractions import Fraction
 import numpy as np
 from gmpy2 import mpq
 
-from padicfit.arithmetic.exact import Exact
-from padicfit.linalg.null_space import null_space
 from padicfit.linalg.rational import dependencies
 from padicfit.solver.digits.exact_fit import at_full_precision, leaf_model, without_dependent_columns
 from padicfit.solver.digits.lattice import lifted_columns, origin
@@ -20,13 +18,12 @@ from padicfit.solver.digits.subtrees import AFTER_ALL, Branch, Incumbent, has_ch
 from padicfit.solver.digits.system import system_of
 from padicfit.solver.digits.tree import NODE_COST, Tree
 from padicfit.solver.optima import InfinitelyManyError, residue_class
-from padicfit.solver.problem import Problem, Settings, Solution, Starts
+from padicfit.solver.problem import Model, Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.runtime.workers import Workers
 
 SAMPLE_FROM = 30_000  # rows
 SAMPLE_ROWS = 1000
-WIDE = 500  # columns, from which the first elimination must heed the watch
 
 
 def search_digits(
@@ -40,11 +37,9 @@ def search_digits(
             offered.append(model)
             tree.improve(loss)
 
-    with (
-        watch.excusing_compilation(),
-        closing(Workers(settings.threads, watch, settings.scheduler)) as workers,
-    ):
-        tree, rank = _planted(problem, settings, workers)
+    workers = Workers(settings.threads, watch, settings.scheduler)
+    with watch.excusing_compilation(), closing(workers):
+        tree, rank = _rooted(problem, settings, workers)
         schedule, interrupted = Schedule(tree, (lambda: offer(starts())) if callable(starts) else None), False
         try:
             with suppress(StoppedError):
@@ -63,17 +58,13 @@ def search_digits(
         found = _best_model(problem, tree, offered, watch.overtime(0 if interrupted else math.inf))
     # The trials speak of the incumbent, which there may have been no time to solve for.
     has_figure = found.loss <= tree.system.to_problem_loss(tree.best.loss)
-    chance = tree.miss_probability() if has_figure else 1.0
-    return replace(
-        found, lower_bound=tree.lower_bound(), rank=rank, interrupted=interrupted, miss_probability=chance
-    )
+    bound, chance = tree.lower_bound(), tree.miss_probability() if has_figure else 1.0
+    return replace(found, lower_bound=bound, rank=rank, interrupted=interrupted, miss_probability=chance)
 
 
-def tied_optima(
-    problem: Problem, settings: Settings, loss: Fraction, watch: Watch
-) -> Iterator[tuple[Exact, ...]]:
+def tied_optima(problem: Problem, settings: Settings, loss: Fraction, watch: Watch) -> Iterator[Model]:
     """Yield every model with this loss, which must be the least, perhaps more than once."""
-    tree, rank = _planted(problem, settings, Workers(1, watch))
+    tree, rank = _rooted(problem, settings, Workers(1, watch))
     if rank not in (None, problem.width):
         raise InfinitelyManyError("the columns are dependent")
     system = tree.system
@@ -91,13 +82,12 @@ def tied_optima(
         raise ValueError("the problem is too hard to rule out further optima")
 
 
-def _planted(problem: Problem, settings: Settings, workers: Workers) -> tuple[Tree, int | None]:
+def _rooted(problem: Problem, settings: Settings, workers: Workers) -> tuple[Tree, int | None]:
     """Return a tree that has only its root, and the rank over Q unless there is a precision."""
     system, watch = system_of(problem), workers.watch
     root = root_node(system)
     watch.spend(NODE_COST + 10 * system.design.size)
-    if system.width > WIDE:
-        root.known_span = null_space(root.basis.digits, root.rows, root.basis.field, check=watch.check)
+    root.known_span = root.eliminated(watch.check)
     rank = None if problem.precision is not None else root.span.rank
     if rank not in (None, system.width) and not (problem.integral and rank == len(root.rows)):
         reduced, rank = without_dependent_columns(system, watch.check)

@@ -9,6 +9,7 @@ from gmpy2 import mpq, remove
 from padicfit.arithmetic.arrays import Array, narrowed
 from padicfit.arithmetic.modular import Field, field_of
 from padicfit.arithmetic.valuation import residues
+from padicfit.linalg.echelon import Check, unchecked
 from padicfit.linalg.null_space import NullSpace, null_space
 from padicfit.solver.digits.decoders.code import row_classes
 from padicfit.solver.digits.decoders.table import row_tags
@@ -82,14 +83,17 @@ class Node:
     @property
     def span(self) -> NullSpace:
         """The columns that are seen mod p, and how the hidden ones depend on them."""
-        basis, enough = self.basis, 4 * len(self.basis.window) + 64
-        if self.known_span is None and len(self.rows) > 8 * enough:  # The first rows usually have full rank.
-            first = _lowest_digits(np.take(basis.window, self.rows[:enough], axis=1), basis.field)
-            span = null_space(first, np.arange(enough), basis.field)
-            self.known_span = span if span.rank == len(first) else None
-        if self.known_span is None:
-            self.known_span = null_space(basis.digits, self.rows, basis.field)
+        self.known_span = self.known_span or self.eliminated()
         return self.known_span
+
+    def eliminated(self, check: Check = unchecked) -> NullSpace:
+        """Find the span. The first rows usually have full rank, and spare the digits of the others."""
+        basis, enough = self.basis, 4 * len(self.basis.window) + 64
+        if len(self.rows) > 8 * enough:
+            first = _lowest_digits(np.take(basis.window, self.rows[:enough], axis=1), basis.field)
+            if (span := null_space(first, np.arange(enough), basis.field, check=check)).rank == len(first):
+                return span
+        return null_space(basis.digits, self.rows, basis.field, check=check)
 
     def cost(self, system: System, weight: int) -> mpq:
         """Return the loss so far if rows of this weight go wrong here."""

@@ -70,9 +70,7 @@ class Schedule:
                 self.waiting.remove(self.stack[-1])
             self.watch.check()
             visit, loss = self.stack[-1], tree.best.loss
-            visit.steps = visit.steps or (
-                self._rivals(visit) if visit.frame.is_outer else self._expand(visit)
-            )
+            visit.steps = visit.steps or self._expand(visit)
             step = next(visit.steps, None) if tree.is_open(visit.frame) else None
             if isinstance(step, Frame):
                 children = len(visit.frame.tried)
@@ -97,10 +95,7 @@ class Schedule:
         tree, frame = self.tree, visit.frame
         if tree.close_if_leaf(frame):
             return
-        if (
-            not has_cheap_tables(tree.system, len(frame.node.rows))
-            and (dive := self._dive(visit)) is not None
-        ):
+        if (dive := [] if frame.is_outer else self._dive(visit)) is not None:
             yield from dive
             yield from self._rivals(visit)
             return
@@ -112,6 +107,8 @@ class Schedule:
     def _dive(self, visit: Visit) -> list[Frame] | None:
         """Return the child of a good guess, if it has one, or ``None`` where tables would do better."""
         tree, frame, system = self.tree, visit.frame, self.tree.system
+        if has_cheap_tables(system, len(frame.node.rows)):
+            return None
         code, allowed, _ = decoding = tree.pose(frame)
         if allowed < code.floor:
             return []
@@ -178,9 +175,8 @@ class Schedule:
             guessing = min(min(cost / CHEAPER, enough) - visit.guessed, self.guessing_left)
             # A guess that stands out goes straight to a short listing, or to trials, which guess too.
             is_ready = cost <= (watch.horizon if prefers_trials else watch.patience)
-            if guessing > SLOW_COST / 2 and not (
-                is_ready and stands_out(code, code.candidate_at(visit.centre))
-            ):
+            is_clear = is_ready and stands_out(code, code.candidate_at(visit.centre))
+            if guessing > SLOW_COST / 2 and not is_clear:
                 return Task.GUESS, guessing
         if cost > watch.horizon or self._has_given_up():
             return Task.ABANDON, listing
@@ -225,9 +221,8 @@ class Schedule:
                 yield from tree.try_candidate(frame, decoding, top)
             if tree.best.loss < loss:
                 loss, (again, allowed, _) = tree.best.loss, tree.pose(frame)
-                if allowed < again.floor or best_plan(again, allowed).cost < abs(
-                    plan.cost - watch.work + started
-                ):
+                left = abs(plan.cost - (watch.work - started))
+                if allowed < again.floor or best_plan(again, allowed).cost < left:
                     break
             if watch.work - started > most_work and watch.stalled and not tree.best.keeps_ties:
                 return True  # Dependent rows let far more through than the plan expects.
@@ -261,7 +256,7 @@ def tighten(tree: Tree) -> None:
             allowed = _affordable(code, allowed, tree.workers.watch.allowed / 4)
             if allowed >= code.floor:
                 steps = tree.listing(frame, Decoding(code, allowed, unit), best_plan(code, allowed))
-                any(isinstance(step, Frame) for step in steps)  # The first new child caps the bound.
+                next((step for step in steps if isinstance(step, Frame)), None)  # A child caps the bound.
 
 
 def _affordable(code: Code, wanted: int, cost: float) -> int:

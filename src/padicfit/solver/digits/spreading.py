@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import methodcaller
 
-import numpy as np
-
 from padicfit.solver.digits.node import Node
 from padicfit.solver.digits.subtrees import ROW_WORK, Branch, Explorer, Incumbent, Turn
 from padicfit.solver.runtime.workers import Workers
@@ -51,7 +49,7 @@ def _divide(stacks: list[list[Branch]], count: int) -> None:
     """Split stacks of branches until there are so many, first those with the most keys nearest the root."""
     whole: list[list[Branch]] = []
     while stacks and len(stacks) + len(whole) < count:
-        stacks.sort(key=lambda stack: (-stack[0].node.level, np.size(stack[0].keys)))
+        stacks.sort(key=lambda stack: (-stack[0].node.level, stack[0].key_count))
         if all(halves := _halves(stacks[-1])):
             stacks[-1:] = halves
         else:

@@ -80,6 +80,10 @@ class Branch:
     tags: Array | None = None
     tried: int = 0  # How many keys came before these.
 
+    @property
+    def key_count(self) -> float:
+        return math.inf if self.keys is None else len(self.keys)
+
     def path_to(self, key: int) -> Path:
         """Return the place of a child in the order of the tree."""
         return self.path if key == self.first else (*self.path, (-self.node.level, key))
@@ -91,8 +95,7 @@ class Branch:
 
     def share_left(self) -> float:
         """Guess their part of the whole search."""
-        last = math.inf if self.keys is None else self.tried + len(self.keys)
-        return self.share * (1 / (self.tried + 1) - 1 / (last + 1))
+        return self.share * (1 / (self.tried + 1) - 1 / (self.tried + self.key_count + 1))
 
 
 def _part_of_child(rank: int) -> float:

@@ -10,13 +10,7 @@ from functools import cached_property
 import numpy as np
 from gmpy2 import mpq
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    integer_product,
-    magnitude,
-    narrowed,
-    over_common_denominator,
-)
+from padicfit.arithmetic.arrays import Array, integer_product, magnitude, narrowed, over_common_denominator
 from padicfit.arithmetic.exact import Exact, exact, ratio
 from padicfit.arithmetic.valuation import residue
 from padicfit.solver.problem import Problem
@@ -69,20 +63,15 @@ class System:
 
     def digest(self, seed: int) -> int:
         """Hash a seed with everything that decides which models are best, by SHA-256."""
-        options = (
-            self.design.shape,
-            self.p,
-            int(self.base.numerator),
-            int(self.base.denominator),
-            self.precision,
-        )
-        hashed = hashlib.sha256(pickle.dumps((seed, *options, self.is_integral), protocol=5))
+        base = int(self.base.numerator), int(self.base.denominator)
+        options = seed, self.design.shape, self.p, base, self.precision, self.is_integral
+        hashed = hashlib.sha256(pickle.dumps(options, protocol=5))
         for column in (*self.design.T, self.target, *([] if self.weights is None else [self.weights])):
             if (column := narrowed(column)).dtype == object:
                 hashed.update(b"integers" + pickle.dumps(column.tolist(), protocol=5))
             else:
                 hashed.update(b"words")
-                hashed.update(np.ascontiguousarray(column, "<i8"))
+                hashed.update(np.ascontiguousarray(column, "<i8").data)
         return int.from_bytes(hashed.digest())
 
     def to_problem_loss(self, loss: mpq) -> Fraction:
@@ -104,20 +93,9 @@ def system_of(problem: Problem) -> System:
         weights = narrowed(weights // common if common > 1 else weights)
         unit *= mpq(common, denominator)
         weights = None if magnitude(weights) == 1 else weights
-    width = design.shape[1]
     scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
-    return System(
-        design,
-        target,
-        weights,
-        p,
-        base,
-        problem.precision,
-        problem.is_integral,
-        unit,
-        np.arange(width),
-        scales,
-    )
+    precision, columns = problem.precision, np.arange(design.shape[1])
+    return System(design, target, weights, p, base, precision, problem.is_integral, unit, columns, scales)
 
 
 def _total(weights: Array) -> int:

@@ -11,17 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    all_whole,
-    elementwise,
-    exact_product,
-    integer_product,
-    is_sparse,
-    magnitude,
-    narrowed,
-    objects,
-)
+from padicfit.arithmetic import arrays
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, is_sparse, narrowed, objects
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
@@ -45,8 +36,8 @@ class Roots(NamedTuple):
 def image(problem: Problem, vector: Sequence[Exact]) -> Array:
     """Return ``design @ vector``, as residues where there is a precision."""
     if (modulus := problem.modulus) is None:
-        return narrowed(exact_product(problem.design, vector))
-    values = residues(integer_product(problem.design, [int(c) for c in vector]), modulus)
+        return narrowed(arrays.exact_product(problem.design, vector))
+    values = residues(arrays.integer_product(problem.design, [int(c) for c in vector]), modulus)
     return values.astype(residue_type(modulus), copy=False)
 
 
@@ -75,13 +66,12 @@ def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
     entries = np.flatnonzero(moves)
     tops, bottoms, levels = residuals[entries], slopes[entries], levels[entries]
     if modulus is None:
-        whole = bottoms.dtype != object and magnitude(bottoms) == 1 and all_whole(tops)
+        whole = bottoms.dtype != object and arrays.magnitude(bottoms) == 1 and all_whole(tops)
         values = tops * bottoms if whole else tops / elementwise(mpq, bottoms)
         return Roots(entries, values, levels)
     powers = p ** levels.astype(residue_type(modulus))
-    return Roots(
-        entries, multiply_residues(tops // powers, inverses(bottoms // powers, modulus), modulus), levels
-    )
+    values = multiply_residues(tops // powers, inverses(bottoms // powers, modulus), modulus)
+    return Roots(entries, values, levels)
 
 
 def grouped_medoids(
@@ -149,7 +139,7 @@ class CoordinateSearch:
             if watch.expired() or turn - changed.max() > len(self.batches):
                 break
             batch = self.batches[turn % len(self.batches)]
-            rows, slopes, lines = self.entries(batch)
+            rows, slopes, lines = column_entries(self.columns, batch)
             # A search can gain only with a wrong row, and only if a row has changed since the last one.
             wrong, fresh = residuals[rows] != 0, changed[rows] > turn - len(self.batches)
             open_lines = np.intersect1d(lines[wrong], lines[fresh])
@@ -165,13 +155,14 @@ class CoordinateSearch:
             changed[rows[steps[lines] != 0]] = turn
         return problem.coefficients(values)
 
-    def entries(self, batch: Array) -> tuple[Array, Array, Array]:
-        """Return the row, the value and the place in the batch of each entry in these columns."""
-        part = self.columns[:, batch]
-        if is_sparse(part):
-            return part.indices, part.data, np.repeat(np.arange(len(batch)), np.diff(part.indptr))
-        rows, lines = np.nonzero(part)
-        return rows, part[rows, lines], lines
+
+def column_entries(columns: Any, batch: Array) -> tuple[Array, Array, Array]:
+    """Return the row, the value and the place in the batch of each entry in these columns."""
+    part = columns[:, batch]
+    if is_sparse(part):
+        return part.indices, part.data, np.repeat(np.arange(len(batch)), np.diff(part.indptr))
+    rows, lines = np.nonzero(part)
+    return rows, part[rows, lines], lines
 
 
 def _disjoint_batches(columns: Any) -> list[Array]:

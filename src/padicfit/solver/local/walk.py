@@ -21,7 +21,7 @@ from padicfit.arithmetic.exact import Exact, exact_option
 from padicfit.arithmetic.valuation import residues, valuations
 from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.local.line_draw import choose, draw_step
-from padicfit.solver.local.line_search import image, line_roots, residuals_of, stepped
+from padicfit.solver.local.line_search import column_entries, image, line_roots, residuals_of, stepped
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
 from padicfit.trees.medoid import whole_costs, whole_weights
@@ -89,11 +89,9 @@ class _Walker:
 
     def default_schedule(self) -> list[float]:
         """Raise beta geometrically, from 1 to where the last digit of the lightest row is frozen."""
-        smallest_gain = logarithm(
-            Fraction(self.lightest) / self.total_weight * (1 - 1 / Fraction(self.problem.base))
-        )
+        smallest_gain = Fraction(self.lightest) / self.total_weight * (1 - 1 / Fraction(self.problem.base))
         entropy = math.log(20 + math.log(self.problem.p) * len(self.state))
-        last = entropy - smallest_gain + (self.precision - 1) * logarithm(self.problem.base)
+        last = entropy - logarithm(smallest_gain) + (self.precision - 1) * logarithm(self.problem.base)
         return np.linspace(0, last, DEFAULT_STEPS).tolist()
 
     def loss(self) -> Fraction:
@@ -125,32 +123,24 @@ class _Walker:
         weights = self.shares[rows[roots.entries]] * np.exp(-roots.levels * logarithm(problem.base))
         return draw_step(points, np.bincount(points.position, weights), heat, problem.p, self.rng)
 
-    def _lines(self) -> Iterator[tuple[Any, Any, Array, Array]]:
+    def _lines(self) -> Iterator[tuple[int | slice, int | Array, Array, Array]]:
         """Yield the coefficients that a line moves and their rates, then the rows and their slopes.
 
         Steps along the axes alternate with steps along directions that each move one row of a random basis
         of rows. In a Mahler design those shift one class of inputs alone, which no axis does.
         """
         problem, (height, width) = self.problem, self.columns.shape
-        everything = np.arange(height)
         widest = _WIDEST_BASIS if self.modulus < 2**56 else _WIDEST_BASIS // 4
         if self.steps_taken % 2 and width <= widest:
             sample = self.rng.sample(range(height), min(height, _ROWS_PER_COLUMN * width))
-            part = problem.design[sample]
-            part = part.toarray() if is_sparse(part) else part
-            found = solution_set(
-                part, np.zeros(len(part), np.int64), problem.p, self.precision, self.watch.expired
-            )
+            part = problem.on_rows(np.array(sample)).dense().design
+            zeros = np.zeros(len(part), np.int64)
+            found = solution_set(part, zeros, problem.p, self.precision, self.watch.expired)
             for direction in () if found is None else found.basis.T.astype(object):
-                yield slice(None), direction, everything, image(problem, direction.tolist())
-        elif is_sparse(self.columns):
-            for j, (start, stop) in enumerate(
-                zip(self.columns.indptr, self.columns.indptr[1:], strict=False)
-            ):
-                yield j, 1, self.columns.indices[start:stop], self.columns.data[start:stop]
+                yield slice(None), direction, np.arange(height), image(problem, direction.tolist())
         else:
             for j in range(width):
-                yield j, 1, everything, self.columns[:, j]
+                yield j, 1, *column_entries(self.columns, np.array([j]))[:2]
 
 
 class StateSpace:

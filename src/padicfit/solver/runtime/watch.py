@@ -66,7 +66,8 @@ class Watch:
             index, work = waiting.popleft()
             if work == FIRST_TURN or not self.expired():
                 yield index, (part := self.part(work if waiting else math.inf))
-                waiting += [(index, 4 * work)] * (part.work > part.allowed)
+                if part.work > part.allowed:
+                    waiting.append((index, 4 * work))
 
     def spend(self, work: float) -> None:
         """Count work. Only the calling thread does so, in an order that no timing can change."""
@@ -115,8 +116,7 @@ class Watch:
         """Stop the clock while a kernel is compiled, loaded or run in its plain form."""
         from numba.core.event import Listener, install_listener
 
-        pause, resume = self._clock.pause, self._clock.resume
-        listener = type("Pause", (Listener,), {"on_start": pause, "on_end": resume})()
+        listener = type("Pause", (Listener,), {"on_start": self._clock.pause, "on_end": self._clock.resume})()
         with install_listener("numba:compiler_lock", listener), install_listener("padicfit:plain", listener):
             yield
 
@@ -135,10 +135,10 @@ class _Clock:
     def has_run_out(self, grace: float) -> bool:
         return not self._paused_since and monotonic() >= self.deadline + grace
 
-    def pause(self, _event: Any = None) -> None:
+    def pause(self, _event: object = None) -> None:
         self._paused_since.append(monotonic())
 
-    def resume(self, _event: Any = None) -> None:
+    def resume(self, _event: object = None) -> None:
         if len(self._paused_since) == 1:
             self.deadline += monotonic() - self._paused_since[0]
         del self._paused_since[-1:]

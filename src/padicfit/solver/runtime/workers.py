@@ -22,7 +22,8 @@ MESSAGE_COST = 3e6  # What a bundle of jobs costs the caller and the scheduler.
 LARGEST_BUNDLE = 2e9
 POLL_SECONDS = 0.05
 
-Value, Result = TypeVar("Value"), TypeVar("Result")
+Value = TypeVar("Value")
+Result = TypeVar("Result")
 
 
 class Workers:

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from scipy.sparse import bmat
+from scipy.sparse import bmat, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from padicfit.arithmetic.arrays import Array
@@ -15,7 +14,7 @@ from padicfit.solver.problem import Problem
 from padicfit.trees.medoid import whole_weights
 
 
-def components(design: Any) -> tuple[Array, Array]:
+def components(design: csr_array) -> tuple[Array, Array]:
     """Label the rows and the columns by their connected component."""
     pattern = design.astype(bool)
     labels = connected_components(bmat([[None, pattern], [pattern.T, None]]), directed=False)[1]

@@ -6,6 +6,7 @@ attempts choose other pivot rows at random. Between them, parts of the best mode
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -38,10 +39,8 @@ def solve_sparse(problem: Problem, settings: Settings, watch: Watch, starts: Sta
     """Return the best coefficients found, with a proven lower bound. The ``"max"`` loss gets one attempt."""
     search, interrupted = _Search(problem, settings, watch), False
     try:
-        with watch.excusing_compilation():
+        with watch.excusing_compilation(), suppress(StoppedError):
             search.run(starts)
-    except StoppedError:
-        pass
     except KeyboardInterrupt:
         interrupted = True
     return problem.solution(search.best.coef, search.bound, interrupted=interrupted)
@@ -150,27 +149,20 @@ class _Search:
         if errors.any():
             places, columns = self._core_shape(peeling, errors != 0)
             rows = peeling.spare[places]
-            steps = (
-                self._core_solution(peeling, rows, columns, errors[places])
-                if len(columns) <= WIDEST_CORE
-                else ()
-            )
+            steps = self._core_solution(peeling, rows, columns, errors[places])
             if any(steps):
                 moved = coef.astype(object)
                 moved[columns] = self.problem.coefficients(moved[columns] + objects(steps))
                 coef = peeling.settled(moved, target, rows[:0], self.modulus)[0]
         return tuple(coef.tolist())
 
-    @cached_property
-    def components(self) -> tuple[Array, Array]:
-        return components(self.merged.design)
-
     def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array]:
         """Choose places among the spare rows, and all the columns that those depend on."""
         places, columns = np.arange(len(wrong)), peeling.sources(peeling.spare)
         needed = len(columns)
         if len(columns) > _PART:  # Independent components take turns.
-            of_rows, of_columns = self.components[0][peeling.spare], self.components[1][columns]
+            of_rows, of_columns = components(self.merged.design)
+            of_rows, of_columns = of_rows[peeling.spare], of_columns[columns]
             faulty = self.rng.permutation(np.unique(of_rows[wrong]))
             sizes = np.bincount(of_columns, minlength=faulty.max() + 1)[faulty]
             chosen = faulty[np.cumsum(sizes) - sizes < _PART]
@@ -190,12 +182,12 @@ class _Search:
         Refitting the pivot rows moves no residual by more than theirs. So if the core leaves some row at a
         cost, every model does, which bounds the loss.
         """
-        problem, few = self.problem, self.merged.on_rows(rows)
+        problem, level = self.problem, int(valuations(errors, self.problem.p).min())
         if not len(columns):
-            worst = cost(int(valuations(errors, problem.p).min()), problem.cost_base)
-            self.bound = max(self.bound, self.lightest * worst)
+            self.bound = max(self.bound, self.lightest * cost(level, problem.cost_base))
+        if not 0 < len(columns) <= WIDEST_CORE:
             return ()
-        scale = problem.p ** -min(int(valuations(errors, problem.p).min()), 0)
+        scale = problem.p ** -min(level, 0)
         lifting = Lifting(peeling, rows, columns, errors * scale if scale > 1 else errors, problem.p)
         if lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
             self.bound = max(self.bound, Fraction(self.lightest))
@@ -203,7 +195,9 @@ class _Search:
             return [exact(Fraction(step, scale)) for step in steps]
         if not (promising or len(columns) <= _NARROW_CORE):
             return ()
-        core = replace(few, design=peeling.core(rows, columns, self.modulus), target=errors)
+        core = replace(
+            self.merged.on_rows(rows), design=peeling.core(rows, columns, self.modulus), target=errors
+        )
         work = (1e8 + 20 * core.design.size * len(columns)) * (1 if lifting.wrong else 10)
         watch = self.watch.part(work, quiet=True)
         if problem.loss == "max":
@@ -213,8 +207,4 @@ class _Search:
             found = search_digits(replace(core, loss="sum"), settings, watch)
         if found.interrupted:
             raise KeyboardInterrupt
-        if found.lower_bound:
-            total = len(rows) if few.weights is None else sum(few.weights.tolist())
-            least = {"count": Fraction(1), "max": found.lower_bound, "sum": found.lower_bound / total}
-            self.bound = max(self.bound, self.lightest * least[problem.loss])
         return found.coef

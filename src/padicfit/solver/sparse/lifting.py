@@ -5,7 +5,6 @@ does not see directions that vanish mod p.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -29,9 +28,7 @@ class Lifting:
         wanted = residues(errors, p).astype(self.field.dtype)
         self.span = null_space(self.digits, np.arange(len(rows)), self.field, wanted, self.check)
         rest = integer_product(self.digits.T, self.span.vectors()[-1, :-1].tolist())
-        self.wrong = int(
-            np.count_nonzero((residues(rest, p) + wanted) % p)
-        )  # Rows that miss the first digit.
+        self.wrong = int(np.count_nonzero((residues(rest, p) + wanted) % p))  # in the first digit
 
     def is_promising(self) -> bool:
         """Tell whether far more of the other rows agree in the first digit than chance would have."""
@@ -44,7 +41,8 @@ class Lifting:
         while modulus is None and window * p < WORD:
             window *= p
         pivots = span.pivots
-        inverse: Any = negated_inverse(self.digits[np.ix_(pivots, span.chosen)].T, self.field, self.check)
+        inverse = negated_inverse(self.digits[np.ix_(pivots, span.chosen)].T, self.field, self.check)
+        assert inverse is not None
         change = self.peeling.effect(self.rows, self.columns, window)
         steps, errors = np.zeros(len(self.columns), object), residues(self.errors, window)
         rest = errors = errors.astype(residue_type(window))

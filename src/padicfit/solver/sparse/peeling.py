@@ -5,10 +5,11 @@ Every pivot is a unit, so this is a change of variables over Z_p, and it leaves 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import exact
@@ -16,7 +17,7 @@ from padicfit.arithmetic.modular import WORD, word_modulus
 from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
 from padicfit.arithmetic.valuation import residues
 from padicfit.solver.runtime.watch import Watch
-from padicfit.solver.sparse.peeling_kernels import mark_sources, peel, substitute
+from padicfit.solver.sparse.peeling_kernels import peel, substitute
 from padicfit.trees.forest import spans
 
 _BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
@@ -25,21 +26,18 @@ _BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
 class Peeler:
     """A sparse design, indexed by rows and by columns, with the watch that counts the work on it."""
 
-    def __init__(self, design: Any, p: int, watch: Watch) -> None:
+    def __init__(self, design: csr_array, p: int, watch: Watch) -> None:
         (self.height, self.width), self.watch = design.shape, watch
         by_column = design.tocsc()
-        self.starts, self.columns, self.column_starts, self.rows = (
-            index.astype(np.int64)
-            for index in (design.indptr, design.indices, by_column.indptr, by_column.indices)
-        )
+        self.starts, self.columns = design.indptr.astype(np.int64), design.indices.astype(np.int64)
+        self.by_columns = by_column.indptr.astype(np.int64), by_column.indices.astype(np.int64)
         self.entries, self.units = design.data, residues(design.data, p) != 0
 
     def peeled(self, is_open: Array, risk: Array) -> "Peeling":
         """Settle the open columns by the rows of finite risk, preferring those of least."""
         self.watch.check(5e5 + 150 * len(self.entries))
         load = risk.copy()
-        arrays = self.starts, self.columns, self.units, self.column_starts, self.rows
-        pivots = peel(*arrays, is_open.copy(), load)
+        pivots = peel((self.starts, self.columns, self.units), self.by_columns, is_open.copy(), load)
         pivot_rows = np.searchsorted(self.starts, pivots, side="right") - 1
         load[pivot_rows] = np.inf
         spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]
@@ -61,9 +59,11 @@ class Peeling:
     def sources(self, rows: Array) -> Array:
         """Return the columns, of those set aside, on which these spare rows depend."""
         starts, entries, outputs = self.steps(rows)
-        marked = np.arange(self.peeler.width + len(rows)) >= self.peeler.width
-        mark_sources(starts, self.peeler.columns[entries], outputs, marked)
-        return np.flatnonzero(marked[: self.peeler.width] & self.aside)
+        width, slots = self.peeler.width, self.peeler.width + len(rows)
+        edges = outputs.repeat(np.diff(starts)), self.peeler.columns[entries]
+        graph = csr_array((np.ones(len(entries)), edges), shape=(slots, slots))
+        distances = dijkstra(graph, indices=np.arange(width, slots), min_only=True)
+        return np.flatnonzero(np.isfinite(distances[:width]) & self.aside)
 
     def settled(self, coef: Array, target: Array, rows: Array, modulus: int | None) -> tuple[Array, Array]:
         """Change the pivot columns to fit the pivot rows. Also return the residuals of these spare rows."""
@@ -136,8 +136,8 @@ class _Program:
     def run(self, values: Array) -> Array:
         if self.modulus is not None and self.modulus < WORD:
             self.watch.check(len(self.factors) * (10 + values.shape[1]) + 5 * values.size)
-            constants = word_modulus(self.modulus)
-            substitute(self.starts, self.columns, self.factors, self.outputs, values, constants)
+            steps = self.starts, self.columns, self.outputs
+            substitute(steps, self.factors, values, word_modulus(self.modulus))
             return values
         values, factors, starts = values.astype(object), self.factors.astype(object), self.starts.tolist()
         for output, start, stop in zip(self.outputs.tolist(), starts, starts[1:], strict=False):

@@ -26,21 +26,14 @@ def _strongest(pull: Array, ceilings: Array) -> int:
 
 
 @kernel
-def peel(
-    starts: Array,
-    columns: Array,
-    units: Array,
-    column_starts: Array,
-    rows: Array,
-    is_open: Array,
-    load: Array,
-) -> Array:
+def peel(by_rows: tuple[Array, ...], by_columns: tuple[Array, ...], is_open: Array, load: Array) -> Array:
     """Settle the open columns one by one, and return the positions of the pivot entries in that order.
 
     A row with one open column settles it, if its entry there is a unit; of several, the least loaded does.
     When no row can, the column that frees the most rows is set aside. A row's load starts as its own risk,
     infinite to leave it out, and grows by the load of every pivot row that it depends on.
     """
+    (starts, columns, units), (column_starts, rows) = by_rows, by_columns
     height, width, longest = len(starts) - 1, len(is_open), len(_PULL) - 1
     degree, last = np.zeros(height, np.int64), np.zeros(height, np.int64)  # One open entry.
     pull, ready = np.zeros(width, np.int64), np.empty(height, np.int64)
@@ -95,20 +88,9 @@ def peel(
 
 
 @kernel
-def mark_sources(starts: Array, columns: Array, outputs: Array, marked: Array) -> None:
-    """Mark every slot on which a marked one depends. Step k computes ``outputs[k]`` from its columns."""
-    for step in range(len(outputs) - 1, -1, -1):
-        if marked[outputs[step]]:
-            for entry in range(starts[step], starts[step + 1]):
-                marked[columns[entry]] = True
-
-
-@kernel
-def substitute(
-    starts: Array, columns: Array, factors: Array, outputs: Array, values: Array, field: Field
-) -> None:
+def substitute(steps: tuple[Array, Array, Array], factors: Array, values: Array, field: Field) -> None:
     """For each step in turn, add its combination of rows of ``values`` to the row ``outputs[step]``."""
-    size, width = field.p, values.shape[1]
+    (starts, columns, outputs), size, width = steps, field.p, values.shape[1]
     for step in range(len(outputs)):
         total = values[outputs[step]]
         for entry in range(starts[step], starts[step + 1]):

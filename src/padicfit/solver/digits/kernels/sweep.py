@@ -38,12 +38,13 @@ class Space(NamedTuple):
     @classmethod
     def of(cls, rows: int, k: int) -> Self:
         """Allocate the space for nodes of up to so many rows."""
-        stacks = *np.empty((2, 2 * rows + 4096), np.int64), np.empty(DEEPEST * LISTED, np.int64)
+        length = 2 * rows + 4096
+        tags, residuals, keys = (np.empty(n, np.int64) for n in (length, length, DEEPEST * LISTED))
         sizes = k, min(rows, MOST_WEIGHT), 2 ** min(k, MOST_DIGITS)
         digits, signs, cells = (empty_vectors(size).view(np.int16) for size in sizes)
         cells[:] = 0
         frames, leads = np.zeros((DEEPEST, BOUNDED + 1), np.int64), np.empty((DEEPEST, LANES), np.int16)
-        return cls(frames, stacks, (digits, signs, cells), leads)
+        return cls(frames, (tags, residuals, keys), (digits, signs, cells), leads)
 
 
 def _plain_add_columns(window: Array, rows: Array, shift: int, factors: Array, total: Array) -> None:

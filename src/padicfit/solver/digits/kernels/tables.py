@@ -119,7 +119,7 @@ def right_weights(columns: Array, residuals: Array, weights: Array, p: int) -> A
     np.add.at(counts, places.ravel(), np.broadcast_to(weights[..., voters], places.shape).ravel())
     for _ in range(len(columns) - 1):  # As in ``_radon_pass``.
         source = counts.reshape(lines, cells // p**2, p, p)
-        counts = sum(source[:, :, a, (t - a * t[:, None]) % p] for a in range(p)).swapaxes(1, 2)
+        counts = np.swapaxes(sum(source[:, :, a, (t - a * t[:, None]) % p] for a in range(p)), 1, 2)
     if voters.all():
         return counts.reshape(lines, cells)
     others = right_weights(columns[:-1, ~voters], residuals[:, ~voters], weights[..., ~voters], p)
@@ -151,7 +151,7 @@ def _plain_list_keys(
     wrong = total - right_weights(columns[k - digits + 1 :], residuals, weights, p).ravel()
     found = keys_within(wrong[part[2] :], allowed, first * p**digits + part[2], keys)
     best = int(found.min(initial=NO_KEY))
-    ties = np.count_nonzero(found >> INDEX_BITS == best >> INDEX_BITS)
+    ties = int(np.count_nonzero(found >> INDEX_BITS == best >> INDEX_BITS))
     return len(found), best, ties, int(len(tags) // 2 + cost // part[1] + 4 * min(len(found), len(keys)))
 
 
