@@ -27,9 +27,11 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload
 
 Function = Callable[..., Any]
+Typed = tuple[object, Function]  # A signature, and a generator of LLVM code for it.
 
 PLAIN_WORK = 1e7  # A call with more work than this is compiled at once.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code to compile.
+_IS_DISABLED = vars(config)["DISABLE_JIT"]
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code.
 _COMPILED_MODULES = {__name__}
 
 if hasattr(os, "register_at_fork"):  # A child would wait for ever on the lock of a thread that it lacks.
@@ -48,11 +50,13 @@ class Kernel:
         _COMPILED_MODULES.add(loops.__module__)
         update_wrapper(self, loops)
         self.loops, self.plain = loops, plain
-        self.compiled = loops if config.DISABLE_JIT else _dispatcher(loops, options)
+        self.compiled: Any = (
+            loops if _IS_DISABLED else _dispatcher(loops, options | _OPTIONS | {"nogil": True})
+        )
 
     def __call__(self, *arguments: object, work: float = 0) -> Any:
         """Run the compiled form if it is in the cache or has become worth compiling, else the plain one."""
-        if config.DISABLE_JIT:
+        if _IS_DISABLED:
             with np.errstate(over="ignore"):  # Words wrap round, as they do in compiled code.
                 return (self.plain or self.loops)(*arguments)
         if self.plain is None or Kernel.plain_seconds <= 0 or self._is_cached:
@@ -103,13 +107,12 @@ def helper_for(plain: Function) -> Callable[[Function], Function]:
 
 
 def instruction(function: Function) -> Function:
-    """Let kernels call a function that returns a signature and a generator of LLVM code."""
+    """Let kernels call a function that takes the types of its arguments."""
     _COMPILED_MODULES.add(function.__module__)
     return intrinsic(function)
 
 
-def _dispatcher(loops: Function, options: dict[str, bool]) -> Any:
-    options = {**options, **_OPTIONS, "nogil": True}
+def _dispatcher(loops: Function, options: Any) -> Any:
     try:
         dispatcher: Any = njit(cache=True, **options)(loops)
         dispatcher._cache._cache_file._source_stamp = _stamp(loops.__module__)
@@ -160,7 +163,7 @@ def _save(files: Any, signature: object, code: object) -> None:
 
 
 @instruction
-def _count_ones(typing_context: object, word: types.Integer) -> tuple[object, Function]:
+def _count_ones(typing_context: object, word: types.Integer) -> Typed:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
@@ -177,7 +180,7 @@ def trailing_zeros(word: int) -> int:
 
 
 @instruction
-def high_word(typing_context: object, a: types.Integer, b: types.Integer) -> tuple[object, Function]:
+def high_word(typing_context: object, a: types.Integer, b: types.Integer) -> Typed:
     """Return the upper half of the 128-bit product of two signed words."""
 
     def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list[ir.Value]) -> Any:

@@ -3,7 +3,6 @@
 A vector is eight words or 32 lanes of 16 bits. Arrays are indexed by whole vectors, with no check of bounds.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numba.core.cgutils import create_struct_proxy
 from numba.extending import models, register_model
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.compiled import helper, instruction
+from padicfit.compiled import Function, Typed, helper, instruction
 
 BITS, WORDS, LANES = 512, 8, 32
 EACH_LANE = 0x0001_0001_0001_0001
@@ -34,7 +33,7 @@ def empty_vectors(count: int) -> Array:
     return words[-words.ctypes.data // 8 % WORDS :][: count * WORDS]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, in_vectors: bool = True) -> ir.Value:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, *, in_vectors: bool = True) -> Any:
     start = create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data
     pointer = _AS_WORDS.as_pointer()
     address = builder.gep(builder.bitcast(start, pointer) if in_vectors else start, [arguments[1]])
@@ -42,32 +41,32 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, in_vect
 
 
 @instruction
-def load(typing_context: Any, array: Any, index: Any) -> Any:
+def load(typing_context: object, array: types.Type, index: types.Type) -> Typed:
     """Return the vector at an index."""
     return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call), align=1)
 
 
 @instruction
-def load_from(typing_context: Any, array: Any, element: Any) -> Any:
+def load_from(typing_context: object, array: types.Type, element: types.Type) -> Typed:
     """Return the vector that starts at any element of a contiguous array."""
     return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call, in_vectors=False), align=1)
 
 
 @instruction
-def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
+def store(typing_context: object, array: types.Type, index: types.Type, vector: types.Type) -> Typed:
     """Put a vector at an index."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
 
     return types.none(array, types.int64, vector), generate
 
 
 @instruction
-def broadcast(typing_context: Any, word: Any) -> Any:
+def broadcast(typing_context: object, word: types.Type) -> Typed:
     """Return the vector whose words all equal this one."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list) -> ir.Value:
         first = builder.insert_element(_AS_WORDS(None), arguments[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORDS)(None))
 
@@ -75,24 +74,24 @@ def broadcast(typing_context: Any, word: Any) -> Any:
 
 
 @helper
-def in_lanes(value: int) -> Any:
+def in_lanes(value: int) -> object:
     """Return the vector whose lanes all equal the low 16 bits of a word."""
     return broadcast((value & 0xFFFF) * EACH_LANE)
 
 
 @instruction
-def is_zero(typing_context: Any, vector: Any) -> Any:
+def is_zero(typing_context: object, vector: types.Type) -> Typed:
     """Tell whether no bit is set."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list) -> ir.Value:
         marks = builder.bitcast(builder.icmp_unsigned("!=", arguments[0], _AS_WORDS(None)), ir.IntType(WORDS))
         return builder.icmp_unsigned("==", marks, marks.type(0))
 
     return types.boolean(vector), generate
 
 
-def _binary(shape: Any, operation: Callable[[Any, Any, Any], Any]) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _binary(shape: ir.VectorType, operation: Function) -> Function:
+    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list) -> ir.Value:
         a, b = (builder.bitcast(argument, shape) for argument in arguments)
         return builder.bitcast(operation(builder, a, b), _AS_WORDS)
 
