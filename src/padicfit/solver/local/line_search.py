@@ -69,7 +69,7 @@ def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
         whole = bottoms.dtype != object and arrays.magnitude(bottoms) == 1 and all_whole(tops)
         values = tops * bottoms if whole else tops / elementwise(mpq, bottoms)
         return Roots(entries, values, levels)
-    powers = p ** levels.astype(residue_type(modulus))
+    powers: Array = p ** levels.astype(residue_type(modulus))
     values = multiply_residues(tops // powers, inverses(bottoms // powers, modulus), modulus)
     return Roots(entries, values, levels)
 

@@ -94,7 +94,7 @@ class Peeling:
     def core(self, rows: Array, columns: Array, modulus: int | None) -> Array:
         """Return the matrix of ``effect``, computed a block of columns at a time."""
         falls, count = self.effect(rows, columns, modulus), len(columns)
-        core = np.empty((len(rows), count), residue_type(modulus), order="F")
+        core: Array = np.empty((len(rows), count), residue_type(modulus), order="F")
         step = max(_BLOCK_CELLS // (self.peeler.width + len(rows)), 8)
         for first in range(0, count, step):
             core[:, first : first + step] = falls(np.eye(count, min(step, count - first), -first, np.int64))

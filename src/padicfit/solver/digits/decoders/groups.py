@@ -25,7 +25,7 @@ from padicfit.solver.digits.kernels.branching import RESUME, Layout, Space, bran
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
-MOST_JOBS = 128
+MOST_JOBS = 64
 FLAT_COST, POINT_COST = 3e5, 1000  # The work of Python for each that a kernel finds.
 TRIVIAL_COST = 5e5  # Looking for a better plan would cost as much.
 RAREST_CHANCE = 10_000  # However large p is, real rows agree by chance about once in so many.
@@ -73,7 +73,7 @@ class GroupPlan:
         seen: set[object] = set()
         watch, decoding, checking = workers.watch, 0.0, 0.0
         for points, spanning, work in self._solutions(code, allowed, workers):
-            watch.check(work + POINT_COST * len(points))
+            watch.check(work + POINT_COST * (len(points) + 30 * len(spanning)))
             points = _unseen(points, seen)
             decoding, checking = decoding + work, checking + len(points) * (POINT_COST + code.matrix.size / 4)
             if not (fallback := self._fallback(code, allowed, decoding, checking)):

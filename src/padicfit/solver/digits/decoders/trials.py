@@ -87,13 +87,13 @@ class Trial:
         """Run trials for about this much work."""
         each = self.work(1, 2)
         trials = math.ceil(min(work / 2, JOB_COST) / each)
-        seeds = generator.integers(2**64, size=(math.ceil(work / (trials * each)), 2), dtype=np.uint64)
+        seeds = generator.integers(2**62, size=math.ceil(work / (trials * each))).tolist()
         jobs = [partial(self._run, trials, seed) for seed in seeds]
         for outcome in workers.map(jobs, urn, work):
             workers.watch.check(outcome.work)
             yield outcome
 
-    def _run(self, trials: int, seed: Array, urn: Urn) -> Outcome:
+    def _run(self, trials: int, seed: int, urn: Urn) -> Outcome:
         field, k, size, witnesses = urn.field, self.k, self.size, self.witnesses
         supply = size + 4 + min(2 * size * size // len(urn.rows), 2 * size)  # Some draws repeat.
         tickets = np.random.default_rng(seed).integers(len(urn.tickets), size=(trials, witnesses + supply))
