@@ -10,6 +10,7 @@ from statistics import median
 
 import numpy as np
 import workloads
+from hard_cases import compile_kernels
 from harness import options, row, timed
 from scipy.sparse import csr_array
 
@@ -46,6 +47,7 @@ def problem(columns, rows, tags, wrong, seed):
 if __name__ == "__main__":
     args = options(__doc__, list(CASES))
     warnings.filterwarnings("ignore", "the fit is not proven")
+    compile_kernels()
     PadicLinearRegression(P, precision=PRECISION).fit(*problem(500, 5000, 3, 100, 0))  # Warm up.
     row("columns", "rows", "tags", "wrong rows", "intercept", "all right rows fitted", "median fit, s")
     for *size, intercept in CASES[args.part]:

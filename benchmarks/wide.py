@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import workloads
+from hard_cases import compile_kernels
 from harness import row, timed
 from sklearn.exceptions import ConvergenceWarning
 
@@ -75,6 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", default="", help="one case's name, or one number of features")
     args = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
-    for p, features in ((7, 12), (7, 24), (2, 30)):
+    compile_kernels()
+    for p, features in ((7, 24), (2, 30)):
         PadicLinearRegression(p).fit(*workloads.make("outliers", p, features, 1000)[:2])
     {"cases": cases, "frontier": frontier}[args.part]()

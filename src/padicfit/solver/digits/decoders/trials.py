@@ -18,6 +18,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
 from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
 from padicfit.solver.digits.kernels.trials import FOUND, Space, run_trials
+from padicfit.solver.digits.kernels.vectors import empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 PENALTY = 3.0  # The evidence that an unsearched trial takes away.
@@ -97,15 +98,17 @@ class Trial:
         field, k, size, witnesses = urn.field, self.k, self.size, self.witnesses
         supply = size + 4 + min(2 * size * size // len(urn.rows), 2 * size)  # Some draws repeat.
         tickets = np.random.default_rng(seed).integers(len(urn.tickets), size=(trials, witnesses + supply))
-        lanes = 64 // urn.rows.itemsize
-        tableau = np.zeros((k + 2, -(-(witnesses + size) // lanes) * lanes), urn.rows.dtype)
+        vectors = math.ceil((witnesses + size) * urn.rows.itemsize / 64)  # in each line
+        lines = empty_vectors((k + 3) * vectors).reshape(k + 3, -1)
+        lines = lines.view(urn.rows.dtype) if field.p < WORD else lines.astype(object)
+        tableau, lines[:] = lines[:-1], 0
         points = np.zeros((MOST_POINTS, k + 1), field.dtype)
         state = np.array([0, self.needed or 1, self.needed is None])
         most_open = math.log(
             min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1)), self.p
         )
         indices, stamps = [np.empty(n, np.int64) for n in (k, k, size)], np.zeros(len(urn.rows), np.int32)
-        arrays = tableau, *indices, tableau[0].copy(), stamps, points, state
+        arrays = tableau, *indices, lines[-1], stamps, points, state
         space = Space(witnesses, size, int(most_open), *arrays)
         narrow, bits, votes = urn.rows.itemsize < 8 or None, None, None
         if self.errors == 2:
