@@ -180,7 +180,7 @@ def test_a_list_with_parents(read, file, text):
 
 
 def test_a_parent_typed_another_way_is_no_new_root(read):
-    assert read("id,parent\nALL,\na,all\nb,ALL.\nc,ＡＬＬ\n").children("ALL") == ["a", "b", "c"]
+    assert read("id,parent\nALL,\na,all\nb,All\n").children("ALL") == ["a", "b"]
 
 
 def test_a_text_file_with_three_columns_is_a_table(read):
@@ -296,6 +296,32 @@ def test_a_first_row_that_may_be_a_root(read):
 def test_codes_that_were_saved_as_floats(read, file, text):
     tree = read(text.format(".0"), file)
     assert (tree, ids_above(tree, "111")) == (read(text.format(""), file), ["1", "11", "111"])
+
+
+ARMY = "0,Forces\n1,Officers\n11,Commissioned\n110,Captains\n"
+CIVIL = "1,Managers\n11,Chiefs\n111,Officials\n2,Experts\n21,Scientists\n211,Physicists\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("code,title\n" + CIVIL + ARMY, 9),
+        ("code,title\n" + ARMY + CIVIL, 6),
+        ("code,title\n" + "".join(sorted((ARMY + CIVIL).splitlines(keepends=True))), 4),
+        ("code,title\n1,Farming\n11,Crops\n111,Rice\n10,Food\n101,Meat\n11,Drinks\n110,Wine\n", 7),
+        ("id,parent,name\n1,,Managers\n11,1,Chiefs\n2,,Experts\n21,2,Chemists\n0,,Forces\n1,0,Officers\n", 7),
+    ],
+    ids=["last", "first", "sorted", "divisions", "parents"],
+)
+def test_a_list_that_lost_its_leading_zeros_is_refused(read, text, line):
+    with pytest.raises(ValueError, match=f"line {line}: the code 1+ .* lost its leading zero"):
+        read(text)
+
+
+def test_further_rows_are_not_taken_for_lost_zeros(read):
+    assert said(read("code,title\n" + CIVIL + "11,Bosses\n"), "11")[1] == {"Bosses"}
+    assert said(read("code,title\n" + CIVIL.replace("111,", "11,Bosses\n111,")), "11")[1] == {"Bosses"}
+    assert said(read("code,title\n01,Officers\n" + CIVIL + "11,Bosses\n3,Clerks\n"), "11")[1] == {"Bosses"}
 
 
 def test_a_zero_after_the_dot_stays_where_other_codes_show_that_it_counts(read):

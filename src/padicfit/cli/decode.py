@@ -8,12 +8,9 @@ from padicfit.taxonomy.labels import join
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_taxonomy_arguments(parser, "CODE", "an integer, or with --nearest any exact number")
-    parser.add_argument(
-        "--nearest", action="store_true", help="for a number that is no node, give its deepest valid ancestor"
-    )
-    parser.add_argument(
-        "--form", choices=("path", "id", "name"), help="default: as the taxonomy writes its nodes"
-    )
+    add = parser.add_argument
+    add("--nearest", action="store_true", help="for a number that is no node, its deepest valid ancestor")
+    add("--form", choices=("path", "id", "name"), help="default: as the taxonomy writes its nodes")
 
 
 def run(args: argparse.Namespace) -> None:

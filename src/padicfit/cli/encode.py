@@ -11,12 +11,8 @@ from padicfit.io.writing import write_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_taxonomy_arguments(
-        parser, "LABEL", "a path such as 'A > B', an id or a name (default: list every node)"
-    )
-    parser.add_argument(
-        "--save", metavar="CODEBOOK.json", help="save the codebook, to use as a TAXONOMY later"
-    )
+    add_taxonomy_arguments(parser, "LABEL", "a path such as 'A > B', an id or a name (default: every node)")
+    parser.add_argument("--save", metavar="CODEBOOK.json", help="save the codebook, to use as a TAXONOMY")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -16,28 +16,20 @@ from padicfit.taxonomy.tree import Taxonomy
 
 def add_taxonomy_arguments(parser: argparse.ArgumentParser, value: str, explanation: str) -> None:
     """Add the taxonomy, how to read it, and the values to convert."""
-    parser.add_argument(
-        "taxonomy", metavar="TAXONOMY", help="a file, a saved codebook, or 'wordnet' (or its folder)"
-    )
+    add = parser.add_argument
+    add("taxonomy", metavar="TAXONOMY", help="a file, a saved codebook, or 'wordnet' (or its folder)")
     # With nargs="*", argparse would miss the values that come after an option.
-    parser.add_argument("values", nargs="+", default=[], metavar=value, help=explanation).required = False
-    parser.add_argument(
-        "--data", metavar="TABLE", help="convert the columns of a table; - for standard input"
-    )
-    parser.add_argument("--columns", nargs="+", default=[], metavar="COLUMN", help="of --data (default: all)")
-    parser.add_argument(
-        "-o", "--output", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet (default: print)"
-    )
+    add("values", nargs="+", default=[], metavar=value, help=explanation).required = False
+    add("--data", metavar="TABLE", help="convert the columns of a table; - for standard input")
+    add("--columns", nargs="+", default=[], metavar="COLUMN", help="of --data (default: all)")
+    add("-o", "--output", metavar="FILE", help=".csv, .tsv, .xlsx or .parquet (default: print)")
     add = parser.add_argument_group("reading the taxonomy").add_argument
     add("--id", metavar="COLUMN", help="each node's id or prefix code")
     add("--parent", metavar="COLUMN", help="its parent's id")
     add("--name", metavar="COLUMN", help="its name, or its whole path")
     add("--ranks", nargs="+", metavar="COLUMN", help="one column for each rank, from the root down")
-    add(
-        "--format",
-        help="paths, codes, outline, names, a separator, json, turtle, xml, newick, obo or ncbi "
-        "(default: found from the file)",
-    )
+    formats = "paths, codes, outline, names, a separator, json, turtle, xml, newick, obo or ncbi"
+    add("--format", help=f"{formats} (default: found from the file)")
     add("--tree", type=int, metavar="N", help="which of several Newick trees, from 1")
     add("-p", "--prime", dest="p", type=number, help="default: the smallest safe prime")
     add_table_options(parser)
@@ -81,7 +73,7 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
     check_output(args.output, args.taxonomy, args.data)
     options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree", "p")}
     if args.data:  # The options for a table then describe that one.
-        return _beside_table(args.taxonomy, table_options(args).get("encoding"), **options)
+        return _beside_table(args.taxonomy, args.encoding, **options)
     return open_taxonomy(args.taxonomy, **options, **table_options(args))
 
 
@@ -91,9 +83,7 @@ def convert(args: argparse.Namespace, function: Callable[[str], object], names: 
         table = open_table(args.data, args, args.columns)
         check_output(args.output, table=table)
         chosen = set(map(table.find, args.columns)) or range(len(table.names))
-        columns = [
-            _converted(table, j, function) if j in chosen else cells for j, cells in enumerate(table.columns)
-        ]
+        columns = [_converted(table, j, function) if j in chosen else c for j, c in enumerate(table.columns)]
         write_table(args.output, [*table.index, *table.names], [*table.index.values(), *columns], like=table)
     elif args.output:
         write_table(args.output, names, [args.values, list(map(function, args.values))])
@@ -109,7 +99,6 @@ def _converted(table: Table, column: int, function: Callable[[str], object]) -> 
             results.append(function(label) if label else None)
     except ValueError as error:
         hint = " (--columns chooses the columns to convert)" if len(table.names) > 1 and not results else ""
-        raise ValueError(
-            f"{table.place(position.tolist().index(len(results)), column)}: {error}{hint}"
-        ) from None
+        row = position.tolist().index(len(results))
+        raise ValueError(f"{table.place(row, column)}: {error}{hint}") from None
     return [results[k] for k in position.tolist()]

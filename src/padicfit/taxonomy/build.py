@@ -9,8 +9,9 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
+from padicfit.errors import CellError
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.labels import SPACED, TIGHT, UNRANKED, CellError, Key, parent_and_name, split
+from padicfit.taxonomy.labels import SPACED, TIGHT, UNRANKED, Key, parent_and_name, split
 from padicfit.taxonomy.prefixes import Scheme, are_codes, scheme_of
 from padicfit.trees.forest import NO_NODE, depth_first, spans
 
@@ -70,9 +71,7 @@ def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes,
             known[stem] = parent
     for row, node, name in doubtful:
         if (node, name.partition(mark)[0].strip()) in found:
-            advice = (
-                f"put a space on each side of a {mark} between names, and write one within a name as \\{mark}"
-            )
+            advice = f"put spaces around a {mark} between names, and write one within a name as \\{mark}"
             raise CellError("paths", row, f"{quoted(name)} may be one name or two; {advice}")
     names = [name for _, name in found]
     nodes = Nodes(
@@ -119,23 +118,19 @@ def nodes_of_edges(edges: Iterable[tuple[str, str]], names: Mapping[str, str]) -
     return nodes_of_links(np.array(links, np.int64).reshape(-1, 2), ids, [names.get(id) or id for id in ids])
 
 
-def with_scheme(nodes: Nodes) -> Nodes:
-    """Notice ids that spell out their parents', so that an id that is not listed can be placed too."""
+def with_codes(nodes: Nodes, codes: Mapping[str, str]) -> Nodes:
+    """Give nodes any ``codes`` in place of their ids, which stay as aliases, unless two would share one.
+
+    Also notice ids that spell out their parents', so that an id that is not listed can be placed too.
+    """
     ids, step = nodes.ids or [], len(nodes.names) // 1000 + 1
+    if codes and len(set(new := [codes.get(id, id) for id in ids])) == len(ids):
+        names = [code if name == id else name for name, id, code in zip(nodes.names, ids, new, strict=True)]
+        aliases = [(node, id) for node, id in enumerate(ids) if id != new[node]]
+        nodes, ids = nodes._replace(ids=new, names=names, aliases=aliases), new
     pairs = zip(ids[::step], nodes.parents[::step], strict=True)
     spelt = [id.startswith(ids[parent].rstrip("0")) for id, parent in pairs if parent != NO_NODE]
     return nodes._replace(scheme=scheme_of(ids)) if 2 * sum(spelt) > len(spelt) and are_codes(ids) else nodes
-
-
-def with_ids(nodes: Nodes, codes: Mapping[str, str]) -> Nodes:
-    """Give nodes their codes as ids, unless two would share one. The former ids stay as aliases."""
-    former = nodes.ids or []
-    ids = [codes.get(id) or id for id in former]
-    if len(set(ids)) < len(ids):
-        return nodes
-    names = [new if name == old else name for name, old, new in zip(nodes.names, former, ids, strict=True)]
-    aliases = [(node, id) for node, id in enumerate(former) if id != ids[node]]
-    return with_scheme(nodes._replace(ids=ids, names=names, aliases=aliases))
 
 
 def nodes_of_links(links: Array, ids: list[str], labels: list[str]) -> Nodes:
@@ -163,9 +158,9 @@ def nodes_of_links(links: Array, ids: list[str], labels: list[str]) -> Nodes:
         parents[children] = above[out[first]]
         family = np.repeat(np.arange(len(level)), starts[level + 1] - starts[level])[first]
         level = children[np.lexsort((rank[children], family))]
-    if waiting.any():
-        stuck = waiting[above] > 0
-        raise ValueError(_cycle(dict(zip(below[stuck].tolist(), above[stuck].tolist(), strict=True)), ids))
+    if (stuck := waiting[above] > 0).any():
+        parent_of = dict(zip(below[stuck].tolist(), above[stuck].tolist(), strict=True))
+        raise ValueError(f"the parents form a cycle: {_cycle(parent_of, ids)}")
     return Nodes(integers(parents), labels, ids, several, form="id")
 
 
@@ -200,10 +195,8 @@ def _warn_of_letter_case(nodes: Nodes) -> None:
     first: dict[tuple[int, str], str] = {}
     for parent, name in zip(nodes.parents, nodes.names, strict=True):
         if (other := first.setdefault((parent, name.casefold()), name)) != name:
-            message = (
-                f"{quoted(other)} and {quoted(name)} differ only in letter case, but are taken as two nodes"
-            )
-            warnings.warn(message, stacklevel=4)
+            both = f"{quoted(other)} and {quoted(name)}"
+            warnings.warn(f"{both} differ only in letter case, but are taken as two nodes", stacklevel=4)
             return
 
 
@@ -218,11 +211,8 @@ def _ranks(names: list[str], ids: list[str] | None) -> Array:
 
 
 def _cycle(parent_of: dict[int, int], ids: list[str]) -> str:
-    node = min(parent_of, key=ids.__getitem__)
-    trail: dict[int, int] = {}
+    node, trail = min(parent_of, key=ids.__getitem__), dict[int, int]()
     while node not in trail:
-        trail[node] = len(trail)
-        node = parent_of[node]
+        trail[node], node = len(trail), parent_of[node]
     loop = [quoted(ids[member]) for member in [node, *reversed(list(trail)[trail[node] :])]]
-    shown = loop if len(loop) <= 12 else [*loop[:8], "...", *loop[-3:]]
-    return f"the parents form a cycle: {' > '.join(shown)}"
+    return " > ".join(loop if len(loop) <= 12 else [*loop[:8], "...", *loop[-3:]])

@@ -1,7 +1,8 @@
 """The tree that classification codes spell out. The codes are read together, a character at a time."""
 
 import re
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,11 +12,11 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy import prefixes
 from padicfit.taxonomy.build import Nodes, arranged, first_names, integers
-from padicfit.taxonomy.prefixes import SEPARATORS, SIGNS, CodeIndex, Scheme, code_and_title, shapes_of
+from padicfit.taxonomy.prefixes import SEPARATORS, SIGNS, CodeIndex, Scheme, code_and_title
 from padicfit.trees.forest import NO_NODE, nearest_marked, run_starts
 
 _HEADING = re.compile(r"([^\W\d_]+ )?[^\W\d_]+")  # Such as A, XIV or Section A.
-_LONGEST_PACKED = 40  # NumPy sorts texts of one width fastest, but pads them all to the longest.
+_NEVER, _IF_LISTED = -1, 0  # Whether a prefix is a group, where its own code does not make it one.
 
 
 def nodes_of_code_column(labels: Sequence[str], outline: bool | None = None) -> tuple[Nodes, Array]:
@@ -46,148 +47,97 @@ def nodes_of_codes(
     scheme = prefixes.scheme_of(codes, outline, whole_list=whole_list)
     sections = _sections(codes) if whole_list else {}
     headings = set(sections.values())
-    spelt, keys, position = _distinct(codes, scheme, f"U{longest}" if longest <= _LONGEST_PACKED else "O")
 
-    # Ranges, sections and signed codes have no prefixes.
-    is_loose = np.isin(keys.astype("U1"), list(SIGNS)) | np.isin(spelt, list(headings))
-    if scheme.ranges:
-        is_loose |= ["-" in key for key in keys.tolist()]
-    loose, plain = spelt[is_loose].tolist(), spelt[~is_loose].tolist()
-    plain_keys = plain if spelt is keys else keys[~is_loose].tolist()
-    ranges = CodeIndex(scheme, loose)
-    shortest = _shortest_groups(plain, plain_keys, ranges, whole_list, 2 if headings else 1)
-    ids, parents, plain_ends, is_by_character = _prefix_tree(plain, plain_keys, scheme, shortest)
-    ends = np.empty(len(spelt), np.int64)
-    ends[~is_loose], ends[is_loose] = plain_ends, np.arange(len(ids), len(ids) + len(loose))
-    ids += loose
-    parents = np.append(parents, np.full(len(loose), NO_NODE))
+    # NumPy sorts texts of one width fastest, but pads them all to the longest.
+    keys = codes if "".join(codes).isalnum() else list(map(scheme.key, codes))
+    packed = np.array(keys, f"U{longest}" if longest <= 40 else object)
+    distinct, position = np.unique(packed, return_inverse=True)
+    fullest = distinct.copy()  # Of several spellings of one code, the fullest stands for all.
+    if keys is not codes:
+        fullest[position] = codes
+        shared = np.flatnonzero(np.bincount(position)[position] > 1).tolist()
+        for row in sorted(shared, key=lambda row: (len(codes[row]), codes[row])):
+            fullest[position[row]] = codes[row]
+    spelt = fullest.tolist()
+    stops = _group_stops(spelt, scheme, headings, whole_list)
+    ids, parents, ends = _prefix_tree(spelt, spelt if keys is codes else distinct.tolist(), stops)
+    ends = ends[position]
 
-    if scheme.ranges or scheme.levels:
-        # A range takes the place of the prefixes that are as long as its ends.
-        is_kept = np.ones(len(ids), bool)
-        for node in np.flatnonzero(is_by_character).tolist():
-            key = scheme.key(ids[node])
-            is_kept[node] = "-" not in next(ranges.stems(key), "")[len(key) :]
-        ids, ends = objects(ids)[is_kept].tolist(), (np.cumsum(is_kept) - 1)[ends]
+    if is_rehung := scheme.ranges or scheme.levels or sections:  # Then a parent need not be a prefix.
         index = CodeIndex(scheme, ["" if id in headings else id for id in ids])
         parents = np.array([NO_NODE if id in headings else index.ancestor(scheme.key(id)) for id in ids])
-    ends = ends[position]
-    if sections:
         _put_under_sections(parents, ids, dict(zip(codes, ends.tolist(), strict=True)), sections)
-
-    is_implied = np.ones(len(ids), bool)
-    is_implied[ends] = False
     names = ids
     if titles:  # A title may stand beside any spelling of its code.
         others = first_names(objects(ids)[ends].tolist(), [titles.get(code, "") for code in codes])
         names = [titles.get(id) or others.get(id, id) for id in ids]
-    implied = integers(np.flatnonzero(is_implied))
+    implied = integers(np.flatnonzero(np.bincount(ends, minlength=len(ids)) == 0))
     nodes = Nodes(integers(parents), names, ids, form="id", scheme=scheme, implied=implied)
-    is_trie = not (loose or scheme.levels or scheme.kind == "outline")
-    if is_trie and not titles and (spelt is keys or ids == sorted(ids)):
+    if not (is_rehung or titles or scheme.kind == "outline") and (keys is codes or ids == sorted(ids)):
         return nodes, ends  # They are in order already.
     nodes, place = arranged(nodes)
     return nodes, place[ends]
 
 
-def _distinct(codes: Sequence[str], scheme: Scheme, dtype: str) -> tuple[Array, Array, Array]:
-    """Return the fullest spelling of each code and its key, sorted by key, and each code's place there."""
-    spelt = np.array(codes, dtype)
-    keys = spelt if "".join(codes).isalnum() else np.array(list(map(scheme.key, codes)), dtype)
-    distinct, position = np.unique(keys, return_inverse=True)
-    if keys is spelt:
-        return distinct, distinct, position
-    rows = np.flatnonzero(np.bincount(position)[position] > 1).tolist()
-    fullest = np.empty_like(distinct)
-    fullest[position] = spelt
-    for row in sorted(rows, key=lambda row: (len(codes[row]), codes[row])):
-        fullest[position[row]] = codes[row]
-    return fullest, distinct, position
-
-
-def _shortest_groups(
-    codes: list[str], keys: list[str], ranges: CodeIndex, whole_list: bool, least: int
-) -> Array:
-    """Return for each code the length from which all its prefixes are groups."""
-    scheme = ranges.scheme
-    if scheme.head:
-        keys = [key for key in keys if "." not in key]
-    if (
-        scheme.levels
-        or (scheme.kind == "outline" and not scheme.head)
-        or (whole_list and prefixes.has_groups(keys))
-    ):
-        return np.full(len(codes), MAX_DEPTH)
-    least = min(ranges.ranges, default=least)
-    least_digits = max(
-        least, prefixes.top_width([code[: scheme.head] for code in codes] if scheme.head else codes)
-    )
-    shapes = shapes_of(codes)
-    distinct = set(shapes)
+def _group_stops(codes: list[str], scheme: Scheme, headings: set[str], whole_list: bool) -> Array:
+    """Return for each character of each key the length of the group that its code ends there, if any."""
+    # Codes of one shape have their groups at the same places, unless ranges or sections tell them apart.
+    shapes = codes if scheme.ranges or headings else prefixes.shapes_of(codes)
+    keys = {shape: scheme.key(shape) for shape in set(shapes)}
+    loose = {shape for shape, key in keys.items() if key[0] in SIGNS or "-" in key or shape in headings}
+    plain = [code for code, shape in zip(codes, shapes, strict=True) if shape not in loose]
     # Words among codes, such as "unknown", stay whole.
-    filled = set(filter(prefixes.is_numbered, distinct)) or (set() if whole_list else distinct)
-    lengths = dict.fromkeys(distinct, MAX_DEPTH)
-    for shape in filled:
-        lengths[shape] = least_digits if shape[0] == "0" else least
-    return np.fromiter(map(lengths.__getitem__, shapes), np.int16, len(shapes))
+    filled = set(filter(prefixes.is_numbered, keys.keys() - loose)) or (set() if whole_list else set(keys))
+    heads = (code for code in plain if not (scheme.head and "." in scheme.key(code)))
+    if whole_list and prefixes.has_groups(list(map(scheme.key, heads))):
+        filled = set()
+    ranges = CodeIndex(scheme, list(loose))
+    least = min(ranges.ranges, default=2 if headings else 1)
+    top = prefixes.top_width([code[: scheme.head] for code in plain] if scheme.head else plain)
+
+    def stops(code: str) -> Iterator[int]:
+        counted = [k for k, mark in enumerate(code, 1) if mark not in SEPARATORS or scheme.kind != "prefixes"]
+        for length in range(1, len(keys[code])):
+            if code in loose or scheme.levels or code[(stop := counted[length - 1]) - 1] in SEPARATORS:
+                yield _NEVER
+            elif code[stop] in (SEPARATORS if scheme.kind == "outline" else "."):
+                yield stop
+            elif scheme.kind == "outline" and length >= scheme.head:
+                yield _NEVER
+            elif code not in filled or length < (max(least, top) if code[0].isdigit() else least):
+                yield _IF_LISTED
+            else:  # A range takes the place of the prefixes that are as long as its ends.
+                is_range = scheme.ranges and "-" in next(ranges.stems(keys[code][:length]), "")[length:]
+                yield _IF_LISTED if is_range else stop
+        yield len(code)
+
+    by_shape = {shape: array("h", stops(shape)).tobytes() for shape in keys}
+    return np.frombuffer(b"".join(map(by_shape.__getitem__, shapes)), np.int16)
 
 
-def _prefix_tree(
-    codes: list[str], keys: list[str], scheme: Scheme, shortest: Array
-) -> tuple[list[str], Array, Array, Array]:
-    """Make a node of each code and of each prefix that is a group, in the order of their keys.
-
-    Return the nodes' spellings and parents, the node of each code, and a mask of the groups that no dot ends.
-    """
-    text = "".join(codes).replace("–", "-") + "\0"
-    written = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    sizes = np.fromiter(map(len, codes), np.int64, len(codes))
-    starts = np.cumsum(sizes) - sizes
-    is_mark = np.isin(written, list(map(ord, SEPARATORS)), kind="sort")
-    is_dot = (written == ord(".")) & (not scheme.levels)
-    if is_outline := scheme.kind == "outline":
-        written, is_dot = np.where(is_mark, ord("."), written), is_mark
-
-    # These describe the characters that count in a key: whether a group may end there, or must.
-    counts = ~is_mark | (scheme.kind != "prefixes")
-    written_at, characters = np.flatnonzero(counts), written[counts]
-    may_end, must_end = ~is_mark[counts], (~is_mark & np.roll(is_dot, -1))[counts]
-    at = np.searchsorted(written_at, starts)
-    is_last = np.zeros(len(characters), bool)
-    is_last[at + (sizes if keys is codes else np.fromiter(map(len, keys), np.int64)) - 1] = True
-    must_end |= is_last
-
-    # These describe the codes that have characters left. Those on one branch agree so far.
-    rows: Array = np.arange(len(codes))
-    opens, deepest = rows == 0, np.full(len(codes), NO_NODE)
-    ends, found, count, length = deepest.copy(), [(rows[:0],) * 4], 0, 1
-    while len(rows):
-        character, is_closed = characters[at], must_end[at]
-        opens[1:] |= character[1:] != character[:-1]
-        branch = np.cumsum(opens, dtype=np.int32) - 1
-        is_free = may_end[at] & (not is_outline or length < scheme.head)
-        # The first code that makes a prefix a group gives it its spelling.
-        makers = np.flatnonzero(is_closed | (is_free & (shortest <= length)))
-        makers = makers[run_starts(branch[makers])]
-        found.append((rows[opens][branch[makers]], rows[makers], at[makers], deepest[makers]))
+def _prefix_tree(codes: list[str], keys: list[str], stops: Array) -> tuple[list[str], Array, Array]:
+    """Return the spelling and the parent of each group, in the order of their keys, and each code's node."""
+    characters = np.frombuffer("".join(keys).encode("utf-32-le"), np.int32)
+    sizes = np.fromiter(map(len, keys), np.int64, len(keys))
+    starts, deepest = np.cumsum(sizes) - sizes, np.full(len(keys), NO_NODE)
+    rows: Array = np.arange(len(keys))  # The codes with characters left. Those on one branch agree so far.
+    branch, found, count = np.zeros_like(rows), [], 0
+    for length in range(sizes.max()):
+        rows, branch = rows[is_left := sizes[rows] > length], branch[is_left]
+        character, stop = characters[at := starts[rows] + length], stops[at]
+        opens = np.append(True, (branch[1:] != branch[:-1]) | (character[1:] != character[:-1]))
+        branch = np.cumsum(opens) - 1
+        makers = np.flatnonzero(stop > 0)
+        makers = makers[run_starts(branch[makers])]  # The first to make a prefix a group spells it.
+        found.append((rows[opens][branch[makers]], rows[makers], stop[makers], deepest[rows[makers]]))
         nodes = np.full(branch[-1] + 1, NO_NODE)
         nodes[branch[makers]] = np.arange(count, count := count + len(makers))
-        np.maximum(deepest, nodes[branch], out=deepest, where=is_closed | is_free)
-        if (is_done := is_last[at]).any():
-            ends[rows[is_done]] = deepest[is_done]
-            rows, at, deepest, shortest = (values[~is_done] for values in (rows, at, deepest, shortest))
-            opens = np.diff(branch[~is_done], prepend=-1) > 0
-        at += 1
-        length += 1
-
-    first_rows, owners, lasts, parents = map(np.concatenate, zip(*found, strict=True))
-    order = np.argsort(first_rows, kind="stable")
-    owners, lasts, place = owners[order], lasts[order], np.full(count + 1, NO_NODE)
+        deepest[rows] = np.maximum(deepest[rows], np.where(stop == _NEVER, NO_NODE, nodes[branch]))
+    first_rows, owners, lengths, parents = map(np.concatenate, zip(*found, strict=True))
+    order, place = np.argsort(first_rows, kind="stable"), np.full(count + 1, NO_NODE)
     place[order] = np.arange(count)
-    stops = written_at[lasts] + 1 - starts[owners]
-    stops[is_last[lasts]] = MAX_DEPTH
-    ids = [codes[owner][:stop] for owner, stop in zip(owners.data, stops.data, strict=True)]
-    return ids, place[parents[order]], place[ends], ~must_end[lasts]
+    ids = [codes[owner][:stop] for owner, stop in zip(owners[order].data, lengths[order].data, strict=True)]
+    return ids, place[parents[order]], place[deepest]
 
 
 def _sections(codes: Sequence[str]) -> dict[str, str]:

@@ -4,14 +4,11 @@ Children count from 1, so a digit of 0 says that the path has ended. Two codes t
 low digits as their paths have nodes in common.
 """
 
-import copy
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import count, groupby
-from operator import itemgetter
+from itertools import chain, count, groupby
 from typing import ClassVar, Self
 
-import gmpy2
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed
@@ -43,18 +40,22 @@ class Codebook:
         self.implied = np.zeros(len(self), bool)
         self.implied[np.asarray(nodes.implied, np.int64)] = True
         self._families = np.argsort(self.parents, kind="stable")
-        self._starts = np.searchsorted(self.parents[self._families], np.arange(-1, len(self) + 1))
+        parents = self.parents[self._families]
+        self._starts = np.searchsorted(parents, np.arange(-1, len(self) + 1))
         self.digits = np.empty(len(self), np.int64)
-        self.digits[self._families] = (
-            np.arange(1, len(self) + 1) - self._starts[self.parents[self._families] + 1]
-        )
+        self.digits[self._families] = np.arange(1, len(self) + 1) - self._starts[parents + 1]
         if nodes.digits is not None:
-            skipped = np.asarray(nodes.digits, np.int64) - self.digits
-            siblings = np.diff(self.parents[self._families]) == 0
-            if (skipped < 0).any() or (np.diff(skipped[self._families])[siblings] < 0).any():
+            self.digits[:] = nodes.digits
+            steps = np.diff(self.digits[self._families])[np.diff(parents) == 0]
+            if self.digits.min() < 1 or (steps < 1).any():
                 raise ValueError("the digits of siblings must rise, from 1 or more")
-            self.digits += skipped
-        self.p = self._safe(p)
+        most, parent = int(self.digits.max()), self.parents[self.digits.argmax()]
+        self.p = prime_above(most) if p is None else check_prime(p)
+        if self.p <= most:
+            cause = f"{quoted(self.names[parent])} has {most} children"
+            if parent == NO_NODE:
+                cause = f"there are {most} roots"
+            raise ValueError(f"p={p} is too small: {cause}, and 0 ends a path; try p={prime_above(most)}")
 
     @classmethod
     def of(cls, nodes: Nodes, p: int | None = None) -> Self:
@@ -71,11 +72,7 @@ class Codebook:
 
     def with_prime(self, p: int | None) -> Self:
         """Return the same tree with codes in another prime."""
-        if p is None or p == self.p:
-            return self
-        other = copy.copy(self)
-        other.p = self._safe(p)
-        return other
+        return self if p is None or p == self.p else type(self)(self.nodes, p)
 
     def with_roots(self, names: Sequence[str]) -> Self:
         """Return the tree with further roots at its end. Every node keeps its place; p grows if it must."""
@@ -90,55 +87,26 @@ class Codebook:
 
     def state(self) -> State:
         """Return the nodes depth first, children in the order of their digits, which fixes every code."""
-        nodes, scheme = self.nodes, self.nodes.scheme
-        return {
-            "p": str(self.p),
-            "form": nodes.form,
-            "separator": nodes.separator,
-            "scheme": scheme and list(scheme._replace(levels=list(scheme.levels))),
-            "several_parents": nodes.several_parents,
-            "depths": self.depths.tolist(),
-            "digits": nodes.digits,
-            "names": nodes.names,
-            "ids": nodes.ids,
-            "implied": list(nodes.implied),
-        } | {field: list(map(list, getattr(nodes, field))) for field in (*NODE_TEXTS, "columns_used")}
+        state = {"p": str(self.p), "depths": self.depths.tolist()} | self.nodes._asdict()
+        del state["parents"]
+        return state | {"implied": list(self.nodes.implied)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        """Take back what ``state`` returned, or what a version 1 file holds."""
+        """Take back what ``state`` returned, or what a file of an earlier version holds."""
         fields = {name: state[name] for name in Nodes._fields if name in state}
         scheme = state.get("scheme") or (state.get("prefixes") and [state["prefixes"]])
         fields["scheme"] = Scheme.restored(*scheme) if scheme else None
         nodes = Nodes(forest.parents_of_depths(state["depths"]), **fields)
-        for texts in (nodes.names, nodes.names if nodes.ids is None else nodes.ids):
-            if len(texts) != len(nodes.parents) or set(map(type, texts)) != {str}:
-                raise ValueError("its taxonomy needs one name and one depth for each node")
-        places = range(len(nodes.parents))
-        pairs = (pair for field in NODE_TEXTS for pair in getattr(nodes, field))
-        if not all(type(node) is int and node in places and type(text) is str for node, text in pairs):
-            raise ValueError("its taxonomy has a label that belongs to no node")
-        if nodes.form not in FORMS or type(nodes.separator) is not str:
+        ids, places = nodes.names if nodes.ids is None else nodes.ids, range(len(nodes.parents))
+        pairs = [pair for field in NODE_TEXTS for pair in getattr(nodes, field)]
+        texts = [nodes.separator, *(text for _, text in pairs), *chain(*dict(nodes.columns_used).items())]
+        if set(map(type, chain(nodes.names, ids, texts))) != {str} or nodes.form not in FORMS:
             raise ValueError("its taxonomy writes labels in an unknown form")
-        if not all(type(column) is type(role) is str for column, role in nodes.columns_used):
-            raise ValueError("its taxonomy has a column with no name or role")
+        are_placed = all(type(node) is int and node in places for node, _ in pairs)
+        if not (are_placed and len(nodes.names) == len(ids) == len(places)):
+            raise ValueError("its taxonomy has a label that belongs to no node, or a node with no label")
         return cls(nodes, int(state["p"]))
-
-    def _safe(self, p: int | None) -> int:
-        widest = int(self.digits.argmax())
-        most, parent = int(self.digits[widest]), int(self.parents[widest])
-        if p is None:
-            return prime_above(most)
-        if (p := check_prime(p)) <= most:
-            cause = (
-                f"there are {most} roots"
-                if parent == NO_NODE
-                else f"{quoted(self.names[parent])} has {most} children"
-            )
-            raise ValueError(
-                f"p={p} is too small: {cause}, and the digit 0 ends a path; try p={prime_above(most)}"
-            )
-        return p
 
     @cached_property
     def lookup(self) -> Lookup:
@@ -172,16 +140,15 @@ class Codebook:
         roles: dict[str, list[str]] = {}
         for column, role in self.nodes.columns_used:
             roles.setdefault(role, []).append(quoted(column))
-        parts = [
-            f"{role}: {', '.join(roles[role])}" for role in sorted(roles, key=lambda role: "not" in role)
-        ]
+        used_first = sorted(roles, key=lambda role: "not" in role)
+        parts = [f"{role}: {', '.join(roles[role])}" for role in used_first]
         if self.form == "id" and not any(self.titles):
             parts.append("it has no titles")
         return "; ".join(parts)
 
     def _by_node(self, pairs: Sequence[tuple[int, str]]) -> list[tuple[str, ...]]:
         texts: list[tuple[str, ...]] = [()] * len(self)
-        for node, group in groupby(pairs, itemgetter(0)):
+        for node, group in groupby(pairs, lambda pair: pair[0]):
             texts[node] += tuple(text for _, text in group)
         return texts
 
@@ -209,9 +176,8 @@ class Codebook:
     def caption(self, node: int) -> str:
         """Write a node for a reader: its label, and after an id its title."""
         label = str(self.lookup.label(node, "text" if self.form == "tuple" else self.form))
-        return (
-            f"{label}: {self.names[node]}" if self.form == "id" and self.names[node] not in label else label
-        )
+        lacks_title = self.form == "id" and self.names[node] not in label
+        return f"{label}: {self.names[node]}" if lacks_title else label
 
     def child_nodes(self, node: int) -> Array:
         """Return the children of a node, or the roots for ``NO_NODE``."""
@@ -265,18 +231,11 @@ class Codebook:
         """Return the deepest node on the path that a number's digits spell, and whether it is the number."""
         if number.denominator % self.p == 0:
             return NO_NODE, False
-        rest = gmpy2.mpz(reduced := residue(number, self._modulus))
-        node = NO_NODE
-        while True:
-            higher, digit = divmod(rest, self.p)
-            if (child := self._by_digit.get((node, digit))) is None:
-                return node, not rest and reduced == number
-            node, rest = child, higher
+        node, rest = NO_NODE, (reduced := residue(number, self.p**self.height))
+        while (child := self._by_digit.get((node, rest % self.p))) is not None:
+            node, rest = child, rest // self.p
+        return node, not rest and reduced == number
 
     @cached_property
     def _by_digit(self) -> dict[tuple[int, int], int]:
         return dict(zip(zip(self.parents.tolist(), self.digits.tolist(), strict=True), count()))
-
-    @cached_property
-    def _modulus(self) -> int:
-        return self.p**self.height

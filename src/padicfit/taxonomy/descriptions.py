@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Container, Iterable
+from functools import cache
 
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.labels import clean
+from padicfit.taxonomy.labels import Key, clean
+from padicfit.taxonomy.lookup import Lookup
 
 TITLE, SYNONYMS, DEFINITIONS = "title", "synonyms", "definitions"  # The roles that a text can have.
 
@@ -39,19 +41,20 @@ _PROSE = re.compile(r"\(.*|(?:[^ |;•]+ ){5}[^|;•]*\.")  # A lettered task, o
 _MOST_WORDS = 15  # In a name.
 
 
-def described(nodes: Nodes, texts: Iterable[tuple[int, str, str]]) -> Nodes:
-    """Give nodes their synonyms and definitions, from texts that each come with a node and a role."""
+def described(nodes: Nodes, texts: Iterable[tuple[Key, str, str]]) -> Nodes:
+    """Give nodes their synonyms and definitions, from texts that each come with a label and a role."""
     ids = nodes.ids or [""] * len(nodes.names)
-    listed = set(ids)
-    synonyms: dict[tuple[int, str], None] = {}  # A dict drops repeats and keeps the order.
-    definitions: dict[tuple[int, str], None] = {}
-    for node, role, text in texts:
+    listed, find, synonyms, definitions = set(ids), cache(Lookup(nodes).find), set(), set()
+    for label, role, text in texts:
+        node, unknown, _ = find(label, bare_names=False)
+        if unknown:
+            continue
         lines = _included_lines(text, ids[node], listed)
         names, prose = (list(lines), "") if role == TITLE else _names_and_prose(lines, role)
         title = without_exceptions(nodes.names[node])
-        synonyms.update(((node, name), None) for name in names if name and name != title)
-        if prose and prose != title:
-            definitions[node, prose] = None
+        synonyms |= {(node, name) for name in names if name not in ("", title)}
+        if prose not in ("", title):
+            definitions.add((node, prose))
     return nodes._replace(synonyms=list(synonyms), definitions=list(definitions))
 
 
@@ -61,12 +64,8 @@ def without_exceptions(text: str) -> str:
     >>> without_exceptions("Growing of cereals (except rice), beans and seeds, other than cotton")
     'Growing of cereals, beans and seeds'
     """
-
-    def kept(match: re.Match[str]) -> str:
-        closes_earlier_bracket = match[0].count(")") > match[0].count("(")
-        return ")" if closes_earlier_bracket else ""
-
-    return _EXCEPTION.sub(kept, text).strip()
+    # A phrase may end with a bracket that was opened before it.
+    return _EXCEPTION.sub(lambda cut: ")" if cut[0].count(")") > cut[0].count("(") else "", text).strip()
 
 
 def cites_another(text: str, id: str, listed: Container[str]) -> bool:

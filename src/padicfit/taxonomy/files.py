@@ -10,15 +10,16 @@ from typing import Any
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
+from padicfit.errors import CellError
 from padicfit.io.table import Table, parse_table
-from padicfit.io.text import decode_text, read_bytes
+from padicfit.io.text import decode_text
 from padicfit.taxonomy import formats
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.columns import is_reading, reading_of
-from padicfit.taxonomy.labels import SPACED, CellError, clean, separator_of, split
+from padicfit.taxonomy.labels import SPACED, clean, separator_of, split
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
-from padicfit.taxonomy.records import json_table, skos_nodes
-from padicfit.taxonomy.roles import Columns, is_usual_header, layout_of
+from padicfit.taxonomy.records import json_table
+from padicfit.taxonomy.roles import ListColumn, is_usual_header, layout_of
 from padicfit.taxonomy.tables import listed_nodes, table_nodes
 
 _FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
@@ -31,60 +32,60 @@ _STARTS = {
     "xml": re.compile(r"<\?xml|<rdf:|<!(--|DOCTYPE)"),
     "newick": re.compile(r"(?i)#NEXUS"),
 }
-_HEADER_OF_EDGES = re.compile(r'(?i)([^\n>]*[\t,;] ?)?"?parent[ _]?(id)?"?(?(1)[\t,;\n]|[\t,;])')
+_TABLE_START = re.compile(  # A header of edges, or two lines of three cells.
+    r'(?i)([^\n>]*[\t,;] ?)?"?parent[ _]?(id)?"?(?(1)[\t,;\n]|[\t,;])|((?=.*\S\t+\S.*\t).*(\n|\Z)){2}'
+)
 _BINARY_TABLES = (b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0")  # How xlsx, Parquet and xls start.
-_COMMENT = re.compile(r"#(?![0-9])")
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
 _ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
 _CODE_AND_NAME = re.compile(r"([A-Z0-9]+[a-z]?(?:\.\w+|[-–][A-Z0-9]+)*)\.?(?::?\s+(?:[-:–]\s+)?(.+))?")
 
 
 def file_nodes(
-    data: bytes, source: str, columns: Columns, format: str | None, tree: int | None, **options: Any
+    data: bytes,
+    source: str,
+    named: Sequence[str | None],
+    format: str | None,
+    tree: int | None,
+    **options: Any,
 ) -> Nodes:
-    """Do the work of ``Taxonomy.read`` on the bytes of a file. The options are those of a table."""
-    if format not in (None, *_FORMATS) and not is_reading(str(format)):
+    """Do the work of ``Taxonomy.read``. The ``named`` columns are the id, parent, name and any ranks."""
+    kind, reading = (format, None) if format in _FORMATS else (None, format)
+    if reading is not None and not is_reading(str(reading)):
         known = f"paths, codes, outline, names, {', '.join(_FORMATS)}, or a separator such as '/'"
         raise ValueError(f"format must be {known}; got {format!r}")
     ending = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", source))[1].lower()
-    if format == "ncbi" or (not format and (ending == ".dmp" or re.match(rb"\d+\t\|\t", data))):
+    if kind == "ncbi" or (not format and (ending == ".dmp" or re.match(rb"\d+\t\|\t", data))):
         with _naming(source):
-            return formats.ncbi_nodes(data, _ncbi_names(Path(source)))
-    table, reading = None, None if format in _FORMATS else format
+            return formats.ncbi_nodes(data, Path(source))
+    wanted, table = list(filter(None, named)), None
     if not (data.startswith(_BINARY_TABLES) or ending in (".csv", ".tsv", ".tab")):
         text = decode_text(data, source, options.get("encoding"))
-        if (kind := format if format in _FORMATS else _format_of(text, ending)) == "json":
+        start = text[:10_000].lstrip()
+        kind = (
+            kind
+            or _ENDINGS.get(ending)
+            or next((kind for kind in _STARTS if _STARTS[kind].match(start)), None)
+        )
+        if kind == "json":
             table = json_table(text, source)
-        elif kind and not any(columns):
+        elif not wanted and (kind or (start.startswith(("(", "[")) and text.rstrip().endswith(";"))):
             with _naming(source):
-                if kind == "newick":
+                if kind in ("newick", None):
                     return formats.newick_nodes(text, tree)
-                return formats.obo_nodes(text) if kind == "obo" else skos_nodes(text, kind)
-        has_lines = not (kind or any(columns) or _HEADER_OF_EDGES.match(text[:10_000].lstrip()))
-        if has_lines and (nodes := _line_nodes(text, source, format)):
+                return formats.obo_nodes(text) if kind == "obo" else formats.skos_nodes(text, kind)
+        elif not (wanted or _TABLE_START.match(start)) and (nodes := _line_nodes(text, source, reading)):
             return nodes
-    table = _table(data, source, columns, options) if table is None else table
-    layout = layout_of(table, columns, reading)
+    if table is None:
+        table = parse_table(data, source, wanted, **options)
+        if not wanted and options.get("header", True) and _lacks_header(table):
+            options["header"] = False
+            whole = parse_table(data, source, **options)
+            table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
+    columns = [ListColumn(table, place) for place in range(len(table.names))]
+    layout = layout_of(columns, named, reading)
     with _naming(source, table.lines, table.line_word):
-        return table_nodes(table, layout, reading)
-
-
-def _format_of(text: str, ending: str) -> str | None:
-    """Find the format of a text that is neither a table nor a list of lines."""
-    start = text[:10_000].lstrip()
-    kind = _ENDINGS.get(ending) or next((kind for kind in _STARTS if _STARTS[kind].match(start)), None)
-    return kind or ("newick" if start.startswith(("(", "[")) and text.rstrip().endswith(";") else None)
-
-
-def _table(data: bytes, source: str, columns: Columns, options: dict[str, Any]) -> Table:
-    """Read a table, whose first row may be a node though nobody said so."""
-    wanted = [*filter(None, columns[:3]), *columns.ranks]
-    table = parse_table(data, source, wanted, **options)
-    if wanted or not options.get("header", True) or not _lacks_header(table):
-        return table
-    options["header"] = False
-    whole = parse_table(data, source, **options)
-    return whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
+        return table_nodes(columns, layout, reading)
 
 
 @contextmanager
@@ -98,29 +99,24 @@ def _naming(source: str, lines: Array | Sequence[int] = (), word: str = "line") 
         raise ValueError(f"{source}: {error}") from None
 
 
-def _ncbi_names(path: Path) -> bytes:
-    """Read the ``names.dmp`` that lies beside a ``nodes.dmp``."""
-    beside = path.with_name(path.name.replace("nodes", "names") if "nodes" in path.name else "names.dmp")
-    if beside.exists():
-        return read_bytes(beside)
-    warnings.warn(f"{path} has no {beside.name} beside it, so its nodes are named by their ids", stacklevel=4)
-    return b""
-
-
 def _line_nodes(text: str, source: str, format: str | None) -> Nodes | None:
     """Read one node a line: a path, an id and a path, or a code and perhaps its title. A table gives None."""
     every = list(map(clean, text.split("\n")))
-    numbers = [k for k, line in enumerate(every, 1) if line and not _COMMENT.match(line)]
+    numbers = [k for k, line in enumerate(every, 1) if line and (line[0] != "#" or line[1:2].isdigit())]
     lines = [every[k - 1] for k in numbers]
     sample = set(lines[:: len(lines) // 1000 + 1])
-    if sample and all(re.search(r"\S\t+\S.*\t", raw) for raw in text.split("\n", 2)[:2]):
-        return None
+    codes = [
+        match for match in map(_CODE_AND_NAME.fullmatch, sample) if match and re.search("[0-9]", match[1])
+    ]
+    are_coded = 2 * len(codes) >= len(sample) > 10 * sum(SPACED in line for line in sample)
+    # A root with a dash in its name would repeat from line to line, as the id of "7 - A > B" does not.
+    firsts = {match[1] for match in map(_ID_AND_PATH.fullmatch, sample) if match}
     with _naming(source, numbers):
         if "\0" in text:
             raise ValueError("it has a NUL byte, so it is not a list of paths or codes")
-        if format in ("codes", "outline") or (format is None and _are_coded(sample)):
+        if format in ("codes", "outline") or (format is None and are_coded):
             ids, names = _fields(lines, _ANY_CODE if format else _CODE_AND_NAME, "a code such as A01.1")
-        elif format != "names" and _have_ids(sample):
+        elif format != "names" and 2 * len(firsts) > len(sample) and re.search("[0-9/]", "".join(firsts)):
             ids, names = _fields(lines, _ID_AND_PATH, "an id and a path")
             format = format or separator_of(names)
         else:
@@ -130,23 +126,8 @@ def _line_nodes(text: str, source: str, format: str | None) -> Nodes | None:
             if len(sample) > 1 and any(all(mark in line for line in lines) for mark in "\t,;"):
                 return None
             if re.search(r"(?m)^[ \t]+\S", text) and re.search(r"(?m)^\S", text):
-                raise ValueError(
-                    "it seems to nest by indentation; write each node's whole path, as in 'A > B'"
-                )
+                raise ValueError("it seems to nest by indentation; write each whole path, as in 'A > B'")
         return listed_nodes(ids, names, format)
-
-
-def _are_coded(sample: set[str]) -> bool:
-    coded = sum(
-        bool((match := _CODE_AND_NAME.fullmatch(line)) and re.search("[0-9]", match[1])) for line in sample
-    )
-    return 2 * coded >= len(sample) > 10 * sum(SPACED in line for line in sample)
-
-
-def _have_ids(sample: set[str]) -> bool:
-    """Tell ``7 - A > B`` from a root with a dash in its name, which would repeat from line to line."""
-    ids = {match[1] for match in map(_ID_AND_PATH.fullmatch, sample) if match}
-    return 2 * len(ids) > len(sample) and any(re.search("[0-9/]", id) for id in ids)
 
 
 def _fields(lines: list[str], pattern: re.Pattern[str], expected: str) -> tuple[list[str], list[str]]:
@@ -172,9 +153,7 @@ def _lacks_header(table: Table) -> bool:
             return True
         shape, *others = shapes_of([code_and_title(name)[0] if len(table.names) == 1 else name, *cells])
         shapes = {"00-00", "A00-A00", *others}
-        is_like = any(
-            other.startswith(shape) or ("0" in other and shape.startswith(other)) for other in shapes
-        )
+        is_like = any(cell.startswith(shape) or ("0" in cell and shape.startswith(cell)) for cell in shapes)
         is_code = (shape == "A" or "0" in shape) and not re.search("[A-Za-z]{4}", shape)
         if is_like and is_code and reading_of(cells) == "codes":
             return True
@@ -184,5 +163,5 @@ def _lacks_header(table: Table) -> bool:
     is_root = {split(cell, separator)[0] for cell in cells} <= set(cells)
     taken, cure = ("a node", "--name") if is_root else ("the header", "--no-header")
     message = f"{table.source}: the first row, {quoted(name)}, is taken for {taken}; if it is not, use {cure}"
-    warnings.warn(message, stacklevel=5)
+    warnings.warn(message, stacklevel=4)
     return is_root

@@ -1,17 +1,21 @@
-"""Newick, OBO and NCBI's dump. Nothing here recurses, so a tree may be as deep as the limit."""
+"""The formats that are made for trees: NCBI's dump, OBO, SKOS and Newick. No parser here recurses."""
 
 import heapq
 import io
 import re
+import warnings
+from array import array
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
+from padicfit.io.text import read_bytes, reading
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes, nodes_of_edges, nodes_of_links
-from padicfit.taxonomy.descriptions import DEFINITIONS, TITLE, described
+from padicfit.taxonomy.build import Nodes, nodes_of_edges, nodes_of_links, with_codes
+from padicfit.taxonomy.descriptions import DEFINITIONS, SYNONYMS, TITLE, described
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
 
@@ -23,6 +27,15 @@ _OBO_REMARKS = r"""(?<!\\)(\{[^{}=]*=(?:"(?:\\.|[^"\\])*+"|[^{}"])*+\}\s*)?(!.*)
 _OBO_AFTER_ID, _OBO_AFTER_NAME = re.compile(_OBO_REMARKS), re.compile(r"\s" + _OBO_REMARKS)
 _OBO_QUOTED = re.compile(r'\s*"((?:\\.|[^"\\])*)"')
 _OBO_ROLES = dict.fromkeys(("synonym", "exact_synonym", "narrow_synonym"), TITLE) | {"def": DEFINITIONS}
+_SKOS, _SKOS_XL = "http://www.w3.org/2004/02/skos/core#", "http://www.w3.org/2008/05/skos-xl#"
+_XKOS = "http://rdf-vocabulary.ddialliance.org/xkos#"  # SKOS as statistics offices extend it.
+_SKOS_ROLES = {
+    **{_SKOS + name: TITLE for name in ("prefLabel", "altLabel", "hiddenLabel")},
+    **{_SKOS + name: DEFINITIONS for name in ("definition", "scopeNote")},
+    **{_XKOS + name: DEFINITIONS for name in ("inclusionNote", "coreContentNote", "additionalContentNote")},
+    "http://purl.org/dc/terms/description": DEFINITIONS,
+    _SKOS + "example": SYNONYMS,
+}
 _NEWICK_TOKEN = re.compile(
     r"""\s+ | \[[^\]]*\]
     | (?P<length>:\s*(?:\[[^\]]*\]\s*)*[-+.\deE]*)
@@ -35,24 +48,23 @@ _SUPPORT = re.compile(r"[0-9.][0-9./eE-]*")
 _MOST_SUPPORT = 1000  # Out of so many bootstrap samples.
 
 
-def ncbi_nodes(nodes_dump: bytes, names_dump: bytes) -> Nodes:
-    """Read ``nodes.dmp``, and the scientific names in ``names.dmp``. They stay bytes to save memory."""
-    names = {int(match[1]): clean(match[2].decode()) for match in _NCBI_NAME.finditer(names_dump)}
-    del names_dump
-    ids, links = np.unique(np.fromiter(_ncbi_ids(nodes_dump), np.int64), return_inverse=True)
-    labels = [names.get(id) or str(id) for id in ids.tolist()]
-    del names
-    return nodes_of_links(links.reshape(-1, 2), list(map(str, ids.tolist())), labels)
-
-
-def _ncbi_ids(dump: bytes) -> Iterator[int]:
-    """Yield each node's id and then its parent's."""
+def ncbi_nodes(dump: bytes, path: Path) -> Nodes:
+    """Read ``nodes.dmp``, and the scientific names in the ``names.dmp`` beside it. Bytes save memory."""
+    beside = path.with_name(path.name.replace("nodes", "names") if "nodes" in path.name else "names.dmp")
+    if not beside.exists():
+        warnings.warn(f"{path} has no {beside.name} beside it, so ids serve as names", stacklevel=4)
+    rows = _NCBI_NAME.finditer(read_bytes(beside) if beside.exists() else b"")
+    names = {int(match[1]): clean(match[2].decode()) for match in rows}
+    del rows
+    pairs = array("q")
     for number, line in enumerate(io.BytesIO(dump), 1):
         if match := _NCBI_NODE.match(line):
-            yield int(match[1])
-            yield int(match[2])
+            pairs.extend(map(int, match.groups()))
         elif line.strip():
             raise ValueError(f"line {number} does not start with an id and its parent's, as in nodes.dmp")
+    ids, links = np.unique(pairs, return_inverse=True)
+    labels = [names.pop(id, "") or str(id) for id in ids.tolist()]
+    return nodes_of_links(links.reshape(-1, 2), list(map(str, ids.tolist())), labels)
 
 
 def obo_nodes(text: str) -> Nodes:
@@ -77,17 +89,16 @@ def obo_nodes(text: str) -> Nodes:
         if len(tags.get("id", ())) != 1 or not tags["id"][0]:
             raise ValueError(f"the term at line {tags['line'][0]} must have one id")
     terms = [tags for tags in terms if "is_a" in tags or tags.get("is_obsolete") != ["true"]]
-    main = {other: tags["id"][0] for tags in terms for other in tags.get("alt_id", ())}
-    main = {other: main[other] for other in main.keys() - {tags["id"][0] for tags in terms}}
-    edges = ((tags["id"][0], main.get(parent, parent)) for tags in terms for parent in tags.get("is_a", [""]))
-    nodes = nodes_of_edges(edges, {tags["id"][0]: tags["name"][0] for tags in terms if "name" in tags})
+
+    def values(tag: str, *default: str) -> list[tuple[str, str]]:
+        return [(tags["id"][0], value) for tags in terms for value in tags.get(tag, default)]
+
+    own = dict(values("id"))
+    main = {other: id for id, other in values("alt_id") if other not in own}
+    edges = [(id, main.get(parent, parent)) for id, parent in values("is_a", "")]
+    nodes = nodes_of_edges(edges, dict(reversed(values("name"))))
     places = {id: node for node, id in enumerate(nodes.ids or ())}
-    texts = (
-        (places[tags["id"][0]], _OBO_ROLES[tag], text)
-        for tags in terms
-        for tag in _OBO_ROLES.keys() & tags
-        for text in tags[tag]
-    )
+    texts = ((id, role, text) for tag, role in _OBO_ROLES.items() for id, text in values(tag))
     return described(nodes, texts)._replace(aliases=[(places[id], other) for other, id in main.items()])
 
 
@@ -97,17 +108,40 @@ def _unescaped(text: str) -> str:
     return clean(text)
 
 
+def skos_nodes(text: str, syntax: str) -> Nodes:
+    """Read the concepts of Turtle or RDF/XML. Neither parser follows an address in the text."""
+    from rdflib import RDF, SKOS, Graph, Literal, URIRef  # It is slow to import.
+
+    with reading("it", "Turtle" if syntax == "turtle" else "RDF/XML"):
+        graph = Graph().parse(data=text, format=syntax, publicID="file:///")
+    links = {*graph.subject_objects(SKOS.broader), *graph.subject_objects(~SKOS.narrower)}
+    concepts = {*graph.subjects(RDF.type, SKOS.Concept), *(concept for link in links for concept in link)}
+    if not concepts:
+        raise ValueError("it has no SKOS concepts")
+
+    def texts(predicate: str) -> list[tuple[str, str]]:
+        """Return each concept's texts, those in English first. A label or note may be a resource."""
+        plain, extended = URIRef(predicate), URIRef(predicate.replace(_SKOS, _SKOS_XL))
+        inner = URIRef(_SKOS_XL + "literalForm") | URIRef(_XKOS + "plainText") | RDF.value
+        pairs = graph.subject_objects(plain | (plain | extended) / inner)
+        literals = [(str(uri), text) for uri, text in pairs if isinstance(text, Literal)]
+        found = [(text.language or "en", uri, clean(str(text))) for uri, text in literals]
+        found.sort(key=lambda item: (not item[0].startswith("en"), item))
+        return [(uri, text) for _, uri, text in found if text]
+
+    edges = [(str(concept), "") for concept in concepts] + [(str(a), str(b)) for a, b in links]
+    nodes = nodes_of_edges(sorted(edges), dict(reversed(texts(_SKOS + "prefLabel"))))
+    said = ((uri, role, text) for name, role in _SKOS_ROLES.items() for uri, text in texts(name))
+    return described(with_codes(nodes, dict(reversed(texts(_SKOS + "notation")))), said)
+
+
 def newick_nodes(text: str, number: int | None = None) -> Nodes:
     """Read the only tree, or the one with a number from 1. Lengths, comments and supports are left out."""
     if text.lstrip()[:6].upper() == "#NEXUS":
         raise ValueError("it is a NEXUS file; export its tree as Newick")
     trees = list(_newick_trees(text))
-    if not trees:
-        raise ValueError("it holds no tree")
     if not 0 < (number or 1) <= len(trees) or (number is None and len(trees) > 1):
-        raise ValueError(
-            f"a taxonomy is one tree, and it holds {len(trees):,}; pick one, from 1, with the option tree"
-        )
+        raise ValueError(f"it holds {len(trees):,} trees; pick one tree, from 1, with the option tree")
     parents, names, unquoted = trees[(number or 1) - 1]
     inner = set(parents)
     numerals = {k: names[k] for k in unquoted if k in inner and _SUPPORT.fullmatch(names[k])}
@@ -118,9 +152,7 @@ def newick_nodes(text: str, number: int | None = None) -> Nodes:
     _name_by_tips(parents, names)
     (_, name), count = Counter(zip(parents, names, strict=True)).most_common(1)[0]
     if count > 1:
-        raise ValueError(
-            f"{count} children of one node are named {quoted(name)}, and nothing tells them apart"
-        )
+        raise ValueError(f"{count} siblings are named {quoted(name)}, and nothing tells them apart")
     return Nodes(parents, names)
 
 
@@ -149,7 +181,8 @@ def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]
             parents, names, unquoted, kind = [NO_NODE], [""], [], ","
         elif kind != "length":
             problem = _NEWICK_PROBLEMS.get(kind, f"a comma is missing before {quoted(token[0])}")
-            raise ValueError(f"{_place(text, token.start())}: {problem}")
+            lines = text[: token.start()].split("\n")
+            raise ValueError(f"line {len(lines)}, character {len(lines[-1]) + 1}: {problem}")
         last = kind
 
 
@@ -160,11 +193,6 @@ _NEWICK_PROBLEMS = {
     "'": "this apostrophe opens a quotation that is not closed",
     "[": "a comment is not closed",
 }
-
-
-def _place(text: str, at: int) -> str:
-    line, start = text.count("\n", 0, at) + 1, text.rfind("\n", 0, at)
-    return f"line {line}, character {at - start}"
 
 
 def _name_by_tips(parents: list[int], names: list[str]) -> None:

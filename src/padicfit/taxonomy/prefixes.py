@@ -4,13 +4,11 @@ import re
 import string
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
 from padicfit.limits import MAX_DEPTH
 from padicfit.trees.forest import NO_NODE, run_starts
 
@@ -41,14 +39,13 @@ class Scheme(NamedTuple):
     strict: bool = True  # Whether signs and check digits count, as they do not in files before version 3.
 
     @classmethod
-    def restored(
-        cls, kind: str, ranges: bool = False, levels: Sequence[int] = (), head: int = 0, strict: bool = False
-    ) -> Self:
-        """Check the fields that a file has. Those of earlier versions have fewer."""
-        are_widths = all(type(width) is int and 0 <= width <= MAX_DEPTH for width in [*levels, head])
-        if kind not in ("prefixes", "marked", "outline", "codes") or not are_widths:
+    def restored(cls, *fields: Any) -> Self:
+        """Check the fields that a file has. Those before version 3 have fewer, and are not strict."""
+        scheme = cls(*fields) if len(fields) == len(cls._fields) else cls(*fields)._replace(strict=False)
+        are_widths = all(type(end) is int and 0 <= end <= MAX_DEPTH for end in [*scheme.levels, scheme.head])
+        if scheme.kind not in ("prefixes", "marked", "outline", "codes") or not are_widths:
             raise ValueError("its taxonomy reads codes in an unknown way")
-        return cls(kind, ranges, levels, head, strict)
+        return scheme
 
     def key(self, code: str) -> str:
         """Reduce a code to what counts in a match. Only a range keeps a hyphen; others become dashes."""
@@ -73,6 +70,7 @@ class CodeIndex:
     def __init__(self, scheme: Scheme, codes: Sequence[str]) -> None:
         self.scheme, self.codes = scheme, codes
         self.places = {scheme.key(code): place for place, code in enumerate(codes) if code}
+        self._in_capitals = any(map(_DIGIT.search, self.places)) and not any(map(str.islower, self.places))
         # For each width, the ranges in order, each before those within it.
         self.ranges: dict[int, list[list[str]]] = {}
         bounds = [key.split("-") for key in self.places if scheme.ranges and "-" in key]
@@ -83,7 +81,7 @@ class CodeIndex:
         """Return the place of a code, or of its nearest ancestor, and whether it is the code itself."""
         is_literal = self.scheme.kind == "codes"
         key = self.scheme.key(code := label if is_literal else code_and_title(label)[0])
-        if key not in self.places and not is_literal and self._numbered_in_capitals:
+        if key not in self.places and not is_literal and self._in_capitals:
             if not _DIGIT.search(key):  # A word is under no code.
                 return NO_NODE, False
             key = key.upper()
@@ -104,10 +102,8 @@ class CodeIndex:
             return
         low, high = key.split("-", 1) if self.ranges and "-" in key else (key, key)
         for end in range(len(low), 0, -1):
-            if kind == "outline":
-                ends_level = low[end : end + 1] == "." or end < head
-            else:
-                ends_level = end in levels or not levels
+            ends_group = low[end : end + 1] == "." or end < head
+            ends_level = ends_group if kind == "outline" else end in levels or not levels
             if ends_level and end < len(low) and low[:end] == high[:end]:
                 stem = low[:end].ljust(levels[-1], "0") if levels else low[:end]
                 if stem != key:
@@ -116,10 +112,6 @@ class CodeIndex:
             for k in reversed(range(bisect_left(ranges, [low[:end] + "\0"]))):
                 if ranges[k][1] >= high[:end] and ranges[k] != [low, high]:
                     yield "-".join(ranges[k])
-
-    @cached_property
-    def _numbered_in_capitals(self) -> bool:
-        return any(map(_DIGIT.search, self.places)) and not any(map(str.islower, self.places))
 
 
 def code_and_title(label: str) -> tuple[str, str]:
@@ -156,9 +148,8 @@ def are_codes(labels: Sequence[str]) -> bool:
     numbered = list(filter(_DIGIT.search, shaped))
     if 3 * len(shaped) < 2 * len(codes) or 2 * len(numbered) <= len(codes):
         return False
-    return max(map(len, numbered)) > 1 and not _are_counted(
-        [code_and_title(label)[0] for label in labels] if any(titles) else labels
-    )
+    every = [code_and_title(label)[0] for label in labels] if any(titles) else labels
+    return max(map(len, numbered)) > 1 and not _are_counted(every)
 
 
 def are_bands(labels: Collection[str]) -> bool:
@@ -295,10 +286,8 @@ def _is_outline(codes: Sequence[str], shapes: set[str], whole_list: bool) -> boo
         return True
     nested = sorted(".".join(path) for path in known if path[1:] and (*path[:-1], path[-1][:-1]) in known)
     if 0 < len(nested) < 3 and whole_list:
-        raise ValueError(
-            f"{nested[0]} may lie under {nested[0][:-1]}, or be a number in an outline; "
-            "say which with the format 'codes' or 'outline'"
-        )
+        doubt = f"{nested[0]} may lie under {nested[0][:-1]}, or be a number in an outline"
+        raise ValueError(f"{doubt}; say which with the format 'codes' or 'outline'")
     return not nested and any(len(path) > 2 or len(path[0]) == 1 for path in paths)
 
 
@@ -323,21 +312,13 @@ def _padded_levels(codes: Sequence[str], shapes: set[str]) -> tuple[int, ...]:
     keys = np.sort(np.fromiter(map(int, filter(str.isdecimal, map(Scheme().key, codes))), np.int64))
     keys, width = keys[run_starts(keys)], len(shape)
     tails = [keys % 10 ** (width - end) for end in range(width + 1)]  # The digits after each end.
-
-    def has_listed_group(end: int) -> Array:
-        groups = keys - tails[end]
-        return keys[np.searchsorted(keys, groups)] == groups
-
-    shares = {
-        end: has_listed_group(end)[tails[end] > 0].mean() for end in range(1, width) if tails[end].any()
-    }
+    is_under = [keys[np.searchsorted(keys, keys - tail)] == keys - tail for tail in tails]
+    shares = {end: is_under[end][tails[end] > 0].mean() for end in range(1, width) if tails[end].any()}
     ends = [0, width]
     for end in sorted(filter(shares.get, shares), key=lambda end: (-shares[end], end % 2)):
         trial = sorted([*ends, end])
-        gaps = sum(
-            ((tails[start] == tails[stop]) & (tails[stop] > 0)).sum() for start, stop in pairwise(trial)
-        )
-        if 50 * gaps <= len(keys):
+        gaps = [(tails[start] == tails[stop]) & (tails[stop] > 0) for start, stop in pairwise(trial)]
+        if 50 * np.sum(gaps) <= len(keys):
             ends = trial
-    is_padded = ends[1] <= width - 2 and 4 * has_listed_group(ends[1]).sum() > 3 * len(keys)
+    is_padded = ends[1] <= width - 2 and is_under[ends[1]].mean() > 3 / 4
     return tuple(ends[1:]) if is_padded else ()

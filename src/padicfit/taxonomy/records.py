@@ -1,4 +1,4 @@
-"""Lists that are published as records: SKOS concepts, which rdflib parses, and JSON."""
+"""A list in JSON, as a table with a row for each record."""
 
 import json
 from collections import Counter
@@ -10,56 +10,8 @@ from padicfit.io.arrow import from_texts
 from padicfit.io.column import Column, check_size
 from padicfit.io.table import Table
 from padicfit.io.text import reading
-from padicfit.taxonomy.build import Nodes, nodes_of_edges, with_ids
-from padicfit.taxonomy.descriptions import DEFINITIONS, SYNONYMS, TITLE, described
-from padicfit.taxonomy.labels import clean
 
 Json = dict[str, "Json"] | list["Json"] | str | bool | None  # Numbers stay text, as they were written.
-
-_SKOS, _SKOS_XL = "http://www.w3.org/2004/02/skos/core#", "http://www.w3.org/2008/05/skos-xl#"
-_XKOS = "http://rdf-vocabulary.ddialliance.org/xkos#"  # SKOS as statistics offices extend it.
-_LABELS = ("prefLabel", "altLabel", "hiddenLabel")
-_NOTES = {_SKOS + "example": SYNONYMS} | dict.fromkeys(
-    [_SKOS + "definition", _SKOS + "scopeNote", "http://purl.org/dc/terms/description"]
-    + [_XKOS + name for name in ("inclusionNote", "coreContentNote", "additionalContentNote")],
-    DEFINITIONS,
-)
-
-
-def skos_nodes(text: str, syntax: str) -> Nodes:
-    """Read the concepts of Turtle or RDF/XML. Neither parser follows an address in the text."""
-    from rdflib import RDF, SKOS, Graph, Literal, URIRef  # It is slow to import.
-
-    with reading("it", "Turtle" if syntax == "turtle" else "RDF/XML"):
-        graph = Graph().parse(data=text, format=syntax, publicID="file:///")
-    links = {*graph.subject_objects(SKOS.broader), *graph.subject_objects(~SKOS.narrower)}
-    concepts = {*graph.subjects(RDF.type, SKOS.Concept), *(concept for link in links for concept in link)}
-    if not concepts:
-        raise ValueError("it has no SKOS concepts")
-
-    def texts(predicate: str) -> list[tuple[str, str]]:
-        """Return each concept's texts, those in English first. A label or note may be a resource."""
-        plain, extended = URIRef(predicate), URIRef(predicate.replace(_SKOS, _SKOS_XL))
-        inner = URIRef(_SKOS_XL + "literalForm") | URIRef(_XKOS + "plainText") | RDF.value
-        found = [
-            (
-                not (value.language or "en").startswith("en"),
-                value.language or "",
-                clean(str(value)),
-                str(concept),
-            )
-            for concept, value in graph.subject_objects(plain | (plain | extended) / inner)
-            if concept in concepts and isinstance(value, Literal)
-        ]
-        return [(concept, value) for *_, value, concept in sorted(found) if value]
-
-    edges = [(str(concept), "") for concept in concepts] + [(str(a), str(b)) for a, b in links]
-    nodes = nodes_of_edges(sorted(edges), dict(reversed(texts(_SKOS + "prefLabel"))))
-    places = {uri: node for node, uri in enumerate(nodes.ids or ())}
-    notations = dict(reversed(texts(_SKOS + "notation")))
-    roles = dict.fromkeys((_SKOS + name for name in _LABELS), TITLE) | _NOTES
-    said = ((places[uri], role, value) for name, role in roles.items() for uri, value in texts(name))
-    return described(with_ids(nodes, notations), said)
 
 
 def json_table(text: str, source: str) -> Table:
@@ -72,7 +24,7 @@ def json_table(text: str, source: str) -> Table:
         columns = [Column(from_texts([row.get(name, "") for row in rows]), typed=False) for name in filled]
     if not filled:
         raise ValueError(f"{source} holds no list of records, and is no padicfit codebook")
-    return Table(source, list(filled), columns, np.arange(1, len(rows) + 1), "record")
+    return Table(source, list(filled), columns, np.arange(1, len(rows) + 1), metadata={})  # It has no lines.
 
 
 def _records(value: Json) -> list[dict[str, Json]]:

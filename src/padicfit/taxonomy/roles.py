@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.io.table import Table
 from padicfit.taxonomy.columns import reading_of
 from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, INCLUSION, SYNONYMS, TITLE, cites_another
-from padicfit.taxonomy.labels import MARKS, SPACED, separator_of
+from padicfit.taxonomy.labels import MARKS, SPACED, clean, separator_of
 from padicfit.taxonomy.prefixes import Scheme, list_their_groups, without_decimal_zeros
 
 UNUSED, _EXCLUSIONS = "not used", "not used: exclusions"
@@ -41,44 +42,60 @@ _HEADER = re.compile(r"[ck]ategor|path|pfad|chemin|ruta|taxon|lineage|hierarch|c
 LEVEL_CODE = re.compile(r"([A-Z]{0,3}\d[\w.-]*|[A-Z]{1,2}|[IVX]+)$")
 
 
-class Columns(NamedTuple):
-    """The columns of a table that a user names."""
+class ListColumn:
+    """A column of a list: what it is called, what its cells look like, and the role that it is given."""
 
-    id: str | None = None
-    parent: str | None = None
-    name: str | None = None
-    ranks: Sequence[str] = ()
+    def __init__(self, table: Table, place: int) -> None:
+        self.table, self.place, self.heading, self.role = table, place, table.names[place], ""
+        self.words, self.filled = _words(self.heading), np.flatnonzero(~table.blanks(place))
+        self.labels = without_decimal_zeros(list(filter(None, table.labels(place)[0])))
+        self._sample = [cell[-1000:] for cell in table.columns[place].sample.cells.to_pylist()]
+        # Codes, numbers, dates and addresses are no words.
+        self.has_words = self.share(r"(?!\w+://|urn:|\S*[\d@]\S*$).*?([^\W\d_]{3}|[\u3040-\ud7af])") > 1 / 2
+        self.is_prose = self.share(r"[^\n|;]{120}|[^ ]* .*[^\W_]{4}[.。]$") > 1 / 2
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """The text of every row, as names are written."""
+        cells = self.table.text(self.place)
+        return cells if "".join(cells).isascii() else list(map(clean, cells))  # They are trimmed already.
+
+    def share(self, pattern: str) -> float:
+        """Return the share of a sample of the filled cells that start as a pattern says."""
+        return sum(bool(re.match(pattern, cell, re.S)) for cell in self._sample) / max(len(self._sample), 1)
 
 
 class Layout(NamedTuple):
-    """The positions of the columns that hold a hierarchy, and the role of every column."""
+    """The columns that hold a hierarchy."""
 
-    id: int | None = None
-    parent: int | None = None
-    name: int | None = None
-    ranks: Sequence[int] = ()
-    levels: Sequence[int] = ()  # If the codes of groups have their own columns: those, and then the ids.
-    roles: Sequence[str] = ()
+    id: ListColumn | None = None
+    parent: ListColumn | None = None
+    name: ListColumn | None = None
+    ranks: Sequence[ListColumn] = ()
+    levels: Sequence[ListColumn] = ()  # If the codes of groups have their own columns: those, then the ids.
 
 
-def layout_of(table: Table, given: Columns, format: str | None) -> Layout:
-    """Complete the columns that the user named, or find them all."""
-    if given.ranks and (given.parent or given.name):
+def layout_of(columns: list[ListColumn], given: Sequence[str | None], format: str | None) -> Layout:
+    """Complete the id, parent, name and ranks that the user named, or find them. Give each column a role."""
+    id, parent, name = (columns[columns[0].table.find(column)] if column else None for column in given[:3])
+    ranks: Sequence[ListColumn] = [columns[columns[0].table.find(rank)] for rank in given[3:] if rank]
+    if ranks and (parent or name):
         raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
-    id, parent, name = (table.find(column) if column else None for column in given[:3])
-    named = Layout(id, parent, name, list(map(table.find, given.ranks)))
-    id, parent, name, ranks, levels, _ = named if any(given) else _hierarchy(table, format)
-    if parent is not None:
-        id = _id_column(table, parent, id, name, is_given=any(given))
-    elif id and (groups := [j for j in range(id) if _holds_groups(table, j, id)]):
+    if not any(given):
+        id, parent, name, ranks, _ = _hierarchy(columns, format)
+    levels = []
+    if parent:
+        id = _id_column(columns, parent, id or name, is_given=bool(given[0]))
+    elif id and (groups := [column for column in columns[: id.place] if _holds_groups(columns, column, id)]):
         levels = [*groups, id]
-    known: dict[int | None, str] = dict.fromkeys([*ranks, *levels, *(j + 1 for j in levels[:-1])], "levels")
-    known |= {name: "labels" if parent is None else TITLE, parent: "parent", id: "id"}
-    roles = [known.get(j) or _text_role(table, j, id) for j in range(len(table.names))]
-    if id is not None and name is None and not ranks:
-        name = _title_column(table, roles, id)
-        roles = [TITLE if j == name else role for j, role in enumerate(roles)]
-    return Layout(id, parent, name, ranks, levels, roles)
+    titles_of_levels = [columns[level.place + 1] for level in levels[:-1]]
+    known: dict[ListColumn | None, str] = dict.fromkeys([*ranks, *levels, *titles_of_levels], "levels")
+    known |= {name: TITLE if parent else "labels", parent: "parent", id: "id"}
+    for column in columns:
+        column.role = known.get(column) or _text_role(column, id)
+    if id and not name and not ranks and (name := _title_column(columns, id)):
+        name.role = TITLE
+    return Layout(id, parent, name, ranks, levels)
 
 
 def is_usual_header(name: str) -> bool:
@@ -93,33 +110,34 @@ def list_reading(ids: list[str], labels: list[str]) -> str:
     return "names" if labels is not ids and list_their_groups(ids) else reading_of(labels)
 
 
-def _hierarchy(table: Table, format: str | None) -> Layout:
+def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
     """Find the columns of ids, of parents, of labels and of ranks."""
-    words, every = list(map(_words, table.names)), range(len(table.names))
-    id, parent, title = (_first_named(table, names) for names in (_USUAL_IDS, _USUAL_PARENTS, _USUAL_TITLES))
-    others = (j for j in every if _PARENT.search(words[j]) and _referred(table, j) is not None)
-    if parent is not None or (parent := next(others, None)) is not None:
-        return Layout(id, parent, title)
-    if len(ranks := list(filter(table.has, _RANKS))) > 2:
-        return Layout(id, ranks=list(map(table.find, ranks)))
+    table, is_narrow = columns[0].table, len(columns) <= 2
+    ids, parents, titles, ranks = (
+        [columns[table.find(name)] for name in names if table.has(name)]
+        for names in (_USUAL_IDS, _USUAL_PARENTS, _USUAL_TITLES, _RANKS)
+    )
+    id, title = next(iter(ids), None), next(iter(titles), None)
+    if parents := parents or [c for c in columns if _PARENT.search(c.words) and _referred(columns, c)]:
+        return Layout(id, parents[0], title)
+    if len(ranks) > 2:
+        return Layout(id, ranks=ranks)
 
-    cells = [without_decimal_zeros(table.labels(j)[0]) for j in every]
-    ids = [] if id is None else cells[id]
-    holds = [list_reading(ids, cells[j]) for j in every]
-    is_narrow = len(every) <= 2
-    codes = [j for j in every if _CODE.search(words[j]) and (is_narrow or holds[j] == "codes" or j == id)]
-    paths = [j for j in every if holds[j] == "paths" and not _SYNONYMS.search(words[j])]
-    paths = [j for j in paths if _share(table, j, r"\w+://|.* \w+\.$") < 1 / 2]  # Neither URIs nor prose.
-    if codes or "codes" in holds:  # Titles often have a semicolon, and beside named codes any mark.
-        titles = [j for j in paths if separator_of(cells[j]).strip() in (MARKS if codes else [";"])]
-        paths = [j for j in paths if j not in titles or _HEADER.search(words[j])]
-    if len(paths) == 1 and (is_narrow or id is not None or _HEADER.search(words[paths[0]])):
-        if is_narrow and id is None:
-            id = next((j for j in every if j != paths[0] and len(cells[j]) == len(table)), None)
-        return Layout(id, name=paths[0])
-    if codes := codes or [j for j in every if holds[j] == "codes" and _is_key(table, j, format)]:
-        return Layout(max(codes, key=lambda j: (_distinct(table, j), -len(words[j]))))
-    if title == 0 and any(_SYNONYMS.search(name) or _DEFINITIONS.search(name) for name in words):
+    holds = {column: list_reading(id.labels if id else [], column.labels) for column in columns}
+    codes = [c for c in columns if _CODE.search(c.words) and (is_narrow or holds[c] == "codes" or c is id)]
+    paths = [c for c in columns if holds[c] == "paths" and not _SYNONYMS.search(c.words)]
+    paths = [c for c in paths if c.share(r"\w+://|.* \w+\.$") < 1 / 2]  # Neither URIs nor prose.
+    if codes or "codes" in holds.values():  # Titles often have a semicolon, and beside named codes any mark.
+        marks = MARKS if codes else [";"]
+        paths = [c for c in paths if separator_of(c.labels).strip() not in marks or _HEADER.search(c.words)]
+    if len(paths) == 1 and (is_narrow or id or _HEADER.search(paths[0].words)):
+        keys = (c for c in columns if is_narrow and c not in paths and len(c.labels) == len(table))
+        return Layout(id or next(keys, None), name=paths[0])
+    if codes := codes or [c for c in columns if holds[c] == "codes" and _is_key(columns, c, format)]:
+        return Layout(max(codes, key=lambda column: (len(column.labels), -len(column.words))))
+    if title is columns[0] and any(
+        _SYNONYMS.search(c.words) or _DEFINITIONS.search(c.words) for c in columns
+    ):
         return Layout(name=title)  # The classes have descriptions, and no hierarchy.
     shown = ", ".join(map(quoted, table.names[:20]))
     raise ValueError(
@@ -128,129 +146,93 @@ def _hierarchy(table: Table, format: str | None) -> Layout:
     )
 
 
-def _is_key(table: Table, column: int, format: str | None) -> bool:
+def _is_key(columns: list[ListColumn], column: ListColumn, format: str | None) -> bool:
     """Tell whether a column that looks like codes is the list's own, though its name does not say so."""
-    cells = table.labels(column)[0]
-    are_numbers = all(cell.isdigit() and cell[0] != "0" for cell in cells)
-    if are_numbers and _words(table.names[column]) == "id" and not format:
+    cells = column.labels
+    if column.words == "id" and not format and all(cell.isdigit() and cell[0] != "0" for cell in cells):
         return len(set(map(len, cells))) == 1 or cells == sorted(cells)  # Row numbers go 1, 2, 12, 120.
-    has_titles = column + 1 < len(table.names) and _has_words(table, column + 1)
-    return len(table.names) <= 2 or has_titles or list_their_groups(cells)
+    has_titles = column is not columns[-1] and columns[column.place + 1].has_words
+    return len(columns) <= 2 or has_titles or list_their_groups(cells)
 
 
-def _holds_groups(table: Table, column: int, id: int) -> bool:
+def _holds_groups(columns: list[ListColumn], column: ListColumn, id: ListColumn) -> bool:
     """Tell whether a column has the codes of groups: on rows of their own, or with titles on each row."""
-    count, key = _distinct(table, column), Scheme().key
-    if count >= _distinct(table, id) or _share(table, column, LEVEL_CODE.pattern) <= 1 / 2:
+    count, key, titles = len(column.labels), Scheme().key, columns[column.place + 1]
+    if count >= len(id.labels) or column.share(LEVEL_CODE.pattern) <= 1 / 2:
         return False
-    pairs = [pair for pair in zip(table.text(column), table.text(id), strict=True) if all(pair)]
-    has_titles = count / 2 < _distinct(table, column + 1) <= count and _has_words(table, column + 1)
+    pairs = list(filter(all, zip(column.cells, id.cells, strict=True)))
     are_above = (key(code).startswith(key(group).rstrip("0")) or group.isalpha() for group, code in pairs)
-    return not pairs or (has_titles and all(are_above))
+    return not pairs or (count / 2 < len(titles.labels) <= count and titles.has_words and all(are_above))
 
 
-def _referred(table: Table, parent: int) -> int | None:
+def _referred(columns: list[ListColumn], parent: ListColumn) -> ListColumn | None:
     """Return the column in which the most parents are found, if that is over half of them."""
-    parents = set(without_decimal_zeros(table.labels(parent)[0])) - {""}
-    found = {
-        j: len(parents.intersection(without_decimal_zeros(table.labels(j)[0])))
-        for j in range(len(table.names))
-        if j != parent
-    }
-    best = max(found, key=lambda j: (found[j], _distinct(table, j)), default=parent)
+    parents = set(parent.labels)
+    found = {column: len(parents.intersection(column.labels)) for column in columns if column is not parent}
+    best = max(found, key=lambda column: (found[column], len(column.labels)), default=parent)
     return best if 2 * found.get(best, 0) > len(parents) else None
 
 
-def _id_column(table: Table, parent: int, id: int | None, name: int | None, is_given: bool) -> int:
+def _id_column(
+    columns: list[ListColumn], parent: ListColumn, id: ListColumn | None, is_given: bool
+) -> ListColumn:
     """Return the column to which the parents refer."""
-    chosen = name if id is None else id
-    parents = set(table.labels(parent)[0]) - {""}
-    shared = 0 if chosen is None else len(parents.intersection(table.labels(chosen)[0]))
-    other = _referred(table, parent) if chosen is None or shared < len(parents) else None
-    if other is not None and other != chosen:
-        if not is_given or id is None:
-            chosen = other
-        elif not shared:
-            found = quoted(table.names[other])
+    table, shared = parent.table, set(parent.labels).intersection(id.labels if id else ())
+    if len(shared) < len(parent.labels) and (other := _referred(columns, parent)):
+        if is_given and not shared:
+            found = quoted(other.heading)
             raise ValueError(f"{table.source}: the parents are found in {found}, so give that as id")
-    if chosen is None:
-        raise ValueError(f"{table.source}: say with id which column {quoted(table.names[parent])} refers to")
-    if len(blank := np.flatnonzero(table.blanks(chosen))):
-        raise ValueError(f"{table.place(blank[0], chosen)}: the cell is blank, so the row is no node")
-    return chosen
+        id = id if is_given else other
+    if id is None:
+        raise ValueError(f"{table.source}: say with id which column {quoted(parent.heading)} refers to")
+    if "" in id.cells:
+        raise ValueError(f"{table.place(id.cells.index(''), id.place)}: the cell is blank, so it is no node")
+    return id
 
 
-def _text_role(table: Table, column: int, id: int | None) -> str:
+def _text_role(column: ListColumn, id: ListColumn | None) -> str:
     """Judge a column by its name where that is a known word, and otherwise by its cells."""
-    name, rows = _words(table.names[column]), np.flatnonzero(~table.blanks(column))
+    table, name, rows = column.table, column.words, column.filled
     if EXCLUSION.search(name) or re.search(r"\be[kxs]+[ck]lu|\bexcept", name):
         return _EXCLUSIONS
-    is_beside_ids = id is not None and column == id + 1 and (len(table.names) == 2 or _TITLE.search(name))
-    if len(rows) and (name in _USUAL_TITLES or (is_beside_ids and _has_words(table, column))):
+    is_beside_ids = id and column.place == id.place + 1 and (len(table.names) == 2 or _TITLE.search(name))
+    if len(rows) and (name in _USUAL_TITLES or (is_beside_ids and column.has_words)):
         return TITLE
-    if _PARENT.search(name) or name in _RANKS or not _has_words(table, column):
+    if _PARENT.search(name) or name in _RANKS or not column.has_words:
         return UNUSED
     if _SYNONYMS.search(name) or INCLUSION.search(name):
         return SYNONYMS
-    if 2 * _distinct(table, column) <= len(rows if id is None else np.unique(table.labels(id)[1][rows])):
+    if 2 * len(column.labels) <= len(np.unique(table.labels(id.place)[1][rows]) if id else rows):
         return UNUSED  # It holds flags, or the titles of groups.
     if not (_TITLE.search(name) or _DEFINITIONS.search(name)):
         if _BOOKKEEPING.search(name):
             return UNUSED
-        sample = table.take(rows[:: len(rows) // 500 + 1])
-        listed = set() if id is None else set(table.labels(id)[0])
-        pairs = zip(sample.text(column), sample.text(id or 0), strict=True)
-        if 2 * sum(cites_another(cell, code, listed) for cell, code in pairs) > len(sample):
+        sample, listed = rows[:: len(rows) // 500 + 1], set(id.labels if id else ())
+        if id and 2 * sum(cites_another(column.cells[k], id.cells[k], listed) for k in sample) > len(sample):
             return _EXCLUSIONS
-    if _DEFINITIONS.search(name) or _is_prose(table, column):
+    if _DEFINITIONS.search(name) or column.is_prose:
         return DEFINITIONS
-    has_lists = _share(table, column, r".*[\n|]") > 1 / 4
+    has_lists = column.share(r".*[\n|]") > 1 / 4
     return TITLE if not has_lists and (_TITLE.search(name) or 2 * len(rows) > len(table)) else SYNONYMS
 
 
-def _title_column(table: Table, roles: list[str], id: int) -> int | None:
+def _title_column(columns: list[ListColumn], id: ListColumn) -> ListColumn | None:
     """Choose the column of titles: a full one with short cells, by its name, and else the first."""
 
-    def demerits(j: int) -> tuple[bool, ...]:
-        name = _words(table.names[j])
+    def demerits(column: ListColumn) -> tuple[bool, ...]:
         # Each of these counts only where those before it tie.
         return (
-            name not in _USUAL_TITLES,
-            2 * table.blanks(j).sum() > len(table),
-            roles[j] == SYNONYMS,
-            _is_prose(table, j),
-            not _TITLE.search(name),
-            j < id,
-            name != "en",
+            column.words not in _USUAL_TITLES,
+            2 * len(column.filled) < len(id.table),
+            column.role == SYNONYMS,
+            column.is_prose,
+            not _TITLE.search(column.words),
+            column.place < id.place,
+            column.words != "en",
         )
 
-    full = [j for j, role in enumerate(roles) if role == SYNONYMS and not table.blanks(j).any()]
-    candidates = [j for j, role in enumerate(roles) if role in (TITLE, DEFINITIONS)]
-    return min(candidates + full, key=demerits, default=None)
-
-
-def _has_words(table: Table, column: int) -> bool:
-    """Tell words from codes, numbers, dates and addresses."""
-    return _share(table, column, r"(?!\w+://|urn:|\S*[\d@]\S*$).*?([^\W\d_]{3}|[\u3040-\ud7af])") > 1 / 2
-
-
-def _is_prose(table: Table, column: int) -> bool:
-    return _share(table, column, r"[^\n|;]{120}|[^ ]* .*[^\W_]{4}[.。]$") > 1 / 2
-
-
-def _share(table: Table, column: int, pattern: str) -> float:
-    """Return the share of a sample of a column's filled cells that start as a pattern says."""
-    cells = table.columns[column].sample.cells.to_pylist()
-    return sum(bool(re.match(pattern, cell[-1000:], re.DOTALL)) for cell in cells) / max(len(cells), 1)
-
-
-def _first_named(table: Table, names: Sequence[str]) -> int | None:
-    return next((table.find(name) for name in names if table.has(name)), None)
-
-
-def _distinct(table: Table, column: int) -> int:
-    labels = table.labels(column)[0]
-    return len(labels) - ("" in labels)
+    full = [column for column in columns if column.role == SYNONYMS and len(column.filled) == len(id.table)]
+    return min([c for c in columns if c.role in (TITLE, DEFINITIONS)] + full, key=demerits, default=None)
 
 
 def _words(name: str) -> str:

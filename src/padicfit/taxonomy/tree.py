@@ -1,5 +1,6 @@
 """The public face of a hierarchy: ways to make one, and to turn its labels into codes and back."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -114,7 +115,6 @@ class Taxonomy:
         ('Manufacturing', 'Food')
         """
         from padicfit.taxonomy.files import file_nodes  # The reader of tables is slow to import.
-        from padicfit.taxonomy.roles import Columns
 
         p = None if p is None else check_prime(p)
         tree = None if tree is None else whole_option("tree", tree, 1, 10**9)
@@ -125,7 +125,7 @@ class Taxonomy:
             if (saved := read_document(data, source, _saved_taxonomy)) is None:
                 raise ValueError(f"{source} holds a model, not a taxonomy")
             return saved.with_prime(p)
-        columns = Columns(id, parent, name, [ranks] if isinstance(ranks, str) else list(ranks or ()))
+        columns = [id, parent, name, *([ranks] if isinstance(ranks, str) else ranks or ())]
         return cls(Codebook.of(file_nodes(data, source, columns, format, tree, **table_options), p))
 
     @classmethod
@@ -190,7 +190,7 @@ class Taxonomy:
         pairs = [(clean(child), clean(parent)) for child, parent in edges]
         if blank := [row for row, (child, _) in enumerate(pairs) if not child]:
             raise ValueError(f"edges, row {blank[0]}: the id is blank")
-        return cls(Codebook.of(build.with_scheme(build.nodes_of_edges(pairs, _cleaned(names))), p))
+        return cls(Codebook.of(build.with_codes(build.nodes_of_edges(pairs, _cleaned(names)), {}), p))
 
     @classmethod
     def from_codes(
@@ -296,12 +296,9 @@ class Taxonomy:
         """
         number = exact_option("code", code)
         node, whole = self.codebook.node_of_code(number)
-        if node == NO_NODE:
-            raise ValueError(f"{short_text(number, self.p)} is no node's code, and lies under no root")
-        if not (whole or nearest):
-            raise ValueError(
-                f"{short_text(number, self.p)} is no node's code; the nearest is {self._label(node)!r}"
-            )
+        if node == NO_NODE or not (whole or nearest):
+            hint = "it lies under no root" if node == NO_NODE else f"the nearest is {self._label(node)!r}"
+            raise ValueError(f"{short_text(number, self.p)} is no node's code; {hint}")
         return self.codebook.lookup.label(node, form or self.form)
 
     @property
@@ -474,8 +471,7 @@ class Taxonomy:
         return f"<Taxonomy of {len(self):,} nodes, depth {self.height}, p={self.p}>"
 
     def __eq__(self, other: object) -> bool:
-        ignored: State = {"columns_used": None}
-        return isinstance(other, Taxonomy) and self.state() | ignored == other.state() | ignored
+        return isinstance(other, Taxonomy) and _content(self) == _content(other)
 
     def __hash__(self) -> int:
         return hash((len(self), self.p))
@@ -492,6 +488,10 @@ class Taxonomy:
 
 def _saved_taxonomy(document: State) -> Taxonomy | None:
     return Taxonomy.from_state(document["state"]) if document["kind"] == Codebook.kind else None
+
+
+def _content(taxonomy: Taxonomy) -> str:
+    return json.dumps(taxonomy.state() | {"columns_used": None})
 
 
 def _cleaned(names: Mapping[Id, object] | None) -> dict[str, str]:

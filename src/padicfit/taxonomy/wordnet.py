@@ -55,18 +55,8 @@ def read_nouns(folder: str | os.PathLike[str]) -> Nodes:
     numbers = {edge: digit for _, family in families for digit, edge in enumerate(family, 1)}
     nodes, _ = arranged(nodes_of_edges(edges, {}))
     named = [*nodes.names, ""]
-    return nodes._replace(
-        ids=None,
-        form="name",
-        digits=[numbers[named[k], named[up]] for k, up in enumerate(nodes.parents)],
-    )
-
-
-def packed(nodes: Nodes) -> bytes:
-    """Return the contents of the shipped file."""
-    rows = zip(depths_of(nodes.parents), nodes.digits or (), nodes.names, strict=True)
-    lines = (f"{depth} {digit} {name}\n" for depth, digit, name in rows)
-    return lzma.compress(f"{nodes.several_parents}\n{''.join(lines)}".encode())
+    digits = [numbers[named[node], named[parent]] for node, parent in enumerate(nodes.parents)]
+    return nodes._replace(ids=None, form="name", digits=digits)
 
 
 def _records(path: Path) -> Iterator[list[str]]:
@@ -79,4 +69,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", help="holds data.noun and index.noun, as /usr/share/wordnet does on Debian")
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    arguments.output.write_bytes(packed(read_nouns(arguments.folder)))
+    nouns = read_nouns(arguments.folder)
+    rows = map("{} {} {}\n".format, depths_of(nouns.parents), nouns.digits or (), nouns.names)
+    arguments.output.write_bytes(lzma.compress(f"{nouns.several_parents}\n{''.join(rows)}".encode()))

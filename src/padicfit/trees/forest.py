@@ -36,10 +36,8 @@ def parents_of_depths(depths: Sequence[int]) -> list[int]:
 
 def by_depth(depths: Array) -> list[Array]:
     """Return the nodes of each depth, the roots first."""
-    return np.split(
-        np.argsort(depths.astype(np.min_scalar_type(depths.max())), kind="stable"),
-        np.cumsum(np.bincount(depths))[1:-1],
-    )
+    order = np.argsort(depths.astype(np.min_scalar_type(depths.max())), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(depths))[1:-1])
 
 
 def subtree_sizes(parents: Array, depths: Array) -> Array:

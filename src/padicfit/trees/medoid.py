@@ -60,21 +60,15 @@ def whole_costs(levels: list[int], base: Exact) -> tuple[list[int], Fraction]:
     return [a ** (high - level) * b ** (level - low) for level in levels], unit
 
 
-def charged_weights(trie: Trie, totals: Array) -> Array:
-    """Return each node's weight without the leaves that cover it, which cost nothing anywhere within it."""
-    covers = np.flatnonzero((trie.parent >= 0) & (trie.level == trie.level[trie.parent]))
-    charged = totals.copy()
-    charged[trie.parent[covers]] -= totals[covers]
-    return charged
-
-
 def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) -> Medoids:
     """Find the best point within every node, given the points' integer weights.
 
     Ties go to the point of least rank, and then to the first.
     """
     totals, count = trie.totals(weights), len(weights)
-    charged = charged_weights(trie, totals)
+    # A leaf that covers its parent costs nothing anywhere within it.
+    covers, charged = (trie.parent >= 0) & (trie.level == trie.level[trie.parent]), totals.copy()
+    charged[trie.parent[covers]] -= totals[covers]
     prices, unit = whole_costs([layer.level for layer in trie.layers], base)
     cost = np.zeros(len(totals), totals.dtype)
     choice = np.arange(len(totals))  # rank * count + point, so that the least is the one preferred.
@@ -87,9 +81,8 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) 
         outside = charged[parents] - np.where(trie.level[children] == level, 0, totals[children])
         offers = cost[children] + outside.astype(cost.dtype, copy=False) * price
         cost[balls] = np.minimum.reduceat(offers, starts)
-        choice[balls] = np.minimum.reduceat(
-            np.where(offers == cost[parents], choice[children], 2**63 - 1), starts
-        )
+        tied = np.where(offers == cost[parents], choice[children], 2**63 - 1)
+        choice[balls] = np.minimum.reduceat(tied, starts)
     return Medoids(choice % count, cost, unit)
 
 

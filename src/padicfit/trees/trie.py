@@ -4,6 +4,7 @@ Sorted by their digits, lowest first, the points of any ball are neighbours. So 
 *gaps*: the valuation of the difference between each point and the next.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -111,9 +112,8 @@ def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
     keys, position = np.unique(points.position * span + precision, return_inverse=True)
     index, digits = np.divmod(keys, span)
     gaps = np.where(index[1:] == index[:-1], INFINITE, np.append(gaps, 0)[index[:-1]])
-    return Points(
-        points.values[index], position, np.minimum(gaps, np.minimum(digits[1:], digits[:-1])), digits
-    )
+    gaps = np.minimum(gaps, np.minimum(digits[1:], digits[:-1]))
+    return Points(points.values[index], position, gaps, digits)
 
 
 def build_trie(gaps: Array, precision: Array | None = None) -> Trie:
@@ -181,7 +181,7 @@ def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
     level, top, bottom = _integral_parts(values, p)
     order, gaps = np.arange(len(values)), np.zeros(len(values) - 1, np.int64)
     tied, group = order.copy(), np.zeros(len(values), np.int64)
-    table, step = _reversal(p)
+    step = max(int(math.log(_TABLE, p)), 1)  # So many digits are reversed at once.
     steps = max((62 - len(values).bit_length()) // (p**step - 1).bit_length(), 1)
     modulus = p ** (step * steps)
     if modulus >= 2**63:
@@ -191,7 +191,7 @@ def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
             window = narrowed(top % modulus)
         else:
             window = narrowed(elementwise(lambda a, b: int(gmpy2.divm(a, b, modulus)), top, bottom))
-        key = _reversed_digits(window, p**step, steps, table)
+        key = _reversed_digits(window, p, step, steps)
         packs = modulus * len(values) < 2**63
         by = np.argsort(group * modulus + key) if packs else np.lexsort((key, group))
         order[tied], window = order[tied][by], window[by]
@@ -221,20 +221,17 @@ def _integral_parts(values: Array, p: int) -> tuple[int, Array, Array | None]:
 
 
 @lru_cache(maxsize=16)
-def _reversal(p: int) -> tuple[Array | None, int]:
-    """Return a table that reverses so many digits at once; a large prime needs none."""
-    table, step = np.arange(min(p, _TABLE)), 1
-    while len(table) * p <= _TABLE:
-        table, step = (table[:, None] + len(table) * np.arange(p)).ravel(), step + 1
-    return (table if step > 1 else None), step
+def _reversal(p: int, step: int) -> Array:
+    """Return a table that reverses so many digits."""
+    return np.arange(p**step).reshape([p] * step).T.ravel()
 
 
-def _reversed_digits(window: Array, size: int, steps: int, table: Array | None) -> Array:
-    if steps == 1 and table is None:
+def _reversed_digits(window: Array, p: int, step: int, steps: int) -> Array:
+    if step * steps == 1:
         return window
-    key = np.zeros(len(window), np.int64)
+    key, size = np.zeros_like(window), p**step
     for _ in range(steps):
         rest = window // size
         low = window - rest * size
-        key, window = key * size + (low if table is None else table[low]), rest
+        key, window = key * size + (low if step == 1 else _reversal(p, step)[low]), rest
     return key
