@@ -17,8 +17,9 @@ from padicfit import (
     norm,
 )
 from padicfit.arithmetic.arrays import exact_array
+from padicfit.linear.polynomial import monomial_powers
 from padicfit.mahler import spread
-from padicfit.mahler.basis import design_matrix, tensor_terms
+from padicfit.mahler.basis import design_matrix
 
 PRIMES = st.sampled_from([2, 3, 5, 409, 2**61 - 1, 2**89 - 1])
 WHOLE = st.one_of(st.integers(-30, 30), st.integers(-(2**70), 2**70), st.sampled_from([2**63 - 1, -(2**63)]))
@@ -77,7 +78,7 @@ def test_large_designs_are_words_in_fortran_order(p, precision):
     st.lists(st.tuples(POINTS, POINTS, POINTS), min_size=1, max_size=3), st.sampled_from([None, 3, 30, 50])
 )
 def test_the_tensor_basis_is_every_product_up_to_the_degree(rows, precision):
-    terms = tensor_terms(3, 4)
+    terms = [{}, *monomial_powers(3, 4)]
     assert len({tuple(term.items()) for term in terms}) == 35
     assert [sum(term.values()) for term in terms] == sorted(sum(term.values()) for term in terms)
     expected = [[math.prod(binomial(row[j], k) for j, k in term.items()) for term in terms] for row in rows]

@@ -211,7 +211,7 @@ def test_ctrl_c_keeps_the_best_weights_so_far(monkeypatch, degree):
         ({"degree": 9999, "precision": 5}, np.zeros((10**5, 1), int), np.zeros(10**5, int), "memory"),
         ({"degree": [1, 9999]}, [[10**99]] * 1000, [0] * 1000, "memory"),
         ({"degree": 400, "basis": "tensor", "precision": 5}, [[1, 2]], [0], "memory"),
-        ({"degree": 50, "basis": "tensor"}, [[1] * 50], [0], "number of tensor terms"),
+        ({"degree": 50, "basis": "tensor"}, [[1] * 50], [0], "number of terms"),
     ],
 )
 def test_bad_input_is_refused_by_name(options, X, y, message):

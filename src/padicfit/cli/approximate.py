@@ -1,12 +1,12 @@
 """``padicfit approximate``: the best polynomials of lower degree on a finite set."""
 
 import argparse
-import json
 import re
 
 from padicfit.arithmetic.exact import Exact, exact_option, number_text, quoted
-from padicfit.cli.main import note, show
+from padicfit.base.report import Report
 from padicfit.cli.options import number
+from padicfit.cli.reporting import print_report
 from padicfit.limits import check_limit
 from padicfit.theory.approximation import Approximation, approximate, check_residual
 from padicfit.theory.polynomials import Polynomial
@@ -34,9 +34,10 @@ def run(args: argparse.Namespace) -> None:
     text = args.polynomial.strip()
     listed = text.startswith("[") and text.endswith("]")
     target = Polynomial(_numbers(text[1:-1], "the coefficients") if listed else text)
-    if args.check:
-        _check(target, args)
-        return
+    print_report(_check(target, args) if args.check else _optima(target, args), args.json)
+
+
+def _optima(target: Polynomial, args: argparse.Namespace) -> Report:
     needed = {"--degree": args.degree, "-p": args.p, "--points": args.points}
     if missing := [flag for flag, value in needed.items() if value is None]:
         raise ValueError(f"an approximation needs {' and '.join(missing)}")
@@ -47,27 +48,25 @@ def run(args: argparse.Namespace) -> None:
     best = approximate(target, args.degree, args.p, points, limit=args.limit + 1, **options)
     best, complete = best[: args.limit], len(best) <= args.limit
     loss = number_text(best[0].loss)
-    if args.json:
-        print(json.dumps({"loss": loss, "complete": complete, "optima": [_record(one) for one in best]}))
-    else:
-        count = f"{len(best)}" if complete else f"more than {len(best)}"
-        show(f"P = {target}", f"least {args.p}-adic loss on {len(set(points))} points: {loss}, proven")
-        show(f"optimal Q of degree at most {args.degree}: {count}")
-        for one in best:
-            roots = "every number" if one.roots is None else ", ".join(map(number_text, one.roots))
-            show("", f"Q = {one.polynomial}", f"  P - Q = {one.residual}", f"  rational roots: {roots}")
-    if not complete:
-        note(f"only {args.limit} of the optima are listed; raise --limit for more")
+    lines = [
+        f"P = {target}",
+        f"least {args.p}-adic loss on {len(set(points))} points: {loss}, proven",
+        f"optimal Q of degree at most {args.degree}: {'' if complete else 'more than '}{len(best)}",
+    ]
+    for one in best:
+        roots = "every number" if one.roots is None else ", ".join(map(number_text, one.roots))
+        lines += ["", f"Q = {one.polynomial}", f"  P - Q = {one.residual}", f"  rational roots: {roots}"]
+    notes = [] if complete else [f"only {args.limit} of the optima are listed; raise --limit for more"]
+    return Report(lines, {"loss": loss, "complete": complete, "optima": list(map(_record, best))}, notes)
 
 
-def _check(residual: Polynomial, args: argparse.Namespace) -> None:
+def _check(residual: Polynomial, args: argparse.Namespace) -> Report:
     if args.p is not None or args.points is not None:
         raise ValueError("--check tests conditions that hold at every prime and set; drop -p and --points")
     verdict = check_residual(residual, args.degree)
-    if args.json:
-        print(json.dumps(verdict._asdict()))
-    else:
-        show(f"{residual} {'can' if verdict else 'cannot'} be a residual: {verdict.reason}")
+    return Report(
+        [f"{residual} {'can' if verdict else 'cannot'} be a residual: {verdict.reason}"], verdict._asdict()
+    )
 
 
 def _numbers(text: str, name: str) -> list[Exact]:

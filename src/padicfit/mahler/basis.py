@@ -18,6 +18,7 @@ from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.residue_ring import multiply_residues, residue_type
 from padicfit.arithmetic.valuation import residues
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_DENSE_CELLS, check_limit
+from padicfit.linear.polynomial import monomial_powers
 from padicfit.mahler.interleaving import digit_count, integral_array, interleaved, optional_precision
 
 BASES = ("interleaved", "tensor")
@@ -58,26 +59,9 @@ def mahler_basis(x: object, degree: int, p: int, precision: int | None = None) -
 
 def term_count(features: int, degree: int, basis: str) -> int:
     """Return the number of weights in a model."""
-    if basis == "interleaved":
-        return degree + 1
-    count = math.comb(features + degree, degree)
+    count = degree + 1 if basis == "interleaved" else math.comb(features + degree, degree)
     check_limit(f"the number of terms of degree up to {degree} in {features} inputs", count, MAX_COLUMNS)
     return count
-
-
-def tensor_terms(features: int, degree: int) -> list[dict[int, int]]:
-    """List the products of total degree up to ``degree``, lowest first, as maps from an input to its k.
-
-    >>> tensor_terms(2, 2)
-    [{}, {0: 1}, {1: 1}, {0: 2}, {0: 1, 1: 1}, {1: 2}]
-    """
-    count = term_count(features, degree, "tensor")
-    terms: list[dict[int, int]] = [{}]
-    for term in terms:  # The list grows as it is read.
-        if len(terms) == count:
-            break
-        terms += [term | {j: term.get(j, 0) + 1} for j in range(max(term, default=0), features)]
-    return terms
 
 
 def basis_inputs(X: Array, degree: int, p: int, precision: int | None, basis: str) -> Array:
@@ -133,9 +117,8 @@ def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array
         multiply = partial(multiply_residues, modulus=p**precision)
     if len(tables) == 1:
         return narrowed(tables[0])
-    factors = (
-        [tables[j][:, k] for j, k in (term or {0: 0}).items()] for term in tensor_terms(len(tables), degree)
-    )
+    terms = [{0: 0}, *monomial_powers(len(tables), degree)]
+    factors = ([tables[j][:, k] for j, k in term.items()] for term in terms)
     design = np.stack([reduce(multiply, columns) for columns in factors]).T
     return narrowed(design if all_whole(inputs) else elementwise(exact, design))
 

@@ -22,6 +22,7 @@ from padicfit.base.scoring import mean_loss
 from padicfit.base.search import SearchOptions, check_search, pose, reduced, settings_of
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DEGREE
+from padicfit.linear.polynomial import monomial_powers
 from padicfit.mahler.basis import (
     BASES,
     basis_inputs,
@@ -29,7 +30,6 @@ from padicfit.mahler.basis import (
     degree_ladder,
     design_matrix,
     series_values,
-    tensor_terms,
     term_count,
 )
 from padicfit.mahler.least_norm import least_norm, norm_sum
@@ -81,7 +81,7 @@ class MahlerFit(CoefficientFit):
         return ["z"] if self.options.basis == "interleaved" and len(names) > 1 else names
 
     def term_powers(self) -> list[dict[int, int]]:
-        return tensor_terms(len(self.variable_names()), self.degree_)
+        return [{}, *monomial_powers(len(self.variable_names()), self.degree_)]
 
     def cautions(self) -> list[str]:
         cautions = super().cautions()
