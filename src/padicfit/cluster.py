@@ -157,9 +157,8 @@ class Cluster:
     def _sent(self, job: Callable[..., Any], *arguments: object) -> Any:
         import cloudpickle
 
-        def padicfit_job(
-            ours: str, pickled: bytes, *arguments: object
-        ) -> Any:  # Local, so it travels as code.
+        def padicfit_job(ours: str, pickled: bytes, *arguments: object) -> object:
+            """Being local, this travels as code, and so runs even where padicfit is missing."""
             from padicfit.cluster import fingerprint
 
             if fingerprint() != ours:

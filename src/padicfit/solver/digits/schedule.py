@@ -112,7 +112,7 @@ class Schedule:
         code, allowed, _ = decoding = tree.pose(frame)
         if allowed < code.floor:
             return []
-        guess = self._quick_guess(code, allowed, (votes := code.votes()).candidate)
+        guess = self._quick_guess(code, allowed, (votes := code.votes())[0])
         visit.centre, visit.is_clear = guess.point, stands_out(code, guess)
         if not visit.is_clear and suits_tables(system):
             listing = plan_groups(code, min(allowed, guess.wrong)).cost
@@ -121,7 +121,7 @@ class Schedule:
         may_fit = (frame.node.clean + 1).bit_count() == 1 and code.agreeing_rows(guess).all()
         if may_fit and tree.close_if_leaf(frame, solves=True):
             return []
-        if guess is votes.candidate:
+        if guess is votes[0]:
             return [tree.follow_votes(frame, decoding, votes)]
         return list(tree.try_candidate(frame, decoding, guess))
 

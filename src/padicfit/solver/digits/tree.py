@@ -23,7 +23,7 @@ from gmpy2 import mpq
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL
 from padicfit.linalg.rational import dependencies, minor_bound
-from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code, Votes
+from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
 from padicfit.solver.digits.decoders.groups import Plan
 from padicfit.solver.digits.decoders.trials import Evidence
 from padicfit.solver.digits.exact_fit import is_leaf
@@ -154,12 +154,11 @@ class Tree:
                 parent = enlarged(system, self.root, 1 - parent.level)
             frame.tried.add(key)
 
-    def follow_votes(self, frame: Frame, decoding: Decoding, votes: Votes) -> Frame:
+    def follow_votes(self, frame: Frame, decoding: Decoding, votes: tuple[Candidate, int]) -> Frame:
         """Return the child that the clearest votes give. Any other candidate overrules one of them."""
-        code = decoding.code
-        child = self._child(frame, frame.node, code.agreeing_rows(votes.candidate))
-        weakest = int(code.margins[votes.clearest].min(initial=WORD_WEIGHT))
-        self._rule_out(frame, decoding, code.floor + weakest)
+        candidate, weakest_margin = votes
+        child = self._child(frame, frame.node, decoding.code.agreeing_rows(candidate))
+        self._rule_out(frame, decoding, decoding.code.floor + weakest_margin)
         return child
 
     def listing(self, frame: Frame, decoding: Decoding, plan: Plan) -> Iterator[Frame | list[Candidate]]:

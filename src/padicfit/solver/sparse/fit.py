@@ -172,7 +172,7 @@ class _Search:
         if self.attempt % 3 and len(columns) <= _NARROW_CORE:  # The first rows are the likeliest to be clean.
             places = places[: (len(columns) + 10) * 3 ** (self.attempt % 3)]
         elif len(places) > most:  # A few wrong rows may be all that decides some column.
-            lots = self.rng.random(len(places)) - wrong[places] * (4 * wrong.sum() < most)
+            lots = self.rng.random(len(places)) - (wrong[places] if 4 * wrong.sum() < most else 0)
             places = places[np.sort(np.argsort(lots)[:most])]
         return places, columns
 

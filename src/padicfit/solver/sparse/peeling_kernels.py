@@ -44,9 +44,8 @@ def peel(by_rows: tuple[Array, ...], by_columns: tuple[Array, ...], is_open: Arr
                 if is_open[columns[entry]]:
                     degree[row] += 1
                     last[row] = entry
-            for entry in range(starts[row], starts[row + 1]):
-                if is_open[columns[entry]]:
-                    pull[columns[entry]] += _PULL[min(degree[row], longest)]
+            for column in columns[starts[row] : starts[row + 1]]:
+                pull[column] += _PULL[min(degree[row], longest)] if is_open[column] else 0
             if degree[row] == 1:
                 ready[tail] = row
                 tail += 1

@@ -28,13 +28,6 @@ class Candidate(NamedTuple):
 WRONG = attrgetter("wrong")  # The key that puts the best candidate first.
 
 
-class Votes(NamedTuple):
-    """The candidate that the clearest votes determine."""
-
-    candidate: Candidate
-    clearest: Array  # Independent classes, those with the widest margins first.
-
-
 def row_classes(digits: Array) -> Array:
     """Give each row the index of an equal row, which is nearly always the first."""
     rows = digits.shape[1]
@@ -78,7 +71,6 @@ class Code:
         self._dead_agree = np.zeros(len(order), bool)
         self._dead_agree[order] = ~live & (matrix[-1] == 0)
         self._live = order[live]
-        self.sources = sources[self._live]  # For each merged row, one of the rows as they were given.
         self.fixed = int(merged_weights[order[~live & (matrix[-1] != 0)]].sum())
         self.matrix = matrix if live.all() else np.ascontiguousarray(matrix[:, live])
         self.weights = merged_weights[self._live]
@@ -93,11 +85,12 @@ class Code:
         """Solve the first independent ones of these rows."""
         return null_space(self.matrix[:-1], rows, self.field, self.matrix[-1, rows])
 
-    def votes(self) -> Votes:
-        """Let each class vote, and solve the first independent ones in the order of their margins."""
+    def votes(self) -> tuple[Candidate, int]:
+        """Return the candidate of the independent classes with the widest margins, and the least of those."""
         order = np.argsort(-self.margins, kind="stable")
         span = self.span_of(self.starts[order])
-        return Votes(self.candidate_at(span.vectors()[-1]), order[span.chosen])
+        weakest = self.margins[order[span.chosen]].min(initial=NO_LIMIT)
+        return self.candidate_at(span.vectors()[-1]), int(weakest)
 
     def wrong_weights(self, points: Array, allowed: int = NO_LIMIT) -> Array:
         """Weigh the rows that each point gets wrong. A weight above ``allowed`` may be too low."""

@@ -17,7 +17,6 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
-from padicfit.linalg.null_space import NullSpace
 from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
 from padicfit.solver.digits.decoders.table import TablePlan, plan_table
 from padicfit.solver.digits.decoders.trials import verified
@@ -29,20 +28,6 @@ MOST_JOBS = 64
 FLAT_COST, POINT_COST = 3e5, 1000  # The work of Python for each that a kernel finds.
 TRIVIAL_COST = 5e5  # Looking for a better plan would cost as much.
 RAREST_CHANCE = 10_000  # However large p is, real rows agree by chance about once in so many.
-
-
-class Flat(NamedTuple):
-    """The solutions of some independent rows, fewer than the unknowns."""
-
-    rank: int
-    agreeing: Array  # Marks the rows that hold all over it.
-    restricted: Array  # The code's matrix in coordinates on it.
-
-    @classmethod
-    def of(cls, code: Code, span: NullSpace) -> "Flat":
-        """Restrict a code to the solutions of some of its rows."""
-        restricted = np.array([code.products(vector) for vector in span.vectors()], code.field.dtype)
-        return cls(span.rank, ~(restricted != 0).any(axis=0), restricted)
 
 
 class Job(NamedTuple):
@@ -78,14 +63,17 @@ class GroupPlan:
             decoding, checking = decoding + work, checking + len(points) * (POINT_COST + code.matrix.size / 4)
             if not (fallback := self._fallback(code, allowed, decoding, checking)):
                 yield verified(code, points, allowed, workers)
-            for flat in () if fallback else _distinct_flats(code, spanning, seen):
+            for rows in () if fallback else spanning:
+                flat = code.span_of(rows[rows >= 0]).vectors()
+                if not len(_unseen(flat.reshape(1, -1), seen)):
+                    continue
                 watch.check(solving := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
-                checking += solving if flat.rank else math.inf
+                checking += solving if len(flat) <= code.rank else math.inf
                 if fallback := self._fallback(code, allowed, decoding, checking):
                     break
                 if self.groups == 1:  # Its window held all the rows.
-                    wrong = code.fixed + int(code.weights[~flat.agreeing].sum())
-                    yield [Candidate(wrong, None, flat.agreeing)]
+                    agreeing = np.all([code.products(vector) == 0 for vector in flat], axis=0)
+                    yield [Candidate(code.fixed + int(code.weights[~agreeing].sum()), None, agreeing)]
                 else:
                     yield from FlatPlan.of(code, allowed, flat).batches(code, allowed, workers)
             if fallback:
@@ -147,16 +135,17 @@ class GroupPlan:
 
 @dataclass(frozen=True)
 class FlatPlan:
-    """Decode all the rows on a flat, which has fewer unknowns."""
+    """Decode all the rows on a flat: the solutions of some rows, fewer than the unknowns."""
 
     cost: float
     inner: Code
     plan: "Plan | None"
 
     @classmethod
-    def of(cls, code: Code, allowed: int, flat: Flat) -> "FlatPlan":
-        """Plan for the code on a flat, unless no candidate there is within ``allowed``."""
-        digits, residual, rows = flat.restricted[:-1], flat.restricted[-1], np.arange(len(flat.agreeing))
+    def of(cls, code: Code, allowed: int, flat: Array) -> "FlatPlan":
+        """Plan for the flat with these null vectors, unless no candidate there is within ``allowed``."""
+        restricted = np.array([code.products(vector) for vector in flat], code.field.dtype)
+        digits, residual, rows = restricted[:-1], restricted[-1], np.arange(len(code.weights))
         inner = Code(digits, rows, row_classes(digits), residual, code.weights, code.field)
         allowed -= code.fixed
         plan = best_plan(inner, allowed) if inner.floor <= allowed else None
@@ -177,7 +166,7 @@ def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     # Rows too heavy to get wrong would unbalance the groups, in a way that their estimate does not see.
     forced = code.starts[:-1][code.margins > allowed - code.floor]
     if len(forced) and (len(forced) < code.rank or plan.cost > TRIVIAL_COST):
-        return FlatPlan.of(code, allowed, Flat.of(code, code.span_of(forced)))
+        return FlatPlan.of(code, allowed, code.span_of(forced).vectors())
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
     if table:
         p, rows = code.field.p, len(code.weights)
@@ -193,7 +182,7 @@ def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> Grou
     if not code.rank:
         return GroupPlan(0, 0)
     best = GroupPlan(math.inf, classes)
-    for by_margins in (True, False)[: 1 + (len(code.weights) > classes)]:
+    for by_margins in (True, False) if len(code.weights) > classes else (True,):
         total = int(_error_costs(code, slack, by_margins).sum())
         errors = min(slack * classes // total, classes) if total else classes  # that the slack pays for
         for plan in _plans(code, errors + 1, most_groups, by_margins):
@@ -289,12 +278,3 @@ def _unseen(vectors: Array, seen: set[object]) -> Array:
     fresh = {key: index for index, key in enumerate(map(tuple, vectors.tolist())) if key not in seen}
     seen.update(fresh)
     return vectors[list(fresh.values())]
-
-
-def _distinct_flats(code: Code, spanning: Array, seen: set[object]) -> Iterator[Flat]:
-    """Yield each new flat that some rows, padded with -1, span."""
-    for rows in spanning:
-        span = code.span_of(rows[rows >= 0])
-        if (key := tuple(span.vectors().ravel().tolist())) not in seen:
-            seen.add(key)
-            yield Flat.of(code, span)

@@ -239,7 +239,7 @@ class Evidence:
         trial = Trial(code.field.p, code.rank, size, witnesses, needed)
         chance = _chance_of_at_most(trial.errors, wrong / left) * passes * (1 - 1e-6)  # Rounded down.
         is_usable = needed > 0 and witnesses < MOST_WITNESSES and trial.work(1, 1) < LONGEST_TRIAL
-        return trial, -math.log1p(chance * math.expm1(-PENALTY)) * is_usable, weights
+        return trial, -math.log1p(chance * math.expm1(-PENALTY)) if is_usable else 0, weights
 
 
 def _chance_of_at_most(count: int, chances: Array) -> float:
