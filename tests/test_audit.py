@@ -169,7 +169,9 @@ def test_blanks_and_unreadable_cells_are_passed_over_by_the_formulas_that_need_t
     table = invoices(wrong=False).astype(object)
     table["total"] = [f"${value:,.2f}" for value in table.total]
     table.loc[:29, "total"], table.loc[40, "tax"], table.loc[41, "quantity"] = "pending", None, "1e999"
-    counts = [(found.rows, found.rows_fitted) for found in audit(table.assign(empty=None)).formulas]
+    result = audit(table.assign(empty=None))
+    assert str(result).endswith("not numbers: 1 in quantity and 30 in total.")
+    counts = [(found.rows, found.rows_fitted) for found in result.formulas]
     assert counts == [(ROWS - 1,) * 2, (ROWS - 1,) * 2, (ROWS - 31,) * 2]
 
 

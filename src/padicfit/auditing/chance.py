@@ -96,7 +96,8 @@ def is_recoding(formula: Formula, sheet: Sheet) -> bool:
 def complexity(formula: Formula) -> float:
     """Rank formulas that say the same: exact before rounded, and few plain terms before many."""
     factors = sum(max(len(term), 1) for term in formula.relation) + 2 * len(formula.constants)
-    numbers = sum(min(number_cost(c), 12) / 8 + (c > 0) / 100 for c in formula.relation.values())
+    numbers = sum(min(cost, 14) for cost in set(map(number_cost, formula.relation.values()))) / 5
+    numbers += sum(c < 0 for c in formula.numerator.values()) / 100
     return factors + numbers + (0, 1.6, 2.4)[min(len(formula.rounded), 2)]
 
 

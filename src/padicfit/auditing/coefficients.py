@@ -115,7 +115,7 @@ def reoriented(formula: Formula, sheet: Sheet) -> Formula:
 
 
 def shortened(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> Iterator[Formula]:
-    """Yield the forms with fewer terms that come from subtracting a multiple of an exact known formula."""
+    """Yield the forms with fewer factors that come from subtracting a multiple of an exact known formula."""
     own = {tuple(sorted(term)): c for term, c in formula.relation.items()}
     exact_ones = [other for other in known if not (other.rounded or other.constants or formula.constants)]
     for other, factor in product(exact_ones, [(), *zip(formula.columns)]):
@@ -123,7 +123,8 @@ def shortened(formula: Formula, known: Sequence[Formula], sheet: Sheet) -> Itera
         for ratio in {Fraction(own[term], c) for term, c in multiple.items() if term in own}:
             changes = {term: own.get(term, 0) - ratio * c for term, c in multiple.items()}
             relation = {term: c for term, c in (own | changes).items() if c}
-            if len(relation) < len(own) and {term.count(formula.target) for term in relation} == {0, 1}:
+            is_shorter = sum(len(term) or 1 for term in relation) < sum(len(term) or 1 for term in own)
+            if is_shorter and {term.count(formula.target) for term in relation} == {0, 1}:
                 shorter = solved_for(formula.target, relation, sheet)
                 yield replace(
                     shorter, rounded={n: p for n, p in formula.rounded.items() if n in shorter.columns}

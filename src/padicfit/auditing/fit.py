@@ -67,6 +67,9 @@ class Audit(Fit):
             lines += ["", *finding.lines(word, places)]
             first = [item._asdict() | {"line": places[item.row]} for item in finding.first_broken]
             formulas.append({name: getattr(finding, name) for name in _FIELDS} | {"first_broken": first})
+        numbers = self.sheet.only(self.kinds).numbers
+        if unread := [f"{x.unread:,} in {name}" for name, x in numbers.items() if x.unread]:
+            lines += ["", f"Cells passed over, since they are not numbers: {listed(unread)}."]
         if self.unsearched:
             lines += ["", f"Not searched: {'; '.join(self.unsearched)}."]
         fields = {"rows": self.sheet.rows, "rows_broken": broken, "unsearched": list(self.unsearched)}

@@ -16,6 +16,7 @@ from padicfit.columns.guess import DATES, LABELS, NUMBERS, are_dates, sample_tex
 from padicfit.columns.schema import Reading
 from padicfit.columns.values import is_number
 from padicfit.io.arrow import distinct
+from padicfit.io.numerals import is_missing
 
 MOST_PLACES = 30
 LARGEST = 1e60  # Products of a few such numbers are still floats.
@@ -75,9 +76,11 @@ def _numbers(cells: Cells) -> Numbers:
             whole[row] = int(text)
     powers = narrowed(objects([10**k for k in range(places.max() + 1)]))
     digits, values = narrowed(multiply_integers(whole, powers[places.max() - places])), tops / 10.0**places
+    others = cells.take(np.flatnonzero(~filled & ~cells.blanks)).texts.to_pylist()
+    unread = len(others) - sum(map(is_missing, others))
     counts = len(values) > 50 and (np.diff(values) == 1).mean() > 0.9 and (np.diff(values) > 0).all()
     return Numbers(
-        np.where(filled, values, np.nan), digits, int(powers[-1]), _precision(values), bool(counts)
+        np.where(filled, values, np.nan), digits, int(powers[-1]), _precision(values), bool(counts), unread
     )
 
 

@@ -47,6 +47,7 @@ class Numbers:
     scale: int
     precision: Precision
     counts_rows: bool = False  # Whether it rises by 1 from each row to the next.
+    unread: int = 0  # How many cells hold something else than a number or a mark such as NA.
 
     @property
     def margins(self) -> Array:

@@ -34,7 +34,7 @@ def number_cost(value: Exact) -> float:
     """Return the nats that it takes to state a number. People choose short decimals and small fractions."""
     if value in (0, 1, -1):
         return 0.0
-    text = decimal_text(abs(value))
+    text = decimal_text(max(value, -value))
     if "/" in text:
         return 3 + math.log(abs(value.numerator) * value.denominator)
     figures = text.replace(".", "").strip("0")

@@ -138,7 +138,7 @@ def _show_robots(args: argparse.Namespace) -> None:
 
 def _equation(model: LinearFit) -> str:
     """Write the equation, with an intercept that is a small multiple of a power of p shown as such."""
-    text, size = model.equation(ROBOTS[0]), abs(model.intercept_)
+    text, size = model.equation(ROBOTS[0]), max(model.intercept_, -model.intercept_)
     plain = number_text(size)
     return text.removesuffix(plain) + _by_powers(size, model.p) if text.endswith(f" {plain}") else text
 
