@@ -55,15 +55,18 @@ def two():
 
 
 def recorded_rounds(scale):
-    """Return each round's estimate and the work of its jobs, times the scale, and the widest round's jobs."""
+    """Return each round's estimate and its jobs' work, times the scale, and the widest round's branches."""
     rounds, widest, run, shape = [], [], workers.Workers.map, spreading.round_shape
 
     def recording(self, jobs, value, cost):
         rounds.append((cost * scale, works := []))
-        widest[:] = max(widest, jobs, key=len)
+        stacks = []
         for turn in run(self, jobs, value, cost):
             works.append(turn.work * scale)
+            if turn.branches:
+                stacks.append(turn.branches)
             yield turn
+        widest[:] = max(widest, stacks, key=len)
 
     def shortened(done, shortest):
         count, work = shape(done * scale, shortest)
@@ -80,20 +83,22 @@ def message_cost():
         cluster.slots = 32 * cluster.slots  # As many messages are under way as on a large cluster.
         job, shared = partial(max, 0), cluster.share(1)
         cluster.submit(job, shared).result()
-        started = time.process_time_ns()
-        for future in [cluster.submit(job, shared) for _ in range(256)]:
-            future.result()
-        cost = (time.process_time_ns() - started) / 256
+        costs = []
+        for _ in range(8):
+            started = time.process_time_ns()
+            for future in [cluster.submit(job, shared) for _ in range(64)]:
+                future.result()
+            costs.append((time.process_time_ns() - started) / 64)
         cluster.close()
-    return cost
+    return np.median(costs)
 
 
-def job_cost(jobs):
+def job_cost(stacks):
     started = time.process_time_ns()
-    for job in jobs:
-        pickle.loads(cloudpickle.dumps(job))
-    spreading._divide([job.args[0] for job in jobs], 2 * len(jobs))
-    return (time.process_time_ns() - started) / len(jobs)
+    for stack in stacks:
+        pickle.loads(cloudpickle.dumps(stack))
+    spreading._divide(list(stacks), 2 * len(stacks))
+    return (time.process_time_ns() - started) / len(stacks)
 
 
 def replayed(rounds, count, per_message, per_job):
@@ -117,8 +122,8 @@ def replayed(rounds, count, per_message, per_job):
 
 def many():
     scale = LONG_SEARCH / sum(sum(works) for _, works in recorded_rounds(1)[0])
-    rounds, jobs = recorded_rounds(scale)
-    costs = message_cost(), job_cost(jobs)
+    rounds, stacks = recorded_rounds(scale)
+    costs = message_cost(), job_cost(stacks)
     work, count = sum(sum(works) for _, works in rounds), sum(len(works) for _, works in rounds)
     print(f"{work / 1e9:.0f} s of work in {len(rounds)} rounds and {count} jobs, scaled {scale:.0f} times.")
     print(f"A message costs {costs[0] / 1e6:.1f} ms, and a job {costs[1] / 1e6:.1f} ms.")

@@ -40,8 +40,8 @@ def round_shape(done: float, shortest: float) -> tuple[int, float]:
     A round adds a share to the work done, since a better incumbent must wait for the next one. The share
     grows to 1, because late incumbents gain little and each round costs a cluster a message to every worker.
     """
-    work = done * min(1 / 8 + done / 4e9, 1)
-    count = min(2 ** math.ceil(math.log2(max(work / shortest, 1)) / 2 + 1 / 2), MOST_TURNS) if done else 1
+    work = done * min(1 / 8 + done / 2e9, 1)
+    count = min(2 ** math.ceil(math.log2(max(work / shortest, 1)) / 2 + 1), MOST_TURNS) if done else 1
     return count, min(max(work / count, shortest), LONGEST_TURN)
 
 
