@@ -25,7 +25,7 @@ from small_checks import check_small_problem
 def confirm(name, X, y, **settings):
     if args.only in name:
         found, seconds = timed(verify, fit_linear(X, y, n_jobs=-1, **settings), X, y)
-        row(name, found.verdict, "trials" if found.miss_probability else "certain", f"{seconds:.1f} s")
+        row(name, found.verdict, f"chance of error {found.miss_probability:g}", f"{seconds:.1f} s")
 
 
 def everyday():

@@ -19,7 +19,7 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, reduce
 from numbers import Integral, Rational
 from typing import Any, NamedTuple
 
@@ -237,13 +237,13 @@ def _interleaved(row: Array, p: int) -> int:
 
 
 class _Node(NamedTuple):
-    """The models ``basis @ (t, 1)`` with t in Z_p, and the rows that they have not yet got wrong."""
+    """The models ``basis @ steps[0] @ ... @ (t, 1)``, t in Z_p, and the rows that are right so far."""
 
     table: Array  # The residuals are ``table @ (t, 1)``, times a power of p.
     weights: Array
     basis: Array
     budget: mpq  # A rival's residuals here cost less than this.
-    depth: int = 0
+    steps: tuple[Array, ...] = ()  # One for each digit that is fixed.
     lost_rows: bool = True  # Whether its parent had more rows.
 
 
@@ -257,11 +257,11 @@ def _rival_by_digits(problem: _Problem, budget: mpq, lister: "_Lister") -> Array
             heavy = weights >= min(math.ceil(node.budget), int(weights.sum()) + 1)
             table, weights, allowed = table[heavy], weights[heavy], mpq(1)
         # A rival passes through one node at each depth, and these shares add up to less than the chance.
-        chance = CHANCE / (node.depth + 1) / (node.depth + 2)
+        chance = CHANCE / (len(node.steps) + 1) / (len(node.steps) + 2)
         for rows, step in lister.right_rows(table, weights, allowed, chance):
             left = (node.budget - int(weights.sum() - weights[rows].sum())) * problem.base
-            below, basis = lister.product(table[rows], step) // p, node.basis @ step
-            yield _Node(below, weights[rows], basis, left, node.depth + 1, len(rows) < len(node.table))
+            below, lost_rows = lister.product(table[rows], step) // p, len(rows) < len(node.table)
+            yield _Node(below, weights[rows], node.basis, left, (*node.steps, step), lost_rows)
 
     root = _Node(problem.table, problem.weights, np.eye(problem.table.shape[1], dtype=object), budget)
     stack = [iter([root if problem.integral else _with_denominators(root, problem.base, lister)])]
@@ -269,12 +269,12 @@ def _rival_by_digits(problem: _Problem, budget: mpq, lister: "_Lister") -> Array
         if (node := next(stack[-1], None)) is None:
             stack.pop()
             continue
-        if node.depth == problem.precision:
-            return node.basis[:, -1] % p**node.depth
+        if len(node.steps) == problem.precision:
+            return reduce(np.matmul, node.steps, node.basis)[:, -1] % p ** len(node.steps)
         if not node.lost_rows and problem.precision is None:
             t = _solution(node.table, p)
-            if t is not None and all(digit.denominator % p for digit in t):
-                return node.basis @ t / mpq(node.basis[-1, -1])
+            if t is not None and all(unknown.denominator % p for unknown in t):
+                return reduce(np.matmul, node.steps, node.basis) @ t / mpq(node.basis[-1, -1])
         stack.append(children(node))
     return None
 
@@ -372,13 +372,13 @@ class _Lister:
     def tallied(self, digits: Array, weights: Array, least: int) -> Iterator[Iterable[int]]:
         """Yield each t whose right rows weigh at least so much, from a table of all of them."""
         p, unknowns = self.p, digits.shape[1] - 1
-        tally = np.zeros((p,) * (unknowns + 1), np.int64)  # The weight of each possible row (r, a, ...).
-        np.add.at(tally, (digits[:, -1], *digits.T[:-1]), weights)
+        tally = np.zeros(p ** (unknowns + 1), np.int64)  # The weight of each possible row (r, a, ...).
+        np.add.at(tally, digits @ p ** np.array([*range(unknowns)[::-1], unknowns]), weights)
         # Put every value t into one unknown at a time. The row (r - a t, a, ...) then becomes (r, ...).
         a, r, t = np.indices((p, p, p), sparse=True)
         before = (r - a * t) % p * p + a
         for _ in range(unknowns):
-            tally = tally.reshape(p * p, -1)[before].sum(axis=0).swapaxes(1, 2)
+            tally = tally.reshape(p * p, -1).take(before, axis=0).sum(axis=0).swapaxes(1, 2)
         for index in _greatest(tally[0].ravel(), least):
             yield map(int, np.unravel_index(index, (p,) * unknowns))
 
@@ -408,10 +408,13 @@ class _Lister:
         self.check_time()
         p, basis = self.p, np.eye(digits.shape[1], dtype=self.dtype)
         for j in range(len(basis) - 1 if len(digits) else 0):
-            if (values := digits @ basis[:, j] % p)[i := values.argmax()]:
-                pivot = digits[i] @ basis % p * int(invert(int(values[i]), p)) % p
-                basis = (basis - basis[:, j, None] * pivot) % p
-        return basis + np.diag(basis.diagonal() == 0).astype(self.dtype) * p
+            values = digits.dot(basis[:, j]) % p
+            if value := int(values[i := values.argmax()]):
+                pivot = digits[i].dot(basis) % p * int(invert(value, p)) % p
+                basis -= basis[:, j, None] * pivot
+                basis %= p
+        basis[(pivots := basis.diagonal() == 0), pivots] = p
+        return basis
 
     def digits(self, table: Array) -> Array:
         return (table % self.p).astype(self.dtype)
