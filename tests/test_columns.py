@@ -181,9 +181,11 @@ def test_a_word_among_new_numbers_is_named():
         schema.read(table_of({"x": ["NA", "2o"]}))
 
 
-def test_an_infinite_float_is_refused():
+@pytest.mark.parametrize("first", [1.0, 1, np.float32(1.5)])
+def test_an_infinite_float_is_refused(first):
+    X = [[first], [np.inf]]
     with pytest.raises(ValueError, match="row 1, column 0: inf is too large"):
-        Schema.infer([[1.0], [2.5]]).read([[1.0], [np.inf]])
+        Schema.infer(X).read(X)
 
 
 def test_vectors_of_whole_floats_and_paths_of_integers():
@@ -213,10 +215,10 @@ def test_blank_columns_and_the_targets_own_title_are_left_out(form):
     titles = ["" if k >= 15 else f"title {k}" for k in range(40)]  # Some rows were coded later.
     X = form({"text": ["tea", "lamp"] * 20, "remark": [" "] * 40, "title": titles})
     schema = Schema.infer(X, blank_targets=np.arange(40) >= 15)
-    assert schema.left_out == {
-        "remark": "it is blank in every row",
-        "title": "it is blank where the target is",
-    }
+    assert schema.readings[1:] == [
+        "left out: it is blank in every row",
+        "left out: it is blank where the target is",
+    ]
     assert Schema.infer(X, blank_targets=waiting).used == ["text"]
     assert schema.read(form({"text": ["tea"]})).texts == [["tea"]]
     assert Schema.infer(X, {"title": "text"}, blank_targets=waiting).used == ["text", "title"]
@@ -224,7 +226,7 @@ def test_blank_columns_and_the_targets_own_title_are_left_out(form):
 
 def test_empty_rows_leave_no_column_out():
     X = {"text": ["tea", "lamp", "", ""], "size": [1, 20, None, None]}
-    assert not Schema.infer(X, blank_targets=np.arange(4) > 1).left_out
+    assert Schema.infer(X, blank_targets=np.arange(4) > 1).used == ["text", "size"]
 
 
 def test_a_schema_keeps_codes_but_no_words_of_the_rows():

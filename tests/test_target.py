@@ -117,8 +117,8 @@ def test_all_unlisted_codes_are_reported_at_once():
         read_target(y, JOBS)
     kept, blanked = read_target(y, JOBS, "keep"), read_target(y, JOBS, "blank")
     assert written(kept) == y and written(blanked) == ["1111", *[None] * 5]
-    assert sorted(set(kept.nodes[1:5])) == kept.outside.tolist() and not kept.partial.any()
-    assert (kept.codebook.depths[kept.outside] == 1).all()
+    assert (kept.nodes[1:5] >= len(JOBS)).all() and not kept.partial.any()
+    assert (kept.codebook.depths[kept.nodes[1:5]] == 1).all()
     assert "4 rows" in kept.notes[0] and "4 rows" in blanked.notes[0]
     assert written(read_target([1111, -9], JOBS, "keep")) == [1111, -9]
     assert written(read_target(["a > z"], Taxonomy.from_paths(["a > b"]), "keep")) == ["a > z"]
@@ -126,7 +126,8 @@ def test_all_unlisted_codes_are_reported_at_once():
 
 def test_signed_codes_lie_outside_the_tree_without_a_list():
     target = read_target([*map(int, LEAVES), -8, -9, -9])
-    assert target.reading == "codes, 4 levels" and written(target, target.outside) == [-8, -9]
+    assert target.reading == "codes, 4 levels" and written(target)[-3:] == [-8, -9, -9]
+    assert target.notes == ["Classes outside the tree, in 3 rows: '-9' (2), '-8' (1)"]
 
 
 @pytest.mark.parametrize("given", [JOBS, None])
@@ -148,6 +149,11 @@ def test_a_partial_code_stands_for_its_group(short, given):
 )
 def test_rows_may_really_stop_at_inner_nodes(y, given):
     assert not read_target(y, given).partial.any()
+
+
+def test_a_partial_code_whose_group_no_row_has_teaches_the_nearest_one():
+    target = read_target([*LEAVES, "139x"])
+    assert ids(target)[-1] == "13" and target.partial[-1] and target.codebook.height == 4
 
 
 def test_short_codes_among_longer_groups_are_partial():

@@ -86,8 +86,7 @@ def paired_nodes(y_true: Any, y_pred: Any, taxonomy: Any) -> tuple[Codebook, Arr
         if isinstance(true[0], Real) and isinstance(predicted[0], Real):
             sides = [locate(true + predicted, tree, "y_true")]  # Both then get the same lost zeros back.
         else:
-            sides = [locate(true, tree, "y_true"), locate(predicted, tree, "y_pred")]
-            sides[0].refuse_doubt(tree, "y_true")
+            sides = [locate(true, tree, "y_true", asks=True), locate(predicted, tree, "y_pred")]
         tree, nodes = _grown(tree, sides)
     else:
         try:

@@ -1,14 +1,14 @@
 """The columns of X in one form, whether they come from Python or from a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, column_names, frame_columns, is_frame, unrounded
-from padicfit.base.inputs import Features
+from padicfit.arithmetic.arrays import Array, frame_columns, is_frame, unrounded
+from padicfit.base.inputs import Features, column_names
 from padicfit.errors import CellError
 from padicfit.io.arrow import Texts, from_texts
 from padicfit.io.table import Table
@@ -16,12 +16,13 @@ from padicfit.taxonomy.columns import cells_of
 from padicfit.taxonomy.labels import SPACED, Key, clean, is_path, join
 
 
-@dataclass(frozen=True, eq=False)
 class Cells:
     """A column that was given in Python."""
 
-    values: Array | Sequence[object]
-    name: str | int
+    table: Table | None = None
+
+    def __init__(self, values: Array | Sequence[object], name: str | int) -> None:
+        self.values, self.name = values, name
 
     def __len__(self) -> int:
         return len(self.values)
@@ -29,14 +30,14 @@ class Cells:
     @cached_property
     def numbers(self) -> Array | None:
         """The column as floats, if it is stored as numbers and not as text."""
-        values = self.values
-        if not isinstance(values, np.ndarray) or values.dtype == object:
-            return np.array(values, float) if set(map(type, values)) <= {float, type(None)} else None
-        if values.ndim > 1 or values.dtype.kind not in "biufc":
-            return None
-        if values.dtype.kind == "c":
-            raise ValueError("Complex data not supported")
-        return values.astype(np.float64)
+        if isinstance(values := self.values, np.ndarray) and values.dtype != object:
+            if values.dtype.kind == "c":
+                raise ValueError("Complex data not supported")
+            return values.astype(float) if values.ndim == 1 and values.dtype.kind in "biuf" else None
+        with suppress(OverflowError):
+            if all(issubclass(kind, int | float | np.floating | None) for kind in set(map(type, values))):
+                return np.array(values, float)
+        return None
 
     @property
     def items(self) -> Sequence[Any]:
@@ -51,6 +52,12 @@ class Cells:
         return [cell.strip() if type(cell) is str and cell.isascii() else _key(cell) for cell in self.items]
 
     @cached_property
+    def distinct(self) -> tuple[list[Key], Array]:
+        """The different ``keys``, and which of them each row has."""
+        places = {key: place for place, key in enumerate(dict.fromkeys(self.keys))}
+        return list(places), np.fromiter(map(places.__getitem__, self.keys), np.int64, len(self))
+
+    @cached_property
     def blanks(self) -> Array:
         """A mask of the rows without a value."""
         if self.numbers is not None:
@@ -63,11 +70,6 @@ class Cells:
         """The cells as an Arrow array of text."""
         return from_texts(list(map(text_of, self.keys)))
 
-    @property
-    def decimal_marks(self) -> tuple[str | None, str]:
-        """The decimal mark that the user gave, if any, and the one that is usual in the source."""
-        return None, "."
-
     def sample(self, count: int) -> "Cells":
         """Return up to so many filled cells from all over the column."""
         rows = np.flatnonzero(~self.blanks)
@@ -75,21 +77,24 @@ class Cells:
 
     def take(self, rows: Array) -> "Cells":
         """Return the cells at these positions."""
-        if isinstance(self.values, np.ndarray):
-            return Cells(self.values[rows], self.name)
-        return Cells([self.values[row] for row in rows.tolist()], self.name)
+        values = self.values
+        return Cells(values[rows] if isinstance(values, np.ndarray) else picked(values, rows), self.name)
 
     def error(self, row: int, problem: str) -> ValueError:
         """Return an error that names a cell."""
-        return CellError("X", row, problem, self.name)
+        if self.table is None:
+            return CellError("X", row, problem, self.name)
+        return ValueError(f"{self.table.place(row, self.name)}: {problem}")
 
 
 class TableCells(Cells):
-    """The column of a file at the position ``name``."""
+    """A column of a file."""
 
-    def __init__(self, table: Table, position: int) -> None:
-        super().__init__(range(len(table)), position)
-        self.table, self.column = table, table.columns[position]
+    table: Table
+
+    def __init__(self, table: Table, name: str | int) -> None:
+        super().__init__(range(len(table)), table.find(name))
+        self.table, self.column = table, table.columns[table.find(name)]
 
     @cached_property
     def numbers(self) -> Array | None:
@@ -108,15 +113,13 @@ class TableCells(Cells):
     def texts(self) -> Texts:
         return self.column.cells
 
-    @property
-    def decimal_marks(self) -> tuple[str | None, str]:
-        return self.table.decimal_mark, "." if self.table.point_is_usual else ","
-
     def take(self, rows: Array) -> Cells:
         return TableCells(self.table.select([self.name]).take(rows), 0)
 
-    def error(self, row: int, problem: str) -> ValueError:
-        return ValueError(f"{self.table.place(row, self.name)}: {problem}")
+
+def picked(items: Sequence[Any], places: Array) -> list[Any]:
+    """Return the items at some places."""
+    return list(map(items.__getitem__, places.tolist()))
 
 
 def text_of(label: object) -> str:
@@ -128,30 +131,28 @@ def split_columns(
     X: Any, names: Sequence[str] | None = None, expected: int | None = None
 ) -> tuple[list[Cells], Features]:
     """Return the columns of a dense X, or those with these names if X has names, and what they are."""
-    columns: list[Cells]
     if isinstance(X, Table):
         places = list(range(len(X.names)) if names is None else map(X.find, names))
         return [TableCells(X, j) for j in places], Features(len(places), tuple(X.names[j] for j in places))
+    titles = tuple(map(str, X)) if isinstance(X, Mapping) else column_names(X)
     if isinstance(X, Mapping) or is_frame(X):
-        own = list(X) if isinstance(X, Mapping) else column_names(X)
         parts = list(X.values()) if isinstance(X, Mapping) else frame_columns(X)
-        titles = tuple(map(str, own)) if isinstance(X, Mapping) else Features.of(X, X.shape).given_names
         if names is not None and titles:
             by_title = dict(zip(titles, parts, strict=True))
             if missing := [name for name in names if name not in by_title]:
                 raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
             titles, parts = tuple(names), [by_title[name] for name in names]
-        columns = [Cells(_values(part), titles[j] if titles else j) for j, part in enumerate(parts)]
-        if len(set(map(len, columns))) > 1:
+        parts = [unrounded(x) if hasattr(x, "__array__") else cells_of(x, "a column of X") for x in parts]
+        if len(set(map(len, parts))) > 1:
             raise ValueError("the columns of X must all have the same length")
     else:
-        X = np.asarray(X) if hasattr(X, "__array__") and not _is_series(X) else X
+        X = plain_array(X)
         if isinstance(X, np.ndarray) and (X.ndim > 2 or X.dtype.kind == "f" or not X.size):
             Features.of(X, X.shape)
         parts = list(X.T) if isinstance(X, np.ndarray) and X.ndim == 2 else input_columns(X, expected)
-        columns, titles = [Cells(part, j) for j, part in enumerate(parts)], None
-    Features.of(None, (len(columns[0]) if columns else 0, len(columns)))
-    return columns, Features(len(columns), titles)
+    Features.of(None, (len(parts[0]) if parts else 0, len(parts)))
+    columns = [Cells(part, titles[j] if titles else j) for j, part in enumerate(parts)]
+    return columns, Features(len(parts), titles)
 
 
 def input_columns(X: Any, expected: int | None) -> list[list[Any]]:
@@ -167,23 +168,17 @@ def input_columns(X: Any, expected: int | None) -> list[list[Any]]:
         if (expected or 1) > 1 or any(map(is_path, first)):
             raise ValueError("the rows of X must all have the same length")
         return [rows]
-    if isinstance(first, tuple) and not any(map(is_path, first)):
-        of_texts = len(first) > 1 and all(any(SPACED in str(cell) for cell in row) for row in rows)
-        if not (of_texts if expected is None else expected > 1):
-            return [rows]
-    elif expected == 1 and len(first) > 1 and not any(map(is_path, first)):
-        return [rows]
-    return [list(column) for column in zip(*rows, strict=True)]
+    if isinstance(first, tuple) and expected is None:
+        are_paths = len(first) < 2 or not all(any(SPACED in str(cell) for cell in row) for row in rows)
+    else:
+        are_paths = expected == 1 and (isinstance(first, tuple) or len(first) > 1)
+    return [rows] if are_paths and not any(map(is_path, first)) else list(map(list, zip(*rows, strict=True)))
 
 
-def _is_series(values: object) -> bool:
-    return hasattr(values, "to_list") or hasattr(values, "to_pylist")
-
-
-def _values(column: Any) -> Array | Sequence[object]:
-    if _is_series(column):
-        return unrounded(column)
-    return column if isinstance(column, np.ndarray) else cells_of(column, "a column of X")
+def plain_array(values: Any) -> Any:
+    """Make a NumPy array of another library's, but not of a frame or a series, which it might round."""
+    is_kept = hasattr(values, "to_list") or hasattr(values, "to_pylist") or is_frame(values)
+    return np.asarray(values) if hasattr(values, "__array__") and not is_kept else values
 
 
 def _is_blank(cell: Any) -> bool:

@@ -9,19 +9,19 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
 from padicfit.columns import values
-from padicfit.columns.cells import Cells, TableCells, text_of
+from padicfit.columns.cells import Cells, TableCells
+from padicfit.columns.values import LONGEST, SAMPLE, sample_texts
 from padicfit.io.numerals import is_missing, looks_numeric
 from padicfit.io.table import Table
 from padicfit.taxonomy.columns import reading_of
+from padicfit.taxonomy.prefixes import shapes_of
 
 TEXT, LABELS, NUMBERS, DATES, VECTORS, LEFT_OUT = "text", "labels", "numbers", "dates", "vectors", "left out"
 CODES_AND_NUMBERS = "codes and numbers"
-SAMPLE = 2000  # cells of a column
+KINDS = (TEXT, LABELS, NUMBERS, CODES_AND_NUMBERS, DATES, VECTORS, LEFT_OUT)
 _MOST_CODED = 12  # In a table with more columns than this, only a leading zero makes numerals codes.
 _MOST_WORDS = 4  # Between separators other than ">", more words than this on average are prose.
 _MOST_COMPARED = 50  # inputs, with a target that may be a quantity
-_LONGEST = 1000  # characters of a cell that are looked at
-_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 def nearly_all(count: int, total: int) -> bool:
@@ -29,31 +29,19 @@ def nearly_all(count: int, total: int) -> bool:
     return count > 0 and total - count <= max(total // 20, min(2, total // 5))
 
 
-def shape_of(numeral: str) -> str:
-    """Write each digit as 0."""
-    return numeral.translate(_ZEROS)
-
-
 def code_shape(texts: Sequence[str]) -> str:
     """Return the shape of nearly all numerals, if codes have it too, as 311, 10.11 and 2411.001 do."""
     for cells in (texts, set(texts)):  # One odd value, such as 0 for "none", may fill many rows.
-        [(shape, count)] = Counter(map(shape_of, cells)).most_common(1)
+        [(shape, count)] = Counter(shapes_of(cells)).most_common(1)
         if nearly_all(count, len(cells)) and re.fullmatch(r"000+(\.00+)?|00\.00", shape):
             return shape
     return ""
 
 
-def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
-    """Return the starts of some cells, without marks of a missing value such as ``NA``."""
-    texts = [values.narrow(text_of(key)[:_LONGEST]) for key in column.sample(count).keys]
-    return [text for text in texts if not is_missing(text)] or texts
-
-
 def are_dates(texts: Sequence[str]) -> bool:
     """Tell whether nearly all of some texts are days of the calendar."""
-    fields = list(map(values.date_fields, texts[:: len(texts) // 200 + 1]))
-    day_first = values.is_day_first(fields) is not False
-    return nearly_all(sum(values.date_parts(parts, day_first)[0] > 0 for parts in fields), len(fields))
+    days = values.dates(Cells(texts[:: len(texts) // 200 + 1], ""))[0][:, 0]
+    return nearly_all(np.isfinite(days).sum(), len(days))
 
 
 def vector_width(column: Cells, is_given: bool = False) -> int:
@@ -70,7 +58,7 @@ def vector_width(column: Cells, is_given: bool = False) -> int:
 def kind_of(column: Cells, columns: int = 1) -> str:
     """Say what a column holds that is not blank throughout, in a table of so many columns."""
     is_wide = columns > _MOST_CODED
-    if is_wide and not isinstance(column, TableCells) and column.numbers is not None:
+    if is_wide and column.table is None and column.numbers is not None:
         return NUMBERS
     if vector_width(column):
         return VECTORS
@@ -85,7 +73,7 @@ def kind_of(column: Cells, columns: int = 1) -> str:
         if len(set(words)) > 2 and reading_of(words) == "codes":  # As V01 and E800 beside 250.01.
             return LABELS
         return CODES_AND_NUMBERS if code_shape(texts) and (zeros or not is_wide) else NUMBERS
-    keys = [key[:_LONGEST] for key in column.sample(SAMPLE).keys]
+    keys = [key[:LONGEST] for key in column.sample(SAMPLE).keys]
     text, reading = "\n".join(texts), reading_of(keys)
     is_prose = " > " not in text and len(text.split()) > _MOST_WORDS * len(re.split(r"[\n;/|→»]|:+", text))
     return TEXT if reading == "names" or (reading == "paths" and is_prose) else LABELS
@@ -114,7 +102,7 @@ def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_a
     if len(worded) == len(inputs):
         _refuse_typo(table, target)
         return True
-    columns = {name: TableCells(table, table.find(name)) for name in (*worded, target)}
+    columns = {name: TableCells(table, name) for name in (*worded, target)}
     if numbers_asked or all(are_dates(texts) for name in worded if (texts := sample_texts(columns[name]))):
         return False
     if kind_of(columns[target]) == LABELS:
@@ -136,10 +124,9 @@ def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_a
 def _follows_numbers(table: Table, target: str, inputs: Sequence[str]) -> bool:
     """Tell whether a target rises and falls with other numbers, as a quantity does and a code does not."""
     part = table.take(np.flatnonzero(~table.blanks(target))[:: len(table) // SAMPLE + 1])
-    columns = [TableCells(part, part.find(name)) for name in (target, *inputs[:_MOST_COMPARED])]
+    columns = [TableCells(part, name) for name in (target, *inputs[:_MOST_COMPARED])]
     columns = [column for column in columns if not column.blanks.all()]
-    marks = [values.decimal_mark(sample_texts(column), ".") for column in columns]
-    numbers = np.column_stack(list(map(values.amounts, (column.texts for column in columns), marks)))
+    numbers = np.column_stack(list(map(values.amounts, columns)))
     numbers = np.nan_to_num(numbers[np.isfinite(numbers[:, 0])], posinf=0, neginf=0)
     y, X = numbers[:, 0], numbers[:, 1:]
     is_other = np.mean(y[:, None] != X, axis=0) > 0.5  # A code is often carried over from an older list.

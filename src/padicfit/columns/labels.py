@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
 from operator import itemgetter
+from statistics import mode
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -23,6 +24,8 @@ from padicfit.taxonomy.lookup import FORMS, Place
 from padicfit.taxonomy.prefixes import are_codes, code_and_title
 from padicfit.trees.forest import NO_NODE
 
+Name = str | int | None  # Of a column, in an error.
+_INTEGER = re.compile("0|-?[1-9][0-9]*")
 _NUMERAL = re.compile(r"[0-9]+(\.0)?")
 
 
@@ -59,7 +62,7 @@ class Style(NamedTuple):
             return f"{label}{self.before_title}{codebook.titles[node]}"
         if self.dtype == "|b1":
             return label == "True"
-        return _as_integer(label) if self.integers else label
+        return exact(label) if self.integers and _INTEGER.fullmatch(str(label)) else label
 
     def write(self, codebook: Codebook, nodes: Array) -> Array:
         """Return the labels of nodes, in the column's own type if that can hold them all."""
@@ -110,7 +113,6 @@ class Located(NamedTuple):
     keys: list[Key]  # The distinct labels...
     places: list[Place]  # ...where each leads...
     position: Array  # ...and which of them each row has.
-    doubtful: list[int]  # The labels that may have lost a leading zero, and are listed both ways.
 
     @property
     def nodes(self) -> Array:
@@ -122,39 +124,26 @@ class Located(NamedTuple):
         """Whether each row's label is a node."""
         return np.array([not place.unknown for place in self.places], bool)[self.position]
 
-    def first_row(self, index: int) -> int:
-        """Return the first row that has one of the distinct labels."""
-        return int(np.argmax(self.position == index))
-
-    def refuse_doubt(self, codebook: Codebook, argument: str, column: str | int | None = None) -> None:
-        """Ask about the first of the ``doubtful`` labels."""
-        for index in self.doubtful:
-            code = str(self.keys[index]).removesuffix(".0")
-            group, full = (quoted(codebook.caption(codebook.lookup.exactly(id))) for id in (code, "0" + code))
-            advice = f"write 0{code}, or for the group its title or {code}x"
-            problem = f"{code} may be {group}, or {full} without its leading zero; {advice}"
-            raise CellError(argument, self.first_row(index), problem, column)
-
 
 def read_column(
-    cells: Sequence[Any], given: Any = None, argument: str = "y", column: str | int | None = None
+    cells: Sequence[Any], given: Any = None, argument: str = "y", column: Name = None, strict: bool = True
 ) -> LabelColumn:
     """Find each label's node, in a given taxonomy or in the tree that the labels themselves make.
 
     In place of a taxonomy, ``given`` may be one of ``READINGS`` or a separator. Errors name the ``argument``
-    and its ``column``.
+    and its ``column``. A label that a taxonomy lacks is an error if ``strict``, and else gets ``NO_NODE``.
 
     >>> codebook, nodes, style = read_column(["A00.1", "A00.2", "B11.1"])
     >>> style.describe(codebook), codebook.lookup.path(nodes[0])
     ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
     """
     if isinstance(codebook := getattr(given, "codebook", given), Codebook):
-        found = locate(cells, codebook, argument, column=column)
-        for index, (key, place) in enumerate(zip(found.keys, found.places, strict=True)):
-            if place.unknown:
-                refusal = codebook.lookup.refusal(key, place)
-                raise CellError(argument, found.first_row(index), str(refusal), column)
-        return listed_column(cells, found, codebook, argument, column)
+        found = locate(cells, codebook, argument, column=column, asks=True)
+        if strict and not found.known.all():
+            problem = codebook.lookup.refusal(found.keys[found.position[row := int(found.known.argmin())]])
+            raise CellError(argument, row, str(problem), column)
+        placed = np.where(found.known, found.nodes, NO_NODE)
+        return LabelColumn(codebook, placed, _listed_style(cells, found, codebook))
     if given is not None and not (isinstance(given, str) and is_reading(given)):
         raise ValueError(
             f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator "
@@ -184,42 +173,43 @@ def locate(
     codebook: Codebook,
     argument: str,
     bare_names: bool = True,
-    column: str | int | None = None,
+    column: Name = None,
+    asks: bool = False,
 ) -> Located:
-    """Follow each label as far as the taxonomy goes."""
+    """Follow each label as far as the taxonomy goes. A doubt over a lost zero is an error if it ``asks``."""
     keys, position = distinct_keys(cells, argument, column)
     pairs = zip(position.tolist(), cells, strict=True) if set(map(type, cells)) != {str} else ()
     numbers = {k for k, cell in pairs if not isinstance(cell, str)}
     restored, doubtful = with_lost_zeros(keys, numbers, codebook)
-    found = Located(keys, [], position, doubtful)
+    places: list[Place] = []
     try:
-        for key in restored:
-            found.places.append(codebook.lookup.find(key, bare_names))
+        for k, key in enumerate(restored):
+            if asks and k in doubtful:
+                nodes = map(codebook.lookup.exactly, (key, f"0{key}"))
+                group, full = (quoted(codebook.caption(node)) for node in nodes)
+                advice = f"write 0{key}, or for the group its title or {key}x"
+                raise ValueError(f"{key} may be {group}, or {full} without its leading zero; {advice}")
+            places.append(codebook.lookup.find(key, bare_names))
     except ValueError as error:
-        raise CellError(argument, found.first_row(len(found.places)), str(error), column) from None
-    return found
+        raise CellError(argument, int(np.argmax(position == len(places))), str(error), column) from None
+    return Located(keys, places, position)
 
 
-def listed_column(
-    cells: Sequence[Any], found: Located, codebook: Codebook, argument: str, column: str | int | None = None
-) -> LabelColumn:
-    """Find the style of the labels that a taxonomy has. The others get ``NO_NODE``."""
-    found.refuse_doubt(codebook, argument, column)
+def _listed_style(cells: Sequence[Any], found: Located, codebook: Codebook) -> Style:
+    """Find how a column writes those of its labels that a taxonomy has."""
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
-    telling = [
-        (key, place.form) for key, place in known if place.form != "text" or codebook.depths[place.node] > 1
-    ]
+    telling = [(key, way) for key, (node, _, way) in known if way != "text" or codebook.depths[node] > 1]
     form = telling[0][1] if telling else codebook.form if not known or codebook.form == "name" else "text"
-    paths = [key for key, written in telling if written == "text"]
+    paths = [key for key, way in telling if way == "text"]
     separator = separator_of(paths, known_paths=True) if paths else codebook.nodes.separator
     pairs = [(str(key), codebook.lookup.label(place.node, "id")) for key, place in known if form == "id"]
     bare = any(key != id for key, id in pairs) and all(key.isalnum() for key, _ in pairs)
     integers = all_integers(cells)
     bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
-    joints = Counter(_before_title(key) for key, _ in pairs).most_common(1)
-    style = Style(form, separator, integers, bare=bare, before_title=joints[0][0] if joints else "")
-    return LabelColumn(codebook, np.where(found.known, found.nodes, NO_NODE), style)
+    titled = ((key, *code_and_title(key)) for key, _ in pairs)
+    joints = [key[len(code) : -len(title)] if title else "" for key, code, title in titled]
+    return Style(form, separator, integers, bare=bare, before_title=mode(joints or [""]))
 
 
 def spellings_of(cells: Sequence[Any], nodes: Array) -> dict[int, list[Any]]:
@@ -295,17 +285,7 @@ def with_lost_zeros(keys: list[Key], numbers: set[int], codebook: Codebook) -> t
     return restored, doubtful
 
 
-def _before_title(label: str) -> str:
-    code, title = code_and_title(label)
-    return label[len(code) : -len(title)] if title else ""
-
-
 def all_integers(cells: Sequence[Any]) -> bool:
     """Tell a column of integers, whose labels then come back as integers."""
     kinds = set(map(type, cells))
     return bool(kinds) and all(issubclass(kind, Integral) and kind is not bool for kind in kinds)
-
-
-def _as_integer(label: Any) -> Any:
-    plain = isinstance(label, str) and label.isascii() and label.removeprefix("-").isdigit()
-    return exact(label) if plain and (label == "0" or label.lstrip("-")[0] != "0") else label

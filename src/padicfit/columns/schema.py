@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,14 +12,14 @@ from padicfit.arithmetic.arrays import Array, is_sparse
 from padicfit.arithmetic.exact import quoted
 from padicfit.base.inputs import Features
 from padicfit.columns import guess, values
-from padicfit.columns.cells import Cells, split_columns, text_of
+from padicfit.columns.cells import Cells, picked, split_columns, text_of
 from padicfit.columns.guess import CODES_AND_NUMBERS, DATES, LABELS, LEFT_OUT, NUMBERS, TEXT, VECTORS
 from padicfit.columns.labels import read_column, with_lost_zeros
 from padicfit.errors import CellError
 from padicfit.io.numerals import is_missing
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import Key, split
-from padicfit.taxonomy.prefixes import code_and_title
+from padicfit.taxonomy.prefixes import code_and_title, shapes_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -41,7 +42,7 @@ class Labels:
     def take(self, rows: Array) -> "Labels":
         """Select rows, and keep only their labels."""
         kept, position = np.unique(self.position[rows], return_inverse=True)
-        paths, titles, spellings = (_picked(part, kept) for part in (self.paths, self.titles, self.spellings))
+        paths, titles, spellings = (picked(part, kept) for part in (self.paths, self.titles, self.spellings))
         return Labels(paths, titles, spellings, position, self.are_codes)
 
 
@@ -60,7 +61,7 @@ class Inputs:
     def take(self, rows: Array) -> "Inputs":
         """Select rows, by their positions or by a mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        texts = [_picked(part, rows) for part in self.texts]
+        texts = [picked(part, rows) for part in self.texts]
         return Inputs(texts, [part.take(rows) for part in self.labels], self.numbers[rows], self.blank[rows])
 
 
@@ -88,29 +89,30 @@ class Reading:
             kind = guess.kind_of(column, columns)
         else:
             kind = given if given in (TEXT, NUMBERS, DATES, VECTORS) else TEXT if given == "names" else LABELS
-        if kind == TEXT:
-            return cls(kind, kind)
-        if kind == VECTORS:
-            return cls(kind, kind, guess.vector_width(column, is_given=True))
+        if kind in (TEXT, VECTORS):
+            return cls(kind, kind, guess.vector_width(column, is_given=True) if kind == VECTORS else 0)
         if kind == LABELS:
             return cls(kind, kind)._with_tree(column, given, coded)
         if kind == CODES_AND_NUMBERS:
-            reading = cls(kind, kind, 1, shape=guess.code_shape(guess.sample_texts(column)), skips_words=True)
-            return reading._with_tree(column, "codes", coded)
-        width = values.DATE_PARTS if kind == DATES else 1
-        return cls(kind, kind, width)._with_spelling(column, is_guess=given is None)
+            shape = guess.code_shape(values.sample_texts(column))
+            return cls(kind, kind, 1, shape=shape, skips_words=True)._with_tree(column, "codes", coded)
+        if kind == DATES:
+            days, order = values.dates(column)
+            phrase = "dates, day first" if order is None else kind
+            reading = cls(kind, phrase, values.DATE_PARTS, day_first=order is not False)
+        elif column.numbers is None:
+            reading = cls(kind, kind, 1, decimal_mark=values.decimal_mark(column))
+        else:
+            return cls(kind, kind, 1)
+        if given is None and (odd := _unread(column, days if kind == DATES else reading.parsed(column))):
+            phrase = f"{reading.phrase} (odd cells taken as blank: {len(odd):,})"
+            return replace(reading, phrase=phrase, skips_words=True)
+        return reading
 
-    def checked(self) -> "Reading":
-        """Refuse a reading from a damaged file."""
-        if not (
-            self.kind in (TEXT, LABELS, NUMBERS, CODES_AND_NUMBERS, DATES, VECTORS, LEFT_OUT)
-            and {type(self.phrase), type(self.separator), type(self.shape)} == {str}
-            and type(self.width) is int
-            and isinstance(self.codebook, Codebook | None)
-            and self.decimal_mark in values.AMOUNT
-        ):
+    def __post_init__(self) -> None:
+        is_typed = all(map(isinstance, vars(self).values(), Reading.__annotations__.values()))
+        if not is_typed or self.kind not in guess.KINDS or self.decimal_mark not in values.AMOUNT:
             raise ValueError("its reading of a column is unknown")
-        return self
 
     def numbers(self, column: Cells) -> Array:
         """Return the floats of a column."""
@@ -127,17 +129,15 @@ class Reading:
 
     def labels(self, column: Cells) -> Labels:
         """Return the paths of a column."""
-        keys, position = _distinct(column.keys)
-        restored = (
-            with_lost_zeros(keys, set(), self.codebook)[0] if self.codebook and not self.shape else keys
-        )
+        keys, position = column.distinct
+        tree = self.codebook
+        restored = with_lost_zeros(keys, set(), tree)[0] if tree and not self.shape else keys
         paths, titles = zip(*map(self._steps, restored), strict=True)
-        are_codes = self.codebook is not None and bool(self.codebook.ids)
-        return Labels(list(paths), list(titles), list(map(text_of, keys)), position, are_codes)
+        return Labels(list(paths), list(titles), list(map(text_of, keys)), position, bool(tree and tree.ids))
 
     def _with_tree(self, column: Cells, given: Any, coded: Array | None) -> "Reading":
         is_list = given is not None and not isinstance(given, str)
-        keys, position = _distinct(column.keys)
+        keys, position = column.distinct
         used = np.unique(position[coded]).tolist() if is_list and coded is not None else range(len(keys))
         used = [k for k in used if keys[k] and not self._is_only_a_number(keys[k])]
         try:
@@ -149,37 +149,15 @@ class Reading:
             return replace(self, phrase=phrase, separator=style.separator)
         return replace(self, phrase=phrase, codebook=codebook if is_list else _codes_alone(codebook, given))
 
-    def _with_spelling(self, column: Cells, is_guess: bool) -> "Reading":
-        """Note how the column writes numbers or dates, and whether a few of its cells are neither."""
-        if self.kind == DATES:
-            fields = list(map(values.date_fields, set(map(text_of, column.keys))))
-            order = values.is_day_first(fields)
-            is_open = order is None and any("first" in parts for parts in fields)
-            phrase = "dates, day first" if is_open else DATES
-            reading = replace(self, day_first=order is not False, phrase=phrase)
-        elif column.numbers is None:
-            reading = replace(self, decimal_mark=_decimal_mark(column, column.decimal_marks[1]))
-        else:
-            return self
-        if is_guess and (odd := _unread(column, reading.parsed(column))):
-            phrase = f"{reading.phrase} (odd cells taken as blank: {len(odd):,})"
-            return replace(reading, phrase=phrase, skips_words=True)
-        return reading
-
     def parsed(self, column: Cells) -> Array:
         """Read numbers or dates as these cells show, or else as the training rows were read."""
         if self.kind == DATES:
-            keys, position = _distinct(column.keys)
-            fields = [values.date_fields(text_of(key)) for key in keys]
-            day_first = self.day_first if (order := values.is_day_first(fields)) is None else order
-            return np.array([values.date_parts(parts, day_first) for parts in fields], float)[position]
-        if column.numbers is not None:
-            return column.numbers[:, None]
-        return values.amounts(column.texts, _decimal_mark(column, self.decimal_mark))[:, None]
+            return values.dates(column, self.day_first)[0]
+        return values.amounts(column, self.decimal_mark)[:, None]
 
     def _is_only_a_number(self, key: Key) -> bool:
         """Tell 120.00 among codes such as 12.05, which does not lie under 12."""
-        return bool(self.shape) and guess.shape_of(text_of(key)) != self.shape
+        return bool(self.shape) and shapes_of([text_of(key)]) != [self.shape]
 
     def _steps(self, key: Key) -> tuple[Path, Path]:
         """Return the keys and the titles along the path of a label."""
@@ -240,7 +218,7 @@ class Schema:
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Take back the fields that were saved."""
         count, names = state["features"]["count"], state["features"]["given_names"]
-        readings = [Reading(**part).checked() for part in state["columns"]]
+        readings = [Reading(**part) for part in state["columns"]]
         if len(readings) not in (0, count):
             raise ValueError("its schema needs one reading for each column")
         return cls(Features(count, names and tuple(names)), readings)
@@ -269,16 +247,9 @@ class Schema:
         return [reading.phrase for reading in self._all]
 
     @property
-    def left_out(self) -> dict[str, str]:
-        """The columns that are not read, each with the reason."""
-        pairs = zip(self.features.names, self._all, strict=True)
-        return {name: part.phrase.partition(": ")[2] for name, part in pairs if part.kind == LEFT_OUT}
-
-    @property
     def used(self) -> list[str]:
         """The names of the columns that are read."""
-        left_out = self.left_out
-        return [name for name in self.features.names if name not in left_out]
+        return list(compress(self.features.names, (reading.kind != LEFT_OUT for reading in self._all)))
 
     @property
     def _all(self) -> list[Reading]:
@@ -339,19 +310,6 @@ def _codes_alone(codebook: Codebook, given: str | None) -> Codebook:
     if codes == listed and not any(codebook.titles):
         return codebook
     return read_column(codes, "outline" if scheme and scheme.kind == "outline" else "codes").codebook
-
-
-def _picked(items: list[Any], places: Array) -> list[Any]:
-    return list(map(items.__getitem__, places.tolist()))
-
-
-def _distinct(keys: list[Key]) -> tuple[list[Key], Array]:
-    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    return list(places), np.fromiter(map(places.__getitem__, keys), np.int64, len(keys))
-
-
-def _decimal_mark(column: Cells, usual: str) -> str:
-    return column.decimal_marks[0] or values.decimal_mark(guess.sample_texts(column, 200), usual)
 
 
 def _unread(column: Cells, numbers: Array) -> list[int]:

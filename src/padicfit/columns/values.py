@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.columns.cells import Cells
-from padicfit.io.arrow import Texts, distinct, from_numpy, matches, to_numpy
+from padicfit.columns.cells import Cells, text_of
+from padicfit.io.arrow import distinct, from_numpy, matches, to_numpy
 from padicfit.io.numerals import is_missing
 from padicfit.taxonomy.labels import is_path
 
+SAMPLE = 2000  # cells of a column
+LONGEST = 1000  # characters of a cell that are looked at
 DATE_PARTS = 4  # The time since the year 1, the month, the day of the week and the hour.
 _CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-⃀]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|円|元)"
 _PLAIN = r"[+-]?(?:[0-9]+{0}?[0-9]*|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?"  # With a decimal mark to fill in.
@@ -28,7 +30,9 @@ AMOUNT = {
     for mark, group in (".,", ",.")
 }
 _OTHER_NUMBER = re.compile(_PLAIN.format("[.]") + r"|(-?\d\d?)/([1-9]\d?)")
-_WIDE = str.maketrans("０１２３４５６７８９－＋．，／％￥", "0123456789-+.,/%¥")
+_NARROW = str.maketrans(
+    "０１２３４５６７８９－＋．，／％￥", "0123456789-+.,/%¥"
+)  # From Chinese and Japanese.
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR, _PART = r"(?P<year>(?:1[6-9]|2[01])\d\d)", r"\d\d?"
 _ANY_YEAR, _NAME = r"(?P<year>\d\d(?:\d\d)?)", rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -37,8 +41,8 @@ _DATES = [
     re.compile(pattern + _TIME, re.IGNORECASE | re.ASCII)
     for pattern in (
         rf"{_YEAR}[-/.年](?P<month>{_PART})[-/.月](?P<day>{_PART})日?",
-        rf"(?P<first>{_PART})[-/.](?P<second>{_PART})[-/.]{_YEAR}",
-        rf"(?P<first>{_PART})/(?P<second>{_PART})/(?P<year>\d\d)",
+        rf"(?P<either>(?P<day>{_PART})[-/.](?P<month>{_PART}))[-/.]{_YEAR}",
+        rf"(?P<either>(?P<day>{_PART})/(?P<month>{_PART}))/(?P<year>\d\d)",
         rf"(?P<day>{_PART})(?:st|nd|rd|th)?[-. ]+{_NAME}[-, ]+{_ANY_YEAR}",
         rf"{_NAME} (?P<day>{_PART})(?:st|nd|rd|th)?,? {_ANY_YEAR}",
         r"(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)",
@@ -46,9 +50,10 @@ _DATES = [
 ]
 
 
-def narrow(text: str) -> str:
-    """Write wide digits and signs, as typed in Chinese and Japanese, as the usual ones."""
-    return text if text.isascii() else text.translate(_WIDE)
+def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
+    """Return the starts of some cells, without marks of a missing value such as ``NA``."""
+    texts = [text_of(key)[:LONGEST].translate(_NARROW) for key in column.sample(count).keys]
+    return [text for text in texts if not is_missing(text)] or texts
 
 
 def amount(text: str, mark: str = ".") -> float:
@@ -57,7 +62,7 @@ def amount(text: str, mark: str = ".") -> float:
     >>> [amount(text) for text in ("-$75.40", "12,50 €", "(1,200)", "1e-3", "1/2", "1.2.3", "12 mm")]
     [-75.4, 12.5, -1200.0, 0.001, 0.5, nan, nan]
     """
-    text = narrow(text)
+    text = text if text.isascii() else text.translate(_NARROW)
     for point in (mark, "," if mark == "." else "."):
         if AMOUNT[point].fullmatch(text):
             size = float(re.sub(rf"[^\d{point}]", "", text).replace(",", "."))
@@ -72,54 +77,60 @@ def is_number(text: str) -> bool:
     return not math.isnan(amount(text))
 
 
-def decimal_mark(texts: Sequence[str], usual: str) -> str:
-    """Return the decimal mark that more of these amounts show, or else the usual one."""
-    marked = [text for text in texts if "," in text or "." in text]
-    point, comma = (sum(1 for text in marked if pattern.fullmatch(text)) for pattern in AMOUNT.values())
-    return usual if point == comma else "." if point > comma else ","
+def decimal_mark(column: Cells, usual: str | None = None) -> str:
+    """Return the decimal mark that the user gave, or that more of the cells show, or else the usual one."""
+    if column.table and column.table.decimal_mark:
+        return column.table.decimal_mark
+    texts = [text for text in sample_texts(column, 200) if "," in text or "." in text]
+    point, comma = (sum(1 for text in texts if pattern.fullmatch(text)) for pattern in AMOUNT.values())
+    if point == comma:
+        return usual or ("," if column.table and not column.table.point_is_usual else ".")
+    return "." if point > comma else ","
 
 
-def amounts(texts: Texts, mark: str) -> Array:
-    """Read each text as ``amount`` does, and the plain numerals all at once."""
+def amounts(column: Cells, usual_mark: str | None = None) -> Array:
+    """Read each cell as ``amount`` does, and the plain numerals all at once."""
+    if column.numbers is not None:
+        return column.numbers
+    texts, mark = column.texts, decimal_mark(column, usual_mark)
     values, plain = np.empty(len(texts)), matches(texts, _PLAIN.format(f"[{mark}]"))
-    numerals = texts.filter(from_numpy(plain))
-    values[plain] = to_numpy(pc.replace_substring(numerals, ",", ".").cast("double"))
+    values[plain] = to_numpy(pc.replace_substring(texts.filter(from_numpy(plain)), ",", ".").cast("double"))
     others, position = distinct(texts.filter(from_numpy(~plain)))
     values[~plain] = np.array([amount(text, mark) for text in others])[position]
     return values
 
 
-def date_fields(text: str) -> dict[str, str]:
-    """Return the named parts of what is spelt as a date, or nothing. Day and month may be in either order."""
-    text = narrow(text)
-    match = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
-    return match.groupdict("") if match else {}
+def dates(column: Cells, day_first: bool = True) -> tuple[Array, bool | None]:
+    """Return the ``DATE_PARTS`` of each cell, or NaN, and whether the day is first, unless that is in doubt.
 
-
-def is_day_first(fields: Sequence[dict[str, str]]) -> bool | None:
-    """Tell whether dates such as 13/01/2025 put the day first, if they show it."""
-    first, second = (sum(int(parts.get(key, 0)) > 12 for parts in fields) for key in ("first", "second"))
-    return None if first == second else first > second
-
-
-def date_parts(fields: dict[str, str], day_first: bool) -> tuple[float, ...]:
-    """Return the ``DATE_PARTS`` of a date, which are NaN if there is no such day.
-
-    >>> {date_parts(date_fields(text), False) for text in ("1/13/2025", "2025/01/13", "13 Jan 25")}
-    {(739264.0, 1, 0, 0.0)}
+    >>> dates(Cells(["1/13/2025", "2025/01/13", "13 Jan 25"], "on"))[0][:, 0].tolist()
+    [739264.0, 739264.0, 739264.0]
     """
+    keys, position = column.distinct
+    fields = [_date_fields(text_of(key).translate(_NARROW)) for key in keys]
+    either = [parts for parts in fields if "either" in parts]
+    first, second = (sum(int(parts[key]) > 12 for parts in either) for key in ("day", "month"))
+    if first < second or (first == second and not day_first):
+        for parts in either:
+            parts["day"], parts["month"] = parts["month"], parts["day"]
+    shown = None if either and first == second else first >= second
+    return np.array(list(map(_date_parts, fields)), float).reshape(-1, DATE_PARTS)[position], shown
+
+
+def _date_fields(text: str) -> dict[str, str]:
+    return next((match.groupdict("") for pattern in _DATES if (match := pattern.fullmatch(text))), {})
+
+
+def _date_parts(fields: dict[str, str]) -> tuple[float, ...]:
     with suppress(KeyError, ValueError):
-        if "first" in fields:
-            day, month = (fields[key] for key in (("first", "second") if day_first else ("second", "first")))
-        else:
-            day, month = fields["day"], fields.get("month") or str(_MONTHS.index(fields["name"].lower()) + 1)
         year, hour = int(fields["year"]), int(fields["hour"] or 0) + int(fields["minute"] or 0) / 60
         if year < 100:
             year += 2000 if year < 69 else 1900
         if half := fields["half"].lower():
             hour = hour % 12 + (12 if half == "pm" else 0)
-        found = date(year, int(month), int(day))
-        return found.toordinal() + hour / 24, found.month, found.weekday(), hour
+        month = int(fields.get("month") or _MONTHS.index(fields["name"].lower()) + 1)
+        found = date(year, month, int(fields["day"]))
+        return found.toordinal() + hour / 24, month, found.weekday(), hour
     return (np.nan,) * DATE_PARTS
 
 

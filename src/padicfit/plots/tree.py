@@ -36,7 +36,8 @@ class Codes:
                 raise ValueError(f"y_true has {rows} rows and y_pred {others}; they must pair up")
         else:
             raise ValueError("give p for numbers or a taxonomy for labels, not both")
-        self.tree, self.p = (tree, tree.p) if p is None else (None, check_prime(p))
+        self.tree = tree if p is None else None
+        self.p = tree.p if p is None else check_prime(p)
         self.lowest = min(int(valuations(side, self.p).min(initial=0)) for side in sides)
         if self.lowest:
             sides = [exact_array(side.astype(object) * self.p**-self.lowest) for side in sides]

@@ -98,17 +98,16 @@ class Lookup:
 
     def exactly(self, key: Key) -> int:
         """Return the node of a label, or say how far the label leads."""
-        place = self.find(key)
-        if place.unknown:
-            raise self.refusal(key, place)
+        if (place := self.find(key)).unknown:
+            raise self.refusal(key)
         return place.node
 
-    def refusal(self, key: Key, place: Place) -> ValueError:
+    def refusal(self, key: Key) -> ValueError:
         """Explain why a label is no node."""
-        name = place.unknown[0]
+        node, (name, *_), _ = self.find(key)
         message = f"{quoted(key if isinstance(key, str) else join(key), 120)} is not in the taxonomy"
-        if place.node != NO_NODE:
-            message += f": {quoted(self.names[place.node])} has no child {quoted(name)}"
+        if node != NO_NODE:
+            message += f": {quoted(self.names[node])} has no child {quoted(name)}"
         folded = name.casefold()
         alike = [other for other in self._by_name if other != name and other.casefold() == folded]
         if "0" + name in self.by_id:
