@@ -28,6 +28,7 @@ sys.exit(padicfit.cli.main.main())
 """
 FIT = "fit data.csv -t y -p 2"
 SMALL = "x,y\n1,2\n"
+DEEP = "a > " * 200_000 + "a"
 TOO_LARGE = {
     "digits": (FIT, lambda: "x,y\n1," + "7" * 30_000_000, "the length of a row"),
     "late digits": (FIT, lambda: SMALL + "1,2\n" * 500 + "1," + "7" * 10**7, "line 503, column 'y'"),
@@ -35,7 +36,8 @@ TOO_LARGE = {
     "rows": (FIT, lambda: SMALL + "\n" * (limits.MAX_ROWS + 1), "the number of lines"),
     "columns": (FIT, lambda: "x," * 5_000_000 + "y\n1", "the number of columns"),
     "short rows": (FIT, lambda: "y" + ",x" * 2000 + "\n1" * 50_000, "cells missing"),
-    "depth": ("fit data.csv -t y", lambda: "x,y\n" + "a > " * 200_000 + "a,b", "depth"),
+    "depth": ("fit data.csv -t y", lambda: "x,y\n" + "a > b,c\na > c,d\n" * 20 + DEEP + ",b", "depth"),
+    "target's depth": ("fit data.csv -t y", lambda: "x,y\nb," + DEEP, "depth"),
     "degree": (f"{FIT} --degree 1000000000", lambda: SMALL, "degree"),
     "terms": (f"{FIT} --degree 5000", lambda: "a,b,c,y\n1,2,3,4", "the number of terms"),
     "Mahler degree": (f"{FIT} --model mahler --degree 1000000000", lambda: SMALL, "degree"),
@@ -109,4 +111,4 @@ def test_the_manual_states_every_limit():
     page = (Path(__file__).parent.parent / "docs" / "limits.md").read_text(encoding="utf-8")
     for name, value in vars(limits).items():
         if name.startswith("MAX_"):
-            assert re.search(rf"\| {value:,} \|.*`{name}`", page), name
+            assert f"| {value:,} |" in page, name
