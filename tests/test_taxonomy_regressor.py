@@ -345,7 +345,7 @@ def test_metrics_follow_their_definitions_with_any_part_of_the_taxonomy(rows, kn
         ({}, [], [], "0 sample"),
         ({}, "a > b", Y, "list"),
         ({"y_taxonomy": Taxonomy.from_paths(Y[:2])}, X, Y, "y, row 2.*no child 'cats'"),
-        ({"x_taxonomy": Taxonomy.from_paths(X)}, ["beds", "toys"], Y[:2], "row 1: 2 nodes are named 'toys'"),
+        ({"x_taxonomy": Taxonomy.from_paths(X)}, ["beds", "toys"], Y[:2], "row 1.*2 nodes are named 'toys'"),
         ({"y_taxonomy": "goods.txt"}, X, Y, "Taxonomy.read"),
         ({"estimator": "linear"}, X, Y, "estimator"),
     ],

@@ -1,7 +1,7 @@
 """How well a model of labels does on rows that it did not learn from, and how that is shown."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,18 +14,9 @@ from padicfit.trees.forest import path_sums
 
 _GRAIN = 2**40  # Comparisons take whole weights.
 _MOST_LEVELS = 8  # In a table.
+_FIGURES = ("loss", "accuracy", "accuracy_by_level")
 
-
-class Scores(NamedTuple):
-    """The figures of one way to predict. The loss is the mean at base 2."""
-
-    loss: float
-    accuracy: float
-    accuracy_by_level: list[float]
-
-    @classmethod
-    def of(cls, rows: Comparison) -> Self:
-        return cls(float(rows.loss(2)), float(rows.accuracy()), list(map(float, rows.accuracy_by_level())))
+Scores = tuple[float, float, list[float]]  # Those figures, for one way to predict.
 
 
 @dataclass(frozen=True)
@@ -62,7 +53,7 @@ class HeldOut:
         before = np.append(0, np.cumsum(own))
         gains = path_sums(tree.parents, saved * (before[tree.ends[:-1]] - before[:-1])) + saved * own
         constant, whole = np.full(len(true), gains.argmax()), np.ceil(shares * _GRAIN).astype(np.int64)
-        model, rival = (Scores.of(Comparison.of_nodes(tree, true, x, whole)) for x in (predicted, constant))
+        model, rival = (_scores(Comparison.of_nodes(tree, true, x, whole)) for x in (predicted, constant))
         return cls(len(true), *model, *rival)
 
 
@@ -70,8 +61,8 @@ def held_out_lines(found: HeldOut | None) -> list[str]:
     """Show the estimates beside those of the best constant."""
     if found is None:
         return ["No rows were held out, so nothing here says how good the model is; see padicfit evaluate."]
-    model = Scores(found.loss, found.accuracy, found.accuracy_by_level)
-    constant = Scores(found.constant_loss, found.constant_accuracy, found.constant_accuracy_by_level)
+    model = found.loss, found.accuracy, found.accuracy_by_level
+    constant = found.constant_loss, found.constant_accuracy, found.constant_accuracy_by_level
     lines = _table(f"On {found.rows:,} held-out rows", {"this model": model, "a constant": constant})
     if found.rows < 100:
         lines.append("So few rows give only a rough estimate.")
@@ -80,21 +71,27 @@ def held_out_lines(found: HeldOut | None) -> list[str]:
 
 def score_labels(found: Answers, rows: Comparison) -> Report:
     """Report the comparison of a model's answers with the truth, for ``padicfit evaluate``."""
-    scores, inputs = {"this model": Scores.of(rows)}, np.zeros(len(found.X), np.int64)
-    fields = {"rows": len(inputs), **Scores.of(rows)._asdict(), "by_input": None}
+    scores, inputs = {"this model": _scores(rows)}, np.zeros(len(found.X), np.int64)
+    fields = {"rows": len(inputs), **dict(zip(_FIGURES, scores["this model"], strict=True)), "by_input": None}
     for labels, position in map(found.X.labels, positions(found.X)):
         inputs = np.unique(inputs * len(labels) + position, return_inverse=True)[1]
     # Of the targets that one input is mapped to, any is a right answer.
     if len(set(zip(inputs.tolist(), found.true.tolist(), strict=True))) > inputs.max() + 1:
         order = np.lexsort((-rows.shared, ~rows.same, inputs))
         nearest = order[np.diff(inputs[order], prepend=-1) > 0]
-        by_input = Scores.of(Comparison(*(part[nearest] for part in rows)))
-        scores["by input, to its nearest target"], fields["by_input"] = by_input, by_input._asdict()
+        scores["by input, to its nearest target"] = by_input = _scores(
+            Comparison(*(x[nearest] for x in rows))
+        )
+        fields["by_input"] = dict(zip(_FIGURES, by_input, strict=True))
     return Report(_table(f"On {len(inputs):,} rows", scores), fields, list(found.notes))
 
 
+def _scores(rows: Comparison) -> Scores:
+    return float(rows.loss(2)), float(rows.accuracy()), list(map(float, rows.accuracy_by_level()))
+
+
 def _table(heading: str, rows: dict[str, Scores]) -> list[str]:
-    depth = max(len(scores.accuracy_by_level) for scores in rows.values())
+    depth = max(len(levels) for *_, levels in rows.values())
     shown = range(min(depth, _MOST_LEVELS) if depth > 1 else 0)
     cells = [
         [name, f"{loss:.4f}", f"{right:.1%}", *(f"{levels[k]:.1%}" for k in shown)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import starmap
+from textwrap import wrap
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,17 +14,20 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, elementwise, objects
 from padicfit.arithmetic.exact import Exact, exact, number_text
 from padicfit.arithmetic.valuation import INFINITE
-from padicfit.base.equation import equations, latex
+from padicfit.base.chance import beats_chance, decimal_text
+from padicfit.base.equation import equations
 from padicfit.base.fit import present, saved_certificate
-from padicfit.base.number_fit import NumberFit
-from padicfit.base.report import Report, Training
+from padicfit.base.number_fit import NumberFit, share_text
+from padicfit.base.report import Report, Training, aligned
 from padicfit.base.search import depends_on_prime, settings_of
-from padicfit.base.verdict import verdict, wrong_rows
 from padicfit.io.serialiser import State
+from padicfit.io.table import Table
 from padicfit.solver.dispatch import all_optima
 from padicfit.solver.problem import Problem, Solution
 
 _MOST_CHARACTERS = 2000  # Of an equation in a summary.
+_SHOWN, _SAMPLED = 5, 1000  # Of the wrong rows: those that are listed, and those that may show rounding.
+_AUDIT = "padicfit audit finds formulas that are rounded, and several for one column."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -107,24 +111,6 @@ class CoefficientFit(NumberFit):
         """Write the model, with one line for each target."""
         return "\n".join(equations(self, target))
 
-    def to_sympy(self) -> Any:
-        """Return the model as a SymPy expression, or as a list of them for several targets."""
-        try:
-            import sympy
-        except ImportError:
-            raise ImportError("to_sympy() needs SymPy; install it with: pip install sympy") from None
-        symbols = [sympy.Symbol(name) for name in self.variable_names()]
-        factor = sympy.binomial if self.binomial else sympy.Pow
-        terms = [sympy.Mul(*(factor(symbols[j], k) for j, k in term.items())) for term in self.term_powers()]
-        sums = [
-            sympy.Add(*(c * term for c, term in zip(row, terms, strict=True)), self.intercept_)
-            for row in np.atleast_2d(self.coef_)
-        ]
-        return sums if self.coef_.ndim == 2 else sums[0]
-
-    def _repr_latex_(self) -> str:
-        return latex(self)
-
     def optima(self) -> Iterator[tuple[Array, Exact]]:
         """Lazily yield every optimal ``(coef, intercept)`` once, or say why there are infinitely many."""
         if self.problem is None or self.solution is None:
@@ -136,7 +122,7 @@ class CoefficientFit(NumberFit):
 
     def describe(self, training: Training, fitted: Array) -> Report:
         rows, formula = training.table.take(training.rows), self.formula()
-        lines = [*verdict(self, rows, fitted), "", *formula.lines]
+        lines = [*wrap(self._verdict(rows, fitted), 100), "", *formula.lines]
         if any(", norm " in line for line in lines):
             lines.append("(long coefficients are shown by leading digits and norm; --json has them whole)")
         unknowns = self.coef_.shape[-1] + getattr(self.options, "fit_intercept", False)
@@ -154,7 +140,34 @@ class CoefficientFit(NumberFit):
             fields["intercept_precision"] = self.intercept_precision_
             if (self.known_digits != precision).any():
                 lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
-        return Report([*lines, *wrong_rows(self, rows, fitted)], fields)
+        if not depends_on_prime(self.options) and 0.5 < fitted.mean() < 1:
+            found = self.answers(wrong := rows.take(np.flatnonzero(~fitted)[:_SHOWN]))
+            values = (map(decimal_text, part.tolist()) for part in (found.true, found.predicted))
+            heading = (f"wrong {rows.line_word}", "found", "expected")
+            lines += ["", *aligned([heading, *zip(wrong.lines, *values, strict=True)])]
+        return Report(lines, fields)
+
+    def _verdict(self, rows: Table, fitted: Array) -> str:
+        """Say what the rows that are ``fitted`` exactly show, since the best formula may still be useless."""
+        text, is_few = f"The formula fits {share_text(fitted)}.", fitted.mean() < 0.5
+        if fitted.sum() <= (self.rank_ or 0):
+            text += f" That shows no law: a formula of this kind can be made to fit {self.rank_ or 0:,} rows."
+        elif is_few and depends_on_prime(self.options):
+            text += " That is few: it is wrong for most rows, even if no other has less loss."
+        if self.options.precision or self.target_count > 1 or (depends_on_prime(self.options) and not is_few):
+            return text
+        y, wrong = rows.scaled((self.target_names or ())[0]).reduced(), np.flatnonzero(~fitted)
+        if are_many := len(wrong) > max(_SHOWN, len(fitted) / 20):
+            sample = self.answers(rows.take(wrong[:: len(wrong) // _SAMPLED + 1]))
+            if np.mean(abs(sample.predicted - sample.true) * y.denominator < 1) > 0.5:
+                text += " Most others miss by less than their last digit, so the column was probably rounded,"
+                return f"{text} and no exact formula describes it. {_AUDIT}"
+        if beats_chance(y.numerators, fitted, filter(None, [*self.coef_.flat, self.intercept_])):
+            others = f", but the others may follow another formula. {_AUDIT}" if are_many else "."
+            return f"{text} Chance cannot explain that many{others}"
+        if fitted.mean() > 0.5:
+            return f"{text} The rows are too few, or their values too alike, to rule out chance."
+        return f"{text} Chance could explain that many. {_AUDIT} Measured values suit least squares better."
 
     def formula(self) -> Report:
         """Write the equations, cut short if they are long, and the coefficients in full as fields."""

@@ -4,8 +4,10 @@ An estimator lists its model's options first: ``class Public(SomeOptions, Regres
 """
 
 from collections.abc import Iterator, Sequence
+from operator import mul
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -51,6 +53,15 @@ class Estimator(Options, BaseEstimator):
         return [*super().__dir__(), *(x for x in names if _prints(stored.get(x, stored.get("certificate"))))]
 
 
+class TakesLabels(Estimator):
+    """Tells scikit-learn that X may be one column of text."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.one_d_array = True
+        return tags
+
+
 class Regressor(RegressorMixin, Estimator):
     """An estimator of exact numbers, which scores by p-adic loss and not by R²."""
 
@@ -60,14 +71,11 @@ class Regressor(RegressorMixin, Estimator):
         Parameters
         ----------
         X : array-like or frame of shape (n_samples, n_features)
-            Integers, fractions, decimals or numerals such as ``"-7/2"``, of any size.
+            Integers, fractions, decimals or numerals such as ``"-7/2"``, of any size; or labels, for a
+            ``TaxonomyRegressor``.
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), optional
             None may be negative. A row of weight 0 is ignored.
-
-        Returns
-        -------
-        self
 
         Examples
         --------
@@ -78,17 +86,12 @@ class Regressor(RegressorMixin, Estimator):
         return self._fit(X, y, sample_weight)
 
     def predict(self, X: object) -> Array:
-        """Predict exactly.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_samples, n_features)
-            A frame's columns are matched by name.
+        """Predict exactly, for an X as in ``fit``. A frame's columns are matched by name.
 
         Returns
         -------
         object array of shape (n_samples,)
-            Each value is an ``int`` or a ``Fraction``. Several targets give a column each.
+            Each value is an ``int``, a ``Fraction`` or a label. Several targets give a column each.
 
         Examples
         --------
@@ -99,13 +102,7 @@ class Regressor(RegressorMixin, Estimator):
         return self._fitted().predict(X)
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
-        """Score the predictions by p-adic loss.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-        sample_weight : array-like of shape (n_samples,), optional
+        """Score the predictions by p-adic loss. The arguments are as in ``fit``.
 
         Returns
         -------
@@ -169,7 +166,16 @@ class CoefficientRegressor(Regressor):
         >>> PadicPolynomialRegression(p=3).fit([[0], [1], [2]], [0, 1, 3]).to_sympy().factor()
         x0*(x0 + 1)/2
         """
-        return self._fitted().to_sympy()
+        try:
+            import sympy
+        except ImportError:
+            raise ImportError("to_sympy() needs SymPy; install it with: pip install sympy") from None
+        fit = self._fitted()
+        symbols = [sympy.Symbol(name) for name in fit.variable_names()]
+        factor = sympy.binomial if fit.binomial else sympy.Pow
+        terms = [sympy.Mul(*(factor(symbols[j], k) for j, k in term.items())) for term in fit.term_powers()]
+        sums = [sympy.Add(*map(mul, row, terms), fit.intercept_) for row in np.atleast_2d(fit.coef_)]
+        return sums if fit.coef_.ndim == 2 else sums[0]
 
     def term_names(self) -> list[str]:
         """Say what each of ``coef_`` multiplies.

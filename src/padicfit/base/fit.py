@@ -111,6 +111,13 @@ class Fit:
             )
         return table.select(others)
 
+    def filled_inputs(self, table: Table, *, every: bool = False) -> tuple[Table, Array, Report]:
+        """Return the inputs of the rows that have them, a mask of those rows, and a report on the others."""
+        blank, report = blank_rows(X := self.inputs(table), every=every), Report()
+        if blank.any():
+            report.notes.append(f"rows with a blank input, and so no prediction: {blank.sum():,}")
+        return X.take(~blank), ~blank, report
+
     def answered(self, table: Table, *, every: bool = False) -> tuple[Table, Table, list[str]]:
         """Return the inputs and the targets of the rows that have both, and notes on the other rows.
 

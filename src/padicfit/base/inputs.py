@@ -11,6 +11,7 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
 from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import scaled_array
+from padicfit.base.tables import positions
 from padicfit.errors import CellError, warn
 from padicfit.io.table import Table
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit
@@ -33,12 +34,6 @@ class Features:
     def names(self) -> list[str]:
         """The columns' names, or x0, x1, ... if they had none."""
         return list(self.given_names or (f"x{j}" for j in range(self.count or 0)))
-
-    def place(self, column: int) -> str | int | None:
-        """Return how an error names a column: by its name, or by its position if there are several."""
-        if self.given_names:
-            return self.given_names[column]
-        return None if self.count == 1 else column
 
     def taxonomies(self, given: object) -> list[Any]:
         """Return ``x_taxonomy`` for each column, from one for all, a list, or a dict by name."""
@@ -73,18 +68,21 @@ class Features:
         self, X: object, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
     ) -> Any:
         """Return new inputs as an exact matrix. It is ``sparse`` or ``Scaled`` only where that is asked."""
-        matrix = _exact_matrix(self.select(X), sparse, scaled, needed)
+        matrix = training_matrix(self.select(X), sparse, scaled, needed)[0]
         self.check(matrix.shape)
         return matrix
 
 
 def training_matrix(
-    X: object, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
+    X: Any, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
 ) -> tuple[Any, Features]:
     """Return the training inputs as an exact matrix, with their columns."""
-    column_names(X)  # A repeated name is refused before any work.
-    matrix = _exact_matrix(X, sparse, scaled, needed)
-    return matrix, Features.of(X, matrix.shape)
+    names, values = column_names(X), X.scaled(positions(X), needed) if isinstance(X, Table) else X
+    if is_sparse(X) and not sparse:
+        raise TypeError("this model does not take sparse input; pass X.toarray()")
+    matrix = X if is_sparse(X) else (scaled_array if scaled else exact_array)(values, "X", needed=needed)
+    _check_shape(matrix.shape)
+    return arrays.exact_sparse(X) if is_sparse(X) else matrix, Features(matrix.shape[1], names)
 
 
 def column_names(X: object) -> tuple[str, ...] | None:
@@ -105,7 +103,7 @@ def exact_target(
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
     if isinstance(y, Table):
-        y = y.scaled(list(range(len(y.names))) if len(y.names) > 1 else 0, needed)
+        y = y.scaled(positions(y) if len(y.names) > 1 else 0, needed)
     target = (scaled_array if scaled else exact_array)(y, "y", needed=needed)
     if target.ndim == 2 and target.shape[1] == 1 and not several:
         warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")
@@ -164,14 +162,3 @@ def _check_shape(shape: tuple[int, ...], most_columns: int = MAX_COLUMNS) -> Non
             raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
     check_limit("the number of rows", shape[0], MAX_ROWS)
     check_limit("the number of columns", shape[1], most_columns)
-
-
-def _exact_matrix(X: Any, sparse: bool, scaled: bool, needed: Needed | None) -> Any:
-    if isinstance(X, Table):
-        X = X.scaled(list(range(len(X.names))), needed)
-    if not is_sparse(X):
-        return (scaled_array if scaled else exact_array)(X, "X", needed=needed)
-    if not sparse:
-        raise TypeError("this model does not take sparse input; pass X.toarray()")
-    _check_shape(X.shape)
-    return arrays.exact_sparse(X)

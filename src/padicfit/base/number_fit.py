@@ -36,9 +36,6 @@ class NumberPredictor(Fit):
         """Return the predictions over one denominator, where that is quicker."""
         return Scaled(narrowed(self.predict(X)))
 
-    def annotate(self, table: Table) -> Report:
-        return self._annotated(table, with_residuals=False)
-
     def evaluate(self, table: Table) -> Report:
         found = self.answers(table)
         levels = residual_valuations(self.options, found.predicted, found.true)
@@ -59,11 +56,11 @@ class NumberPredictor(Fit):
     def _targets(self, y: Table) -> Scaled:
         return exact_target(y, len(y), several=True, scaled=True, needed=digits_needed(self.options))
 
-    def _annotated(self, table: Table, with_residuals: bool) -> Report:
+    def annotate(self, table: Table, with_residuals: bool = False) -> Report:
         """Add the predictions and, from the table's targets, which rows fit and how far off they are."""
-        X, count = self.inputs(table), self.target_count
-        filled, values = ~blank_rows(X), Scaled(np.empty((0, count), np.int64))
-        if len(X := X.take(filled)):
+        X, filled, report = self.filled_inputs(table)
+        values = Scaled(np.empty((0, count := self.target_count), np.int64))
+        if len(X):
             with naming_cells(X, X=positions(X)):
                 found = self.predict_scaled(X)
             values = Scaled(narrowed(found.numerators).reshape(-1, count), found.denominator)
@@ -75,10 +72,8 @@ class NumberPredictor(Fit):
             shown = numbers if in_decimals else numbers.exact()
             return {name + end: spread(shown[:, k], rows) for k, end in enumerate(ends)}
 
-        report = Report(columns=columns("prediction", values, filled))
+        report.columns = columns("prediction", values, filled)
         report.block = [*report.columns, "[fits]", *(f"[residual{end}]" for end in ends)]
-        if not filled.all():
-            report.notes.append(f"rows with a blank input, and so no prediction: {(~filled).sum():,}")
         if with_residuals:
             known = filled & ~blank_rows(table, names)
             y = table.select(names).take(known)
@@ -105,7 +100,7 @@ class NumberFit(NumberPredictor, CertifiedFit):
             found = self.answers(training.table.take(training.rows))
             levels = residual_valuations(self.options, found.predicted, found.true)
         model = self.describe(training, fitted := exact_rows(levels))
-        report = self._annotated(training.table, with_residuals=True) if training.predictions else Report()
+        report = self.annotate(training.table, with_residuals=True) if training.predictions else Report()
         facts = {"loss": f"{loss_text(self.loss_)}, {proof_text(self.certificate)}"}
         if is_padic := depends_on_prime(self.options):
             facts["prime"] = str(self.options.p)

@@ -11,7 +11,6 @@ from padicfit.cli.options import add_table_options, number, open_table
 from padicfit.cli.output import check_output
 from padicfit.cli.reporting import print_report, write_report
 from padicfit.cli.taxonomy_options import taxonomy_or_reading
-from padicfit.io.table import Table
 from padicfit.kmedoids.fit import fit_kmedoids
 from padicfit.taxonomy.columns import reading_of
 
@@ -26,15 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-p", "--prime", dest="p", type=number, help="read the column as p-adic numbers, and not as labels")
     add("--base", type=number, help="values that share v levels are BASE**-v apart (default: p, or 2)")
     add("--json", action="store_true", help="print the result as JSON")
-    add(
-        "-o",
-        "--output",
-        "--predictions",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="write the table with each row's group or, to a .json file, the model; may be repeated",
-    )
+    about = "write the table with each row's group or, to a .json file, the model; may be repeated"
+    add("-o", "--output", "--predictions", action="append", default=[], metavar="FILE", help=about)
     add_table_options(parser)
 
 
@@ -46,7 +38,11 @@ def run(args: argparse.Namespace) -> None:
     table = open_table(args.data, args, list(filter(None, [args.column, args.weights])))
     for path in tables:
         check_output(path, args.data, args.taxonomy, table=table)
-    column = _column(args, table)
+    others = [name for j, name in enumerate(table.names) if not args.weights or j != table.find(args.weights)]
+    if not args.column and len(others) != 1:
+        names = quoted(", ".join(table.names), 200)
+        raise ValueError(f"say which column to cluster, with --column; {table.source} has {names}")
+    column = table.names[table.find(args.column)] if args.column else others[0]
     if not (filled := ~table.blanks(column)).any():
         raise ValueError(f"{table.source}: the column {quoted(column)} is blank in every row")
     rows, are_labels = table.take(filled), args.p is None or args.taxonomy
@@ -65,13 +61,3 @@ def run(args: argparse.Namespace) -> None:
         write_report(path, table, model, report)
     if "-" not in tables:
         print_report(report, args.json)
-
-
-def _column(args: argparse.Namespace, table: Table) -> str:
-    if args.column:
-        return table.names[table.find(args.column)]
-    others = [name for j, name in enumerate(table.names) if not args.weights or j != table.find(args.weights)]
-    if len(others) != 1:
-        names = quoted(", ".join(table.names), 200)
-        raise ValueError(f"say which column to cluster, with --column; {table.source} has {names}")
-    return others[0]

@@ -65,7 +65,7 @@ def _run(arguments: list[str]) -> int:
     _prepare_streams()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             args = _parser(arguments[0] if arguments else None).parse_args(arguments)
             status = import_module(f"padicfit.cli.{arguments[0]}").run(args)
             sys.stdout.flush()
@@ -83,7 +83,11 @@ def _run(arguments: list[str]) -> int:
     except MemoryError:
         note("error: the job needs more memory than there is")
     finally:
-        _drop_unwritable_output()
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # Python would try to write it again as it exits, and complain.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return 1
 
 
@@ -94,19 +98,6 @@ def _prepare_streams() -> None:
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-
-
-def _drop_unwritable_output() -> None:
-    """Else Python would try to write it again as it exits, and complain."""
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def _show_warning(message: object, *_: object, **__: object) -> None:
-    note(f"warning: {message}")
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

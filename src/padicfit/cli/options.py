@@ -25,11 +25,8 @@ PREDICTION_OPTIONS = ("min_confidence", "quote_rows", "encoder")
 
 
 def number(text: str) -> Exact:
-    """Read an option that is an exact number."""
-    try:
-        return parse_number(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    """Read an option that is an exact number. If it is none, argparse names this function."""
+    return parse_number(text)
 
 
 def share(text: str) -> float:
@@ -39,11 +36,9 @@ def share(text: str) -> float:
     return float(value)
 
 
-def _degree(text: str) -> int | str | list[int]:
-    try:
-        return text if text == "auto" else [int(k) for k in text.split(",")] if "," in text else int(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not an integer, a list of them, or 'auto'") from None
+def degree(text: str) -> int | str | list[int]:
+    """Read an integer, a list of them, or ``auto``."""
+    return text if text == "auto" else [int(k) for k in text.split(",")] if "," in text else int(text)
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -59,13 +54,8 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments of ``read_table``."""
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(args.separator, args.separator)
-    return {
-        "header": not args.no_header,
-        "separator": separator,
-        "decimal": args.decimal,
-        "sheet": args.sheet,
-        "encoding": args.encoding,
-    }
+    given = given_options(args, ("decimal", "sheet", "encoding"))
+    return given | {"header": not args.no_header, "separator": separator}
 
 
 def open_table(path: str, args: argparse.Namespace, wanted: Sequence[str] = ()) -> Table:
@@ -93,7 +83,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("-p", "--prime", dest="p", type=number, help="the prime; optional when the columns are labels")
     add("--model", choices=MODELS, help="default: linear, polynomial with --degree, a classifier for labels")
-    add("--degree", type=_degree, metavar="K", help="of a polynomial; of a Mahler series also auto or 2,8,26")
+    add("--degree", type=degree, metavar="K", help="of a polynomial; of a Mahler series also auto or 2,8,26")
     add("--basis", choices=("interleaved", "tensor"), help="of a Mahler series in several variables")
     add("--validation-fraction", type=number, metavar="SHARE", help="of rows that choose a Mahler degree")
     add("--max-depth", type=int, metavar="DIGITS", help="the most digits that a van der Put rule reads")

@@ -3,14 +3,14 @@
 from typing import Self
 
 from sklearn.base import ClusterMixin
-from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.base.estimator import Estimator
+from padicfit.base.estimator import TakesLabels
+from padicfit.base.scoring import as_score, mean_cost
 from padicfit.kmedoids.fit import KMedoidsOptions
 
 
-class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
+class PadicKMedoids(KMedoidsOptions, ClusterMixin, TakesLabels):
     """Exact k-medoids clustering of one column of numbers, or of the labels of a hierarchy.
 
     It chooses k of the values, the *medoids*, so that the summed distance from each row to its nearest
@@ -62,10 +62,6 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         sample_weight : array-like of shape (n_samples,), optional
             Such as a count for each category. A row of weight 0 gets a group, and has no other effect.
 
-        Returns
-        -------
-        self
-
         Examples
         --------
         >>> PadicKMedoids(p=3, n_clusters=2).fit([0, 9, 1, 4], sample_weight=[1, 5, 1, 2]).medoids_
@@ -88,12 +84,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         return self.fit(X, y, sample_weight).labels_
 
     def predict(self, X: object) -> Array:
-        """Find the group of each row.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_samples,) or (n_samples, 1)
-            An unseen label goes where its nearest known ancestor would.
+        """Find the group of each row. An unseen label goes where its nearest known ancestor would.
 
         Returns
         -------
@@ -108,13 +99,7 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         return self._fitted().predict(X)
 
     def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """Score the medoids on some rows.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_samples,) or (n_samples, 1)
-        y : ignored
-        sample_weight : array-like of shape (n_samples,), optional
+        """Score the medoids on some rows. The arguments are as in ``fit``.
 
         Returns
         -------
@@ -126,9 +111,5 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, Estimator):
         >>> PadicKMedoids(n_clusters=2).fit([0, 1]).score([1, 4])
         -0.125
         """
-        return self._fitted().score(X, sample_weight)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.one_d_array = True
-        return tags
+        fit = self._fitted()
+        return as_score(mean_cost(fit.options, fit.assign(X)[1], sample_weight))

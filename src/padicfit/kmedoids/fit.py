@@ -25,7 +25,7 @@ from padicfit.columns.cells import input_columns
 from padicfit.columns.labels import Style, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
-from padicfit.io.writing import cell_texts
+from padicfit.io.writing import cell_texts, spread
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.columns import reading_of
 from padicfit.taxonomy.tree import Taxonomy
@@ -33,7 +33,6 @@ from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.trees.medoid import point_weights, ranked_medoids
 from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
 
-_MOST_GROUPS = 100  # In a summary.
 _NUMBERS = Style("")  # Numbers have no codebook, and no use for a style.
 
 
@@ -80,33 +79,30 @@ class KMedoidsFit(CertifiedFit):
 
     def predict(self, X: object) -> Array:
         """Return the group of each row."""
-        return self._assign(X)[0]
-
-    def score(self, X: object, sample_weight: object = None) -> float:
-        """Return minus the mean distance from the rows to their medoids."""
-        return as_score(mean_cost(self.options, self._assign(X)[1], sample_weight))
+        return self.assign(X)[0]
 
     def summarise(self, training: Training) -> Report:
         """Report each group with its share of the rows."""
-        X, count = self.inputs(training.table).take(training.rows), len(self.points)
-        cells = X.labels(0)[1] if self.codebook else X.numbers(0)
-        totals = np.zeros(count, object)
+        X, totals = self.inputs(training.table).take(training.rows), np.zeros(len(self.points), object)
         np.add.at(totals, self.labels_, 1 if training.weights is None else training.weights.astype(object))
-        facts = {
-            "group": range(count),
+        firsts = np.unique(X.labels(0)[1] if self.codebook else X.numbers(0), return_index=True)[1]
+        facts: State = {
+            "group": range(len(totals)),
             "branch": self.branches_,
             "medoid": cell_texts(self.medoids_.tolist()),
-            "categories": np.bincount(self.labels_[np.unique(cells, return_index=True)[1]]).tolist(),
+            "categories": np.bincount(self.labels_[firsts]).tolist(),
             "rows": np.bincount(self.labels_).tolist(),
             "weight": map(number_text, totals),
         }
         groups = [dict(zip(facts, group, strict=True)) for group in zip(*facts.values(), strict=True)]
         reading = self.style.describe(self.codebook) if self.codebook else f"{self.options.p}-adic numbers"
         base, blanks = number_text(self.options.base or self.options.p), len(training.table) - len(X)
-        report = self._annotated(self.labels_, training.rows)
-        report.fields = {"model": self.kind, "column": X.names[0], "read_as": reading, "base": base}
-        report.fields |= {"groups": groups, "losses": list(map(number_text, self.losses_))}
-        report.fields |= {**loss_fields(self.certificate), "rows": len(X), "blank_rows": blanks}
+        fields: State = {"model": self.kind, "column": X.names[0], "read_as": reading, "base": base}
+        fields |= {"groups": groups, "losses": list(map(number_text, self.losses_))}
+        fields |= {**loss_fields(self.certificate), "rows": len(X), "blank_rows": blanks}
+
+        facts["share"] = [f"{float(share):.1%}" for share in totals / Fraction(totals.sum())]
+        shown, size = ("group", "share", "categories", "branch", "medoid"), counted(len(groups), "group")
         mean, single = (approximate_text(loss / totals.sum()) for loss in (self.loss_, self.losses_[0]))
         figures = [
             ("loss", f"{loss_text(self.loss_)} at base {base}, {proof_text(self.certificate)}"),
@@ -114,40 +110,42 @@ class KMedoidsFit(CertifiedFit):
             ("column", f"{X.names[0]}, read as {reading}"),
             ("rows", f"{len(X):,}, and {blanks:,} blank that have no group" if blanks else f"{len(X):,}"),
         ]
-        report.lines = [*_group_lines(groups, totals / Fraction(totals.sum())), "", *aligned(figures)]
-        return report
+        heading = f"{len(firsts):,} categories in {size}. Each belongs to the narrowest branch that holds it."
+        table = aligned([shown, *zip(*(facts[name] for name in shown), strict=True)])
+        lines = [heading, "", *table, "", *aligned(figures)]
+        return Report(lines, fields, columns=self._columns(self.labels_, training.rows))
 
     def annotate(self, table: Table) -> Report:
-        filled = ~(X := self.inputs(table)).blanks(0)
-        return self._annotated(self._assign_rows(X.take(filled))[0] if filled.any() else filled[:0], filled)
+        X, filled, report = self.filled_inputs(table)
+        with naming_cells(X, X=[0]):
+            report.columns = self._columns(self.predict(X) if len(X) else np.arange(0), filled)
+        return report
 
     def evaluate(self, table: Table) -> Report:
         """Score the clustering, in which each row's medoid stands for the row."""
-        X = self.inputs(table)
-        levels = self._assign_rows(X.take(~X.blanks(0)))[1]
+        with naming_cells(X := self.filled_inputs(table)[0], X=[0]):
+            levels = self.assign(X)[1]
         loss = abs(as_score(mean_cost(self.options, levels)))
         report = Report.of_accuracy(int((levels >= INFINITE).sum()), len(levels), loss)
         report.lines.append(f"mean distance to the medoid: {loss:.4g}")
         return report
 
-    def _assign_rows(self, X: Table) -> tuple[Array, Array]:
-        with naming_cells(X, X=[0]):
-            return self._assign(X.text(0) if self.codebook else X.numbers(0))
-
-    def _annotated(self, groups: Array, filled: Array) -> Report:
-        position = np.full(len(filled), -1)
-        position[filled] = groups
-        cells = range(len(self.points)), self.branches_, self.medoids_
-        columns = (objects([*column, None])[position] for column in cells)
-        return Report(columns=dict(zip(("group", "group_branch", "group_medoid"), columns, strict=True)))
+    def _columns(self, groups: Array, filled: Array) -> State:
+        cells = {
+            "group": range(len(self.points)),
+            "group_branch": self.branches_,
+            "group_medoid": self.medoids_,
+        }
+        return {name: spread(objects(column)[groups], filled) for name, column in cells.items()}
 
     def state(self) -> State:
-        state = {"points": list(map(number_text, self.points.tolist())), "labels": self.labels_}
-        own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
-        return state | {
+        is_own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
+        return {
+            "points": list(map(number_text, self.points.tolist())),
+            "labels": self.labels_,
             "losses": list(map(number_text, self.losses_)),
             "style": self.style._asdict() if self.codebook else None,
-            "codebook": self.taxonomy_ if own else None,
+            "codebook": self.taxonomy_ if is_own else None,
         }
 
     @classmethod
@@ -165,7 +163,7 @@ class KMedoidsFit(CertifiedFit):
         common |= {"options": _checked(options), "certificate": Certificate(losses[-1], losses[-1])}
         return cls(points=points, labels_=labels, losses_=losses, **common)
 
-    def _assign(self, X: object) -> tuple[Array, Array]:
+    def assign(self, X: object) -> tuple[Array, Array]:
         """Return the group of each row, and the digits that it shares with the medoid."""
         X, count = self.features.select(X), len(self.points)
         if self.codebook is None:
@@ -213,25 +211,6 @@ def fit_kmedoids(X: object, sample_weight: object = None, **options: Any) -> KMe
         codebook=codebook,
         style=style,
     )
-
-
-def _group_lines(groups: list[State], shares: Array) -> list[str]:
-    rows = [
-        (
-            group["group"],
-            f"{float(share):6.1%}",
-            f"{group['categories']:10,}",
-            group["branch"],
-            group["medoid"],
-        )
-        for group, share in zip(groups[:_MOST_GROUPS], shares, strict=False)
-    ]
-    size = f"{sum(group['categories'] for group in groups):,} categories in {counted(len(groups), 'group')}"
-    lines = [f"{size}. A category belongs to the narrowest branch that holds it.", ""]
-    lines += aligned([("group", " share", "categories", "branch", "medoid"), *rows])
-    if more := len(groups) - len(rows):
-        lines.append(f"and {more:,} more (--json has all)")
-    return lines
 
 
 def _checked(options: KMedoidsOptions) -> KMedoidsOptions:
@@ -286,13 +265,13 @@ def _is_numeral(text: str) -> bool:
 
 
 def _cells(X: object) -> list[object]:
-    columns = input_columns(X, None)
+    columns = [X.text(0)] if isinstance(X, Table) else input_columns(X, None)
     _check_shape((len(columns[0]) if columns else 0, len(columns)))
     return columns[0]
 
 
 def _numbers(X: object) -> Array:
-    values = exact_array(X, "X")
+    values = X.numbers(0) if isinstance(X, Table) else exact_array(X, "X")
     _check_shape((*values.shape, 1) if values.ndim == 1 else values.shape)
     return values.ravel()
 

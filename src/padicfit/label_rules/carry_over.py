@@ -16,7 +16,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.io.serialiser import State
-from padicfit.label_rules.rows import TrainingRows
+from padicfit.label_rules.rows import Explanation, TrainingRows
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked, run_starts
 
@@ -36,11 +36,12 @@ def folded(names: Sequence[str]) -> list[str]:
     return [line or name for line, name in zip(lines.split("\n"), names, strict=False)]
 
 
-class Carried(NamedTuple):
-    """For each input: the node that its names lead to, or ``NO_NODE``, and the evidence for going there."""
+class Decisions(NamedTuple):
+    """For each row: the predicted node, what decided it, and the ball or branch and the kind of rule."""
 
     node: Array
-    branch: Array  # The input node whose rows decided; NO_NODE for all rows.
+    source: Array
+    where: Array
     kind: Array
 
 
@@ -90,7 +91,7 @@ class CarryOver:
     ) -> None:
         """Learn, or take back a state. A trial follows every name, but only to the target nodes given."""
         self.rows, self.source, self.target, self.x = rows, rows.sources[column], rows.target, rows.x[column]
-        self._by_input, self._is_trial = rows.by_input[column], trial is not None
+        self.column, self._by_input, self._is_trial = column, rows.by_input[column], trial is not None
         self._targets = np.arange(len(self.target)) if trial is None else trial
         self.helps = np.ones((len(KINDS), len(self.source) + 1), bool)  # For each kind and input node.
         if state is None:
@@ -107,11 +108,6 @@ class CarryOver:
         """Return what was learnt, for each input node and then for no node."""
         return {name: getattr(self, name) for name in _SAVED} | {"unhelpful": np.flatnonzero(~self.helps)}
 
-    @property
-    def proposes(self) -> bool:
-        """Whether the training rows' names lead to their targets in any branch."""
-        return bool(self._verdicts[1].any())
-
     def judge(self, nodes: Array, kinds: Array, gains: Array) -> None:
         """Record where carrying over helps, given the loss that it saved on held-out rows with these inputs.
 
@@ -125,35 +121,34 @@ class CarryOver:
             gained = total >= 0 if kind == ANCHOR else (total > 0) & (total**2 >= squares)
             self.helps[kind] = gained[nearest_marked(self.source.parents, clear[:-1])]
 
-    def carry(self, nodes: Array, tails: Sequence[Sequence[str]]) -> Carried:
-        """Follow the names that come after each input's deepest node with training rows."""
-        reached = self.anchors[nodes]
-        found = Carried(
-            np.where(self._gathers[nodes], reached, NO_NODE), nodes.copy(), np.full(len(nodes), ANCHOR)
-        )
-        step, rows = 0, list(range(len(nodes)))
+    def carry(self, nodes: Array, tails: Sequence[Sequence[str]]) -> Decisions:
+        """Follow the names after each input's deepest node with training rows, to a node or ``NO_NODE``."""
+        reached, where, kinds = self.anchors[nodes], nodes.copy(), np.full(len(nodes), ANCHOR)
+        found, step, rows = np.where(self._gathers[nodes], reached, NO_NODE), 0, list(range(len(nodes)))
         while rows := [row for row in rows if len(tails[row]) > step]:
             at = np.array(rows)
             namesake, kind = self._namesakes([tails[row][step] for row in rows], reached[at])
-            branch, carries = (part[kind, nodes[at]] for part in self._verdicts)
+            branch, carries = (part[kind, nodes[at]] for part in self.verdicts)
             goes = (carries | self._is_trial) & (namesake != NO_NODE)
             at = at[goes]
-            reached[at] = found.node[at] = namesake[goes]
-            found.branch[at], found.kind[at] = branch[goes], kind[goes]
+            reached[at] = found[at] = namesake[goes]
+            where[at], kinds[at] = branch[goes], kind[goes]
             step += 1
-        found.node[~self.helps[found.kind, nodes]] = NO_NODE
-        return found
+        found[~self.helps[kinds, nodes]] = NO_NODE
+        return Decisions(found, np.full(len(nodes), self.column), where, kinds)
 
-    def evidence(self, branch: int, kind: int) -> tuple[Array, Array]:
-        """Return the training rows behind a decision, and a mask of those that bear it out."""
+    def reason(self, name: str, branch: int, kind: int) -> Explanation:
+        """Explain a decision that the rows of a branch made, or all rows if that is ``NO_NODE``."""
         (tested, right), end = self._last_names, self.source.ends[branch]
+        condition = "" if branch == NO_NODE else f"{name} is in [{self.source.caption(branch)}]"
         if kind == ANCHOR:
-            order, nodes = self._by_input
-            rows = order[nodes.searchsorted(branch) : nodes.searchsorted(end)]
-            return rows, (self.rows.y[rows] == self.anchors[branch]) | (right[rows] & (tested[rows] > branch))
+            rows, anchor = self.rows.between(self.column, branch, end), self.anchors.item(branch)
+            agree = (self.rows.y[rows] == anchor) | (right[rows] & (tested[rows] > branch))
+            outcome = f"[{self.target.caption(anchor)}], unless a name in it carries over"
+            return self.rows.explanation(condition, outcome, rows, agree)
         order, nodes = self._tests[kind]
         rows = order[nodes.searchsorted(branch + 1) : nodes.searchsorted(end)]
-        return rows, right[rows]
+        return self.rows.explanation(condition, f"the names in {name} carry over", rows, right[rows])
 
     def _learn(self) -> None:
         source, target = self.source, self.target
@@ -195,7 +190,7 @@ class CarryOver:
     def _right(self) -> Array:
         """Return the input nodes whose rows go to their namesakes, in branches where that is no accident."""
         named = np.flatnonzero(self.namesakes[:-1] != NO_NODE)
-        named = named[self._verdicts[1][self.kinds[named], self.source.parents[named]]]
+        named = named[self.verdicts[1][self.kinds[named], self.source.parents[named]]]
         return named[self.target.within(self.anchors[named], self.namesakes[named])]
 
     def _namesakes(self, names: Sequence[str], anchors: Array) -> tuple[Array, Array]:
@@ -245,7 +240,7 @@ class CarryOver:
         return [(group, tested[group]) for group in groups]
 
     @cached_property
-    def _verdicts(self) -> tuple[Array, Array]:
+    def verdicts(self) -> tuple[Array, Array]:
         """For each kind and input node: the branch that decides there, and whether names carry over."""
         deciders, verdicts = [], []
         for rows, tested in self._tests:

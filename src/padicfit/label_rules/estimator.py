@@ -2,21 +2,22 @@
 
 from typing import Any, Self
 
-from sklearn.utils import Tags
-
-from padicfit.arithmetic.arrays import Array
-from padicfit.base.estimator import Regressor
+from padicfit.base.estimator import Regressor, TakesLabels
 from padicfit.base.options import estimator_of
 from padicfit.label_rules.fit import LabelRulesOptions
-from padicfit.label_rules.reasons import Explanation
+from padicfit.label_rules.rows import Explanation
 from padicfit.van_der_put.estimator import VanDerPutRegression
 
 
-class TaxonomyRegressor(LabelRulesOptions, Regressor):
+class TaxonomyRegressor(LabelRulesOptions, TakesLabels, Regressor):
     """Predict a node of one taxonomy from nodes of others, by exact rules.
 
     A label is a code such as ``"A00.1"``, a path such as ``"A > B"`` or ``("A", "B")``, or the id or name of
     a node in a given taxonomy. For free text, or for a confidence, see ``TaxonomyClassifier``.
+
+    X is a column of labels, a list of rows, or a frame. In a list, a tuple of names is a path and a list
+    is a row. An unseen label is predicted from its nearest known ancestor. y is a column of labels, or has
+    a column of names for each rank, and predictions come back in its form.
 
     Parameters
     ----------
@@ -61,48 +62,6 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         """The fitted model of codes."""
         return estimator_of(self.fit_.estimator_)
 
-    def fit(self, X: object, y: object, sample_weight: object = None) -> Self:
-        """Learn the mapping.
-
-        Parameters
-        ----------
-        X : labels of shape (n_samples,) or (n_samples, n_features)
-            A column, a list of rows, or a frame. In a list, a tuple of names is a path and a list is a row.
-        y : labels of shape (n_samples,), or names of shape (n_samples, n_ranks)
-        sample_weight : array-like of shape (n_samples,), optional
-            None may be negative. A row of weight 0 is ignored.
-
-        Returns
-        -------
-        self
-
-        Examples
-        --------
-        >>> TaxonomyRegressor().fit(["A01", "A01", "B07"], ["gut", "skin", "skin"]).loss_
-        Fraction(1, 1)
-        """
-        return self._fit(X, y, sample_weight)
-
-    def predict(self, X: object) -> Array:
-        """Predict a node for each row.
-
-        Parameters
-        ----------
-        X : labels of shape (n_samples,) or (n_samples, n_features)
-            An unseen label is predicted from its nearest known ancestor.
-
-        Returns
-        -------
-        object array of shape (n_samples,) or (n_samples, n_ranks)
-            Nodes of the target taxonomy, in the form that y had.
-
-        Examples
-        --------
-        >>> TaxonomyRegressor().fit(["A00.1", "B11.1"], ["gut", "skin"]).predict(["B11.9"])
-        array(['skin'], dtype=object)
-        """
-        return self._fitted().predict(X)
-
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
         """List a van der Put estimator's rules in labels, each before its exceptions.
 
@@ -130,10 +89,6 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
     def explain(self, X: object) -> list[Explanation]:
         """Say why each row is predicted as it is.
 
-        Parameters
-        ----------
-        X : labels of shape (n_samples,) or (n_samples, n_features)
-
         Returns
         -------
         list of n_samples Explanation
@@ -146,16 +101,11 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         >>> print(model.explain(["tea > white"])[0])
         if x0 is in [tea], then [food]  (2 rows, 100% agree)
         """
-        return self._fitted().explain(X)
+        explanations, position = self._fitted().distinct_explanations(X)
+        return [explanations[k] for k in position.tolist()]
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
-
-        Parameters
-        ----------
-        X : labels of shape (n_samples,) or (n_samples, n_features)
-        y : labels of shape (n_samples,), or names of shape (n_samples, n_ranks)
-        sample_weight : array-like of shape (n_samples,), optional
 
         Returns
         -------
@@ -170,16 +120,7 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         return self._fitted().score(X, y, sample_weight)
 
     def set_params(self, **params: object) -> Self:
-        """Set parameters, those of the default estimator among them. A fitted model does not change.
-
-        Parameters
-        ----------
-        **params
-            By name, with ``estimator__`` before those of the estimator.
-
-        Returns
-        -------
-        self
+        """Set parameters, and the estimator's as ``estimator__alpha`` and so on. A fit does not change.
 
         Examples
         --------
@@ -189,8 +130,3 @@ class TaxonomyRegressor(LabelRulesOptions, Regressor):
         if params.get("estimator", self.estimator) is None and any("estimator__" in name for name in params):
             params["estimator"] = VanDerPutRegression(base=2)
         return super().set_params(**params)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.one_d_array = True
-        return tags

@@ -17,17 +17,16 @@ from padicfit.base.inputs import Features, check_alpha, check_flag, check_weight
 from padicfit.base.options import Model, Options, fit_model, model_of, option_values
 from padicfit.base.report import Answers, Report, Training, counted, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost
-from padicfit.base.tables import blank_rows, naming_cells, positions
+from padicfit.base.tables import naming_cells, positions
 from padicfit.certificate import Certificate
-from padicfit.columns.cells import input_columns
-from padicfit.columns.labels import Located, Style, as_spelt, locate, read_column
+from padicfit.columns.cells import Cells, TableCells, split_columns, text_of
+from padicfit.columns.labels import Style, as_spelt, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.io.writing import spread
-from padicfit.label_rules.carry_over import CarryOver
-from padicfit.label_rules.mapping import BALL, Decisions, Mapping, folds, helpful_names
-from padicfit.label_rules.reasons import Explanation
-from padicfit.label_rules.rows import TrainingRows
+from padicfit.label_rules.carry_over import CarryOver, Decisions
+from padicfit.label_rules.mapping import BALL, Mapping, folds, helpful_names
+from padicfit.label_rules.rows import Explanation, TrainingRows
 from padicfit.label_scores import HeldOut, held_out_lines, score_labels
 from padicfit.metrics import Comparison
 from padicfit.taxonomy.columns import target_column
@@ -36,7 +35,6 @@ from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der_put
 
-_BLANK = "(blank)"  # Stands for an empty cell in a row whose other inputs are filled.
 _MOST_RULES = 10  # In a summary.
 
 Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
@@ -91,11 +89,6 @@ class LabelRulesFit(CertifiedFit):
         """Return a node of the target taxonomy for each row, in the form that y had."""
         return self.style.write(self.mapping.rows.target, self._decide(X).node)
 
-    def explain(self, X: object) -> list[Explanation]:
-        """Return, for each row, its prediction, its rule, and the training rows behind that."""
-        explanations, position = self.distinct_explanations(X)
-        return [explanations[k] for k in position.tolist()]
-
     def distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
         """Return each different explanation once, and which of them each row has."""
         decisions = self._decide(X)
@@ -149,16 +142,16 @@ class LabelRulesFit(CertifiedFit):
 
     def annotate(self, table: Table) -> Report:
         """Add the prediction, its rule, the rule's support and their agreement."""
-        X, report = self.inputs(table), Report()
-        if not (filled := ~blank_rows(X, every=True)).any():
+        X, filled, report = self.filled_inputs(table, every=True)
+        if not filled.any():
             raise ValueError(f"no row of {table.source} has an input")
-        if not filled.all():
-            report.notes.append(f"rows with no input, and so no prediction: {(~filled).sum():,}")
-        with naming_cells(X := X.take(filled), X=positions(X)):
+        with naming_cells(X, X=positions(X)):
             explanations, position = self.distinct_explanations(X)
-        cells = np.array([explanation.cells() for explanation in explanations], object)[position]
-        for name, column in zip(("prediction", "rule", "support", "agreement"), cells.T, strict=True):
-            report.columns[name] = spread(column, filled)
+        cells = [
+            (text_of(x), rule, n, f"{int(1000 * share) / 1000:g}") for x, rule, n, share, _ in explanations
+        ]
+        columns = (spread(column[position], filled) for column in np.array(cells, object).T)
+        report.columns = dict(zip(("prediction", "rule", "support", "agreement"), columns, strict=True))
         return report
 
     def answers(self, table: Table) -> Answers:
@@ -198,7 +191,7 @@ class LabelRulesFit(CertifiedFit):
             "fallback": self.mapping.fallback,
             "x": rows.x,
             "y": rows.y,
-            "weights": None if (rows.weight == 1).all() else list(map(number_text, rows.weight.tolist())),
+            "weights": rows.weight,
             "carry_over": [names[j].state() if j in names else None for j in range(len(rows.x))],
         }
 
@@ -224,14 +217,17 @@ class LabelRulesFit(CertifiedFit):
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
     def _decide(self, X: object) -> Decisions:
-        columns, shape = _columns(self.features.select(X), self.features.count)
-        self.features.check(shape)
+        columns = split_columns(X, self.features.given_names, self.features.count)[0]
+        self.features.check((len(columns[0]), len(columns)))
         located, given = [], list(_given(self.options, self.features).values())
         for j, tree in enumerate(self.mapping.rows.sources):
             is_given = isinstance(given[j], Taxonomy)  # If not, one name is a root, as it was in the fit.
-            located.append(locate(columns[j], tree, "X", is_given, self.features.place(j)))
-            if is_given:
-                _warn_of_strangers(self.features.names[j], located[j])
+            located.append(found := locate(_cells(columns, j), tree, "X", is_given, columns[j].name))
+            if is_given and len(lost := found.position[found.nodes == NO_NODE]):  # Probably mistyped.
+                rows, example = f"{len(lost):,} rows of {self.features.names[j]}", str(found.keys[lost[0]])
+                warnings.warn(
+                    f"{rows} lie under no root of its taxonomy, such as {quoted(example, 80)}", stacklevel=4
+                )
         firsts, position = _distinct([column.position for column in located])
         decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
         for j in self.mapping.carry_overs:
@@ -251,11 +247,10 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
     checked = _checked(LabelRulesOptions(**options))
     inner: Any = checked.estimator or VanDerPutOptions(base=2)
     listed = checked.x_taxonomy
-    columns, shape = _columns(X, len(listed) if isinstance(listed, list | tuple) else None)
-    features = Features.of(X, shape)
+    columns, features = split_columns(X, None, len(listed) if isinstance(listed, list | tuple) else None)
     labels, ranks = _labels(y, len(columns[0]))
     weights, given = check_weights(sample_weight, len(labels)), list(_given(checked, features).values())
-    read = [read_column(cells, given[j], "X", features.place(j)) for j, cells in enumerate(columns)]
+    read = [read_column(_cells(columns, j), given[j], "X", x.name) for j, x in enumerate(columns)]
     read.append(read_column(labels, given[-1], "y"))
     p = max(check_prime(inner.p), *(column.codebook.p for column in read))
     *sources, target = (column.codebook.with_prime(p) for column in read)
@@ -282,13 +277,11 @@ def fit_label_rules(X: object, y: object, sample_weight: object = None, **option
     )
 
 
-def _columns(X: object, expected: int | None) -> tuple[list[list[object]], tuple[int, int]]:
-    """Return the columns of X, and its shape. In a file, a blank beside other inputs is a value too."""
-    if isinstance(X, Table):
-        blank = _BLANK if len(X.names) > 1 else ""
-        return [[cell or blank for cell in X.text(j)] for j in positions(X)], (len(X), len(X.names))
-    columns = input_columns(X, expected)
-    return columns, (len(columns[0]) if columns else 1, len(columns))
+def _cells(columns: list[Cells], j: int) -> Sequence[object]:
+    """Return the labels of one input. In a file, a blank beside other inputs is a value too."""
+    if isinstance(columns[j], TableCells) and len(columns) > 1:
+        return [cell or "(blank)" for cell in columns[j].items]
+    return columns[j].items
 
 
 def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
@@ -312,14 +305,6 @@ def _labels(y: object, rows: int) -> tuple[Sequence[object], int]:
     if len(labels) != rows:
         raise ValueError(f"y must have one label for each of the {rows} rows, got {len(labels)}")
     return labels, ranks
-
-
-def _warn_of_strangers(name: str, column: Located) -> None:
-    """Warn of labels that even a given taxonomy cannot place, since they are probably mistyped."""
-    if len(lost := np.flatnonzero(column.nodes == NO_NODE)):
-        example = quoted(str(column.keys[column.position[lost[0]]]), 80)
-        message = f"{len(lost):,} rows of {name} lie under no root of its taxonomy, such as {example}"
-        warnings.warn(message, stacklevel=5)
 
 
 def _checked(options: LabelRulesOptions) -> LabelRulesOptions:

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.options import fit_model
-from padicfit.label_rules.carry_over import ANCHOR, CarryOver
-from padicfit.label_rules.reasons import Explanation, ball_reason, name_reason, reason, rule_text
-from padicfit.label_rules.rows import TrainingRows
+from padicfit.label_rules.carry_over import ANCHOR, CarryOver, Decisions
+from padicfit.label_rules.rows import Explanation, TrainingRows
 from padicfit.taxonomy.lookup import Place
 from padicfit.trees.forest import NO_NODE, path_sums
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
@@ -18,15 +17,6 @@ from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
 BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # Items, after which no further fold is fitted.
-
-
-class Decisions(NamedTuple):
-    """For each row: the predicted node, what decided it, and the ball or branch and the kind of rule."""
-
-    node: Array
-    source: Array
-    where: Array
-    kind: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,23 +55,37 @@ class Mapping:
         takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
         takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))
         takes &= ~rows.target.implied[carried.node]  # A mere prefix is no code to assign.
-        changed = Decisions(carried.node, np.array(column), carried.branch, carried.kind)
-        return Decisions(*(np.where(takes, new, old) for new, old in zip(changed, decisions, strict=True)))
+        return Decisions(*(np.where(takes, new, old) for new, old in zip(carried, decisions, strict=True)))
 
     def reason(self, names: list[str], source: int, where: int, kind: int) -> Explanation:
         """Explain a decision, given the names of the inputs."""
-        rows = self.rows
         if source == BALL:
-            return ball_reason(rows, self.model.rule(where), names)
+            return self._ball_reason(names, where)
         if source >= 0:
-            return name_reason(self.carry_overs[source], names[source], where, kind)
+            return self.carry_overs[source].reason(names[source], where, kind)
+        rows, y = self.rows, self.rows.y[self.rows.used]
         if source == _FALLBACK:
-            rule = rule_text("the model's number is under no root", f"[{rows.target.caption(self.fallback)}]")
-            return reason(rows, rule, rows.used, rows.y[rows.used] == self.fallback)
+            outcome, right = f"[{rows.target.caption(self.fallback)}]", y == self.fallback
+            return rows.explanation("the model's number is under no root", outcome, rows.used, right)
         equation = getattr(self.model, "equation", lambda: "a fit to the nearest rows")()
         found = self.by_model([x[rows.used] for x in rows.x])
-        right = (found.node == rows.y[rows.used]) & (found.source == _NUMBER)
-        return reason(rows, f"the node nearest to {equation}", rows.used, right)
+        explanation = rows.explanation("", "", rows.used, (found.node == y) & (found.source == _NUMBER))
+        return explanation._replace(rule=f"the node nearest to {equation}")
+
+    def _ball_reason(self, names: list[str], ball: int) -> Explanation:
+        rows, terms, ranges = self.rows, [], []
+        for column, centre, level in self.model.conditions(ball):
+            source = rows.sources[column]
+            node = source.nearest_node(centre)
+            stop = node + 1 if level > source.depths[node] else source.ends.item(node)
+            terms.append(f"{names[column]} is {'' if stop == node + 1 else 'in '}[{source.caption(node)}]")
+            ranges.append((column, node, stop))
+        within = min((rows.between(*bounds) for bounds in ranges), key=len, default=rows.used)
+        for column, node, stop in ranges:
+            within = within[(rows.x[column][within] >= node) & (rows.x[column][within] < stop)]
+        node = rows.target.nearest_node(self.model.tree_.value.item(ball))
+        outcome = f"[{rows.target.caption(node)}]"
+        return rows.explanation(" and ".join(terms), outcome, within, rows.y[within] == node)
 
 
 def folds(items: Array, seed: int) -> list[Array]:
@@ -98,7 +102,7 @@ def helpful_names(rows: TrainingRows, rival: VanDerPutOptions, only_seen: bool) 
     """
     found = {}
     for column, (_, x) in enumerate(rows.by_input):
-        if len(inputs := np.unique(x)) < 2 or not (names := CarryOver(rows, column)).proposes:
+        if len(inputs := np.unique(x)) < 2 or not (names := CarryOver(rows, column)).verdicts[1].any():
             continue
         trials = [_trial(rows, column, hidden, rival, only_seen) for hidden in folds(inputs, 0)]
         names.judge(*map(np.concatenate, zip(*trials, strict=True)))

@@ -1,13 +1,33 @@
 """The training rows as nodes, which a fit keeps in order to place new inputs and to explain itself."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, nearest_marked
+from padicfit.van_der_put.fit import support_text
+
+
+class Explanation(NamedTuple):
+    """A prediction, its rule, and the training rows behind it.
+
+    ``rows`` are their positions in the training data, ``support`` is their number, and ``agreement`` is the
+    share of them, by weight, for which the rule is right.
+    """
+
+    prediction: object
+    rule: str
+    support: int
+    agreement: Fraction
+    rows: Array
+
+    def __str__(self) -> str:
+        return f"{self.rule}  ({support_text(self.support, self.agreement)})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +61,14 @@ class TrainingRows:
         """Return the codes of input nodes as a matrix, with 0 for ``NO_NODE``."""
         pairs = zip(self.sources, x, strict=True)
         return np.stack([np.where(nodes == NO_NODE, 0, tree.codes[nodes]) for tree, nodes in pairs]).T
+
+    def between(self, column: int, start: int, stop: int) -> Array:
+        """Return the rows whose node in one input lies in a range."""
+        order, nodes = self.by_input[column]
+        return order[nodes.searchsorted(start) : nodes.searchsorted(stop)]
+
+    def explanation(self, condition: str, outcome: str, rows: Array, right: Array) -> Explanation:
+        """Explain a rule by some rows, and a mask of those that it gets right. It has no prediction yet."""
+        rule = f"if {condition}, then {outcome}" if condition else f"by default, {outcome}"
+        agreement = Fraction(int(self.weight[rows[right]].sum()), max(int(self.weight[rows].sum()), 1))
+        return Explanation(None, rule, len(rows), agreement, np.sort(rows))

@@ -163,11 +163,7 @@ class NeighboursRegression(NeighboursOptions, Regressor):
     """
 
     def neighbours(self, X: object) -> Array:
-        """Find the training rows nearest to each query.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_queries, n_features)
+        """Find the training rows nearest to each query, which is a row of X.
 
         Returns
         -------
@@ -182,11 +178,7 @@ class NeighboursRegression(NeighboursOptions, Regressor):
         return self._fitted().neighbours(X)
 
     def local_models(self, X: object) -> list[LinearFit]:
-        """Fit the affine model behind each prediction.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_queries, n_features)
+        """Fit the affine model behind the prediction for each row of X.
 
         Returns
         -------
@@ -199,4 +191,5 @@ class NeighboursRegression(NeighboursOptions, Regressor):
         >>> model.local_models([[7]])[0].equation()
         'y = 3*x0 + 1'
         """
-        return self._fitted().local_models(X)
+        fits = {query: fit for queries, fit in self._fitted().local_fits(X) for query in queries}
+        return [fits[query] for query in range(len(fits))]

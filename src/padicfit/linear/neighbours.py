@@ -54,7 +54,7 @@ class NeighboursFit(NumberPredictor):
         """Return exact predictions, as an object array."""
         X = self.features.matrix(X)
         values = np.empty(len(X), object)
-        for queries, fit in self._local_fits(X):
+        for queries, fit in self.local_fits(X):
             values[queries] = fit.values(X[queries])
         return values
 
@@ -62,11 +62,6 @@ class NeighboursFit(NumberPredictor):
         """Return the numbers of the training rows nearest to each query, nearest first."""
         count = self.options.n_neighbors
         return self.rows_[[self._nearest.find(point, count) for point in self.features.matrix(X)]]
-
-    def local_models(self, X: object) -> list[LinearFit]:
-        """Return the fit behind each prediction."""
-        fits = {query: fit for queries, fit in self._local_fits(X) for query in queries}
-        return [fits[query] for query in range(len(fits))]
 
     def state(self) -> State:
         return {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
@@ -77,7 +72,7 @@ class NeighboursFit(NumberPredictor):
         fit: Any = fit_neighbours(X, state["targets"], state["weights"], **option_values(options))
         return replace(fit, **common)
 
-    def _local_fits(self, X: object) -> Iterator[tuple[list[int], LinearFit]]:
+    def local_fits(self, X: object) -> Iterator[tuple[list[int], LinearFit]]:
         """Yield each group of queries that have the same neighbours, with the fit to those."""
         groups: dict[tuple[int, ...], list[int]] = {}
         for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):

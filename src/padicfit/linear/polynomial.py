@@ -81,9 +81,8 @@ def monomials(X: Array, options: PolynomialOptions) -> Array:
         factors = factors if in_words else factors.astype(object)
         terms = np.empty((len(X), len(recipes)), factors.dtype, order="F")
         for k, (parent, j) in enumerate(recipes):
-            terms[:, k] = (
-                factors[:, j] if parent is None else reduced(terms[:, parent] * factors[:, j], options, "X")
-            )
+            lower = 1 if parent is None else terms[:, parent]
+            terms[:, k] = reduced(lower * factors[:, j], options, "X")
         return terms
 
     return products(tops) if bottoms is None else ratios(products(tops), products(bottoms))
