@@ -55,18 +55,19 @@ def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes,
         if stem in known:
             ends.append(found.setdefault((known[stem], name), len(found)))
             continue
-        names = split(key, separator)
+        names, text = split(key, separator), key if mark and isinstance(key, str) else ""
         check_limit("the depth of the taxonomy", len(names), MAX_DEPTH)
         if not all(names):
             raise CellError("paths", row, f"the path {quoted(str(key), 100)} has a blank name")
-        node = NO_NODE
+        node, is_escaped = NO_NODE, "\\" + mark in text
         for name in names:
-            if mark and mark in name and isinstance(key, str) and "\\" + mark not in key:
+            if text and mark in name and not is_escaped:
                 doubtful.append((row, node, name))
             parent, node = node, found.setdefault((node, name), len(found))
         ends.append(node)
-        if mark and isinstance(key, str) and _has_more(key, mark, len(names)):
-            spellings[node] = min(key, spellings.get(node, key))
+        # The names alone would lose an escape, an empty rank or an outer separator.
+        if is_escaped or (text and mark != TIGHT and text.count(mark) >= len(names)):
+            spellings[node] = min(text, spellings.get(node, text))
         elif stem:
             known[stem] = parent
     for row, node, name in doubtful:
@@ -176,16 +177,10 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
         ids=nodes.ids and objects(nodes.ids)[order].tolist(),
         implied=integers(np.sort(place[np.asarray(nodes.implied, np.int64)])),
     )
-    texts: dict[str, Any] = {
-        field: sorted((place.item(node), text) for node, text in getattr(nodes, field))
-        for field in NODE_TEXTS
-    }
-    return ordered._replace(**texts), place[:-1]
-
-
-def _has_more(text: str, mark: str, depth: int) -> bool:
-    """Tell a path with an escape, an empty rank or an outer separator, which its names alone would lose."""
-    return "\\" + mark in text or (mark != TIGHT and text.count(mark) >= depth)
+    for field in NODE_TEXTS:
+        texts: Any = sorted((place.item(node), text) for node, text in getattr(nodes, field))
+        ordered = ordered._replace(**{field: texts})
+    return ordered, place[:-1]
 
 
 def _warn_of_letter_case(nodes: Nodes) -> None:

@@ -1,6 +1,5 @@
 """Read a taxonomy from a file: a list of paths or codes, a table, JSON, SKOS, Newick, OBO or NCBI's dump."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,28 +12,28 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.errors import CellError
 from padicfit.io.table import Table, parse_table
 from padicfit.io.text import decode_text
-from padicfit.taxonomy import formats
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.columns import is_reading, reading_of
+from padicfit.taxonomy.formats import json_table, ncbi_nodes, newick_nodes, obo_nodes, skos_nodes
 from padicfit.taxonomy.labels import SPACED, clean, separator_of, split
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
-from padicfit.taxonomy.records import json_table
 from padicfit.taxonomy.roles import ListColumn, is_usual_header, layout_of
 from padicfit.taxonomy.tables import listed_nodes, table_nodes
 
 _FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
-_ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml"}
+_ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml", ".dmp": "ncbi"}
 _ENDINGS |= dict.fromkeys((".newick", ".nwk", ".tre", ".tree", ".nhx"), "newick")
-_STARTS = {
-    "obo": re.compile(r"format-version:|(?s:.*\n)?\[Term\]"),
-    "json": re.compile(r'\{\s*"|\[\s*[{"]'),
-    "turtle": re.compile(r"(?i)(#.*\s+)*+(@?(prefix\s+\S*:|base)\s*<|<\w+:\S+>\s+(a\s|<))"),
-    "xml": re.compile(r"<\?xml|<rdf:|<!(--|DOCTYPE)"),
-    "newick": re.compile(r"(?i)#NEXUS"),
+_ENDINGS |= dict.fromkeys((".csv", ".tsv", ".tab"), "table")
+_CONTENTS = {
+    r"\d+\t\|\t": "ncbi",
+    r"format-version:|(?s:.*\n)?\[Term\]": "obo",
+    r'\{\s*"|\[\s*[{"]': "json",
+    r"(?i)(#.*\s+)*+(@?(prefix\s+\S*:|base)\s*<|<\w+:\S+>\s+(a\s|<))": "turtle",
+    r"<\?xml|<rdf:|<!(--|DOCTYPE)": "xml",
+    r"(?is)#NEXUS|[(\[].*;\Z": "newick",
+    r'(?i)([^\n>]*[\t,;] ?)?"?parent[ _]?(id)?"?(?(1)[\t,;\n]|[\t,;])': "table",  # A header of edges.
+    r"((?=.*\S\t+\S.*\t).*(\n|\Z)){2}": "table",  # Two lines of three cells.
 }
-_TABLE_START = re.compile(  # A header of edges, or two lines of three cells.
-    r'(?i)([^\n>]*[\t,;] ?)?"?parent[ _]?(id)?"?(?(1)[\t,;\n]|[\t,;])|((?=.*\S\t+\S.*\t).*(\n|\Z)){2}'
-)
 _BINARY_TABLES = (b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0")  # How xlsx, Parquet and xls start.
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
 _ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
@@ -42,46 +41,35 @@ _CODE_AND_NAME = re.compile(r"([A-Z0-9]+[a-z]?(?:\.\w+|[-–][A-Z0-9]+)*)\.?(?::
 
 
 def file_nodes(
-    data: bytes,
-    source: str,
-    named: Sequence[str | None],
-    format: str | None,
-    tree: int | None,
-    **options: Any,
+    data: bytes, source: str, named: list[str | None], format: str | None, tree: int | None, **options: Any
 ) -> Nodes:
     """Do the work of ``Taxonomy.read``. The ``named`` columns are the id, parent, name and any ranks."""
     kind, reading = (format, None) if format in _FORMATS else (None, format)
     if reading is not None and not is_reading(str(reading)):
         known = f"paths, codes, outline, names, {', '.join(_FORMATS)}, or a separator such as '/'"
         raise ValueError(f"format must be {known}; got {format!r}")
-    ending = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", source))[1].lower()
-    if kind == "ncbi" or (not format and (ending == ".dmp" or re.match(rb"\d+\t\|\t", data))):
+    ending = Path(re.sub(r"\.(gz|bz2|xz)$", "", source)).suffix.lower()
+    kind = "table" if data.startswith(_BINARY_TABLES) else kind or _ENDINGS.get(ending)
+    text = "" if kind in ("table", "ncbi") else decode_text(data, source, options.get("encoding"))
+    ends = text[:10_000].lstrip() + text.rstrip()[-1:]
+    kind = kind or next((_CONTENTS[pattern] for pattern in _CONTENTS if re.match(pattern, ends)), None)
+    parsers = {
+        "ncbi": lambda: ncbi_nodes(data, Path(source)),
+        "newick": lambda: newick_nodes(text, tree),
+        "obo": lambda: obo_nodes(text),
+        "turtle": lambda: skos_nodes(text, "turtle"),
+        "xml": lambda: skos_nodes(text, "xml"),
+    }
+    wanted = list(filter(None, named))
+    if kind in parsers and not wanted:
         with _naming(source):
-            return formats.ncbi_nodes(data, Path(source))
-    wanted, table = list(filter(None, named)), None
-    if not (data.startswith(_BINARY_TABLES) or ending in (".csv", ".tsv", ".tab")):
-        text = decode_text(data, source, options.get("encoding"))
-        start = text[:10_000].lstrip()
-        kind = (
-            kind
-            or _ENDINGS.get(ending)
-            or next((kind for kind in _STARTS if _STARTS[kind].match(start)), None)
-        )
-        if kind == "json":
-            table = json_table(text, source)
-        elif not wanted and (kind or (start.startswith(("(", "[")) and text.rstrip().endswith(";"))):
-            with _naming(source):
-                if kind in ("newick", None):
-                    return formats.newick_nodes(text, tree)
-                return formats.obo_nodes(text) if kind == "obo" else formats.skos_nodes(text, kind)
-        elif not (wanted or _TABLE_START.match(start)) and (nodes := _line_nodes(text, source, reading)):
-            return nodes
-    if table is None:
-        table = parse_table(data, source, wanted, **options)
-        if not wanted and options.get("header", True) and _lacks_header(table):
-            options["header"] = False
-            whole = parse_table(data, source, **options)
-            table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
+            return parsers[kind]()
+    if not (kind or wanted) and (nodes := _line_nodes(text, source, reading)):
+        return nodes
+    table = json_table(text, source) if kind == "json" else parse_table(data, source, wanted, **options)
+    if kind != "json" and not wanted and options.pop("header", True) and _lacks_header(table):
+        whole = parse_table(data, source, header=False, **options)
+        table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
     columns = [ListColumn(table, place) for place in range(len(table.names))]
     layout = layout_of(columns, named, reading)
     with _naming(source, table.lines, table.line_word):
@@ -105,10 +93,9 @@ def _line_nodes(text: str, source: str, format: str | None) -> Nodes | None:
     numbers = [k for k, line in enumerate(every, 1) if line and (line[0] != "#" or line[1:2].isdigit())]
     lines = [every[k - 1] for k in numbers]
     sample = set(lines[:: len(lines) // 1000 + 1])
-    codes = [
-        match for match in map(_CODE_AND_NAME.fullmatch, sample) if match and re.search("[0-9]", match[1])
-    ]
-    are_coded = 2 * len(codes) >= len(sample) > 10 * sum(SPACED in line for line in sample)
+    matches = filter(None, map(_CODE_AND_NAME.fullmatch, sample))
+    codes = sum(bool(re.search("[0-9]", match[1])) for match in matches)
+    are_coded = 2 * codes >= len(sample) > 10 * sum(SPACED in line for line in sample)
     # A root with a dash in its name would repeat from line to line, as the id of "7 - A > B" does not.
     firsts = {match[1] for match in map(_ID_AND_PATH.fullmatch, sample) if match}
     with _naming(source, numbers):

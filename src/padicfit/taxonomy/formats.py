@@ -1,7 +1,8 @@
-"""The formats that are made for trees: NCBI's dump, OBO, SKOS and Newick. No parser here recurses."""
+"""Lists that are neither tables nor lines: NCBI's dump, OBO, SKOS, Newick and JSON."""
 
 import heapq
 import io
+import json
 import re
 import warnings
 from array import array
@@ -12,12 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
+from padicfit.io.arrow import from_texts
+from padicfit.io.column import Column, check_size
+from padicfit.io.table import Table
 from padicfit.io.text import read_bytes, reading
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy.build import Nodes, nodes_of_edges, nodes_of_links, with_codes
 from padicfit.taxonomy.descriptions import DEFINITIONS, SYNONYMS, TITLE, described
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
+
+Json = dict[str, "Json"] | list["Json"] | str | bool | None  # Numbers stay text, as they were written.
 
 _NCBI_NODE = re.compile(rb"(?:\xef\xbb\xbf)?(\d{1,18})\t\|\t(\d{1,18})\t\|")
 _NCBI_NAME = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*\t\|\tscientific name\t")
@@ -44,6 +50,13 @@ _NEWICK_TOKEN = re.compile(
     | (?P<mark>.)""",
     re.VERBOSE,
 )
+_NEWICK_PROBLEMS = {
+    ";": "a bracket is not closed",
+    ")": "this bracket closes none",
+    ",": "a comma stands outside all brackets",
+    "'": "this apostrophe opens a quotation that is not closed",
+    "[": "a comment is not closed",
+}
 _SUPPORT = re.compile(r"[0-9.][0-9./eE-]*")
 _MOST_SUPPORT = 1000  # Out of so many bootstrap samples.
 
@@ -157,13 +170,11 @@ def newick_nodes(text: str, number: int | None = None) -> Nodes:
 
 
 def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]:
-    """Yield each tree's parents and names, and the nodes whose names were not in quotation marks."""
+    """Yield each tree's parents and names, and the nodes with unquoted names. It does not recurse."""
     parents, names, unquoted = [NO_NODE], [""], []
     node, depth, last = 0, 1, ","
-    for token in _NEWICK_TOKEN.finditer(text + "\n;"):
-        if not token.lastgroup:
-            continue
-        kind = token["mark"] or token.lastgroup
+    for token in (token for token in _NEWICK_TOKEN.finditer(text + "\n;") if token.lastgroup):
+        kind = token["mark"] or str(token.lastgroup)
         if kind in ("quoted", "word") and last in "(,)":
             names[node] = clean(token["word"] or token["quoted"].replace("''", "'"))
             if kind == "word":
@@ -186,15 +197,6 @@ def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]
         last = kind
 
 
-_NEWICK_PROBLEMS = {
-    ";": "a bracket is not closed",
-    ")": "this bracket closes none",
-    ",": "a comma stands outside all brackets",
-    "'": "this apostrophe opens a quotation that is not closed",
-    "[": "a comment is not closed",
-}
-
-
 def _name_by_tips(parents: list[int], names: list[str]) -> None:
     """Name an unnamed node after two of its tips, or by its height above a lone child."""
     firsts: list[list[str]] = [[] for _ in names]  # Of each child, the first of its tips by name.
@@ -210,3 +212,53 @@ def _name_by_tips(parents: list[int], names: list[str]) -> None:
         names[node] = names[node] or f"mrca({tips[0]}, {tips[1]})"
         if node:
             firsts[parents[node]].append(tips[0] if tips else names[node])
+
+
+def json_table(text: str, source: str) -> Table:
+    """Make a row of each record in the longest list of them, and of the records nested within those."""
+    with reading(source, "JSON"):
+        document = json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        rows = [row for record in _records(document) for row in _rows(record, {})]
+        filled = Counter(name for row in rows for name in row)
+        check_size(source, len(rows), len(filled), filled.total())
+        columns = [Column(from_texts([row.get(name, "") for row in rows]), typed=False) for name in filled]
+    if not filled:
+        raise ValueError(f"{source} holds no list of records, and is no padicfit codebook")
+    numbers = np.arange(1, len(rows) + 1)
+    return Table(source, list(filled), columns, numbers, metadata={})  # As in Parquet, errors name a row.
+
+
+def _records(value: Json) -> list[dict[str, Json]]:
+    """Find the records: a list of objects, an object whose keys are codes, or the root of nested objects."""
+    if isinstance(value, list):
+        return [item if isinstance(item, dict) else {"path": item} for item in value]
+    if not isinstance(value, dict):
+        return []
+    if 2 * sum(any(map(str.isdigit, key)) for key in value) > len(value):
+        fields = (item if isinstance(item, dict) else {"title": item} for item in value.values())
+        return [{"code": key, **record} for key, record in zip(value, fields, strict=True)]
+    if "children" in value:
+        return [value]
+    return max(map(_records, value.values()), key=len, default=[])
+
+
+def _rows(record: dict[str, Json], parent: dict[str, str]) -> Iterator[dict[str, str]]:
+    """Flatten a record. Records in a list within it are its children, if they have its first field too."""
+    row, children = dict[str, str](), []
+    for name, value in record.items():
+        first = value[0] if isinstance(value, list) and value else None
+        if isinstance(first, dict) and next(iter(record)) in first:
+            children += _records(value)
+        elif isinstance(value, dict):  # It may have a title for each language.
+            row |= {f"{name} {key}": _cell(item) for key, item in value.items()}
+        else:
+            row[name] = _cell(value)
+    yield parent | row
+    for child in children:
+        yield from _rows(child, {"parent": row.get("id") or row.get("code") or next(iter(row.values()), "")})
+
+
+def _cell(value: Json) -> str:
+    if isinstance(value, list | dict):
+        return "\n".join(map(_cell, value.values() if isinstance(value, dict) else value))
+    return "" if value is None else str(value)
