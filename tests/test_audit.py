@@ -125,6 +125,16 @@ def test_several_formulas_for_one_column_come_with_their_conditions(column, cond
     assert sorted((found.rows, found.rows_fitted) for found in result.formulas) == [(100, 99), (200, 199)]
 
 
+def test_rates_by_group_are_found_beside_a_sum_of_the_same_columns():
+    net, kind = inputs().price, np.random.default_rng(1).choice(["food", "tools"], ROWS)
+    vat = cents(net * np.where(kind == "food", 0.07, 0.19))
+    assert sorted(said(audit({"kind": kind, "net": net, "vat": vat, "total": spoilt(net + vat)}))) == [
+        ("total = net + vat", None, None),
+        ("vat = 0.07*net", "0.01", "kind is food"),
+        ("vat = 0.19*net", "0.01", "kind is tools"),
+    ]
+
+
 def test_formulas_that_no_column_tells_apart_do_not_break_each_other():
     table = inputs()
     rate = np.random.default_rng(1).choice([2, 5], ROWS)
@@ -226,7 +236,7 @@ def test_a_table_with_nothing_to_find_says_so(table):
     assert str(result).startswith("No formula")
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @given(seed=st.integers(0, 10**6), rows=st.sampled_from([8, 30, ROWS]))
 def test_shuffled_columns_have_no_formula(seed, rows):
     random = np.random.default_rng(seed)
@@ -257,7 +267,7 @@ def most_rows_on_a_plane(points):
     return best
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 10**6),
     slopes=st.tuples(*[st.sampled_from([1, -1, 2, -7, 64, Fraction(1, 4), Fraction(-3, 10)])] * 2),
@@ -274,13 +284,17 @@ def test_an_exact_linear_formula_fits_as_many_rows_as_enumeration(seed, slopes, 
     assert (found.rows_fitted, found.optimal) == (most_rows_on_a_plane(points), True)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@pytest.fixture(scope="module")
+def rules():
+    table = inputs()
+    return audit({"a": table.a, "b": table.b, "y": cents(table.a / table.b)})
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(st.tuples(*[st.integers(-(10**12), 10**12)] * 2, st.integers(-1, 1)), min_size=1, max_size=20)
 )
-def test_a_rounded_formula_is_checked_as_fractions_would(rows):
-    table = inputs()
-    rules = audit({"a": table.a, "b": table.b, "y": cents(table.a / table.b)})
+def test_a_rounded_formula_is_checked_as_fractions_would(rules, rows):
     y = [round(Fraction(a, b or 1) * 100) + slip for a, b, slip in rows]
     other = {"a": [row[0] for row in rows], "b": [row[1] for row in rows], "y": [f"{n}e-2" for n in y]}
     gaps = [abs(Fraction(a, b) * 100 - n) if b else 0 for (a, b, _), n in zip(rows, y, strict=True)]

@@ -104,9 +104,8 @@ class Search:
         """Add a formula to the known ones if it fits most rows and is new. Tell whether it was."""
         if formula not in self.merits or self.merits[formula].share < WHOLE:
             return False
-        if (formula.constants and _is_part(formula, self.known)) or is_implied(
-            formula, self.known, self.sheet
-        ):
+        is_vaguer = formula.constants and any(_overlaps(formula, other) for other in self.known)
+        if is_vaguer or is_implied(formula, self.known, self.sheet):
             return False
         self.known.append(formula)
         return True
@@ -144,30 +143,27 @@ def find_formulas(sheet: Sheet, target: str | None, watch: Watch) -> tuple[list[
     return sorted(filter(None, confirmed), key=lambda f: list(sheet.numbers).index(f[0].target)), unsearched
 
 
-def _is_part(formula: Formula, others: list[Formula]) -> bool:
-    """Tell whether the columns of a formula lie within those of another, or hold them all."""
-    own = set(formula.columns)
-    return any(own <= set(other.columns) or own >= set(other.columns) for other in others)
+def _overlaps(formula: Formula, other: Formula) -> bool:
+    """Tell whether a formula only adds columns to another, or leaves some out for constants to stand in."""
+    own, others = set(formula.columns), set(other.columns)
+    return own >= others or (own < others and bool(formula.constants or other.constants))
 
 
 def _is_new(formula: Formula, families: list[Family], search: Search) -> bool:
     """Tell whether a formula says anything that the known ones and the families so far do not."""
     _, share, sharpness = search.merits[formula]
-    cases = [case for family in families for case in family if len(family) > 1 or case.condition]
-    if not sharpness or any(case.target == formula.target for case in cases):
-        return False
-    rivals = [case for family in families for case in family if case.target == formula.target]
-    if share < 0.95 and any(len(set(formula.columns) - set(case.columns)) < 2 for case in rivals):
-        return False
-    if share >= WHOLE:
-        # With a target, ties among the other columns are not known, and give longer forms of one formula.
-        plainer = [other for other in search.known if len(other.columns) < len(formula.columns)]
-        is_longer = any(len(set(other.columns) & set(formula.columns)) > 1 for other in plainer)
-        return formula in search.known and not (search.target and is_longer and len(formula.columns) > 3)
-    found = [*search.known, *(case for family in families for case in family)]
-    if _is_part(formula, [other for other in found if len(other.columns) > 1]) or any(
-        formula.target == other.target for other in found
-    ):
+    found = [case for family in families for case in family]
+    for family in families:
+        if family and family[0].target == formula.target:
+            # With a target, ties among the other columns are not known, and give longer forms of a formula.
+            own, other = set(formula.columns), set(family[0].columns)
+            is_longer = search.target and len(own) > max(len(other), 3) and len(own & other) > 1
+            if is_longer or len(family) > 1 or family[0].condition or (share < 0.95 and len(own - other) < 2):
+                return False
+    if share >= WHOLE or not sharpness:
+        return sharpness > 0 and formula in search.known
+    found = [other for other in [*search.known, *found] if len(other.columns) > 1]
+    if any(formula.target == other.target or _overlaps(formula, other) for other in found):
         return False
     return not is_implied(formula, found, search.sheet)
 
