@@ -200,6 +200,13 @@ def test_printed_floats_count_as_rounded(kind):
     assert (found.formula, found.rows_fitted, found.optimal) == ("y = a/b", ROWS, False)
 
 
+def test_decimals_cut_to_a_width_break_nothing():
+    table = inputs()
+    shown = [f"{x:.{10 - len(str(int(x)))}f}" for x in table.a / table.b]
+    [found] = audit({"a": table.a, "b": table.b, "y": shown}).formulas
+    assert (found.formula, found.rows_fitted) == ("y = a/b", ROWS)
+
+
 def test_frames_and_dicts_give_the_same_audit():
     table = invoices()
     columns = table.to_dict("list")

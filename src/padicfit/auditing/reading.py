@@ -111,6 +111,8 @@ def _precision(values: Array) -> Precision:
         kept = 6  # Arithmetic in 32 bits spoils the digits after these.
     elif usual > 3 and longest > 13:
         kept = 12  # So does arithmetic in 64 bits.
+    elif usual > 5 and places[abs(some).argmax()] < usual:  # A fixed width leaves large values fewer places.
+        return Precision(Fraction(1, 10**usual), max(longest - 1, 6))
     elif figures.max() == longest > 2 and (figures == longest).mean() > (places == usual).mean() + 0.1:
         kept = longest
     else:
