@@ -71,10 +71,9 @@ def held_out_lines(found: HeldOut | None) -> list[str]:
 
 def score_labels(found: Answers, rows: Comparison) -> Report:
     """Report the comparison of a model's answers with the truth, for ``padicfit evaluate``."""
-    scores, inputs = {"this model": _scores(rows)}, np.zeros(len(found.X), np.int64)
+    scores = {"this model": _scores(rows)}
+    inputs = equal_rows([found.X.labels(j)[1] for j in positions(found.X)])[1]
     fields = {"rows": len(inputs), **dict(zip(_FIGURES, scores["this model"], strict=True)), "by_input": None}
-    for labels, position in map(found.X.labels, positions(found.X)):
-        inputs = np.unique(inputs * len(labels) + position, return_inverse=True)[1]
     # Of the targets that one input is mapped to, any is a right answer.
     if len(set(zip(inputs.tolist(), found.true.tolist(), strict=True))) > inputs.max() + 1:
         order = np.lexsort((-rows.shared, ~rows.same, inputs))
@@ -84,6 +83,15 @@ def score_labels(found: Answers, rows: Comparison) -> Report:
         )
         fields["by_input"] = dict(zip(_FIGURES, by_input, strict=True))
     return Report(_table(f"On {len(inputs):,} rows", scores), fields, list(found.notes))
+
+
+def equal_rows(columns: list[Array]) -> tuple[Array, Array]:
+    """Return the first of each set of equal rows, and which of those each row equals."""
+    position = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        key = position * (column.max() + 1) + column
+        _, firsts, position = np.unique(key, return_index=True, return_inverse=True)
+    return firsts, position
 
 
 def _scores(rows: Comparison) -> Scores:

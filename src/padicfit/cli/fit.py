@@ -4,7 +4,6 @@ import argparse
 import os
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -30,12 +29,9 @@ from padicfit.io.table import Table
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a CSV, xlsx or Parquet table; - for standard input")
-    add = parser.add_argument_group("columns").add_argument
-    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+    add = (columns := parser.add_argument_group("columns")).add_argument
     add("-t", "--target", action="append", required=True, metavar="COLUMN", help="the column to predict")
-    add("--features", **several, help="the inputs (default: every other column)")
-    add("--ignore", **several, help="columns that are not inputs")
-    add("--weights", metavar="COLUMN", help="the weight of each row")
+    add_column_options(columns)
     add("--labels", action="store_true", help="read a target of numerals, such as 0101, as labels")
     add("--skip-blanks", action="store_true", help="leave out rows of numbers that have a blank cell")
     add = parser.add_argument_group("results").add_argument
@@ -57,6 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_prediction_options(group)
     add("--no-carry-over", action="store_true", help="fit rules that do not follow names")
     shared.add_table_options(parser)
+
+
+def add_column_options(parser: argparse._ActionsContainer) -> None:
+    """Add the options that ``chosen_features`` reads."""
+    for flag, about in (("--features", "the inputs (default: all others)"), ("--ignore", "not inputs")):
+        parser.add_argument(flag, nargs="+", action="extend", default=[], metavar="COLUMN", help=about)
+    parser.add_argument("--weights", metavar="COLUMN", help="the weight of each row")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -2,28 +2,21 @@
 
 import argparse
 import os
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from padicfit import plots
 from padicfit.base.options import fit_model
 from padicfit.base.tables import naming_cells
-from padicfit.cli.fit import chosen_features
+from padicfit.cli import options as shared
+from padicfit.cli.fit import add_column_options, chosen_features
 from padicfit.cli.main import note
-from padicfit.cli.options import (
-    add_model_options,
-    add_table_options,
-    model_options,
-    number,
-    open_model,
-    open_table,
-)
+from padicfit.cli.options import model_options, number, open_model, open_table
 from padicfit.cli.output import check_output
 from padicfit.columns.guess import worded_columns
 from padicfit.io.text import import_extra, replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _FORMATS = ("png", "svg", "pdf")
 _OF_SAVED_MODELS = {
@@ -42,25 +35,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(title="plots", metavar="PLOT", dest="plot", required=True)
     for name, summary in (_OF_SAVED_MODELS | _OF_NEW_FITS).items():
         kind = kinds.add_parser(name, help=summary, description=f"Draw {summary}.")
-        add, saved = kind.add_argument, name in _OF_SAVED_MODELS
-        if saved:
+        add = kind.add_argument
+        if name in _OF_SAVED_MODELS:
             add("model_file", metavar="MODEL.json", help="a saved model")
+            add("-t", "--target", metavar="COLUMN", help="the target's column (default: the fitted one)")
+        else:
+            add("-t", "--target", required=True, metavar="COLUMN", help="the target's column")
+            add_column_options(kind)
         add("data", metavar="DATA", help="a table with the inputs and the target; - for standard input")
         add("-o", "--output", required=True, metavar="FILE", help="the picture: .png, .svg or .pdf")
-        about = "the target's column (default: the one that was fitted)" if saved else "the target's column"
-        add("-t", "--target", required=not saved, metavar="COLUMN", help=about)
-        if not saved:
-            add("--features", nargs="+", default=[], metavar="COLUMN", help="default: every other column")
-            add("--ignore", nargs="+", default=[], metavar="COLUMN", help="columns that are not inputs")
-            add("--weights", metavar="COLUMN", help="the weight of each row")
         if name == "tree":
             add("--nodes", type=int, default=30, metavar="N", help="the most branches to draw (default: 30)")
         if name == "landscape":
             add("-p", "--prime", dest="p", type=number, required=True, help="the prime")
             add("--base", type=number, help="a residual of valuation v costs BASE**-v (default: p)")
         if name == "walk":
-            add_model_options(kind)
-        add_table_options(kind)
+            shared.add_model_options(kind)
+        shared.add_table_options(kind)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -69,10 +60,10 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.data, getattr(args, "model_file", None), kind="plot")
     import_extra("matplotlib", "plot", "plotting").use("agg")  # No window opens.
     axes = _of_saved_model(args) if args.plot in _OF_SAVED_MODELS else _of_new_fit(args)
-    figure = cast("Figure", axes.figure)
+    pyplot = import_extra("matplotlib.pyplot", "plot", "plotting")
     with replacing(args.output) as stream:
-        figure.savefig(stream, format=form, dpi=150)
-    import_extra("matplotlib.pyplot", "plot", "plotting").close(figure)
+        pyplot.figure(axes.figure).savefig(stream, format=form, dpi=150)
+    pyplot.close(axes.figure)
 
 
 def _of_saved_model(args: argparse.Namespace) -> "Axes":

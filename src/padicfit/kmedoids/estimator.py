@@ -69,20 +69,6 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, TakesLabels):
         """
         return self._fit(X, sample_weight)
 
-    def fit_predict(self, X: object, y: object = None, sample_weight: object = None) -> Array:
-        """Find the best medoids, as ``fit`` does, and the group of each row.
-
-        Returns
-        -------
-        int array of shape (n_samples,)
-
-        Examples
-        --------
-        >>> PadicKMedoids(n_clusters=2).fit_predict([0, 2, 4, 1], sample_weight=[5, 5, 5, 0])
-        array([0, 1, 0, 0])
-        """
-        return self.fit(X, y, sample_weight).labels_
-
     def predict(self, X: object) -> Array:
         """Find the group of each row. An unseen label goes where its nearest known ancestor would.
 

@@ -3,6 +3,7 @@
 Numbers are sorted by their digits, and labels by their paths. From there on the two are treated alike.
 """
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
 from typing import Any, Self
@@ -136,7 +137,7 @@ class KMedoidsFit(CertifiedFit):
             "group_branch": self.branches_,
             "group_medoid": self.medoids_,
         }
-        return {name: spread(objects(column)[groups], filled) for name, column in cells.items()}
+        return {name: spread(objects(list(column))[groups], filled) for name, column in cells.items()}
 
     def state(self) -> State:
         is_own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
@@ -264,7 +265,7 @@ def _is_numeral(text: str) -> bool:
     return True
 
 
-def _cells(X: object) -> list[object]:
+def _cells(X: object) -> Sequence[object]:
     columns = [X.text(0)] if isinstance(X, Table) else input_columns(X, None)
     _check_shape((len(columns[0]) if columns else 0, len(columns)))
     return columns[0]

@@ -16,7 +16,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.io.serialiser import State
-from padicfit.label_rules.rows import Explanation, TrainingRows
+from padicfit.label_rules.rows import Explanation, TrainingRows, rule_text
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked, run_starts
 
@@ -145,10 +145,10 @@ class CarryOver:
             rows, anchor = self.rows.between(self.column, branch, end), self.anchors.item(branch)
             agree = (self.rows.y[rows] == anchor) | (right[rows] & (tested[rows] > branch))
             outcome = f"[{self.target.caption(anchor)}], unless a name in it carries over"
-            return self.rows.explanation(condition, outcome, rows, agree)
+            return self.rows.explanation(rule_text(condition, outcome), rows, agree)
         order, nodes = self._tests[kind]
         rows = order[nodes.searchsorted(branch + 1) : nodes.searchsorted(end)]
-        return self.rows.explanation(condition, f"the names in {name} carry over", rows, right[rows])
+        return self.rows.explanation(rule_text(condition, f"the names in {name} carry over"), rows, right[rows])
 
     def _learn(self) -> None:
         source, target = self.source, self.target

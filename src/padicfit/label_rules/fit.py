@@ -27,7 +27,7 @@ from padicfit.io.writing import spread
 from padicfit.label_rules.carry_over import CarryOver, Decisions
 from padicfit.label_rules.mapping import BALL, Mapping, folds, helpful_names
 from padicfit.label_rules.rows import Explanation, TrainingRows
-from padicfit.label_scores import HeldOut, held_out_lines, score_labels
+from padicfit.label_scores import HeldOut, equal_rows, held_out_lines, score_labels
 from padicfit.metrics import Comparison
 from padicfit.taxonomy.columns import target_column
 from padicfit.taxonomy.tree import Taxonomy
@@ -92,7 +92,7 @@ class LabelRulesFit(CertifiedFit):
     def distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
         """Return each different explanation once, and which of them each row has."""
         decisions = self._decide(X)
-        firsts, position = _distinct([part - part.min() for part in decisions])
+        firsts, position = equal_rows([part - part.min() for part in decisions])
         return self._explanations(Decisions(*(part[firsts] for part in decisions))), position
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
@@ -173,9 +173,8 @@ class LabelRulesFit(CertifiedFit):
         for held in (parts := folds(rows.used, training.seed)):
             kept = np.setdiff1d(rows.used, held)
             weights = None if training.weights is None else training.weights[kept]
-            predicted += (
-                fit_model(self.options, X.take(kept), y.take(kept), weights).predict(X.take(held)).tolist()
-            )
+            fit = fit_model(self.options, X.take(kept), y.take(kept), weights)
+            predicted += fit.predict(X.take(held)).tolist()
         held, nodes = np.concatenate(parts), locate(predicted, rows.target, "y").nodes
         return HeldOut.of(rows.target, rows.y[held], nodes, rows.weight[held])
 
@@ -228,7 +227,7 @@ class LabelRulesFit(CertifiedFit):
                 warnings.warn(
                     f"{rows} lie under no root of its taxonomy, such as {quoted(example, 80)}", stacklevel=4
                 )
-        firsts, position = _distinct([column.position for column in located])
+        firsts, position = equal_rows([column.position for column in located])
         decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
         for j in self.mapping.carry_overs:
             places = [located[j].places[k] for k in located[j].position[firsts].tolist()]
@@ -322,15 +321,6 @@ def _given(options: LabelRulesOptions, features: Features) -> State:
     """Return the taxonomy or reading that each input, and then the target, was given, by its saved name."""
     inputs = {f"x_taxonomy_{j}": given for j, given in enumerate(features.taxonomies(options.x_taxonomy))}
     return inputs | {"y_taxonomy": options.y_taxonomy}
-
-
-def _distinct(columns: list[Array]) -> tuple[Array, Array]:
-    """Return the first of each set of equal rows, and which of those each row equals."""
-    position = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        key = position * (column.max() + 1) + column
-        _, firsts, position = np.unique(key, return_index=True, return_inverse=True)
-    return firsts, position
 
 
 MODEL = Model(LabelRulesOptions, fit_label_rules, LabelRulesFit)

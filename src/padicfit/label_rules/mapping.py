@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.options import fit_model
 from padicfit.label_rules.carry_over import ANCHOR, CarryOver, Decisions
-from padicfit.label_rules.rows import Explanation, TrainingRows
+from padicfit.label_rules.rows import Explanation, TrainingRows, rule_text
 from padicfit.taxonomy.lookup import Place
 from padicfit.trees.forest import NO_NODE, path_sums
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
@@ -65,15 +66,15 @@ class Mapping:
             return self.carry_overs[source].reason(names[source], where, kind)
         rows, y = self.rows, self.rows.y[self.rows.used]
         if source == _FALLBACK:
-            outcome, right = f"[{rows.target.caption(self.fallback)}]", y == self.fallback
-            return rows.explanation("the model's number is under no root", outcome, rows.used, right)
+            rule = rule_text("the model's number is under no root", f"[{rows.target.caption(self.fallback)}]")
+            return rows.explanation(rule, rows.used, y == self.fallback)
         equation = getattr(self.model, "equation", lambda: "a fit to the nearest rows")()
         found = self.by_model([x[rows.used] for x in rows.x])
-        explanation = rows.explanation("", "", rows.used, (found.node == y) & (found.source == _NUMBER))
-        return explanation._replace(rule=f"the node nearest to {equation}")
+        right = (found.node == y) & (found.source == _NUMBER)
+        return rows.explanation(f"the node nearest to {equation}", rows.used, right)
 
     def _ball_reason(self, names: list[str], ball: int) -> Explanation:
-        rows, terms, ranges = self.rows, [], []
+        rows, tree, terms, ranges = self.rows, self.model.tree_, [], []
         for column, centre, level in self.model.conditions(ball):
             source = rows.sources[column]
             node = source.nearest_node(centre)
@@ -81,11 +82,11 @@ class Mapping:
             terms.append(f"{names[column]} is {'' if stop == node + 1 else 'in '}[{source.caption(node)}]")
             ranges.append((column, node, stop))
         within = min((rows.between(*bounds) for bounds in ranges), key=len, default=rows.used)
-        for column, node, stop in ranges:
+        for column, node, stop in ranges if len(ranges) > 1 else ():
             within = within[(rows.x[column][within] >= node) & (rows.x[column][within] < stop)]
-        node = rows.target.nearest_node(self.model.tree_.value.item(ball))
-        outcome = f"[{rows.target.caption(node)}]"
-        return rows.explanation(" and ".join(terms), outcome, within, rows.y[within] == node)
+        outcome = f"[{rows.target.caption(rows.target.nearest_node(tree.value.item(ball)))}]"
+        share = Fraction(tree.agreeing.item(ball), tree.weight.item(ball))
+        return Explanation(None, rule_text(" and ".join(terms), outcome), len(within), share, np.sort(within))
 
 
 def folds(items: Array, seed: int) -> list[Array]:

@@ -67,8 +67,12 @@ class TrainingRows:
         order, nodes = self.by_input[column]
         return order[nodes.searchsorted(start) : nodes.searchsorted(stop)]
 
-    def explanation(self, condition: str, outcome: str, rows: Array, right: Array) -> Explanation:
+    def explanation(self, rule: str, rows: Array, right: Array) -> Explanation:
         """Explain a rule by some rows, and a mask of those that it gets right. It has no prediction yet."""
-        rule = f"if {condition}, then {outcome}" if condition else f"by default, {outcome}"
         agreement = Fraction(int(self.weight[rows[right]].sum()), max(int(self.weight[rows].sum()), 1))
         return Explanation(None, rule, len(rows), agreement, np.sort(rows))
+
+
+def rule_text(condition: str, outcome: str) -> str:
+    """Write a rule in words."""
+    return f"if {condition}, then {outcome}" if condition else f"by default, {outcome}"
