@@ -148,7 +148,9 @@ class CarryOver:
             return self.rows.explanation(rule_text(condition, outcome), rows, agree)
         order, nodes = self._tests[kind]
         rows = order[nodes.searchsorted(branch + 1) : nodes.searchsorted(end)]
-        return self.rows.explanation(rule_text(condition, f"the names in {name} carry over"), rows, right[rows])
+        return self.rows.explanation(
+            rule_text(condition, f"the names in {name} carry over"), rows, right[rows]
+        )
 
     def _learn(self) -> None:
         source, target = self.source, self.target
