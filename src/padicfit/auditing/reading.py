@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Array, elementwise, multiply_integers, narrowed, objects
 from padicfit.auditing.sheet import Categories, Numbers, Precision, Sheet
 from padicfit.columns.cells import Cells
-from padicfit.columns.guess import DATES, LABELS, NUMBERS, are_dates, sample_texts
-from padicfit.columns.schema import Reading
-from padicfit.columns.values import is_number
+from padicfit.columns.guess import DATES, LABELS, NUMBERS, are_dates
+from padicfit.columns.values import amounts, dates, is_number, sample_texts
 from padicfit.io.arrow import distinct
 from padicfit.io.numerals import is_missing
 
@@ -48,12 +47,8 @@ def _categories(cells: Cells, kind: str) -> Categories:
     if kind != DATES:
         return Categories(*distinct(cells.texts)[::-1])
     labels, position = distinct(pc.replace_substring_regex(cells.texts, r"[T ,]+\d\d?:\d\d.*", ""))
-    days, order = np.unique(np.nan_to_num(_parsed(Cells(labels, ""), kind)), return_inverse=True)
+    days, order = np.unique(np.nan_to_num(dates(Cells(labels, ""))[0][:, 0]), return_inverse=True)
     return Categories(order[position], [str(date.fromordinal(int(day))) if day else "" for day in days], True)
-
-
-def _parsed(cells: Cells, kind: str) -> Array:
-    return Reading.infer(cells, kind, 1).parsed(cells)[:, 0]
 
 
 def _numbers(cells: Cells) -> Numbers:
@@ -61,7 +56,7 @@ def _numbers(cells: Cells) -> Numbers:
 
     Longer decimals were printed from floats, so they count as rounded, and 0.30000000000000004 is 0.3.
     """
-    floats = _parsed(cells, NUMBERS)
+    floats = amounts(cells)
     filled = abs(floats) < LARGEST
     values = np.where(filled, floats, 0)
     some = _some(values).clip(-1e38, 1e38)
