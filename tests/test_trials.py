@@ -103,7 +103,7 @@ def test_a_rival_at_the_edge_of_the_budget_is_missed_no_more_often_than_stated(k
 def force_trials(monkeypatch):
     """Neither guess nor list wherever trials can do the job."""
 
-    def next_task(schedule, visit, code, allowed):
+    def next_task(schedule, visit, code, allowed, listing):
         evidence = visit.frame.evidence
         cost = evidence.cost(code, allowed)
         return Task.ABANDON if evidence.is_complete else Task.TRIALS if cost < 1e8 else Task.LIST, 0

@@ -11,7 +11,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.certificate import NEGLIGIBLE
 from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
-from padicfit.solver.digits.decoders.groups import best_plan, plan_groups
+from padicfit.solver.digits.decoders.groups import Plan, best_plan, plan_groups
 from padicfit.solver.digits.decoders.guess import better_guesses, stands_out
 from padicfit.solver.digits.decoders.table import table_cost
 from padicfit.solver.digits.decoders.trials import Evidence
@@ -141,11 +141,12 @@ class Schedule:
         """Yield every other child within the budget, or rule them out by trials, or abandon the frame."""
         frame = visit.frame
         while self.tree.is_open(frame) and (decoding := self.tree.pose(frame)).allowed >= decoding.code.floor:
-            task, cost = self._next_task(visit, decoding.code, decoding.allowed)
+            plan = best_plan(decoding.code, decoding.allowed)
+            task, cost = self._next_task(visit, decoding.code, decoding.allowed, plan.cost)
             visit.turn = task, cost if task == Task.TRIALS else frame.depth + frame.is_outer / 2
             is_next = len(self.stack) == 1 and all(visit.turn <= other.turn for other in self.waiting)
             if task == Task.ABANDON or (cost > SLOW_COST and not is_next):
-                del decoding
+                del decoding, plan
                 yield task
                 continue
             self.longest_task = max(self.longest_task, cost)
@@ -156,12 +157,12 @@ class Schedule:
                 yield from self._guess(visit, decoding, cost)
             elif task == Task.TRIALS:
                 yield from self._trials(visit, decoding)
-            elif (yield from self._list(visit, decoding)):
+            elif (yield from self._list(visit, decoding, plan)):
                 yield Task.ABANDON
 
-    def _next_task(self, visit: Visit, code: Code, allowed: int) -> tuple[Task, float]:
+    def _next_task(self, visit: Visit, code: Code, allowed: int, listing: float) -> tuple[Task, float]:
         """Choose a task and estimate its work. Only a listing finds every tie."""
-        watch, evidence, listing = self.watch, visit.frame.evidence, best_plan(code, allowed).cost
+        watch, evidence = self.watch, visit.frame.evidence
         if listing <= SLOW_COST or self.tree.best.keeps_ties:
             return Task.LIST if listing <= watch.horizon else Task.ABANDON, listing
         if evidence.is_complete:  # Certainty is worth a short wait, unless another frame has given it up.
@@ -206,10 +207,10 @@ class Schedule:
             elif before != (self.tree.best.loss, len(self.waiting), len(self.abandoned)):
                 return
 
-    def _list(self, visit: Visit, decoding: Decoding) -> Generator[Frame, None, bool]:
+    def _list(self, visit: Visit, decoding: Decoding, plan: Plan) -> Generator[Frame, None, bool]:
         """Run a listing, until it ends or a smaller budget has a cheaper plan. Tell whether it overran."""
         tree, frame, watch, code = self.tree, visit.frame, self.watch, decoding.code
-        plan, loss, started = best_plan(code, decoding.allowed), tree.best.loss, watch.work
+        loss, started = tree.best.loss, watch.work
         most_work = watch.patience + plan.cost * (1 if frame.evidence.is_complete else 10)
         record = math.inf if visit.centre is None else code.candidate_at(visit.centre).wrong
         for step in tree.listing(frame, decoding, plan):
