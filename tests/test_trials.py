@@ -20,7 +20,7 @@ from padicfit.solver.counting import most_rows
 from padicfit.solver.digits import fit, subtrees
 from padicfit.solver.digits.decoders import trials
 from padicfit.solver.digits.decoders.code import Code, row_classes
-from padicfit.solver.digits.decoders.trials import Evidence, Trial, Urn
+from padicfit.solver.digits.decoders.trials import Evidence, RowPool, Trial
 from padicfit.solver.digits.kernels.trials import run_trials
 from padicfit.solver.digits.schedule import Schedule, Task
 from padicfit.solver.digits.system import System, system_of
@@ -58,9 +58,9 @@ def test_a_searched_trial_finds_every_point_with_few_wrong_rows(p, narrow_from, 
         rows = np.column_stack([design, rng.integers(0, p, len(design))])
         dtype = trials._narrow_type(p, k) or np.int64
         tickets, centre = np.arange(len(rows), dtype=np.int32), np.append(np.zeros(k, int), 1)
-        urn = Urn(np.vstack([rows, 0 * rows[0]]).astype(dtype), tickets, centre, field_of(p))
+        pool = RowPool(np.vstack([rows, 0 * rows[0]]).astype(dtype), tickets, centre, field_of(p))
         trial = Trial(p, k, len(rows), 128, 1)
-        outcome = trial._run(1, seed, urn)
+        outcome = trial._run(1, seed, pool)
         points = np.array([(*point, 1) for point in product(range(p), repeat=k)])
         wanted = points[np.count_nonzero(points @ rows.T % p, axis=1) <= trial.errors]
         assert not outcome.unsearched
@@ -180,9 +180,9 @@ def test_a_table_that_is_built_against_the_draws_changes_them(monkeypatch):
         target = np.where(obeys_first, design @ first, design @ better + ~obeys_better)
         return fit.search_digits(Problem(design, target, p, p, integral=True), Settings(), Watch(None))
 
-    def logged(urn_rows, drawn, space, *others, **options):
+    def logged(pool_rows, drawn, space, *others, **options):
         draws.extend(list(dict.fromkeys(line))[:width] for line in drawn[:, space.witnesses :].tolist())
-        return run_trials(urn_rows, drawn, space, *others, **options)
+        return run_trials(pool_rows, drawn, space, *others, **options)
 
     def forged():
         draws.clear()

@@ -26,10 +26,10 @@ def most_rows(
         return search_digits(problem, settings, watch, starts)
     shares = (0.5**attempt for attempt in count(1))
 
-    def searched(posed: Problem, watch: Watch) -> Solution:
+    def searched(at_prime: Problem, watch: Watch) -> Solution:
         share = next(shares)  # Any of the searches may be the one that errs, so they share the chance.
         stricter = replace(settings, miss_probability=settings.miss_probability * share)
-        found = search_digits(posed, stricter, watch, starts)
+        found = search_digits(at_prime, stricter, watch, starts)
         return replace(found, miss_probability=min(found.miss_probability / share, 1.0))
 
     for unconstrained in _at_large_primes(problem):
@@ -45,9 +45,9 @@ def most_rows(
 
 def tied_counts(problem: Problem, settings: Settings, loss: Fraction, watch: Watch) -> Iterator[Model]:
     """Yield every model with this count, which must be the least, perhaps more than once."""
-    for posed in [problem] if problem.is_integral else _at_large_primes(problem):
+    for at_prime in [problem] if problem.is_integral else _at_large_primes(problem):
         with suppress(UnluckyPrimeError):
-            yield from tied_optima(posed, settings, loss, watch)
+            yield from tied_optima(at_prime, settings, loss, watch)
             return
 
 

@@ -24,16 +24,12 @@ class Step(NamedTuple):
 
 
 def lifted(vectors: Array, steps: Sequence[Step], p: int) -> Array:
-    """Express a node's vectors, one in each row, in the problem's columns, times ``p**total_shift``."""
+    """Express a node's vectors, one in each row, in the problem's columns, times p to all the shifts."""
     vectors = vectors.astype(object)
     for step in reversed(steps):
         carried = vectors[:, step.free] @ step.factors.astype(object)
         vectors[:, step.pivots] = vectors[:, step.pivots] * p**step.power + carried
     return vectors
-
-
-def total_shift(steps: Sequence[Step]) -> int:
-    return sum(step.shift for step in steps)
 
 
 def lifted_columns(width: int, steps: Sequence[Step], p: int) -> Array:

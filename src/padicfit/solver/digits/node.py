@@ -14,7 +14,7 @@ from padicfit.linalg.null_space import NullSpace, null_space
 from padicfit.solver.digits.decoders.code import row_classes
 from padicfit.solver.digits.decoders.table import row_tags
 from padicfit.solver.digits.kernels.sweep import add_columns
-from padicfit.solver.digits.lattice import Step, lifted_columns, total_shift
+from padicfit.solver.digits.lattice import Step, lifted_columns
 from padicfit.solver.digits.system import System
 
 
@@ -119,7 +119,7 @@ def refilled(system: System, node: Node) -> Node:
     """Return the node with digits in its window, taking new ones from the exact integers if need be."""
     if node.digits_left or node.level == system.precision:
         return node
-    rows, shift, columns = node.system_rows, total_shift(node.steps), []
+    rows, shift, columns = node.system_rows, sum(step.shift for step in node.steps), []
     for vector in lifted_columns(system.width, node.steps, system.p):
         common = min(shift, remove(np.gcd.reduce(vector), system.p)[1])
         column = system.residuals((vector // system.p**common).tolist(), rows)

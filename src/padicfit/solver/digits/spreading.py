@@ -14,7 +14,7 @@ SHORTEST_TURN, LONGEST_TURN = 2e6, 2.5e8
 MOST_TURNS = 256  # in a round
 
 
-def spread(explorer: Explorer, root: Node, best: Incumbent, workers: Workers) -> Iterator[Turn]:
+def search_in_rounds(explorer: Explorer, root: Node, best: Incumbent, workers: Workers) -> Iterator[Turn]:
     """Search below a node. Yield each turn, with the best model so far and what the last round left."""
     stacks, done, bound, share = [[Branch(root, (), 1.0)]], 0.0, root.spent, 1.0
     while stacks:

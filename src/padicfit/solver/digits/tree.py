@@ -28,7 +28,7 @@ from padicfit.solver.digits.decoders.groups import Plan
 from padicfit.solver.digits.decoders.trials import Evidence
 from padicfit.solver.digits.exact_fit import is_leaf
 from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
-from padicfit.solver.digits.spreading import spread
+from padicfit.solver.digits.spreading import search_in_rounds
 from padicfit.solver.digits.subtrees import Explorer, Incumbent, lightest_codeword
 from padicfit.solver.digits.system import WORD_WEIGHT, System
 from padicfit.solver.problem import Settings
@@ -188,7 +188,7 @@ class Tree:
 
     def subtree(self, frame: Frame) -> Iterator[float]:
         """Search all that lies below a frame with tables. Yield guesses at the share that is left."""
-        for turn in spread(self.explorer, frame.node, self.best, self.workers):
+        for turn in search_in_rounds(self.explorer, frame.node, self.best, self.workers):
             if turn.best.leaf is not self.best.leaf:
                 self.improve(turn.best.loss, turn.best.leaf)
             self.ties += turn.ties

@@ -229,22 +229,22 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group."""
     k, p = code.rank, code.field.p
     groups, window, size = plan.groups, plan.window, plan.classes / plan.groups
-    spread = len(code.weights) / len(code.margins)  # rows in a class
+    class_size = len(code.weights) / len(code.margins)
     wrong = max(min(share - 1, size - k + 1), 0)
     # Shares are whole, so some groups have one more than others.
     low, high = (_log_choose(w + k - 1, k - 1) for w in (math.floor(wrong), math.ceil(wrong)))
-    choices = math.log(spread) * (min(wrong, k - 1) if plan.by_margins else k - 1)
-    if k * k * window * size * spread / 2 > MOST_SPACE or high + choices > 200:
+    choices = math.log(class_size) * (min(wrong, k - 1) if plan.by_margins else k - 1)
+    if k * k * window * size * class_size / 2 > MOST_SPACE or high + choices > 200:
         return math.inf
     leaves = (1 - wrong % 1) * math.exp(low + choices) + wrong % 1 * math.exp(high + choices)
     voters, right = window * size - (k - 1) * (1 + wrong / k), window * (size - share) + 1
-    chance = max(min(p, RAREST_CHANCE) / (1 if plan.by_margins else spread), 1.01)
+    chance = max(min(p, RAREST_CHANCE) / (1 if plan.by_margins else class_size), 1.01)
     tail = math.exp(_log_tail(voters, right - k + 1, chance))
-    passing = leaves * min(chance * tail, voters * spread + 1)
+    passing = leaves * min(chance * tail, voters * class_size + 1)
     passing = min(passing, math.exp(min(k * math.log(p) + _log_tail(window * size, right, chance), 300)))
     product, vote, inversion = (0.2, 1, 5) if p < SMALL else (1.5, 8, 8 * p.bit_length())
     reach = min((wrong + k - 1) / max(wrong, 1e-9), k)  # pivots that a leaf does not share with the last
-    length = voters * spread
+    length = voters * class_size
     elimination = reach * (reach + 1) * ((length + reach) * product + 8) / (2 if reach == k else 1)
     leaf = 30 + length * vote + elimination + (reach + 1) * inversion
     # For every p candidates that pass by chance, about one set of rows is dependent and leaves a flat.

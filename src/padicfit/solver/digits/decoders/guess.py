@@ -7,7 +7,7 @@ import numpy as np
 
 from padicfit.solver.digits.decoders import trials
 from padicfit.solver.digits.decoders.code import Candidate, Code
-from padicfit.solver.digits.decoders.trials import Trial, Urn, surprise, verified
+from padicfit.solver.digits.decoders.trials import RowPool, Trial, surprise, verified
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 FIRST_ROUND = 2e5  # of work
@@ -32,15 +32,15 @@ def better_guesses(
         assert best.point is not None
         classes = generator.choice(len(code.margins), min(len(code.margins), MOST_CLASSES), replace=False)
         weights = np.minimum(code.margins[classes], best.wrong - code.floor)
-        urn = Urn.of(code, classes, np.maximum(trials.in_tickets(weights)[0], 1), best.point)
+        pool = RowPool.of(code, classes, np.maximum(trials.in_tickets(weights)[0], 1), best.point)
         # The witnesses must notice a candidate that has just enough right rows for this round to find it.
         findable = max(8 * k * work / each, 2) ** (-1 / max(k - 1, 1))
         witnesses = trials.witnesses_for(p, findable, 12, len(classes))
-        outcomes = list(Trial(p, k, size, witnesses).outcomes(urn, work, generator, workers))
+        outcomes = list(Trial(p, k, size, witnesses).outcomes(pool, work, generator, workers))
         points = np.concatenate([outcome.points for outcome in outcomes])
         best = [*verified(code, points, best.wrong - 1, workers), best][0]
         if sum(2 * outcome.unsearched - outcome.trials for outcome in outcomes) > 0:  # Dependent rows.
             size = min(size * 3 // 2 + 1, 8 * k + 64)
-        workers.watch.spend(FIRST_ROUND + 4 * urn.rows.size + code.matrix.size / 4)
+        workers.watch.spend(FIRST_ROUND + 4 * pool.rows.size + code.matrix.size / 4)
         yield best
         work = min(2 * work, LONGEST_ROUND)

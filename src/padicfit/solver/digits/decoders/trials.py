@@ -31,7 +31,7 @@ MOST_JOBS = 4096  # in a round
 LONGEST_TRIAL = 3e8  # Nothing can cut a trial short.
 
 
-class Urn(NamedTuple):
+class RowPool(NamedTuple):
     """Rows to draw from. A row's index is in ``tickets`` once for each unit of its weight."""
 
     rows: Array  # With their residuals at the centre, and a last row of zeros.
@@ -40,7 +40,7 @@ class Urn(NamedTuple):
     field: Field
 
     @classmethod
-    def of(cls, code: Code, classes: Array, weights: Array, centre: Array) -> "Urn":
+    def of(cls, code: Code, classes: Array, weights: Array, centre: Array) -> "RowPool":
         """Hold the heaviest row of these classes, in the narrowest integers that a trial can use."""
         dtype = _narrow_type(code.field.p, code.rank) or code.field.dtype
         rows = np.zeros((len(classes) + 1, code.rank + 1), dtype)
@@ -83,41 +83,41 @@ class Trial:
         return trials * (k * k * (places * product + 3) + places * (k / 2 + 10)) + scans * (scan + 200)
 
     def outcomes(
-        self, urn: Urn, work: float, generator: np.random.Generator, workers: Workers
+        self, pool: RowPool, work: float, generator: np.random.Generator, workers: Workers
     ) -> Iterator[Outcome]:
         """Run trials for about this much work."""
         each = self.work(1, 2)
         trials = math.ceil(min(work / 2, JOB_COST) / each)
         seeds = generator.integers(2**62, size=math.ceil(work / (trials * each))).tolist()
         jobs = [partial(self._run, trials, seed) for seed in seeds]
-        for outcome in workers.map(jobs, urn, work):
+        for outcome in workers.map(jobs, pool, work):
             workers.watch.check(outcome.work)
             yield outcome
 
-    def _run(self, trials: int, seed: int, urn: Urn) -> Outcome:
-        field, k, size, witnesses = urn.field, self.k, self.size, self.witnesses
-        supply = size + 4 + min(2 * size * size // len(urn.rows), 2 * size)  # Some draws repeat.
-        tickets = np.random.default_rng(seed).integers(len(urn.tickets), size=(trials, witnesses + supply))
-        vectors = math.ceil((witnesses + size) * urn.rows.itemsize / 64)  # in each line
+    def _run(self, trials: int, seed: int, pool: RowPool) -> Outcome:
+        field, k, size, witnesses = pool.field, self.k, self.size, self.witnesses
+        supply = size + 4 + min(2 * size * size // len(pool.rows), 2 * size)  # Some draws repeat.
+        tickets = np.random.default_rng(seed).integers(len(pool.tickets), size=(trials, witnesses + supply))
+        vectors = math.ceil((witnesses + size) * pool.rows.itemsize / 64)  # in each line
         lines = empty_vectors((k + 3) * vectors).reshape(k + 3, -1)
-        lines = lines.view(urn.rows.dtype) if field.p < WORD else lines.astype(object)
+        lines = lines.view(pool.rows.dtype) if field.p < WORD else lines.astype(object)
         tableau, lines[:] = lines[:-1], 0
         points = np.zeros((MOST_POINTS, k + 1), field.dtype)
         state = np.array([0, self.needed or 1, self.needed is None])
         most_open = math.log(
             min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1)), self.p
         )
-        indices, stamps = [np.empty(n, np.int64) for n in (k, k, size)], np.zeros(len(urn.rows), np.int32)
+        indices, stamps = [np.empty(n, np.int64) for n in (k, k, size)], np.zeros(len(pool.rows), np.int32)
         arrays = tableau, *indices, lines[-1], stamps, points, state
         space = Space(witnesses, size, int(most_open), *arrays)
-        narrow, bits, votes = urn.rows.itemsize < 8 or None, None, None
+        narrow, bits, votes = pool.rows.itemsize < 8 or None, None, None
         if self.errors == 2:
             bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
         else:
             votes = np.ones(witnesses, np.int64), vote_space(witnesses, field)
-        arguments = urn.rows, urn.tickets[tickets], space, narrow, bits, votes
+        arguments = pool.rows, pool.tickets[tickets], space, narrow, bits, votes
         done, unsearched, scans = field.run(run_trials, *arguments, work=10 * self.work(trials, 2 * trials))
-        found = (points[: min(state[FOUND], MOST_POINTS - 1)] + urn.centre) % field.p
+        found = (points[: min(state[FOUND], MOST_POINTS - 1)] + pool.centre) % field.p
         work = self.work(done, scans) + 5e4
         return Outcome(found if self.needed else found[-4:], done, int(unsearched), work)
 
@@ -190,13 +190,13 @@ class Evidence:
         seen: set[tuple[int, ...]] = set()
         if centre is None:
             centre = np.append(np.zeros(code.rank, code.field.dtype), 1)
-        urn = Urn.of(code, np.flatnonzero(weights), weights[weights > 0], centre)
+        pool = RowPool.of(code, np.flatnonzero(weights), weights[weights > 0], centre)
         yield verified(code, centre[None], allowed, workers)
         work = JOB_COST / 4
         while not self.is_complete:
             work = min(2 * work, MOST_JOBS * JOB_COST, (self._evidence_to_go / gain + 1) * trial.work(1, 2))
             planned = done = checking = 0.0
-            for outcome in trial.outcomes(urn, work, generator, workers):
+            for outcome in trial.outcomes(pool, work, generator, workers):
                 fresh = set(map(tuple, outcome.points.tolist())) - seen
                 seen |= fresh
                 self._unsearched += outcome.unsearched
