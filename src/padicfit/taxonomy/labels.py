@@ -177,6 +177,11 @@ def parent_and_name(key: Key, separator: str) -> tuple[Key, str]:
 
 def join(names: Iterable[str], separator: str = SPACED) -> str:
     """Write a path as text, so that ``split`` gives the same names."""
-    mark = separator.strip()
-    cuts = rf"{_cutter(separator).pattern}|(?<=\\){re.escape(mark)}" if mark else ""
-    return separator.join(re.sub(cuts, r"\\\g<0>", name) if mark and mark in name else name for name in names)
+    return separator.join([escaped(name, separator) for name in names])
+
+
+def escaped(name: str, separator: str) -> str:
+    """Put a backslash before each mark in a name that would otherwise cut it."""
+    if not (mark := separator.strip()) or mark not in name:
+        return name
+    return re.sub(rf"{_cutter(separator).pattern}|(?<=\\){re.escape(mark)}", r"\\\g<0>", name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.labels import MARKS, SPACED, TIGHT, Key, Label, join, parent_and_name, split
+from padicfit.taxonomy.labels import MARKS, SPACED, TIGHT, Key, Label, escaped, join, parent_and_name, split
 from padicfit.taxonomy.prefixes import CodeIndex
 from padicfit.trees.forest import NO_NODE
 
@@ -138,7 +138,7 @@ class Lookup:
     def text(self, node: int, separator: str | None = None) -> str:
         """Write a node's path, by default with the source's separator."""
         separator = self.nodes.separator if separator is None else separator
-        parent, name = self.parents[node], join([self.names[node]], separator)
+        parent, name = self.parents[node], escaped(self.names[node], separator)
         if parent == NO_NODE:
             return name
         if (stem := self._texts.get((parent, separator))) is None:  # It is kept for the siblings.
