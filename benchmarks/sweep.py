@@ -1,6 +1,7 @@
 """Time every public feature, cold and warm, at three sizes, and print a Markdown table.
 
 python benchmarks/sweep.py [--only TEXT ...] [--seed N] [--no-cold]
+python benchmarks/sweep.py --baseline DIR    times the usual size alone, warm, beside another checkout
 """
 
 import argparse
@@ -13,7 +14,9 @@ import tempfile
 import warnings
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
+import harness
 import numpy as np
 import sweep_inputs as inputs
 from harness import row, timed
@@ -64,6 +67,36 @@ def labels(n, nodes=1000):
 
 def classifier(n):
     return partial(pf.TaxonomyClassifier().fit, *inputs.texts(n))
+
+
+def from_list(n):
+    model = pf.TaxonomyClassifier(y_taxonomy=pf.Taxonomy.read(inputs.write_code_list()))
+    texts = inputs.texts(n)[0]
+    return lambda: model.fit(texts).predict(texts)
+
+
+def review(n):
+    X, y = inputs.half_coded(n)
+    return partial(pf.TaxonomyClassifier().fit(X, y).review, X, y, accept=0.9)
+
+
+def verify(**options):
+    def job(n):
+        call = fit(**options)(n)
+        model, (X, y) = call(), call.args
+
+        def check():
+            if pf.verify(model, X, y, random_state=0, time_limit=TIME_LIMIT).verdict != "confirmed":
+                warnings.warn("not proven", stacklevel=1)
+
+        return check
+
+    return job
+
+
+def rule_path(n):
+    X, y = table(n, width=1, law=lambda X: X % 81)
+    return partial(pf.alpha_path, pf.VanDerPutRegression(3), X, y, numbers(n) % 1000 + 1)
 
 
 def groups(n, kind):
@@ -146,6 +179,25 @@ def label_file(n):
 def text_file(n):
     x, y = inputs.texts(n)
     return write_columns("texts.csv", x0=x, y=y)
+
+
+def list_command(n):
+    texts = write_columns("texts.csv", x0=inputs.texts(n)[0])
+    return f"fit {texts} -t y --y-taxonomy {inputs.write_code_list()} --predictions out.csv"
+
+
+def review_command(n):
+    x, y = inputs.half_coded(n)
+    return f"fit {write_columns('texts.csv', x0=x, y=y)} -t y --accept 0.9 --predictions out.csv"
+
+
+def audit_command(options=""):
+    return lambda n: f"audit {write_columns('ledger.csv', **inputs.ledger(n))} {options}"
+
+
+def verify_command(n):
+    run_python("-m", "padicfit", *fit_command(options="-o model.json")(n).split())
+    return f"verify model.json data.csv --seed 0 --time-limit {TIME_LIMIT}"
 
 
 def word_file(n):
@@ -250,11 +302,16 @@ JOBS = {
         "fit, paths": (1000, lambda n: partial(pf.TaxonomyClassifier().fit, *label_pairs(n))),
         "predict": (1000, then(classifier, "predict")),
         "explain": (1000, then(classifier, "explain")),
+        "fit and predict, a list alone": (1000, from_list),
+        "review": (1000, review),
     },
     "PadicKMedoids": {kind: (10_000, partial(groups, kind=kind)) for kind in ("words", "paths", "codes")},
     "alpha_path": {
-        "words": (1000, lambda n: partial(pf.alpha_path, pf.PadicLinearRegression(**OPTIONS), *table(n)))
+        "words": (1000, lambda n: partial(pf.alpha_path, pf.PadicLinearRegression(**OPTIONS), *table(n))),
+        "van der Put, weights": (100, rule_path),
     },
+    "audit": {"ledger": (10_000, lambda n: partial(pf.audit, inputs.ledger(n)))},
+    "verify": {"words": (1000, verify()), "count": (1000, verify(loss="count"))},
     "metrics": {name: (10_000, metric(name)) for name in ("mean_padic_loss", "accuracy_by_level")},
     "Inflector": {"fit": (1000, inflector), "predict": (1000, then(inflector, "predict"))},
     "save and load": {
@@ -281,7 +338,14 @@ JOBS = {
     "padicfit fit, labels": {
         "text": (1000, lambda n: f"fit {text_file(n)} -t y --predictions out.csv"),
         "paths": (1000, lambda n: f"fit {label_file(n)} -t y --predictions out.csv"),
+        "a list alone": (1000, list_command),
+        "review": (1000, review_command),
     },
+    "padicfit audit": {
+        "ledger": (10_000, audit_command()),
+        "report": (10_000, audit_command("--report out.csv")),
+    },
+    "padicfit verify": {"words": (1000, verify_command)},
     "padicfit evaluate": {
         "text": (1000, lambda n: f"evaluate {saved(classifier(1000)())} {text_file(n)} -t y")
     },
@@ -314,19 +378,23 @@ def run_python(*arguments, **environment):
     done = subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True)
     if done.returncode:
         raise RuntimeError(done.stderr.decode())
-    if b"not proven" in done.stdout + done.stderr:
+    if b"not proven" in done.stdout + done.stderr or done.stdout.startswith(b"loss only"):
         warnings.warn("not proven", stacklevel=1)
 
 
-def measure(call):
-    """Return the least time of up to three calls as text, starred if a fit was left unproven."""
+def measure(call, budget=0.3):
+    """Return the least time of up to three calls, and whether a fit was left unproven."""
     times = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        while len(times) < 3 and sum(times) < 0.3:
+        while len(times) < 3 and sum(times) < budget:
             times.append(timed(call)[1])
-    unproven = any("proven" in str(warning.message) for warning in caught)
-    return f"{float(f'{min(times) * 1000:.2g}'):,g}" + "*" * unproven
+    return min(times), any("proven" in str(warning.message) for warning in caught)
+
+
+def milliseconds(seconds, unproven):
+    text = f"{float(f'{seconds * 1000:.2g}'):,g}"
+    return f"{text}*" if unproven else text
 
 
 def prepared(job, size, seed, **environment):
@@ -346,30 +414,78 @@ def cold(feature, size, job, seed):
         return f"{timed(call)[1]:.1f}"
 
 
+def chosen(feature, only):
+    """Return the variants of a feature whose full names start with one of some texts."""
+    return [variant for variant in JOBS[feature] if f"{feature}: {variant}".startswith(tuple(only))]
+
+
+def print_sizes(args):
+    row("Job", "n", "Cold, s", f"{SMALL}, ms", "n, ms", "10n, ms")
+    row(*["---"] + ["---:"] * 5)
+    for feature, variants in JOBS.items():
+        for variant in chosen(feature, args.only):
+            (usual, job), is_first = variants[variant], variant == next(iter(variants))
+            first = cold(feature, usual, job, args.seed) if is_first and not args.no_cold else ""
+            prepared(job, usual, args.seed)()  # Finishes the imports and the compiling.
+            times = [milliseconds(*measure(prepared(job, n, args.seed))) for n in (SMALL, usual, usual * 10)]
+            row(f"{feature}: {variant}", f"{usual:,}", first, *times)
+
+
+def usual_times(feature, variants, seed, is_baseline):
+    """Measure some variants warm, at their usual size. One that the baseline cannot do gives None."""
+    warnings.simplefilter("ignore")
+    found = []
+    for variant in variants:
+        usual, job = JOBS[feature][variant]
+        try:
+            prepared(job, usual, seed)()
+        except (AttributeError, RuntimeError, TypeError):
+            if not is_baseline:
+                raise
+            found.append(None)
+        else:
+            found.append(measure(prepared(job, usual, seed), budget=0.8))
+    return found
+
+
+def print_comparison(args):
+    """Time each feature in a new process for each checkout in turn, so that both meet the same load."""
+    row("Job", "n", "Baseline, ms", "This, ms", "Speed-up")
+    row(*["---"] + ["---:"] * 4)
+    for feature in JOBS:
+        if not (variants := chosen(feature, args.only)):
+            continue
+        times = partial(harness.call, "sweep", "usual_times", feature, variants, args.seed)
+        pairs = zip(times(True, checkout=args.baseline), times(False), strict=True)
+        for variant, (before, after) in zip(variants, pairs, strict=True):
+            baseline, gain = (milliseconds(*before), f"{before[0] / after[0]:.2f}x") if before else ("", "")
+            row(
+                f"{feature}: {variant}",
+                f"{JOBS[feature][variant][0]:,}",
+                baseline,
+                milliseconds(*after),
+                gain,
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", default=[""], help="run the jobs whose name starts with a text")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-cold", action="store_true")
+    parser.add_argument("--baseline", type=lambda name: Path(name).resolve(), help="another checkout")
     parser.add_argument("--once", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.once:
-        usual, job = next(iter(JOBS[args.once].values()))
-        prepared(job, usual, args.seed)()
-        return
     warnings.simplefilter("ignore")
-    row("Job", "n", "Cold, s", f"{SMALL}, ms", "n, ms", "10n, ms")
-    row(*["---"] + ["---:"] * 5)
-    for feature, variants in JOBS.items():
-        for position, (variant, (usual, job)) in enumerate(variants.items()):
-            if (name := f"{feature}: {variant}").startswith(tuple(args.only)):
-                first = "" if position or args.no_cold else cold(feature, usual, job, args.seed)
-                if not (position and feature.startswith("padicfit")):
-                    prepared(job, usual, args.seed)()  # Finishes the imports and the compiling.
-                times = [measure(prepared(job, n, args.seed)) for n in (SMALL, usual, usual * 10)]
-                row(name, f"{usual:,}", first, *times)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        if args.once:
+            usual, job = next(iter(JOBS[args.once].values()))
+            prepared(job, usual, args.seed)()
+        elif args.baseline:
+            print_comparison(args)
+        else:
+            print_sizes(args)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        main()
+    main()

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 RANDOM = random.Random()  # The sweep seeds this before each job.
+CLASSES = 200  # of the texts
 NUMBERS = {
     "big integers": lambda: RANDOM.getrandbits(256),
     "fractions": lambda: Fraction(RANDOM.getrandbits(32), RANDOM.randrange(1, 1000)),
@@ -63,10 +64,20 @@ def label_pairs(rows, nodes=1000, prefix="t"):
     return inputs, [path.replace("n", prefix) for path in targets]
 
 
-def plurals(size):
+def ledger(rows):
+    """Return invoices with a product, a rounded tax and a sum, in which 2% of the totals are wrong."""
+    quantity, price = numbers(rows) % 50 + 1, numbers(rows) % 20_000 + 1
+    net = quantity * price
+    tax = (net * 825 + 5000) // 10_000
+    total = np.where(numbers(rows) % 50 == 0, numbers(rows) % 10**6, net + tax)
+    cents = {"price": price, "net": net, "tax": tax, "total": total}
+    return {"quantity": quantity} | {name: amounts / 100 for name, amounts in cents.items()}
+
+
+def plurals(size, draws=RANDOM):
     """Return made-up nouns and their plurals, which depend on the last letter."""
     syllables = [first + rest for first in "bdgklmnprst" for rest in ("a", "e", "i", "o", "y", "as", "un")]
-    words = ["".join(RANDOM.choices(syllables, k=RANDOM.randrange(2, 5))) for _ in range(size)]
+    words = ["".join(draws.choices(syllables, k=draws.randrange(2, 5))) for _ in range(size)]
     return words, [w[:-1] + {"y": "ies", "s": "ses"}.get(w[-1], w[-1] + "s") for w in words]
 
 
@@ -78,14 +89,33 @@ def codes(size):
     ]
 
 
-def texts(rows, classes=200):
+def vocabulary():
+    """Return the made-up words that the texts and their code list share."""
+    return plurals(2000, random.Random(0))[0]
+
+
+def texts(rows):
     """Return phrases with two words that go with their class and two that do not, and the classes' codes."""
-    words = plurals(2000)[0]
-    kinds = [RANDOM.randrange(classes) for _ in range(rows)]
+    words = vocabulary()
+    kinds = [RANDOM.randrange(CLASSES) for _ in range(rows)]
     phrases = [
         " ".join([*RANDOM.sample(words[5 * k : 5 * k + 8], 2), *RANDOM.sample(words, 2)]) for k in kinds
     ]
     return phrases, [f"A{k:03}" for k in kinds]
+
+
+def half_coded(rows):
+    """Return phrases and their codes, of which every second is blank."""
+    phrases, labels = texts(rows)
+    labels[1::2] = [None] * (rows // 2)
+    return phrases, labels
+
+
+def write_code_list():
+    """Write the classes of the texts, each with a title made of three of its words."""
+    words = vocabulary()
+    titles = [" ".join(words[5 * k : 5 * k + 3]) for k in range(CLASSES)]
+    return write_columns("list.csv", code=[f"A{k:03}" for k in range(CLASSES)], title=titles)
 
 
 def write_columns(name, /, **columns):
