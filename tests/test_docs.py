@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,8 +69,31 @@ def test_readme_commands_run(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "y = 3*x + 1" in done.stdout
     assert "pities" in done.stdout
+    assert "confirmed" in done.stdout
+    (shown,) = re.findall(r"(?s)```text\n(.*?)```", text(ROOT / "README.md"))
+    assert shown in done.stdout
+    assert "night nurse,,222,Nurses" in text(tmp_path / "coded.csv")
     assert "Lamps > Wall,,Lighting" in text(tmp_path / "done.csv")
     assert (tmp_path / "landscape.png").exists()
+
+
+def test_a_source_of_evidence_takes_the_one_file_and_one_line_shown(tmp_path):
+    X, y = ["green tea", "black tea", "desk lamp", "floor lamp"], ["Tea", "Tea", "Lamps", "Lamps"]
+    padicfit.save(padicfit.TaxonomyClassifier().fit(X, y), tmp_path / "before.json")
+    package = shutil.copytree(Path(padicfit.__file__).parent, tmp_path / "padicfit")
+    folder = package / "classifier/evidence"
+    (source,) = re.findall(r"(?s)```python\n(.*?)```", text(ROOT / "docs/architecture.md"))
+    (folder / "name_count.py").write_text(source)
+    listing = folder / "__init__.py"
+    listing.write_text(text(listing).replace('"linear",', '"linear", "name_count",'))
+    script = """
+import padicfit
+padicfit.save(padicfit.load("before.json"), "after.json")
+model = padicfit.load("after.json")
+print(*model.predict(["white tea"]), "name count" in model.fit_.trained.panel.sources)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "Tea True\n", done.stderr
 
 
 def test_reference_lists_every_public_name():
