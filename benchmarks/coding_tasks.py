@@ -3,10 +3,12 @@
 import csv
 import pickle
 import random
+import tempfile
 from collections import defaultdict
 from functools import cache
 from itertools import takewhile
 from operator import eq
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from padicfit import Taxonomy
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CROSSWALKS = ("sic-to-naics", "nace1-to-nace2", "naics-to-isic")
+NON_ANSWERS = Path(__file__).with_name("non_answers.txt").read_text().splitlines()[1:]
 NAICS_SECTORS = {"32": "31", "33": "31", "45": "44", "49": "48"}
 
 # A task is a name, the number of coded rows, and whether the list is given. No test file is among these.
@@ -24,9 +27,13 @@ TUNING = [
     *(("naics-train", rows, True) for rows in (0, 300, 6000)),
     ("isco-train", 1000, False),
     ("naics-train", 3000, False),
+    ("naics-uneven", 0, True),
+    ("esco-uneven", 0, True),
     ("isco-to-esco", 0, True),
+    ("naics-train", 12_000, "as synonyms"),
     *(("sic-to-naics", rows, True) for rows in (0, 500)),
-    *(("shopify-train", rows, True) for rows in (0,)),
+    ("naics-to-sic", 0, True),
+    ("shopify-train", 0, True),
     ("shopify-train", 3000, False),
 ]
 CHECKING = [
@@ -98,9 +105,25 @@ def task(data, name, rows=0, with_list=True, seed=0):
         asked = [(r["source"], titles[r["source"]], r["target"]) for r in read(coding / f"{name}-truth.csv")]
         (coded if rows else asked).extend(tuple(r.values()) for r in half if r["target"])
         rows = len(coded)
+    elif name == "naics-to-sic":  # The first crosswalk, turned round.
+        columns, half = ["source", "title"], read(coding / "sic-to-naics-half.csv")
+        titles = {r["code"]: r["title"] for r in read(coding / "sic-to-naics-codes.csv")}
+        pairs = [r for r in half + read(coding / "sic-to-naics-truth.csv") if r["target"] in titles]
+        asked, codes = [(r["target"], titles[r["target"]], r["source"]) for r in pairs], {r["source"]: r["title"] for r in half}
     elif name in ("onet", "spanish"):
         codes, scheme = coding / "esco-codes.csv", "esco"
         asked = [tuple(r.values()) for r in read(coding / f"{name}-test.csv")]
+    elif name.endswith("-uneven"):  # As in a survey, a few classes have most of the texts.
+        scheme = "naics" if name == "naics-uneven" else "isco"
+        codes, pairs = coding / f"{scheme}-codes.csv", [tuple(r.values()) for r in read(coding / "naics-train.csv")]
+        if scheme == "isco":
+            jobs = [r for r in read(coding / "esco-codes.csv") if "." in r["id"]]
+            pairs = [(text, r["parent"]) for r in jobs for text in [r["title"], *r["synonyms"].splitlines()]]
+        draw, groups = random.Random(seed), defaultdict(list)
+        for pair in pairs:
+            groups[pair[1]].append(pair)
+        ranked = sorted(groups.values(), key=lambda group: -len(group) * draw.random())
+        asked = [pair for rank, group in enumerate(ranked, 1) for pair in draw.sample(group, min(len(group), 300 // rank))]
     elif name == "isco-to-esco":  # The truth is known down to ISCO's groups only.
         codes, scheme = coding / "esco-codes.csv", "isco"
         asked = [tuple(r.values()) for r in read(coding / "isco-train.csv")]
@@ -114,6 +137,12 @@ def task(data, name, rows=0, with_list=True, seed=0):
         asked = (
             [tuple(r.values()) for r in read(f"{files}-test.csv")] if name == stem else coded[rows:][-2500:]
         )
+    taxonomy = Taxonomy.from_codes(sorted(codes), codes) if isinstance(codes, dict) else listed(codes)
+    if with_list == "as synonyms":  # The coded rows become further rows of the list.
+        with tempfile.NamedTemporaryFile("w", suffix=".csv", encoding="utf-8") as file:
+            csv.writer(file).writerows([("code", "title"), *map(dict.values, read(codes)), *(r[::-1] for r in coded[:rows])])
+            file.flush()
+            taxonomy, rows = Taxonomy.read(file.name), 0
     for *cells, truth in sorted(asked):
         truths[tuple(cells)].append(truth)
     cells, y = (
@@ -126,7 +155,7 @@ def task(data, name, rows=0, with_list=True, seed=0):
     title = f"{name}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
     encoder = MULTILINGUAL if name == "spanish" else ENGLISH
     return Task(
-        title, X, y, queries, list(truths.values()), listed(codes) if with_list else None, scheme, encoder
+        title, X, y, queries, list(truths.values()), taxonomy if with_list else None, scheme, encoder
     )
 
 

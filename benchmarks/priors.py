@@ -14,6 +14,7 @@ from importlib.resources import files
 import numpy as np
 from coding_tasks import CHECKING, TUNING, cached_encoder, task
 from harness import options, row
+from coding_tasks import NON_ANSWERS
 
 from padicfit import TaxonomyClassifier
 from padicfit.classifier import blend, matrices
@@ -21,7 +22,7 @@ from padicfit.classifier.decision import Chances
 from padicfit.classifier.training import Trials
 
 MOST_ROWS = 1200  # of each task
-RIDGE = 0.004
+RIDGE = 0.001
 
 
 def hearing(job, encoder):
@@ -31,6 +32,13 @@ def hearing(job, encoder):
     chosen = sorted(random.Random(0).sample(range(len(job.truths)), min(MOST_ROWS, len(job.truths))))
     inputs = model.schema.read(job.queries).take(np.array(chosen))
     trials = Trials.of([(model.trained.panel, model.rows(inputs))])
+    decoys = {}
+    if job.scheme != "paths" and list(job.X) == ["text"]:
+        texts, draw = job.queries["text"], random.Random(0)
+        pairs = [draw.sample(range(len(texts)), 2) for _ in range(300)]
+        pairs = [f"{texts[a]} and {texts[b]}" for a, b in pairs if job.truths[a][0][:1] != job.truths[b][0][:1]]
+        for kind, own in {"non-answers": NON_ANSWERS[:40], "pairs": pairs}.items():
+            decoys[kind] = Trials.of([(model.trained.panel, model.rows(model.schema.read({"text": own})))])
     pairs = [
         (k, c)
         for k, place in enumerate(chosen)
@@ -38,7 +46,6 @@ def hearing(job, encoder):
         for c in range(*classes.under(classes.tree.lookup.find(truth).node))
     ]
     truths = matrices.tally(*np.array(pairs).T, (len(chosen), len(classes)))
-    right, nearest = trials.nearest(truths, lesson)
     kinds = {}
     for name, values in trials.evidence.items():
         kinds.setdefault(name.partition("#")[0], []).append(values)
@@ -47,15 +54,15 @@ def hearing(job, encoder):
         "evidence": {kind: np.mean(columns, axis=0) for kind, columns in kinds.items()},
         "situation": blend.situation(lesson),
         "trials": trials._replace(evidence={}),
-        "right": right,
-        "nearest": nearest,
+        "levels": trials.levels(truths, classes),
         "classes": classes,
+        "decoys": decoys,
         "losses": job.losses(model.labels(classes.nodes[trials.candidates]), chosen),
     }
 
 
 def design(heard, keys):
-    zero = np.zeros(heard["right"].shape, np.float32)
+    zero = np.zeros(heard["levels"].shape, np.float32)
     return np.stack(
         [heard["evidence"].get(kind, zero) * np.float32(heard["situation"][key]) for key, kind in keys], 2
     )
@@ -73,15 +80,10 @@ def fitted(hearings, without=()):
     keys = sorted(
         pair for pair in keys if pair[1].partition(",")[0] not in without and pair[1] not in without
     )
-    values, listed = (
-        np.concatenate([design(h, keys) for h in hearings]),
-        np.concatenate([h["trials"].listed for h in hearings]),
-    )
-    nearest, right = (np.concatenate([h[part] for h in hearings]) for part in ("nearest", "right"))
-    costs = np.concatenate([np.full(len(h["right"]), 1000 / len(h["right"])) for h in hearings])
-    weights = blend.fit_weights(
-        values, listed, nearest, right.any(axis=1), costs, np.zeros(len(keys)), 1000 * RIDGE
-    )[0]
+    values = np.concatenate([design(h, keys) for h in hearings])
+    levels = np.concatenate([h["levels"] for h in hearings])
+    costs = np.concatenate([np.full(len(h["levels"]), 1000 / len(h["levels"])) for h in hearings])
+    weights = blend.fit_weights(values, levels, costs, np.zeros(len(keys)), 1000 * RIDGE)[0]
     return dict(zip(keys, weights.tolist(), strict=True))
 
 

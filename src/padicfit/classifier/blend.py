@@ -14,7 +14,8 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.examples import Lesson
 
-_RIDGE = 2.0
+_RIDGE = 1.0
+_CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
 
 
@@ -25,10 +26,16 @@ def priors() -> dict[str, dict[str, float]]:
 
 
 def situation(lesson: Lesson) -> dict[str, float]:
-    """Say how much each set of priors counts: one for a list alone, and one for many coded rows."""
-    coded, encoder = len(lesson.coded), " with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
-    share = coded / (coded + len(lesson.classes) / 2) if len(lesson.names) else 1
-    return {f"list{encoder}": 1 - share, f"rows{encoder}": share}
+    """Say how much of each set of priors to add: for coded rows, for synonyms, and for a crosswalk."""
+    coded, classes, names = len(lesson.coded), len(lesson.classes), len(lesson.names)
+    shares = {
+        "always": 1,
+        "rows": coded / (coded + classes / 2) if names else 1,
+        "synonyms": max(1 - 2.5 * classes / max(names, 1), 0),
+        "crosswalk": float(lesson.is_crosswalk),
+    }
+    encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
+    return {name + encoder: share for name, share in shares.items()}
 
 
 def prior_of(names: Collection[str], lesson: Lesson) -> dict[str, float]:
@@ -51,33 +58,30 @@ def softmax(scores: Array, listed: Array) -> Array:
 
 
 def fit_weights(
-    values: Array,
-    listed: Array,
-    nearest: Array,
-    found: Array,
-    costs: Array,
-    prior: Array,
-    ridge: float = _RIDGE,
+    values: Array, levels: Array, costs: Array, prior: Array, ridge: float = _RIDGE
 ) -> tuple[Array, Array]:
     """Return the weights, and the scores that each row would have had if it had not helped to fit them.
 
-    ``nearest`` marks the candidates nearest to a row's true classes. If they are ``found``, true themselves,
-    any of them will do. Otherwise the truth is off the shortlist, and they should share the chance.
+    ``levels`` says how many balls each candidate shares with the nearest true class, or is -1 where a place
+    is empty. The weights make the right top ball likely, and the right second ball, and the nearest class.
     """
-    flat, even = values.reshape(-1, len(prior)), nearest / nearest.sum(axis=1, keepdims=True)
+    flat, listed, best = values.reshape(-1, len(prior)), levels >= 0, levels.max(axis=1, keepdims=True)
+    aims = [(share, levels >= np.minimum(best, level)) for share, level in ((0.45, 1), (0.2, 2), (0.35, best))]
 
     def assess(weights: Array) -> tuple[float, Array, Array]:
         chances = softmax((flat @ weights.astype(np.float32)).reshape(listed.shape).astype(float), listed)
-        right = (chances * nearest).sum(axis=1)
-        fits = np.where(found, np.log(right), (even * np.log(chances + ~listed)).sum(axis=1))
-        wanted = np.where(found[:, None], chances * nearest / right[:, None], even)
-        return ridge * np.square(weights - prior).sum() / 2 - costs @ fits, chances, wanted
+        loss, wanted = ridge * np.square(weights - prior).sum() / 2, np.zeros(chances.shape)
+        for share, is_right in aims:
+            right = (chances * is_right).sum(axis=1)
+            loss -= share * costs @ np.log(right)
+            wanted += share * chances * is_right / right[:, None]
+        return loss, chances, wanted
 
     weights, (loss, chances, wanted) = prior, assess(prior)
-    for _ in range(_STEPS):  # Newton's method.
+    for _ in range(_STEPS):  # This is Newton's method.
         slopes = ((costs[:, None] * (chances - wanted)).astype(np.float32)[:, None] @ values)[:, 0]
         centred = values - chances.astype(np.float32)[:, None] @ values
-        centred *= np.sqrt(costs[:, None] * np.maximum(chances, 1e-9)).astype(np.float32)[..., None]
+        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9)).astype(np.float32)[..., None]
         centred = centred.reshape(flat.shape)
         inverse = np.linalg.inv(centred.T @ centred + ridge * np.eye(len(prior)))
         step = inverse @ (slopes.sum(axis=0) + ridge * (weights - prior))

@@ -115,12 +115,28 @@ class Lesson:
     @cached_property
     def is_crosswalk(self) -> bool:
         """Whether a column of labels tells the inputs apart. An input may then truly have several codes."""
-        return any(len(set(places.order)) > 0.9 * len(self.coded) for places in self.coded.rows.places)
+        rows = (self.coded if len(self.coded) else self.uncoded).rows
+        return any(len(set(places.order)) > 0.9 * len(rows) for places in rows.places)
 
     @property
     def any_row(self) -> Rows:
         """One row of the table."""
         return (self.coded if len(self.coded) else self.uncoded).rows.take(np.arange(1))
+
+    @cached_property
+    def guessed(self) -> Array:
+        """How many blank rows each ball is guessed to have."""
+        return self.uncoded.shares.sum(axis=0)
+
+    @cached_property
+    def evenness(self) -> float:
+        """From 1, if the blank rows spread evenly over the classes, down to 0.
+
+        In an even table, a class that many other rows are guessed to have probably attracts them by mistake.
+        """
+        blank, count = self.uncoded, len(self.classes)
+        pairs = np.square(self.guessed[:count]).sum() - np.square(blank.shares[:, :count].data).sum()
+        return 1 - float(np.log(np.clip(count * pairs / len(blank) ** 2, 1, 4))) / np.log(4).item()
 
     @cached_property
     def searched(self) -> Examples:

@@ -244,6 +244,14 @@ def row_hashes(inputs: Inputs, schema: Schema) -> Array:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
+def find(hashes: Array, known: Array) -> Array:
+    """Return the place of each hash among sorted ones, or -1."""
+    if not len(known):
+        return np.full(len(hashes), -1)
+    places = np.searchsorted(known, hashes) % len(known)
+    return np.where(known[places] == hashes, places, -1)
+
+
 def ancestor_hashes(path: Path) -> list[int]:
     """Return a hash for each node from a root down to a label."""
     return list(accumulate(path, lambda before, key: _hash(key, before), initial=0))[1:]

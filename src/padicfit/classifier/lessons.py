@@ -9,7 +9,7 @@ from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.encoder import PROBE, Encoder
 from padicfit.classifier.examples import Examples, Lesson, ListWords
-from padicfit.classifier.features import Layout, Rows
+from padicfit.classifier.features import Layout, Rows, find
 from padicfit.classifier.matrices import Sparse, normalised, row_totals
 from padicfit.columns.schema import Inputs
 from padicfit.columns.target import Target
@@ -30,10 +30,7 @@ class Ledger:
 
     def find(self, hashes: Array) -> Array:
         """Return the number of each input, or -1."""
-        places = np.searchsorted(self.hashes, hashes)
-        return np.where(
-            (places < len(self.hashes)) & (np.append(self.hashes, np.uint64(0))[places] == hashes), places, -1
-        )
+        return find(hashes, self.hashes)
 
 
 def prepare(

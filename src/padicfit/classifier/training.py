@@ -13,6 +13,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.classifier import matrices
 from padicfit.classifier.blend import Blend, fit_weights, prior_of, softmax
+from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.examples import Lesson, Spread
 from padicfit.classifier.features import Rows
@@ -84,13 +85,11 @@ class Trials(NamedTuple):
             evidence,
         )
 
-    def nearest(self, truths: Sparse, lesson: Lesson) -> tuple[Array, Array]:
-        """Mark the candidates that are among each row's true classes, and those that are nearest to one."""
-        balls = lesson.classes.balls[self.candidates]
-        rows = np.broadcast_to(np.arange(len(balls))[:, None, None], balls.shape)
-        met = (truths @ lesson.classes.around)[rows.ravel(), balls.ravel()].reshape(balls.shape)
-        levels = np.where(self.listed, (met > 0).sum(axis=2), -1)
-        return levels == balls.shape[2], levels == levels.max(axis=1, keepdims=True)
+    def levels(self, truths: Sparse, classes: Classes) -> Array:
+        """Count the balls that each candidate shares with the nearest of its row's true classes."""
+        balls = classes.balls[self.candidates]
+        met = (truths @ classes.around)[np.arange(len(balls))[:, None], balls.reshape(len(balls), -1)]
+        return np.where(self.listed, (met.toarray().reshape(balls.shape) > 0).sum(axis=2), -1)
 
 
 class Trained(NamedTuple):
@@ -123,12 +122,13 @@ def train(
     own = tallies[held]
     truths = normalised(own, np.maximum)
     truths = with_values(truths, truths.data >= 0.5)  # A code that few of an input's rows have is not true.
-    (right, nearest), listed = trials.nearest(truths, lesson), trials.listed
+    levels, listed = trials.levels(truths, classes), trials.listed
+    right = levels == classes.balls.shape[1]
     costs, every = np.minimum(lesson.coded.costs[held], 1), np.arange(len(held))
     prior = prior_of(trials.evidence, lesson)
     values = np.stack(list(trials.evidence.values()), axis=2)
     weights, scores = fit_weights(
-        values, listed, nearest, right.any(axis=1), costs, np.array([*prior.values()])
+        values, levels, costs, np.array([*prior.values()])
     )
     chosen = Chances(trials.candidates, softmax(scores, listed)).medoids(classes, base)
     blend = Blend(dict(zip(prior, weights.tolist(), strict=True)))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from padicfit.classifier import matrices
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
@@ -26,9 +28,9 @@ class Centres(Source):
             "covered": shortlist.products(self._met, normalised(raised(rows.features, 0))),
         }
         if layout.listed:
-            evidence["letters covered"] = shortlist.products(
-                self._met, raised(layout.terms(rows.features, True), 2)
-            )
+            letters = layout.terms(rows.features, letters=True)
+            evidence["letters covered"] = covered = shortlist.products(self._met, raised(letters, 2))
+            evidence["letters shared"] = np.log1p(covered[..., -1] * np.diff(letters.indptr)[:, None])
             evidence["words covered"] = shortlist.products(
                 self._met, raised(layout.terms(rows.features, False), 2)
             )

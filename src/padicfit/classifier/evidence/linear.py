@@ -70,11 +70,10 @@ class Linear(Source):
         return cls(lesson, matrices.rounded(vstack(weights, "csr")[order]), np.concatenate(intercepts)[order])
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        products = shortlist.products(self.weights, rows.features)
-        margins = products + self.intercepts[shortlist.balls]
+        margins = shortlist.products(self.weights, rows.features) + self.intercepts[shortlist.balls]
         return {
             "margin": margins,
-            "margin without intercept": products,
+            
             "shortfall": np.square(1 - np.clip(margins, -2, 1)),
         }
 

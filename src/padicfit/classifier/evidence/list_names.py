@@ -21,17 +21,11 @@ class ListNames(Source):
             return {}
         letters = self.lesson.layout.terms(rows.features, letters=True)
         alike = self._index.nearest(letters, _NEAREST)
-        # This is the share of a name that the text has, so it is 1 for a name within a longer text.
-        contained = matrices.with_values(alike, matrices.products(raised(letters, 0), self._squares, alike))
-        return {"name": names.best_by_ball(alike), "name within text": names.best_by_ball(contained)}
+        return {"name": names.best_by_ball(alike)}
 
     @cached_property
     def _index(self) -> Index:
         return Index(self.lesson.layout.terms(self.lesson.names.rows.features, letters=True))
-
-    @cached_property
-    def _squares(self) -> Sparse:
-        return raised(self._index.items, 2)
 
 
 SOURCE = ListNames

@@ -44,10 +44,14 @@ class Meaning(Source):
             best = shortlist.pick(proposals[f"meaning of nearest {kind}"])
             # A candidate that has none of the nearest examples is taken to be as far as the last of them.
             least = matrices.row_totals(proposals[f"meaning of nearest {kind}"], np.minimum)
-            evidence[f"meaning of nearest {kind}"] = np.maximum(best, least[:, None, None])
+            if kind == "name":
+                evidence[f"meaning of nearest {kind}"] = np.maximum(best, least[:, None, None])
             evidence[f"meaning votes of {kind}s"] = np.log(
                 shortlist.pick(proposals[f"meaning votes of {kind}s"]) + 0.02
             )
+        if self.lesson.uncoded.shares.nnz:
+            evidence["meaning shift"] = self._attraction[0][shortlist.balls]
+            evidence["meaning hub"] = self._attraction[1][shortlist.balls]
         for name, of_balls in (
             ("meaning of centre", self._centres),
             ("meaning of title", self._titles),
@@ -84,6 +88,13 @@ class Meaning(Source):
     def _centres(self) -> Array:
         classes = self.lesson.classes
         return unit(classes.around.T @ unit(self._sums[: len(classes)]))
+
+    @cached_property
+    def _attraction(self):
+        V = self._centred(self.lesson.uncoded.rows)[:3000]
+        S = V @ self._centres.T
+        k = max(3, len(S) // 100)
+        return S.sum(0) / (len(S) + 50), self.lesson.evenness * np.sort(S, axis=0)[-k:].mean(0)
 
     @cached_property
     def _titles(self) -> Array:

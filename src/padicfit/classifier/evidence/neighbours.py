@@ -22,7 +22,7 @@ class Neighbours(Source):
             return {}
         alike = coded.index.nearest(rows.unit, NEAREST)
         return {
-            "nearest row": coded.best_by_ball(alike),
+            
             "row votes": normalised(raised(alike, 4)) @ coded.shares,
         }
 

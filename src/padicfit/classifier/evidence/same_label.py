@@ -33,7 +33,6 @@ class SameLabel(Source):
             reached = shared.reshape(nodes.shape)[..., None] >= classes.depths
             evidence[f"same code#{column}"] = np.dstack([reached, nodes == places.same_code[:, None]])
             evidence[f"same title#{column}"] = shortlist.pick(proposals[f"same title#{column}"])[..., -1]
-            evidence[f"own title#{column}"] = shortlist.pick(places.same_title)[..., -1] == 1
         return evidence
 
 

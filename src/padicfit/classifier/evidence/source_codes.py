@@ -55,8 +55,6 @@ class _Voters:
         votes = {
             name: normalised(of_lists(near, present * weight, len(order))) for name, weight in weights.items()
         }
-        depths = np.diff(self.places.ancestors.indptr)[near % len(order)]
-        votes["ancestor"] = normalised(of_lists(near, present * (shared == depths) * 8.0**apart, len(order)))
         return {name: weight @ self.shares for name, weight in votes.items()}
 
 
