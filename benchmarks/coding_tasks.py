@@ -3,6 +3,7 @@
 import csv
 import pickle
 import random
+import re
 import tempfile
 from collections import defaultdict
 from functools import cache
@@ -30,6 +31,8 @@ TUNING = [
     ("naics-uneven", 0, True),
     ("esco-uneven", 0, True),
     ("isco-to-esco", 0, True),
+    ("isco-to-esco in French", 0, True),
+    ("isco-train in French", 0, True),
     ("naics-train", 12_000, "as synonyms"),
     *(("sic-to-naics", rows, True) for rows in (0, 500)),
     ("naics-to-sic", 0, True),
@@ -94,8 +97,9 @@ class Task(NamedTuple):
 listed = cache(Taxonomy.read)
 
 
-def task(data, name, rows=0, with_list=True, seed=0):
+def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
     """Return a task with so many of its coded rows. One whose name ends in -train reads no test file."""
+    name, _, language = name.partition(" in ")
     coding, stem = data / "coding", name.removesuffix("-train")
     codes, scheme, truths = coding / f"{stem}-codes.csv", stem.split("-")[-1], defaultdict(list)
     columns, coded = ["text"], []
@@ -143,6 +147,10 @@ def task(data, name, rows=0, with_list=True, seed=0):
             csv.writer(file).writerows([("code", "title"), *map(dict.values, read(codes)), *(r[::-1] for r in coded[:rows])])
             file.flush()
             taxonomy, rows = Taxonomy.read(file.name), 0
+    if language:
+        words = translated(tuple(sorted({text for text, _ in asked}, key=len)), language, cache_folder)
+        asked = [(words[text], code) for text, code in asked if re.fullmatch(r"[^\W\d][\w’' ]+", words[text])]
+        asked = [(text, code) for text, code in asked if text.lower() not in words]
     for *cells, truth in sorted(asked):
         truths[tuple(cells)].append(truth)
     cells, y = (
@@ -153,10 +161,27 @@ def task(data, name, rows=0, with_list=True, seed=0):
         dict(zip(columns, map(list, zip(*part, strict=True)), strict=True)) for part in (cells, truths)
     )
     title = f"{name}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
-    encoder = MULTILINGUAL if name == "spanish" else ENGLISH
+    encoder = MULTILINGUAL if name == "spanish" or language else ENGLISH
     return Task(
         title, X, y, queries, list(truths.values()), taxonomy if with_list else None, scheme, encoder
     )
+
+
+def translated(texts, language, folder):
+    """Translate texts with a small model. The results are rough, and serve only to fit the priors."""
+    if (file := folder and folder / f"{language}.pkl") and file.exists():
+        return pickle.loads(file.read_bytes())
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    tokenizer, model = (kind.from_pretrained("google-t5/t5-small") for kind in (AutoTokenizer, AutoModelForSeq2SeqLM))
+    found = {}
+    for start in range(0, len(texts), 200):
+        batch = texts[start : start + 200]
+        prompts = tokenizer([f"translate English to {language}: {x}" for x in batch], return_tensors="pt", padding=True)
+        found.update(zip(batch, tokenizer.batch_decode(model.generate(**prompts, max_new_tokens=16), skip_special_tokens=True), strict=True))
+    if file:
+        file.write_bytes(pickle.dumps(found))
+    return found
 
 
 @cache

@@ -12,11 +12,15 @@ from typing import Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.classifier.decision import Chances
 from padicfit.classifier.examples import Lesson
+from padicfit.classifier.panel import Hearing
+from padicfit.classifier.trust import doubt_of, signs
 
 _RIDGE = 1.0
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
+_MOVES = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 12), (-1, 0, 12)])
 
 
 @cache
@@ -33,19 +37,13 @@ def situation(lesson: Lesson) -> dict[str, float]:
         "rows": coded / (coded + classes / 2) if names else 1,
         "synonyms": max(1 - 2.5 * classes / max(names, 1), 0),
         "crosswalk": float(lesson.is_crosswalk),
+        "other words": max(1 - lesson.familiarity / 0.3, 0),
     }
-    encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
-    return {name + encoder: share for name, share in shares.items()}
+    return {name + _suffix(lesson): share for name, share in shares.items()}
 
 
-def prior_of(names: Collection[str], lesson: Lesson) -> dict[str, float]:
-    """Return the weights to start from. Columns that give the same kind of evidence share its weight."""
-    kinds = {name: name.partition("#")[0] for name in names}
-    counts, mixture = Counter(kinds.values()), situation(lesson).items()
-    return {
-        name: sum(share * priors()[key].get(kind, 0) for key, share in mixture) / counts[kind]
-        for name, kind in kinds.items()
-    }
+def _suffix(lesson: Lesson) -> str:
+    return ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
 
 
 def softmax(scores: Array, listed: Array) -> Array:
@@ -66,7 +64,9 @@ def fit_weights(
     is empty. The weights make the right top ball likely, and the right second ball, and the nearest class.
     """
     flat, listed, best = values.reshape(-1, len(prior)), levels >= 0, levels.max(axis=1, keepdims=True)
-    aims = [(share, levels >= np.minimum(best, level)) for share, level in ((0.45, 1), (0.2, 2), (0.35, best))]
+    aims = [
+        (share, levels >= np.minimum(best, level)) for share, level in ((0.45, 1), (0.2, 2), (0.35, best))
+    ]
 
     def assess(weights: Array) -> tuple[float, Array, Array]:
         chances = softmax((flat @ weights.astype(np.float32)).reshape(listed.shape).astype(float), listed)
@@ -81,7 +81,9 @@ def fit_weights(
     for _ in range(_STEPS):  # This is Newton's method.
         slopes = ((costs[:, None] * (chances - wanted)).astype(np.float32)[:, None] @ values)[:, 0]
         centred = values - chances.astype(np.float32)[:, None] @ values
-        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9)).astype(np.float32)[..., None]
+        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9)).astype(np.float32)[
+            ..., None
+        ]
         centred = centred.reshape(flat.shape)
         inverse = np.linalg.inv(centred.T @ centred + ridge * np.eye(len(prior)))
         step = inverse @ (slopes.sum(axis=0) + ridge * (weights - prior))
@@ -99,33 +101,54 @@ class Blend:
     """Turns evidence into calibrated chances."""
 
     weights: dict[str, float]
-    sharpness: float = 1.0  # It multiplies the scores.
+    trust: dict[str, float]  # The weights of the signs that a text is no fair match.
+    wariness: float  # How much of the resulting doubt is spread evenly over the shortlist.
+    sharpness: float  # It multiplies the scores.
     contrast: float = 0.0  # So does this power of how sure the row's likeliest candidate is.
     model_rows: float = 0.5  # Beside coded rows that have the very same input, the model counts as so many.
     foretold: float = 1.0  # Where such rows disagree, the most that the model may give to their codes.
 
-    def scores(self, evidence: dict[str, Array]) -> Array:
+    @classmethod
+    def prior(cls, names: Collection[str], lesson: Lesson) -> Self:
+        """Return the blend to start from. Columns that give the same kind of evidence share its weight."""
+        kinds = {name: name.partition("#")[0] for name in names}
+        counts, shares = Counter(kinds.values()), situation(lesson)
+        weights = {
+            name: sum(share * priors()[key].get(kind, 0) for key, share in shares.items()) / counts[kind]
+            for name, kind in kinds.items()
+        }
+        trust, squares = dict(priors()["trust" + _suffix(lesson)]), np.square(lesson.layout.weights)
+        sharpness = trust.pop("sharpness")
+        return cls(weights, trust, float(squares[lesson.layout.listed].sum() / squares.sum()), sharpness)
+
+    def scores(self, hearing: Hearing) -> Array:
         """Return the weighted sum of the evidence for each candidate."""
-        terms = (values * np.float32(self.weights.get(name, 0)) for name, values in evidence.items())
+        terms = (values * np.float32(self.weights.get(name, 0)) for name, values in hearing.evidence.items())
         return sum(terms, np.float32(0)).astype(float)
 
-    def chances(self, scores: Array, listed: Array) -> Array:
+    def chances(self, hearing: Hearing, scores: Array, doubt: Array | None = None) -> Chances:
         """Return the chances of candidates that have these scores."""
+        listed = hearing.listed
+        doubt = self.wariness * (doubt_of(signs(hearing, scores), self.trust) if doubt is None else doubt)
         sure = softmax(scores, listed).max(axis=1, keepdims=True)
-        return softmax(scores * self.sharpness * (sure / 0.75) ** self.contrast, listed)
+        chances = softmax(scores * self.sharpness * (sure / 0.75) ** self.contrast, listed)
+        return Chances(hearing.candidates, (1 - doubt) * chances + doubt * softmax(0 * scores, listed))
 
-    def calibrated(self, scores: Array, listed: Array, chosen: Array, right: Array, costs: Array) -> Self:
+    def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array) -> Self:
         """Return the blend with which the chosen candidates' chances best foretell whether they are right."""
+        doubt = doubt_of(signs(hearing, scores), self.trust)
 
-        def loss(trial: Blend) -> float:
-            sure = trial.chances(scores, listed)[np.arange(len(chosen)), chosen]
-            penalty = 4 * np.log(trial.sharpness) ** 2 + 4 * trial.contrast**2
+        def moved(steps: Array) -> Self:
+            sharpness, wariness = self.sharpness * exp(steps[0]), self.wariness * exp(-abs(steps[2]))
+            return replace(self, sharpness=sharpness, contrast=float(steps[1]), wariness=wariness)
+
+        def loss(steps: Array) -> float:
+            sure = moved(steps).chances(hearing, scores, doubt).values[np.arange(len(chosen)), chosen]
+            # Held-out rows have no non-answers, so only a clear gain may lower the wariness.
+            penalty = 4 * np.square(steps[:2]).sum() + (2 + len(chosen) / 30) * abs(steps[2]) ** 0.5
             return penalty - costs @ np.log(np.where(right, sure, 1 - sure) + 1e-3)
 
-        best = self
-        for step in (0.4, 0.2, 0.1, 0.05):
-            moves = [(0, 0), (step, 0), (-step, 0), (0, 1.5 * step), (0, -step)]
-            for _ in range(2):
-                a, b = best.sharpness, best.contrast
-                best = min((replace(best, sharpness=a * exp(x), contrast=b + y) for x, y in moves), key=loss)
-        return best
+        best = np.zeros(3)
+        for step in (0.4, 0.3, 0.2, 0.1, 0.05):
+            best = min(best + step * _MOVES, key=loss)
+        return moved(best)

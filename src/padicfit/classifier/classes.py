@@ -81,6 +81,18 @@ class Classes:
         return self.holding(np.arange(len(self)), np.arange(len(self)) + 1)
 
     @cached_property
+    def members(self) -> Sparse:
+        """A matrix that marks the classes of each ball."""
+        return self.around.T.tocsr()
+
+    @cached_property
+    def parents(self) -> Array:
+        """The least ball around each ball. The number of balls stands for the whole tree."""
+        parents, parted = np.full(len(self.ranges), len(self.ranges)), np.diff(self.balls) != 0
+        parents[self.balls[:, 1:][parted]] = self.balls[:, :-1][parted]
+        return parents
+
+    @cached_property
     def by_title(self) -> dict[tuple[str, ...], list[int]]:
         """The classes whose title has these words."""
         classes: dict[tuple[str, ...], list[int]] = {}

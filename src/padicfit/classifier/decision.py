@@ -1,6 +1,6 @@
 """From the chances of a row's candidates to its prediction."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,41 +11,45 @@ from padicfit.trees.forest import NO_NODE
 
 
 class Chances(NamedTuple):
-    """For each row, some classes in their own order, and the chance of each."""
+    """For each row, some classes and the chance of each."""
 
     candidates: Array
     values: Array
 
-    def expected_losses(self, classes: Classes, base: Exact) -> Array:
-        """Return the expected p-adic loss of predicting each candidate.
+    def take(self, rows: Array) -> Self:
+        """Select rows."""
+        return self._make(part[rows] for part in self)
 
-        Candidates are in depth-first order, so two share as many nodes as the least that any neighbours
-        between them share. The cost of a miss only grows as the gap between two places does.
+    def medoids(self, classes: Classes, base: Exact) -> Array:
+        """Return for each row the place of the candidate whose expected p-adic loss is least.
+
+        The candidates must be in order. The distance between two is then the largest between any
+        neighbours from the one to the other.
         """
         nodes, values = classes.nodes[self.candidates].T, np.ascontiguousarray(self.values.T)
         shared = classes.tree.shared_depths(nodes[:-1].ravel(), nodes[1:].ravel()).reshape(nodes[1:].shape)
         steps = (float(base) ** -np.arange(classes.tree.height + 1.0))[shared] * (nodes[:-1] != nodes[1:])
-        losses, costs = np.zeros(values.shape), steps
+        losses, distances = np.zeros(values.shape), steps
         for gap in range(1, len(nodes)):
-            losses[:-gap] += costs * values[gap:]
-            losses[gap:] += costs * values[:-gap]
-            costs = np.maximum(costs[:-1], steps[gap:])
-        return losses.T
+            losses[:-gap] += distances * values[gap:]
+            losses[gap:] += distances * values[:-gap]
+            distances = np.maximum(distances[:-1], steps[gap:])
+        return np.where(values > 0, losses, np.inf).argmin(axis=0)
 
-    def medoids(self, classes: Classes, base: Exact) -> Array:
-        """Return for each row the place of the candidate whose expected loss is least."""
-        return np.where(self.values > 0, self.expected_losses(classes, base), np.inf).argmin(axis=1)
+    def ranked(self, classes: Classes, base: Exact) -> Self:
+        """Put each row's medoid first, and its other candidates by falling chance."""
+        is_medoid = np.arange(self.values.shape[1]) == self.medoids(classes, base)[:, None]
+        order = np.argsort(np.where(is_medoid, -2, -self.values), kind="stable")
+        return self._make(np.take_along_axis(part, order, 1) for part in self)
 
     def shared_depths(self, classes: Classes, nodes: Array) -> Array:
         """Return how many nodes each candidate's path shares with that of its row's node."""
-        own = np.repeat(nodes, self.values.shape[1])
-        return classes.tree.shared_depths(own, classes.nodes[self.candidates].ravel()).reshape(
-            self.values.shape
-        )
+        own, others = np.repeat(nodes, self.values.shape[1]), classes.nodes[self.candidates].ravel()
+        return classes.tree.shared_depths(own, others).reshape(self.values.shape)
 
-    def backed_off(self, classes: Classes, nodes: Array, least: float) -> tuple[Array, Array]:
-        """Return the deepest node at or above each whose classes have this much chance, and their chance."""
-        shared = self.shared_depths(classes, nodes)
+    def backed_off(self, classes: Classes, least: float) -> tuple[Array, Array]:
+        """Return the deepest node at or above each first candidate that has this much chance, and its chance."""
+        shared = self.shared_depths(classes, nodes := classes.nodes[self.candidates[:, 0]])
         order = np.argsort(-shared, axis=1, kind="stable")
         enough = np.take_along_axis(self.values, order, 1).cumsum(axis=1) >= least - 1e-12
         depth = np.take_along_axis(shared, order, 1)[np.arange(len(nodes)), enough.argmax(axis=1)]

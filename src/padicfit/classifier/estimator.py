@@ -8,7 +8,8 @@ from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.estimator import Estimator
-from padicfit.classifier.fit import ClassifierFit, ClassifierOptions
+from padicfit.classifier.fit import ClassifierFit
+from padicfit.classifier.judge import ClassifierOptions
 from padicfit.classifier.reasons import Explanation
 from padicfit.classifier.review import Review
 from padicfit.errors import CellError

@@ -38,6 +38,13 @@ class Examples:
         """Finds the examples whose features are most like a row's."""
         return Index(self.rows.unit)
 
+    @cached_property
+    def deepest(self) -> Array:
+        """The least ball of each example. The number of balls stands for the whole tree."""
+        width = self.shares.shape[1]  # Balls are numbered from the smallest up.
+        gaps = matrices.row_totals(matrices.with_values(self.shares, width - self.shares.indices), np.maximum)
+        return width - gaps.astype(np.int32)
+
     def take(self, chosen: Array) -> "Examples":
         """Select examples."""
         return Examples(self.rows.take(chosen), self.shares[chosen], self.costs[chosen])
@@ -50,7 +57,7 @@ class Examples:
     def joined(cls, *parts: "Examples") -> Self:
         """Put the features of several sets together."""
         costs = np.concatenate([part.costs for part in parts])
-        rows = Rows(vstack([part.rows.features for part in parts], "csr"), np.zeros((len(costs), 0)))
+        rows = Rows.plain(vstack([part.rows.features for part in parts], "csr"))
         return cls(rows, vstack([part.shares for part in parts], "csr"), costs)
 
     @classmethod
@@ -87,12 +94,11 @@ class ListWords(NamedTuple):
 
     def examples(self, features: Sparse, vectors: Array) -> tuple[Examples, Examples]:
         """Return the names, which have these vectors, and the descriptions, which have none."""
-        names, rest = slice(self.names), slice(self.names, None)
-        none = np.zeros((len(self.texts) - self.names, 0), np.float16)
-        return (
-            Examples(Rows(features[names], vectors), self.shares[names], self.costs[names]),
-            Examples(Rows(features[rest], none), self.shares[rest], self.costs[rest]),
+        names, descriptions = (
+            Examples(Rows.plain(features[part]), self.shares[part], self.costs[part])
+            for part in (slice(self.names), slice(self.names, None))
         )
+        return replace(names, rows=replace(names.rows, vectors=vectors)), descriptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +145,18 @@ class Lesson:
         return 1 - float(np.log(np.clip(count * pairs / len(blank) ** 2, 1, 4))) / np.log(4).item()
 
     @cached_property
+    def familiarity(self) -> float:
+        """The share of the blank rows' words and pairs that the list or a coded row has too."""
+        words = self.layout.terms(self.uncoded.rows.features, letters=False)
+        is_met = np.bincount(self.centres.items.indices, minlength=words.shape[1]) > 0
+        return float(is_met[words.indices].sum() + 10) / (words.nnz + 10)
+
+    @cached_property
     def searched(self) -> Examples:
         """The coded rows that serve as neighbours. A large table keeps as many of each class as it can."""
         if len(self.coded) <= MOST_SEARCHED:
             return self.coded
-        shares = self.coded.shares
-        own = np.minimum.reduceat(shares.indices, shares.indptr[:-1])
-        order = np.argsort(own, kind="stable")
+        order = np.argsort(own := self.coded.deepest, kind="stable")
         rank = np.arange(len(own)) - np.searchsorted(own[order], own[order])
         return self.coded.take(np.sort(order[np.argsort(rank, kind="stable")[:MOST_SEARCHED]]))
 
@@ -162,7 +173,7 @@ class Lesson:
         examples, classes = Examples.joined(self.searched, self.listed), self.classes
         sums = scaled(examples.shares, np.sqrt(examples.costs)).T.tocsr() @ examples.rows.unit
         # A ball's own names, and the partial codes that stop at it, count as much as one class.
-        members = classes.around.T.tocsr()
+        members = classes.members.copy()
         members.resize(len(classes.ranges), len(classes.ranges))
         inner = np.arange(len(classes), len(classes.ranges))
         return (members + matrices.tally(inner, inner, members.shape)) @ normalised(sums, power=2)

@@ -1,7 +1,8 @@
 """Rows as features: a sparse block for each text, each hierarchy and the numbers. They hold no text."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import accumulate, pairwise
@@ -14,7 +15,7 @@ from scipy.sparse import csr_array, hstack
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
-from padicfit.classifier.encoder import unit
+from padicfit.classifier.encoder import Encoder, unit
 from padicfit.classifier.matrices import Sparse, normalised, sparse
 from padicfit.classifier.scale import Scale
 from padicfit.classifier.words import Vocabulary, words_of
@@ -25,6 +26,7 @@ from padicfit.trees.forest import NO_NODE
 
 LAST_TITLES = 8  # The titles at the end of a path that are read.
 _MOST_LISTED = 3  # The most texts in a row that are compared with the list.
+_JOINT = re.compile(r"[,;/&+，、]| (?:and|AND|or|also|y|e|et|ou|und|oder|en|og|och|ja|i|и|και|dan|ve) ")
 _MANY_ROWS = 50_000  # Among more, a term that only one has is dropped.
 _LEAST_COMPARED, _MOST_COMPARED = 100, 1200  # The coded rows that show whether a block matters.
 
@@ -71,8 +73,14 @@ class Rows:
 
     features: Sparse
     vectors: Array  # From the encoder. Without one they have no columns.
+    is_joined: Array  # Whether a text has parts that a comma, a stroke or a word such as "and" joins.
     places: Sequence[Places] = ()
-    hashes: Array | None = None  # Of the inputs. The list's names have none.
+    hashes: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # The list's names have none.
+
+    @classmethod
+    def plain(cls, features: Sparse) -> Self:
+        """Make rows that have nothing but features."""
+        return cls(features, np.zeros((features.shape[0], 0), np.float16), np.zeros(features.shape[0], bool))
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -84,9 +92,13 @@ class Rows:
 
     def take(self, rows: Array) -> "Rows":
         """Select rows."""
-        hashes = None if self.hashes is None else self.hashes[rows]
+        hashes = self.hashes[rows] if len(self.hashes) else self.hashes
         return Rows(
-            self.features[rows], self.vectors[rows], [part.take(rows) for part in self.places], hashes
+            self.features[rows],
+            self.vectors[rows],
+            self.is_joined[rows],
+            [part.take(rows) for part in self.places],
+            hashes,
         )
 
     @classmethod
@@ -142,7 +154,7 @@ class Layout:
         elif len(listed) > 1 and names:
             weights[listed] *= _use_of_list([learnt[view] for view in listed], count)
         features = layout.joined(blocks, count + len(names))
-        return layout, Rows(features[:count], np.zeros((count, 0), np.float16), places), features[count:]
+        return layout, layout._rows(features[:count], texts, places), features[count:]
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -159,24 +171,18 @@ class Layout:
 
     def rows(self, inputs: Inputs, classes: Classes) -> Rows:
         """Return the features of new rows."""
-        pairs = zip(self.vocabularies, texts_of(inputs, self.titled), strict=True)
+        pairs = zip(self.vocabularies, texts := texts_of(inputs, self.titled), strict=True)
         blocks, places = self._blocks([known.features(cells) for known, cells in pairs], inputs, classes)
-        return Rows(self.joined(blocks, len(inputs)), np.zeros((len(inputs), 0), np.float16), places)
+        return self._rows(self.joined(blocks, len(inputs)), texts, places)
 
-    def listed_texts(self, inputs: Inputs) -> list[list[str]]:
-        """Return the texts of rows that are compared with the list."""
+    def vectors(self, inputs: Inputs, names: list[str], encoder: Encoder, verbose: bool) -> Array:
+        """Return for each row the weighted mean of its texts' vectors, and then the vector of each name."""
         texts = texts_of(inputs, self.titled)
-        return [texts[view] for view in self.listed]
-
-    def vectors(self, inputs: Inputs, encoded: dict[str, Array]) -> Array:
-        """Return for each row the weighted mean of its texts' vectors."""
-        blank = np.zeros_like(next(iter(encoded.values())))
-        total = np.zeros((len(inputs), len(blank)), np.float32)
-        for view, texts in zip(self.listed, self.listed_texts(inputs), strict=True):
-            total += np.float32(self.weights[view] ** 2) * np.array(
-                [encoded.get(text, blank) for text in texts]
-            )
-        return unit(total).astype(np.float16)
+        encoded = encoder.encode([*(text for view in self.listed for text in texts[view]), *names], verbose)
+        by_view, of_names = np.split(encoded, [len(self.listed) * len(inputs)])
+        shares = np.square(self.weights[self.listed], dtype=np.float32)
+        means = np.tensordot(shares, by_view.reshape(len(shares), len(inputs), -1), 1)
+        return np.vstack([unit(means), of_names], dtype=np.float16)
 
     def terms(self, features: Sparse, letters: bool) -> Sparse:
         """Keep the letter groups of the listed texts, or else their words and pairs, at about length 1."""
@@ -191,6 +197,12 @@ class Layout:
         for view in self.listed:
             parities[self.edges[view] : self.edges[view + 1]] = self.vocabularies[view].terms & 1
         return parities
+
+    def _rows(self, features: Sparse, texts: list[list[str]], places: list[Places]) -> Rows:
+        rows = replace(Rows.plain(features), places=places)
+        for view in self.listed[:1]:
+            rows.is_joined[:] = list(map(bool, map(_JOINT.search, texts[view])))
+        return rows
 
     def _blocks(
         self, texts: list[Sparse], inputs: Inputs, classes: Classes

@@ -1,7 +1,7 @@
 """The classifier as a function and a frozen fit."""
 
 import os
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -9,30 +9,28 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import Exact, whole_option
+from padicfit.arithmetic.exact import whole_option
 from padicfit.arithmetic.primes import check_base
-from padicfit.base.fit import Fit
 from padicfit.base.inputs import check_flag
-from padicfit.base.options import Model, Options, option_values, seed_of, thread_count
-from padicfit.base.report import Answers, Report, Training
+from padicfit.base.options import Model, option_values, seed_of, thread_count
 from padicfit.base.scoring import as_score
-from padicfit.classifier import migration, report
 from padicfit.classifier.blend import Blend
-from padicfit.classifier.classes import Classes
-from padicfit.classifier.encoder import PROBE, Encoder
+from padicfit.classifier.decision import Chances
+from padicfit.classifier.encoder import Encoder
 from padicfit.classifier.evidence import SOURCES
 from padicfit.classifier.examples import Lesson
-from padicfit.classifier.features import Rows, row_hashes
-from padicfit.classifier.judge import Judge, Verdicts
-from padicfit.classifier.lessons import Ledger, prepare, unchanged_column
-from padicfit.classifier.matrices import Sparse
+from padicfit.classifier.features import row_hashes
+from padicfit.classifier.judge import ClassifierOptions
+from padicfit.classifier.lessons import Ledger, prepare, row_weights, unchanged_column
+from padicfit.classifier.migration import from_format_2
 from padicfit.classifier.panel import Panel
 from padicfit.classifier.reasons import Explanation, explanations, quotes_of
-from padicfit.classifier.review import Review, row_weights
-from padicfit.classifier.training import BATCH, Trained, spreading, train
-from padicfit.classifier.words import batches
+from padicfit.classifier.report import Reporter
+from padicfit.classifier.review import Review
+from padicfit.classifier.training import Trained, spreading, train
+from padicfit.columns.guess import TEXT
 from padicfit.columns.labels import Style
-from padicfit.columns.schema import Inputs, Schema
+from padicfit.columns.schema import Inputs, Labels, Schema
 from padicfit.columns.target import read_target
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
@@ -42,34 +40,11 @@ from padicfit.metrics import Comparison
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 
-_ROW_SIZE = 250  # A batch is bounded in characters, and each row counts as at least so many.
-
-
-@dataclass(eq=False, repr=False)
-class ClassifierOptions(Options):
-    """See ``TaxonomyClassifier``."""
-
-    kind = "taxonomy_classifier"
-    _: KW_ONLY
-    y_taxonomy: Any = None
-    x_taxonomy: Any = None
-    encoder: Any = None
-    unlisted: str | None = None
-    base: Any = 2
-    min_confidence: float | None = None
-    quote_rows: bool = False
-    n_jobs: int | None = None
-    random_state: Any = 0
-    verbose: bool = False
-
-    @property
-    def has_list(self) -> bool:
-        return not (self.y_taxonomy is None or isinstance(self.y_taxonomy, str))
-
 
 def _checked(options: ClassifierOptions) -> ClassifierOptions:
     """Refuse a bad value among the options that prediction uses."""
-    check_base(options.base, 2)
+    if check_base(options.base, 2) > 10**100:
+        raise ValueError("base must be at most 10**100")
     thread_count(options.n_jobs)
     check_flag("verbose", options.verbose)
     check_flag("quote_rows", options.quote_rows)
@@ -82,42 +57,8 @@ def _checked(options: ClassifierOptions) -> ClassifierOptions:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ClassifierFit(Fit):
-    """How the columns are read, what the list and the rows teach, and the weight of each piece of evidence."""
-
-    schema: Schema
-    style: Style  # Of the labels.
-    y_reading_: str
-    notes_: list[str]  # What was assumed about the labels.
-    ledger: Ledger
-    trained: Trained
-    encoder: Encoder | None
-    lines: Array | None  # Where each coded input first stood in the training file, if there was one.
-    quotes: list[str] | None  # The text of each coded input, if that was asked for.
-
-    @property
-    def lesson(self) -> Lesson:
-        return self.trained.panel.lesson
-
-    @property
-    def classes(self) -> Classes:
-        return self.lesson.classes
-
-    @property
-    def readings_(self) -> list[str]:
-        return self.schema.readings
-
-    @property
-    def held_out_(self) -> HeldOut | None:
-        return self.trained.held_out
-
-    @property
-    def base_(self) -> Exact:
-        return check_base(self.options.base, 2)
-
-    @property
-    def y_taxonomy_(self) -> Taxonomy:
-        return Taxonomy(self.classes.tree)
+class ClassifierFit(Reporter):
+    """A fitted classifier, as Python and model files see it."""
 
     @cached_property
     def classes_(self) -> Array:
@@ -129,18 +70,6 @@ class ClassifierFit(Fit):
         labels = self.labels(self.classes.nodes).tolist()
         keys = labels if len(set(map(type, labels))) == 1 and not self.style.ranks else list(map(str, labels))
         return np.array(sorted(range(len(keys)), key=keys.__getitem__))
-
-    def labels(self, nodes: Array) -> Array:
-        """Write nodes as y was written, and ``NO_NODE`` as ``None``."""
-        return self.style.write(self.classes.tree, nodes)
-
-    def predictions(self, found: Verdicts) -> Array:
-        """Write the predictions as y was written."""
-        labels = self.labels(found.nodes)
-        for row in np.flatnonzero(found.unchanged).tolist():
-            code = found.unchanged[row]
-            labels[row] = int(code) if self.style.integers and code.isdecimal() else code
-        return labels
 
     def predict(self, X: object) -> Array:
         """Return the node of least expected loss for each row."""
@@ -155,141 +84,44 @@ class ClassifierFit(Fit):
 
     def alternatives(self, X: object, count: int = 3) -> list[list[tuple[object, float]]]:
         """Return for each row its best class and the likeliest others, each with its chance."""
-        count = whole_option("count", count, 1, MAX_ROWS)
-        found, labels = (
-            self.with_options(min_confidence=None).judge(X, count),
-            self.labels(self.classes.nodes).tolist(),
-        )
+        found = self.with_options(min_confidence=None).judge(X, whole_option("count", count, 1, MAX_ROWS))
+        labels, predictions = self.labels(self.classes.nodes).tolist(), self.predictions(found)
         rows = map(zip, found.choices.tolist(), found.shown_chances.tolist())
         ranked = [[(labels[choice], chance) for choice, chance in row if chance] for row in rows]
-        for row, code in zip(
-            unchanged := np.flatnonzero(found.unchanged), self.predictions(found)[unchanged], strict=True
-        ):
-            ranked[row] = [(code, found.confidence.item(row)), *ranked[row]][:count]
+        for row in np.flatnonzero(found.unchanged).tolist():
+            ranked[row] = [(predictions[row], found.confidence.item(row)), *ranked[row]][:count]
         return ranked
 
     def explain(self, X: object) -> list[Explanation]:
         """Return each row's prediction with the words and the training rows that speak for it."""
         return list(explanations(self, self.judge(X, 1, explain=True), self.shown_quotes))
 
-    @property
-    def shown_quotes(self) -> list[str] | None:
-        """The texts of the coded inputs, if they may be shown and saved."""
-        return self.quotes if self.options.quote_rows else None
+    def review(self, X: object, y: object, sample_weight: object, accept: float | None) -> Review:
+        """Judge each coded row by a model that has not seen it, and say which blank rows need no check."""
+        inputs = self.schema.read(X)
+        target = read_target(y, self.classes.tree, self.options.unlisted and "blank", rows=len(inputs))
+        return Review.of(self, inputs, target, sample_weight, accept)
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Return minus the mean p-adic loss, at base 2 whatever the model's own."""
         return as_score(Comparison.of(y, self.predict(X), self.scoring_tree, sample_weight).loss(2))
 
-    @property
-    def scoring_tree(self) -> Taxonomy | None:
-        """The hierarchy in which to compare labels. Unchanged codes lie outside the classes' own."""
-        return None if self.ledger.unchanged else self.y_taxonomy_
-
-    def judge(self, X: object, places: int | None = None, explain: bool = False) -> Verdicts:
-        """Decide each row of X, and keep so many of its choices."""
-        return self.verdicts(self.schema.read(X), places, explain)
-
-    def verdicts(
-        self,
-        inputs: Inputs,
-        places: int | None,
-        explain: bool,
-        panel: Panel | None = None,
-        own: Sparse | None = None,
-    ) -> Verdicts:
-        """Decide rows. Those that are on trial come with a ``panel`` that lacks them, and their ``own`` tallies."""
-        hashes, position = row_hashes(inputs, self.schema), np.arange(len(inputs))
-        if own is None:
-            hashes, firsts, position = np.unique(hashes, return_index=True, return_inverse=True)
-            inputs = inputs.take(firsts)
-        judge = Judge(
-            panel or self.trained.panel,
-            self.trained.blend,
-            self.ledger,
-            self.base_,
-            self.options.min_confidence,
-        )
-        vectors = self._vectors(inputs, hashes)
-
-        def decide(part: slice) -> Verdicts:
-            batch = inputs.take(np.arange(part.start, part.stop))
-            rows = replace(
-                self.lesson.layout.rows(batch, self.classes), vectors=vectors[part], hashes=hashes[part]
-            )
-            return judge.decide(batch, rows, places, explain, None if own is None else own[part])
-
-        lengths = sum(np.fromiter(map(len, texts), np.int64, len(texts)) for texts in inputs.texts)
-        sizes = np.maximum(lengths, np.full(len(inputs), _ROW_SIZE))
-        with spreading(thread_count(self.options.n_jobs)) as spread:
-            return Verdicts.joined(spread(decide, batches(sizes, BATCH * _ROW_SIZE))).take(position)
-
-    def rows(self, inputs: Inputs) -> Rows:
-        hashes = row_hashes(inputs, self.schema)
-        return replace(
-            self.lesson.layout.rows(inputs, self.classes),
-            vectors=self._vectors(inputs, hashes),
-            hashes=hashes,
-        )
-
-    def _vectors(self, inputs: Inputs, hashes: Array) -> Array:
-        """Return the encoder's vectors. Those of the training rows are known already."""
-        lesson, is_new = self.lesson, np.ones(len(inputs), bool)
-        vectors = np.zeros((len(inputs), lesson.coded.rows.vectors.shape[1]), np.float16)
-        if self.encoder is None:
-            return vectors
-        for known in (lesson.coded.rows, lesson.uncoded.rows):
-            is_known = np.isin(hashes, known.hashes)
-            vectors[is_known] = known.vectors[np.searchsorted(known.hashes, hashes[is_known])]
-            is_new &= ~is_known
-        if is_new.any():
-            new = inputs.take(is_new)
-            texts = (text for texts in lesson.layout.listed_texts(new) for text in texts)
-            vectors[is_new] = lesson.layout.vectors(new, self.encoder.encode(texts, self.options.verbose))
-        return vectors
-
-    def coded_rows(self, y: object, rows: int) -> Array:
-        return read_target(y, self.classes.tree, "blank", rows=rows).nodes != NO_NODE
-
-    def review(
-        self, X: object, y: object, sample_weight: object = None, accept: float | None = None
-    ) -> Review:
-        """Judge each coded row by a model that has not seen it, and say which blank rows need no check."""
-        return Review.of(self, self.schema.read(X), y, sample_weight, accept)
-
-    def with_options(self, **changes: object) -> Self:
+    def with_options(self, **changes: Any) -> Self:
         fit = replace(self, options=_checked(replace(self.options, **changes)))
         if changes.get("quote_rows") and self.quotes is None:
-            raise ValueError(
-                "the model holds no text of its training rows; to quote them, fit it with --quote-rows"
-            )
+            raise ValueError("the model holds no text of its rows; to quote them, fit it with --quote-rows")
         if "encoder" not in changes:
             return fit
         if self.encoder is None:
             raise ValueError("the model was fitted without an encoder, so it cannot use one; fit it again")
         encoder = Encoder(fit.options.encoder, self.encoder.probe)
-        encoder.encode([PROBE], verbose=False)  # This refuses a different one.
+        encoder.encode([], verbose=False)  # This refuses a different one.
         return replace(fit, encoder=encoder)
-
-    def inputs(self, table: Table) -> Table:
-        return table.select(self.schema.used) if self.schema.features.given_names else super().inputs(table)
-
-    def summarise(self, training: Training) -> Report:
-        return report.summarise(self, training)
-
-    def annotate(self, table: Table) -> Report:
-        return report.annotate(self, table)
-
-    def evaluate(self, table: Table) -> Report:
-        return report.evaluate(self, table)
-
-    def answers(self, table: Table) -> Answers:
-        return report.answers(self, table)[0]
 
     def saved_options(self) -> State:
         options, encoder = option_values(self.options), self.options.encoder
         options["encoder"] = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else None
-        if self.options.has_list and self.options.y_taxonomy.codebook is self.classes.tree:
+        if getattr(self.options.y_taxonomy, "codebook", None) is self.classes.tree:
             options["y_taxonomy"] = "listed"  # The state holds the list.
         return options
 
@@ -303,7 +135,6 @@ class ClassifierFit(Fit):
             "ledger": self.ledger,
             "lesson": panel.lesson,
             "probe": self.encoder and self.encoder.probe,
-            "lines": self.lines,
             "quotes": self.shown_quotes,
             # All that follows can be learnt again from the above.
             "sources": panel.sources,
@@ -315,41 +146,53 @@ class ClassifierFit(Fit):
     @classmethod
     def from_state(cls, state: State, options: ClassifierOptions, **common: Any) -> Self:
         if state["version"] == 2:
-            parts = migration.from_format_2(state, common["features"])
+            state = from_format_2(state, common["features"])
         else:
-            parts = {"schema": Schema.from_state(state["schema"]), "ledger": Ledger(**state["ledger"])}
-            parts = state | parts | {"lesson": Lesson.from_state(state["lesson"])}
-        lesson, ledger, saved = parts["lesson"], parts["ledger"], parts["sources"]
-        if options.y_taxonomy == "listed":
-            options.y_taxonomy = Taxonomy(lesson.classes.tree)
-        sources = {kind.name: kind(lesson, **saved[kind.name]) for kind in SOURCES if kind.name in saved}
-        if len(sources) == len(saved) == len(SOURCES):
-            held_out = parts["held_out"] and HeldOut(**parts["held_out"])
-            trained = Trained(Panel(lesson, sources), Blend(**parts["blend"]), held_out, parts["outcomes"])
-        else:  # The file is from a release with other evidence. The sources that are the same are kept.
-            trained = _trained(lesson, ledger, _checked(options))
-            sources = trained.panel.sources | {
-                name: replace(source, lesson=trained.panel.lesson) for name, source in sources.items()
-            }
-            trained = trained._replace(panel=replace(trained.panel, sources=sources))
+            state["schema"], state["ledger"] = Schema.from_state(state["schema"]), Ledger(**state["ledger"])
+            state["lesson"] = Lesson.from_state(state["lesson"])
+        if _checked(options).y_taxonomy == "listed":
+            options.y_taxonomy = Taxonomy(state["lesson"].classes.tree)
         fit = cls(
-            options=_checked(options),
+            options=options,
             **common,
-            schema=parts["schema"],
-            style=Style(*parts["style"]).checked(),
-            y_reading_=parts["y_reading"],
-            notes_=parts["notes"],
-            ledger=ledger,
-            trained=trained,
-            encoder=None
-            if parts["probe"] is None
-            else Encoder(options.encoder, parts["probe"], may_download=False),
-            lines=parts["lines"],
-            quotes=parts["quotes"],
+            schema=replace(state["schema"], features=common["features"]),
+            style=Style(*state["style"]).checked(),
+            y_reading_=state["y_reading"],
+            notes_=state["notes"],
+            ledger=state["ledger"],
+            trained=_restored(state, options),
+            encoder=None,
+            quotes=state["quotes"],
         )
-        fit.features.check((1, len(fit.readings_)))
-        trained.blend.scores(trained.panel.hear(lesson.any_row)[1])  # Parts that do not agree fail here.
-        return fit
+        fit.check_parts()
+        if state["probe"] is None:
+            return fit
+        return replace(fit, encoder=Encoder(options.encoder, np.asarray(state["probe"]), may_download=False))
+
+    def check_parts(self) -> None:
+        """Explain a made-up row as if it were the last coded one. The parts of a damaged file fail here."""
+        layout, label = self.lesson.layout, Labels([()], [()], [""], np.zeros(1, int), are_codes=False)
+        texts = [["a"] for reading in self.schema.columns if reading.kind == TEXT]
+        numbers = np.zeros((1, len(layout.scale.centres) if layout.scale else 0))
+        found = self.verdicts(
+            Inputs(texts, [label] * len(layout.titled), numbers, np.zeros(1, bool)), 1, True
+        )
+        last = np.array([len(self.ledger.hashes) - 1])
+        list(explanations(self, found._replace(seen=last), list(map(str.strip, self.quotes or ()))))
+        self._with_votes(Chances(found.choices, found.chances), last, None)
+        self.lesson.coded.take(np.arange(len(self.lesson.coded))[-1:])
+
+
+def _restored(state: State, options: ClassifierOptions) -> Trained:
+    """Take what a file has learnt. If its sources are not today's, learn again, and keep those that are."""
+    lesson, saved = state["lesson"], state["sources"]
+    sources = {kind.name: kind(lesson, **saved[kind.name]) for kind in SOURCES if kind.name in saved}
+    if len(sources) == len(saved) == len(SOURCES):
+        held_out = state["held_out"] and HeldOut(**state["held_out"])
+        return Trained(Panel(lesson, sources), Blend(**state["blend"]), held_out, state["outcomes"])
+    trained = _trained(lesson, state["ledger"], options)
+    panel = Panel(lesson, trained.panel.sources | sources)
+    return trained._replace(panel=panel.with_lesson(trained.panel.lesson))
 
 
 def _trained(lesson: Lesson, ledger: Ledger, options: ClassifierOptions) -> Trained:
@@ -358,33 +201,33 @@ def _trained(lesson: Lesson, ledger: Ledger, options: ClassifierOptions) -> Trai
         return train(lesson, tallies, options.has_list, seed, check_base(options.base, 2), spread)
 
 
-def fit_classifier(
-    X: object, y: object = None, sample_weight: object = None, **options: Any
-) -> ClassifierFit:
+def fit_classifier(X: object, y: object = None, sample_weight: object = None, **given: Any) -> ClassifierFit:
     """Learn to predict the labels y from the rows of X. The options are ``TaxonomyClassifier``'s."""
-    checked = _checked(ClassifierOptions(**options))
-    target = read_target(y, checked.y_taxonomy, checked.unlisted)
-    schema = Schema.infer(X, checked.x_taxonomy, blank_targets=None if y is None else target.nodes == NO_NODE)
+    options = _checked(ClassifierOptions(**given))
+    target = read_target(y, options.y_taxonomy, options.unlisted)
+    schema = Schema.infer(X, options.x_taxonomy, blank_targets=None if y is None else target.nodes == NO_NODE)
     inputs = schema.read(X)
-    if y is None or len(target.nodes) != len(inputs):
-        target = read_target(y, checked.y_taxonomy, checked.unlisted, rows=len(inputs))
+    if len(target.nodes) != len(
+        inputs
+    ):  # Without y all rows are blank, and a y of another length is refused.
+        target = read_target(y, options.y_taxonomy, options.unlisted, rows=len(inputs))
     weights = row_weights(sample_weight, len(inputs))
-    encoder = None if checked.encoder is None else Encoder(checked.encoder)
-    lesson, ledger = prepare(inputs, row_hashes(inputs, schema), target, weights, encoder, checked.verbose)
-    if not checked.has_list:
+    encoder = None if options.encoder is None else Encoder(options.encoder)
+    lesson, ledger = prepare(inputs, row_hashes(inputs, schema), target, weights, encoder, options.verbose)
+    if not options.has_list:
         ledger = replace(ledger, unchanged=unchanged_column(lesson, ledger.tallies))
     return ClassifierFit(
-        options=checked,
+        options=options,
         features=schema.features,
         schema=schema,
         style=target.style,
         y_reading_=target.reading,
         notes_=target.notes,
-        ledger=ledger,
-        trained=_trained(lesson, ledger, checked),
+        ledger=replace(ledger, lines=X.lines[ledger.firsts]) if isinstance(X, Table) else ledger,
+        trained=_trained(lesson, ledger, options),
         encoder=encoder,
-        lines=X.lines[ledger.firsts] if isinstance(X, Table) else None,
-        quotes=quotes_of(inputs.take(ledger.firsts), schema) if checked.quote_rows else None,
+        quotes=quotes_of(inputs.take(ledger.firsts), schema) if options.quote_rows else None,
+        target=target,
     )
 
 

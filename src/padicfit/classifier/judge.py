@@ -1,22 +1,55 @@
-"""Decide rows: from the evidence to chances, and from the chances to a prediction."""
+"""Decide rows: from their inputs to evidence, from that to chances, and from those to a prediction."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.primes import check_base
+from padicfit.base.fit import Fit
+from padicfit.base.options import Options, thread_count
 from padicfit.classifier import matrices
-from padicfit.classifier.blend import Blend
+from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
-from padicfit.classifier.features import Rows
+from padicfit.classifier.encoder import Encoder
+from padicfit.classifier.examples import Lesson
+from padicfit.classifier.features import Rows, find, row_hashes
+from padicfit.classifier.grounds import Grounds
 from padicfit.classifier.lessons import Ledger
 from padicfit.classifier.matrices import Sparse
 from padicfit.classifier.panel import Panel
-from padicfit.classifier.reasons import Grounds
-from padicfit.columns.schema import Inputs
+from padicfit.classifier.training import BATCH, Trained, spreading
+from padicfit.classifier.words import batches
+from padicfit.columns.labels import Style
+from padicfit.columns.schema import Inputs, Schema
+from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
+
+_ROW_SIZE = 250  # A batch is bounded in characters, and each row counts as at least so many.
+
+
+@dataclass(eq=False, repr=False)
+class ClassifierOptions(Options):
+    """See ``TaxonomyClassifier``."""
+
+    kind = "taxonomy_classifier"
+    _: KW_ONLY
+    y_taxonomy: Any = None
+    x_taxonomy: Any = None
+    encoder: Any = None
+    unlisted: str | None = None
+    base: Any = 2
+    min_confidence: float | None = None
+    quote_rows: bool = False
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: bool = False
+
+    @property
+    def has_list(self) -> bool:
+        return not (self.y_taxonomy is None or isinstance(self.y_taxonomy, str))
 
 
 class Verdicts(NamedTuple):
@@ -34,14 +67,13 @@ class Verdicts(NamedTuple):
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         """Put batches together."""
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def shown_chances(self) -> Array:
         """The chances of the choices: none without evidence, and only what an unchanged code leaves."""
-        return (
-            self.chances * np.where(self.unchanged.astype(bool), 1 - self.confidence, self.informed)[:, None]
-        )
+        shares = np.where(self.unchanged.astype(bool), 1 - self.confidence, self.informed)
+        return self.chances * shares[:, None]
 
     @property
     def exact_chance(self) -> Array:
@@ -53,91 +85,145 @@ class Verdicts(NamedTuple):
         return self._make(part[rows] for part in self)
 
 
-@dataclass(frozen=True, eq=False)
-class Judge:
-    """A panel with the weights of its evidence, and the coded inputs."""
+class Trial(NamedTuple):
+    """Coded rows are judged by a panel that has not learnt them, and without their own votes."""
 
     panel: Panel
-    blend: Blend
+    tallies: Sparse  # The weight of each row in its class.
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Judge(Fit):
+    """The part of a fitted classifier that decides rows."""
+
+    options: ClassifierOptions
+    schema: Schema
+    style: Style  # Of the labels.
     ledger: Ledger
-    base: Exact
-    min_confidence: float | None
+    trained: Trained
+    encoder: Encoder | None
 
-    def decide(
-        self, inputs: Inputs, rows: Rows, places: int | None, explain: bool, own: Sparse | None = None
+    @property
+    def lesson(self) -> Lesson:
+        return self.trained.panel.lesson
+
+    @property
+    def classes(self) -> Classes:
+        return self.lesson.classes
+
+    @property
+    def base_(self) -> Exact:
+        return check_base(self.options.base, 2)
+
+    @property
+    def y_taxonomy_(self) -> Taxonomy:
+        return Taxonomy(self.classes.tree)
+
+    @property
+    def scoring_tree(self) -> Taxonomy | None:
+        """The hierarchy in which to compare labels. Unchanged codes lie outside the classes' own."""
+        return None if self.ledger.unchanged else self.y_taxonomy_
+
+    def labels(self, nodes: Array) -> Array:
+        """Write nodes as y was written, and ``NO_NODE`` as ``None``."""
+        return self.style.write(self.classes.tree, nodes)
+
+    def predictions(self, found: Verdicts) -> Array:
+        """Write the predictions as y was written."""
+        labels = self.labels(found.nodes)
+        for row in np.flatnonzero(found.unchanged).tolist():
+            code = found.unchanged[row]
+            labels[row] = int(code) if self.style.integers and code.isdecimal() else code
+        return labels
+
+    def judge(self, X: object, places: int | None = None, explain: bool = False) -> Verdicts:
+        """Decide each row of X, and keep so many of its choices."""
+        return self.verdicts(self.schema.read(X), places, explain)
+
+    def verdicts(
+        self, inputs: Inputs, places: int | None, explain: bool, trial: Trial | None = None
     ) -> Verdicts:
-        """Decide a batch, and keep so many choices. Rows that are on trial give their ``own`` tallies."""
-        classes, (shortlist, evidence) = self.panel.lesson.classes, self.panel.hear(rows)
-        chances = Chances(
-            shortlist.candidates, self.blend.chances(self.blend.scores(evidence), shortlist.listed)
-        )
-        seen = self.ledger.find(rows.hashes)
-        if len(repeats := np.flatnonzero(seen >= 0)) and not (
-            own is not None and self.panel.lesson.is_crosswalk
-        ):
-            tallies = self.ledger.tallies[seen[repeats]]
-            if own is not None:
-                tallies = tallies - own[repeats]
-                tallies = matrices.pruned(tallies, tallies.data > 1e-3)
-            voted = self._with_votes(Chances(*(part[repeats] for part in chances)), tallies, own is None)
-            chances.candidates[repeats], chances.values[repeats] = voted
-        informed = ~inputs.blank & (
-            shortlist.is_proposed | (seen >= 0) | (self.panel.lesson.layout.scale is not None)
-        )
-        unchanged, share = self._unchanged(inputs, rows, seen)
-        best = chances.medoids(classes, self.base)
-        order = np.argsort(
-            np.where(np.arange(chances.values.shape[1]) == best[:, None], -2, -chances.values), kind="stable"
-        )
-        choices, values = (np.take_along_axis(part, order, 1) for part in chances)
-        nodes, confidence = np.where(informed, classes.nodes[choices[:, 0]], NO_NODE), values[:, 0] * informed
-        if (least := self.min_confidence) and (unsure := informed & (confidence < least)).any():
-            nodes[unsure], confidence[unsure] = Chances(choices[unsure], values[unsure]).backed_off(
-                classes, nodes[unsure], least
+        """Decide rows in batches. Unless they are on trial, each distinct input is decided once."""
+        hashes, position = row_hashes(inputs, self.schema), np.arange(len(inputs))
+        if trial is None:
+            hashes, firsts, position = np.unique(hashes, return_index=True, return_inverse=True)
+            inputs = inputs.take(firsts)
+        vectors = self.vectors(inputs, hashes)
+
+        def decide(part: slice) -> Verdicts:
+            batch = inputs.take(np.arange(part.start, part.stop))
+            rows = self.lesson.layout.rows(batch, self.classes)
+            rows = replace(rows, vectors=vectors[part], hashes=hashes[part])
+            found = self._decide(batch, rows, explain, trial and trial._replace(tallies=trial.tallies[part]))
+            return found._replace(
+                choices=found.choices[:, :places].copy(), chances=found.chances[:, :places].copy()
             )
-        is_unchanged = unchanged.astype(bool)
-        nodes[is_unchanged], confidence[is_unchanged] = NO_NODE, share
-        grounds = np.empty(len(rows), object)
+
+        lengths = sum(np.fromiter(map(len, texts), np.int64, len(texts)) for texts in inputs.texts)
+        sizes = np.maximum(lengths, np.full(len(inputs), _ROW_SIZE))
+        with spreading(thread_count(self.options.n_jobs)) as spread:
+            return Verdicts.joined(spread(decide, batches(sizes, BATCH * _ROW_SIZE))).take(position)
+
+    def vectors(self, inputs: Inputs, hashes: Array) -> Array:
+        """Return the encoder's vectors. Those of the training rows are known already."""
+        lesson, is_new = self.lesson, np.ones(len(inputs), bool)
+        vectors = np.zeros((len(inputs), lesson.coded.rows.vectors.shape[1]), np.float16)
+        if self.encoder is None:
+            return vectors
+        for known in (lesson.coded.rows, lesson.uncoded.rows):
+            places = find(hashes, known.hashes)
+            vectors[places >= 0] = known.vectors[places[places >= 0]]
+            is_new &= places < 0
+        if is_new.any():
+            vectors[is_new] = lesson.layout.vectors(
+                inputs.take(is_new), [], self.encoder, self.options.verbose
+            )
+        return vectors
+
+    def _decide(self, inputs: Inputs, rows: Rows, explain: bool, trial: Trial | None) -> Verdicts:
+        panel, blend = trial.panel if trial else self.trained.panel, self.trained.blend
+        hearing, seen = panel.hear(rows), self.ledger.find(rows.hashes)
+        chances = self._with_votes(blend.chances(hearing, blend.scores(hearing)), seen, trial)
+        ranked = chances.ranked(self.classes, self.base_)
+        best = ranked.candidates[:, 0]
+        informed = ~inputs.blank & (hearing.is_proposed | (seen >= 0) | bool(self.lesson.layout.scale))
+        nodes, confidence = (
+            np.where(informed, self.classes.nodes[best], NO_NODE),
+            ranked.values[:, 0] * informed,
+        )
+        least = self.options.min_confidence or 0
+        if (unsure := informed & (confidence < least)).any():
+            nodes[unsure], confidence[unsure] = ranked.take(unsure).backed_off(self.classes, least)
+        unchanged, grounds = np.empty((2, len(rows)), object)
+        if self.ledger.unchanged and self.ledger.unchanged[1] >= least:
+            column, share = self.ledger.unchanged
+            labels, places = inputs.labels[column], rows.places[column]
+            is_new = ~places.is_class & (seen < 0) & (places.order != "")
+            unchanged[is_new] = objects(labels.spellings)[labels.position[is_new]]
+            nodes[is_new], confidence[is_new] = NO_NODE, share
         if explain:
-            alike = (evidence.get("name", 0) * (shortlist.candidates == choices[:, :1])).max(axis=1)
-            grounds = objects(Grounds.of(inputs, rows, choices[:, 0], alike, self.panel))
-        return Verdicts(
-            nodes,
-            confidence,
-            choices[:, :places].copy(),
-            values[:, :places].copy(),
-            informed,
-            seen,
-            unchanged,
-            grounds,
-        )
+            grounds = objects(Grounds.of(inputs, rows, best, hearing, panel))
+        return Verdicts(nodes, confidence, *ranked, informed, seen, unchanged, grounds)
 
-    def _with_votes(self, chances: Chances, tallies: Sparse, is_learnt: bool) -> Chances:
+    def _with_votes(self, chances: Chances, seen: Array, trial: Trial | None) -> Chances:
         """Add the codes of the rows that have the very same input."""
-        candidates, values = chances
-        if (
-            is_learnt
-        ):  # The model has learnt those codes, so it must not confirm them more than it foretells others.
+        repeats, blend = np.flatnonzero(seen >= 0), self.trained.blend
+        if not len(repeats) or (trial and self.lesson.is_crosswalk):
+            return chances
+        tallies, (candidates, values) = self.ledger.tallies[seen[repeats]], chances.take(repeats)
+        if trial:
+            tallies = tallies - trial.tallies[repeats]
+            tallies = matrices.pruned(tallies, tallies.data > 1e-3)
+        else:  # The model has learnt those codes, and must not confirm them more than it foretells others.
             is_voted = tallies[np.arange(len(values))[:, None], candidates].toarray() > 0
-            voted = (values * is_voted).sum(axis=1, keepdims=True)
-            fair = np.minimum(voted, self.blend.foretold) if (~is_voted).any() else voted
-            values = values * np.where(
-                is_voted,
-                fair / (voted + 1e-300),
-                (1 - fair) / ((values * ~is_voted).sum(axis=1, keepdims=True) + 1e-300),
+            voted, others = (
+                (values * mask).sum(axis=1, keepdims=True) + 1e-300 for mask in (is_voted, ~is_voted)
             )
-        width = tallies.shape[1]
-        total = matrices.of_lists(candidates, self.blend.model_rows * values, width) + tallies
-        candidates, values = matrices.largest(total, candidates.shape[1], width)
-        order, values = np.argsort(candidates), values / values.sum(axis=1, keepdims=True, dtype=float)
-        return Chances(np.take_along_axis(candidates, order, 1), np.take_along_axis(values, order, 1))
-
-    def _unchanged(self, inputs: Inputs, rows: Rows, seen: Array) -> tuple[Array, float]:
-        """Where most codes stay as they were, return the new ones that are no class, and that share."""
-        codes = np.empty(len(rows), object)
-        if self.ledger.unchanged is None or (share := self.ledger.unchanged[1]) < (self.min_confidence or 0):
-            return codes, 0
-        labels, places = inputs.labels[self.ledger.unchanged[0]], rows.places[self.ledger.unchanged[0]]
-        is_new = ~places.is_class & (seen < 0) & (places.order != "")
-        codes[is_new] = objects(labels.spellings)[labels.position[is_new]]
-        return codes, share
+            fair = np.minimum(voted, blend.foretold)
+            values = values * np.where(is_voted, fair / voted, (1 - fair) / others)
+        total = matrices.of_lists(candidates, blend.model_rows * values, len(self.classes)) + tallies
+        classes, weights = matrices.largest(total, candidates.shape[1], len(self.classes))
+        order, chances = np.argsort(classes), Chances(chances.candidates.copy(), chances.values)
+        chances.candidates[repeats] = np.take_along_axis(classes, order, 1)
+        chances.values[repeats] = np.take_along_axis(weights, order, 1) / weights.sum(1, float)[:, None]
+        return chances

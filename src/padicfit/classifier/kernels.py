@@ -8,21 +8,31 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from padicfit.arithmetic.arrays import Array
 
 Parts = tuple[Array, Array, Array]
+Loop = Callable[..., None]
 
 LOW_HALF = 2**32 - 1
+_LEAST_COMPILED = 300_000
 _PASSES = 100
 
 
-@cache
-def compiled(loop: Callable[..., None]) -> Callable[..., None]:
-    """Load Numba, and compile one of these loops."""
-    from padicfit.compiled import kernel
+def run(loop: Loop, work: float, *arguments: object) -> None:
+    """Run a loop in its plain form, or compiled if the work is worth loading Numba for."""
+    if work < _LEAST_COMPILED:
+        _PLAIN.get(loop, loop)(*arguments)
+    else:
+        _compiled(loop)(*arguments, work=work)
 
-    return kernel(loop, _nrt=False, fastmath=loop is separate)
+
+@cache
+def _compiled(loop: Loop) -> Loop:
+    from padicfit.compiled import Kernel
+
+    return Kernel(loop, _PLAIN.get(loop), fastmath=loop is separate, _nrt=False)
 
 
 def largest_products(
@@ -120,3 +130,26 @@ def separate(
         for m in range(first, last):
             for j in range(starts[member_rows[m]], starts[member_rows[m] + 1]):
                 weights[columns[j]] = 0
+
+
+def _plain_largest(
+    rows: Parts, postings: Parts, sums: Array, bits: Array, touched: Array, best: Array
+) -> None:
+    products = (_matrix(rows, len(postings[0]) - 1) @ _matrix(postings, len(sums))).toarray()
+    keys = np.maximum(products, 0).view(np.int32) * np.int64(LOW_HALF + 1) + LOW_HALF - np.arange(len(sums))
+    count = best.shape[1]
+    best[:] = np.sort(np.partition(np.hstack([keys, best]), -count)[:, -count:])[:, ::-1]
+
+
+def _plain_paired(left: Parts, right: Parts, pairs: Parts, dense: Array) -> None:
+    products = (_matrix(right, len(dense)) @ _matrix(left, len(dense)).T).toarray()
+    firsts = np.repeat(np.arange(products.shape[1]), np.diff(pairs[0].view(np.int64)))
+    pairs[2][:] = products[pairs[1], firsts]
+
+
+def _matrix(parts: Parts, width: int) -> csr_array:
+    starts, columns, values = parts
+    return csr_array((values, columns.view(np.int32), starts.astype(np.int32)), (len(starts) - 1, width))
+
+
+_PLAIN: dict[Loop, Loop] = {largest_products: _plain_largest, paired_products: _plain_paired}

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.base.inputs import check_weights
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
-from padicfit.classifier.encoder import PROBE, Encoder
+from padicfit.classifier.encoder import Encoder
 from padicfit.classifier.examples import Examples, Lesson, ListWords
 from padicfit.classifier.features import Layout, Rows, find
 from padicfit.classifier.matrices import Sparse, normalised, row_totals
@@ -25,6 +26,7 @@ class Ledger:
     hashes: Array
     tallies: Sparse  # The weight of each input's rows in each class. Partial codes are not counted.
     firsts: Array  # The position of each input's first row.
+    lines: Array  # The number by which a reason cites that row: its line, if it came from a file.
     unit: float  # The weight that counts as one row.
     unchanged: tuple[int, float] | None = None  # A column whose codes mostly are the target, and how often.
 
@@ -50,22 +52,14 @@ def prepare(
     if not len(coded) and not (words.texts and layout.listed) and not layout.ancestors:
         lacking = "the list has no titles" if layout.listed else "the table has no column of text or codes"
         raise ValueError(f"no row has a code, and {lacking}, so there is nothing to learn from")
-    rows, name_vectors = replace(rows, hashes=hashes[chosen]), np.zeros((words.names, 0), np.float16)
+    vectors = np.zeros((len(rows) + words.names, 0), np.float16)
     if encoder is not None:
         if not layout.listed:
             raise ValueError("an encoder needs a column of text or of labels with titles")
-        names = words.texts[: words.names]
-        encoded = encoder.encode(
-            [*names, *(text for texts in layout.listed_texts(inputs) for text in texts)], verbose
-        )
-        encoder.probe = encoded[PROBE]
-        rows = replace(rows, vectors=layout.vectors(inputs, encoded))
-        name_vectors = np.array([encoded[text] for text in names], np.float16).reshape(
-            len(names), len(encoded[PROBE])
-        )
-    return lesson_of(
-        classes, layout, words.examples(name_features, name_vectors), rows, shares, costs
-    ), ledger
+        vectors = layout.vectors(inputs, words.texts[: words.names], encoder, verbose)
+    rows = replace(rows, vectors=vectors[: len(rows)], hashes=hashes[chosen])
+    listed = words.examples(name_features, vectors[len(rows) :])
+    return lesson_of(classes, layout, listed, rows, shares, costs), ledger
 
 
 def lesson_of(
@@ -100,6 +94,13 @@ def unchanged_column(lesson: Lesson, tallies: Sparse) -> tuple[int, float] | Non
     return None
 
 
+def row_weights(sample_weight: object, rows: int) -> Array:
+    """Return the weights as floats."""
+    if (weights := check_weights(sample_weight, rows)) is None:
+        return np.ones(rows)
+    return (weights / max(int(weights.max()) // 10**100, 1)).astype(float)
+
+
 def costs_of(weights: Array) -> Array:
     """Return how much each distinct input counts, given the weight of its commonest code."""
     return np.minimum(weights / np.median(weights), 100).astype(np.float32) if len(weights) else weights
@@ -124,5 +125,5 @@ def _ledger(
     balls = classes.holding(starts, np.where(is_partial, stops, starts + 1))
     by_class = tallies @ matrices.of_lists(starts[:, None], 1 - is_partial[:, None], len(classes))
     by_class.sort_indices()
-    ledger = Ledger(distinct, by_class, coded[firsts], float(unit))
+    ledger = Ledger(distinct, by_class, coded[firsts], coded[firsts], float(unit))
     return ledger, normalised(tallies) @ balls, costs_of(row_totals(tallies, np.maximum))

@@ -11,8 +11,7 @@ from padicfit.classifier import kernels
 
 Sparse: TypeAlias = csr_array
 
-_POSTINGS = 60  # The items that an index keeps for each feature.
-_LEAST_COMPILED = 2_500_000  # With fewer cells in a product, SciPy finishes before Numba would have loaded.
+_POSTINGS = int(__import__("os").environ.get("P", 32))  # The items that an index keeps for each feature.
 
 
 def sparse(lengths: ArrayLike, columns: ArrayLike, values: ArrayLike, width: int) -> Sparse:
@@ -100,18 +99,13 @@ def largest_in_rows(matrix: Sparse, counts: Array) -> Sparse:
 
 def best_matches(queries: Sparse, postings: Sparse, count: int) -> Sparse:
     """Return the largest positive entries in each row of ``queries @ postings``, from the largest down."""
-    (rows, _), width = _checked_shape(queries, postings.shape[0]), postings.shape[1]
-    best = np.full((rows, count), kernels.LOW_HALF)
-    if rows * width < _LEAST_COMPILED:
-        bits = np.maximum((queries @ postings).toarray(), 0, dtype=np.float32).view(np.int32)
-        keys = np.hstack([bits * np.int64(kernels.LOW_HALF + 1) + kernels.LOW_HALF - np.arange(width), best])
-        best = np.sort(np.partition(keys, -count)[:, -count:])[:, ::-1]
-    else:
-        sums = np.zeros(width, np.float32)
-        most = np.diff(queries.indptr).max() * np.int64(np.diff(postings.indptr).max())
-        scratch = sums, sums.view(np.int32), np.zeros(min(most, postings.nnz) + 1, np.uint32)
-        kernels.compiled(kernels.largest_products)(parts(queries), parts(postings), *scratch, best)
-    return of_lists(~best & kernels.LOW_HALF, (best >> 32).astype(np.int32).view(np.float32), width)
+    _check_sizes(queries.shape[1], postings.shape[0])
+    best, sums = np.full((queries.shape[0], count), kernels.LOW_HALF), np.zeros(postings.shape[1], np.float32)
+    scratch = sums, sums.view(np.int32), np.empty(postings.nnz + 1, np.uint32)
+    kernels.run(
+        kernels.largest_products, len(best) * len(sums), parts(queries), parts(postings), *scratch, best
+    )
+    return of_lists(~best & kernels.LOW_HALF, (best >> 32).astype(np.int32).view(np.float32), len(sums))
 
 
 def largest(matrix: Sparse, count: int, width: int) -> tuple[Array, Array]:
@@ -126,22 +120,17 @@ def largest(matrix: Sparse, count: int, width: int) -> tuple[Array, Array]:
 
 def products(left: Sparse, right: Sparse, pairs: Sparse) -> Array:
     """Return the product of ``left[i]`` and ``right[j]`` for each stored entry (i, j) of ``pairs``."""
-    _checked_shape(left, right.shape[1])
-    if pairs.shape != (left.shape[0], right.shape[0]):
-        raise ValueError("the model's parts differ in their number of rows")
-    if pairs.shape[0] * pairs.shape[1] < _LEAST_COMPILED:
-        return (right @ left.T).toarray()[pairs.indices, entry_rows(pairs)]
-    found = with_values(pairs, np.zeros(pairs.nnz, np.float32))
-    scratch = np.zeros(left.shape[1], np.float32)
-    kernels.compiled(kernels.paired_products)(parts(left), parts(right), parts(found), scratch)
+    _check_sizes((left.shape[1], *pairs.shape), (right.shape[1], left.shape[0], right.shape[0]))
+    found, scratch = with_values(pairs, np.zeros(pairs.nnz, np.float32)), np.zeros(left.shape[1], np.float32)
+    work = left.shape[0] * right.shape[0] + left.nnz // 8
+    kernels.run(kernels.paired_products, work, parts(left), parts(right), parts(found), scratch)
     return found.data
 
 
-def _checked_shape(matrix: Sparse, width: int) -> tuple[int, int]:
+def _check_sizes(found: object, expected: object) -> None:
     """Refuse the parts of a damaged model, since the kernels do not check their indices."""
-    if matrix.shape[1] != width:
-        raise ValueError("the model's parts differ in their number of features")
-    return matrix.shape
+    if found != expected:
+        raise ValueError("the model's parts differ in size")
 
 
 class Index:

@@ -1,5 +1,7 @@
 """Open a classifier of format 2, as a lesson from which today's sources of evidence learn."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import hstack
 
@@ -49,7 +51,7 @@ def from_format_2(state: State, features: Features) -> State:
         np.append(weights[views], weights[len(views) :]),
     )
 
-    ledger = Ledger(state["hashes"], state["tallies"], state["firsts"], 1.0)
+    ledger = Ledger(state["hashes"], state["tallies"], state["firsts"], state["firsts"], 1.0)
     kept = np.arange(min(len(ledger.hashes), examples.shape[0]))
     rows = examples[kept][:, columns] * np.float32(np.linalg.norm(weights))
     places = []
@@ -67,12 +69,12 @@ def from_format_2(state: State, features: Features) -> State:
     names = hstack(
         [names, Sparse((len(words.texts), rows.shape[1] - names.shape[1]), dtype=np.float32)], "csr"
     )
-    tallies, no_vectors = ledger.tallies[kept], np.zeros((max(len(kept), words.names), 0), np.float16)
+    tallies = ledger.tallies[kept]
     lesson = lesson_of(
         classes,
         layout,
-        words.examples(names, no_vectors[: words.names]),
-        Rows(rows, no_vectors[kept], places, ledger.hashes[kept]),
+        words.examples(names, np.zeros((words.names, 0), np.float16)),
+        replace(Rows.plain(rows), places=places, hashes=ledger.hashes[kept]),
         matrices.normalised(tallies) @ classes.around,
         costs_of(matrices.row_totals(tallies, np.maximum)),
     )
@@ -87,7 +89,6 @@ def from_format_2(state: State, features: Features) -> State:
         "ledger": ledger,
         "lesson": lesson,
         "probe": None,
-        "lines": None,
         "quotes": state["descriptions"],
         "sources": {"linear": {"weights": margins[balls][:, columns], "intercepts": intercepts[balls]}},
     }

@@ -2,20 +2,52 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.classifier.classes import Classes
 from padicfit.classifier.evidence import SOURCES
 from padicfit.classifier.evidence.source import Source
 from padicfit.classifier.examples import Lesson, Spread
 from padicfit.classifier.features import Rows
+from padicfit.classifier.matrices import Sparse
 from padicfit.classifier.shortlist import Shortlist
+
+
+class Hearing(NamedTuple):
+    """The shortlists of some rows, and what the sources say of each candidate. See ``Shortlist``."""
+
+    candidates: Array
+    listed: Array
+    is_proposed: Array
+    branches: Array  # The top ball of each candidate.
+    is_joined: Array
+    evidence: dict[str, Array]  # Each is of shape (rows, places).
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """Put hearings together. Evidence that only some have is 0 for the others."""
+        evidence = {
+            name: np.concatenate(
+                [part.evidence.get(name, 0 * part.listed) for part in parts], dtype=np.float32
+            )
+            for name in {name: None for part in parts for name in part.evidence}
+        }
+        return cls._make([*(np.concatenate([part[k] for part in parts]) for k in range(5)), evidence])
+
+    def levels(self, truths: Sparse, classes: Classes) -> Array:
+        """Count the balls that each candidate shares with the nearest of its row's true classes."""
+        balls = classes.balls[self.candidates]
+        met = (truths @ classes.around)[np.arange(len(balls))[:, None], balls.reshape(len(balls), -1)]
+        return np.where(self.listed, (met.toarray().reshape(balls.shape) > 0).sum(axis=2), -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
+    """The sources by name."""
+
     lesson: Lesson
     sources: dict[str, Source]
 
@@ -28,8 +60,8 @@ class Panel:
         """Keep what was learnt, for a lesson that differs only in its blank rows."""
         return Panel(lesson, {name: replace(source, lesson=lesson) for name, source in self.sources.items()})
 
-    def hear(self, rows: Rows) -> tuple[Shortlist, dict[str, Array]]:
-        """Return the shortlists of some rows, and each named piece of evidence, of shape (rows, places)."""
+    def hear(self, rows: Rows) -> Hearing:
+        """Shortlist the classes of some rows, and gather the evidence."""
         sources = self.sources.values()
         proposals = [source.propose(rows) for source in sources]
         shortlist = Shortlist.of([part for own in proposals for part in own.values()], len(rows), self.lesson)
@@ -37,7 +69,14 @@ class Panel:
         for source, own in zip(sources, proposals, strict=True):
             for name, values in source.score(rows, own, shortlist).items():
                 evidence.update(_by_level(name, values))
-        return shortlist, evidence
+        return Hearing(
+            shortlist.candidates,
+            shortlist.listed,
+            shortlist.is_proposed,
+            shortlist.balls[..., 0],
+            rows.is_joined,
+            evidence,
+        )
 
 
 def _by_level(name: str, values: Array) -> Iterator[tuple[str, Array]]:

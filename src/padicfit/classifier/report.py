@@ -1,230 +1,223 @@
 """What the classifier adds to a table, and what it reports, on the command line."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import number_text
 from padicfit.base.report import Answers, Report, Training, aligned, counted
-from padicfit.classifier.judge import Verdicts
+from padicfit.classifier.judge import Judge, Verdicts
 from padicfit.classifier.reasons import explanations, quotes_of
 from padicfit.classifier.review import Review, accepted_rows
 from padicfit.columns.cells import text_of
+from padicfit.columns.schema import Inputs
+from padicfit.columns.target import Target
 from padicfit.io.table import Table
 from padicfit.io.writing import Cells
-from padicfit.label_scores import held_out_lines, score_labels
+from padicfit.label_scores import HeldOut, held_out_lines, score_labels
 from padicfit.metrics import Comparison
 from padicfit.trees.forest import NO_NODE
 
-if TYPE_CHECKING:
-    from padicfit.classifier.fit import ClassifierFit
-
-BLOCK = (
+_BLOCK = (
     *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]", "[suspect]"),
-    *(
-        "second_choice",
-        "[second_title]",
-        "second_confidence",
-        "third_choice",
-        "[third_title]",
-        "third_confidence",
-    ),
-    "reason",
+    *("second_choice", "[second_title]", "second_confidence"),
+    *("third_choice", "[third_title]", "third_confidence", "reason"),
 )
 _DOUBTFUL = 0.8  # A confidence below this is doubtful.
 _MOST_COLUMNS = 12  # The columns whose readings are listed.
 _THRESHOLDS = (0.5, 0.8, 0.9, 0.95)
 
 
-def annotate(fit: "ClassifierFit", table: Table) -> Report:
-    """Return the columns to add to a new table."""
-    inputs = fit.schema.read(fit.inputs(table))
-    if inputs.blank.all():
-        raise ValueError(f"no row of {table.source} has an input")
-    found = fit.verdicts(inputs, 3, explain=True)
-    reasons = [str(reason) for reason in explanations(fit, found, fit.shown_quotes)]
-    return _columns(fit, found, reasons, inputs.blank, {})
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Reporter(Judge):
+    """A fitted classifier, as the commands see it."""
 
+    y_reading_: str
+    notes_: list[str]  # What was assumed about the labels.
+    quotes: list[str] | None  # The text of each coded input, if that was asked for.
+    target: Target | None = None  # The labels that were fitted. A model file does not hold them.
 
-def summarise(fit: "ClassifierFit", training: Training) -> Report:
-    """Report on the table that was fitted, leading with what to expect of its blanks."""
-    table, (target,) = training.table, fit.target_names or ("",)
-    y = table.select([target]) if table.has(target) else None
-    inputs, is_blank = fit.schema.read(fit.inputs(table)), np.ones(len(table), bool)
-    is_blank[fit.coded_rows(y, len(table))] = False
-    waiting, report, fields = is_blank & ~inputs.blank, Report(), {}
-    if training.predictions:
-        review = Review.of(fit, inputs, y, training.weights, training.accept, explain=True)
-        found, added = review.verdicts.take(waiting), {}
-        if training.accept is not None:
-            added["accept"] = _yes_or_no(
-                waiting & (review.accepted is not None and review.accepted), is_blank
+    @property
+    def readings_(self) -> list[str]:
+        return self.schema.readings
+
+    @property
+    def held_out_(self) -> HeldOut | None:
+        return self.trained.held_out
+
+    @property
+    def shown_quotes(self) -> list[str] | None:
+        """The texts of the coded inputs, if they may be shown and saved."""
+        return self.quotes if self.options.quote_rows else None
+
+    def inputs(self, table: Table) -> Table:
+        return table.select(self.schema.used) if self.schema.features.given_names else super().inputs(table)
+
+    def annotate(self, table: Table) -> Report:
+        inputs = self.schema.read(self.inputs(table))
+        if inputs.blank.all():
+            raise ValueError(f"no row of {table.source} has an input")
+        return self._columns(self.verdicts(inputs, 3, explain=True), self.shown_quotes, inputs.blank, {})
+
+    def summarise(self, training: Training) -> Report:
+        assert self.target and self.target_names
+        table, (name,) = training.table, self.target_names
+        inputs, is_blank = self.schema.read(self.inputs(table)), self.target.nodes == NO_NODE
+        waiting, rows = is_blank & ~inputs.blank, int((~is_blank).sum())
+        report = Report()
+        if training.predictions:
+            review = Review.of(self, inputs, self.target, training.weights, training.accept, explain=True)
+            report = self._review_columns(review, inputs, is_blank, training)
+            found = review.verdicts.take(waiting)
+        elif waiting.any():
+            found = self.verdicts(inputs.take(waiting), 1, explain=False)
+        report.fields = {"expected_accuracy": None, "doubtful": 0, "repeats": 0}
+        if waiting.any():
+            self._describe_blanks(found, training.accept, report)
+        if training.predictions and rows:
+            report.fields["suspects"] = suspects = int(review.suspect.sum())
+            report.lines += [f"Suspect codes, likelier wrong than right: {suspects:,} of {rows:,}", ""]
+        if rows:
+            report.lines += [*held_out_lines(self.held_out_), ""]
+        readings = {name: self.y_reading_} | dict(zip(self.features.names, self.readings_, strict=True))
+        report.lines += [*self._reading_lines(readings), "", f"classes: {len(self.classes):,}"]
+        report.lines += [f"rows: {rows:,} coded, {len(table) - rows:,} blank", *training.left_out]
+        report.fields |= {
+            "model": self.kind,
+            "target": name,
+            "held_out": self.held_out_ and vars(self.held_out_),
+            "base": number_text(self.options.base),
+            "columns": readings,
+            "list_columns": self.classes.tree.columns_used,
+            "notes": self.notes_,
+            "classes": len(self.classes),
+            "rows": rows,
+            "blank_targets": len(table) - rows,
+            "lines_above_header": table.left_out,
+        }
+        return report
+
+    def answers(self, table: Table) -> Answers:
+        return self._answers(table)[0]
+
+    def evaluate(self, table: Table) -> Report:
+        given, found = self._answers(table)
+        rows = Comparison.of(given.true, given.predicted, given.taxonomy)
+        report, right = score_labels(given, rows), rows.same
+        report.fields["seen"] = seen = int((found.seen >= 0).sum())
+        if seen:
+            warning = "Rows with an input that the model learnt from, which flatter it"
+            report.lines += ["", f"{warning}: {seen:,} of {len(right):,}"]
+        if self.options.min_confidence:
+            right = right | (rows.shared >= np.append(self.classes.tree.depths, np.inf)[found.nodes])
+        accepted = [(least, sure) for least in _THRESHOLDS if (sure := found.confidence >= least).any()]
+        shares = [(least, sure.mean(), right[sure].mean()) for least, sure in accepted]
+        keys = ("at_least", "share", "right")
+        report.fields["by_confidence"] = [dict(zip(keys, row, strict=True)) for row in shares]
+        if shown := [(least, f"{share:.1%}", f"{good:.1%}") for least, share, good in shares]:
+            report.lines += ["", *aligned([("confidence at least", "rows", "right"), *shown])]
+        return report
+
+    def _answers(self, table: Table) -> tuple[Answers, Verdicts]:
+        X, y, notes = self.answered(table, every=True)
+        found, true = self.judge(X, 1), objects(y.text(0))
+        return Answers(
+            X, true, self.predictions(found), found.confidence, self.scoring_tree, notes=notes
+        ), found
+
+    def _describe_blanks(self, found: Verdicts, accept: float | None, report: Report) -> None:
+        """Add to a report what to expect of the blank rows."""
+        exact, least, count = found.exact_chance, self.options.min_confidence or _DOUBTFUL, len(found.nodes)
+        doubtful, repeats, lines = int((exact < least).sum()), int((found.seen >= 0).sum()), report.lines
+        report.fields |= {"expected_accuracy": float(exact.mean()), "doubtful": doubtful, "repeats": repeats}
+        share = f"{round(exact.sum()):,} of {counted(count, 'blank row')} ({exact.mean():.0%})"
+        lines.append(f"Expected to be exactly right: {share}")
+        if (held := len(self.trained.outcomes)) < 100:
+            lines.append(
+                f"With {'so few' if held else 'no'} coded rows to hold out, the confidence is a rough guide."
             )
+        if accept is not None:
+            accepted = accepted_rows(exact, self.trained.outcomes, accept)
+            report.fields["accepted"] = taken = 0 if accepted is None else int(accepted.sum())
+            lines.append(f"Accepted unchecked at an accuracy of {100 * accept:g}%: {taken:,} of {count:,}")
+            if accepted is None:
+                lines[-1] += ", since too few rows are coded to tell"
+        lines.append(f"Doubtful blank rows (confidence below {least:g}): {doubtful:,} of {count:,}")
+        if repeats:
+            lines.append(f"Blank rows that repeat a coded row's input, and so are easier: {repeats:,}")
+        lines.append("")
+
+    def _reading_lines(self, readings: dict[str, str]) -> list[str]:
+        """Say how the columns, the list and the labels were read."""
+        lines = [f"{name}: {reading}" for name, reading in readings.items()]
+        if len(lines) > _MOST_COLUMNS:
+            lines[_MOST_COLUMNS:] = [f"and {len(lines) - _MOST_COLUMNS:,} more columns (--json has all)"]
+        lines.append("(to read one otherwise, give --x-taxonomy COLUMN=READING or --y-taxonomy READING)")
+        if self.options.has_list and self.classes.tree.columns_note:
+            lines.append(f"the list: {self.classes.tree.columns_note}")
+        return lines + self.notes_
+
+    def _review_columns(self, review: Review, inputs: Inputs, is_blank: Array, training: Training) -> Report:
+        """Lay out the predictions for the fitted table, whose own rows the reasons may quote."""
+        added: dict[str, Cells] = {}
+        if training.accept is not None:
+            added["accept"] = _yes_or_no(review.accepted is not None and review.accepted, is_blank)
         if not is_blank.all():
             added |= {
-                "suspicion": review.suspicion.round(4),
+                "suspicion": review.suspicion.round(5),
                 "suspect": _yes_or_no(review.suspect, ~is_blank),
             }
-            fields["suspects"] = int(review.suspect.sum())
-        quotes = quotes_of(inputs.take(fit.ledger.firsts), fit.schema)
-        reasons = [str(reason) for reason in explanations(fit, review.verdicts, quotes, ~is_blank)]
-        report = _columns(fit, review.verdicts, reasons, inputs.blank, added)
-        report.code_columns, report.marks = (
-            [*report.code_columns, target],
-            {target: review.suspect} if y else None,
+        found = review.verdicts._replace(seen=np.where(is_blank, review.verdicts.seen, -1))
+        report = self._columns(
+            found, quotes_of(inputs.take(self.ledger.firsts), self.schema), inputs.blank, added
         )
-        if y is None:  # The reviewer needs somewhere to type.
-            report.columns = {target: [None] * len(table)} | report.columns
-    elif waiting.any():
-        found = fit.verdicts(inputs.take(waiting), 1, explain=False)
-    lines, fields = [], {"expected_accuracy": None, "doubtful": 0, "repeats": 0} | fields
-    if waiting.any():
-        lines = _blank_lines(fit, found, training.accept, fields)
-    if "suspects" in fields:
-        lines.append(
-            f"Suspect codes, likelier wrong than right: {fields['suspects']:,} of {(~is_blank).sum():,}; sort by suspicion"
+        for name in self.target_names or ():
+            report.code_columns = [*report.code_columns, name]
+            if training.table.has(name):
+                report.marks = {name: review.suspect}
+            else:  # The reviewer needs somewhere to type.
+                report.columns = {name: [None] * len(is_blank), **report.columns}
+        return report
+
+    def _columns(
+        self, found: Verdicts, quotes: list[str] | None, no_input: Array, review: dict[str, Cells]
+    ) -> Report:
+        """Lay out the prediction, the columns of a review, the next two choices and the reason."""
+        choices, chances = (np.pad(x[:, :3], [(0, 0), (0, 2)]) for x in (found.choices, found.shown_chances))
+        nodes = np.where(chances > 0, self.classes.nodes[choices], NO_NODE)
+        # Where the prediction is not the best class, as when it has backed off, that class is the next choice.
+        places = np.arange(2) + (found.nodes == nodes[:, 0])[:, None]
+        nodes, chances = (np.take_along_axis(part, places, 1).T for part in (nodes, chances))
+        columns = self._choice("prediction", "prediction_title", self.predictions(found), found.nodes)
+        columns |= {"confidence": _rounded(found.confidence, no_input), **review}
+        for name, choice, chance in zip(("second", "third"), nodes, chances, strict=True):
+            columns |= self._choice(f"{name}_choice", f"{name}_title", self.labels(choice), choice)
+            columns[f"{name}_confidence"] = _rounded(chance, choice == NO_NODE)
+        reasons = objects(list(map(str, explanations(self, found, quotes))))
+        columns["reason"] = np.where(no_input, None, reasons).tolist()
+        report = Report(
+            columns=columns, block=_BLOCK, code_columns=["prediction", "second_choice", "third_choice"]
         )
-    if lines:
-        lines.append("")
-    if not is_blank.all():
-        lines += [*held_out_lines(fit.held_out_), ""]
+        if no_input.any():
+            report.notes.append(f"rows with no input, and so no prediction: {no_input.sum():,}")
+        return report
 
-    readings = {target: fit.y_reading_} | dict(zip(fit.features.names, fit.readings_, strict=True))
-    lines += [f"{name}: {reading}" for name, reading in readings.items()][:_MOST_COLUMNS]
-    if len(readings) > _MOST_COLUMNS:
-        lines.append(f"and {len(readings) - _MOST_COLUMNS:,} more columns (--json has all)")
-    lines.append(
-        "(to read one otherwise, give --x-taxonomy COLUMN=READING or --y-taxonomy READING; see --help)"
-    )
-    if fit.options.has_list and (note := fit.classes.tree.columns_note):
-        lines.append(f"the list: {note}")
-    rows, blanks = int((~is_blank).sum()), int(is_blank.sum())
-    lines += [*fit.notes_, "", f"classes: {len(fit.classes):,}", f"rows: {rows:,} coded, {blanks:,} blank"]
-    report.lines = [*lines, *training.left_out]
-    report.fields = fields | {
-        "model": fit.kind,
-        "target": target,
-        "held_out": fit.held_out_ and vars(fit.held_out_),
-        "base": number_text(fit.options.base),
-        "columns": readings,
-        "list_columns": fit.classes.tree.columns_used,
-        "notes": fit.notes_,
-        "classes": len(fit.classes),
-        "rows": rows,
-        "blank_targets": blanks,
-        "lines_above_header": table.left_out,
-    }
-    return report
-
-
-def answers(fit: "ClassifierFit", table: Table) -> tuple[Answers, Verdicts]:
-    """Return the answers for a table that has the targets, and the verdicts behind them."""
-    X, y, notes = fit.answered(table, every=True)
-    found = fit.judge(X, 1)
-    return Answers(
-        X, objects(y.text(0)), fit.predictions(found), found.confidence, fit.scoring_tree, notes=notes
-    ), found
-
-
-def evaluate(fit: "ClassifierFit", table: Table) -> Report:
-    """Score the model on a table that has the targets."""
-    given, found = answers(fit, table)
-    rows = Comparison.of(given.true, given.predicted, given.taxonomy)
-    report = score_labels(given, rows)
-    report.fields["seen"] = seen = int((found.seen >= 0).sum())
-    if seen:
-        report.lines += [
-            "",
-            f"Rows with an input that the model learnt from, which flatter it: {seen:,} of {len(given.X):,}",
-        ]
-    right = rows.same
-    if fit.options.min_confidence:
-        right = right | (rows.shared >= np.append(fit.classes.tree.depths, np.inf)[found.nodes])
-    accepted = [(least, sure) for least in _THRESHOLDS if (sure := found.confidence >= least).any()]
-    shares = [
-        {"at_least": least, "share": sure.mean(), "right": right[sure].mean()} for least, sure in accepted
-    ]
-    report.fields["by_confidence"] = shares
-    if shown := [(row["at_least"], f"{row['share']:.1%}", f"{row['right']:.1%}") for row in shares]:
-        report.lines += ["", *aligned([("confidence at least", "rows", "right"), *shown])]
-    return report
-
-
-def _blank_lines(
-    fit: "ClassifierFit", found: Verdicts, accept: float | None, fields: dict[str, object]
-) -> list[str]:
-    """Say what to expect of the blank rows, and put the same figures in ``fields``."""
-    exact, least, count = found.exact_chance, fit.options.min_confidence or _DOUBTFUL, len(found.nodes)
-    doubtful, repeats = int((exact < least).sum()), int((found.seen >= 0).sum())
-    fields |= {"expected_accuracy": float(exact.mean()), "doubtful": doubtful, "repeats": repeats}
-    lines = [
-        f"Expected to be exactly right: {round(exact.sum()):,} of {counted(count, 'blank row')} ({exact.mean():.0%})"
-    ]
-    if len(fit.trained.outcomes) < 100:
-        cause = (
-            "So few rows are coded"
-            if len(fit.trained.outcomes)
-            else "There are no coded rows to hold out, so"
+    def _choice(self, name: str, title_name: str, labels: Array, nodes: Array) -> dict[str, Cells]:
+        """Return a column of labels and, unless they are their own titles, one of titles."""
+        tree, texts = (
+            self.classes.tree,
+            [None if label is None else text_of(label) for label in labels.tolist()],
         )
-        lines.append(
-            f"{cause}{' that' if len(fit.trained.outcomes) else ''} the confidence is only a rough guide."
-        )
-    if accept is not None:
-        accepted = accepted_rows(exact, fit.trained.outcomes, accept)
-        fields["accepted"] = taken = 0 if accepted is None else int(accepted.sum())
-        reason = "; too few rows are coded to tell" if accepted is None else ""
-        lines.append(
-            f"Accepted unchecked at an accuracy of {100 * accept:g}%: {taken:,} of {count:,}{reason}"
-        )
-    lines.append(f"Doubtful blank rows (confidence below {least:g}): {doubtful:,} of {count:,}")
-    if repeats:
-        lines.append(f"Blank rows that repeat a coded row's input, and so are easier: {repeats:,}")
-    return lines
+        if any(tree.titles) and (tree.ids or tree.height > 1):
+            return {name: texts, title_name: objects([*tree.titles, None])[nodes].tolist()}
+        return {name: texts}
 
 
-def _columns(
-    fit: "ClassifierFit", found: Verdicts, reasons: Sequence[str], no_input: Array, review: dict[str, Cells]
-) -> Report:
-    """Lay out the prediction, the columns of a review, the next two choices and the reason."""
-    tree, chances = fit.classes.tree, found.shown_chances
-    choices, chances = (np.pad(part[:, :3], [(0, 0), (0, 2)]) for part in (found.choices, chances))
-    nodes = np.where(chances > 0, fit.classes.nodes[choices], NO_NODE)
-    # Where the prediction is not the best class, as when it has backed off, that class is the next choice.
-    places = np.arange(2) + (found.nodes == nodes[:, 0])[:, None]
-    nodes, chances = (np.take_along_axis(part, places, 1).T for part in (nodes, chances))
-    has_titles = any(tree.titles) and (tree.ids or tree.height > 1)
-    titles, columns = objects([*tree.titles, None]), {}
-
-    def add(names: tuple[str, str, str], labels: Array, nodes: Array, chances: Array) -> None:
-        columns[names[0]] = texts = [None if label is None else text_of(label) for label in labels.tolist()]
-        if has_titles:
-            columns[names[1]] = titles[nodes].tolist()
-        # Chances are rounded down to three places, so that no estimate reads as certain.
-        shown = np.minimum(np.floor(chances * 1000 + 1e-6), 999) / 1000
-        columns[names[2]] = np.where(
-            no_input if names[0] == "prediction" else np.equal(texts, None), np.nan, shown
-        )
-
-    add(
-        ("prediction", "prediction_title", "confidence"),
-        fit.predictions(found),
-        found.nodes,
-        found.confidence,
-    )
-    columns |= review
-    for name, choice, chance in zip(("second", "third"), nodes, chances, strict=True):
-        add((f"{name}_choice", f"{name}_title", f"{name}_confidence"), fit.labels(choice), choice, chance)
-    columns["reason"] = np.where(no_input, None, objects(reasons)).tolist()
-    notes = [f"rows with no input, and so no prediction: {no_input.sum():,}"] if no_input.any() else []
-    return Report(
-        notes=notes,
-        columns=columns,
-        block=BLOCK,
-        code_columns=["prediction", "second_choice", "third_choice"],
-    )
+def _rounded(chances: Array, blank: Array) -> Array:
+    """Round down to three places, so that no estimate reads as certain."""
+    return np.where(blank, np.nan, np.minimum(np.floor(chances * 1000 + 1e-6), 999) / 1000)
 
 
-def _yes_or_no(flags: Array, asked: Array) -> list[str | None]:
+def _yes_or_no(flags: Array | bool, asked: Array) -> list[str | None]:
     return np.where(asked, np.where(flags, "yes", "no"), None).tolist()

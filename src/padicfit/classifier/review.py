@@ -2,26 +2,23 @@
 
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.base.inputs import check_weights
 from padicfit.base.options import seed_of, thread_count
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.features import row_hashes
-from padicfit.classifier.judge import Verdicts
+from padicfit.classifier.judge import Judge, Trial, Verdicts
+from padicfit.classifier.lessons import row_weights
 from padicfit.classifier.panel import Panel
 from padicfit.classifier.training import folds_of, spreading
 from padicfit.columns.schema import Inputs
-from padicfit.columns.target import read_target
+from padicfit.columns.target import Target
 from padicfit.trees.forest import NO_NODE
-
-if TYPE_CHECKING:
-    from padicfit.classifier.fit import ClassifierFit
 
 _SLIPS = 0.03  # The share of codes that is assumed to be wrong before the model is asked.
 _STRAYS = 0.1  # The part of its doubt that the model spreads over the classes around its candidates.
@@ -56,9 +53,9 @@ class Review:
     @classmethod
     def of(
         cls,
-        fit: "ClassifierFit",
+        fit: Judge,
         inputs: Inputs,
-        y: object,
+        target: Target,
         weights: object,
         accept: float | None,
         explain: bool = False,
@@ -66,42 +63,43 @@ class Review:
         """Review rows that have these labels."""
         if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
             raise ValueError(f"accept must be a share between 0 and 1, such as 0.95; got {accept!r}")
-        classes, target = fit.classes, read_target(y, fit.classes.tree, "blank", rows=len(inputs))
-        is_coded, own = target.nodes != NO_NODE, np.where(target.partial, -1, classes.number_of(target.nodes))
-        weights = row_weights(weights, len(inputs)) / fit.ledger.unit
-        tallies = matrices.of_lists(own[:, None], (weights * (own >= 0))[:, None], len(classes))
-        numbers = np.where(is_coded, fit.ledger.find(row_hashes(inputs, fit.schema)), -1)
-        groups = [np.flatnonzero(numbers < 0)]
-        found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
-        learnt = fit.ledger.find(fit.lesson.coded.rows.hashes)
-        with spreading(thread_count(fit.options.n_jobs), fit.options.verbose) as spread:
-            for fold in folds_of(
-                np.unique(numbers[numbers >= 0]), fit.lesson, seed_of(fit.options.random_state), whole=True
-            ):
-                panel = Panel.learn(
-                    fit.lesson.without(np.flatnonzero(np.isin(learnt, fold)), fit.options.has_list), spread
-                )
-                groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
-                found.append(fit.verdicts(inputs.take(rows), None, explain, panel, tallies[rows]))
-        verdicts = Verdicts.joined(found).take(np.argsort(np.concatenate(groups)))
-        wrong, cost = np.full((2, len(inputs)), np.nan)
-        judged = is_coded & ~inputs.blank
-        chances = Chances(verdicts.choices[judged], verdicts.chances[judged])
-        wrong[judged], cost[judged] = _doubts(
-            chances, target.nodes[judged], own[judged] < 0, classes, float(fit.base_)
+        is_coded, own = (
+            target.nodes != NO_NODE,
+            np.where(target.partial, -1, fit.classes.number_of(target.nodes)),
         )
-        waiting = ~is_coded & ~inputs.blank
+        votes = row_weights(weights, len(inputs)) / fit.ledger.unit * (own >= 0)
+        tallies = matrices.of_lists(own[:, None], votes[:, None], len(fit.classes))
+        verdicts = _unseen_verdicts(fit, inputs, is_coded, tallies, explain)
+        judged, waiting = is_coded & verdicts.informed, ~is_coded & ~inputs.blank
+        wrong, cost = np.where(is_coded, 0, np.full((2, len(inputs)), np.nan))
+        chances = Chances(verdicts.choices, verdicts.chances).take(judged)
+        wrong[judged], cost[judged] = _doubts(
+            chances, target.nodes[judged], own[judged] < 0, fit.classes, float(fit.base_)
+        )
         exact = verdicts.exact_chance
         expected = float(exact[waiting].mean()) if waiting.any() else None
         accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
         return cls(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
 
 
-def row_weights(sample_weight: object, rows: int) -> Array:
-    """Return the weights as floats."""
-    if (weights := check_weights(sample_weight, rows)) is None:
-        return np.ones(rows)
-    return (weights / max(int(weights.max()) // 10**100, 1)).astype(float)
+def _unseen_verdicts(
+    fit: Judge, inputs: Inputs, is_coded: Array, tallies: matrices.Sparse, explain: bool
+) -> Verdicts:
+    """Decide the blank and the new rows by the model, and each other row by a panel that has not learnt it."""
+    numbers = np.where(is_coded, fit.ledger.find(row_hashes(inputs, fit.schema)), -1)
+    lesson, options, groups = fit.lesson, fit.options, [np.flatnonzero(numbers < 0)]
+    found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
+    learnt = fit.ledger.find(lesson.coded.rows.hashes)
+    with spreading(thread_count(options.n_jobs), options.verbose) as spread:
+        for fold in folds_of(
+            np.unique(numbers[numbers >= 0]), lesson, seed_of(options.random_state), whole=True
+        ):
+            panel = Panel.learn(
+                lesson.without(np.flatnonzero(np.isin(learnt, fold)), options.has_list), spread
+            )
+            groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
+            found.append(fit.verdicts(inputs.take(rows), None, explain, Trial(panel, tallies[rows])))
+    return Verdicts.joined(found).take(np.argsort(np.concatenate(groups)))
 
 
 def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array | None:

@@ -1,10 +1,10 @@
 """Learn a lesson. Coded rows are held out in turn, to weigh the evidence and to estimate the loss."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import vstack
@@ -12,13 +12,10 @@ from scipy.sparse import vstack
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.classifier import matrices
-from padicfit.classifier.blend import Blend, fit_weights, prior_of, softmax
-from padicfit.classifier.classes import Classes
-from padicfit.classifier.decision import Chances
+from padicfit.classifier.blend import Blend, fit_weights, softmax
 from padicfit.classifier.examples import Lesson, Spread
-from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, normalised, of_lists, row_totals, with_values
-from padicfit.classifier.panel import Panel
+from padicfit.classifier.panel import Hearing, Panel
 from padicfit.label_scores import HeldOut
 
 BATCH = 4000  # The rows that are judged at once.
@@ -62,36 +59,6 @@ def folds_of(rows: Array, lesson: Lesson, seed: int, whole: bool = False) -> lis
     return folds if whole else folds[: max(round(parts * _ENOUGH_HELD / max(len(rows), 1)), 1)]
 
 
-class Trials(NamedTuple):
-    """What the sources said of rows that they had not learnt from."""
-
-    candidates: Array
-    listed: Array
-    evidence: dict[str, Array]
-
-    @classmethod
-    def of(cls, hearings: Iterable[tuple[Panel, Rows]]) -> Self:
-        """Let each panel hear its rows. Evidence that only some panels have is 0 for the others."""
-        heard = [panel.hear(rows) for panel, rows in hearings]
-        names = dict.fromkeys(name for _, evidence in heard for name in evidence)
-        evidence = {
-            name: np.concatenate(
-                [own.get(name, 0 * shortlist.candidates) for shortlist, own in heard], dtype=np.float32
-            )
-            for name in names
-        }
-        return cls(
-            *(np.concatenate([getattr(x, part) for x, _ in heard]) for part in ("candidates", "listed")),
-            evidence,
-        )
-
-    def levels(self, truths: Sparse, classes: Classes) -> Array:
-        """Count the balls that each candidate shares with the nearest of its row's true classes."""
-        balls = classes.balls[self.candidates]
-        met = (truths @ classes.around)[np.arange(len(balls))[:, None], balls.reshape(len(balls), -1)]
-        return np.where(self.listed, (met.toarray().reshape(balls.shape) > 0).sum(axis=2), -1)
-
-
 class Trained(NamedTuple):
     """The outcome of training."""
 
@@ -112,30 +79,27 @@ def train(
     full = np.flatnonzero(np.diff(tallies.indptr))  # A partial code cannot say whether a class is right.
     folds = folds_of(full, lesson, seed) if len(full) > 1 else []
     if not folds:
-        names = panel.hear(lesson.any_row)[1]
-        return Trained(panel, Blend(prior_of(names, lesson)), None, np.zeros((0, 2)))
+        return Trained(
+            panel, Blend.prior(panel.hear(lesson.any_row).evidence, lesson), None, np.zeros((0, 2))
+        )
 
-    held, classes = np.concatenate(folds), lesson.classes
-    trials = Trials.of(
-        (Panel.learn(lesson.without(fold, is_listed), spread), lesson.coded.rows.take(fold)) for fold in folds
+    held, classes, rows = np.concatenate(folds), lesson.classes, lesson.coded.rows
+    hearing = Hearing.joined(
+        [Panel.learn(lesson.without(fold, is_listed), spread).hear(rows.take(fold)) for fold in folds]
     )
     own = tallies[held]
     truths = normalised(own, np.maximum)
     truths = with_values(truths, truths.data >= 0.5)  # A code that few of an input's rows have is not true.
-    levels, listed = trials.levels(truths, classes), trials.listed
-    right = levels == classes.balls.shape[1]
-    costs, every = np.minimum(lesson.coded.costs[held], 1), np.arange(len(held))
-    prior = prior_of(trials.evidence, lesson)
-    values = np.stack(list(trials.evidence.values()), axis=2)
-    weights, scores = fit_weights(
-        values, levels, costs, np.array([*prior.values()])
-    )
-    chosen = Chances(trials.candidates, softmax(scores, listed)).medoids(classes, base)
-    blend = Blend(dict(zip(prior, weights.tolist(), strict=True)))
-    blend = blend.calibrated(scores, listed, chosen, right[every, chosen], costs)
-    chances = Chances(trials.candidates, blend.chances(scores, listed))
+    levels, costs = hearing.levels(truths, classes), np.minimum(lesson.coded.costs[held], 1)
+    right, every = levels == classes.balls.shape[1], np.arange(len(held))
+    blend, values = Blend.prior(hearing.evidence, lesson), np.stack([*hearing.evidence.values()], axis=2)
+    weights, scores = fit_weights(values, levels, costs, np.array([*blend.weights.values()]))
+    blend = replace(blend, weights=dict(zip(blend.weights, weights.tolist(), strict=True)))
+    chosen = blend.chances(hearing, scores).medoids(classes, base)
+    blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs)
+    chances = blend.chances(hearing, scores)
     chosen = chances.medoids(classes, base)
-    predicted = classes.nodes[trials.candidates[every, chosen]]
+    predicted = classes.nodes[hearing.candidates[every, chosen]]
 
     # A code or a path may truly have several targets, so the nearest counts. A text has its commonest.
     true, owners = classes.nodes[own.indices], matrices.entry_rows(own)
@@ -161,16 +125,15 @@ def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
     blank, classes = lesson.uncoded, lesson.classes
     if not len(blank) or len(lesson.coded) > _ROWS_PER_CLASS * len(classes):
         return None
-    none = np.arange(0)
-    alone = replace(lesson, coded=lesson.coded.take(none), uncoded=blank.take(none))
+    no_guesses = replace(blank, shares=Sparse(blank.shares.shape, dtype=np.float32))
+    alone = replace(lesson, coded=lesson.coded.take(np.arange(0)), uncoded=no_guesses)
     panel = Panel.learn(alone, spread)
 
     def guess(rows: Array) -> Sparse:
-        shortlist, evidence = panel.hear(blank.rows.take(rows))
-        chances = softmax(Blend(prior_of(evidence, alone)).scores(evidence), shortlist.listed)
-        return of_lists(
-            shortlist.candidates, chances * (chances > 0.01) * shortlist.is_proposed[:, None], len(classes)
-        )
+        hearing = panel.hear(blank.rows.take(rows))
+        blend = Blend.prior(hearing.evidence, panel.lesson)
+        chances = softmax(blend.scores(hearing), hearing.listed) * hearing.is_proposed[:, None]
+        return of_lists(hearing.candidates, chances * (chances > 0.01), len(classes))
 
     for _ in range(3 if lesson.layout.ancestors else 1):
         guesses = spread(guess, np.array_split(np.arange(len(blank)), 1 + len(blank) // BATCH))

@@ -7,24 +7,28 @@ the text fits a class in another branch, as with "nurse and truck driver".
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.classifier.panel import Hearing
 
-_OWN = ("letters shared", "letters covered", "words covered", "name", "centre", "meaning of centre")
+_OWN = ("letters covered", "meaning of centre")
 
 
-def signs(evidence: dict[str, Array], scores: Array, branches: Array) -> dict[str, Array]:
-    """Describe each row's best candidate. ``branches`` has the top ball of every candidate."""
+def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
+    """Describe each row's best candidate. Without text there is nothing to say."""
+    evidence, branches = hearing.evidence, hearing.branches
     if "letters covered" not in evidence:
         return {}
-    best = np.arange(len(scores)), scores.argmax(axis=1)
+    best = np.arange(len(scores)), np.where(hearing.listed, scores, -np.inf).argmax(axis=1)
     found = {name: evidence[name][best] for name in _OWN if name in evidence}
-    rivals = (branches != branches[best][:, None]) * np.maximum(evidence["centre"], evidence.get("name", 0))
-    found["rival"] = rivals.max(axis=1) * (1 - found["letters covered"])
-    found["few letters"] = np.maximum(3.3 - found.pop("letters shared"), 0)
+    likeness = np.maximum(evidence["centre"], evidence.get("name", 0))
+    rival = (likeness * (branches != branches[best][:, None])).max(axis=1)
+    found["second thing"] = hearing.is_joined * np.sqrt(rival) * (1 - found["letters covered"])
+    found["likeness"] = likeness[best]
+    found["few letters"] = np.maximum(3.3 - evidence["letters shared"][best], 0)
     return found | {"always": np.ones(len(scores))}
 
 
-def doubt_of(found: dict[str, Array], weights: dict[str, float]) -> Array | float:
-    """Return the share of each row's chance that its evidence does not earn."""
+def doubt_of(found: dict[str, Array], weights: dict[str, float]) -> Array:
+    """Return, as a column, the share of each row's chance that its evidence does not earn."""
     if not found:
-        return 0.0
-    return 1 / (1 + np.exp(sum(weights.get(name, 0) * values for name, values in found.items())))
+        return np.zeros((1, 1))
+    return 1 / (1 + np.exp(sum(weights.get(name, 0) * values[:, None] for name, values in found.items())))

@@ -1,6 +1,5 @@
 """How alike a row is to the mean example of each ball, and how much of the row the ball has met at all."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +11,6 @@ from padicfit.classifier.matrices import Sparse, normalised, raised
 from padicfit.classifier.shortlist import LENGTH, Shortlist
 
 
-@dataclass(frozen=True, eq=False)
 class Centres(Source):
     name = "centres"
 
@@ -31,9 +29,6 @@ class Centres(Source):
             letters = layout.terms(rows.features, letters=True)
             evidence["letters covered"] = covered = shortlist.products(self._met, raised(letters, 2))
             evidence["letters shared"] = np.log1p(covered[..., -1] * np.diff(letters.indptr)[:, None])
-            evidence["words covered"] = shortlist.products(
-                self._met, raised(layout.terms(rows.features, False), 2)
-            )
         return evidence
 
     @cached_property

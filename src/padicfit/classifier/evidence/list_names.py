@@ -1,27 +1,26 @@
 """How closely a row's text is spelt like a title or a synonym in the list."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
-from padicfit.classifier import matrices
 from padicfit.classifier.evidence.source import Proposals, Source
 from padicfit.classifier.features import Rows
-from padicfit.classifier.matrices import Index, Sparse, raised
+from padicfit.classifier.matrices import Index
 
 _NEAREST = 24
 
 
-@dataclass(frozen=True, eq=False)
 class ListNames(Source):
     name = "list names"
 
     def propose(self, rows: Rows) -> Proposals:
-        names = self.lesson.names
-        if not len(names) or not self.lesson.layout.listed:
+        names, layout = self.lesson.names, self.lesson.layout
+        if not len(names) or not layout.listed:
             return {}
-        letters = self.lesson.layout.terms(rows.features, letters=True)
-        alike = self._index.nearest(letters, _NEAREST)
-        return {"name": names.best_by_ball(alike)}
+        return {
+            "name": names.best_by_ball(
+                self._index.nearest(layout.terms(rows.features, letters=True), _NEAREST)
+            )
+        }
 
     @cached_property
     def _index(self) -> Index:

@@ -1,6 +1,4 @@
-"""The votes of the rows whose features are most like a row's: the coded ones, and the blank ones too."""
-
-from dataclasses import dataclass
+"""The votes of the rows whose features are most like a row's."""
 
 import numpy as np
 
@@ -10,35 +8,30 @@ from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import normalised, raised
 from padicfit.classifier.shortlist import Shortlist
 
-NEAREST = 16
+_NEAREST = 16
 
 
-@dataclass(frozen=True, eq=False)
 class Neighbours(Source):
+    """Coded rows vote where there are numbers, since on text they add nothing to the linear models."""
+
     name = "neighbours"
 
     def propose(self, rows: Rows) -> Proposals:
-        if not len(coded := self.lesson.searched):
+        if not len(coded := self.lesson.searched) or not (
+            self.lesson.layout.scale or __import__("os").environ.get("NB")
+        ):
             return {}
-        alike = coded.index.nearest(rows.unit, NEAREST)
-        return {
-            
-            "row votes": normalised(raised(alike, 4)) @ coded.shares,
-        }
+        return {"row votes": normalised(raised(coded.index.nearest(rows.unit, _NEAREST), 4)) @ coded.shares}
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        evidence = super().score(rows, proposals, shortlist)
-        if evidence:
-            evidence["row votes"] = np.log(evidence["row votes"] + 0.02)
+        evidence = {name: np.log(shortlist.pick(votes) + 0.02) for name, votes in proposals.items()}
         if (blank := self.lesson.uncoded).shares.nnz:
-            alike = matrices.best_matches(rows.unit, blank.index.postings, NEAREST)
-            others = matrices.pruned(
-                alike, blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)]
-            )
-            votes = np.log(shortlist.pick(normalised(raised(others, 2)) @ blank.shares) + 0.02)
-            # Like texts tend to share a branch. On the class itself, they would only repeat each other's guess.
-            votes[..., -1] = 0
-            evidence["blank row votes"] = votes
+            alike = matrices.best_matches(rows.unit, blank.index.postings, _NEAREST)
+            is_other = blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)]
+            votes = normalised(raised(matrices.pruned(alike, is_other), 2)) @ blank.shares
+            evidence["blank row votes"] = np.log(shortlist.pick(votes) + 0.02)
+            # Like texts tend to share a branch. On the class itself they would only repeat each other.
+            evidence["blank row votes"][..., -1] = 0
         return evidence
 
 

@@ -1,7 +1,5 @@
 """Whether a label's code or title carries over unchanged to a class."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
@@ -11,7 +9,6 @@ from padicfit.classifier.shortlist import Shortlist
 from padicfit.trees.forest import NO_NODE
 
 
-@dataclass(frozen=True, eq=False)
 class SameLabel(Source):
     name = "same label"
 
