@@ -126,8 +126,8 @@ def fitted_trust(hearings, weights):
     def loss(values):
         total = 0.0005 * np.square(values[1:]).sum()
         for found, scores, listed, right, cost in cases:
-            doubt = doubt_of(found, dict(zip(names, values[1:], strict=True)))[:, 0]
-            sure = (1 - doubt) / (np.exp(values[0] * scores) * listed).sum(axis=1).clip(1) + doubt / listed.shape[1]
+            doubt = doubt_of(found, dict(zip(names, values[1:], strict=True)), len(scores))
+            sure = (1 - doubt) / (np.exp(values[0] * scores) * listed).sum(axis=1).clip(1)
             if cost == DECOYS["non-answers"][1]:  # Only those that seem sure do harm.
                 total += cost * np.square(np.maximum(sure - 0.4, 0)).mean()
             else:

@@ -102,7 +102,7 @@ class Blend:
 
     weights: dict[str, float]
     trust: dict[str, float]  # The weights of the signs that a text is no fair match.
-    wariness: float  # How much of the resulting doubt is spread evenly over the shortlist.
+    wariness: float  # It multiplies the resulting doubt.
     sharpness: float  # It multiplies the scores.
     contrast: float = 0.0  # So does this power of how sure the row's likeliest candidate is.
     model_rows: float = 0.5  # Beside coded rows that have the very same input, the model counts as so many.
@@ -126,24 +126,27 @@ class Blend:
         terms = (values * np.float32(self.weights.get(name, 0)) for name, values in hearing.evidence.items())
         return sum(terms, np.float32(0)).astype(float)
 
-    def chances(self, hearing: Hearing, scores: Array, doubt: Array | None = None) -> Chances:
-        """Return the chances of candidates that have these scores."""
-        listed = hearing.listed
-        doubt = self.wariness * (doubt_of(signs(hearing, scores), self.trust) if doubt is None else doubt)
-        sure = softmax(scores, listed).max(axis=1, keepdims=True)
-        chances = softmax(scores * self.sharpness * (sure / 0.75) ** self.contrast, listed)
-        return Chances(hearing.candidates, (1 - doubt) * chances + doubt * softmax(0 * scores, listed))
+    def chances(self, hearing: Hearing, scores: Array) -> Chances:
+        """Return the chances of candidates that have these scores, given that the text is a fair match."""
+        sure = softmax(scores, hearing.listed).max(axis=1, keepdims=True)
+        sharpness = self.sharpness * (sure / 0.75) ** self.contrast
+        return Chances(hearing.candidates, softmax(scores * sharpness, hearing.listed))
 
-    def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array) -> Self:
+    def doubt(self, hearing: Hearing, scores: Array) -> Array:
+        """Return the chance that each row's text is no fair match for any candidate."""
+        return self.wariness * doubt_of(signs(hearing, scores), self.trust, len(scores))
+
+    def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array, classes: int) -> Self:
         """Return the blend with which the chosen candidates' chances best foretell whether they are right."""
-        doubt = doubt_of(signs(hearing, scores), self.trust)
+        doubt, places = self.doubt(hearing, scores), (np.arange(len(chosen)), chosen)
 
         def moved(steps: Array) -> Self:
             sharpness, wariness = self.sharpness * exp(steps[0]), self.wariness * exp(-abs(steps[2]))
             return replace(self, sharpness=sharpness, contrast=float(steps[1]), wariness=wariness)
 
         def loss(steps: Array) -> float:
-            sure = moved(steps).chances(hearing, scores, doubt).values[np.arange(len(chosen)), chosen]
+            chances = moved(steps).chances(hearing, scores)
+            sure = chances.doubted(doubt * exp(-abs(steps[2])), classes).values[places]
             # Held-out rows have no non-answers, so only a clear gain may lower the wariness.
             penalty = 4 * np.square(steps[:2]).sum() + (2 + len(chosen) / 30) * abs(steps[2]) ** 0.5
             return penalty - costs @ np.log(np.where(right, sure, 1 - sure) + 1e-3)

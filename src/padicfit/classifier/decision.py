@@ -42,6 +42,11 @@ class Chances(NamedTuple):
         order = np.argsort(np.where(is_medoid, -2, -self.values), kind="stable")
         return self._make(np.take_along_axis(part, order, 1) for part in self)
 
+    def doubted(self, doubt: Array, classes: int) -> Self:
+        """Spread a share of each row's chance evenly over all the classes, listed or not."""
+        share = doubt[:, None]
+        return self._replace(values=(1 - share) * self.values + share / classes * (self.values > 0))
+
     def shared_depths(self, classes: Classes, nodes: Array) -> Array:
         """Return how many nodes each candidate's path shares with that of its row's node."""
         own, others = np.repeat(nodes, self.values.shape[1]), classes.nodes[self.candidates].ravel()
@@ -53,5 +58,6 @@ class Chances(NamedTuple):
         order = np.argsort(-shared, axis=1, kind="stable")
         enough = np.take_along_axis(self.values, order, 1).cumsum(axis=1) >= least - 1e-12
         depth = np.take_along_axis(shared, order, 1)[np.arange(len(nodes)), enough.argmax(axis=1)]
+        depth *= enough.any(axis=1)
         found = classes.tree.ancestors(nodes, depth)
         return found, np.where(found == NO_NODE, 0, (self.values * (shared >= depth[:, None])).sum(axis=1))

@@ -143,7 +143,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         Returns
         -------
         array of shape (n_samples, n_classes)
-            The columns follow ``classes_``. A row's chance is shared among at most 20 shortlisted classes.
+            The columns follow ``classes_``. Those off a row's shortlist of 20 share its doubt evenly.
 
         Examples
         --------

@@ -78,7 +78,9 @@ class ClassifierFit(Reporter):
     def predict_proba(self, X: object) -> Array:
         """Return the chance of each of ``classes_`` for each row."""
         found = self.judge(X)
-        chances, (rows, places) = np.zeros((len(found.nodes), len(self._order))), np.nonzero(found.chances)
+        others = len(self._order) - np.count_nonzero(found.chances, axis=1)
+        rest = np.maximum(1 - found.chances.sum(axis=1), 0) / np.maximum(others, 1)
+        chances, (rows, places) = rest[:, None].repeat(len(self._order), axis=1), np.nonzero(found.chances)
         chances[rows, np.argsort(self._order)[found.choices[rows, places]]] = found.chances[rows, places]
         return chances
 

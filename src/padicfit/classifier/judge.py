@@ -183,8 +183,10 @@ class Judge(Fit):
     def _decide(self, inputs: Inputs, rows: Rows, explain: bool, trial: Trial | None) -> Verdicts:
         panel, blend = trial.panel if trial else self.trained.panel, self.trained.blend
         hearing, seen = panel.hear(rows), self.ledger.find(rows.hashes)
-        chances = self._with_votes(blend.chances(hearing, blend.scores(hearing)), seen, trial)
-        ranked = chances.ranked(self.classes, self.base_)
+        scores = blend.scores(hearing)
+        chances = self._with_votes(blend.chances(hearing, scores), seen, trial)
+        doubt = blend.doubt(hearing, scores) * ((seen < 0) | bool(trial))
+        ranked = chances.ranked(self.classes, self.base_).doubted(doubt, len(self.classes))
         best = ranked.candidates[:, 0]
         informed = ~inputs.blank & (hearing.is_proposed | (seen >= 0) | bool(self.lesson.layout.scale))
         nodes, confidence = (

@@ -11,7 +11,7 @@ from padicfit.classifier import kernels
 
 Sparse: TypeAlias = csr_array
 
-_POSTINGS = int(__import__("os").environ.get("P", 32))  # The items that an index keeps for each feature.
+_POSTINGS = 48  # The items that an index keeps for each feature.
 
 
 def sparse(lengths: ArrayLike, columns: ArrayLike, values: ArrayLike, width: int) -> Sparse:

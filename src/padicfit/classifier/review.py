@@ -146,5 +146,5 @@ def _doubts(
         slip += (depth < depths) * within * sizes / np.maximum(stop - start, 1) / depths
     doubt = 1.02 - chances.values.max(axis=1, initial=0)
     wrong = _SLIPS * slip / (_SLIPS * slip + right + _STRAYS * doubt * slip + 1e-30)
-    cost = (chances.values * ~agrees * base**-shared).sum(axis=1) / np.maximum(1 - right, 1e-9)
+    cost = (chances.values * ~agrees * base**-shared).sum(axis=1) / ((chances.values * ~agrees).sum(axis=1) + 1e-30)
     return wrong, cost

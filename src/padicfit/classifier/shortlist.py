@@ -62,6 +62,13 @@ class Shortlist:
         pairs, entries = self._distinct
         return by_ball[matrices.entry_rows(pairs), pairs.indices][entries]
 
+    def best(self, values: Array) -> Array:
+        """Return for each ball around each candidate the largest value of any candidate within it."""
+        pairs, entries = self._distinct
+        best = np.full(pairs.nnz, -np.inf, np.float32)
+        np.maximum.at(best, entries.ravel(), values.repeat(entries.shape[2]))
+        return best[entries]
+
     def products(self, of_balls: Sparse, features: Sparse) -> Array:
         """Multiply each row's features by the vector of each ball around each of its candidates."""
         pairs, entries = self._by_ball

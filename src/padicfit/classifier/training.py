@@ -96,9 +96,10 @@ def train(
     weights, scores = fit_weights(values, levels, costs, np.array([*blend.weights.values()]))
     blend = replace(blend, weights=dict(zip(blend.weights, weights.tolist(), strict=True)))
     chosen = blend.chances(hearing, scores).medoids(classes, base)
-    blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs)
+    blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs, len(classes))
     chances = blend.chances(hearing, scores)
     chosen = chances.medoids(classes, base)
+    chances = chances.doubted(blend.doubt(hearing, scores), len(classes))
     predicted = classes.nodes[hearing.candidates[every, chosen]]
 
     # A code or a path may truly have several targets, so the nearest counts. A text has its commonest.

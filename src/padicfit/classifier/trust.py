@@ -27,8 +27,8 @@ def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
     return found | {"always": np.ones(len(scores))}
 
 
-def doubt_of(found: dict[str, Array], weights: dict[str, float]) -> Array:
-    """Return, as a column, the share of each row's chance that its evidence does not earn."""
+def doubt_of(found: dict[str, Array], weights: dict[str, float], rows: int) -> Array:
+    """Return the share of each row's chance that its evidence does not earn."""
     if not found:
-        return np.zeros((1, 1))
-    return 1 / (1 + np.exp(sum(weights.get(name, 0) * values[:, None] for name, values in found.items())))
+        return np.zeros(rows)
+    return 1 / (1 + np.exp(sum(weights.get(name, 0) * values for name, values in found.items())))

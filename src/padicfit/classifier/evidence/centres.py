@@ -25,6 +25,7 @@ class Centres(Source):
             "centre": shortlist.products(self._centres, rows.unit),
             "covered": shortlist.products(self._met, normalised(raised(rows.features, 0))),
         }
+        evidence["best covered"] = shortlist.best(evidence["covered"][..., -1])
         if layout.listed:
             letters = layout.terms(rows.features, letters=True)
             evidence["letters covered"] = covered = shortlist.products(self._met, raised(letters, 2))

@@ -17,9 +17,7 @@ class Neighbours(Source):
     name = "neighbours"
 
     def propose(self, rows: Rows) -> Proposals:
-        if not len(coded := self.lesson.searched) or not (
-            self.lesson.layout.scale or __import__("os").environ.get("NB")
-        ):
+        if not len(coded := self.lesson.searched) or not self.lesson.layout.scale:
             return {}
         return {"row votes": normalised(raised(coded.index.nearest(rows.unit, _NEAREST), 4)) @ coded.shares}
 
