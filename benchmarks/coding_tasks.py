@@ -113,13 +113,19 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
         columns, half = ["source", "title"], read(coding / "sic-to-naics-half.csv")
         titles = {r["code"]: r["title"] for r in read(coding / "sic-to-naics-codes.csv")}
         pairs = [r for r in half + read(coding / "sic-to-naics-truth.csv") if r["target"] in titles]
-        asked, codes = [(r["target"], titles[r["target"]], r["source"]) for r in pairs], {r["source"]: r["title"] for r in half}
+        asked, codes = (
+            [(r["target"], titles[r["target"]], r["source"]) for r in pairs],
+            {r["source"]: r["title"] for r in half},
+        )
     elif name in ("onet", "spanish"):
         codes, scheme = coding / "esco-codes.csv", "esco"
         asked = [tuple(r.values()) for r in read(coding / f"{name}-test.csv")]
     elif name.endswith("-uneven"):  # As in a survey, a few classes have most of the texts.
         scheme = "naics" if name == "naics-uneven" else "isco"
-        codes, pairs = coding / f"{scheme}-codes.csv", [tuple(r.values()) for r in read(coding / "naics-train.csv")]
+        codes, pairs = (
+            coding / f"{scheme}-codes.csv",
+            [tuple(r.values()) for r in read(coding / "naics-train.csv")],
+        )
         if scheme == "isco":
             jobs = [r for r in read(coding / "esco-codes.csv") if "." in r["id"]]
             pairs = [(text, r["parent"]) for r in jobs for text in [r["title"], *r["synonyms"].splitlines()]]
@@ -127,7 +133,11 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
         for pair in pairs:
             groups[pair[1]].append(pair)
         ranked = sorted(groups.values(), key=lambda group: -len(group) * draw.random())
-        asked = [pair for rank, group in enumerate(ranked, 1) for pair in draw.sample(group, min(len(group), 300 // rank))]
+        asked = [
+            pair
+            for rank, group in enumerate(ranked, 1)
+            for pair in draw.sample(group, min(len(group), 300 // rank))
+        ]
     elif name == "isco-to-esco":  # The truth is known down to ISCO's groups only.
         codes, scheme = coding / "esco-codes.csv", "isco"
         asked = [tuple(r.values()) for r in read(coding / "isco-train.csv")]
@@ -144,7 +154,9 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
     taxonomy = Taxonomy.from_codes(sorted(codes), codes) if isinstance(codes, dict) else listed(codes)
     if with_list == "as synonyms":  # The coded rows become further rows of the list.
         with tempfile.NamedTemporaryFile("w", suffix=".csv", encoding="utf-8") as file:
-            csv.writer(file).writerows([("code", "title"), *map(dict.values, read(codes)), *(r[::-1] for r in coded[:rows])])
+            csv.writer(file).writerows(
+                [("code", "title"), *map(dict.values, read(codes)), *(r[::-1] for r in coded[:rows])]
+            )
             file.flush()
             taxonomy, rows = Taxonomy.read(file.name), 0
     if language:
@@ -162,9 +174,7 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
     )
     title = f"{name}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
     encoder = MULTILINGUAL if name == "spanish" or language else ENGLISH
-    return Task(
-        title, X, y, queries, list(truths.values()), taxonomy if with_list else None, scheme, encoder
-    )
+    return Task(title, X, y, queries, list(truths.values()), taxonomy if with_list else None, scheme, encoder)
 
 
 def translated(texts, language, folder):
@@ -173,12 +183,24 @@ def translated(texts, language, folder):
         return pickle.loads(file.read_bytes())
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    tokenizer, model = (kind.from_pretrained("google-t5/t5-small") for kind in (AutoTokenizer, AutoModelForSeq2SeqLM))
+    tokenizer, model = (
+        kind.from_pretrained("google-t5/t5-small") for kind in (AutoTokenizer, AutoModelForSeq2SeqLM)
+    )
     found = {}
     for start in range(0, len(texts), 200):
         batch = texts[start : start + 200]
-        prompts = tokenizer([f"translate English to {language}: {x}" for x in batch], return_tensors="pt", padding=True)
-        found.update(zip(batch, tokenizer.batch_decode(model.generate(**prompts, max_new_tokens=16), skip_special_tokens=True), strict=True))
+        prompts = tokenizer(
+            [f"translate English to {language}: {x}" for x in batch], return_tensors="pt", padding=True
+        )
+        found.update(
+            zip(
+                batch,
+                tokenizer.batch_decode(
+                    model.generate(**prompts, max_new_tokens=16), skip_special_tokens=True
+                ),
+                strict=True,
+            )
+        )
     if file:
         file.write_bytes(pickle.dumps(found))
     return found

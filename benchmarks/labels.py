@@ -2,56 +2,39 @@
 
     python benchmarks/labels.py PART --data DIR
 
-loss    The mean loss at base 2, and the calibration, through the command line.
-peers   The peers' losses on the same text, and all methods on flat classes.
-speed   Time, memory and saved size on NAICS phrases, beside hiclass and LinearSVC.
-scale   Ten times the rows, and ten times the targets, on made-up text. It needs no DIR.
-million A million made-up texts into 5,000 targets. It needs no DIR.
+loss        The mean loss at base 2, and the calibration, through the command line.
+from_list   The same from the list alone and with more and more rows, with and without an encoder.
+planted     How many planted wrong codes are found, beside cleanlab's ranking of the same chances.
+rounds      The expected and the true accuracy of the blanks, as the least sure are corrected.
+accept      How many rows are accepted at 0.95, and how many of those are right.
+doubts      The confidence in non-answers, and in two texts joined.
+peers       The peers' losses on the same text, and all methods on flat classes.
+speed       Time, memory and saved size on NAICS phrases, beside hiclass and LinearSVC.
+throughput  Predicting many phrases beside fastText, and long cells.
+scale       Ten times the rows, and ten times the targets, on made-up text. It needs no DIR.
+million     A million made-up texts into 5,000 targets. It needs no DIR.
 
 DIR holds coding/, crosswalk/ and taxonomies/. The loss is computed here, without padicfit's metrics.
 """
 
-import csv
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 
 import numpy as np
+from coding_tasks import CROSSWALKS, NON_ANSWERS, cached_encoder, distance, listed, path_of, read, task
 from harness import options, row, timed
 
-from padicfit import TaxonomyClassifier
-
-CROSSWALKS = ("sic-to-naics", "nace1-to-nace2", "naics-to-isic")
-NAICS_SECTORS = {"32": "31", "33": "31", "45": "44", "49": "48"}
-
-
-def read(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def path_of(label, scheme):
-    """Return a label's ancestors. A code's top level has two characters, but one in ISCO."""
-    if scheme == "paths":
-        return tuple(label.split(" > "))
-    code = label.replace(".", "")
-    top, *rest = [code[:k] for k in range(1 if scheme == "isco" else 2, len(code) + 1)] or [code]
-    return (NAICS_SECTORS.get(top, top) if scheme == "naics" else top, *rest)
+from padicfit import TaxonomyClassifier, save
 
 
 def losses(guesses, truths, scheme):
-    """Return the distance from each guess to the nearest of its true labels."""
-
-    def distance(a, b):
-        return 0 if a == b else 2.0 ** -sum(takewhile(bool, map(eq, path_of(a, scheme), path_of(b, scheme))))
-
-    return np.array([min(distance(g, t) for t in true) for g, true in zip(guesses, truths, strict=True)])
+    return np.array([distance(guess, true, scheme) for guess, true in zip(guesses, truths, strict=True)])
 
 
 def calibration_error(confidence, right):
@@ -88,18 +71,18 @@ def loss(args, work):
         ("shopify-to-google", args.data / "crosswalk" / "shopify-to-google", "google", google, "paths")
     )
     for name, stem, target, codes, scheme in jobs:
-        for listed in (["--y-taxonomy", codes], []) if args.only in name else ():
-            command("fit", f"{stem}-train.csv", "--target", target, *listed, "-o", model)
+        for given in (["--y-taxonomy", codes], []) if args.only in name else ():
+            command("fit", f"{stem}-train.csv", "--target", target, *given, "-o", model)
             command("predict", model, f"{stem}-test.csv", "-o", done)
             rows = read(done)
-            report(f"{name}, {'with' if listed else 'no'} list", rows, [[r[target]] for r in rows], scheme)
+            report(f"{name}, {'with' if given else 'no'} list", rows, [[r[target]] for r in rows], scheme)
     pooled = []
     for name in (name for name in CROSSWALKS if args.only in name):
         truth = defaultdict(list)
         for r in read(coding / f"{name}-truth.csv"):
             truth[r["source"]].append(r["target"])
-        listed = ["--y-taxonomy", coding / f"{name}-codes.csv"]
-        command("fit", coding / f"{name}-half.csv", "--target", "target", *listed, "--predictions", done)
+        given = ["--y-taxonomy", coding / f"{name}-codes.csv"]
+        command("fit", coding / f"{name}-half.csv", "--target", "target", *given, "--predictions", done)
         rows = [r for r in read(done) if not r["target"]]
         pooled.append(report(name, rows, [truth[r["source"]] for r in rows], name.split("-")[-1]))
     if pooled:
@@ -190,6 +173,149 @@ def speed(args, work):
         row(name, f"{fitting:.2f}", f"{timed(method.predict, queries, repeats=3)[1]:.2f}", "", "")
 
 
+def scores(job, encoder, **options):
+    """Fit a task, and return the model, and the loss and the confidence of each row that is asked about."""
+    model = TaxonomyClassifier(y_taxonomy=job.taxonomy, encoder=encoder, n_jobs=-1, **options).fit(
+        job.X, job.y
+    )
+    return model, job.losses(model.predict(job.queries)), model.confidence(job.queries)
+
+
+def from_list(args, work):
+    row("Task", "Encoder", "Loss", "Exactly right", "Mean confidence")
+    specs = [(name, 0) for name in ("isco", "naics", "onet", "spanish", *CROSSWALKS)]
+    specs += [(name, rows) for name in ("isco", "naics") for rows in (20, 100, 1000, 20_000)]
+    for job in (task(args.data, *spec) for spec in specs if args.only in spec[0]):
+        for encoder in (None, cached_encoder(job.encoder, args.cache)):
+            _, found, sure = scores(job, encoder)
+            row(
+                job.name,
+                bool(encoder),
+                f"{found.mean():.3f}",
+                f"{np.mean(found == 0):.1%}",
+                f"{sure.mean():.1%}",
+            )
+
+
+def planted(args, work):
+    from cleanlab.rank import get_label_quality_scores
+
+    row(
+        "Wrong codes",
+        "By suspicion",
+        "By cleanlab",
+        "Marked suspect",
+        "Of those, planted",
+        "Fit, s",
+        "Review, s",
+    )
+    job, draw = task(args.data, "naics-train", 4000, seed=args.seed), np.random.default_rng(args.seed)
+    X, codes = job.X["text"][:4000], sorted(set(job.y[:4000]))
+    for kind, digits in (("random", 0), ("from the same subsector", 3)):
+        y, wrong = job.y[:4000], np.zeros(4000, bool)
+        for k in draw.choice(4000, 200, replace=False):
+            y[k], wrong[k] = (
+                draw.choice([c for c in codes if c != y[k] and c[:digits] == y[k][:digits]] or codes),
+                True,
+            )
+        model, fitting = timed(TaxonomyClassifier(y_taxonomy=job.taxonomy, n_jobs=-1).fit, X, y, repeats=2)
+        review, reviewing = timed(model.review, X, y, repeats=2)
+        found, classes = review.verdicts, model.fit_.classes
+        chances = np.zeros((4000, len(classes)))
+        np.add.at(chances, (np.arange(4000)[:, None], found.choices), found.chances)
+        own = list(map(model.fit_.labels(classes.nodes).tolist().index, y))
+        ranks = np.argsort(-review.suspicion), np.argsort(get_label_quality_scores(np.array(own), chances))
+        marked = review.suspect.sum(), (review.suspect & wrong).sum()
+        row(kind, *(wrong[rank[:200]].sum() for rank in ranks), *marked, f"{fitting:.2f}", f"{reviewing:.2f}")
+
+
+def rounds(args, work):
+    row("Work", "Round", "Expected", "True")
+    for scheme, coded, blanks, step in (("naics", 2000, 2000, 300), ("isco", 500, 1000, 150)):
+        job = task(args.data, f"{scheme}-train", coded + blanks, seed=args.seed)
+        X, truth = job.X["text"][: coded + blanks], np.array(job.y[: coded + blanks], object)
+        y = np.where(np.arange(len(X)) < coded, truth, None)
+        for turn in range(4):
+            model, blank = TaxonomyClassifier(y_taxonomy=job.taxonomy, n_jobs=-1).fit(X, y), np.equal(y, None)
+            sure = model.confidence(X)
+            row(scheme, turn, f"{sure[blank].mean():.3f}", f"{(model.predict(X) == truth)[blank].mean():.3f}")
+            checked = np.argsort(np.where(blank, sure, 2))[:step]
+            y[checked] = truth[checked]
+
+
+def accept(args, work):
+    row("Work", "Coded", "Blank", "Accepted at 0.95, on average", "Of those, right")
+    for scheme, coded, blanks in (("naics", 4000, 2000), ("naics", 1000, 2000), ("isco", 1000, 570)):
+        accepted = []
+        for seed in range(args.seed, args.seed + args.seeds):
+            job = task(args.data, f"{scheme}-train", coded + blanks, seed=seed)
+            X, truth = job.X["text"][: coded + blanks], np.array(job.y[: coded + blanks], object)
+            y = np.where(np.arange(len(X)) < coded, truth, None)
+            model = TaxonomyClassifier(y_taxonomy=job.taxonomy, n_jobs=-1).fit(X, y)
+            taken = model.review(X[coded:], accept=0.95).accepted
+            accepted += (model.predict(X[coded:]) == truth[coded:])[taken].tolist()
+        row(scheme, coded, blanks, len(accepted) // args.seeds, f"{np.mean(accepted or 0):.1%}")
+
+
+def doubts(args, work):
+    row(
+        "Task",
+        "Encoder",
+        "Surest non-answer",
+        "Of 40, at 0.6 or more",
+        "Two texts in one, at 0.6 or more",
+        "Calibration error",
+    )
+    for job in (task(args.data, name, rows) for name in ("isco", "naics") for rows in (0, 20_000)):
+        texts, draw = job.queries["text"], np.random.default_rng(args.seed)
+        pairs = [
+            (a, b)
+            for a, b in draw.integers(len(texts), size=(300, 2))
+            if job.truths[a][0][0] != job.truths[b][0][0]
+        ]
+        for encoder in (None, cached_encoder(job.encoder, args.cache)):
+            model, found, sure = scores(job, encoder)
+            none = model.confidence({"text": NON_ANSWERS[40:]})
+            double = model.confidence({"text": [f"{texts[a]} and {texts[b]}" for a, b in pairs]})
+            error = calibration_error(sure, found == 0)
+            row(
+                job.name,
+                bool(encoder),
+                f"{none.max():.2f}",
+                (none >= 0.6).sum(),
+                f"{np.mean(double >= 0.6):.0%}",
+                f"{error:.3f}",
+            )
+
+
+def throughput(args, work):
+    import fasttext
+
+    (X, y), draw = texts_and_codes(args, "naics", "train"), random.Random(args.seed)
+    words, phrases = " ".join(X).split(), {}
+    while len(phrases) < 200_000:  # They are all distinct: each has one word replaced.
+        own = draw.choice(X).split()
+        own[draw.randrange(len(own))] = draw.choice(words)
+        phrases[" ".join(own).lower()] = None
+    (work / "train.txt").write_text(
+        "".join(f"__label__{code} {text.lower()}\n" for text, code in zip(X, y, strict=True))
+    )
+    rival = fasttext.train_supervised(
+        str(work / "train.txt"), epoch=5, lr=1, wordNgrams=2, minn=3, maxn=5, verbose=0
+    )
+    model = TaxonomyClassifier(y_taxonomy=listed(args.data / "coding" / "naics-codes.csv"), n_jobs=1).fit(
+        X, y
+    )
+    row("200,000 distinct phrases on one core", "Seconds")
+    for name, method in (("padicfit", model), ("fastText", rival)):
+        row(name, f"{timed(method.predict, list(phrases), repeats=2)[1]:.1f}")
+    cells = (" ".join(draw.choices(words, k=13_000))[:100_000].replace('"', "") for _ in range(600))
+    (work / "long.csv").write_text("x0\n" + "".join(f'"{cell}"\n' for cell in cells))
+    save(model, work / "model.json")
+    seconds, memory = command("predict", work / "model.json", work / "long.csv", "-o", work / "done.csv")
+    row("padicfit predict on 600 cells of 100 kB", f"{seconds:.1f}, in {memory:.0f} MB")
+
+
 def made_up(path, rows, targets, seed):
     """Write texts of six words: two of the target's own twenty, one of its branch's, and three common."""
     draw = np.random.default_rng(seed)
@@ -221,7 +347,22 @@ def million(args, work):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (loss, peers, speed, scale, million)}
+    parts = {
+        part.__name__: part
+        for part in (
+            loss,
+            from_list,
+            planted,
+            rounds,
+            accept,
+            doubts,
+            peers,
+            speed,
+            throughput,
+            scale,
+            million,
+        )
+    }
     args = options(__doc__, parts)
     with tempfile.TemporaryDirectory() as folder:
         parts[args.part](args, Path(folder))

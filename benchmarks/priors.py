@@ -15,18 +15,14 @@ from importlib.resources import files
 import numpy as np
 from coding_tasks import CHECKING, TUNING, cached_encoder, task
 from harness import options, row
-from scipy.optimize import minimize
-from coding_tasks import ENGLISH, NON_ANSWERS
 
 from padicfit import TaxonomyClassifier
 from padicfit.classifier import blend, matrices
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.features import row_hashes
-from padicfit.classifier.trust import doubt_of, signs
 
 MOST_ROWS = 1200  # of each task
 RIDGE = 0.001
-DECOYS = {"non-answers": (0, 30), "pairs": (0.3, 0.5)}  # The share that is right, and the weight in the fit.
 
 
 def rows_of(model, inputs):
@@ -42,13 +38,6 @@ def hearing(job, encoder):
     chosen = sorted(random.Random(0).sample(range(len(job.truths)), min(MOST_ROWS, len(job.truths))))
     inputs = model.schema.read(job.queries).take(np.array(chosen))
     trials = model.trained.panel.hear(rows_of(model, inputs))
-    decoys = {}
-    if job.scheme != "paths" and job.encoder == ENGLISH and list(job.X) == ["text"]:
-        texts, draw = job.queries["text"], random.Random(0)
-        pairs = [draw.sample(range(len(texts)), 2) for _ in range(300)]
-        pairs = [texts[a] + draw.choice([" and ", ", ", " / "]) + texts[b] for a, b in pairs if job.truths[a][0][:1] != job.truths[b][0][:1]]
-        for kind, own in {"non-answers": NON_ANSWERS[:40], "pairs": pairs}.items():
-            decoys[kind] = model.trained.panel.hear(rows_of(model, model.schema.read({"text": own})))
     pairs = [
         (k, c)
         for k, place in enumerate(chosen)
@@ -66,7 +55,6 @@ def hearing(job, encoder):
         "trials": trials._replace(evidence={}),
         "levels": trials.levels(truths, classes),
         "classes": classes,
-        "decoys": decoys,
         "losses": job.losses(model.labels(classes.nodes[trials.candidates]), chosen),
     }
 
@@ -109,35 +97,6 @@ def scored(heard, weights):
     )
 
 
-def fitted_trust(hearings, weights):
-    """Return the sharpness and the weights of the signs with which the confidence best foretells a hit.
-
-    No answer is right for a non-answer, and the best is right half of the time for two texts in one.
-    """
-    cases = []
-    for heard in hearings:
-        for kind, hearing in {"texts": heard["trials"]._replace(evidence=heard["evidence"]), **heard["decoys"]}.items():
-            scores = design(heard | {"evidence": hearing.evidence, "levels": hearing.listed}, list(weights)) @ [*weights.values()]
-            chosen = np.arange(len(scores)), scores.argmax(axis=1)
-            right, cost = DECOYS.get(kind) or (heard["losses"][chosen] == 0, 1)
-            cases.append((signs(hearing, scores), scores - scores.max(axis=1, keepdims=True), hearing.listed, right, cost))
-    names = sorted(cases[0][0])
-
-    def loss(values):
-        total = 0.0005 * np.square(values[1:]).sum()
-        for found, scores, listed, right, cost in cases:
-            doubt = doubt_of(found, dict(zip(names, values[1:], strict=True)), len(scores))
-            sure = (1 - doubt) / (np.exp(values[0] * scores) * listed).sum(axis=1).clip(1)
-            if cost == DECOYS["non-answers"][1]:  # Only those that seem sure do harm.
-                total += cost * np.square(np.maximum(sure - 0.4, 0)).mean()
-            else:
-                total -= cost * np.mean(right * np.log(sure + 1e-3) + (1 - right) * np.log(1.001 - sure))
-        return total
-
-    best = minimize(loss, [1, *(name == "always" for name in names)], method="L-BFGS-B").x
-    return dict(zip(["sharpness", *names], best.round(2).tolist(), strict=True))
-
-
 def hear_all(tasks, args, encoded):
     jobs = (task(args.data, *spec, cache_folder=args.cache) for spec in tasks)
     return [hearing(job, cached_encoder(job.encoder, args.cache) if encoded else None) for job in jobs]
@@ -150,7 +109,6 @@ def fit(args):
         weights = fitted(hearings := hear_all(TUNING, args, encoded))
         for (key, kind), weight in weights.items():
             priors.setdefault(key, {})[kind] = round(weight, 2)
-        priors["trust, with an encoder" if encoded else "trust"] = fitted_trust(hearings, weights)
         for heard in hearings:
             row(heard["name"], encoded, *(f"{figure:.3f}" for figure in scored(heard, weights)))
     files("padicfit.classifier").joinpath("priors.json").write_text(json.dumps(priors, indent=1) + "\n")

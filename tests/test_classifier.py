@@ -210,7 +210,11 @@ def test_readings_and_types_of_labels():
     ]
     X = pd.DataFrame({"code": [1111, None, 2111], "prose": [*prose, "Live horses and asses; for breeding"]})
     model = TaxonomyClassifier().fit(X, [-10, 10, 20])
-    assert model.readings_ == ["codes, 4 levels, and numbers", "text"] and model.classes_.tolist() == [-10, 10, 20]
+    assert model.readings_ == ["codes, 4 levels, and numbers", "text"] and model.classes_.tolist() == [
+        -10,
+        10,
+        20,
+    ]
     model = TaxonomyClassifier(min_confidence=0.9).fit(["tea", "lamp"], [True, False])
     assert model.predict(["tea", "zzz"]).tolist() == [True, None]
 
@@ -286,7 +290,10 @@ def test_a_saved_model_gives_the_same_answers_or_is_refused(folder):
     weights.indices[0] = 10**6
     for name, part in [("weights", weights), ("intercepts", np.zeros(1, np.float32))]:
         sources = panel.sources | {"linear": replace(panel.sources["linear"], **{name: part})}
-        save(replace(model.fit_, trained=model.fit_.trained._replace(panel=replace(panel, sources=sources))), "bad.json")
+        save(
+            replace(model.fit_, trained=model.fit_.trained._replace(panel=replace(panel, sources=sources))),
+            "bad.json",
+        )
         with pytest.raises(ValueError, match="is damaged"):
             load("bad.json")
 

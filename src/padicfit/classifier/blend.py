@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
@@ -15,12 +15,11 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.examples import Lesson
 from padicfit.classifier.panel import Hearing
-from padicfit.classifier.trust import doubt_of, signs
+from padicfit.classifier.trust import MOST_TRUST, SIGNS, signs
 
 _RIDGE = 1.0
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
-_MOVES = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 12), (-1, 0, 12)])
 
 
 @cache
@@ -39,11 +38,8 @@ def situation(lesson: Lesson) -> dict[str, float]:
         "crosswalk": float(lesson.is_crosswalk),
         "other words": max(1 - lesson.familiarity / 0.3, 0),
     }
-    return {name + _suffix(lesson): share for name, share in shares.items()}
-
-
-def _suffix(lesson: Lesson) -> str:
-    return ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
+    encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
+    return {name + encoder: share for name, share in shares.items()}
 
 
 def softmax(scores: Array, listed: Array) -> Array:
@@ -101,9 +97,8 @@ class Blend:
     """Turns evidence into calibrated chances."""
 
     weights: dict[str, float]
-    trust: dict[str, float]  # The weights of the signs that a text is no fair match.
-    wariness: float  # It multiplies the resulting doubt.
-    sharpness: float  # It multiplies the scores.
+    heeded: Sequence[str] = SIGNS  # The signs of an unfair match that limit a chance.
+    sharpness: float = 1.0  # It multiplies the scores.
     contrast: float = 0.0  # So does this power of how sure the row's likeliest candidate is.
     model_rows: float = 0.5  # Beside coded rows that have the very same input, the model counts as so many.
     foretold: float = 1.0  # Where such rows disagree, the most that the model may give to their codes.
@@ -112,19 +107,14 @@ class Blend:
     def prior(cls, names: Collection[str], lesson: Lesson) -> Self:
         """Return the blend to start from. Columns that give the same kind of evidence share its weight."""
         kinds = {name: name.partition("#")[0] for name in names}
-        counts, shares = Counter(kinds.values()), situation(lesson)
-        weights = {
-            name: sum(share * priors()[key].get(kind, 0) for key, share in shares.items()) / counts[kind]
-            for name, kind in kinds.items()
-        }
-        trust, squares = dict(priors()["trust" + _suffix(lesson)]), np.square(lesson.layout.weights)
-        sharpness = trust.pop("sharpness")
-        return cls(weights, trust, float(squares[lesson.layout.listed].sum() / squares.sum()), sharpness)
+        counts, shares = Counter(kinds.values()), situation(lesson).items()
+        totals = {kind: sum(share * priors()[key].get(kind, 0) for key, share in shares) for kind in counts}
+        return cls({name: totals[kind] / counts[kind] for name, kind in kinds.items()})
 
     def scores(self, hearing: Hearing) -> Array:
         """Return the weighted sum of the evidence for each candidate."""
         terms = (values * np.float32(self.weights.get(name, 0)) for name, values in hearing.evidence.items())
-        return sum(terms, np.float32(0)).astype(float)
+        return np.asarray(sum(terms), float)
 
     def chances(self, hearing: Hearing, scores: Array) -> Chances:
         """Return the chances of candidates that have these scores, given that the text is a fair match."""
@@ -132,26 +122,34 @@ class Blend:
         sharpness = self.sharpness * (sure / 0.75) ** self.contrast
         return Chances(hearing.candidates, softmax(scores * sharpness, hearing.listed))
 
-    def doubt(self, hearing: Hearing, scores: Array) -> Array:
-        """Return the chance that each row's text is no fair match for any candidate."""
-        return self.wariness * doubt_of(signs(hearing, scores), self.trust, len(scores))
+    def limits(self, hearing: Hearing, scores: Array) -> Array:
+        """Return the greatest chance that a class may have in each row."""
+        found = signs(hearing, scores)
+        return np.where(
+            np.any([found[sign] for sign in self.heeded], axis=0), MOST_TRUST, np.ones(len(scores))
+        )
 
-    def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array, classes: int) -> Self:
+    def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array) -> Self:
         """Return the blend with which the chosen candidates' chances best foretell whether they are right."""
-        doubt, places = self.doubt(hearing, scores), (np.arange(len(chosen)), chosen)
+        places = np.arange(len(chosen)), chosen
+        is_sure, heeded = self.chances(hearing, scores).values[places] > MOST_TRUST, []
+        for sign, rows in signs(hearing, scores).items():
+            # Held-out rows have no non-answers, so a sign is dropped only if it is nearly always a false alarm.
+            if right[rows & is_sure].sum() < 0.9 * ((rows & is_sure).sum() + 2):
+                heeded.append(sign)
+        best = replace(self, heeded=heeded)
+        limits = best.limits(hearing, scores)
 
-        def moved(steps: Array) -> Self:
-            sharpness, wariness = self.sharpness * exp(steps[0]), self.wariness * exp(-abs(steps[2]))
-            return replace(self, sharpness=sharpness, contrast=float(steps[1]), wariness=wariness)
-
-        def loss(steps: Array) -> float:
-            chances = moved(steps).chances(hearing, scores)
-            sure = chances.doubted(doubt * exp(-abs(steps[2])), classes).values[places]
-            # Held-out rows have no non-answers, so only a clear gain may lower the wariness.
-            penalty = 4 * np.square(steps[:2]).sum() + (2 + len(chosen) / 30) * abs(steps[2]) ** 0.5
+        def loss(trial: Blend) -> float:
+            sure = np.minimum(trial.chances(hearing, scores).values[places], limits)
+            penalty = 4 * np.log(trial.sharpness) ** 2 + 4 * trial.contrast**2
             return penalty - costs @ np.log(np.where(right, sure, 1 - sure) + 1e-3)
 
-        best = np.zeros(3)
         for step in (0.4, 0.3, 0.2, 0.1, 0.05):
-            best = min(best + step * _MOVES, key=loss)
-        return moved(best)
+            moves = [(0, 0), (step, 0), (-step, 0), (0, step), (0, -step)]
+            sharpness, contrast = best.sharpness, best.contrast
+            best = min(
+                (replace(best, sharpness=sharpness * exp(x), contrast=contrast + y) for x, y in moves),
+                key=loss,
+            )
+        return best

@@ -42,10 +42,13 @@ class Chances(NamedTuple):
         order = np.argsort(np.where(is_medoid, -2, -self.values), kind="stable")
         return self._make(np.take_along_axis(part, order, 1) for part in self)
 
-    def doubted(self, doubt: Array, classes: int) -> Self:
-        """Spread a share of each row's chance evenly over all the classes, listed or not."""
-        share = doubt[:, None]
-        return self._replace(values=(1 - share) * self.values + share / classes * (self.values > 0))
+    def limited(self, limits: Array, classes: int) -> Self:
+        """Spread enough of each row's chance evenly over all the classes to keep the largest to its limit."""
+        largest = self.values.max(axis=1)
+        doubt = (np.maximum(largest - np.maximum(limits, 1 / classes), 0) / (largest - 1 / classes + 1e-12))[
+            :, None
+        ]
+        return self._replace(values=(1 - doubt) * self.values + doubt / classes * (self.values > 0))
 
     def shared_depths(self, classes: Classes, nodes: Array) -> Array:
         """Return how many nodes each candidate's path shares with that of its row's node."""

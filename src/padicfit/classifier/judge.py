@@ -185,8 +185,8 @@ class Judge(Fit):
         hearing, seen = panel.hear(rows), self.ledger.find(rows.hashes)
         scores = blend.scores(hearing)
         chances = self._with_votes(blend.chances(hearing, scores), seen, trial)
-        doubt = blend.doubt(hearing, scores) * ((seen < 0) | bool(trial))
-        ranked = chances.ranked(self.classes, self.base_).doubted(doubt, len(self.classes))
+        limits = np.where((seen < 0) | bool(trial), blend.limits(hearing, scores), 1)
+        ranked = chances.ranked(self.classes, self.base_).limited(limits, len(self.classes))
         best = ranked.candidates[:, 0]
         informed = ~inputs.blank & (hearing.is_proposed | (seen >= 0) | bool(self.lesson.layout.scale))
         nodes, confidence = (

@@ -77,7 +77,7 @@ class Reporter(Judge):
             self._describe_blanks(found, training.accept, report)
         if training.predictions and rows:
             report.fields["suspects"] = suspects = int(review.suspect.sum())
-            report.lines += [f"Suspect codes, likelier wrong than right: {suspects:,} of {rows:,}", ""]
+            report.lines += [f"Suspect codes among the coded rows: {suspects:,} of {rows:,}", ""]
         if rows:
             report.lines += [*held_out_lines(self.held_out_), ""]
         readings = {name: self.y_reading_} | dict(zip(self.features.names, self.readings_, strict=True))

@@ -9,7 +9,6 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.options import seed_of, thread_count
 from padicfit.classifier import matrices
-from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.features import row_hashes
 from padicfit.classifier.judge import Judge, Trial, Verdicts
@@ -20,8 +19,9 @@ from padicfit.columns.schema import Inputs
 from padicfit.columns.target import Target
 from padicfit.trees.forest import NO_NODE
 
-_SLIPS = 0.03  # The share of codes that is assumed to be wrong before the model is asked.
-_STRAYS = 0.1  # The part of its doubt that the model spreads over the classes around its candidates.
+_SUSPECT = 0.3  # A code that is this likely to be wrong is worth a look.
+_SLIPS = 0.04  # The share of codes that is assumed to be wrong before the model is asked.
+_STRAYS = 0.3  # The part of its doubt that the model spreads over the classes around its candidates.
 _SURE = 1.0  # The standard errors by which held-out rows must bear out an accuracy.
 
 
@@ -34,7 +34,7 @@ class Review:
     suspicion : array of float
         For a coded row, the chance that its code is wrong times the p-adic cost if it is. NaN for a blank.
     suspect : array of bool
-        Whether the code is likelier wrong than right, however near the miss.
+        Whether the chance that the code is wrong is above 0.3, however near the miss.
     confidence : array of float
         The chance that the model's prediction is right. A coded row is judged by a model that lacks it.
     expected_accuracy : float or None
@@ -73,13 +73,11 @@ class Review:
         judged, waiting = is_coded & verdicts.informed, ~is_coded & ~inputs.blank
         wrong, cost = np.where(is_coded, 0, np.full((2, len(inputs)), np.nan))
         chances = Chances(verdicts.choices, verdicts.chances).take(judged)
-        wrong[judged], cost[judged] = _doubts(
-            chances, target.nodes[judged], own[judged] < 0, fit.classes, float(fit.base_)
-        )
+        wrong[judged], cost[judged] = _slips(chances, target.nodes[judged], own[judged] < 0, fit)
         exact = verdicts.exact_chance
         expected = float(exact[waiting].mean()) if waiting.any() else None
         accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
-        return cls(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
+        return cls(wrong * cost, wrong > _SUSPECT, verdicts.confidence, expected, accepted, verdicts)
 
 
 def _unseen_verdicts(
@@ -123,28 +121,24 @@ def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array 
     return confidence >= safe.min(initial=2)
 
 
-def _doubts(
-    chances: Chances, nodes: Array, is_partial: Array, classes: Classes, base: float
-) -> tuple[Array, Array]:
+def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tuple[Array, Array]:
     """Return the chance that each row's code is wrong, and its expected p-adic cost if so.
 
-    A slip is taken to be as likely at one level as at another, and then to land anywhere within that ball.
+    Half of all slips are taken to land anywhere, and the others within some ball around the true class.
     """
-    tree, shared = classes.tree, chances.shared_depths(classes, nodes)
-    depths = tree.depths[nodes]
-    agrees = np.where(
-        is_partial[:, None], shared == depths[:, None], classes.nodes[chances.candidates] == nodes[:, None]
-    )
-    right, sizes = (
-        (chances.values * agrees).sum(axis=1),
-        np.where(is_partial, np.diff(classes.under(nodes), axis=0)[0], 1),
-    )
-    slip = np.zeros(len(nodes))
+    classes, tree = fit.classes, fit.classes.tree
+    shared, depths = chances.shared_depths(classes, nodes), tree.depths[nodes]
+    is_own = classes.nodes[chances.candidates] == nodes[:, None]
+    agrees = np.where(is_partial[:, None], shared == depths[:, None], is_own)
+    values = chances.values / chances.values.sum(axis=1, keepdims=True)
+    size = np.where(is_partial, np.diff(classes.under(nodes), axis=0)[0], 1)
+    nearby = np.zeros(len(nodes))
     for depth in range(depths.max(initial=0)):
         start, stop = classes.under(tree.ancestors(nodes, np.minimum(depth, depths)))
-        within = (chances.values * ((shared >= depth) & ~agrees)).sum(axis=1)
-        slip += (depth < depths) * within * sizes / np.maximum(stop - start, 1) / depths
-    doubt = 1.02 - chances.values.max(axis=1, initial=0)
-    wrong = _SLIPS * slip / (_SLIPS * slip + right + _STRAYS * doubt * slip + 1e-30)
-    cost = (chances.values * ~agrees * base**-shared).sum(axis=1) / ((chances.values * ~agrees).sum(axis=1) + 1e-30)
-    return wrong, cost
+        within = (values * (shared >= depth)).sum(axis=1)
+        nearby += (depth < depths) * within * size / np.maximum(stop - start, 1) / depths
+    slip = _SLIPS * (0.4 * size / len(classes) + 0.6 * nearby)
+    right = (values * agrees).sum(axis=1) + _STRAYS * (1.02 - chances.values.max(axis=1, initial=0)) * nearby
+    others = values * ~agrees
+    cost = (others * float(fit.base_) ** -shared).sum(axis=1) / (others.sum(axis=1) + 1e-30)
+    return slip / (slip + right), cost

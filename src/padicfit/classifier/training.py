@@ -52,7 +52,7 @@ def spreading(threads: int, progress: bool = False) -> Iterator[Spread]:
 def folds_of(rows: Array, lesson: Lesson, seed: int, whole: bool = False) -> list[Array]:
     """Return the rows to hold out in each turn: all, unless they are many and need not be ``whole``."""
     affordable = 1 + _MOST_RELEARNT // (len(lesson.coded) + len(lesson.names) + len(lesson.descriptions) + 1)
-    parts = min(10 if len(rows) < 300 else 5, max(affordable, 3), len(rows))
+    parts = min(10 if len(rows) < 300 else 7 if whole else 5, max(affordable, 3), len(rows))
     if len(rows) > _ENOUGH_HELD and not whole:
         parts = max(5, len(rows) // _ENOUGH_HELD)
     folds = np.array_split(np.random.default_rng(seed).permutation(rows), parts) if parts else []
@@ -96,10 +96,10 @@ def train(
     weights, scores = fit_weights(values, levels, costs, np.array([*blend.weights.values()]))
     blend = replace(blend, weights=dict(zip(blend.weights, weights.tolist(), strict=True)))
     chosen = blend.chances(hearing, scores).medoids(classes, base)
-    blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs, len(classes))
+    blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs)
     chances = blend.chances(hearing, scores)
     chosen = chances.medoids(classes, base)
-    chances = chances.doubted(blend.doubt(hearing, scores), len(classes))
+    chances = chances.limited(blend.limits(hearing, scores), len(classes))
     predicted = classes.nodes[hearing.candidates[every, chosen]]
 
     # A code or a path may truly have several targets, so the nearest counts. A text has its commonest.

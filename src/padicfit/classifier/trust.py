@@ -1,7 +1,7 @@
 """Signs that a text is no fair match for its best class, however far that class is ahead of the others.
 
-A few letters in common are one such sign, as with "refused" and "Refuse sorters". Another is that the rest of
-the text fits a class in another branch, as with "nurse and truck driver".
+A *thin* match rests on about one word, which is not a whole name, as with "refused" and "Refuse sorters".
+In a *double* one, part of a joined text fits another branch, as with "nurse and truck driver".
 """
 
 import numpy as np
@@ -9,26 +9,23 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.panel import Hearing
 
-_OWN = ("letters covered", "meaning of centre")
+SIGNS = ("thin", "double")
+MOST_TRUST = 0.57  # The greatest chance that a class has under either sign.
+_ONE_WORD = 15  # About so many letter groups.
 
 
 def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
-    """Describe each row's best candidate. Without text there is nothing to say."""
+    """Mask the rows that show each sign, unless near source codes back their best candidate."""
     evidence, branches = hearing.evidence, hearing.branches
     if "letters covered" not in evidence:
-        return {}
+        return dict.fromkeys(SIGNS, np.zeros(len(scores), bool))
     best = np.arange(len(scores)), np.where(hearing.listed, scores, -np.inf).argmax(axis=1)
-    found = {name: evidence[name][best] for name in _OWN if name in evidence}
+    covered, shared = evidence["letters covered"][best], np.expm1(evidence["letters shared"][best])
     likeness = np.maximum(evidence["centre"], evidence.get("name", 0))
     rival = (likeness * (branches != branches[best][:, None])).max(axis=1)
-    found["second thing"] = hearing.is_joined * np.sqrt(rival) * (1 - found["letters covered"])
-    found["likeness"] = likeness[best]
-    found["few letters"] = np.maximum(3.3 - evidence["letters shared"][best], 0)
-    return found | {"always": np.ones(len(scores))}
-
-
-def doubt_of(found: dict[str, Array], weights: dict[str, float], rows: int) -> Array:
-    """Return the share of each row's chance that its evidence does not earn."""
-    if not found:
-        return np.zeros(rows)
-    return 1 / (1 + np.exp(sum(weights.get(name, 0) * values for name, values in found.items())))
+    is_thin = (shared < _ONE_WORD) & (likeness[best] < 0.87) | (shared < 2 * _ONE_WORD) & (covered < 0.5)
+    if "meaning of centre" in evidence:
+        is_thin &= evidence["meaning of centre"][best] < 0.7
+    is_backed = np.any([values[best] > 0.5 for name, values in evidence.items() if "backing" in name], axis=0)
+    is_double = hearing.is_joined & (covered < 0.65) & (rival > 0.2)
+    return {"thin": is_thin & ~is_backed, "double": is_double & ~is_backed}

@@ -1,6 +1,5 @@
 """How likely each class is before a row is read."""
 
-
 import numpy as np
 
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source

@@ -67,8 +67,13 @@ class SourceCodes(Source):
         }
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        floors = {name: 0.02 * _SAY[name.split()[0]] for name in proposals}
-        return {name: np.log(shortlist.pick(votes) + floors[name]) for name, votes in proposals.items()}
+        evidence = {}
+        for name, votes in proposals.items():
+            kind, picked = name.split()[0], shortlist.pick(votes)
+            evidence[name] = np.log(picked + 0.02 * _SAY[kind])
+            if "region" in name:
+                evidence[name.replace("region", "backing")] = picked[..., 0] / _SAY[kind]
+        return evidence
 
     @cached_property
     def _voters(self) -> dict[tuple[str, int], _Voters]:
