@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test fuzz floors lint
 
 demo: .venv/has-padicfit
-	$(BIN)/padicfit demo zorgette
+	$(BIN)/padicfit demo
 
 test: .venv/has-test
 	$(BIN)/pytest -q -n 2

@@ -1,4 +1,4 @@
-"""The coding tasks that the classifier's benchmarks share. The loss is computed without padicfit's metrics."""
+"""The coding tasks of the classifier's benchmarks. The loss is computed without padicfit's metrics."""
 
 import csv
 import pickle

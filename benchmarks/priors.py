@@ -1,9 +1,9 @@
 """Refit the classifier's prior weights, or see what each piece of evidence is worth.
 
     python benchmarks/priors.py fit --data DIR      writes src/padicfit/classifier/priors.json
-    python benchmarks/priors.py remove --data DIR   drops each kind of evidence in turn, and scores other tasks
+    python benchmarks/priors.py remove --data DIR   drops each kind of evidence, and scores other tasks
 
-The priors are fitted on the TUNING tasks alone, at several numbers of coded rows, with and without an encoder.
+The priors are fitted on the TUNING tasks alone, with and without an encoder.
 The guesses of blank rows depend on the priors, so run ``fit`` twice after a large change.
 """
 

@@ -134,7 +134,7 @@ class Blend:
         places = np.arange(len(chosen)), chosen
         is_sure, heeded = self.chances(hearing, scores).values[places] > MOST_TRUST, []
         for sign, rows in signs(hearing, scores).items():
-            # Held-out rows have no non-answers, so a sign is dropped only if it is nearly always a false alarm.
+            # Held-out rows have no non-answers, so only a sign that is nearly always false is dropped.
             if right[rows & is_sure].sum() < 0.9 * ((rows & is_sure).sum() + 2):
                 heeded.append(sign)
         best = replace(self, heeded=heeded)

@@ -111,7 +111,7 @@ class Classes:
         return of_lists(balls, holds & (np.diff(balls, prepend=-1) != 0), len(self.ranges))
 
     def shares_of(self, nodes: Array) -> Sparse:
-        """Return a matrix that marks the balls of each node. A node below the classes has those of its class."""
+        """Return a matrix that marks the balls of each node. One below a class has those of the class."""
         starts, stops = self.under(nodes)
         is_below = (starts == stops) & self.tree.within(nodes, self.nodes[starts - 1])
         starts = starts - is_below

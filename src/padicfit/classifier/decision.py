@@ -56,7 +56,7 @@ class Chances(NamedTuple):
         return classes.tree.shared_depths(own, others).reshape(self.values.shape)
 
     def backed_off(self, classes: Classes, least: float) -> tuple[Array, Array]:
-        """Return the deepest node at or above each first candidate that has this much chance, and its chance."""
+        """Return the deepest node on each first candidate's path with this much chance, and its chance."""
         shared = self.shared_depths(classes, nodes := classes.nodes[self.candidates[:, 0]])
         order = np.argsort(-shared, axis=1, kind="stable")
         enough = np.take_along_axis(self.values, order, 1).cumsum(axis=1) >= least - 1e-12

@@ -25,7 +25,7 @@ class Encoder:
     may_download: bool = True  # A name that came from a model file fetches nothing.
 
     def encode(self, texts: list[str], verbose: bool) -> Array:
-        """Return a vector of length 1 for each text, or of zeros for a blank. Equal texts are encoded once."""
+        """Return a vector of length 1 for each text, or zeros for a blank. Equal texts are encoded once."""
         from tqdm import tqdm
 
         function, distinct = self._function, sorted({*texts, ""}, key=lambda text: (len(text), text))

@@ -90,7 +90,7 @@ def separate(
 
     Each row of ``members`` is a problem: to tell the rows with a positive cost from those with a negative
     one, under squared hinge loss. The last pass adds less than the share ``tolerance`` to the objective.
-    ``duals`` gets a value for each member. ``active`` starts as 0, 1, 2, ..., and ``weights`` is scratch space.
+    ``duals`` gets a value for each member. ``active`` starts as 0, 1, 2, ..., and ``weights`` as zeros.
     """
     starts, columns, values = rows
     edges, member_rows, costs = members

@@ -186,7 +186,7 @@ class Reporter(Judge):
         """Lay out the prediction, the columns of a review, the next two choices and the reason."""
         choices, chances = (np.pad(x[:, :3], [(0, 0), (0, 2)]) for x in (found.choices, found.shown_chances))
         nodes = np.where(chances > 0, self.classes.nodes[choices], NO_NODE)
-        # Where the prediction is not the best class, as when it has backed off, that class is the next choice.
+        # Where the prediction has backed off to an ancestor, the best class is the next choice.
         places = np.arange(2) + (found.nodes == nodes[:, 0])[:, None]
         nodes, chances = (np.take_along_axis(part, places, 1).T for part in (nodes, chances))
         columns = self._choice("prediction", "prediction_title", self.predictions(found), found.nodes)

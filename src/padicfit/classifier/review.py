@@ -83,7 +83,7 @@ class Review:
 def _unseen_verdicts(
     fit: Judge, inputs: Inputs, is_coded: Array, tallies: matrices.Sparse, explain: bool
 ) -> Verdicts:
-    """Decide the blank and the new rows by the model, and each other row by a panel that has not learnt it."""
+    """Decide blank and new rows by the model, and each other row by a panel that has not learnt it."""
     numbers = np.where(is_coded, fit.ledger.find(row_hashes(inputs, fit.schema)), -1)
     lesson, options, groups = fit.lesson, fit.options, [np.flatnonzero(numbers < 0)]
     found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []

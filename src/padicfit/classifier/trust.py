@@ -11,7 +11,7 @@ from padicfit.classifier.panel import Hearing
 
 SIGNS = ("thin", "double")
 MOST_TRUST = 0.57  # The greatest chance that a class has under either sign.
-_ONE_WORD = 15  # About so many letter groups.
+_ONE_WORD = 14.5  # About so many letter groups.
 
 
 def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
@@ -23,9 +23,9 @@ def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
     covered, shared = evidence["letters covered"][best], np.expm1(evidence["letters shared"][best])
     likeness = np.maximum(evidence["centre"], evidence.get("name", 0))
     rival = (likeness * (branches != branches[best][:, None])).max(axis=1)
-    is_thin = (shared < _ONE_WORD) & (likeness[best] < 0.87) | (shared < 2 * _ONE_WORD) & (covered < 0.5)
+    is_thin = (shared < _ONE_WORD) & (likeness[best] < 0.87) | (shared < 1.5 * _ONE_WORD) & (covered < 0.5)
     if "meaning of centre" in evidence:
         is_thin &= evidence["meaning of centre"][best] < 0.7
     is_backed = np.any([values[best] > 0.5 for name, values in evidence.items() if "backing" in name], axis=0)
-    is_double = hearing.is_joined & (covered < 0.65) & (rival > 0.2)
+    is_double = hearing.is_joined & (covered < 0.7) & (rival > np.maximum(likeness[best] / 2, 0.2))
     return {"thin": is_thin & ~is_backed, "double": is_double & ~is_backed}

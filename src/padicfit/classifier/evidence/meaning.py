@@ -83,7 +83,7 @@ class Meaning(Source):
 
     @cached_property
     def _ridge(self) -> Array:
-        """The weights of a ridge regression from the vectors to each ball, which stress what sets it apart."""
+        """The weights of a ridge regression to each ball, which stress what sets it apart."""
         gram = np.sum([(known.T * own.costs) @ known for own, known in self._examples.values()], 0)
         gram += np.eye(len(gram), dtype=np.float32) * (np.trace(gram) / len(gram) + 1e-6)
         return unit(np.linalg.solve(gram, self._sums.T).T)

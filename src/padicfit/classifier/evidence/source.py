@@ -11,9 +11,7 @@ from padicfit.classifier.shortlist import Shortlist
 from padicfit.io.serialiser import State
 
 Proposals = dict[str, Sparse]  # Matrices of rows by balls, with values up to about 1.
-Evidence = dict[
-    str, Array
-]  # Of shape (rows, places) for the candidates, or (rows, places, levels) for their balls.
+Evidence = dict[str, Array]  # Of shape (rows, places), or (rows, places, levels) to describe the balls too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +31,7 @@ class Source:
         return {}
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        """Describe the candidates. The blend learns a weight for each name, after ``#`` for each column too."""
+        """Describe the candidates. Each name gets a weight, and may end in ``#`` and a column's number."""
         return {name: shortlist.pick(by_ball) for name, by_ball in proposals.items()}
 
     def state(self) -> State:
