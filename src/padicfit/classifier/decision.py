@@ -18,7 +18,7 @@ class Chances(NamedTuple):
 
     def take(self, rows: Array) -> Self:
         """Select rows."""
-        return self._make(part[rows] for part in self)
+        return type(self)(*(part[rows] for part in self))
 
     def medoids(self, classes: Classes, base: Exact) -> Array:
         """Return for each row the place of the candidate whose expected p-adic loss is least.
@@ -40,7 +40,7 @@ class Chances(NamedTuple):
         """Put each row's medoid first, and its other candidates by falling chance."""
         is_medoid = np.arange(self.values.shape[1]) == self.medoids(classes, base)[:, None]
         order = np.argsort(np.where(is_medoid, -2, -self.values), kind="stable")
-        return self._make(np.take_along_axis(part, order, 1) for part in self)
+        return type(self)(*(np.take_along_axis(part, order, 1) for part in self))
 
     def limited(self, limits: Array, classes: int) -> Self:
         """Spread enough of each row's chance evenly over all the classes to keep the largest to its limit."""

@@ -29,7 +29,7 @@ class Encoder:
         from tqdm import tqdm
 
         function, distinct = self._function, sorted({*texts, ""}, key=lambda text: (len(text), text))
-        vectors = np.zeros((len(distinct), np.size(self.probe)), np.float16)
+        vectors = np.zeros((len(distinct), np.size(np.asarray(self.probe))), np.float16)
         with tqdm(desc="encoding", total=len(distinct) - 1, leave=False, disable=not verbose) as bar:
             for start in range(1, len(distinct), _BATCH):
                 batch = [text[:_LONGEST] for text in distinct[start : start + _BATCH]]

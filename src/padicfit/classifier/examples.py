@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import vstack
 
-from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.arrays import Array, objects
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.features import LAST_TITLES, Layout, Rows
@@ -89,8 +90,8 @@ class ListWords(NamedTuple):
         for node in classes.nodes.tolist():
             if len(path := [titles[step] for step in tree.lineage(node)[-LAST_TITLES:] if titles[step]]) > 1:
                 descriptions.append((", ".join(path), node, _DESCRIPTION_COST))
-        texts, nodes, costs = ([entry[k] for entry in names + descriptions] for k in range(3))
-        return cls(texts, len(names), classes.shares_of(np.array(nodes, int)), np.array(costs, np.float32))
+        texts, nodes, costs = objects([*chain(*names, *descriptions)]).reshape(-1, 3).T
+        return cls(texts.tolist(), len(names), classes.shares_of(nodes.astype(int)), costs.astype(np.float32))
 
     def examples(self, features: Sparse, vectors: Array) -> tuple[Examples, Examples]:
         """Return the names, which have these vectors, and the descriptions, which have none."""
@@ -197,5 +198,7 @@ class Lesson:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        parts = (Examples.from_state(state[name]) for name in ("names", "descriptions", "coded", "uncoded"))
-        return cls(Classes(**state["classes"]), Layout.from_state(state["layout"]), *parts, state["known"])
+        for name in ("names", "descriptions", "coded", "uncoded"):
+            state[name] = Examples.from_state(state[name])
+        state["classes"], state["layout"] = Classes(**state["classes"]), Layout.from_state(state["layout"])
+        return cls(**state)

@@ -64,7 +64,7 @@ class Places(NamedTuple):
 
     def take(self, rows: Array) -> Self:
         """Select rows."""
-        return self._make(part[rows] for part in self)
+        return type(self)(*(part[rows] for part in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +103,8 @@ class Rows:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        places = [Places(objects(order), *rest) for order, *rest in state["places"]]
-        return cls(**state | {"places": places})
+        state["places"] = [Places(objects(order), *rest) for order, *rest in state["places"]]
+        return cls(**state)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,10 +158,9 @@ class Layout:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        vocabularies = [Vocabulary(**fields) for fields in state["vocabularies"]]
-        return cls(
-            **state | {"vocabularies": vocabularies, "scale": state["scale"] and Scale(**state["scale"])}
-        )
+        state["vocabularies"] = [Vocabulary(**fields) for fields in state["vocabularies"]]
+        state["scale"] = state["scale"] and Scale(**state["scale"])
+        return cls(**state)
 
     @cached_property
     def edges(self) -> list[int]:

@@ -82,7 +82,7 @@ class Verdicts(NamedTuple):
 
     def take(self, rows: Array) -> Self:
         """Select rows."""
-        return self._make(part[rows] for part in self)
+        return type(self)(*(part[rows] for part in self))
 
 
 class Trial(NamedTuple):

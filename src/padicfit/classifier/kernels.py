@@ -143,7 +143,7 @@ def _plain_largest(
 
 def _plain_paired(left: Parts, right: Parts, pairs: Parts, dense: Array) -> None:
     products = (_matrix(right, len(dense)) @ _matrix(left, len(dense)).T).toarray()
-    firsts = np.repeat(np.arange(products.shape[1]), np.diff(pairs[0].view(np.int64)))
+    firsts = np.repeat(np.arange(products.shape[1]), np.diff(pairs[0]).astype(int))
     pairs[2][:] = products[pairs[1], firsts]
 
 

@@ -65,7 +65,7 @@ class Panel:
         sources = self.sources.values()
         proposals = [source.propose(rows) for source in sources]
         shortlist = Shortlist.of([part for own in proposals for part in own.values()], len(rows), self.lesson)
-        evidence = {}
+        evidence: dict[str, Array] = {}
         for source, own in zip(sources, proposals, strict=True):
             for name, values in source.score(rows, own, shortlist).items():
                 evidence.update(_by_level(name, values))

@@ -194,8 +194,8 @@ class Reporter(Judge):
         for name, choice, chance in zip(("second", "third"), nodes, chances, strict=True):
             columns |= self._choice(f"{name}_choice", f"{name}_title", self.labels(choice), choice)
             columns[f"{name}_confidence"] = _rounded(chance, choice == NO_NODE)
-        reasons = objects(list(map(str, explanations(self, found, quotes))))
-        columns["reason"] = np.where(no_input, None, reasons).tolist()
+        reasons = zip(explanations(self, found, quotes), no_input, strict=True)
+        columns["reason"] = [None if is_blank else str(reason) for reason, is_blank in reasons]
         report = Report(
             columns=columns, block=_BLOCK, code_columns=["prediction", "second_choice", "third_choice"]
         )
@@ -220,4 +220,4 @@ def _rounded(chances: Array, blank: Array) -> Array:
 
 
 def _yes_or_no(flags: Array | bool, asked: Array) -> list[str | None]:
-    return np.where(asked, np.where(flags, "yes", "no"), None).tolist()
+    return objects([None, "no", "yes"])[asked * (1 + flags)].tolist()
