@@ -30,6 +30,8 @@ TUNING = [
     ("naics-train", 3000, False),
     ("naics-uneven", 0, True),
     ("esco-uneven", 0, True),
+    *((f"{name}-few", rows, True, seed) for seed, name in enumerate(("naics", "esco")) for rows in (0, 12)),
+    ("naics-few", 20, False, 2),
     ("isco-to-esco", 0, True),
     ("isco-to-esco in French", 0, True),
     ("isco-train in French", 0, True),
@@ -120,8 +122,8 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
     elif name in ("onet", "spanish"):
         codes, scheme = coding / "esco-codes.csv", "esco"
         asked = [tuple(r.values()) for r in read(coding / f"{name}-test.csv")]
-    elif name.endswith("-uneven"):  # As in a survey, a few classes have most of the texts.
-        scheme = "naics" if name == "naics-uneven" else "isco"
+    elif name.endswith(("-uneven", "-few")):  # As in a survey, a few classes have most of the texts.
+        scheme = "naics" if name.startswith("naics") else "isco"
         codes, pairs = (
             coding / f"{scheme}-codes.csv",
             [tuple(r.values()) for r in read(coding / "naics-train.csv")],
@@ -138,6 +140,15 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
             for rank, group in enumerate(ranked, 1)
             for pair in draw.sample(group, min(len(group), 300 // rank))
         ]
+        if name.endswith("-few"):  # A newcomer's list has a dozen classes.
+            kept = draw.sample([code for code, group in groups.items() if len(group) > 20], 12)
+            titles = {r["code"]: r["title"] for r in read(codes)}
+            codes, asked = (
+                {code: titles[code] for code in kept},
+                [pair for code in kept for pair in groups[code][:30]],
+            )
+            draw.shuffle(asked)
+            coded, asked = asked[:rows], asked[rows:]
     elif name == "isco-to-esco":  # The truth is known down to ISCO's groups only.
         codes, scheme = coding / "esco-codes.csv", "isco"
         asked = [tuple(r.values()) for r in read(coding / "isco-train.csv")]

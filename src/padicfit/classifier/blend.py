@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from math import exp
+from math import exp, log
 from typing import Self
 
 import numpy as np
@@ -29,13 +29,14 @@ def priors() -> dict[str, dict[str, float]]:
 
 
 def situation(lesson: Lesson) -> dict[str, float]:
-    """Say how much of each set of priors to add: for coded rows, for synonyms, and for a crosswalk."""
+    """Say how much of each set of priors to add. "Other words" are those of texts in another language."""
     coded, classes, names = len(lesson.coded), len(lesson.classes), len(lesson.names)
     shares = {
         "always": 1,
         "rows": coded / (coded + classes / 2) if names else 1,
         "synonyms": max(1 - 2.5 * classes / max(names, 1), 0),
         "crosswalk": float(lesson.is_crosswalk),
+        "few classes": max(1 - log(classes) / log(200), 0),
         "other words": max(1 - lesson.familiarity / 0.3, 0),
     }
     encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
@@ -108,7 +109,9 @@ class Blend:
         """Return the blend to start from. Columns that give the same kind of evidence share its weight."""
         kinds = {name: name.partition("#")[0] for name in names}
         counts, shares = Counter(kinds.values()), situation(lesson).items()
-        totals = {kind: sum(share * priors()[key].get(kind, 0) for key, share in shares) for kind in counts}
+        totals = {
+            kind: sum(share * priors().get(key, {}).get(kind, 0) for key, share in shares) for kind in counts
+        }
         return cls({name: totals[kind] / counts[kind] for name, kind in kinds.items()})
 
     def scores(self, hearing: Hearing) -> Array:

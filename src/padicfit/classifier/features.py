@@ -38,6 +38,7 @@ class Places(NamedTuple):
     ancestors: Sparse  # Marks those of a label's ancestors that training rows have too.
     same_code: Array  # The deepest node of the classes' tree that is spelt as the label begins.
     is_class: Array  # Whether that node is a class, and is the whole label.
+    is_code: Array  # Codes have an order across their branches too, and names have none.
     same_title: Sparse  # For each class, 2**-k if its title is the label's, k steps from the end.
 
     @classmethod
@@ -58,6 +59,7 @@ class Places(NamedTuple):
             matrices.pruned(ancestors, known[columns] == hashes),
             nodes,
             (classes.number_of(nodes) >= 0) & (whole > 0),
+            np.full(len(nodes), labels.are_codes),
             _same_titles([list(filter(None, path[-LAST_TITLES:])) for path in labels.titles], classes),
         )
         return found.take(labels.position)

@@ -16,7 +16,8 @@ from padicfit.columns.schema import Inputs
 
 _MOST = 3  # The words that are given, and the rows.
 _NEAREST = 16  # The like rows among which those are chosen.
-_LEAST_GAIN, _LEAST_LIKENESS = 0.1, 0.08  # Below these, a word or a row is no reason.
+_LEAST_GAIN, _LEAST_LIKENESS = 0.1, 0.15  # Below these, a word or a row is no reason.
+_LEAST_KNOWN = 0.2  # A word with less of its features known only has a few letters in common.
 _LEAST_SHARE = 0.25  # A word must give this share of what the strongest gives.
 _LIKE_NAME = 0.3  # A likeness to a title or a synonym that is worth giving as a reason.
 _LONGEST = 2000  # The characters of a text whose words are weighed.
@@ -48,6 +49,7 @@ def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -
         if not (spellings := list(numbers)):
             continue
         alone = layout.vocabularies[view].features(spellings)
+        alone = matrices.scaled(alone, matrices.row_totals(alone, power=2) > _LEAST_KNOWN)
         alone.resize(len(spellings), rows.features.shape[1])
         alone.indices += layout.edges[view]
         used = matrices.sparse(list(map(len, lines)), words, 1, len(spellings))

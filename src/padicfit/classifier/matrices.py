@@ -11,7 +11,8 @@ from padicfit.classifier import kernels
 
 Sparse: TypeAlias = csr_array
 
-_POSTINGS = 48  # The items that an index keeps for each feature.
+_WEAK = 0.5  # A feature is weak if its square is below this share of the mean in its row.
+_POSTINGS = 64  # The items that an index keeps for each feature.
 
 
 def sparse(lengths: ArrayLike, columns: ArrayLike, values: ArrayLike, width: int) -> Sparse:
@@ -102,8 +103,8 @@ def best_matches(queries: Sparse, postings: Sparse, count: int) -> Sparse:
     _check_sizes(queries.shape[1], postings.shape[0])
     best, sums = np.full((queries.shape[0], count), kernels.LOW_HALF), np.zeros(postings.shape[1], np.float32)
     scratch = sums, sums.view(np.int32), np.empty(postings.nnz + 1, np.uint32)
-    kernels.run(
-        kernels.largest_products, len(best) * len(sums), parts(queries), parts(postings), *scratch, best
+    work = len(best) * len(sums) + 8 * queries.nnz
+    kernels.run(kernels.largest_products, work,, parts(queries), parts(postings), *scratch, best
     )
     return of_lists(~best & kernels.LOW_HALF, (best >> 32).astype(np.int32).view(np.float32), len(sums))
 
@@ -122,7 +123,7 @@ def products(left: Sparse, right: Sparse, pairs: Sparse) -> Array:
     """Return the product of ``left[i]`` and ``right[j]`` for each stored entry (i, j) of ``pairs``."""
     _check_sizes((left.shape[1], *pairs.shape), (right.shape[1], left.shape[0], right.shape[0]))
     found, scratch = with_values(pairs, np.zeros(pairs.nnz, np.float32)), np.zeros(left.shape[1], np.float32)
-    work = left.shape[0] * right.shape[0] + left.nnz // 8
+    work = left.shape[0] * right.shape[0] + left.nnz // 8 + 8 * right.nnz
     kernels.run(kernels.paired_products, work, parts(left), parts(right), parts(found), scratch)
     return found.data
 
@@ -143,7 +144,13 @@ class Index:
         self.items = items
         self.postings = largest_in_rows(items.T.tocsr(), np.full(items.shape[1], _POSTINGS))
 
+    def candidates(self, queries: Sparse, count: int) -> Sparse:
+        """Return a matrix of queries by items that holds rough products, without weak features."""
+        lengths = np.diff(queries.indptr)
+        least = np.repeat(_WEAK * row_totals(queries, power=2) / np.maximum(lengths, 1), lengths)
+        return best_matches(pruned(queries, np.square(queries.data) >= least), self.postings, count)
+
     def nearest(self, queries: Sparse, count: int) -> Sparse:
         """Return a matrix of queries by items that holds the exact products of the best few."""
-        found = best_matches(queries, self.postings, count)
+        found = self.candidates(queries, count)
         return with_values(found, np.maximum(products(queries, self.items, found), 0))

@@ -155,7 +155,7 @@ class Reporter(Judge):
             lines[_MOST_COLUMNS:] = [f"and {len(lines) - _MOST_COLUMNS:,} more columns (--json has all)"]
         lines.append("(to read one otherwise, give --x-taxonomy COLUMN=READING or --y-taxonomy READING)")
         if self.options.has_list and self.classes.tree.columns_note:
-            lines.append(f"the list: {self.classes.tree.columns_note}")
+            lines.append(f"Columns of the list, by their use: {self.classes.tree.columns_note}")
         return lines + self.notes_
 
     def _review_columns(self, review: Review, inputs: Inputs, is_blank: Array, training: Training) -> Report:

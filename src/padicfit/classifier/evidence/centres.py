@@ -15,7 +15,7 @@ class Centres(Source):
     name = "centres"
 
     def propose(self, rows: Rows) -> Proposals:
-        found = matrices.best_matches(rows.unit, self.lesson.centres.postings, LENGTH)
+        found = self.lesson.centres.candidates(rows.unit, LENGTH)
         found.resize(len(rows), len(self.lesson.classes.ranges))
         return {"centre": found}
 
@@ -26,6 +26,7 @@ class Centres(Source):
             "covered": shortlist.products(self._met, normalised(raised(rows.features, 0))),
         }
         evidence["best covered"] = shortlist.best(evidence["covered"][..., -1])
+        evidence["any likeness"] = np.log(np.maximum(evidence["centre"][..., -1], 0) + 0.03)
         if layout.listed:
             letters = layout.terms(rows.features, letters=True)
             evidence["letters covered"] = covered = shortlist.products(self._met, raised(letters, 2))

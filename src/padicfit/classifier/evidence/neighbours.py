@@ -12,19 +12,22 @@ _NEAREST = 16
 
 
 class Neighbours(Source):
-    """Coded rows vote where there are numbers, since on text they add nothing to the linear models."""
-
     name = "neighbours"
 
     def propose(self, rows: Rows) -> Proposals:
-        if not len(coded := self.lesson.searched) or not self.lesson.layout.scale:
+        if not len(coded := self.lesson.searched):
             return {}
-        return {"row votes": normalised(raised(coded.index.nearest(rows.unit, _NEAREST), 4)) @ coded.shares}
+        alike = coded.index.nearest(rows.unit, _NEAREST)
+        return {
+            "nearest row": coded.best_by_ball(alike),
+            "row votes": normalised(raised(alike, 4)) @ coded.shares,
+        }
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        evidence = {name: np.log(shortlist.pick(votes) + 0.02) for name, votes in proposals.items()}
+        if evidence := super().score(rows, proposals, shortlist):
+            evidence["row votes"] = np.log(evidence["row votes"] + 0.02)
         if (blank := self.lesson.uncoded).shares.nnz:
-            alike = matrices.best_matches(rows.unit, blank.index.postings, _NEAREST)
+            alike = blank.index.candidates(rows.unit, _NEAREST)
             is_other = blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)]
             votes = normalised(raised(matrices.pruned(alike, is_other), 2)) @ blank.shares
             evidence["blank row votes"] = np.log(shortlist.pick(votes) + 0.02)
