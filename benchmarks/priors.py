@@ -20,6 +20,7 @@ from padicfit import TaxonomyClassifier
 from padicfit.classifier import blend, matrices
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.features import row_hashes
+from padicfit.classifier.shortlist import LENGTH
 
 MOST_ROWS = 1200  # of each task
 RIDGE = 0.001
@@ -78,8 +79,10 @@ def fitted(hearings, without=()):
     keys = sorted(
         pair for pair in keys if pair[1].partition(",")[0] not in without and pair[1] not in without
     )
-    values = np.concatenate([design(h, keys) for h in hearings])
-    levels = np.concatenate([h["levels"] for h in hearings])
+    gaps = [[(0, 0), (0, LENGTH - h["levels"].shape[1])] for h in hearings]  # Some lists have fewer classes.
+    pairs = list(zip(hearings, gaps, strict=True))
+    values = np.concatenate([np.pad(design(h, keys), [*gap, (0, 0)]) for h, gap in pairs])
+    levels = np.concatenate([np.pad(h["levels"], gap, constant_values=-1) for h, gap in pairs])
     costs = np.concatenate([np.full(len(h["levels"]), 1000 / len(h["levels"])) for h in hearings])
     weights = blend.fit_weights(values, levels, costs, np.zeros(len(keys)), 1000 * RIDGE)[0]
     return dict(zip(keys, weights.tolist(), strict=True))

@@ -15,7 +15,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.examples import Lesson
 from padicfit.classifier.panel import Hearing
-from padicfit.classifier.trust import MOST_TRUST, SIGNS, signs
+from padicfit.classifier.trust import SIGNS, signs
 
 _RIDGE = 1.0
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
@@ -128,17 +128,15 @@ class Blend:
     def limits(self, hearing: Hearing, scores: Array) -> Array:
         """Return the greatest chance that a class may have in each row."""
         found = signs(hearing, scores)
-        return np.where(
-            np.any([found[sign] for sign in self.heeded], axis=0), MOST_TRUST, np.ones(len(scores))
-        )
+        return np.min([np.ones(len(scores)), *(found[sign] for sign in self.heeded)], axis=0)
 
     def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array) -> Self:
         """Return the blend with which the chosen candidates' chances best foretell whether they are right."""
         places = np.arange(len(chosen)), chosen
-        is_sure, heeded = self.chances(hearing, scores).values[places] > MOST_TRUST, []
-        for sign, rows in signs(hearing, scores).items():
+        sure, heeded = self.chances(hearing, scores).values[places], []
+        for sign, limits in signs(hearing, scores).items():
             # Held-out rows have no non-answers, so only a sign that is nearly always false is dropped.
-            if right[rows & is_sure].sum() < 0.9 * ((rows & is_sure).sum() + 2):
+            if right[sure > limits].sum() < 0.9 * ((sure > limits).sum() + 2):
                 heeded.append(sign)
         best = replace(self, heeded=heeded)
         limits = best.limits(hearing, scores)

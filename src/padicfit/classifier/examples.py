@@ -146,11 +146,15 @@ class Lesson:
         return 1 - float(np.log(np.clip(count * pairs / len(blank) ** 2, 1, 4))) / np.log(4).item()
 
     @cached_property
+    def is_met(self) -> Array:
+        """A mask of the features that the list or a coded row has."""
+        return np.bincount(self.centres.items.indices, minlength=self.totals.shape[1]) > 0
+
+    @cached_property
     def familiarity(self) -> float:
         """The share of the blank rows' words and pairs that the list or a coded row has too."""
         words = self.layout.terms(self.uncoded.rows.features, letters=False)
-        is_met = np.bincount(self.centres.items.indices, minlength=words.shape[1]) > 0
-        return float(is_met[words.indices].sum() + 10) / (words.nnz + 10)
+        return float(self.is_met[words.indices].sum() + 10) / (words.nnz + 10)
 
     @cached_property
     def searched(self) -> Examples:

@@ -49,9 +49,9 @@ def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -
         if not (spellings := list(numbers)):
             continue
         alone = layout.vocabularies[view].features(spellings)
-        alone = matrices.scaled(alone, matrices.row_totals(alone, power=2) > _LEAST_KNOWN)
         alone.resize(len(spellings), rows.features.shape[1])
         alone.indices += layout.edges[view]
+        alone = matrices.scaled(alone, matrices.raised(alone, 2) @ linear.lesson.is_met > _LEAST_KNOWN)
         used = matrices.sparse(list(map(len, lines)), words, 1, len(spellings))
         balls = linear.lesson.classes.around[chosen[entry_rows(used)]]
         cells = balls.indices, used.indices[entry_rows(balls)]

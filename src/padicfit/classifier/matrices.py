@@ -104,8 +104,7 @@ def best_matches(queries: Sparse, postings: Sparse, count: int) -> Sparse:
     best, sums = np.full((queries.shape[0], count), kernels.LOW_HALF), np.zeros(postings.shape[1], np.float32)
     scratch = sums, sums.view(np.int32), np.empty(postings.nnz + 1, np.uint32)
     work = len(best) * len(sums) + 8 * queries.nnz
-    kernels.run(kernels.largest_products, work,, parts(queries), parts(postings), *scratch, best
-    )
+    kernels.run(kernels.largest_products, work, parts(queries), parts(postings), *scratch, best)
     return of_lists(~best & kernels.LOW_HALF, (best >> 32).astype(np.int32).view(np.float32), len(sums))
 
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 from dataclasses import replace
+from difflib import get_close_matches
 from itertools import islice
 
 import numpy as np
@@ -93,7 +94,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
     """Choose the columns, the model and the rows, and fit."""
-    is_absent = args.y_taxonomy and not table.has(args.target[0])
+    is_absent = args.y_taxonomy and _is_new(table, args.target[0])
     targets = args.target if is_absent else _named(table, args.target)
     features = chosen_features(table, targets, args)
     left_out = [f"lines above the header: {table.left_out:,}"] if table.left_out else []
@@ -126,6 +127,12 @@ def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
     in_decimals = not are_labels and has_decimals(rows.select(targets))
     training = Training(table, kept, weights, bool(args.predictions), args.accept, args.seed, left_out)
     return replace(model, weights_name=args.weights, decimal_target=in_decimals), training
+
+
+def _is_new(table: Table, name: str) -> bool:
+    """Tell a target that the table lacks from a misspelling of one of its half-filled columns."""
+    unfinished = [own.casefold() for j, own in enumerate(table.names) if table.blanks(j).any()]
+    return not (table.has(name) or get_close_matches(name.casefold()[:100], unfinished, cutoff=0.75))
 
 
 def _check_options(args: argparse.Namespace) -> None:
@@ -193,7 +200,10 @@ def _number_options(args: argparse.Namespace, table: Table, columns: list[str]) 
         )
     if depends_on_prime(options := model_options(args)) and args.p is None:
         table.take(~blank).scaled(list(columns))  # A typo is the likelier fault, so it is named first.
-        raise ValueError("columns of numbers need a prime, such as -p 2; if they are codes, use --labels")
+        raise ValueError(
+            "columns of numbers need a prime, such as -p 2, or --loss count for an exact formula (which "
+            "padicfit audit finds by itself); if they are codes, use --labels"
+        )
     return options, ~blank
 
 

@@ -103,7 +103,7 @@ def _prepare_streams() -> None:
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="padicfit",
-        description="Exact, provably optimal regression under p-adic loss.",
+        description="Code texts from a list, map classifications and audit tables, by p-adic loss.",
         epilog="Start with 'padicfit demo'. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"padicfit {__version__}")
