@@ -68,7 +68,7 @@ def design(heard, keys):
 
 
 def fitted(hearings, without=()):
-    """Return the weights with which the tasks, each counting the same, are best foretold."""
+    """Return the weights with which the tasks, none counting for more than 1,000 rows, are best foretold."""
     keys = {
         (key, kind)
         for h in hearings
@@ -83,7 +83,7 @@ def fitted(hearings, without=()):
     pairs = list(zip(hearings, gaps, strict=True))
     values = np.concatenate([np.pad(design(h, keys), [*gap, (0, 0)]) for h, gap in pairs])
     levels = np.concatenate([np.pad(h["levels"], gap, constant_values=-1) for h, gap in pairs])
-    costs = np.concatenate([np.full(len(h["levels"]), 1000 / len(h["levels"])) for h in hearings])
+    costs = np.concatenate([np.full(len(h["levels"]), min(1000 / len(h["levels"]), 1)) for h in hearings])
     weights = blend.fit_weights(values, levels, costs, np.zeros(len(keys)), 1000 * RIDGE)[0]
     return dict(zip(keys, weights.tolist(), strict=True))
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from math import exp, log
+from math import exp
 from typing import Self
 
 import numpy as np
@@ -36,7 +36,6 @@ def situation(lesson: Lesson) -> dict[str, float]:
         "rows": coded / (coded + classes / 2) if names else 1,
         "synonyms": max(1 - 2.5 * classes / max(names, 1), 0),
         "crosswalk": float(lesson.is_crosswalk),
-        "few classes": max(1 - log(classes) / log(200), 0),
         "other words": max(1 - lesson.familiarity / 0.3, 0),
     }
     encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from math import log
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -143,7 +144,8 @@ class Lesson:
         """
         blank, count = self.uncoded, len(self.classes)
         pairs = np.square(self.guessed[:count]).sum() - np.square(blank.shares[:, :count].data).sum()
-        return 1 - float(np.log(np.clip(count * pairs / len(blank) ** 2, 1, 4))) / np.log(4).item()
+        unevenness = log(min(max(count * pairs / len(blank) ** 2, 1), 4), 4)
+        return (1 - unevenness) * len(blank) / (len(blank) + 200)  # A few rows say little.
 
     @cached_property
     def is_met(self) -> Array:

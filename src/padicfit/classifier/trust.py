@@ -20,7 +20,8 @@ def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
     if "letters covered" not in evidence:
         return dict.fromkeys(SIGNS, np.ones(len(scores)))
     best = np.arange(len(scores)), np.where(hearing.listed, scores, -np.inf).argmax(axis=1)
-    covered, shared = evidence["letters covered"][best], np.expm1(evidence["letters shared"][best])
+    covered = evidence["letters covered"][best]
+    shared = covered * np.expm1(evidence["letter groups"][best])
     likeness = np.maximum(evidence["centre"], evidence.get("name", 0))
     rival = (likeness * (branches != branches[best][:, None])).max(axis=1)
     is_thin = (shared < _ONE_WORD) & (likeness[best] < 0.87) | (shared < 1.5 * _ONE_WORD) & (covered < 0.5)

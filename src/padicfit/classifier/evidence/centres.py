@@ -29,8 +29,8 @@ class Centres(Source):
         evidence["any likeness"] = np.log(np.maximum(evidence["centre"][..., -1], 0) + 0.03)
         if layout.listed:
             letters = layout.terms(rows.features, letters=True)
-            evidence["letters covered"] = covered = shortlist.products(self._met, raised(letters, 2))
-            evidence["letters shared"] = np.log1p(covered[..., -1] * np.diff(letters.indptr)[:, None])
+            evidence["letters covered"] = shortlist.products(self._met, raised(letters, 2))[..., -1]
+            evidence["letter groups"] = np.log1p(np.diff(letters.indptr))[:, None] + 0 * shortlist.listed
         return evidence
 
     @cached_property

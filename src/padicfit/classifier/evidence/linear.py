@@ -78,11 +78,7 @@ class Linear(Source):
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         margins = shortlist.products(self.weights, rows.features) + self.intercepts[shortlist.balls]
-        return {
-            "margin": margins,
-            "best margin": shortlist.best(margins[..., -1]),
-            "shortfall": np.square(1 - np.clip(margins, -2, 1)),
-        }
+        return {"margin": margins, "best margin": shortlist.best(margins[..., -1])}
 
 
 def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, lesson: Lesson) -> Sparse:

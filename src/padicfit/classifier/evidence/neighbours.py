@@ -26,6 +26,7 @@ class Neighbours(Source):
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         if evidence := super().score(rows, proposals, shortlist):
             evidence["row votes"] = np.log(evidence["row votes"] + 0.02)
+            evidence["nearest row"] = evidence["nearest row"][..., -1]
         if (blank := self.lesson.uncoded).shares.nnz:
             alike = blank.index.candidates(rows.unit, _NEAREST)
             is_other = blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)]
