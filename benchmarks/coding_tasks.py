@@ -29,7 +29,6 @@ TUNING = [
     ("isco-train", 1000, False),
     ("naics-train", 3000, False),
     ("naics-uneven", 0, True),
-    ("esco-uneven", 0, True),
     *((f"{name}-few", rows, True, seed) for seed, name in enumerate(("naics", "esco")) for rows in (0, 12)),
     ("naics-few", 20, False, 2),
     ("isco-to-esco", 0, True),
@@ -45,6 +44,7 @@ CHECKING = [
     *((name, 0, True) for name in ("isco", "naics", "onet", "nace1-to-nace2", "naics-to-isic")),
     *((name, 20_000, True) for name in ("isco", "naics", "nace1-to-nace2", "naics-to-isic")),
     ("isco", 20_000, False),
+    ("esco-uneven", 0, True),
 ]
 
 

@@ -94,7 +94,9 @@ def test_all_that_a_list_says_is_evidence_but_its_exclusions(jobs, y):
 
 
 def test_the_command_needs_no_target_column(jobs):
-    summary = output("fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv", "--predictions", "done.xlsx")
+    summary = output(
+        "fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv", "--predictions", "done.xlsx"
+    )
     assert summary.startswith("Expected to be exactly right") and "rough guide" in summary
     assert "'synonyms'" in summary and "held-out" not in summary
     sheet = openpyxl.load_workbook("done.xlsx").active
@@ -112,15 +114,24 @@ def test_a_misspelt_target_is_not_taken_for_a_new_one(jobs):
 
 
 def test_a_column_of_names_does_not_drown_out_the_text(jobs):
-    X = {"who": ["Person Glassaaa", "Person Bbb", "Person Ccc", "Person Ddd", "Person Eee"], "job": list(TEXTS)}
+    X = {
+        "who": ["Person Glassaaa", "Person Bbb", "Person Ccc", "Person Ddd", "Person Eee"],
+        "job": list(TEXTS),
+    }
     assert TaxonomyClassifier(y_taxonomy=jobs).fit(X).predict(X).tolist() == list(TEXTS.values())
 
 
 def test_near_sources_support_each_other_and_a_row_is_predicted_by_itself():
     goods = ["apples", "barley", "cotton", "grapes", "olives", "peppers", "tobacco", "walnuts"]
-    titles = {f"{top}{k}": f"{verb} {x}" for top, verb in (("11", "Growing"), ("52", "Selling")) for k, x in enumerate(goods)}
+    titles = {
+        f"{top}{k}": f"{verb} {x}"
+        for top, verb in (("11", "Growing"), ("52", "Selling"))
+        for k, x in enumerate(goods)
+    }
     sources = [f"{top}.{k}1" for top in ("A10", "B20") for k in range(8)]
-    old = [x if k in (3, 4) else f"{verb} of {x}" for verb in ("Growing", "Selling") for k, x in enumerate(goods)]
+    old = [
+        x if k in (3, 4) else f"{verb} of {x}" for verb in ("Growing", "Selling") for k, x in enumerate(goods)
+    ]
     X = {"source": sources, "title": old}
     model = TaxonomyClassifier(y_taxonomy=Taxonomy.from_codes(titles, titles)).fit(X)
     assert model.predict(X).tolist() == list(titles)
@@ -160,8 +171,17 @@ def test_the_model_knows_when_it_does_not_know(jobs):
 def test_an_encoder_is_evidence_and_sees_each_text_once(jobs):
     seen = []
     X = ["medic", "loaves", "medic", "trucker"]
-    model = TaxonomyClassifier(y_taxonomy=jobs, encoder=lambda texts: seen.extend(texts) or letters(texts)).fit(X)
-    assert model.predict([*X, "loaves oven", "loaves oven"]).tolist() == ["221", "751", "221", "962", "751", "751"]
+    model = TaxonomyClassifier(
+        y_taxonomy=jobs, encoder=lambda texts: seen.extend(texts) or letters(texts)
+    ).fit(X)
+    assert model.predict([*X, "loaves oven", "loaves oven"]).tolist() == [
+        "221",
+        "751",
+        "221",
+        "962",
+        "751",
+        "751",
+    ]
     assert len(seen) == len(set(seen))
 
 
@@ -179,14 +199,18 @@ def test_an_encoder_that_cannot_be_used_gives_one_line(jobs, monkeypatch):
     with pytest.raises(ValueError, match="a row for each text"):
         TaxonomyClassifier(y_taxonomy=jobs, encoder=lambda texts: [1, 2]).fit(["nurse"])
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    assert "[encoder]" in refusal("fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv", "--encoder", "any")
+    assert "[encoder]" in refusal(
+        "fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv", "--encoder", "any"
+    )
 
 
 @pytest.mark.skipif(not os.environ.get("REAL_ENCODER"), reason="it needs the encoder extra and its model")
 def test_a_real_encoder(jobs):
     Path("texts.csv").write_text("text\npaediatrician\nsourdough loaf maker\nlorry operator\n")
     name = "sentence-transformers/all-MiniLM-L6-v2"
-    output("fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv", "--encoder", name, "-o", "model.json")
+    output(
+        "fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv", "--encoder", name, "-o", "model.json"
+    )
     Path("new.csv").write_text("text\ncardiologist\nbaguettes\nHGV haulage\n")
     for file in ("texts.csv", "new.csv"):
         output("predict", "model.json", file, "-o", "done.csv")
@@ -229,7 +253,9 @@ def test_the_expected_accuracy_stays_true_as_the_hard_rows_are_coded():
 def test_too_few_coded_rows_accept_nothing(tmp_path):
     X, y = made_up(80, 3)
     write(tmp_path / "t.csv", text=X, code=[*y[:40], *[""] * 40])
-    summary = output("fit", tmp_path / "t.csv", "-t", "code", "--accept", "0.95", "--predictions", tmp_path / "d.csv")
+    summary = output(
+        "fit", tmp_path / "t.csv", "-t", "code", "--accept", "0.95", "--predictions", tmp_path / "d.csv"
+    )
     assert "0 of 40, since too few rows" in summary
     assert [row["accept"] for row in rows_of(tmp_path / "d.csv")] == [""] * 40 + ["no"] * 40
 
@@ -269,8 +295,9 @@ def test_a_model_learns_again_when_the_evidence_has_changed(tmp_path, monkeypatc
 
     (X, y), queries = made_up(200, 6), made_up(50, 7)[0]
     save(TaxonomyClassifier().fit(X, y), tmp_path / "model.json")
+    sources = [*(source for source in panel.SOURCES if source.name != "neighbours"), Constant]
     for module in (fitting, panel):
-        monkeypatch.setattr(module, "SOURCES", [*panel.SOURCES[1:2], *panel.SOURCES[3:8], Constant])
+        monkeypatch.setattr(module, "SOURCES", sources)
     relearnt = load(tmp_path / "model.json")
     assert "first place" in relearnt.fit_.trained.blend.weights
     assert (relearnt.predict_proba(queries) == TaxonomyClassifier().fit(X, y).predict_proba(queries)).all()
@@ -278,7 +305,10 @@ def test_a_model_learns_again_when_the_evidence_has_changed(tmp_path, monkeypatc
 
 def test_a_classifier_of_format_2_keeps_its_classes_and_rows_and_its_loss(tmp_path):
     folder = Path(__file__).parent / "fixtures" / "models-v2"
-    before, model = json.loads((folder / "crosswalk_answers.json").read_text()), load(folder / "crosswalk.json")
+    before, model = (
+        json.loads((folder / "crosswalk_answers.json").read_text()),
+        load(folder / "crosswalk.json"),
+    )
     assert model.classes_.tolist() == before["classes"]
     assert [found.rows[0] for found in model.explain(before["X"])] == list(range(len(before["y"])))
     assert model.predict(before["X"]).tolist() == before["y"]

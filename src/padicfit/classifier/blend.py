@@ -134,8 +134,8 @@ class Blend:
         places = np.arange(len(chosen)), chosen
         sure, heeded = self.chances(hearing, scores).values[places], []
         for sign, limits in signs(hearing, scores).items():
-            # Held-out rows have no non-answers, so only a sign that is nearly always false is dropped.
-            if right[sure > limits].sum() < 0.9 * ((sure > limits).sum() + 2):
+            # Held-out rows have no non-answers, so a sign is dropped only if it misleads on many of them.
+            if (right - limits)[sure > limits].sum() < 0.04 * len(right) + 3:
                 heeded.append(sign)
         best = replace(self, heeded=heeded)
         limits = best.limits(hearing, scores)

@@ -188,7 +188,7 @@ class Layout:
     def terms(self, features: Sparse, letters: bool) -> Sparse:
         """Keep the letter groups of the listed texts, or else their words and pairs, at about length 1."""
         kept = matrices.pruned(features, (self._parities == letters)[features.indices])
-        kept.data *= np.float32(2 / np.square(self.weights[self.listed]).sum()) ** 0.5
+        kept.data *= np.float32(2 / (np.square(self.weights[self.listed]).sum() or 1)) ** 0.5
         return kept
 
     @cached_property

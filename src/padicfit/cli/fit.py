@@ -122,6 +122,8 @@ def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
         model = fit_model(options, rows.select(features), y, weights).named(features, targets)
     if args.p not in (None, least := getattr(model, "p_", args.p)):
         raise ValueError(f"p={args.p} is too small for these labels; try -p {least}, or leave -p out")
+    if is_absent:
+        note(f"{table.source} has no column {quoted(targets[0])}, so every row is coded from the list alone")
     if are_labels and not (coded.all() or args.predictions):
         note("to fill in the rows with a blank target, add --predictions FILE")
     in_decimals = not are_labels and has_decimals(rows.select(targets))
@@ -218,8 +220,6 @@ def _label_options(
             f"{table.source}: the column {quoted(table.names[table.find(target)])} is blank in every row; "
             "the classifier can code it from a list alone, given as --y-taxonomy FILE"
         )
-    if not table.has(target):
-        note(f"{table.source} has no column {quoted(target)}, so every row is coded from the list alone")
     if not wants_rules:
         return model_options(args, "taxonomy_classifier", **taxonomies), np.ones(len(table), bool)
     if args.accept is not None:

@@ -1,12 +1,14 @@
 """The votes of the rows whose features are most like a row's."""
 
+from functools import cached_property
+
 import numpy as np
 
 from padicfit.classifier import matrices
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
-from padicfit.classifier.matrices import normalised, raised
-from padicfit.classifier.shortlist import Shortlist
+from padicfit.classifier.matrices import Sparse, normalised, raised
+from padicfit.classifier.shortlist import LENGTH, Shortlist
 
 _NEAREST = 16
 
@@ -18,10 +20,8 @@ class Neighbours(Source):
         if not len(coded := self.lesson.searched):
             return {}
         alike = coded.index.nearest(rows.unit, _NEAREST)
-        return {
-            "nearest row": coded.best_by_ball(alike),
-            "row votes": normalised(raised(alike, 4)) @ coded.shares,
-        }
+        votes = normalised(raised(alike, 4))
+        return {"nearest row": coded.best_by_ball(alike), "row votes": votes @ self._shares}
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         if evidence := super().score(rows, proposals, shortlist):
@@ -35,6 +35,15 @@ class Neighbours(Source):
             # Like texts tend to share a branch. On the class itself they would only repeat each other.
             evidence["blank row votes"][..., -1] = 0
         return evidence
+
+    @cached_property
+    def _shares(self) -> Sparse:
+        """The shares of the coded rows, with each partial code spread over some classes under it."""
+        coded, classes = self.lesson.searched, self.lesson.classes
+        starts, stops = np.vstack([classes.ranges, [0, 0]])[coded.deepest].T
+        under = starts[:, None] + np.arange(LENGTH)
+        is_open = (under < stops[:, None]) & (stops - starts > 1)[:, None]
+        return coded.shares + normalised(matrices.of_lists(under, is_open, len(classes.ranges)))
 
 
 SOURCE = Neighbours
