@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test fuzz floors lint
+.PHONY: demo test test-encoder fuzz floors lint
 
 demo: .venv/has-padicfit
 	$(BIN)/padicfit demo
 
 test: .venv/has-test
 	$(BIN)/pytest -q -n 2
+
+# One test with a real sentence encoder, which it downloads.
+test-encoder: .venv/has-test .venv/has-encoder
+	REAL_ENCODER=1 $(BIN)/pytest -q tests/test_coding_from_lists.py -k real_encoder
 
 # The tests that compare with enumeration, on problems that no earlier run has seen.
 fuzz: .venv/has-test
@@ -32,6 +36,11 @@ $(BIN)/python:
 
 .venv/has-padicfit: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .
+	touch $@
+
+# PyTorch is pinned here, so that an installed or local build of that release serves.
+.venv/has-encoder: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q torch==2.13.0 -e ".[encoder]"
 	touch $@
 
 .venv/has-%: pyproject.toml | $(BIN)/python

@@ -10,7 +10,10 @@ accept      How many rows are accepted at 0.95, and how many of those are right.
 doubts      The confidence in non-answers, and in two texts joined.
 peers       The peers' losses on the same text, and all methods on flat classes.
 speed       Time, memory and saved size on NAICS phrases, beside hiclass and LinearSVC.
-throughput  Predicting many phrases beside fastText, and long cells.
+throughput  Predicting many phrases beside fastText.
+long_cells  The memory that predicting very long cells takes.
+first_run   A first command, with an empty compile cache.
+encoder_cost  A whole command with an encoder, beside the search for the nearest name.
 scale       Ten times the rows, and ten times the targets, on made-up text. It needs no DIR.
 million     A million made-up texts into 5,000 targets. It needs no DIR.
 
@@ -27,10 +30,20 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from coding_tasks import CROSSWALKS, NON_ANSWERS, cached_encoder, distance, listed, path_of, read, task
-from harness import options, row, timed
+from coding_tasks import (
+    CROSSWALKS,
+    ENGLISH,
+    NON_ANSWERS,
+    cached_encoder,
+    distance,
+    listed,
+    path_of,
+    read,
+    task,
+)
+from harness import options, python, row, timed
 
-from padicfit import TaxonomyClassifier, save
+from padicfit import TaxonomyClassifier
 
 
 def losses(guesses, truths, scheme):
@@ -43,15 +56,13 @@ def calibration_error(confidence, right):
     return np.abs(np.bincount(bins, np.subtract(confidence, right))).sum() / len(bins)
 
 
-def command(*arguments):
-    """Run padicfit, and return its seconds and its peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "padicfit", *map(str, arguments)], stdout=subprocess.DEVNULL
-    )
+def command(*arguments, start=("-m", "padicfit")):
+    """Run padicfit, and return its seconds and its peak memory in MB, which is never below this process's."""
+    began = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *start, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def loss(args, work):
@@ -238,7 +249,12 @@ def rounds(args, work):
         for turn in range(4):
             model, blank = TaxonomyClassifier(y_taxonomy=job.taxonomy, n_jobs=-1).fit(X, y), np.equal(y, None)
             sure = model.confidence(X)
-            row(scheme, turn, f"{sure[blank].mean():.3f}", f"{(model.predict(X) == truth)[blank].mean():.3f}")
+            row(
+                scheme,
+                turn,
+                f"{model.review(np.array(X)[blank].tolist()).expected_accuracy:.3f}",
+                f"{(model.predict(X) == truth)[blank].mean():.3f}",
+            )
             checked = np.argsort(np.where(blank, sure, 2))[:step]
             y[checked] = truth[checked]
 
@@ -309,11 +325,84 @@ def throughput(args, work):
     row("200,000 distinct phrases on one core", "Seconds")
     for name, method in (("padicfit", model), ("fastText", rival)):
         row(name, f"{timed(method.predict, list(phrases), repeats=2)[1]:.1f}")
-    cells = (" ".join(draw.choices(words, k=13_000))[:100_000].replace('"', "") for _ in range(600))
-    (work / "long.csv").write_text("x0\n" + "".join(f'"{cell}"\n' for cell in cells))
-    save(model, work / "model.json")
-    seconds, memory = command("predict", work / "model.json", work / "long.csv", "-o", work / "done.csv")
-    row("padicfit predict on 600 cells of 100 kB", f"{seconds:.1f}, in {memory:.0f} MB")
+
+
+def long_cells(args, work):
+    (X, _), draw, coding = (
+        texts_and_codes(args, "naics", "train"),
+        random.Random(args.seed),
+        args.data / "coding",
+    )
+    words, model = " ".join(X).replace('"', "").split(), work / "model.json"
+    with open(work / "long.csv", "w") as file:
+        file.write("text\n")
+        file.writelines('"' + " ".join(draw.choices(words, k=13_000))[:100_000] + '"\n' for _ in range(600))
+    command(
+        "fit",
+        coding / "naics-train.csv",
+        "-t",
+        "code",
+        "--y-taxonomy",
+        coding / "naics-codes.csv",
+        "-o",
+        model,
+    )
+    seconds, memory = command("predict", model, work / "long.csv", "-o", work / "done.csv")
+    row("padicfit predict on 600 cells of 100 kB", f"{seconds:.1f} s", f"{memory:.0f} MB")
+
+
+def first_run(args, work):
+    coding = args.data / "coding"
+    fit = (
+        "fit",
+        coding / "isco-train.csv",
+        "-t",
+        "code",
+        "--y-taxonomy",
+        coding / "isco-codes.csv",
+        "-o",
+        work / "m.json",
+    )
+    times = [
+        timed(lambda: python("-m", "padicfit", *fit, NUMBA_CACHE_DIR=str(work / "cache")))[1]
+        for _ in range(3)
+    ]
+    row(
+        "The first classifier of 1,574 rows",
+        f"{times[0]:.2f} s",
+        f"{times[0] / min(times[1:]):.2f}x the warm command",
+    )
+
+
+PLAIN_SEARCH = """
+import csv, sys
+from sentence_transformers import SentenceTransformer
+codes, texts = (list(csv.DictReader(open(path, encoding="utf-8"))) for path in sys.argv[2:])
+names = [name for r in codes if "." in r["id"] for name in [r["title"], *r["synonyms"].splitlines()]]
+model = SentenceTransformer(sys.argv[1])
+listed, asked = (model.encode(part, normalize_embeddings=True) for part in (names, [r["text"] for r in texts]))
+print((asked @ listed.T).argmax(axis=1))
+"""
+
+
+def encoder_cost(args, work):
+    codes, texts = args.data / "coding" / "esco-codes.csv", args.data / "coding" / "onet-test.csv"
+    options = (
+        "--ignore",
+        "code",
+        "--y-taxonomy",
+        codes,
+        "--encoder",
+        ENGLISH,
+        "--predictions",
+        work / "done.csv",
+    )
+    row("On the ESCO list", "Seconds", "Peak memory, MB")
+    for name, (seconds, memory) in {
+        "padicfit fit": command("fit", texts, "-t", "new", *options),
+        "The plain search": command(PLAIN_SEARCH, ENGLISH, codes, texts, start=["-c"]),
+    }.items():
+        row(name, f"{seconds:.1f}", f"{memory:,.0f}")
 
 
 def made_up(path, rows, targets, seed):
@@ -359,6 +448,9 @@ if __name__ == "__main__":
             peers,
             speed,
             throughput,
+            long_cells,
+            first_run,
+            encoder_cost,
             scale,
             million,
         )

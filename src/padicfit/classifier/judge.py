@@ -59,7 +59,7 @@ class Verdicts(NamedTuple):
     confidence: Array
     choices: Array  # The class of least expected loss, and then others by falling chance.
     chances: Array
-    informed: Array  # Whether there is any evidence.
+    outlook: Array  # The chance of the best answer before any sign of doubt, or 0 without evidence.
     seen: Array  # The number of the coded input that the row repeats, or -1.
     unchanged: Array  # The row's own code, where that is the prediction though it is no class; else None.
     grounds: Array  # The ``Grounds`` of each, where they were asked for.
@@ -72,7 +72,7 @@ class Verdicts(NamedTuple):
     @property
     def shown_chances(self) -> Array:
         """The chances of the choices: none without evidence, and only what an unchanged code leaves."""
-        shares = np.where(self.unchanged.astype(bool), 1 - self.confidence, self.informed)
+        shares = np.where(self.unchanged.astype(bool), 1 - self.confidence, self.outlook > 0)
         return self.chances * shares[:, None]
 
     @property
@@ -182,12 +182,13 @@ class Judge(Fit):
 
     def _decide(self, inputs: Inputs, rows: Rows, explain: bool, trial: Trial | None) -> Verdicts:
         panel, blend = trial.panel if trial else self.trained.panel, self.trained.blend
-        hearing, seen = panel.hear(rows), self.ledger.find(rows.hashes)
+        hearing, seen = panel.hear(rows, trial and trial.tallies), self.ledger.find(rows.hashes)
         scores = blend.scores(hearing)
         chances = self._with_votes(blend.chances(hearing, scores), seen, trial)
         limits = np.where((seen < 0) | bool(trial), blend.limits(hearing, scores), 1)
-        ranked = chances.ranked(self.classes, self.base_).limited(limits, len(self.classes))
-        best = ranked.candidates[:, 0]
+        ranked = chances.ranked(self.classes, self.base_)
+        best, outlook = ranked.candidates[:, 0], ranked.values[:, 0]
+        ranked = ranked.limited(limits, len(self.classes))
         informed = ~inputs.blank & (hearing.is_proposed | (seen >= 0) | bool(self.lesson.layout.scale))
         nodes, confidence = (
             np.where(informed, self.classes.nodes[best], NO_NODE),
@@ -202,10 +203,10 @@ class Judge(Fit):
             labels, places = inputs.labels[column], rows.places[column]
             is_new = ~places.is_class & (seen < 0) & (places.order != "")
             unchanged[is_new] = objects(labels.spellings)[labels.position[is_new]]
-            nodes[is_new], confidence[is_new] = NO_NODE, share
+            nodes[is_new], confidence[is_new], outlook[is_new], informed[is_new] = NO_NODE, share, share, True
         if explain:
             grounds = objects(Grounds.of(inputs, rows, best, hearing, panel))
-        return Verdicts(nodes, confidence, *ranked, informed, seen, unchanged, grounds)
+        return Verdicts(nodes, confidence, *ranked, outlook * informed, seen, unchanged, grounds)
 
     def _with_votes(self, chances: Chances, seen: Array, trial: Trial | None) -> Chances:
         """Add the codes of the rows that have the very same input."""

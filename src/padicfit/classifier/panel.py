@@ -60,11 +60,13 @@ class Panel:
         """Keep what was learnt, for a lesson that differs only in its blank rows."""
         return Panel(lesson, {name: replace(source, lesson=lesson) for name, source in self.sources.items()})
 
-    def hear(self, rows: Rows) -> Hearing:
-        """Shortlist the classes of some rows, and gather the evidence."""
+    def hear(self, rows: Rows, wanted: Sparse | None = None) -> Hearing:
+        """Shortlist the classes of some rows, among them any that are ``wanted``, and gather the evidence."""
         sources = self.sources.values()
         proposals = [source.propose(rows) for source in sources]
-        shortlist = Shortlist.of([part for own in proposals for part in own.values()], len(rows), self.lesson)
+        shortlist = Shortlist.of(
+            [part for own in proposals for part in own.values()], len(rows), self.lesson, wanted
+        )
         evidence: dict[str, Array] = {}
         for source, own in zip(sources, proposals, strict=True):
             for name, values in source.score(rows, own, shortlist).items():

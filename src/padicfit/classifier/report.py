@@ -130,8 +130,9 @@ class Reporter(Judge):
         """Add to a report what to expect of the blank rows."""
         exact, least, count = found.exact_chance, self.options.min_confidence or _DOUBTFUL, len(found.nodes)
         doubtful, repeats, lines = int((exact < least).sum()), int((found.seen >= 0).sum()), report.lines
-        report.fields |= {"expected_accuracy": float(exact.mean()), "doubtful": doubtful, "repeats": repeats}
-        share = f"{round(exact.sum()):,} of {counted(count, 'blank row')} ({exact.mean():.0%})"
+        expected = float(found.outlook.mean())
+        report.fields |= {"expected_accuracy": expected, "doubtful": doubtful, "repeats": repeats}
+        share = f"{round(expected * count):,} of {counted(count, 'blank row')} ({expected:.0%})"
         lines.append(f"Expected to be exactly right: {share}")
         if (held := len(self.trained.outcomes)) < 100:
             lines.append(

@@ -19,10 +19,9 @@ from padicfit.columns.schema import Inputs
 from padicfit.columns.target import Target
 from padicfit.trees.forest import NO_NODE
 
-_SUSPECT = 0.3  # A code that is this likely to be wrong is worth a look.
-_SLIPS = 0.04  # The share of codes that is assumed to be wrong before the model is asked.
-_STRAYS = 0.3  # The part of its doubt that the model spreads over the classes around its candidates.
-_SURE = 1.0  # The standard errors by which held-out rows must bear out an accuracy.
+_SLIPS = 0.05  # The share of codes that is assumed to be wrong before the model is asked.
+_STRAYS = 0.1  # The part of its doubt that the model spreads over the classes around its candidates.
+_SURE = 1.3  # The standard errors by which held-out rows must bear out an accuracy.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Review:
     suspicion : array of float
         For a coded row, the chance that its code is wrong times the p-adic cost if it is. NaN for a blank.
     suspect : array of bool
-        Whether the chance that the code is wrong is above 0.3, however near the miss.
+        Whether the code seems likelier wrong than right, however near the miss.
     confidence : array of float
         The chance that the model's prediction is right. A coded row is judged by a model that lacks it.
     expected_accuracy : float or None
@@ -70,14 +69,14 @@ class Review:
         votes = row_weights(weights, len(inputs)) / fit.ledger.unit * (own >= 0)
         tallies = matrices.of_lists(own[:, None], votes[:, None], len(fit.classes))
         verdicts = _unseen_verdicts(fit, inputs, is_coded, tallies, explain)
-        judged, waiting = is_coded & verdicts.informed, ~is_coded & ~inputs.blank
+        judged, waiting = is_coded & (verdicts.outlook > 0), ~is_coded & ~inputs.blank
         wrong, cost = np.where(is_coded, 0, np.full((2, len(inputs)), np.nan))
         chances = Chances(verdicts.choices, verdicts.chances).take(judged)
         wrong[judged], cost[judged] = _slips(chances, target.nodes[judged], own[judged] < 0, fit)
         exact = verdicts.exact_chance
-        expected = float(exact[waiting].mean()) if waiting.any() else None
+        expected = float(verdicts.outlook[waiting].mean()) if waiting.any() else None
         accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
-        return cls(wrong * cost, wrong > _SUSPECT, verdicts.confidence, expected, accepted, verdicts)
+        return cls(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
 
 
 def _unseen_verdicts(
@@ -130,7 +129,8 @@ def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tup
     shared, depths = chances.shared_depths(classes, nodes), tree.depths[nodes]
     is_own = classes.nodes[chances.candidates] == nodes[:, None]
     agrees = np.where(is_partial[:, None], shared == depths[:, None], is_own)
-    values = chances.values / chances.values.sum(axis=1, keepdims=True)
+    # The model has learnt from slips too, which makes its chances flatter than those of the true classes.
+    values = np.square(chances.values) / np.square(chances.values).sum(axis=1, keepdims=True)
     size = np.where(is_partial, np.diff(classes.under(nodes), axis=0)[0], 1)
     nearby = np.zeros(len(nodes))
     for depth in range(depths.max(initial=0)):
@@ -138,7 +138,7 @@ def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tup
         within = (values * (shared >= depth)).sum(axis=1)
         nearby += (depth < depths) * within * size / np.maximum(stop - start, 1) / depths
     slip = _SLIPS * (0.4 * size / len(classes) + 0.6 * nearby)
-    right = (values * agrees).sum(axis=1) + _STRAYS * (1.02 - chances.values.max(axis=1, initial=0)) * nearby
+    right = (values * agrees).sum(axis=1) + _STRAYS * (1.02 - values.max(axis=1, initial=0)) * nearby
     others = values * ~agrees
     cost = (others * float(fit.base_) ** -shared).sum(axis=1) / (others.sum(axis=1) + 1e-30)
     return slip / (slip + right), cost

@@ -25,16 +25,20 @@ class Shortlist:
     is_proposed: Array  # False for a row of which no source had anything to say.
 
     @classmethod
-    def of(cls, proposals: list[Sparse], rows: int, lesson: Lesson) -> Self:
-        """Take the classes with the largest sum of proposals. The commonest classes fill up a list."""
+    def of(cls, proposals: list[Sparse], rows: int, lesson: Lesson, wanted: Sparse | None) -> Self:
+        """Take any ``wanted`` classes, those with the largest sum of proposals, and the commonest."""
         classes, known = lesson.classes, lesson.known
         commonest = np.argsort(-np.where(known, lesson.counts[: len(classes)], -1), kind="stable")[:LENGTH]
         total = sum(proposals, of_lists(np.tile(commonest, (rows, 1)), 1e-6, len(classes.ranges)))
-        total.data *= np.append(known, False)[np.minimum(total.indices, len(known))]
+        is_candidate = np.append(known, np.zeros(len(classes.ranges) - len(known), bool))
+        is_proposed = total @ is_candidate > (len(commonest) + 1) * 1e-6
+        if wanted is not None:
+            total += matrices.sparse(np.diff(wanted.indptr), wanted.indices, 100, total.shape[1])
+        total.data *= is_candidate[total.indices]
         candidates, strength = matrices.largest(total, len(commonest), len(classes))
         order = np.argsort(candidates, axis=1)
         listed = np.take_along_axis(strength, order, 1) > 0
-        return cls(classes, np.take_along_axis(candidates, order, 1), listed, strength[:, 0] > 2e-6)
+        return cls(classes, np.take_along_axis(candidates, order, 1), listed, is_proposed)
 
     @cached_property
     def balls(self) -> Array:

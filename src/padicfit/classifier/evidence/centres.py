@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from padicfit.classifier import matrices
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, normalised, raised
