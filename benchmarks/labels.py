@@ -57,7 +57,7 @@ def calibration_error(confidence, right):
 
 
 def command(*arguments, start=("-m", "padicfit")):
-    """Run padicfit, and return its seconds and its peak memory in MB, which is never below this process's."""
+    """Return the seconds of a command, and its peak memory in MB, at least that of this process."""
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, *start, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
