@@ -18,6 +18,7 @@ from padicfit.classifier.panel import Hearing
 from padicfit.classifier.trust import SIGNS, signs
 
 _RIDGE = 1.0
+_PRIOR_ROWS = 300
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
 
@@ -52,37 +53,49 @@ def softmax(scores: Array, listed: Array) -> Array:
 
 
 def fit_weights(
-    values: Array, levels: Array, costs: Array, prior: Array, ridge: float = _RIDGE
+    values: Array,
+    levels: Array,
+    costs: Array,
+    prior: Array,
+    ridge: float = _RIDGE,
+    prior_rows: float = _PRIOR_ROWS,
 ) -> tuple[Array, Array]:
     """Return the weights, and the scores that each row would have had if it had not helped to fit them.
 
     ``levels`` says how many balls each candidate shares with the nearest true class, or is -1 where a place
     is empty. The weights make the right top ball likely, and the right second ball, and the nearest class.
+    The ``prior`` counts as so many rows, so that a few held-out ones hardly move it.
     """
     flat, listed, best = values.reshape(-1, len(prior)), levels >= 0, levels.max(axis=1, keepdims=True)
     aims = [
         (share, levels >= np.minimum(best, level)) for share, level in ((0.45, 1), (0.2, 2), (0.35, best))
     ]
 
+    def chances_of(weights: Array) -> Array:
+        return softmax((flat @ weights.astype(np.float32)).reshape(listed.shape).astype(float), listed)
+
+    def curvature(chances: Array) -> Array:
+        centred = values - chances.astype(np.float32)[:, None] @ values
+        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9))[..., None].astype(
+            np.float32
+        )
+        return centred.reshape(flat.shape).T @ centred.reshape(flat.shape)
+
     def assess(weights: Array) -> tuple[float, Array, Array]:
-        chances = softmax((flat @ weights.astype(np.float32)).reshape(listed.shape).astype(float), listed)
-        loss, wanted = ridge * np.square(weights - prior).sum() / 2, np.zeros(chances.shape)
+        chances = chances_of(weights)
+        loss, wanted = (weights - prior) @ penalty @ (weights - prior) / 2, np.zeros(chances.shape)
         for share, is_right in aims:
             right = (chances * is_right).sum(axis=1)
             loss -= share * costs @ np.log(right)
             wanted += share * chances * is_right / right[:, None]
         return loss, chances, wanted
 
+    penalty = ridge * np.eye(len(prior)) + prior_rows / costs.sum() * curvature(chances_of(prior))
     weights, (loss, chances, wanted) = prior, assess(prior)
     for _ in range(_STEPS):  # This is Newton's method.
         slopes = ((costs[:, None] * (chances - wanted)).astype(np.float32)[:, None] @ values)[:, 0]
-        centred = values - chances.astype(np.float32)[:, None] @ values
-        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9)).astype(np.float32)[
-            ..., None
-        ]
-        centred = centred.reshape(flat.shape)
-        inverse = np.linalg.inv(centred.T @ centred + ridge * np.eye(len(prior)))
-        step = inverse @ (slopes.sum(axis=0) + ridge * (weights - prior))
+        inverse = np.linalg.inv(curvature(chances) + penalty)
+        step = inverse @ (slopes.sum(axis=0) + penalty @ (weights - prior))
         while (trial := assess(weights - step))[0] > loss and np.abs(step).max() > 1e-4:
             step /= 2
         weights, gain, (loss, chances, wanted) = weights - step, loss - trial[0], trial
@@ -145,7 +158,7 @@ class Blend:
             penalty = 4 * np.log(trial.sharpness) ** 2 + 4 * trial.contrast**2
             return penalty - costs @ np.log(np.where(right, sure, 1 - sure) + 1e-3)
 
-        for step in (0.4, 0.3, 0.2, 0.1, 0.05):
+        for step in (0.4, 0.4, 0.3, 0.2, 0.2, 0.1, 0.1, 0.05):
             moves = [(0, 0), (step, 0), (-step, 0), (0, step), (0, -step)]
             sharpness, contrast = best.sharpness, best.contrast
             best = min(

@@ -169,10 +169,9 @@ class Lesson:
 
     @cached_property
     def listed(self) -> Examples:
-        """The names and the descriptions of the known classes."""
+        """The names and the descriptions that have any features."""
         both = Examples.joined(self.names, self.descriptions)
-        hidden = both.shares[:, : len(self.classes)] @ ~self.known
-        return both.take(np.flatnonzero((hidden == 0) & (np.diff(both.rows.features.indptr) > 0)))
+        return both.take(np.flatnonzero(np.diff(both.rows.features.indptr)))
 
     @cached_property
     def totals(self) -> Sparse:
@@ -191,16 +190,16 @@ class Lesson:
         return Index(self.totals[: len(self.classes)])
 
     def without(self, held: Array, is_listed: bool) -> Self:
-        """Return the lesson of all but some of the coded rows."""
-        coded, tree, nodes = (
-            self.coded.take(np.delete(np.arange(len(self.coded)), held)),
-            self.classes.tree,
-            self.classes.nodes,
-        )
+        """Return the lesson of all but some coded rows. Without a list, what only they reveal goes too."""
+        coded = self.coded.take(np.delete(np.arange(len(self.coded)), held))
         if is_listed:
             return replace(self, coded=coded)
-        met = (coded.costs @ coded.shares)[: len(nodes)] > 0
-        return replace(self, coded=coded, known=tree.holding(nodes[met])[nodes])
+        is_met, nodes = np.append(coded.costs @ coded.shares > 0, False), self.classes.nodes
+        is_met[: len(nodes)] = known = self.classes.tree.holding(nodes[is_met[: len(nodes)]])[nodes]
+        names, descriptions = (
+            part.take(np.flatnonzero(is_met[part.deepest])) for part in (self.names, self.descriptions)
+        )
+        return replace(self, coded=coded, names=names, descriptions=descriptions, known=known)
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -4,7 +4,7 @@ import numpy as np
 
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
-from padicfit.classifier.matrices import normalised
+from padicfit.classifier.matrices import normalised, pruned
 from padicfit.classifier.shortlist import Shortlist
 from padicfit.trees.forest import NO_NODE
 
@@ -19,7 +19,8 @@ class SameLabel(Source):
             proposals[f"same code#{column}"] = classes.holding(
                 first, np.where(places.same_code == NO_NODE, 0, np.minimum(first + 1, stop))
             )
-            proposals[f"same title#{column}"] = normalised(places.same_title, np.maximum)
+            same_title = pruned(places.same_title, self.lesson.known[places.same_title.indices])
+            proposals[f"same title#{column}"] = normalised(same_title, np.maximum)
         return proposals
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
