@@ -316,3 +316,9 @@ def test_a_classifier_of_format_2_keeps_its_classes_and_rows_and_its_loss(tmp_pa
     save(model, tmp_path / "again.json")
     assert load(tmp_path / "again.json").explain(before["queries"]) == model.explain(before["queries"])
     assert before["X"]["title"][0] not in (tmp_path / "again.json").read_text()
+
+
+def test_a_classifier_of_format_3_opens():
+    model = load(Path(__file__).parent / "fixtures" / "models-v3" / "taxonomy_classifier.json")
+    X = {"code": ["A10.3", None], "title": ["green teas", "desk lamps"], "size": [None, 7]}
+    assert model.set_params(encoder=letters).predict(X).tolist() == ["Drinks > Tea", "Home > Lamps"]

@@ -29,6 +29,7 @@ from numba.extending import intrinsic, overload
 Function = Callable[..., Any]
 Typed = tuple[object, Function]  # A signature, and a generator of LLVM code for it.
 
+LEAN = {"_nrt": False}  # The options of a kernel that allocates nothing.
 PLAIN_WORK = 1e7  # A call with more work than this is compiled at once.
 _IS_DISABLED = vars(config)["DISABLE_JIT"]
 _OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code.
@@ -90,14 +91,14 @@ def lean_kernel(plain: Function | None = None) -> Callable[[Function], Kernel]:
 
     Its plain form is the one given, or else its own loops with the plain forms of their helpers.
     """
-    return lambda loops: Kernel(loops, plain or loops, _nrt=False)
+    return lambda loops: Kernel(loops, plain or loops, **LEAN)
 
 
 def helper(loops: Function, plain: Function | None = None) -> Function:
     """Let kernels call a function that allocates nothing. Other callers run it, or its plain form."""
     _COMPILED_MODULES.add(loops.__module__)
     function = loops if plain is None else wraps(loops)(lambda *arguments: plain(*arguments))
-    overload(function, jit_options=_OPTIONS | {"_nrt": False}, strict=False)(lambda *_: loops)
+    overload(function, jit_options=_OPTIONS | LEAN, strict=False)(lambda *_: loops)
     return function
 
 

@@ -18,7 +18,7 @@ from padicfit.classifier.panel import Hearing
 from padicfit.classifier.trust import SIGNS, signs
 
 _RIDGE = 1.0
-_PRIOR_ROWS = 300
+_PRIOR_ROWS = 150
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
 

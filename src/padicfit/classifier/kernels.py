@@ -16,7 +16,7 @@ Parts = tuple[Array, Array, Array]
 Loop = Callable[..., None]
 
 LOW_HALF = 2**32 - 1
-_LEAST_COMPILED = 300_000
+_LEAST_COMPILED = 300_000  # Less work than this is done before Numba would have loaded.
 _PASSES = 100
 
 
@@ -30,9 +30,9 @@ def run(loop: Loop, work: float, *arguments: object) -> None:
 
 @cache
 def _compiled(loop: Loop) -> Loop:
-    from padicfit.compiled import Kernel
+    from padicfit.compiled import LEAN, Kernel
 
-    return Kernel(loop, _PLAIN.get(loop), fastmath=loop is separate, _nrt=False)
+    return Kernel(loop, _PLAIN.get(loop), fastmath=loop is separate, **LEAN)
 
 
 def largest_products(

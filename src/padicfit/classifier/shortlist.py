@@ -66,12 +66,11 @@ class Shortlist:
         pairs, entries = self._distinct
         return by_ball[matrices.entry_rows(pairs), pairs.indices][entries]
 
-    def best(self, values: Array) -> Array:
-        """Return for each ball around each candidate the largest value of any candidate within it."""
-        pairs, entries = self._distinct
-        best = np.full(pairs.nnz, -np.inf, np.float32)
-        np.maximum.at(best, entries.ravel(), values.repeat(entries.shape[2]))
-        return best[entries]
+    def pooled(self, values: Array, function: np.ufunc = np.maximum) -> Array:
+        """Return for each ball around each candidate the largest value, or the sum, of those in it."""
+        _, entries = self._distinct
+        starts = np.flatnonzero(np.diff(entries.transpose(0, 2, 1).ravel(), prepend=-1))
+        return function.reduceat(np.tile(values, entries.shape[2]).ravel(), starts)[entries]
 
     def products(self, of_balls: Sparse, features: Sparse) -> Array:
         """Multiply each row's features by the vector of each ball around each of its candidates."""

@@ -20,15 +20,20 @@ class Centres(Source):
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         layout = self.lesson.layout
+        centre = shortlist.products(self._centres, rows.unit)
+        covered = shortlist.products(self._met, normalised(raised(rows.features, 0)))
         evidence = {
-            "centre": shortlist.products(self._centres, rows.unit),
-            "covered": shortlist.products(self._met, normalised(raised(rows.features, 0))),
+            "centre": centre,
+            "best centre": shortlist.pooled(centre[..., -1]),
+            "any likeness": np.log(np.maximum(centre[..., -1], 0) + 0.03),
+            "covered": covered,
+            "best covered": shortlist.pooled(covered[..., -1]),
         }
-        evidence["best covered"] = shortlist.best(evidence["covered"][..., -1])
-        evidence["any likeness"] = np.log(np.maximum(evidence["centre"][..., -1], 0) + 0.03)
         if layout.listed:
             letters = layout.terms(rows.features, letters=True)
             evidence["letters covered"] = shortlist.products(self._met, raised(letters, 2))[..., -1]
+            evidence["best letters covered"] = shortlist.pooled(evidence["letters covered"])
+            # This is the same for all candidates, so it serves only the signs of doubt.
             evidence["letter groups"] = np.log1p(np.diff(letters.indptr))[:, None] + 0 * shortlist.listed
         return evidence
 

@@ -12,19 +12,17 @@ class Frequency(Source):
     name = "frequency"
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        classes, blank = self.lesson.classes, self.lesson.uncoded
+        lesson, blank = self.lesson, self.lesson.uncoded
+        nodes = lesson.classes.nodes[shortlist.candidates]
         evidence = {
-            "has rows": self.lesson.counts[shortlist.candidates] > 0,
-            "size": np.log(classes.sizes, dtype=np.float32)[shortlist.balls],
-            "inner": classes.tree.ends[classes.nodes[shortlist.candidates]]
-            > classes.nodes[shortlist.candidates] + 1,
+            "has rows": lesson.counts[shortlist.candidates] > 0,
+            "size": np.log(lesson.classes.sizes, dtype=np.float32)[shortlist.balls],
+            "inner": lesson.classes.tree.ends[nodes] > nodes + 1,
         }
         if blank.shares.nnz:
             own = find(rows.hashes, blank.rows.hashes)
-            others = self.lesson.guessed[shortlist.balls] - shortlist.pick(
-                scaled(blank.shares[own], own >= 0)
-            )
-            evidence["crowding"] = self.lesson.evenness * np.log1p(np.maximum(others, 0))
+            others = lesson.guessed[shortlist.balls] - shortlist.pick(scaled(blank.shares[own], own >= 0))
+            evidence["crowding"] = lesson.evenness * np.log1p(np.maximum(others, 0))
         return evidence
 
 

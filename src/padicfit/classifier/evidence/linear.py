@@ -78,7 +78,12 @@ class Linear(Source):
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         margins = shortlist.products(self.weights, rows.features) + self.intercepts[shortlist.balls]
-        return {"margin": margins, "best margin": shortlist.best(margins[..., -1])}
+        own = np.clip(margins[..., -1], -3, 3)
+        evidence = {"margin": margins, "best margin": shortlist.pooled(own)}
+        if len(self.lesson.coded) > len(self.lesson.classes):  # These pay only where classes have rows.
+            evidence["pooled margin"] = np.log(shortlist.pooled(np.exp(4 * own), np.add)) / 4
+            evidence["shortfall"] = np.square(1 - np.clip(margins, -2, 1))
+        return evidence
 
 
 def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, lesson: Lesson) -> Sparse:

@@ -43,7 +43,7 @@ class Meaning(Source):
             "meaning of title": shortlist.dense_products(self._titles, vectors),
             "meaning margin": shortlist.dense_products(self._ridge, vectors),
         }
-        evidence["best meaning"] = shortlist.best(evidence["meaning of centre"][..., -1])
+        evidence["best meaning"] = shortlist.pooled(evidence["meaning of centre"][..., -1])
         for name in (f"meaning votes of {kind}s" for kind in self._examples):
             evidence[name] = np.log(shortlist.pick(proposals[name]) + 0.02)
         if self.lesson.uncoded.shares.nnz:

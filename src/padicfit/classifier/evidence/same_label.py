@@ -16,9 +16,8 @@ class SameLabel(Source):
         classes, proposals = self.lesson.classes, {}
         for column, places in enumerate(rows.places):
             first, stop = classes.under(places.same_code)
-            proposals[f"same code#{column}"] = classes.holding(
-                first, np.where(places.same_code == NO_NODE, 0, np.minimum(first + 1, stop))
-            )
+            stop = np.where(places.same_code == NO_NODE, 0, np.minimum(first + 1, stop))
+            proposals[f"same code#{column}"] = classes.holding(first, stop)
             same_title = pruned(places.same_title, self.lesson.known[places.same_title.indices])
             proposals[f"same title#{column}"] = normalised(same_title, np.maximum)
         return proposals
