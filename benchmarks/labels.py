@@ -380,7 +380,8 @@ from sentence_transformers import SentenceTransformer
 codes, texts = (list(csv.DictReader(open(path, encoding="utf-8"))) for path in sys.argv[2:])
 names = [name for r in codes if "." in r["id"] for name in [r["title"], *r["synonyms"].splitlines()]]
 model = SentenceTransformer(sys.argv[1])
-listed, asked = (model.encode(part, normalize_embeddings=True) for part in (names, [r["text"] for r in texts]))
+listed = model.encode(names, normalize_embeddings=True)
+asked = model.encode([r["text"] for r in texts], normalize_embeddings=True)
 print((asked @ listed.T).argmax(axis=1))
 """
 

@@ -28,7 +28,7 @@ from padicfit.classifier.reasons import Explanation, explanations, quotes_of
 from padicfit.classifier.report import Reporter
 from padicfit.classifier.review import Review
 from padicfit.classifier.training import Trained, spreading, train
-from padicfit.columns.guess import TEXT
+from padicfit.columns.guess import CODES_AND_NUMBERS, LABELS, TEXT, VECTORS
 from padicfit.columns.labels import Style
 from padicfit.columns.schema import Inputs, Labels, Schema
 from padicfit.columns.target import read_target
@@ -164,7 +164,7 @@ class ClassifierFit(Reporter):
             ledger=state["ledger"],
             trained=_restored(state, options),
             encoder=None,
-            quotes=state["quotes"],
+            quotes=state["quotes"] and list(map(str, state["quotes"])),
         )
         fit.check_parts()
         if state["probe"] is None:
@@ -173,14 +173,18 @@ class ClassifierFit(Reporter):
 
     def check_parts(self) -> None:
         """Explain a made-up row as if it were the last coded one. The parts of a damaged file fail here."""
-        layout, label = self.lesson.layout, Labels([()], [()], [""], np.zeros(1, int), are_codes=False)
-        texts = [["a"] for reading in self.schema.columns if reading.kind == TEXT]
-        numbers = np.zeros((1, len(layout.scale.centres) if layout.scale else 0))
-        found = self.verdicts(
-            Inputs(texts, [label] * len(layout.titled), numbers, np.zeros(1, bool)), 1, True
+        kinds, label = (
+            [reading.kind for reading in self.schema.columns],
+            Labels([()], [()], [""], np.zeros(1, int), False),
         )
+        labels = [label] * (kinds.count(LABELS) + kinds.count(CODES_AND_NUMBERS))
+        scale, widths = self.lesson.layout.scale, [reading.width for reading in self.schema.columns]
+        # A sparse X has no readings, and vectors from format 2 may have no stated width.
+        width = sum(widths) if widths and VECTORS not in kinds else len(scale.centres) if scale else 0
+        inputs = Inputs([["a"]] * kinds.count(TEXT), labels, np.zeros((1, width)), np.zeros(1, bool))
+        found = self.verdicts(inputs, 1, explain=True)
         last = np.array([len(self.ledger.hashes) - 1])
-        list(explanations(self, found._replace(seen=last), list(map(str.strip, self.quotes or ()))))
+        list(explanations(self, found._replace(seen=last), None))
         self._with_votes(Chances(found.choices, found.chances), last, None)
         self.lesson.coded.take(np.arange(len(self.lesson.coded))[-1:])
 
