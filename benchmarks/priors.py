@@ -84,7 +84,7 @@ def fitted(hearings, without=()):
     values = np.concatenate([np.pad(design(h, keys), [*gap, (0, 0)]) for h, gap in pairs])
     levels = np.concatenate([np.pad(h["levels"], gap, constant_values=-1) for h, gap in pairs])
     costs = np.concatenate([np.full(len(h["levels"]), min(1000 / len(h["levels"]), 1)) for h in hearings])
-    weights = blend.fit_weights(values, levels, costs, np.zeros(len(keys)), 1000 * RIDGE, 0)[0]
+    weights = blend.fit_weights(values, levels, costs, np.zeros(len(keys)), 0, 1000 * RIDGE)[0]
     return dict(zip(keys, weights.tolist(), strict=True))
 
 

@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_predict
 
 from padicfit import Taxonomy, TaxonomyClassifier, load, save
 from padicfit.classifier import fit as fitting
-from padicfit.classifier import panel
+from padicfit.classifier import migration, panel
 from padicfit.classifier.evidence.source import Source
 
 LIST = """code,title,synonyms,definition,excludes
@@ -322,3 +322,17 @@ def test_a_classifier_of_format_3_opens():
     model = load(Path(__file__).parent / "fixtures" / "models-v3" / "taxonomy_classifier.json")
     X = {"code": ["A10.3", None], "title": ["green teas", "desk lamps"], "size": [None, 7]}
     assert model.set_params(encoder=letters).predict(X).tolist() == ["Drinks > Tea", "Home > Lamps"]
+
+
+def test_a_large_classifier_of_format_2_keeps_what_all_its_rows_taught(monkeypatch):
+    def with_few_examples(state, features):
+        parts = state["knowledge"]["Knowledge"]
+        parts[3] = parts[3][:50]
+        return migration.from_format_2(state, features)
+
+    monkeypatch.setattr(fitting, "from_format_2", with_few_examples)
+    folder = Path(__file__).parent / "fixtures" / "models-v2"
+    before = json.loads((folder / "crosswalk_answers.json").read_text())
+    model = load(folder / "crosswalk.json")
+    assert model.predict(before["X"]).tolist() == before["y"]
+    assert -model.score(before["queries"], before["truths"]) < 0.1

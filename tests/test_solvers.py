@@ -22,7 +22,8 @@ from padicfit.solver.runtime.watch import Watch
 
 SMALL_PRIMES = [2, 2, 3, 5, 7, 31]
 LARGE_PRIMES = [409, 65537, 1000003, 2**61 - 1, 2**89 - 1]
-seeds = st.integers(0, 2**32)
+# Hypothesis mixes the constants of the source into integers, so those would change with every edit.
+seeds = st.binary(min_size=4, max_size=4).map(int.from_bytes)
 
 # Small problems reach the paths of large ones when these are patched.
 NO_SUBTREES = [(subtrees, "LARGEST_PRIME", 0), (groups, "TRIVIAL_COST", 0)]

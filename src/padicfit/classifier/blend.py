@@ -18,7 +18,6 @@ from padicfit.classifier.panel import Hearing
 from padicfit.classifier.trust import SIGNS, signs
 
 _RIDGE = 1.0
-_PRIOR_ROWS = 150
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
 
@@ -53,12 +52,7 @@ def softmax(scores: Array, listed: Array) -> Array:
 
 
 def fit_weights(
-    values: Array,
-    levels: Array,
-    costs: Array,
-    prior: Array,
-    ridge: float = _RIDGE,
-    prior_rows: float = _PRIOR_ROWS,
+    values: Array, levels: Array, costs: Array, prior: Array, prior_rows: float, ridge: float = _RIDGE
 ) -> tuple[Array, Array]:
     """Return the weights, and the scores that each row would have had if it had not helped to fit them.
 

@@ -21,10 +21,10 @@ from padicfit.taxonomy.codebook import Codebook
 
 
 def from_format_2(state: State, features: Features) -> State:
-    """Return the parts of a fit, with the linear models as the one source that has learnt already.
+    """Return the parts of a fit that has yet to learn.
 
-    The file has the codes of all rows, but the features of at most 50,000, and those at length 1. Its linear
-    models know all the rows in full, so they are kept.
+    The file has the codes of all rows, but the features of at most 50,000, and those at length 1. With more
+    rows its linear models are kept, since they alone know them all.
     """
     targets, trees, vocabularies, listed, scale, weights = state["encoder"]["Encoder"]
     margins, intercepts, _, examples, *_ = state["knowledge"]["Knowledge"]
@@ -79,6 +79,7 @@ def from_format_2(state: State, features: Features) -> State:
         costs_of(matrices.row_totals(tallies, np.maximum)),
     )
     balls = np.argsort(np.lexsort(classes.ranges.T[::-1]))  # They were numbered by their first class.
+    linear = {"weights": margins[balls][:, columns], "intercepts": intercepts[balls]}
     return {
         "schema": Schema.from_format_2(
             features, state["readings_"], trees, len(scale.centres) if scale else 0
@@ -90,7 +91,7 @@ def from_format_2(state: State, features: Features) -> State:
         "lesson": lesson,
         "probe": None,
         "quotes": state["descriptions"],
-        "sources": {"linear": {"weights": margins[balls][:, columns], "intercepts": intercepts[balls]}},
+        "sources": {"linear": linear} if len(kept) < len(ledger.hashes) else {},
     }
 
 

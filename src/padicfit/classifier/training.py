@@ -93,7 +93,9 @@ def train(
     levels, costs = hearing.levels(truths, classes), np.minimum(lesson.coded.costs[held], 1)
     right, every = levels == classes.balls.shape[1], np.arange(len(held))
     blend, values = Blend.prior(hearing.evidence, lesson), np.stack([*hearing.evidence.values()], axis=2)
-    weights, scores = fit_weights(values, levels, costs, np.array([*blend.weights.values()]))
+    # The priors know text best, crosswalks less well, and numbers not at all.
+    prior_rows = 10 if lesson.layout.scale else 40 if lesson.is_crosswalk else 150
+    weights, scores = fit_weights(values, levels, costs, np.array([*blend.weights.values()]), prior_rows)
     blend = replace(blend, weights=dict(zip(blend.weights, weights.tolist(), strict=True)))
     chosen = blend.chances(hearing, scores).medoids(classes, base)
     blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs)
