@@ -439,7 +439,7 @@ def usual_times(feature, variants, seed, is_baseline):
         usual, job = JOBS[feature][variant]
         try:
             prepared(job, usual, seed)()
-        except (AttributeError, RuntimeError, TypeError):
+        except (AttributeError, RuntimeError, TypeError, ValueError):
             if not is_baseline:
                 raise
             found.append(None)

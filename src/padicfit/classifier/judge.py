@@ -27,7 +27,7 @@ from padicfit.columns.schema import Inputs, Schema
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 
-_ROW_SIZE = 250  # A batch is bounded in characters, and each row counts as at least so many.
+_ROW_SIZE = 100  # A batch is bounded in characters, and each row counts as at least so many.
 
 
 @dataclass(eq=False, repr=False)

@@ -68,9 +68,13 @@ class Shortlist:
 
     def pooled(self, values: Array, function: np.ufunc = np.maximum) -> Array:
         """Return for each ball around each candidate the largest value, or the sum, of those in it."""
-        _, entries = self._distinct
-        starts = np.flatnonzero(np.diff(entries.transpose(0, 2, 1).ravel(), prepend=-1))
-        return function.reduceat(np.tile(values, entries.shape[2]).ravel(), starts)[entries]
+        entries = self._distinct[1]
+        return function.reduceat(np.tile(values, entries.shape[2]).ravel(), self._starts)[entries]
+
+    @cached_property
+    def _starts(self) -> Array:
+        """Where each ball's run of candidates starts, with the levels of each row laid end to end."""
+        return np.flatnonzero(np.diff(self._distinct[1].transpose(0, 2, 1).ravel(), prepend=-1))
 
     def products(self, of_balls: Sparse, features: Sparse) -> Array:
         """Multiply each row's features by the vector of each ball around each of its candidates."""
