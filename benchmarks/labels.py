@@ -324,7 +324,7 @@ def throughput(args, work):
     )
     row("200,000 distinct phrases on one core", "Seconds")
     for name, method in (("padicfit", model), ("fastText", rival)):
-        row(name, f"{timed(method.predict, list(phrases), repeats=2)[1]:.1f}")
+        row(name, f"{timed(method.predict, list(phrases))[1]:.1f}")
 
 
 def long_cells(args, work):
