@@ -83,7 +83,7 @@ def _montgomery(a: int, b: int, field: Field) -> int:
 def barrett(value: int, field: Field) -> int:
     """Reduce a value below 2**32 by a small prime."""
     rest = value - ((np.int64(value) * field.reciprocal) >> 32) * field.p
-    return rest - field.p if rest >= field.p else rest
+    return rest - field.p if rest >= field.p else rest  # type: ignore[return-value]
 
 
 @helper_for(_plain_product)
