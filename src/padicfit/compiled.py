@@ -174,12 +174,6 @@ def count_ones(word: int) -> int:
     return _count_ones(word)
 
 
-@helper
-def trailing_zeros(word: int) -> int:
-    """Count the bits below the lowest one that is set. LLVM makes this one instruction."""
-    return count_ones(~word & (word - 1))
-
-
 @instruction
 def high_word(typing_context: object, a: types.Integer, b: types.Integer) -> Typed:
     """Return the upper half of the 128-bit product of two signed words."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -97,13 +97,13 @@ def write_back(
     write_table(path, names + unused_names(list(added), names), columns, like=None if bare else table)
 
 
-def added_columns(table: Table, used: Collection[str], blocks: Iterable[Block] = _BLOCKS) -> list[str]:
+def added_columns(table: Table, used: Collection[str]) -> list[str]:
     """Return the columns that earlier runs added, which are no inputs, but for any that are ``used``.
 
     A reviewer may have moved or deleted some, so most of a block is enough, if its first column is there.
     """
     found: set[int] = set()
-    for block in blocks:
+    for block in _BLOCKS:
         whole = [j for positions in _whole_blocks(table.names, block) for j in positions]
         needed = [name for name in block if not name.startswith("[")]
         present = {name.strip("[]") for name in block}.intersection(table.names)
