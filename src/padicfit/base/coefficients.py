@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import starmap
@@ -119,6 +119,10 @@ class CoefficientFit(NumberFit):
             raise ValueError("optima() lists the fits of one target; fit each target by itself")
         found = all_optima(self.problem, settings_of(self.options), self.solution)
         return (split_intercept(coef, self.coef_.shape) for coef in found)
+
+    def optimal_formulas(self) -> Iterator[Report]:
+        for coef, intercept in self.optima():
+            yield replace(self, coef_=coef, intercept_=intercept, problem=None).formula()
 
     def describe(self, training: Training, fitted: Array) -> Report:
         rows, formula = training.table.take(training.rows), self.formula()

@@ -3,9 +3,10 @@
 An estimator lists its model's options first: ``class Public(SomeOptions, Regressor)``.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
 from operator import mul
-from typing import Any, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -17,6 +18,21 @@ from padicfit.arithmetic.exact import Exact
 from padicfit.base.equation import latex
 from padicfit.base.options import Options, fit_model
 from padicfit.base.scoring import as_score, mean_loss
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def forwarded(
+    method: Callable[Concatenate[Any, Arguments], Result],
+) -> Callable[Concatenate[Any, Arguments], Result]:
+    """Make a method of a fit into one of its estimator, with the same signature and docstring."""
+
+    @wraps(method)
+    def call(self: "Estimator", /, *args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        return getattr(self._fitted(), method.__name__)(*args, **keywords)
+
+    return call
 
 
 class Estimator(Options, BaseEstimator):

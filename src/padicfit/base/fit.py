@@ -3,7 +3,7 @@
 A name that ends in an underscore is a fitted attribute, which the model's estimator shows as its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self, TypeVar
@@ -11,14 +11,13 @@ from typing import Any, Self, TypeVar
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import exact, number_text
-from padicfit.base.inputs import Features
+from padicfit.base.inputs import Features, blank_rows, positions
 from padicfit.base.options import option_values
 from padicfit.base.report import Answers, Report, Training
-from padicfit.base.tables import blank_rows, positions
 from padicfit.certificate import Certificate
 from padicfit.errors import warn
 from padicfit.io.serialiser import State
-from padicfit.io.table import Table
+from padicfit.io.table import Table, read_table
 
 Value = TypeVar("Value")
 
@@ -33,6 +32,11 @@ class Fit:
     weights_name: str | None = None  # Likewise.
     decimal_target: bool = False  # The file had decimals there, so predictions are written as decimals.
     interrupted: bool = False  # By Ctrl-C.
+
+    @classmethod
+    def train(cls, options: Any, *data: Any, **more: Any) -> Self:
+        """Fit the model, given options that are checked. ``fit_model`` checks them and calls this."""
+        raise NotImplementedError
 
     @property
     def kind(self) -> str:
@@ -82,6 +86,10 @@ class Fit:
         flag = next(iter(changes)).replace("_", "-")
         raise ValueError(f"--{flag} needs the classifier, the default model for labels")
 
+    def read_table(self, path: str, **options: Any) -> Table:
+        """Read a file that has this model's columns, with the options of ``read_table``."""
+        return read_table(path, [*(self.features.given_names or ()), *(self.target_names or ())], **options)
+
     def summarise(self, training: Training) -> Report:
         """Report on the table that was fitted, for ``padicfit fit``."""
         raise NotImplementedError
@@ -97,6 +105,10 @@ class Fit:
     def answers(self, table: Table) -> Answers:
         """Set the predictions for such a table beside its targets, for ``padicfit plot``."""
         raise ValueError("the model predicts no target of numbers or labels, so it has no such plot")
+
+    def optimal_formulas(self) -> Iterator[Report]:
+        """Lazily write each optimal model, for ``padicfit fit --all``, if the options say ``has_terms``."""
+        raise NotImplementedError
 
     def inputs(self, table: Table) -> Table:
         """Pick the columns that the model reads: by name, or by position if it was fitted without names."""

@@ -1,5 +1,7 @@
 """X, y and weights as a model needs them: exact, of the right shape, with columns matched by name."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
@@ -11,9 +13,9 @@ from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
 from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import scaled_array
-from padicfit.base.tables import positions
 from padicfit.errors import CellError, warn
-from padicfit.io.table import Table
+from padicfit.io.arrow import joined
+from padicfit.io.table import Key, Table
 from padicfit.limits import MAX_COLUMNS, MAX_ROWS, MAX_SPARSE_COLUMNS, check_limit
 
 
@@ -144,6 +146,41 @@ def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}")
     return bool(value)
+
+
+@contextmanager
+def naming_cells(table: Table, **arguments: Sequence[Key]) -> Iterator[None]:
+    """Reword a ``CellError`` so that it names the cell in the file.
+
+    Each keyword is one of the model's arguments, with the table's columns that it was made from. Without
+    keywords, the whole table is X or y.
+    """
+    arguments = arguments or dict.fromkeys("Xy", positions(table))
+    try:
+        yield
+    except CellError as error:
+        if error.argument not in arguments:
+            raise
+        column = error.column or 0
+        columns: dict[Key, Key] = dict(enumerate(arguments[error.argument]))
+        place = column if isinstance(column, str) and table.has(column) else columns.get(column)
+        raise ValueError(f"{table.place(error.row, place)}: {error.problem}") from None
+
+
+def positions(table: Table) -> list[Key]:
+    """Return the position of every column."""
+    return list(range(len(table.names)))
+
+
+def blank_rows(table: Table, columns: Sequence[Key] = (), *, every: bool = False) -> Array:
+    """Mask the rows with a blank in any of some columns, or in ``every`` one. The default is all columns."""
+    blanks = [table.blanks(column) for column in columns or positions(table)]
+    return np.all(blanks, axis=0) if every else np.any(blanks, axis=0)
+
+
+def has_decimals(table: Table) -> bool:
+    """Tell whether any cell of a table of numbers is written with a decimal mark."""
+    return any(mark in joined(column.cells) for column in table.columns for mark in (b".", b","))
 
 
 def _printed(weight: object) -> object:

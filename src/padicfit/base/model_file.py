@@ -5,7 +5,7 @@ from typing import Any
 from padicfit.arithmetic.exact import whole_option
 from padicfit.base.fit import Fit, fit_of
 from padicfit.base.inputs import Features
-from padicfit.base.options import Options, estimator_of, model_of, option_values
+from padicfit.base.options import Options, estimator_of, fit_class, option_values, options_class
 from padicfit.io.serialiser import VERSION, State, Tagged, read_document, write_document
 from padicfit.io.text import Source, read_bytes, source_name
 from padicfit.limits import MAX_SPARSE_COLUMNS
@@ -108,13 +108,13 @@ def _inner_model(document: State) -> Fit | Options | Taxonomy:
 
 def _options(document: State) -> Options:
     document["parameters"].pop("scheduler", None)
-    return model_of(document["kind"]).options(**document["parameters"])
+    return options_class(document["kind"])(**document["parameters"])
 
 
 def _restored(document: State) -> Fit | Taxonomy:
     if document["kind"] == Codebook.kind:
         return Taxonomy.from_state(document["state"])
-    options, names = _options(document), _names(document["feature_names"])
+    options, names = _options(document).checked(), _names(document["feature_names"])
     if (count := document["feature_count"]) is not None:
         whole_option("the number of features", count, 0, MAX_SPARSE_COLUMNS)
     if names is not None and count not in (None, len(names)):
@@ -123,7 +123,7 @@ def _restored(document: State) -> Fit | Taxonomy:
     # Formats 1 and 2 keep the fits and taxonomies within a state apart from it.
     parts = {name: _restored(part | version) for name, part in document.get("parts", {}).items()}
     weights_name = document.get("weights_name")
-    return model_of(options.kind).fit.from_state(
+    return fit_class(options.kind).from_state(
         document["state"] | version | parts,
         options,
         features=Features(count, names),

@@ -5,26 +5,30 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from importlib import import_module
-from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from numbers import Integral, Real
+from pkgutil import resolve_name
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, get_type_hints
 
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
+from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.base.inputs import check_alpha, check_flag
 
-# For each kind of model: the module that has its ``MODEL``, and the public name of its estimator.
+# For each kind of model: the class of its fit, and the public name of its estimator.
 KINDS = {
-    "linear": ("linear.fit", "PadicLinearRegression"),
-    "polynomial": ("linear.polynomial", "PadicPolynomialRegression"),
-    "neighbours": ("linear.neighbours", "NeighboursRegression"),
-    "mahler": ("mahler.fit", "MahlerRegression"),
-    "van_der_put": ("van_der_put.fit", "VanDerPutRegression"),
-    "taxonomy_regressor": ("label_rules.fit", "TaxonomyRegressor"),
-    "inflector": ("inflection.fit", "Inflector"),
-    "taxonomy_classifier": ("classifier.fit", "TaxonomyClassifier"),
-    "kmedoids": ("kmedoids.fit", "PadicKMedoids"),
-    "audit": ("auditing.fit", None),
+    "linear": ("linear.fit:LinearFit", "PadicLinearRegression"),
+    "polynomial": ("linear.polynomial:PolynomialFit", "PadicPolynomialRegression"),
+    "neighbours": ("linear.neighbours:NeighboursFit", "NeighboursRegression"),
+    "mahler": ("mahler.fit:MahlerFit", "MahlerRegression"),
+    "van_der_put": ("van_der_put.fit:VanDerPutFit", "VanDerPutRegression"),
+    "taxonomy_regressor": ("label_rules.fit:LabelRulesFit", "TaxonomyRegressor"),
+    "inflector": ("inflection.fit:InflectorFit", "Inflector"),
+    "taxonomy_classifier": ("classifier.fit:ClassifierFit", "TaxonomyClassifier"),
+    "kmedoids": ("kmedoids.fit:KMedoidsFit", "PadicKMedoids"),
+    "audit": ("auditing.fit:Audit", None),
 }
 
 Number = int | Fraction | Decimal | float | str  # An option that is read exactly.
@@ -33,9 +37,34 @@ Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 
 @dataclass(eq=False, repr=False)
 class Options:
-    """The options of a model that is not fitted yet. They are checked when it is fitted."""
+    """The options of a model that is not fitted yet. They are checked when it is fitted or loaded."""
 
     kind: ClassVar[str]  # Names the model in a saved file.
+    several_targets: ClassVar[bool] = False
+    has_terms: ClassVar[bool] = False  # It is a sum of terms, so it lists its optima and rates its features.
+
+    @property
+    def needs_prime(self) -> bool:
+        """Whether the prime matters. It does not to the number of rows that a rational formula misses."""
+        return True
+
+    def checked(self, **changes: object) -> Self:
+        """Return a checked copy, with any changes. It is plain options, even where this is an estimator."""
+        values = option_values(self) | changes
+        if "p" in values:
+            values["p"] = check_prime(values["p"])
+        check_base(values.get("base"), 2)
+        check_alpha(values.get("alpha", 0))
+        check_seconds(values.get("time_limit"))
+        for field in fields(self):
+            if field.type is bool and field.name != "verbose":  # scikit-learn's users give that a number.
+                values[field.name] = check_flag(field.name, values[field.name])
+        copy = options_class(self.kind)(**values)
+        copy.check()
+        return copy
+
+    def check(self) -> None:
+        """Refuse, or put in plain form, the options of a copy that are particular to this model."""
 
 
 class Model(NamedTuple):
@@ -47,10 +76,23 @@ class Model(NamedTuple):
 
 
 def model_of(kind: str) -> Model:
-    """Import one kind of model, without scikit-learn."""
+    """Return the parts of one kind of model."""
+    fit = fit_class(kind)
+    module = import_module(f"padicfit.{KINDS[kind][0].partition(':')[0]}")
+    return getattr(module, "MODEL", None) or Model(get_type_hints(fit)["options"], fit.train, fit)
+
+
+def fit_class(kind: str) -> type[Any]:
+    """Import one kind of fit, without scikit-learn."""
     if kind not in KINDS:
         raise ValueError(f"the kind {quoted(str(kind))} is unknown to this release")
-    return import_module(f"padicfit.{KINDS[kind][0]}").MODEL
+    return resolve_name(f"padicfit.{KINDS[kind][0]}")
+
+
+@cache
+def options_class(kind: str) -> type[Any]:
+    """Return the options that one kind of fit declares."""
+    return model_of(kind).options
 
 
 def option_values(options: Options) -> dict[str, Any]:
@@ -60,7 +102,9 @@ def option_values(options: Options) -> dict[str, Any]:
 
 def fit_model(options: Options, *data: object, **changes: object) -> Any:
     """Fit the model that some options describe, with any changes to them, and return the frozen fit."""
-    return model_of(options.kind).function(*data, **option_values(options) | changes)
+    if (model := model_of(options.kind)).function != model.fit.train:
+        return model.function(*data, **option_values(options) | changes)
+    return fit_class(options.kind).train(options.checked(**changes), *data)
 
 
 def estimator_of(model: Any) -> Any:
@@ -73,6 +117,12 @@ def estimator_of(model: Any) -> Any:
     if not isinstance(model, Options):
         estimator.fit_ = model
     return estimator
+
+
+def check_seconds(limit: object) -> None:
+    """Refuse a ``time_limit`` that is neither ``None`` nor a number of seconds."""
+    if limit is not None and not (isinstance(limit, Real) and float(limit) >= 0):
+        raise ValueError(f"time_limit must be a number of seconds or None, got {limit!r}")
 
 
 def thread_count(n_jobs: object) -> int:

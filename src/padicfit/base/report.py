@@ -12,6 +12,18 @@ from padicfit.certificate import Certificate
 from padicfit.io.table import Key, Table
 from padicfit.io.writing import Cells
 
+# The columns that each kind of fit adds to a table, in order. A name in brackets may be absent.
+NUMBER_BLOCK = ("prediction", "[fits]", "[residual]")
+RULE_BLOCK = ("prediction", "rule", "support", "agreement")
+GROUP_BLOCK = ("group", "group_branch", "group_medoid")
+AUDIT_BLOCK = ("broken_formulas", "expected_values", "likely_wrong_cell", "likely_value")
+CLASSIFIER_BLOCK = (
+    *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]", "[suspect]"),
+    *("second_choice", "[second_title]", "second_confidence"),
+    *("third_choice", "[third_title]", "third_confidence", "reason"),
+)
+BLOCKS = (NUMBER_BLOCK, RULE_BLOCK, GROUP_BLOCK, AUDIT_BLOCK, CLASSIFIER_BLOCK)
+
 
 @dataclass
 class Report:

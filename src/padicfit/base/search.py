@@ -22,6 +22,7 @@ from padicfit.solver.problem import LOSSES, SOLVERS, Problem, Settings
 class SearchOptions(Options):
     """The options of every model that is linear in its coefficients."""
 
+    has_terms = True
     p: int = 2
     _: KW_ONLY
     loss: str = "sum"
@@ -35,6 +36,10 @@ class SearchOptions(Options):
     verbose: bool = False
     beta: Number | Sequence[Number] | None = None
     scheduler: str | None = None
+
+    @property
+    def needs_prime(self) -> bool:
+        return depends_on_prime(self)
 
 
 Checked = TypeVar("Checked", bound=SearchOptions)

@@ -32,6 +32,10 @@ class NeighboursOptions(Options):
     integral: bool = False
     time_limit: float | None = 60
 
+    @property
+    def needs_prime(self) -> bool:
+        return self.loss != "count" or self.integral
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NeighboursFit(NumberPredictor):

@@ -45,6 +45,7 @@ class MahlerOptions(SearchOptions):
     """See ``MahlerRegression``."""
 
     kind = "mahler"
+    several_targets = True
     degree: Any = 8
     basis: str = "interleaved"
     validation_fraction: Any = 0.25
