@@ -106,6 +106,8 @@ def test_a_numeral_as_a_wanted_name_drops_no_rows():
         ("", "empty"),
         ("NaN", "not a number"),
         ("1O", "not a number"),
+        ("(5", "not a number"),
+        ("5%", "not a number"),
     ],
 )
 def test_a_bad_cell_is_named(cell, cause):
@@ -127,6 +129,11 @@ def test_a_bad_cell_is_named(cell, cause):
         ("x;y\n1.234;0\n0.5;0", None, "1.234"),
         ("x\ty\n1,234.5\t0", None, "1234.5"),
         ("x\ty\n1.234.567\t0", None, "1234567"),
+        ("x\ty\n$21.76\t0", None, "21.76"),
+        ("x\ty\n-$1,075.40\t0", None, "-1075.4"),
+        ("x\ty\n($75.40)\t0", None, "-75.4"),
+        ("x\ty\n1 234,50 €\t0", None, "1234.5"),
+        ("x\ty\n₹1,23,456\t0", None, "123456"),
     ],
 )
 def test_decimal_marks(content, decimal, expected):

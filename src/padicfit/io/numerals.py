@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,21 +15,28 @@ from padicfit.arithmetic.scaled import Scaled, of_arrow_decimals
 from padicfit.io.arrow import Texts, distinct, from_numpy, joined, matches, rewritten, to_numpy
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+NARROW = str.maketrans("０１２３４５６７８９－＋／．，％￥−", "0123456789-+/.,%¥-")
 
-Place = Callable[[Any], str]  # Names the cell at a position, for a message.
+Place = Callable[[int], str]  # Names the cell at a position, for a message.
 
-_NARROW = str.maketrans("０１２３４５６７８９－＋／．，−", "0123456789-+/.,-")
-_THIN = "'’\xa0\u202f\u2009"  # These group digits, and are never a decimal mark.
-_THIN_GROUPS = rf"[+-]?[1-9][0-9]{{0,2}}(?:[{_THIN}][0-9]{{3}})+(?:[.,][0-9]*)?"
+_CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-⃀]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|円|元)"
+# Spaces and apostrophes may group digits. Accountants put a minus sign last, or write brackets for it.
+_AMOUNT = re.compile(
+    rf"[-+(]?(?:{_CURRENCY}\s?[-(]?)?"
+    r"(?P<digits>[1-9][0-9]{0,2}(?:['’\s][0-9]{3})+(?:[.,][0-9]*)?|[0-9.,]*[0-9])"
+    rf"-?(?:\s?{_CURRENCY})?\)?"
+)
 _NUMERIC = re.compile(
     r"[^\w>]*+\d[\d\s.,/'’+\-−]*+(?:[eE][+-]?\d+|(?<=0)x[0-9a-fA-F]+|(?<= )[a-z]{1,3})?[^\w>]*"
     r"|(?:[-\d/*^]++ \+ )*+(?:(?:\d+\*)?\d+\^-?\d+|(?:\d+\*)?\d+|O\([-\d^]+\))"  # A p-adic expansion.
 )
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d{4}-[01]\d|\d{5}-\d\d-\d\d")
 _MISSING = re.compile(r"(?i:|-+|\?|[+-]?(?:nan|inf|infinity)|n/?a|null|none|#[a-z/0]+[!?]?)")
+_GROUPING = {".": ",", ",": "."}  # By the decimal mark.
 _WRITTEN_WITH = {
-    mark: rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
-    for mark, group in (".,", ",.")
+    mark: rf"[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}{lakhs}(?:[{group}][0-9]{{3}})+)"
+    rf"(?:[{mark}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
+    for mark, group, lakhs in ((".", ",", "(?:,[0-9][0-9])*"), (",", ".", ""))  # India writes 1,23,456.
 }
 _FLOAT = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _SHORT_FRACTION = r"^(?P<top>-?[0-9]{1,18})(?:/(?P<bottom>[1-9][0-9]{0,17}))?$"
@@ -60,24 +66,33 @@ def mostly_numeric(cells: Sequence[str]) -> bool:
 
 def shows_decimal_comma(cells: Sequence[str]) -> bool:
     """Tell whether some numeral makes sense only with a decimal comma."""
-    point, comma = map(re.compile, _WRITTEN_WITH.values())
-    return any(comma.fullmatch(cell) and not point.fullmatch(cell) for cell in cells)
+    return any(plain_numeral(cell, ",") and not plain_numeral(cell, ".") for cell in cells if "," in cell)
+
+
+def plain_numeral(cell: str, mark: str) -> str | None:
+    """Rewrite a decimal or an amount that has this decimal mark, as ``float`` reads it. Others give ``None``.
+
+    >>> [plain_numeral(cell, ".") for cell in ("-$1,075.40", "(5)", "5%", "12,50 €", "12 mm")]
+    ['-1075.40', '-5', '5', None, None]
+    """
+    bare = _undecorated(re.sub(r"\s?[%％](?=\)?$)", "", cell))
+    plain = bare.replace(_GROUPING[mark], "").replace(mark, ".")
+    return plain if re.fullmatch(_WRITTEN_WITH[mark], bare) and re.fullmatch(_FLOAT, plain) else None
 
 
 def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual: Callable[[], bool]) -> Texts:
-    """Rewrite numerals without grouping, and with a decimal point.
+    """Do that to a whole column. Other cells stay, and so does 5%, which may mean 5 or 1/20.
 
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
     if (text := joined(cells)).translate(None, b"0123456789-.,/"):
-        text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*", _plain))
+        text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*", _undecorated))
     if b"," not in text and b"." not in text:
         return cells
     mark = mark or _shown_mark(cells, place, point_is_usual)
     if mark == "." and b"," not in text:
         return cells
-    group = "," if mark == "." else "."
-    fits = matches(cells, _WRITTEN_WITH[mark])
+    group, fits = _GROUPING[mark], matches(cells, _WRITTEN_WITH[mark])
     if not fits.all() and (wrong := ~fits & matches(cells, _WRITTEN_WITH[group])).any():
         cell = quoted(cells[row := int(wrong.argmax())].as_py())
         raise ValueError(f"{place(row)}: {cell} is not a number, since the column's decimal mark is {mark!r}")
@@ -89,7 +104,7 @@ def parse_exact(numerals: Texts, place: Place, needed: Needed | None = None) -> 
     """Read plain numerals exactly: all at once if they are short, else one by one."""
     text, lengths = joined(numerals), to_numpy(pc.binary_length(numerals))
     if b"." in text and len(long := np.flatnonzero(lengths > _FLOAT_DIGITS + 1)):
-        for row, numeral in zip(long, numerals.take(from_numpy(long)).to_pylist(), strict=True):
+        for row, numeral in zip(long.tolist(), numerals.take(from_numpy(long)).to_pylist(), strict=True):
             if _is_printed_float(numeral):
                 raise ValueError(
                     f"{place(row)}: {numeral} is how a float is printed, so it has probably been rounded; "
@@ -112,7 +127,7 @@ def parse_exact(numerals: Texts, place: Place, needed: Needed | None = None) -> 
         for numeral in different:
             values.append(parse_number(numeral, needed))
     except ValueError as error:
-        raise ValueError(f"{place(np.argmax(position == len(values)))}: {error}") from None
+        raise ValueError(f"{place(position.tolist().index(len(values)))}: {error}") from None
     return Scaled(narrowed(objects(values))[position])
 
 
@@ -124,13 +139,14 @@ def _is_printed_float(numeral: str) -> bool:
     return any(format(float(numeral), form) == numeral for form in ("", ".16g", ".17g", ".18e"))
 
 
-def _plain(cell: str) -> str:
-    """Undo what keeps a number as text in a spreadsheet, unambiguous grouping, and wide digits."""
+def _undecorated(cell: str) -> str:
+    """Undo what keeps a number as text in a spreadsheet, wide digits, a currency and unambiguous grouping."""
     if match := re.fullmatch(r"""'(.*)|="(.*)\"""", cell):
         cell = match[1] or match[2] or cell
-    cell = cell.translate(_NARROW)
-    if re.fullmatch(_THIN_GROUPS, cell):
-        return re.sub(f"[{_THIN}]", "", cell)
+    cell = cell.translate(NARROW)
+    if (amount := _AMOUNT.fullmatch(cell)) and cell.count("(") == cell.count(")"):
+        sign = "-" if "-" in cell or "(" in cell else ""
+        return sign + re.sub(r"['’\s]", "", amount["digits"])
     return {"true": "1", "false": "0"}.get(cell.lower(), cell)
 
 
