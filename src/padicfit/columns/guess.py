@@ -19,6 +19,8 @@ from padicfit.taxonomy.prefixes import shapes_of
 TEXT, LABELS, NUMBERS, DATES, VECTORS, LEFT_OUT = "text", "labels", "numbers", "dates", "vectors", "left out"
 CODES_AND_NUMBERS = "codes and numbers"
 KINDS = (TEXT, LABELS, NUMBERS, CODES_AND_NUMBERS, DATES, VECTORS, LEFT_OUT)
+# A decimal, a ratio, a hexadecimal number or a p-adic expansion.
+_EXACT = re.compile(r"(?i)[-+−]?((\d++\.?\d*+|\.\d+)(e[-+]?\d+|/\d+)?|0x\w+)|[-\d/* ]*(\^| \+ |O\().*")
 _MOST_CODED = 12  # In a table with more columns than this, only a leading zero makes numerals codes.
 _MOST_WORDS = 4  # Between separators other than ">", more words than this on average are prose.
 _MOST_COMPARED = 50  # inputs, with a target that may be a quantity
@@ -77,6 +79,25 @@ def kind_of(column: Cells, columns: int = 1) -> str:
     text, reading = "\n".join(texts), reading_of(keys)
     is_prose = " > " not in text and len(text.split()) > _MOST_WORDS * len(re.split(r"[\n;/|→»]|:+", text))
     return TEXT if reading == "names" or (reading == "paths" and is_prose) else LABELS
+
+
+def rough_kind(column: Cells) -> str:
+    """Tell dates, numbers and labels apart, for a reader that passes over the cells that it cannot read."""
+    texts = sample_texts(column, 300)
+    if are_dates(texts):
+        return DATES
+    if 2 * sum(map(values.is_number, texts)) >= len(texts) > 0:
+        return NUMBERS
+    return LABELS if 0 < len(set(texts)) < 250 else LEFT_OUT
+
+
+def holds_numbers(column: Cells) -> bool:
+    """Tell exact numbers, among which a stray word is an error, from labels."""
+    if column.numbers is not None:
+        return True
+    keys = set(column.sample(SAMPLE).keys)
+    words = [key for key in keys if isinstance(key, tuple) or not _EXACT.fullmatch(key)]
+    return 2 * len(words) <= len(keys) and reading_of(words) == "names"
 
 
 def follows_target(blanks: Array, coded: Array, waiting: Array) -> bool:
