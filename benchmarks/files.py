@@ -41,14 +41,15 @@ def make(path, rows, words, seed):
 
 def round_trip(source, output):
     """Return the seconds of reading and of writing, and the peak memory in MB."""
-    from padicfit.cli.output import write_back
     from padicfit.io.table import read_table
+    from padicfit.io.writing import write_table
 
     start = time.process_time()
     table = read_table(source)
     cells = [table.text("text"), table.text("code"), table.scaled("price")]
     middle = time.process_time()
-    write_back(output, table, {"prediction": cells[1], "confidence": cells[2]})
+    like = {"like": table} if hasattr(table, "sheet") else {}  # A baseline may not keep a workbook.
+    write_table(output, [*table.names, "prediction", "confidence"], [*table.columns, *cells[1:]], **like)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return middle - start, time.process_time() - middle, peak
 

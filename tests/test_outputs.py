@@ -7,6 +7,7 @@ import zipfile
 from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -20,7 +21,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from padicfit.arithmetic.scaled import Scaled
-from padicfit.cli.output import added_columns, check_output, write_back
+from padicfit.base.report import Report
+from padicfit.cli.output import added_columns, check_output, write_report
 from padicfit.io import sheet_writing
 from padicfit.io.table import parse_table, read_table
 from padicfit.io.writing import write_table
@@ -35,6 +37,12 @@ def in_a_folder(tmp_path, monkeypatch):
 
 def csv(text):
     return parse_table(text.encode(), "t")
+
+
+def write_back(path, table, added, used=(), **options):
+    """Write a table with the columns that a model adds, which has read those ``used``."""
+    model = SimpleNamespace(features=SimpleNamespace(names=used), target_names=None)
+    write_report(path, table, model, Report(columns=added, **options))
 
 
 def ours(table, *names):

@@ -10,7 +10,7 @@ import numpy as np
 from padicfit.arithmetic.exact import quoted
 from padicfit.base.report import Report
 from padicfit.cli.options import add_prediction_options, add_table_options, open_model, open_table
-from padicfit.cli.reporting import print_report
+from padicfit.cli.output import print_report
 from padicfit.io.table import Table
 
 

@@ -11,18 +11,15 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
 from padicfit.arithmetic.primes import check_prime
-from padicfit.base.coefficients import CoefficientFit
 from padicfit.base.fit import Fit
+from padicfit.base.inputs import blank_rows, has_decimals, naming_cells
 from padicfit.base.model_file import save
-from padicfit.base.options import Options, fit_model, model_of
+from padicfit.base.options import Options, fit_model, options_class
 from padicfit.base.report import Report, Training, aligned, counted, loss_fields, loss_text, proof_text
-from padicfit.base.search import SearchOptions, depends_on_prime
-from padicfit.base.tables import blank_rows, has_decimals, naming_cells
 from padicfit.cli import options as shared
 from padicfit.cli.main import INTERRUPTED, note
 from padicfit.cli.options import PREDICTION_OPTIONS, SEARCH_OPTIONS, given_options, model_options, share
-from padicfit.cli.output import added_columns, check_output
-from padicfit.cli.reporting import print_report, write_report
+from padicfit.cli.output import added_columns, check_output, print_report, write_report
 from padicfit.cli.taxonomy_options import taxonomy_or_reading
 from padicfit.columns.guess import target_is_labels, worded_columns
 from padicfit.io.table import Table
@@ -67,8 +64,9 @@ def run(args: argparse.Namespace) -> int:
     _check_options(args)
     named = [*args.features, *args.ignore, *filter(None, [args.weights])]
     table = shared.open_table(args.data, args, args.target).including(named)
-    if args.predictions:
-        check_output(args.predictions, table=table)
+    sources = [args.data, args.y_taxonomy, *args.x_taxonomy, *(x.partition("=")[2] for x in args.x_taxonomy)]
+    check_output(args.output, *sources, kind="model")
+    check_output(args.predictions, *sources, table=table)
     model, training = _fitted(args, table)
     if args.output and model.interrupted and os.path.exists(args.output):
         note(f"{args.output} is left as it was")
@@ -83,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
     if args.predictions:
         write_report(args.predictions, table, model, report)
     try:
-        if args.all and isinstance(model, CoefficientFit):
+        if args.all:
             _add_optima(report, model, args.limit)
         if args.importance:
             _add_importance(report, model, training, args.scheduler)
@@ -108,9 +106,9 @@ def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
         options, kept = _number_options(args, table, [*features, *targets, *filter(None, [args.weights])])
         if not (coded := kept).all():
             left_out.append(f"rows with a blank cell: {(~kept).sum():,}")
-    if len(targets) > 1 and options.kind != "mahler":
+    if len(targets) > 1 and not options.several_targets:
         raise ValueError("only --model mahler takes several targets, which must be numbers")
-    if (args.all or args.importance) and not isinstance(options, SearchOptions):
+    if (args.all or args.importance) and not options.has_terms:
         raise ValueError("--all and --importance need a linear, polynomial or Mahler model of numbers")
     rows, weights = table.take(kept), None
     if args.weights is not None:  # A row with a blank target teaches nothing, and so needs no weight.
@@ -146,9 +144,6 @@ def _check_options(args: argparse.Namespace) -> None:
         raise ValueError("the summary goes to standard output, so -o and --predictions need a file's name")
     if args.output and os.path.realpath(args.output) == os.path.realpath(args.predictions or os.curdir):
         raise ValueError("-o and --predictions name the same file")
-    sources = [args.data, args.y_taxonomy, *args.x_taxonomy, *(x.partition("=")[2] for x in args.x_taxonomy)]
-    check_output(args.output, *sources, kind="model")
-    check_output(args.predictions, *sources)
 
 
 def _named(table: Table, given: list[str]) -> list[str]:
@@ -200,7 +195,7 @@ def _number_options(args: argparse.Namespace, table: Table, columns: list[str]) 
             f"{table.place(row, column)}: the cell has no value. Fill it in, or leave out the rows with "
             f"a blank cell ({blank.sum():,} of {len(table):,}) with --skip-blanks"
         )
-    if depends_on_prime(options := model_options(args)) and args.p is None:
+    if (options := model_options(args)).needs_prime and args.p is None:
         table.take(~blank).scaled(list(columns))  # A typo is the likelier fault, so it is named first.
         raise ValueError(
             "columns of numbers need a prime, such as -p 2, or --loss count for an exact formula (which "
@@ -224,8 +219,8 @@ def _label_options(
         return model_options(args, "taxonomy_classifier", **taxonomies), np.ones(len(table), bool)
     if args.accept is not None:
         raise ValueError("--accept needs the classifier, the default model for labels")
-    rules, inner = model_of("taxonomy_regressor"), model_options(args, "van-der-put", base=2)
-    return rules.options(inner, carry_over=not args.no_carry_over, **taxonomies), coded
+    rules, inner = options_class("taxonomy_regressor"), model_options(args, "van-der-put", base=2)
+    return rules(inner, carry_over=not args.no_carry_over, **taxonomies), coded
 
 
 def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> dict[str, object]:
@@ -247,13 +242,12 @@ def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> 
     return {"x_taxonomy": inputs, "y_taxonomy": opened.get(args.y_taxonomy)}
 
 
-def _add_optima(report: Report, model: CoefficientFit, limit: int) -> None:
+def _add_optima(report: Report, model: Fit, limit: int) -> None:
     """Gather optima one by one, so that those found before Ctrl-C are still reported."""
-    found, reason = [], "the list was interrupted"  # Why the list is not complete.
+    found: list[Report] = []
+    reason = "the list was interrupted"  # Why the list is not complete.
     try:
-        optima = model.optima()
-        for coef, intercept in islice(optima, limit):
-            found.append(replace(model, coef_=coef, intercept_=intercept, problem=None).formula())
+        found += islice(optima := model.optimal_formulas(), limit)
         reason = "there are more; raise --limit to see them" if next(optima, None) else ""
     except ValueError as error:
         reason = str(error)

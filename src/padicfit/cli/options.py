@@ -9,7 +9,7 @@ from typing import Any
 from padicfit.arithmetic.exact import Exact, parse_number
 from padicfit.base.fit import Fit
 from padicfit.base.model_file import load_fit
-from padicfit.base.options import Options, model_of
+from padicfit.base.options import Options, options_class
 from padicfit.io.numerals import DECIMAL_MARKS
 from padicfit.io.table import Table, read_table
 from padicfit.solver.problem import LOSSES, SOLVERS
@@ -124,7 +124,7 @@ def open_model(path: str, args: argparse.Namespace) -> Fit:
 def model_options(args: argparse.Namespace, default: str = "linear", **defaults: object) -> Options:
     """Return the options of the model that is asked for. ``defaults`` stand in for those not given."""
     name = args.model or ("mahler" if args.basis else "polynomial" if args.degree is not None else default)
-    made = model_of(name.replace("-", "_")).options
+    made = options_class(name.replace("-", "_"))
     accepted = {field.name for field in fields(made)}
     given = given_options(args, (*SEARCH_OPTIONS, *PREDICTION_OPTIONS, "base", "unlisted"))
     if unknown := [key for key in given if key not in accepted]:

@@ -1,34 +1,27 @@
-"""What a command writes: the check of an output, and a user's table with our block of columns added."""
+"""What a command gives back: a fit's report, and a user's table with our block of columns added."""
 
+import json
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.cli.main import note
+from padicfit.base.fit import Fit
+from padicfit.base.report import BLOCKS, Report
+from padicfit.cli.main import note, show
 from padicfit.io.layout import unused_names
-from padicfit.io.table import Key, Table
+from padicfit.io.table import Table
 from padicfit.io.text import check_writable
-from padicfit.io.writing import Cells, as_column, check_ending, check_table, write_table
+from padicfit.io.writing import as_column, check_table, write_table
 
-Block = Sequence[str]  # The names of the columns that a command adds, in order. "[name]" may be absent.
-
-_NUMBER = r"(_\d\d?)?"  # What we append to a name that is taken.
-_BLOCKS = (
-    ("prediction", "[fits]", "[residual]"),
-    ("prediction", "rule", "support", "agreement"),
-    ("group", "group_branch", "group_medoid"),
-    ("broken_formulas", "expected_values", "likely_wrong_cell", "likely_value"),
-    (
-        *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]", "[suspect]"),
-        *("second_choice", "[second_title]", "second_confidence"),
-        *("third_choice", "[third_title]", "third_confidence", "reason"),
-    ),
+_TABLE_ENDINGS = "csv|tsv|tab|xlsx|parquet|gz"
+_OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
+    "xls[mb]?|xlt[xm]?|ods|numbers|jsonl|ndjson|feather|arrow|ipc|orc|avro|pq|dta|sav|sas7bdat|rds|h5|db|sqlite"
+    "|xml|html?|pdf|docx?|png|svg|zip|7z|tar|bz2|xz|zst"
 )
 
 
@@ -42,59 +35,55 @@ def check_output(
 
     Given the ``table`` that is to be written back, also refuse a format that cannot hold it.
     """
-    if path is not None and path != "-":
-        check_writable(path)
-        if kind != "plot":
-            check_ending(path, kind)
-        for source in (Path(name) for name in inputs if name and os.path.exists(name)):
-            if os.path.isfile(path) and source.samefile(path):
-                raise ValueError(f"{path} is an input, and would be replaced; choose another name")
-            if source.resolve() in Path(path).resolve().parents:
-                raise ValueError(f"{path} is inside the input {source}, and would become part of it")
+    if path is None or path == "-":
+        return
+    check_writable(path)
+    if kind == "model" and re.search(rf"(?i)\.({_TABLE_ENDINGS}|{_OTHER_ENDINGS})$", path):
+        raise ValueError(f"cannot save a model as {path}: a model is a JSON file, so name it like model.json")
+    if kind == "table" and re.search(
+        rf"(?i)\.((json|pkl|{_OTHER_ENDINGS})(\.gz)?|(xlsx|parquet)\.gz)$", path
+    ):
+        raise ValueError(f"cannot write {path}; its name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet")
+    for source in (Path(name) for name in inputs if name and os.path.exists(name)):
+        if os.path.isfile(path) and source.samefile(path):
+            raise ValueError(f"{path} is an input, and would be replaced; choose another name")
+        if source.resolve() in Path(path).resolve().parents:
+            raise ValueError(f"{path} is inside the input {source}, and would become part of it")
     if table is not None:
         check_table(path, table)
 
 
-def write_back(
-    path: str | None,
-    table: Table,
-    added: Mapping[str, Cells],
-    used: Collection[str] = (),
-    bare: bool = False,
-    *,
-    block: Block = (),
-    marks: Mapping[Key, Array] | None = None,
-    code_columns: Collection[str] = (),
-) -> None:
-    """Write a table with the ``added`` columns, which replace the whole block of an earlier run.
+def print_report(report: Report, as_json: bool = False) -> None:
+    """Print the notes, and then the summary or the fields."""
+    for text in report.notes:
+        note(text)
+    if as_json:
+        print(json.dumps(report.fields, indent=2))
+    elif report.lines:
+        show(*report.lines)
 
-    Parameters
-    ----------
-    used
-        The columns that the model read. A block with one of them stays.
-    bare
-        Write the added columns alone.
-    block
-        Every column that this command may add. By default it is those that it adds now.
-    marks
-        For columns of the table, the rows whose cells a workbook highlights, as a mask or as positions.
-    code_columns
-        Columns of the table, or added ones, that a workbook formats as text.
+
+def write_report(path: str | None, table: Table, model: Fit, report: Report, bare: bool = False) -> None:
+    """Write a table with the report's columns added, or those alone if ``bare``.
+
+    They replace the whole block of an earlier run, unless the model read one of its columns.
     """
-    own, codes = _positions(table, used), _positions(table, code_columns)
-    found = _whole_blocks(table.names, block or list(added))
-    replaced = {j: table.names[j] for positions in found if own.isdisjoint(positions) for j in positions}
-    if replaced and not bare:
+    codes = report.code_columns
+    added = [replace(as_column(cells), is_code=name in codes) for name, cells in report.columns.items()]
+    if bare:
+        return write_table(path, list(report.columns), added)
+    used = _positions(table, [*model.features.names, *(model.target_names or ())])
+    earlier = _whole_blocks(table.names, report.block or list(report.columns))
+    if replaced := {j: table.names[j] for block in earlier if used.isdisjoint(block) for j in block}:
         note(f"the new columns replace those of an earlier run: {', '.join(replaced.values())}")
-    marked = {table.find(key): np.arange(len(table))[rows].tolist() for key, rows in (marks or {}).items()}
-    names, columns = ([], []) if bare else (list(table.index), list(table.index.values()))
+    marks = {table.find(key): np.arange(len(table))[rows] for key, rows in (report.marks or {}).items()}
+    names, columns, coded = list(table.index), list(table.index.values()), _positions(table, codes)
     for j, column in enumerate(table.columns):
-        if not bare and j not in replaced:
-            highlighted = None if marks is None else set(marked.get(j, ()))
+        if j not in replaced:
+            marked = None if report.marks is None else set(marks.get(j, ()))
             names.append(table.names[j])
-            columns.append(replace(column, is_code=j in codes, marked=highlighted))
-    columns += [replace(as_column(cells), is_code=name in code_columns) for name, cells in added.items()]
-    write_table(path, names + unused_names(list(added), names), columns, like=None if bare else table)
+            columns.append(replace(column, is_code=j in coded, marked=marked))
+    write_table(path, names + unused_names(list(report.columns), names), columns + added, like=table)
 
 
 def added_columns(table: Table, used: Collection[str]) -> list[str]:
@@ -103,12 +92,13 @@ def added_columns(table: Table, used: Collection[str]) -> list[str]:
     A reviewer may have moved or deleted some, so most of a block is enough, if its first column is there.
     """
     found: set[int] = set()
-    for block in _BLOCKS:
-        whole = [j for positions in _whole_blocks(table.names, block) for j in positions]
+    for block in BLOCKS:
         needed = [name for name in block if not name.startswith("[")]
         present = {name.strip("[]") for name in block}.intersection(table.names)
-        is_most = block[0] in present and len(present) > max(len(needed) / 2, 1)
-        found.update(whole or (map(table.names.index, present) if is_most else ()))
+        if whole := _whole_blocks(table.names, block):
+            found.update(*whole)
+        elif block[0] in present and len(present) > max(len(needed) / 2, 1):
+            found.update(map(table.names.index, present))
     return [table.names[j] for j in sorted(found - _positions(table, used))]
 
 
@@ -116,11 +106,11 @@ def _positions(table: Table, names: Collection[str]) -> set[int]:
     return {table.find(name) for name in names if table.has(name)}
 
 
-def _whole_blocks(names: list[str], block: Block) -> list[range]:
+def _whole_blocks(names: list[str], block: Sequence[str]) -> list[range]:
     """Find each run of columns that is this block. One column alone may well be the user's own."""
-    pattern, header = "(?<![^\0])", "".join(name.replace("\0", " ") + "\0" for name in names)
+    pattern, header = "(?m)^", "".join(name.replace("\n", " ") + "\n" for name in names)
     for name in block:
-        step = re.escape(name.strip("[]")) + _NUMBER + "\0"
-        pattern += f"(?:{step})?" if name.startswith("[") else step
-    runs = ([header.count("\0", 0, end) for end in match.span()] for match in re.finditer(pattern, header))
+        line = re.escape(name.strip("[]")) + r"(_\d\d?)?\n"  # A name that was taken has a number.
+        pattern += f"(?:{line})?" if name.startswith("[") else line
+    runs = ([header.count("\n", 0, end) for end in match.span()] for match in re.finditer(pattern, header))
     return [range(start, stop) for start, stop in runs if stop - start > 1]

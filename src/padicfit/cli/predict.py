@@ -4,8 +4,7 @@ import argparse
 
 from padicfit.cli.main import note
 from padicfit.cli.options import add_prediction_options, add_table_options, open_model, open_table
-from padicfit.cli.output import check_output
-from padicfit.cli.reporting import write_report
+from padicfit.cli.output import check_output, write_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,10 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.output, args.model, args.data)
     model = open_model(args.model, args)
     table = open_table(args.data, args, model.features.given_names or ())
-    check_output(args.output, table=None if args.bare else table)
+    check_output(args.output, args.model, args.data, table=None if args.bare else table)
     report = model.annotate(table)
     for text in report.notes:
         note(text)

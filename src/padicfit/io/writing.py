@@ -28,11 +28,6 @@ from padicfit.io.text import Source, printable, reading, replacing
 
 Cells = Column | Scaled | Array | Sequence[object]  # A column to write, with None for a blank.
 
-_TABLE_ENDINGS = "csv|tsv|tab|xlsx|parquet|gz"
-_OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
-    "xls[mb]?|xlt[xm]?|ods|numbers|jsonl|ndjson|feather|arrow|ipc|orc|avro|pq|dta|sav|sas7bdat|rds|h5|db|sqlite"
-    "|xml|html?|pdf|docx?|png|svg|zip|7z|tar|bz2|xz|zst"
-)
 _FORMULA = r"'* *[=+\-@\t\r].+"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
 _BLOCK_BYTES = 1 << 20  # Of an average column, written at once.
@@ -71,7 +66,6 @@ def write_table(
         sys.stdout.writelines(map(bytes.decode, _delimited(made, separator, sys.stdout.isatty(), like)))
         sys.stdout.flush()
     else:
-        check_ending(path, "table")
         with replacing(path) as stream:
             if ending == ".xlsx":
                 from padicfit.io.sheet_writing import write_workbook
@@ -89,15 +83,6 @@ def write_table(
                 stream.writelines(map(gzip.compress, blocks) if str(path).lower().endswith(".gz") else blocks)
     if like is not None and not (ending == ".xlsx" and like.sheet and like.sheet.package):
         _name_losses(like, shows_hidden=ending != ".xlsx")
-
-
-def check_ending(path: Source, kind: str) -> None:
-    """Refuse a name that promises another format than a ``"table"`` or a ``"model"`` would get."""
-    name = os.fspath(path).lower()
-    if kind == "model" and re.search(rf"\.({_TABLE_ENDINGS}|{_OTHER_ENDINGS})$", name):
-        raise ValueError(f"cannot save a model as {path}: a model is a JSON file, so name it like model.json")
-    if kind == "table" and re.search(rf"\.((json|pkl|{_OTHER_ENDINGS})(\.gz)?|(xlsx|parquet)\.gz)$", name):
-        raise ValueError(f"cannot write {path}; its name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet")
 
 
 def check_table(path: Source | None, table: Table, room: int = 16) -> None:
