@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_array
 
 from padicfit import PadicLinearRegression
-from padicfit.arithmetic.scaled import scaled_array
+from padicfit.arithmetic.arrays import scaled_array
 from padicfit.io.table import parse_table
 
 CENTS = st.integers(-12, 12) | st.integers(-8, 8).map(lambda k: 25 * k) | st.integers(-(10**14), 10**14)

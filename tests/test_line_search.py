@@ -10,7 +10,7 @@ from residue_problems import all_losses, plain_loss, residue_problems
 from scipy.sparse import csr_array
 
 from padicfit.arithmetic.arrays import exact_array
-from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
+from padicfit.arithmetic.valuation import inverses, multiply_residues, residue_type
 from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.local.line_search import CoordinateSearch, best_steps, image, residuals_of
 from padicfit.solver.problem import Problem

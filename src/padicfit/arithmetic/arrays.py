@@ -1,9 +1,15 @@
-"""Exact arrays: ``int64`` where every value fits, else objects that are ``int`` or ``Fraction``."""
+"""Exact arrays: ``int64`` where every value fits, else objects that are ``int`` or ``Fraction``.
+
+Decimals are read as ``Scaled`` integers over one denominator, which are as quick as other integers.
+"""
 
 import math
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from operator import attrgetter
 from typing import Any
@@ -11,14 +17,67 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, exact, ratio
-from padicfit.arithmetic.expansions import Needed
+from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, Needed, exact, ratio
 from padicfit.errors import CellError
 from padicfit.limits import MAX_ROWS, check_limit
 
 Array = NDArray[Any]
 
 _MACHINE_TYPE = re.compile(r"int(8|16|32|64)|float|double|category", re.I)  # In the name of a column's type.
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """The array ``numerators / denominator``. The numerators are integers, unless the denominator is 1.
+
+    >>> Scaled(np.array([49756, 100]), 100).exact()
+    array([Fraction(12439, 25), 1], dtype=object)
+    """
+
+    numerators: Array
+    denominator: int = 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.numerators.shape
+
+    @property
+    def ndim(self) -> int:
+        return self.numerators.ndim
+
+    def __len__(self) -> int:
+        return len(self.numerators)
+
+    def __getitem__(self, index: Any) -> "Scaled":
+        return Scaled(self.numerators[index], self.denominator)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.asarray(self.exact(), dtype)
+
+    def exact(self) -> Array:
+        """Return the values as an exact array."""
+        if self.denominator == 1:
+            return self.numerators
+        return narrowed(ratios(self.numerators, _scalar(self.denominator)))
+
+    def reduced(self) -> "Scaled":
+        """Return the same values over the least denominator, so that 1.50 and 1.5 are alike."""
+        common = self.denominator
+        for numerators in (self.numerators[:100], self.numerators):
+            if common > 1:
+                common = math.gcd(common, int(np.gcd.reduce(numerators, axis=None)))
+        if common == 1:
+            return self
+        return Scaled(narrowed(self.numerators // _scalar(common)), self.denominator // common)
+
+    def product(self, vector: Sequence[Exact], constant: Exact = 0) -> "Scaled":
+        """Return ``self @ vector + constant``."""
+        table = np.column_stack([self.numerators, np.ones(len(self), np.int64)])
+        vector = [*vector, constant * self.denominator]
+        if not all_whole(table):
+            return Scaled(exact_product(table, vector))
+        factors, denominator = over_common_denominator(objects(vector))
+        return Scaled(integer_product(table, list(map(int, factors))), denominator * self.denominator)
 
 
 def is_sparse(values: Any) -> bool:
@@ -79,20 +138,34 @@ def exact_array(
     >>> exact_array([2**63 + 1, "1/2"])
     array([9223372036854775809, Fraction(1, 2)], dtype=object)
     """
+    return scaled_array(values, name, column, needed).exact()
+
+
+def scaled_array(
+    values: Any, name: str = "x", column: str | int | None = None, needed: Needed | None = None
+) -> Scaled:
+    """Convert what ``exact_array`` does, without making a ``Fraction`` of each float or ``Decimal``."""
+    if isinstance(values, Scaled):
+        return values
     if is_frame(values):
         parts = zip(frame_columns(values), column_names(values), strict=True)
-        columns = [exact_array(part, name, label, needed) for part, label in parts]
-        return np.stack(columns).T if columns else np.empty(values.shape, np.int64)
+        columns = [scaled_array(part, name, label, needed) for part, label in parts]
+        return side_by_side(columns) if columns else Scaled(np.empty(values.shape, np.int64))
+    if _holds_decimals(values):
+        import pyarrow as pa
+
+        with suppress(ValueError, TypeError, OverflowError):
+            arrow = values.to_arrow() if hasattr(values, "to_arrow") else values
+            return of_arrow_decimals(pa.table([arrow], ["x"])[0].combine_chunks())
     array = unrounded(values)
     check_limit(f"the number of rows in {name}", len(array) if array.ndim else 1, MAX_ROWS)
     kind = array.dtype.kind
     if kind in "ib" or (kind == "u" and array.max(initial=0) < 2**63):
-        return array.astype(np.int64, copy=False)
+        return Scaled(array.astype(np.int64, copy=False))
     if kind == "O" and all_whole(array):
-        return narrowed(array)
-    if decimals := short_decimals(array):
-        tops, bottom = decimals
-        return tops if bottom == 1 else ratios(tops, np.array(bottom))
+        return Scaled(narrowed(array))
+    if (decimals := _short_decimals(array)) is not None:
+        return decimals
     cells: list[Exact] = []
     try:
         for cell in array.flat:
@@ -102,7 +175,7 @@ def exact_array(
         problem = "the rows must all have the same length" if is_row else str(error)
         placed = error_at(name, np.unravel_index(len(cells), array.shape), problem, column)
         raise TypeError(str(placed)) if isinstance(error, TypeError) and not is_row else placed from None
-    return narrowed(objects(cells).reshape(array.shape))
+    return Scaled(narrowed(objects(cells).reshape(array.shape)))
 
 
 def exact_sparse(X: Any) -> Any:
@@ -126,7 +199,26 @@ def exact_sparse(X: Any) -> Any:
     return csr_array((data, (rows, columns)), shape=X.shape)
 
 
-def short_decimals(array: Array) -> tuple[Array, int] | None:
+def of_arrow_decimals(column: Any) -> Scaled:
+    """Take the digits of an Arrow array of decimals. A gap, or one past 64 bits, is a ``ValueError``."""
+    import pyarrow as pa
+
+    if not pa.types.is_decimal(column.type) or column.null_count:
+        raise ValueError("not a column of decimals")
+    places = max(column.type.scale, 0)
+    digits = column.cast(pa.decimal128(38, places)).view(pa.decimal128(38, 0))
+    return Scaled(np.from_dlpack(digits.cast(pa.int64())).copy(), 10**places)
+
+
+def _holds_decimals(values: Any) -> bool:
+    """Tell a column whose type is decimal, or whose first value is a ``Decimal``."""
+    kind = str(getattr(values, "dtype", getattr(values, "type", "")))
+    if kind == "object" and values.ndim == 1:
+        return isinstance(next(iter(values), None), Decimal)
+    return kind.lower().startswith("decimal")
+
+
+def _short_decimals(array: Array) -> Scaled | None:
     """Write floats as integers over a power of ten, if none then has more digits than its type keeps.
 
     No two such decimals round to one float. So one that rounds to it, as the quotient of two integers
@@ -134,7 +226,7 @@ def short_decimals(array: Array) -> tuple[Array, int] | None:
     """
     if array.dtype == object and all(type(cell) in (float, np.float64) for cell in array.flat):
         array = array.astype(float)
-    if array.dtype not in (np.float32, np.float64) or not array.ndim or len(array) > MAX_ROWS:
+    if array.dtype not in (np.float32, np.float64) or not array.ndim:
         return None
     limit, largest = 10 ** np.finfo(array.dtype).precision, float(abs(array).max(initial=0))
     sample = array.flat[:100]
@@ -145,7 +237,7 @@ def short_decimals(array: Array) -> tuple[Array, int] | None:
                 sample = floats[wrong][:100]
                 break
         else:
-            return tops.astype(np.int64), scale
+            return Scaled(tops.astype(np.int64), scale)
     return None
 
 
@@ -179,9 +271,10 @@ def magnitude(array: Array) -> int:
     return max(int(array.max(initial=0)), -int(array.min(initial=0)))
 
 
-def multiply_integers(a: Array, b: Array) -> Array:
+def multiply_integers(a: Array, b: Array | int) -> Array:
     """Multiply arrays of integers cell by cell, in words where they cannot overflow."""
-    in_words = a.dtype != object and b.dtype != object and magnitude(a) * magnitude(b) < 2**63
+    b = _scalar(b) if isinstance(b, int) else b
+    in_words = object not in (a.dtype, b.dtype) and magnitude(a) * magnitude(b) < 2**63
     return a * b if in_words else a.astype(object) * b.astype(object)
 
 
@@ -226,6 +319,20 @@ def over_common_denominator(values: Array) -> tuple[Array, int]:
     return narrowed(elementwise(lambda x: x.numerator * (denominator // x.denominator), values)), denominator
 
 
+def over_one_denominator(arrays: Sequence[Scaled]) -> tuple[list[Array], int]:
+    """Return the numerators of several arrays over the denominator that they share, and that denominator."""
+    common = math.lcm(*(array.denominator for array in arrays))
+    if common == 1 or not all(all_whole(array.numerators) for array in arrays):
+        return [array.exact() for array in arrays], 1
+    return [multiply_integers(a.numerators, common // a.denominator) for a in arrays], common
+
+
+def side_by_side(columns: Sequence[Scaled]) -> Scaled:
+    """Join columns into a matrix."""
+    numerators, denominator = over_one_denominator(columns)
+    return Scaled(np.stack(numerators).T, denominator)
+
+
 def integer_product(matrix: Any, vector: Sequence[int]) -> Array:
     """Multiply an exact matrix, dense or sparse, by integers, in words where they cannot overflow."""
     entries = matrix.data if is_sparse(matrix) else matrix
@@ -242,7 +349,7 @@ def integer_product(matrix: Any, vector: Sequence[int]) -> Array:
 def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
     """Return ``matrix @ vector`` as an object array of exact numbers."""
     numerators, denominator = over_common_denominator(objects(vector))
-    bottoms = narrowed(objects([denominator]))
+    bottoms = _scalar(denominator)
     if not (is_sparse(matrix) or all_whole(matrix)):
         matrix, common = over_row_denominators(matrix)
         bottoms = multiply_integers(common, bottoms)
@@ -257,3 +364,7 @@ def error_at(
     if not index:
         return ValueError(f"{name}: {problem}")
     return CellError(name, int(index[0]), problem, int(index[1]) if len(index) > 1 else column)
+
+
+def _scalar(integer: int) -> Array:
+    return narrowed(objects([integer])).reshape(())

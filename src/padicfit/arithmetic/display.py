@@ -6,9 +6,15 @@ from typing import Any
 
 import gmpy2
 
-from padicfit.arithmetic.exact import Exact, exact_option, number_text, ratio, whole_option
-from padicfit.arithmetic.expansions import Needed
-from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.exact import (
+    Exact,
+    Needed,
+    check_prime,
+    exact_option,
+    number_text,
+    ratio,
+    whole_option,
+)
 from padicfit.arithmetic.valuation import residue, scalar_valuation
 from padicfit.limits import MAX_PRECISION
 

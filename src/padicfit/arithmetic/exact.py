@@ -1,31 +1,55 @@
-"""One value to an exact rational, and back to text. Anything that may have been rounded is refused."""
+"""Single values and arguments as exact rationals, and back to text. What may have been rounded is refused.
+
+A p-adic expansion such as ``2 + 3 + O(3^2)`` is a rounded number, whose later digits are unknown. So it is
+accepted only by a computation that says which digits are ``needed``, and needs none of those.
+"""
 
 import math
+import operator
 import re
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Complex, Integral, Rational
+from itertools import pairwise
+from numbers import Complex, Integral, Rational, Real
 from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
-from gmpy2 import mpq, mpz
+from gmpy2 import is_prime, mpq, mpz, next_prime, remove
 
-from padicfit.arithmetic.expansions import Needed, parse_expansion
-from padicfit.limits import MAX_DIGITS, MAX_EXPONENT, check_limit
+from padicfit.limits import MAX_DIGITS, MAX_EXPONENT, MAX_PRIME_BITS, check_limit
 
 Exact = int | Fraction
 
 SHORT_NUMERAL = 600  # ``int`` reads this many characters quickly, under any setting of the interpreter.
+QUICK_GCD_BITS = 1000  # Python's own gcd is quick up to this size.
 
 _NUMERAL = re.compile(
     r"([+-]?[0-9]++)(?: *+/ *+([+-]?[0-9]+))?"
     r"|(?=[+-]?\.?[0-9])([+-]?[0-9]*+)(?:\.([0-9]*+))?(?:[eE]([+-]?[0-9]+))?"
 )
-QUICK_GCD_BITS = 1000
+_POWER = r"([0-9]+)(?:\^(-?[0-9]{1,9}))?"
+_TERM = re.compile(rf"(?:([0-9]+)\*)?{_POWER}")
+_CONSTANT = re.compile(r"-?[0-9]+(?:/0*[1-9][0-9]*)?")
+_UNKNOWN = re.compile(rf"O\({_POWER}\)")
 _SPREADSHEET_DIGITS = 11  # Longer numbers are shown, and saved, as 1.23457E+11.
 
 
-def exact(value: Any, needed: Needed | None = None) -> Exact:
+class Needed(NamedTuple):
+    """The digits that a computation reads: those below ``p**precision``, or so many leading ``digits``."""
+
+    p: int
+    precision: int | None = None
+    digits: int | None = None
+
+
+def digits_needed(options: object) -> Needed | None:
+    """Return the digits that a model with these options reads, or ``None`` if it reads them all."""
+    precision = getattr(options, "precision", None)
+    return None if precision is None else Needed(getattr(options, "p", 2), precision)
+
+
+def exact(value: object, needed: Needed | None = None) -> Exact:
     """Return a number or a numeral as an ``int``, or as a ``Fraction`` if it is not whole.
 
     An expansion that ends in an O term is taken only if it has the digits that are ``needed``.
@@ -56,7 +80,7 @@ def exact(value: Any, needed: Needed | None = None) -> Exact:
     raise TypeError(f"argument must be a string or an exact number, not {type(value).__name__}")
 
 
-def exact_option(name: str, value: Any, needed: Needed | None = None) -> Exact:
+def exact_option(name: str, value: object, needed: Needed | None = None) -> Exact:
     """Return an argument as an exact number; an error names the argument."""
     try:
         return exact(value, needed)
@@ -64,12 +88,44 @@ def exact_option(name: str, value: Any, needed: Needed | None = None) -> Exact:
         raise ValueError(f"{name}: {error}") from None
 
 
-def whole_option(name: str, value: Any, least: int, most: int) -> int:
+def whole_option(name: str, value: object, least: int, most: int) -> int:
     """Return an argument that must be an integer in a range."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}")
     check_limit(name, int(value), most)
     return int(value)
+
+
+def prime_above(n: int) -> int:
+    """Return the least prime greater than n."""
+    return int(next_prime(max(n, 1)))
+
+
+def check_prime(p: Any) -> int:
+    """Return p as an ``int``, or refuse it and suggest a prime."""
+    with suppress(TypeError):
+        p = operator.index(p)
+    if type(p) is int:
+        check_limit("the number of bits in p", p.bit_length(), MAX_PRIME_BITS)
+        if p > 1 and is_prime(p):
+            return p
+        if p == 10:
+            raise ValueError(
+                "p must be a prime integer, got 10. To learn from decimal codes, read them as labels, "
+                "with TaxonomyRegressor or --labels, which need no p; for numbers, try p=2 or p=5"
+            )
+    near = int(float(p) - 0.5) if isinstance(p, Real) and 2 < abs(p) < 2**50 else 1  # type: ignore[operator]
+    raise ValueError(
+        f"p must be a prime integer, got {p!r}; try p={prime_above(p if type(p) is int else near)}"
+    )
+
+
+def check_base(base: object, p: int) -> Exact:
+    """Return the base of the loss: p for ``None``, else a rational above 1."""
+    value = int(p) if base is None else exact_option("base", base)
+    if value <= 1:
+        raise ValueError(f"base must be above 1, got {number_text(value)}")
+    return value
 
 
 @Rational.register
@@ -97,7 +153,7 @@ def parse_number(text: str, needed: Needed | None = None) -> Exact:
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     if not (match := _NUMERAL.fullmatch(text)):
         if (total := parse_expansion(text, needed)) is not None:
-            return ratio(total.numerator, total.denominator)
+            return exact(total)
         raise ValueError(f"{quoted(text)} is not a number" if text else "the value is empty")
     top, bottom, whole, decimals, exponent = match.groups("")
     if top:
@@ -114,6 +170,51 @@ def parse_number(text: str, needed: Needed | None = None) -> Exact:
                 "write the number in full, in a column formatted as text"
             )
     return ratio(mpz(whole + decimals) * mpz(10) ** max(shift, 0), mpz(10) ** max(-shift, 0))
+
+
+def parse_expansion(text: str, needed: Needed | None = None) -> mpq | None:
+    """Add up rising powers of one prime, or return ``None`` if the text is no such sum.
+
+    >>> parse_expansion("1 + 2*3^2 + 3^3")
+    mpq(46,1)
+    """
+    parts = text.split(" + ")
+    unknown = _UNKNOWN.fullmatch(parts[-1])
+    # The prime is the base of a power or, where none is written, as in 2 + 3, the last number.
+    if not (base := re.search(r"(?<![0-9])([0-9]++)(?:\^|\)?$)", text)):
+        return None
+    if (p := mpz(base[1], 10)).bit_length() > MAX_PRIME_BITS or not is_prime(p):
+        return None
+    terms = []
+    for part in parts[:-1] if unknown else parts:
+        if (term := _TERM.fullmatch(part)) and term[2] == base[1]:
+            terms.append((int(term[3] or 1), mpq(term[1] or 1)))
+        elif _CONSTANT.fullmatch(part):
+            terms.append((0, mpq(part)))
+        else:
+            return None
+    powers = [power for power, _ in terms] or [0]
+    if any(lower >= higher for lower, higher in pairwise(powers)) or (unknown and unknown[1] != base[1]):
+        return None
+    check_limit("the length of a number", int(max(map(abs, powers)) * math.log10(int(p))), MAX_DIGITS)
+    total, level = mpq(0), powers[-1]
+    for power, digit in reversed(terms):  # Horner's rule.
+        total, level = total * p ** (level - power) + digit, power
+    total *= mpq(p) ** level
+    if unknown:
+        _check_known(total, p, int(unknown[2] or 1), needed)
+    return total
+
+
+def _check_known(value: mpq, p: mpz, known: int, needed: Needed | None) -> None:
+    prime, precision, digits = needed or (None, None, None)
+    if digits is not None and value:
+        precision = remove(value.numerator, p)[1] - remove(value.denominator, p)[1] + digits
+    if prime != p or precision is None or precision > known:
+        raise ValueError(
+            f"a number that ends in O({p}^{known}) has unknown digits, which are needed here; work at p={p} "
+            "with no more digits than it has, or drop the O term to take it as exact"
+        )
 
 
 def number_text(value: Exact | mpq | np.integer) -> str:

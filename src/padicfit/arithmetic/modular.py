@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.residue_ring import multiply_residues
-from padicfit.arithmetic.valuation import residues
+from padicfit.arithmetic.valuation import multiply_residues, residues
 from padicfit.compiled import Kernel, helper, helper_for, high_word
 
 SMALL = 2**16  # Below this, a product fits in 32 bits and inverses come from a table.

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from padicfit.arithmetic.arrays import elementwise
-from padicfit.arithmetic.exact import number_text
-from padicfit.arithmetic.expansions import digits_needed
+from padicfit.arithmetic.exact import digits_needed, number_text
 from padicfit.base.coefficients import CoefficientFit
 from padicfit.base.report import Report, loss_text
 from padicfit.base.tables import blank_rows, positions

@@ -6,7 +6,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Field, add_multiple, dot, inverse, matrix_product, multiply_mod
-from padicfit.arithmetic.residue_ring import multiply_residues
+from padicfit.arithmetic.valuation import multiply_residues
 from padicfit.compiled import lean_kernel
 from padicfit.linalg.echelon import Check, unchecked
 

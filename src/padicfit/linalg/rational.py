@@ -8,8 +8,8 @@ import numpy as np
 from gmpy2 import isqrt, mpq, mpz
 
 from padicfit.arithmetic.arrays import Array, integer_product, magnitude
+from padicfit.arithmetic.exact import prime_above
 from padicfit.arithmetic.modular import field_of
-from padicfit.arithmetic.primes import prime_above
 from padicfit.arithmetic.valuation import residues
 from padicfit.linalg.echelon import Check, back_substituted, echelon_form, unchecked
 from padicfit.linalg.null_space import NullSpace, negated_inverse, null_space

@@ -11,8 +11,7 @@ from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array, elementwise, narrowed
 from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.residue_ring import multiply_residues, residue_type
-from padicfit.arithmetic.valuation import INFINITE, valuations
+from padicfit.arithmetic.valuation import INFINITE, multiply_residues, residue_type, valuations
 
 
 class SolutionSet(NamedTuple):

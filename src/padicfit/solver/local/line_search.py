@@ -14,8 +14,15 @@ from gmpy2 import mpq
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, is_sparse, narrowed, objects
 from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
-from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
+from padicfit.arithmetic.valuation import (
+    INFINITE,
+    difference,
+    inverses,
+    multiply_residues,
+    residue_type,
+    residues,
+    valuations,
+)
 from padicfit.solver.problem import Problem
 from padicfit.solver.runtime.watch import Watch
 from padicfit.trees.medoid import medoids, whole_costs, whole_weights

@@ -11,8 +11,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, integer_product, magnitude, objects
 from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.modular import WORD, field_of
-from padicfit.arithmetic.residue_ring import residue_type
-from padicfit.arithmetic.valuation import INFINITE, residues, valuations
+from padicfit.arithmetic.valuation import INFINITE, residue_type, residues, valuations
 from padicfit.linalg.null_space import negated_inverse, null_space
 from padicfit.linalg.rational import reconstructed
 from padicfit.solver.sparse.peeling import Peeling

@@ -14,8 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.modular import WORD, word_modulus
-from padicfit.arithmetic.residue_ring import inverses, multiply_residues, residue_type
-from padicfit.arithmetic.valuation import residues
+from padicfit.arithmetic.valuation import inverses, multiply_residues, residue_type, residues
 from padicfit.solver.runtime.watch import Watch
 from padicfit.solver.sparse.peeling_kernels import peel, substitute
 from padicfit.trees.forest import spans
