@@ -41,11 +41,11 @@ def every_model(problem):
 def check_small_problem(seed):
     """Assert that the best model is not refuted, nor the second best confirmed. Return the verdicts."""
     rng = random.Random(seed)
-    loss, precision = rng.choice(["sum", "sum", "sum", "count", "max"]), rng.choice([None, None, None, 1, 2])
+    loss, precision = rng.choice(["sum", "sum", "sum", "count"]), rng.choice([None, None, None, 1, 2])
     p = rng.choice([2, 3] if precision else [2, 2, 3, 5, 409, 2**61 - 1])
     rows, width = rng.randint(1, 9), rng.randint(1, 3)
     data = problem = nasty_problem(rng, p, rows, width, loss, rng.random() < 0.3, precision)
-    if alpha := 0 if loss == "max" else rng.choice([0, 0, 0, 1, Fraction(2, 7)]):
+    if alpha := rng.choice([0, 0, 0, 1, Fraction(2, 7)]):
         problem = replace(
             data,
             design=np.vstack([data.design, np.eye(width, dtype=int)]),

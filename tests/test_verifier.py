@@ -53,17 +53,20 @@ def test_verdicts_agree_with_enumeration(first):
 
 @pytest.mark.parametrize("way", ["branch", "vote", "tally", "trials"])
 def test_every_way_of_listing_finds_every_set(way, monkeypatch):
-    monkeypatch.setattr(verifier._Lister, "plan", lambda *_: (2, 200) if way == "trials" else (0, 1))
-    monkeypatch.setattr(verifier, "_method", lambda *_: (10**9, way))
+    def method(p, unknowns, *_):
+        return 10**20 if way == "trials" and unknowns > 1 else 10**9, way
+
+    monkeypatch.setattr(verifier, "_method", method)
     for seed in range(12):
         rng, p = np.random.default_rng(seed), [2, 3, 5][seed % 3]
         table, weights = rng.integers(p, size=(12, 4)), rng.integers(1, 4, 12)
         table[: seed % 4 * 3, 0] = 0
         budget = int(weights.sum()) * (p - 1) // p
         sets = {tuple(np.flatnonzero(table @ [*t, 1] % p == 0)) for t in np.ndindex(p, p, p)}
-        lister = verifier._Lister(p, random.Random(seed), np.inf)
+        lister = verifier._Lister(p, random.Random(seed), None)
         found = [tuple(rows) for rows, _ in lister.right_rows(table, weights, budget, 1e-9)]
         wanted = {rows for rows in sets if weights.sum() - weights[list(rows)].sum() < budget}
+        assert lister.chance == (1e-9 if way == "trials" else 0)
         assert wanted <= set(found) and len(set(found)) == len(found)
         assert all(any(set(rows) <= set(other) for other in wanted) for rows in found)
 
@@ -108,28 +111,42 @@ def test_the_missions_of_the_paper_are_confirmed():
 
 
 @pytest.mark.parametrize(
-    "model, targets",
+    "model",
     [
-        (PadicLinearRegression(3, alpha=0.5, base="3/2"), 1),
-        (PadicLinearRegression(3, loss="max", fit_intercept=False), 1),
-        (PadicLinearRegression(5, loss="count", alpha=2, integral=True), 1),
-        (PadicPolynomialRegression(2, degree=2), 1),
-        (PadicPolynomialRegression(3, degree=2, precision=2, loss="count"), 1),
-        (MahlerRegression(2, degree=3, precision=3, alpha="1/3"), 2),
-        (MahlerRegression(3, degree=1, basis="tensor"), 2),
+        PadicLinearRegression(3, alpha=0.5, base="3/2"),
+        PadicLinearRegression(3, fit_intercept=False),
+        PadicLinearRegression(5, loss="count", alpha=2, integral=True),
+        PadicPolynomialRegression(2, degree=2),
+        PadicPolynomialRegression(3, degree=2, precision=2, loss="count"),
+        PadicPolynomialRegression(2, degree=2, precision=3, alpha="1/3"),
     ],
 )
-def test_every_kind_of_fit_is_confirmed_and_a_changed_one_refuted(model, targets):
+def test_every_kind_of_fit_is_confirmed_and_a_changed_one_refuted(model):
     rng = np.random.default_rng(3)
-    data = rng.integers(40, size=(12, 2)), rng.integers(50, size=(12, targets)).squeeze(), rng.random(12)
+    data = rng.integers(40, size=(12, 2)), rng.integers(50, size=12), rng.random(12)
     fit = model.fit(*data).fit_
     assert verify(model, *data).verdict == "confirmed"
     changed = fit.coef_.copy()
-    changed.flat[-1] += Fraction(1, 3) if fit.options.loss == "max" else 1
+    changed[-1] += 1
     found = verify(honest(replace(fit, coef_=changed), *data), *data)
     assert found.verdict == "refuted" and fit.loss_ <= found.better.loss < found.loss
     better = replace(fit, coef_=found.better.coef, intercept_=found.better.intercept)
     assert verify(better, *data, time_limit=0).loss == found.better.loss
+
+
+@pytest.mark.parametrize("model", [PadicLinearRegression(loss="max"), MahlerRegression(degree=1)])
+def test_other_fits_are_refused(model):
+    with pytest.raises(ValueError, match="linear or polynomial model, with the sum or the count loss"):
+        verify(model.fit(X, Y), X, Y)
+
+
+def test_a_polynomial_without_terms_is_confirmed():
+    assert verify(PadicPolynomialRegression(degree=0).fit(X, Y), X, Y).verdict == "confirmed"
+
+
+def test_the_verdict_on_a_count_does_not_mention_p():
+    found = verify(PadicLinearRegression(loss="count").fit(X, Y), X, Y)
+    assert found.reason == "the loss is right, and no model loses less, by a certain proof"
 
 
 def test_frames_floats_and_sparse_matrices_are_read_as_fit_reads_them():

@@ -3,9 +3,6 @@
 import argparse
 from dataclasses import replace
 
-import numpy as np
-
-from padicfit.arithmetic.arrays import elementwise
 from padicfit.arithmetic.exact import digits_needed, number_text
 from padicfit.base.coefficients import CoefficientFit
 from padicfit.base.report import Report, loss_text
@@ -17,7 +14,7 @@ from padicfit.verifier import Verification, verify
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL.json", help="a saved linear, polynomial or Mahler model")
+    add("model", metavar="MODEL.json", help="a saved linear or polynomial model")
     add("data", metavar="DATA", help="the table that it was fitted to; - for standard input")
     add("-t", "--target", metavar="COLUMN", help="the target's column (default: the one that was fitted)")
     add("--weights", metavar="COLUMN", help="the column of weights (default: the one that was fitted)")
@@ -29,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if not isinstance(model := open_model(args.model, args), CoefficientFit):
-        raise ValueError(
-            f"{args.model} is not a linear, polynomial or Mahler model, so it has no proof to check"
-        )
+        raise ValueError(f"{args.model} is not a linear or polynomial model, so it has no proof to check")
     table = open_table(args.data, args, [*(model.features.given_names or ()), *(model.target_names or ())])
     notes, weights = [], args.weights or model.weights_name
     if weights and (blank := blank_rows(table, [weights])).any():
@@ -40,15 +35,9 @@ def run(args: argparse.Namespace) -> int:
     X, y, left_out = model.answered(table)
     kept = table.take(~blank_rows(table, [*X.names, *y.names]))
     needed = digits_needed(model.options)
-    inputs = X.scaled(positions(X), None if model.binomial else needed)  # Binomials read past the precision.
-    found = verify(
-        model,
-        inputs.exact(),
-        y.scaled(positions(y), needed).exact(),
-        kept.numbers(weights) if weights else None,
-        args.seed,
-        time_limit=args.time_limit,
-    )
+    inputs, targets = (part.scaled(positions(part), needed).exact() for part in (X, y))
+    sample_weight = kept.numbers(weights) if weights else None
+    found = verify(model, inputs, targets, sample_weight, args.seed, time_limit=args.time_limit)
     if found.loss != model.loss_ and not weights:
         notes.append("if the model was fitted with weights, name their column with --weights")
     print_report(replace(_report(model, found, len(kept)), notes=left_out + notes), args.json)
@@ -65,9 +54,8 @@ def _report(model: CoefficientFit, found: Verification, rows: int) -> Report:
         rival = replace(model, coef_=better.coef, intercept_=better.intercept, saved_digits=None)
         lines += [f"a model with the loss {loss_text(better.loss)}:"]
         lines += rival.equation(model.target_names or "y").split("\n")
-        coef = elementwise(number_text, np.transpose(better.coef)).tolist()
         fields["better"] = {
-            "coef": dict(zip(model.term_names(), coef, strict=True)),
+            "coef": dict(zip(model.term_names(), map(number_text, better.coef), strict=True)),
             "intercept": number_text(better.intercept),
             "loss": number_text(better.loss),
         }
