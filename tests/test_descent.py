@@ -1,4 +1,4 @@
-"""Theorem 1's step, as the solver uses it."""
+"""Theorem 1's step, onto further rows."""
 
 import numpy as np
 import pytest
@@ -13,9 +13,9 @@ from padicfit.solver.local.descent import descend
 from padicfit.solver.problem import Problem
 
 
-def posed(design, y, p, weights=None, **options):
+def posed(design, y, p, weights=None):
     weights = None if weights is None else exact_array(weights)
-    return Problem(exact_array(design), exact_array(y), p, p, weights, **options)
+    return Problem(exact_array(design), exact_array(y), p, p, weights)
 
 
 @settings(max_examples=250)
@@ -31,18 +31,6 @@ def test_reaches_independent_rows_and_worsens_none(data, p):
     assert all(size(after[i], p) <= size(before[i], p) for i in live)
     assert rank([design[i] for i in live if not after[i]]) == rank([design[i] for i in live])
     assert descend(problem, found) == found
-
-
-@given(st.data(), st.sampled_from([2, 3, 5]), st.sampled_from([None, 1, 3, 50]))
-def test_stays_integral(data, p, precision):
-    values = st.integers(0, p ** (precision or 3) - 1)
-    design, y = data.draw(tables(values))
-    start = [data.draw(values) for _ in design[0]]
-    problem = posed(design, y, p, integral=True, precision=precision)
-    found = descend(problem, start)
-    assert all(size(c, p) <= 1 for c in found)
-    assert (problem.residual_valuations(found) >= problem.residual_valuations(start)).all()
-    assert precision is None or all(type(c) is int and 0 <= c < p**precision for c in found)
 
 
 @pytest.mark.parametrize("p", [2, 409])

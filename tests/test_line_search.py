@@ -20,7 +20,7 @@ NASTY = st.sampled_from([0, 0, 1, -1, 2, 3, 4, 12, Fraction(1, 2), Fraction(-5, 
 
 
 def polish(problem, coef, time_limit=None):
-    return CoordinateSearch(problem).polish(coef, Watch(time_limit))
+    return CoordinateSearch(problem.sparse()).polish(coef, Watch(time_limit))
 
 
 def search_line(problem, coef, direction):
@@ -53,10 +53,10 @@ def test_a_line_search_matches_trying_every_step(problem, data):
     assert plain_loss(problem, found) == min(plain_loss(problem, coef) for coef in line)
 
 
-@given(residue_problems(4, ("sum", "count")), st.booleans())
-def test_no_single_coefficient_can_improve_a_polished_fit(problem, sparse):
+@given(residue_problems(4, ("sum", "count")))
+def test_no_single_coefficient_can_improve_a_polished_fit(problem):
     start = (1,) * problem.design.shape[1]
-    found = polish(replace(problem, design=csr_array(problem.design)) if sparse else problem, start)
+    found = polish(problem, start)
     assert plain_loss(problem, found) <= plain_loss(problem, start)
     for j in range(len(found)):
         values = range(problem.p**problem.precision)
@@ -70,7 +70,7 @@ def test_one_exact_coefficient_is_solved_outright(rows, p, integral):
     problem = Problem(table[:, :1], table[:, 1], p, p, integral=integral)
     roots = [0, *(Fraction(y) / a for a, y in rows if a)]
     least = min(plain_loss(problem, [t]) for t in roots if not integral or t.denominator % p)
-    for (found,) in (polish(problem, [5]), polish(problem, [0]), search_line(problem, [1], [1])):
+    for (found,) in (search_line(problem, [start], [1]) for start in (5, 0, 1)):
         assert type(found) in (int, Fraction) and (not integral or found.denominator % p)
         assert plain_loss(problem, [found]) == least
 

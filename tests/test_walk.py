@@ -15,10 +15,8 @@ from scipy.stats import chisquare
 from padicfit.arithmetic.arrays import narrowed
 from padicfit.mahler.basis import design_matrix
 from padicfit.solver.local import walk as walk_module
-from padicfit.solver.local.line_draw import draw_step
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime.watch import Watch
-from padicfit.trees.trie import sorted_points
 
 DESIGN = np.array([[1, 0], [1, 1], [2, 1], [0, 2], [3, 1]])
 SMALL = Problem(DESIGN, np.array([1, 3, 0, 2, 2]), 2, 2, np.array([1, 2, 1, 1, 1]), precision=2)
@@ -88,8 +86,9 @@ def test_one_line_is_drawn_exactly(p, values, digits):
         return sum(weight * heat[j] for weight, j in zip(weights, first_wrong, strict=True) if j is not None)
 
     masses = np.exp([-energy(t) for t in range(p**precision)])
-    points = sorted_points(np.array(values), p, np.array(digits))
-    draws = [draw_step(points, np.bincount(points.position, weights), heat, p, rng) for _ in range(1500)]
+    draws = [
+        walk_module.draw_step(np.array(values), np.array(digits), weights, heat, p, rng) for _ in range(1500)
+    ]
     assert_follows(draws, dict(enumerate(masses / masses.sum())))
 
 

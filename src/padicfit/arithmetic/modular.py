@@ -39,9 +39,6 @@ class Field(NamedTuple):
         return (function.plain or function.loops)(*arguments, self)
 
 
-Modulus = Field
-
-
 def word_inverse(odd: int) -> int:
     """Return the inverse modulo 2**64, as a signed word."""
     return (pow(odd, -1, 2**64) + 2**63) % 2**64 - 2**63
@@ -55,7 +52,7 @@ def field_of(p: int) -> Field:
     return word_modulus(p)
 
 
-def word_modulus(size: int) -> Modulus:
+def word_modulus(size: int) -> Field:
     """Prepare a prime power, without inverses. Kernels must reduce by a power of 2 with a mask instead."""
     reciprocal = word_inverse(size) if size >= SMALL and size % 2 else 2**32 // size
     return Field(size, reciprocal, 2**128 % size, np.zeros(1, np.int64))

@@ -1,17 +1,51 @@
-"""The valuations of a model's residuals, of which most show in their lowest digits."""
+"""Rows as integers, and the valuations of a model's residuals, of which most show in their lowest digits."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpz
 
-from padicfit.arithmetic.arrays import Array, elementwise, integer_product, is_sparse, magnitude, objects
+from padicfit.arithmetic.arrays import (
+    Array,
+    elementwise,
+    integer_product,
+    is_sparse,
+    magnitude,
+    multiply_integers,
+    narrowed,
+    objects,
+    parts,
+    row_multiples,
+)
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
 
 BLOCK_ROWS = 2**15
 LONG_BITS = 1024  # Longer coefficients are first cut to this size.
 
 Vector = Sequence[int]
+
+
+class IntegerSystem(NamedTuple):
+    """Each row is the given one times a unit, and then column j times ``p**powers[j]``, the target last."""
+
+    design: Array
+    target: Array
+    powers: list[int]
+
+
+def clear_denominators(design: Array, target: Array, p: int, alike: bool) -> IntegerSystem:
+    """Clear the denominators. Over Z_p the powers must be ``alike``, to keep the same coefficients."""
+    table = np.vstack([design.T, target])
+    tops, bottoms = parts(table)
+    levels = valuations(bottoms, p)
+    powers = levels.max(axis=1)
+    powers = np.full_like(powers, powers.max()) if alike else powers
+    distinct, position = np.unique(np.stack([levels, powers[:, None] - levels]), return_inverse=True)
+    in_bottoms, missing = narrowed(objects([p**k for k in distinct.tolist()]))[position]
+    units = bottoms // in_bottoms
+    whole = multiply_integers(multiply_integers(row_multiples(units.T) // units, missing), tops)
+    return IntegerSystem(narrowed(whole[:-1]).T, narrowed(whole[-1]), powers.tolist())
 
 
 def blocks(rows: int) -> list[slice]:

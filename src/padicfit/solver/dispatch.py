@@ -7,13 +7,13 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 
-from padicfit.arithmetic.arrays import is_sparse
+from gmpy2 import lcm, mpz
+
+from padicfit.arithmetic.arrays import Array, is_sparse
 from padicfit.arithmetic.exact import Exact
-from padicfit.linalg.denominators import check_weight_denominators
 from padicfit.solver.local.walk import walk
 from padicfit.solver.minimax import as_exact_fit, least_maximum
-from padicfit.solver.optima import InfinitelyManyError
-from padicfit.solver.problem import Problem, Settings, Solution, Starts
+from padicfit.solver.problem import InfinitelyManyError, Problem, Settings, Solution, Starts
 from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.starts import best_constant, cheap_start
@@ -25,6 +25,7 @@ FEW_ROWS = 12  # These are enumerated even if that takes thirty times as long.
 NARROW = 32  # columns, up to which the digit search does well on a mostly empty design too
 SMALL_CELLS = 10**6
 UNDERDETERMINED_REACH = 1e-3  # of the usual horizon and patience
+MAX_WEIGHT_BITS = 2**33  # of all the weights, over their common denominator
 
 Method = Callable[[Problem, Settings, Watch, Starts], Solution]
 
@@ -36,7 +37,7 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
     """
     if settings.solver == "digits" and problem.loss == "max":
         raise ValueError("solver='digits' adds up costs, so it cannot minimise loss='max'; use solver='auto'")
-    check_weight_denominators(problem.weights)
+    _check_weight_denominators(problem.weights)
     with closing(watch.part() if watch else Watch(settings.time_limit, settings.verbose)) as watch:
         best, cheap = None, cache(partial(cheap_start, problem, settings, watch, solve))
 
@@ -89,6 +90,18 @@ def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iter
             f"time_limit={settings.time_limit:g} ran out after {len(seen):,} optima, and there may be more; "
             "fit again with a longer limit"
         ) from None
+
+
+def _check_weight_denominators(weights: Array | None) -> None:
+    """Refuse weights that would fill the memory as whole numbers."""
+    if weights is not None and weights.dtype == object:
+        common = mpz(1)
+        for denominator in {weight.denominator for weight in weights}:
+            if (common := lcm(common, denominator)).bit_length() * len(weights) > MAX_WEIGHT_BITS:
+                raise ValueError(
+                    f"over their common denominator the weights take more than the limit of "
+                    f"{MAX_WEIGHT_BITS:,} bits; round them, for example to floats"
+                )
 
 
 def _methods(problem: Problem, settings: Settings) -> list[Method]:

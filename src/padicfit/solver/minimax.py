@@ -15,7 +15,6 @@ from gmpy2 import mpq, mpz
 from padicfit.arithmetic.arrays import Array, elementwise
 from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, residues, scalar_valuation
-from padicfit.linalg.denominators import clear_denominators
 from padicfit.linalg.echelon import Echelon, back_substituted, bareiss_step
 from padicfit.solver.problem import Problem, Solution
 from padicfit.solver.runtime.watch import StoppedError, Watch
@@ -78,7 +77,7 @@ def _worst_rows(problem: Problem, levels: Array, count: int) -> Array:
 
 def _eliminate(problem: Problem, watch: Watch) -> tuple[Exact, ...]:
     p, base, (count, width) = problem.p, mpq(problem.base), problem.design.shape
-    design, target, _ = clear_denominators(problem.design, problem.target, p, alike=True)
+    design, target, _ = replace(problem, integral=True).whole  # This scales all columns alike.
     if problem.precision is not None and problem.weights is not None:
         # Each row gets an unknown multiple of the modulus, so that its weight cannot make that matter.
         design = np.hstack([design, np.eye(count, dtype=object) * p**problem.precision])

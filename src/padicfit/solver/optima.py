@@ -3,10 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-
-class InfinitelyManyError(ValueError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"there are infinitely many optima, because {reason}")
+from padicfit.solver.problem import InfinitelyManyError as InfinitelyManyError
 
 
 def residue_class(

@@ -13,13 +13,17 @@ from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, residue, scalar_valuation, total_cost
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.limits import MAX_DENSE_CELLS, check_limit
-from padicfit.linalg.denominators import IntegerSystem, clear_denominators
-from padicfit.linalg.residuals import residual_valuations
+from padicfit.linalg.residuals import IntegerSystem, clear_denominators, residual_valuations
 
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")
 
 Model = tuple[Exact, ...]  # Its coefficients.
+
+
+class InfinitelyManyError(ValueError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"there are infinitely many optima, because {reason}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from gmpy2 import gcd, mpz
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects, over_row_denominators
+from padicfit.arithmetic.arrays import Array, narrowed, objects, over_common_denominator, over_row_denominators
 from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.valuation import INFINITE
 from padicfit.linalg.echelon import bareiss_step
@@ -23,20 +23,17 @@ def descend(problem: Problem, coef: Sequence[Exact]) -> tuple[Exact, ...]:
     """Return a model through rank-many independent rows, with no residual of greater norm.
 
     Rows of weight zero are ignored, and a model that already passes through such rows is returned as it
-    is. Theorem 1 fails over Z_p, so there ``coef[j] = 0`` counts as a row too, which keeps every coefficient
-    integral. A sparse design is made dense.
+    is. The coefficients range over Q_p, since Theorem 1 fails over Z_p. A sparse design is made dense.
     """
     p, width = problem.p, problem.design.shape[1]
     live = (problem if problem.weights is None else problem.on_rows(np.flatnonzero(problem.weights))).dense()
     rows = whole_rows(live.design, live.target)
-    if problem.is_integral:
-        rows = np.vstack([rows, np.eye(width, width + 1, dtype=np.int64)])
 
     def levels_of(vector: Array, chosen: Array) -> Array:
         """Return the valuations of the rows ``chosen`` at this vector, but for a common shift."""
         return residual_valuations(chosen[:, :-1], chosen[:, -1], [*map(int, vector // gcd(*vector))], p)
 
-    model, previous = over_row_denominators(objects([*coef, 1])[None])[0][0].astype(object) * mpz(1), mpz(1)
+    model, previous = over_common_denominator(objects([*coef, 1]))[0].astype(object) * mpz(1), mpz(1)
     levels = levels_of(model, rows)
     vectors = np.vstack([np.eye(width, width + 1, dtype=object), model])  # The directions still open.
     for _ in range(width):
@@ -50,7 +47,7 @@ def descend(problem: Problem, coef: Sequence[Exact]) -> tuple[Exact, ...]:
         model, previous = vectors[-1].copy(), direction @ row
         if levels[pivot] != INFINITE:
             levels[levels != INFINITE] = levels_of(model, rows[levels != INFINITE])
-    return problem.coefficients(ratio(c, model[-1]) for c in model[:-1])
+    return tuple(ratio(c, model[-1]) for c in model[:-1])
 
 
 def whole_rows(design: Array, target: Array) -> Array:

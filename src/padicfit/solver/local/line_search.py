@@ -12,7 +12,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, is_sparse, narrowed, objects
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.valuation import (
     INFINITE,
@@ -74,8 +74,7 @@ def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
     tops, bottoms, levels = residuals[entries], slopes[entries], levels[entries]
     if modulus is None:
         whole = bottoms.dtype != object and arrays.magnitude(bottoms) == 1 and all_whole(tops)
-        values = tops * bottoms if whole else tops / elementwise(mpq, bottoms)
-        return Roots(entries, values, levels)
+        return Roots(entries, tops * bottoms if whole else tops / elementwise(mpq, bottoms), levels)
     powers: Array = p ** levels.astype(residue_type(modulus))
     values = multiply_residues(tops // powers, inverses(bottoms // powers, modulus), modulus)
     return Roots(entries, values, levels)
@@ -125,12 +124,11 @@ def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, l
 
 
 class CoordinateSearch:
-    """Coordinate searches on one problem, dense or sparse, from any number of starting points."""
+    """Coordinate searches on one sparse problem, from any number of starting points."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.columns = problem.design.tocsc() if is_sparse(problem.design) else problem.design
-        self.batches = _disjoint_batches(self.columns)
+        self.problem, columns = problem, problem.design.tocsc()
+        self.batches = [(batch, columns[:, batch].tocoo()) for batch in _disjoint_batches(columns)]
 
     def polish(self, coef: Sequence[Exact], watch: Watch) -> tuple[Exact, ...]:
         """Move one coefficient at a time to its best value, until none can improve or the watch expires.
@@ -145,8 +143,8 @@ class CoordinateSearch:
         for turn in range(MAX_SWEEPS * len(self.batches)):
             if watch.expired() or turn - changed.max() > len(self.batches):
                 break
-            batch = self.batches[turn % len(self.batches)]
-            rows, slopes, lines = column_entries(self.columns, batch)
+            batch, entries = self.batches[turn % len(self.batches)]
+            rows, slopes, lines = entries.row, entries.data, entries.col
             # A search can gain only with a wrong row, and only if a row has changed since the last one.
             wrong, fresh = residuals[rows] != 0, changed[rows] > turn - len(self.batches)
             open_lines = np.intersect1d(lines[wrong], lines[fresh])
@@ -163,20 +161,9 @@ class CoordinateSearch:
         return problem.coefficients(values)
 
 
-def column_entries(columns: Any, batch: Array) -> tuple[Array, Array, Array]:
-    """Return the row, the value and the place in the batch of each entry in these columns."""
-    part = columns[:, batch]
-    if is_sparse(part):
-        return part.indices, part.data, np.repeat(np.arange(len(batch)), np.diff(part.indptr))
-    rows, lines = np.nonzero(part)
-    return rows, part[rows, lines], lines
-
-
 def _disjoint_batches(columns: Any) -> list[Array]:
     """Split the columns into sets within which no two share a row, greedily and the rarest first."""
     height, width = columns.shape
-    if not is_sparse(columns):
-        return list(np.arange(width)[:, None])
     used = np.zeros(height, object)  # The batches that meet each row, as bits.
     batch_of = np.zeros(width, np.int64)
     for column in np.argsort(np.diff(columns.indptr), kind="stable"):
@@ -185,5 +172,4 @@ def _disjoint_batches(columns: Any) -> list[Array]:
         bit = ~taken & (taken + 1)
         used[rows] |= objects([bit])
         batch_of[column] = bit.bit_length() - 1
-    order = np.argsort(batch_of, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(batch_of[order])) + 1)
+    return np.split(np.argsort(batch_of, kind="stable"), np.cumsum(np.bincount(batch_of))[:-1])

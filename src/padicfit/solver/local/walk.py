@@ -20,8 +20,7 @@ from padicfit.arithmetic.display import logarithm
 from padicfit.arithmetic.exact import Exact, exact_option
 from padicfit.arithmetic.valuation import residues, valuations
 from padicfit.linalg.solution_set import solution_set
-from padicfit.solver.local.line_draw import choose, draw_step
-from padicfit.solver.local.line_search import column_entries, image, line_roots, residuals_of, stepped
+from padicfit.solver.local.line_search import image, line_roots, residuals_of, stepped
 from padicfit.solver.problem import Problem, Settings, Solution
 from padicfit.solver.runtime.watch import Watch
 from padicfit.trees.medoid import whole_costs, whole_weights
@@ -119,9 +118,8 @@ class _Walker:
         roots = line_roots(problem, self.residuals[rows], slopes)
         if not len(roots.entries):
             return self.rng.randrange(self.modulus)
-        points = sorted_points(roots.values, problem.p, self.precision - roots.levels)
         weights = self.shares[rows[roots.entries]] * np.exp(-roots.levels * logarithm(problem.base))
-        return draw_step(points, np.bincount(points.position, weights), heat, problem.p, self.rng)
+        return draw_step(roots.values, self.precision - roots.levels, weights, heat, problem.p, self.rng)
 
     def _lines(self) -> Iterator[tuple[int | slice, int | Array, Array, Array]]:
         """Yield the coefficients that a line moves and their rates, then the rows and their slopes.
@@ -138,9 +136,51 @@ class _Walker:
             found = solution_set(part, zeros, problem.p, self.precision, self.watch.expired)
             for direction in () if found is None else found.basis.T.astype(object):
                 yield slice(None), direction, np.arange(height), image(problem, direction.tolist())
+        elif is_sparse(self.columns):
+            for j in range(width):
+                column = self.columns[:, [j]]
+                yield j, 1, column.indices, column.data
         else:
             for j in range(width):
-                yield j, 1, *column_entries(self.columns, np.array([j]))[:2]
+                yield j, 1, np.arange(height), self.columns[:, j]
+
+
+def draw_step(values: Array, digits: Array, weights: Array, heat: Array, p: int, rng: random.Random) -> int:
+    """Draw t modulo ``p**len(heat)``, with density ``exp(-energy)``.
+
+    If t first differs from value i at a digit j below ``digits[i]``, that adds ``weights[i] * heat[j]`` of
+    energy. One pass from the last digit gives the mass of each ball that holds a value, and one path from
+    the first digit picks a ball. Masses are logarithms, and count only the values within their own ball, so
+    that deep digits are not drowned by the cost of rows that went wrong above them.
+    """
+    points = sorted_points(values, p)
+    gaps = np.append(-1, points.gaps)  # The digits that each point shares with the one before it.
+    balls, masses, layers = np.arange(len(gaps)), np.zeros(len(gaps)), []  # A ball is its first point.
+    for level in reversed(range(len(heat))):
+        own = np.add.reduceat(np.bincount(points.position, weights * (digits > level)), balls)
+        starts = np.flatnonzero(gaps[balls] < level)
+        sizes, totals = np.diff(starts, append=len(balls)), np.add.reduceat(own, starts)
+        entering = masses - heat[level] * (totals.repeat(sizes) - own) - math.log(p)
+        with np.errstate(divide="ignore"):
+            leaving = np.log(1 - sizes / min(p, 2**1000)) - heat[level] * totals
+        layers.append((balls, starts, sizes, entering, leaving))
+        balls, masses = balls[starts], np.logaddexp(np.logaddexp.reduceat(entering, starts), leaving)
+    ball = 0
+    for level, (balls, starts, sizes, entering, leaving) in enumerate(reversed(layers)):
+        children = np.arange(starts[ball], starts[ball] + sizes[ball])
+        if (pick := choose(np.append(entering[children], leaving[ball]), rng)) == len(children):
+            near, digit = points.values[balls[children]].tolist(), rng.randrange(p - len(children))
+            for taken in sorted(value // p**level % p for value in near):
+                digit += digit >= taken
+            return near[0] % p**level + p**level * (digit + p * rng.randrange(p ** (len(heat) - level - 1)))
+        ball = children[pick]
+    return int(points.values[ball])
+
+
+def choose(log_masses: Array, rng: random.Random) -> int:
+    """Draw an index in proportion to ``exp(log_masses)``."""
+    running = np.cumsum(np.exp(log_masses - log_masses.max()))
+    return int(np.searchsorted(running, rng.random() * running[-1], side="right"))
 
 
 class StateSpace:
