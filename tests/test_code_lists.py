@@ -7,7 +7,7 @@ import xlwt
 from commands import run
 
 from padicfit import Taxonomy
-from padicfit.taxonomy.code_tree import nodes_of_code_column
+from padicfit.taxonomy.build import nodes_of_code_column
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.prefixes import are_codes
 
@@ -22,12 +22,12 @@ def read(tmp_path):
 
 
 def said(tree, label):
-    book, node = tree.codebook, tree.codebook.lookup.exactly(label)
+    book, node = tree.codebook, tree.codebook.node_of(label)
     return book.titles[node], set(book.synonyms[node]), " ".join(book.definitions[node])
 
 
 def ids_above(tree, label):
-    return [tree.ids[node] for node in tree.codebook.lineage(tree.codebook.lookup.exactly(label))]
+    return [tree.ids[node] for node in tree.codebook.lineage(tree.codebook.node_of(label))]
 
 
 def test_the_label_is_the_title_and_the_rest_is_evidence(read, tmp_path):
@@ -366,7 +366,7 @@ def test_an_outline_that_a_code_heads():
     for groups in ([], ["0", "01", "011", "0110", "2", "26", "265", "2654", "5", "51", "513", "5132"]):
         tree = Taxonomy.from_codes(groups + leaves)
         assert ids_above(tree, "2654.10") == ["2", "26", "265", "2654", "2654.10"]
-        assert tree.ids[tree.codebook.lookup.find("2659.1").node] == "265"
+        assert tree.ids[tree.codebook.find("2659.1").node] == "265"
 
 
 @pytest.mark.parametrize(
@@ -387,7 +387,7 @@ def test_spellings_are_one_code_only_where_the_column_shows_it(labels, distinct)
     nodes, ends = nodes_of_code_column(labels.split())
     assert len(set(ends.tolist())) == distinct
     book = Codebook.from_state(Codebook(nodes).state())
-    assert [book.lookup.exactly(label) for label in labels.split()] == ends.tolist()
+    assert [book.node_of(label) for label in labels.split()] == ends.tolist()
 
 
 def test_a_list_tells_apart_all_that_it_lists():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from padicfit import Taxonomy, TaxonomyRegressor
 from padicfit.columns.labels import locate, read_column
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import reading_of
+from padicfit.taxonomy.labels import key_of, reading_of
 
 ICD = "A00-B99 A00-A09 A00 A00.0 A00.1 A01 A15-A19 A15 A15.0"
 UNSPSC = "10000000 10100000 10101500 10101501 10101510 10101511 11000000 11100000 11101500 11101501"
@@ -108,7 +108,7 @@ def test_any_codes_make_a_tree_whatever_their_order(codes, random):
 def test_a_column_shows_how_to_read_it_and_is_written_back_as_it_came(cells, description):
     codebook, nodes, style = read_column(cells)
     assert style.describe(codebook) == description
-    assert reading_of(cells) == description.replace("outline numbers", "codes")[:5]
+    assert reading_of(map(key_of, cells)) == description.replace("outline numbers", "codes")[:5]
     assert style.write(codebook, nodes).tolist() == cells
     assert locate(cells, codebook, "x").nodes.tolist() == nodes.tolist()
 
@@ -131,7 +131,7 @@ def test_codes_that_merely_end_in_zeros_are_not_padded():
 )
 def test_one_word_overrides_the_reading(cells, reading, paths):
     codebook, nodes, style = read_column(cells, reading)
-    assert list(map(codebook.lookup.path, nodes)) == paths
+    assert list(map(codebook.path, nodes)) == paths
     assert style.write(codebook, nodes).tolist() == cells
     with pytest.raises(ValueError, match="got 'code'"):
         read_column(cells, "code")

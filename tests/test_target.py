@@ -208,7 +208,7 @@ def test_a_number_among_a_workbooks_text_cells_has_lost_its_zero(tmp_path):
     ],
 )
 def test_a_code_that_no_row_has_is_written_in_the_style_of_y(y, expected):
-    assert written(read_target(y, TRADES, rows=1), [TRADES.codebook.lookup.exactly("0141")]) == [expected]
+    assert written(read_target(y, TRADES, rows=1), [TRADES.codebook.node_of("0141")]) == [expected]
 
 
 def test_ranks_with_a_blank_row():

@@ -4,7 +4,7 @@ The predictions may come from any classifier. Paths and prefix codes show their 
 names need a ``taxonomy``.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from fractions import Fraction
 from functools import reduce
 from numbers import Real
@@ -17,17 +17,29 @@ from padicfit.arithmetic.exact import whole_option
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.inputs import check_weights
+from padicfit.base.report import Answers, Report, aligned
 from padicfit.base.scoring import as_score
 from padicfit.columns.labels import Located, locate, read_column
 from padicfit.errors import CellError
 from padicfit.limits import MAX_DEPTH
 from padicfit.taxonomy.build import Nodes, arranged
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import target_column
-from padicfit.trees.forest import NO_NODE
+from padicfit.taxonomy.labels import target_column
+from padicfit.trees.forest import NO_NODE, path_sums, run_starts
 from padicfit.trees.medoid import whole_weights
 
 __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"]
+
+_GRAIN = 2**40  # Comparisons take whole weights.
+_MOST_LEVELS = 8  # In a table.
+
+
+class Scores(NamedTuple):
+    """The figures that are shown for one way to predict."""
+
+    loss: float
+    accuracy: float
+    accuracy_by_level: list[float]
 
 
 class Comparison(NamedTuple):
@@ -52,11 +64,13 @@ class Comparison(NamedTuple):
 
     def loss(self, base: Any) -> Fraction:
         """Return the mean of ``base**-shared``, where a right label costs 0."""
-        return total_cost(np.where(self.same, INFINITE, self.shared), base, self.weight) / self._total
+        return total_cost(np.where(self.same, INFINITE, self.shared), base, self.weight) / int(
+            self.weight.sum()
+        )
 
     def accuracy(self) -> Fraction:
         """Return the share that is exactly right."""
-        return Fraction(int(self.weight[self.same].sum()), self._total)
+        return Fraction(int(self.weight[self.same].sum()), int(self.weight.sum()))
 
     def accuracy_by_level(self) -> list[Fraction]:
         """Return the share that is right down to each level, of the rows whose truth is that deep."""
@@ -68,11 +82,11 @@ class Comparison(NamedTuple):
 
     def mean_shared(self) -> Fraction:
         """Return the mean number of nodes on both paths."""
-        return Fraction(int(self.weight.astype(object) @ self.shared.astype(object)), self._total)
+        return Fraction(int(self.weight.astype(object) @ self.shared.astype(object)), int(self.weight.sum()))
 
-    @property
-    def _total(self) -> int:
-        return int(self.weight.sum())
+    def scores(self) -> Scores:
+        """Return the figures to show, with the loss at base 2."""
+        return Scores(float(self.loss(2)), float(self.accuracy()), list(map(float, self.accuracy_by_level())))
 
 
 def paired_nodes(y_true: Any, y_pred: Any, taxonomy: Any) -> tuple[Codebook, Array, Array]:
@@ -246,3 +260,84 @@ def _grown(tree: Codebook, sides: list[Located]) -> tuple[Codebook, Array]:
     parents, names = zip(*added, strict=True)
     grown, places = arranged(Nodes([*tree.parents, *parents], [*tree.names, *names]))
     return Codebook(grown), places[nodes]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Estimates for new inputs, from training rows that were each predicted by a model without them.
+
+    Attributes
+    ----------
+    rows : int
+        How many rows the estimates rest on.
+    loss, accuracy : float
+        The mean p-adic loss at base 2, and the share of predictions that are exactly right.
+    accuracy_by_level : list of float
+        The share that is right down to each level.
+    constant_loss, constant_accuracy, constant_accuracy_by_level
+        The same for the best constant prediction.
+    """
+
+    rows: int
+    loss: float
+    accuracy: float
+    accuracy_by_level: list[float]
+    constant_loss: float
+    constant_accuracy: float
+    constant_accuracy_by_level: list[float]
+
+    @classmethod
+    def of(cls, tree: Codebook, true: Array, predicted: Array, weight: Array) -> Self:
+        """Sum up the true and the predicted nodes of held-out rows."""
+        shares = (weight / weight.max()).astype(float)
+        shares /= shares.sum()
+        # A constant saves 2**-depth on each row under each node of its path, and as much on its own rows.
+        own, saved = np.bincount(true, shares, len(tree)), 0.5**tree.depths
+        before = np.append(0, np.cumsum(own))
+        gains = path_sums(tree.parents, saved * (before[tree.ends[:-1]] - before[:-1])) + saved * own
+        constant, whole = np.full(len(true), gains.argmax()), np.ceil(shares * _GRAIN).astype(np.int64)
+        model, rival = (Comparison.of_nodes(tree, true, x, whole).scores() for x in (predicted, constant))
+        return cls(len(true), *model, *rival)
+
+
+def held_out_lines(found: HeldOut | None) -> list[str]:
+    """Show the estimates beside those of the best constant."""
+    if found is None:
+        return ["No rows were held out, so nothing here says how good the model is; see padicfit evaluate."]
+    rows, *figures = astuple(found)
+    scores = {"this model": Scores(*figures[:3]), "a constant": Scores(*figures[3:])}
+    lines = _table(f"On {rows:,} held-out rows", scores)
+    return lines if rows >= 100 else [*lines, "So few rows give only a rough estimate."]
+
+
+def score_labels(found: Answers, rows: Comparison) -> Report:
+    """Report the comparison of a model's answers with the truth, for ``padicfit evaluate``."""
+    scores = {"this model": rows.scores()}
+    inputs = equal_rows([column.labels[1] for column in found.X.columns])[1]
+    fields = {"rows": len(inputs), **scores["this model"]._asdict(), "by_input": None}
+    # Of the targets that one input is mapped to, any is a right answer.
+    if len(set(zip(inputs.tolist(), found.true.tolist(), strict=True))) > inputs.max() + 1:
+        order = np.lexsort((-rows.shared, ~rows.same, inputs))
+        nearest = order[run_starts(inputs[order])]
+        by_input = Comparison(*(part[nearest] for part in rows)).scores()
+        scores["by input, to its nearest target"], fields["by_input"] = by_input, by_input._asdict()
+    return Report(_table(f"On {len(inputs):,} rows", scores), fields, list(found.notes))
+
+
+def equal_rows(columns: list[Array]) -> tuple[Array, Array]:
+    """Return the first of each set of equal rows, and which of those each row equals."""
+    position = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        key = position * (column.max() + 1) + column
+        _, firsts, position = np.unique(key, return_index=True, return_inverse=True)
+    return firsts, position
+
+
+def _table(heading: str, rows: dict[str, Scores]) -> list[str]:
+    depth = max(len(levels) for *_, levels in rows.values())
+    shown = range(min(depth, _MOST_LEVELS) if depth > 1 else 0)
+    cells = [
+        [name, f"{loss:.4f}", f"{right:.1%}", *(f"{levels[k]:.1%}" for k in shown)]
+        for name, (loss, right, levels) in rows.items()
+    ]
+    return aligned([[heading, "loss", "exact", *(f"level {k + 1}" for k in shown)], *cells])

@@ -12,8 +12,7 @@ from padicfit.base.inputs import Features, column_names
 from padicfit.errors import CellError
 from padicfit.io.arrow import Texts, from_texts
 from padicfit.io.table import Table
-from padicfit.taxonomy.columns import cells_of
-from padicfit.taxonomy.labels import SPACED, Key, clean, is_path, join
+from padicfit.taxonomy.labels import SPACED, Key, cells_of, clean, distinct, is_path, join
 
 
 class Cells:
@@ -54,8 +53,7 @@ class Cells:
     @cached_property
     def distinct(self) -> tuple[list[Key], Array]:
         """The different ``keys``, and which of them each row has."""
-        places = {key: place for place, key in enumerate(dict.fromkeys(self.keys))}
-        return list(places), np.fromiter(map(places.__getitem__, self.keys), np.int64, len(self))
+        return distinct(self.keys)
 
     @cached_property
     def blanks(self) -> Array:

@@ -13,7 +13,7 @@ from padicfit.columns.cells import Cells, TableCells
 from padicfit.columns.values import LONGEST, SAMPLE, sample_texts
 from padicfit.io.numerals import is_missing, looks_numeric
 from padicfit.io.table import Table
-from padicfit.taxonomy.columns import reading_of
+from padicfit.taxonomy.labels import reading_of
 from padicfit.taxonomy.prefixes import shapes_of
 
 TEXT, LABELS, NUMBERS, DATES, VECTORS, LEFT_OUT = "text", "labels", "numbers", "dates", "vectors", "left out"

@@ -15,12 +15,18 @@ from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import exact, quoted
 from padicfit.columns.guess import are_dates
 from padicfit.errors import CellError
-from padicfit.taxonomy.build import arranged, nodes_of_paths
-from padicfit.taxonomy.code_tree import nodes_of_code_column
-from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import READINGS, is_reading, separator_for
-from padicfit.taxonomy.labels import SPACED, UNRANKED, Key, distinct_keys, is_path, separator_of
-from padicfit.taxonomy.lookup import FORMS, Place
+from padicfit.taxonomy.build import nodes_of_code_column, nodes_of_paths
+from padicfit.taxonomy.codebook import FORMS, Codebook, Place
+from padicfit.taxonomy.labels import (
+    READINGS,
+    SPACED,
+    UNRANKED,
+    Key,
+    distinct_keys,
+    is_path,
+    is_reading,
+    separator_of,
+)
 from padicfit.taxonomy.prefixes import are_codes, code_and_title
 from padicfit.trees.forest import NO_NODE
 
@@ -46,16 +52,16 @@ class Style(NamedTuple):
         place = bisect_left(self.spellings, node, key=itemgetter(0))
         is_spelt = place < len(self.spellings) and self.spellings[place][0] == node
         if self.ranks:
-            path = self.spellings[place][1] if is_spelt else codebook.lookup.path(node)
+            path = self.spellings[place][1] if is_spelt else codebook.path(node)
             names = [None if name == UNRANKED else name for name in path]
             return (*names, *[None] * (max(self.ranks, codebook.height) - len(names)))
         if is_spelt:
             return tuple(label) if isinstance(label := self.spellings[place][1], list) else label
         if node == NO_NODE:
             return None
-        label = codebook.lookup.label(node, self.form, self.separator)
-        if self.bare and isinstance(label, str) and codebook.nodes.scheme:
-            label = label if "-" in (key := codebook.nodes.scheme.key(label)) else key
+        label = codebook.label(node, self.form, self.separator)
+        if self.bare and isinstance(label, str) and codebook.scheme:
+            label = label if "-" in (key := codebook.scheme.key(label)) else key
             if self.integers and codebook.ends[node] == node + 1:
                 label = label.removeprefix("0")
         if self.before_title and codebook.titles[node]:
@@ -76,7 +82,7 @@ class Style(NamedTuple):
 
     def describe(self, codebook: Codebook) -> str:
         """Say how the column was read, as in ``codes, 4 levels``."""
-        scheme = codebook.nodes.scheme
+        scheme = codebook.scheme
         levels = f", {codebook.height:,} levels" if codebook.height > 1 else ""
         if self.form == "id" and scheme:
             return ("outline numbers" if scheme.kind == "outline" else "codes") + levels
@@ -134,14 +140,14 @@ def read_column(
     and its ``column``. A label that a taxonomy lacks is an error if ``strict``, and else gets ``NO_NODE``.
 
     >>> codebook, nodes, style = read_column(["A00.1", "A00.2", "B11.1"])
-    >>> style.describe(codebook), codebook.lookup.path(nodes[0])
+    >>> style.describe(codebook), codebook.path(nodes[0])
     ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
     """
     if isinstance(codebook := getattr(given, "codebook", given), Codebook):
         found = locate(cells, codebook, argument, column=column, asks=True)
         if strict and not found.known.all():
-            problem = codebook.lookup.refusal(found.keys[found.position[row := int(found.known.argmin())]])
-            raise CellError(argument, row, str(problem), column)
+            problem = codebook.refusal(found.keys[found.position[row := int(found.known.argmin())]])
+            raise CellError(argument, row, problem, column)
         placed = np.where(found.known, found.nodes, NO_NODE)
         return LabelColumn(codebook, placed, _listed_style(cells, found, codebook))
     if given is not None and not (isinstance(given, str) and is_reading(given)):
@@ -159,13 +165,12 @@ def read_column(
     if given in ("codes", "outline") or (given is None and is_text and are_codes(texts)):
         nodes, ends = nodes_of_code_column(texts, None if given is None else given == "outline")
         return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, SPACED, integers))
-    separator = separator_for(keys, given)
+    separator = separator_of(keys, given)
     try:
-        nodes, last_nodes = nodes_of_paths(keys, separator)
+        nodes, ends = nodes_of_paths(keys, separator)
     except CellError as error:
         raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
-    nodes, places = arranged(nodes)
-    return LabelColumn(Codebook(nodes), places[last_nodes][position], Style(nodes.form, separator, integers))
+    return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, separator, integers))
 
 
 def locate(
@@ -185,11 +190,11 @@ def locate(
     try:
         for k, key in enumerate(restored):
             if asks and k in doubtful:
-                nodes = map(codebook.lookup.exactly, (key, f"0{key}"))
+                nodes = map(codebook.node_of, (key, f"0{key}"))
                 group, full = (quoted(codebook.caption(node)) for node in nodes)
                 advice = f"write 0{key}, or for the group its title or {key}x"
                 raise ValueError(f"{key} may be {group}, or {full} without its leading zero; {advice}")
-            places.append(codebook.lookup.find(key, bare_names))
+            places.append(codebook.find(key, bare_names))
     except ValueError as error:
         raise CellError(argument, int(np.argmax(position == len(places))), str(error), column) from None
     return Located(keys, places, position)
@@ -199,11 +204,13 @@ def _listed_style(cells: Sequence[Any], found: Located, codebook: Codebook) -> S
     """Find how a column writes those of its labels that a taxonomy has."""
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
-    telling = [(key, way) for key, (node, _, way) in known if way != "text" or codebook.depths[node] > 1]
+    telling = [
+        (key, way) for key, (node, _, way) in known if way in ("id", "tuple") or codebook.depths[node] > 1
+    ]
     form = telling[0][1] if telling else codebook.form if not known or codebook.form == "name" else "text"
     paths = [key for key, way in telling if way == "text"]
-    separator = separator_of(paths, known_paths=True) if paths else codebook.nodes.separator
-    pairs = [(str(key), codebook.lookup.label(place.node, "id")) for key, place in known if form == "id"]
+    separator = separator_of(paths, "paths") if paths else codebook.nodes.separator
+    pairs = [(str(key), codebook.label(place.node, "id")) for key, place in known if form == "id"]
     bare = any(key != id for key, id in pairs) and all(key.isalnum() for key, _ in pairs)
     integers = all_integers(cells)
     bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
@@ -253,15 +260,15 @@ def with_lost_zeros(keys: list[Key], numbers: set[int], codebook: Codebook) -> t
         return keys, []
 
     def is_node(id: str) -> bool:
-        return not codebook.lookup.find(id, bare_names=False).unknown
+        return not codebook.find(id, bare_names=False).unknown
 
     def is_listed(id: str) -> bool:
-        return is_node(id) and not codebook.implied[codebook.lookup.exactly(id)]
+        return is_node(id) and not codebook.implied[codebook.node_of(id)]
 
     if any(key.endswith(".0") and not is_node(key) for key in numerals.values()):
         for k, key in numerals.items():
             whole = key.removesuffix(".0")
-            if key not in codebook.lookup.by_id and (is_node(whole) or is_listed("0" + whole)):
+            if key not in codebook.by_id and (is_node(whole) or is_listed("0" + whole)):
                 numerals[k] = whole
     found = {k: key for k, key in numerals.items() if is_node(key)}
     width = max(map(len, found.values()), default=0)

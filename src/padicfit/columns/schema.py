@@ -111,7 +111,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         is_typed = all(map(isinstance, vars(self).values(), Reading.__annotations__.values()))
-        if not is_typed or self.kind not in guess.KINDS or self.decimal_mark not in values.AMOUNT:
+        if not is_typed or self.kind not in guess.KINDS or self.decimal_mark not in (".", ","):
             raise ValueError("its reading of a column is unknown")
 
     def numbers(self, column: Cells) -> Array:
@@ -145,7 +145,7 @@ class Reading:
         except CellError as error:
             raise column.error(int(np.argmax(position == used[error.row])), error.problem) from None
         phrase = style.describe(codebook) + (", and numbers" if self.shape else "")
-        if not is_list and not (codebook.ids and codebook.nodes.scheme):
+        if not is_list and not (codebook.ids and codebook.scheme):
             return replace(self, phrase=phrase, separator=style.separator)
         return replace(self, phrase=phrase, codebook=codebook if is_list else _codes_alone(codebook, given))
 
@@ -169,11 +169,11 @@ class Reading:
             names = tuple(filter(None, split(key, self.separator)))
             return tuple(map(str.casefold, names)), names
         try:
-            node, unknown, _ = self.codebook.lookup.find(key)
+            node, unknown, _ = self.codebook.find(key)
         except ValueError:  # Several nodes have the name, which is then evidence as a text only.
             return (text_of(key).casefold(),), (text_of(key),)
         keys, titles = steps(self.codebook, node)
-        if not self.codebook.nodes.scheme or not isinstance(key, str):
+        if not self.codebook.scheme or not isinstance(key, str):
             return (*keys, *map(str.casefold, unknown)), (*titles, *unknown)
         code, title = code_and_title(key)
         return ((*keys, code), (*titles, title)) if unknown else (keys, (*titles[:-1], titles[-1] or title))
@@ -304,7 +304,7 @@ def steps(codebook: Codebook, node: int) -> tuple[Path, Path]:
 
 def _codes_alone(codebook: Codebook, given: str | None) -> Codebook:
     """Take out of a column's tree the words that came from its rows: titles, and remarks among the codes."""
-    ids, scheme = codebook.ids or [], codebook.nodes.scheme
+    ids, scheme = codebook.ids or [], codebook.scheme
     listed = [ids[node] for node in np.flatnonzero(~codebook.implied).tolist()]
     codes = [id for id in listed if given or not _WORD.search(id)]
     if codes == listed and not any(codebook.titles):

@@ -16,8 +16,7 @@ from padicfit.columns.labels import LabelColumn, Style, all_integers, as_spelt, 
 from padicfit.errors import CellError, warn
 from padicfit.io.table import Table
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import reading_of, target_column
-from padicfit.taxonomy.labels import Key, distinct_keys
+from padicfit.taxonomy.labels import Key, distinct_keys, reading_of, target_column
 from padicfit.taxonomy.prefixes import shapes_of
 from padicfit.trees.forest import NO_NODE
 
@@ -80,7 +79,7 @@ def read_target(y: Any, given: Any = None, unlisted: str | None = None, *, rows:
     keys = picked(keys, position[lacking[marked]])
     if keys and is_listed and unlisted is None:
         [counts] = _note("All that it lacks", labels, lacking, _MOST_NAMED)
-        raise CellError("y", int(filled[lacking][0]), f"{tree.lookup.refusal(keys[0])}. {counts}. {_ADVICE}")
+        raise CellError("y", int(filled[lacking][0]), f"{tree.refusal(keys[0])}. {counts}. {_ADVICE}")
     if is_listed and unlisted == "blank":
         notes = _note("Labels that the list lacks, taken as blanks", labels, lacking)
     elif notes := _note("Classes outside the tree", labels, lacking):
@@ -135,7 +134,7 @@ def _own_tree(labels: list[Any], given: Any) -> LabelColumn:
     if 0 < len(whole) < len(texts) == len(keys) and given in (None, "codes") and reading_of(plain) == "codes":
         is_whole, nodes = np.array([key in whole for key in texts]), np.full(len(keys), NO_NODE)
         tree, nodes[is_whole], style = read_column(list(compress(texts, is_whole)), given)
-        if style.form == "id" and tree.nodes.scheme and not tree.nodes.scheme.levels:
+        if style.form == "id" and tree.scheme and not tree.scheme.levels:
             return LabelColumn(tree, nodes[position], style._replace(integers=all_integers(labels)))
     return read_column(labels, given)
 
@@ -145,7 +144,7 @@ def _group_of(key: Key, codebook: Codebook, is_listed: bool) -> int:
     if not isinstance(key, str) or not (ids := codebook.ids):
         return NO_NODE
     match = _WILDCARD.fullmatch(key)
-    node, unknown, _ = codebook.lookup.find(match[1] or match[2] if match else key, bare_names=False)
+    node, unknown, _ = codebook.find(match[1] or match[2] if match else key, bare_names=False)
     stem = key.rstrip("0.")  # Zeros alone usually mean that there is no code.
     if unknown and node != NO_NODE and stem and ids[node].startswith(stem):
         return node if shapes_of([key])[0] in shapes_of(ids[node + 1 : codebook.ends[node]]) else NO_NODE
@@ -158,7 +157,7 @@ def _partial(column: LabelColumn, marked: Array) -> Array:
     coded = nodes != NO_NODE
     inner, depths = coded & (tree.ends[nodes] > nodes + 1), tree.depths[nodes]
     plain = coded & ~marked
-    if not inner.any() or not plain.any() or style.form != "id" or not tree.nodes.scheme:
+    if not inner.any() or not plain.any() or style.form != "id" or not tree.scheme:
         return inner & marked
     leaves, counts = depths[plain & ~inner], np.bincount(depths[plain])
     if 2 * len(leaves) > plain.sum():

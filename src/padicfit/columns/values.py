@@ -13,26 +13,14 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Array
 from padicfit.columns.cells import Cells, text_of
 from padicfit.io.arrow import distinct, from_numpy, matches, to_numpy
-from padicfit.io.numerals import is_missing
+from padicfit.io.numerals import NARROW, is_missing, plain_numeral
 from padicfit.taxonomy.labels import is_path
 
 SAMPLE = 2000  # cells of a column
 LONGEST = 1000  # characters of a cell that are looked at
 DATE_PARTS = 4  # The time since the year 1, the month, the day of the week and the hour.
-_CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-⃀]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|円|元)"
 _PLAIN = r"[+-]?(?:[0-9]+{0}?[0-9]*|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?"  # With a decimal mark to fill in.
-# For each decimal mark, a number that may have grouped digits, a currency, a percent sign or brackets.
-AMOUNT = {
-    mark: re.compile(
-        rf"[-−+(]?(?:{_CURRENCY}\s?[-−(]?)?(?:[1-9]\d{{0,2}}(?:(?:,\d\d)*[{group}'’\s]\d{{3}})+|\d+)"
-        rf"(?:[{mark}]\d+)?-?(?:\s?(?:{_CURRENCY}|%))?\)?"
-    )
-    for mark, group in (".,", ",.")
-}
-_OTHER_NUMBER = re.compile(_PLAIN.format("[.]") + r"|(-?\d\d?)/([1-9]\d?)")
-_NARROW = str.maketrans(
-    "０１２３４５６７８９－＋．，／％￥", "0123456789-+.,/%¥"
-)  # From Chinese and Japanese.
+_FRACTION = re.compile(r"(-?\d\d?)/([1-9]\d?)")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR, _PART = r"(?P<year>(?:1[6-9]|2[01])\d\d)", r"\d\d?"
 _ANY_YEAR, _NAME = r"(?P<year>\d\d(?:\d\d)?)", rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -52,7 +40,7 @@ _DATES = [
 
 def sample_texts(column: Cells, count: int = SAMPLE) -> list[str]:
     """Return the starts of some cells, without marks of a missing value such as ``NA``."""
-    texts = [text_of(key)[:LONGEST].translate(_NARROW) for key in column.sample(count).keys]
+    texts = [text_of(key)[:LONGEST].translate(NARROW) for key in column.sample(count).keys]
     return [text for text in texts if not is_missing(text)] or texts
 
 
@@ -62,14 +50,10 @@ def amount(text: str, mark: str = ".") -> float:
     >>> [amount(text) for text in ("-$75.40", "12,50 €", "(1,200)", "1e-3", "1/2", "1.2.3", "12 mm")]
     [-75.4, 12.5, -1200.0, 0.001, 0.5, nan, nan]
     """
-    text = text if text.isascii() else text.translate(_NARROW)
-    for point in (mark, "," if mark == "." else "."):
-        if AMOUNT[point].fullmatch(text):
-            size = float(re.sub(rf"[^\d{point}]", "", text).replace(",", "."))
-            return -size if re.search("[-−(]", text) else size
-    if match := _OTHER_NUMBER.fullmatch(text):
-        return int(match[1]) / int(match[2]) if match[1] else float(text)
-    return {"true": 1, "false": 0}.get(text[:6].lower(), np.nan)
+    if numeral := plain_numeral(text, mark) or plain_numeral(text, "," if mark == "." else "."):
+        return float(numeral)
+    fraction = _FRACTION.fullmatch(text.translate(NARROW))
+    return int(fraction[1]) / int(fraction[2]) if fraction else np.nan
 
 
 def is_number(text: str) -> bool:
@@ -82,7 +66,7 @@ def decimal_mark(column: Cells, usual: str | None = None) -> str:
     if column.table and column.table.decimal_mark:
         return column.table.decimal_mark
     texts = [text for text in sample_texts(column, 200) if "," in text or "." in text]
-    point, comma = (sum(1 for text in texts if pattern.fullmatch(text)) for pattern in AMOUNT.values())
+    point, comma = (sum(1 for text in texts if plain_numeral(text, mark)) for mark in ".,")
     if point == comma:
         return usual or ("," if column.table and not column.table.point_is_usual else ".")
     return "." if point > comma else ","
@@ -107,7 +91,7 @@ def dates(column: Cells, day_first: bool = True) -> tuple[Array, bool | None]:
     [739264.0, 739264.0, 739264.0]
     """
     keys, position = column.distinct
-    fields = [_date_fields(text_of(key).translate(_NARROW)) for key in keys]
+    fields = [_date_fields(text_of(key).translate(NARROW)) for key in keys]
     either = [parts for parts in fields if "either" in parts]
     first, second = (sum(int(parts[key]) > 12 for parts in either) for key in ("day", "month"))
     if first < second or (first == second and not day_first):

@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable
 from functools import cache
 
 from padicfit.taxonomy.build import Nodes
+from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import Key, clean
-from padicfit.taxonomy.lookup import Lookup
 
 TITLE, SYNONYMS, DEFINITIONS = "title", "synonyms", "definitions"  # The roles that a text can have.
 
@@ -44,7 +44,7 @@ _MOST_WORDS = 15  # In a name.
 def described(nodes: Nodes, texts: Iterable[tuple[Key, str, str]]) -> Nodes:
     """Give nodes their synonyms and definitions, from texts that each come with a label and a role."""
     ids = nodes.ids or [""] * len(nodes.names)
-    listed, find, synonyms, definitions = set(ids), cache(Lookup(nodes).find), set(), set()
+    listed, find, synonyms, definitions = set(ids), cache(Codebook(nodes).find), set(), set()
     for label, role, text in texts:
         node, unknown, _ = find(label, bare_names=False)
         if unknown:
@@ -55,7 +55,7 @@ def described(nodes: Nodes, texts: Iterable[tuple[Key, str, str]]) -> Nodes:
         synonyms |= {(node, name) for name in names if name not in ("", title)}
         if prose not in ("", title):
             definitions.add((node, prose))
-    return nodes._replace(synonyms=list(synonyms), definitions=list(definitions))
+    return nodes._replace(synonyms=sorted(synonyms), definitions=sorted(definitions))
 
 
 def without_exceptions(text: str) -> str:

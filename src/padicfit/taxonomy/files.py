@@ -13,12 +13,10 @@ from padicfit.errors import CellError
 from padicfit.io.table import Table, parse_table
 from padicfit.io.text import decode_text
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.columns import is_reading, reading_of
 from padicfit.taxonomy.formats import json_table, ncbi_nodes, newick_nodes, obo_nodes, skos_nodes
-from padicfit.taxonomy.labels import SPACED, clean, separator_of, split
+from padicfit.taxonomy.labels import SPACED, clean, is_reading, reading_of, separator_of, split
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
-from padicfit.taxonomy.roles import ListColumn, is_usual_header, layout_of
-from padicfit.taxonomy.tables import listed_nodes, table_nodes
+from padicfit.taxonomy.tables import ListColumn, is_usual_header, layout_of, listed_nodes, table_nodes
 
 _FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
 _ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml", ".dmp": "ncbi"}

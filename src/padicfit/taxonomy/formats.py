@@ -18,7 +18,7 @@ from padicfit.io.column import Column, check_size
 from padicfit.io.table import Table
 from padicfit.io.text import read_bytes, reading
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes, nodes_of_edges, nodes_of_links, with_codes
+from padicfit.taxonomy.build import Nodes, arranged, if_distinct, nodes_of_edges, nodes_of_links
 from padicfit.taxonomy.descriptions import DEFINITIONS, SYNONYMS, TITLE, described
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
@@ -108,11 +108,10 @@ def obo_nodes(text: str) -> Nodes:
 
     own = dict(values("id"))
     main = {other: id for id, other in values("alt_id") if other not in own}
-    edges = [(id, main.get(parent, parent)) for id, parent in values("is_a", "")]
-    nodes = nodes_of_edges(edges, dict(reversed(values("name"))))
-    places = {id: node for node, id in enumerate(nodes.ids or ())}
-    texts = ((id, role, text) for tag, role in _OBO_ROLES.items() for id, text in values(tag))
-    return described(nodes, texts)._replace(aliases=[(places[id], other) for other, id in main.items()])
+    nodes = nodes_of_edges(values("is_a", ""), dict(reversed(values("name"))), main)
+    return described(
+        nodes, ((id, role, text) for tag, role in _OBO_ROLES.items() for id, text in values(tag))
+    )
 
 
 def _unescaped(text: str) -> str:
@@ -137,15 +136,15 @@ def skos_nodes(text: str, syntax: str) -> Nodes:
         plain, extended = URIRef(predicate), URIRef(predicate.replace(_SKOS, _SKOS_XL))
         inner = URIRef(_SKOS_XL + "literalForm") | URIRef(_XKOS + "plainText") | RDF.value
         pairs = graph.subject_objects(plain | (plain | extended) / inner)
-        literals = [(str(uri), text) for uri, text in pairs if isinstance(text, Literal)]
+        literals = [(str(uri), text) for uri, text in pairs if uri in concepts and isinstance(text, Literal)]
         found = [(text.language or "en", uri, clean(str(text))) for uri, text in literals]
         found.sort(key=lambda item: (not item[0].startswith("en"), item))
         return [(uri, text) for _, uri, text in found if text]
 
     edges = [(str(concept), "") for concept in concepts] + [(str(a), str(b)) for a, b in links]
-    nodes = nodes_of_edges(sorted(edges), dict(reversed(texts(_SKOS + "prefLabel"))))
+    titles, codes = (dict(reversed(texts(_SKOS + name))) for name in ("prefLabel", "notation"))
     said = ((uri, role, text) for name, role in _SKOS_ROLES.items() for uri, text in texts(name))
-    return described(with_codes(nodes, dict(reversed(texts(_SKOS + "notation")))), said)
+    return described(nodes_of_edges(edges, titles, if_distinct(codes)), said)
 
 
 def newick_nodes(text: str, number: int | None = None) -> Nodes:
@@ -166,7 +165,7 @@ def newick_nodes(text: str, number: int | None = None) -> Nodes:
     (_, name), count = Counter(zip(parents, names, strict=True)).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{count} siblings are named {quoted(name)}, and nothing tells them apart")
-    return Nodes(parents, names)
+    return arranged(Nodes(parents, names))[0]
 
 
 def _newick_trees(text: str) -> Iterator[tuple[list[int], list[str], list[int]]]:

@@ -5,17 +5,20 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.arrays import Array, frame_columns, is_frame, is_sparse
 from padicfit.arithmetic.exact import exact, number_text
 from padicfit.errors import CellError
+from padicfit.taxonomy.prefixes import are_codes
 
+Cell = TypeVar("Cell")
 Label = str | int | tuple[str, ...]
 Key = str | tuple[str, ...]  # A label once it is checked and normalised.
 
+READINGS = ("codes", "outline", "paths", "names")
 SPACED, TIGHT = " > ", ">"
 MARKS = ("::", "|", ";", "/", "→", "»", ":")  # These separate names only where a column shows that they do.
 UNRANKED = "(unranked)"  # Stands for a blank rank above a filled one.
@@ -24,7 +27,7 @@ _COLON = re.compile(r"(?<!:): ?[^\W\d]")  # Before a name, and not as in 12:30 o
 _RANK_PREFIX = re.compile(r"\w{0,3}__")  # As in the lineage "k__Bacteria; p__".
 
 
-def clean(value: Any) -> str:
+def clean(value: object) -> str:
     """Return a name or id as trimmed, composed text. What is missing becomes the empty text."""
     if isinstance(value, str):
         return (value if value.isascii() else _SPACES.sub(" ", unicodedata.normalize("NFC", value))).strip()
@@ -40,72 +43,113 @@ def clean(value: Any) -> str:
     raise ValueError(f"a name must be text or a whole number, got {value!r}")
 
 
-def is_path(value: Any) -> bool:
+def is_path(value: object) -> bool:
     """Tell a sequence of names from a single piece of text."""
     return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def key_of(label: Any) -> Key:
     """Normalise a label. Blanks at the end of a path are dropped, and those within it get a placeholder."""
-    if type(label) is str or not is_path(label):
-        key: Key = clean(label)
-    else:
-        key = tuple(map(clean, label))
-        while key and not key[-1]:
-            key = key[:-1]
-        if "" in key:
-            if not key[0]:
-                raise ValueError(f"the path {key} starts with a blank name")
-            key = tuple(name or UNRANKED for name in key)
+    key = clean(label) if type(label) is str or not is_path(label) else tuple(map(clean, label))
+    while key and not key[-1]:
+        key = key[:-1]
     if not key:
         raise ValueError("the label is blank")
-    return key
+    if not key[0]:
+        raise ValueError(f"the path {key} starts with a blank name")
+    return key if isinstance(key, str) or all(key) else tuple(name or UNRANKED for name in key)
 
 
-def rank_paths(rows: Iterable[Iterable[Any]]) -> list[tuple[str, ...]]:
+def cells_of(values: Any, name: str) -> list[Any]:
+    """Return a list, array or series as a list."""
+    if isinstance(values, str | dict | set) or is_sparse(values) or not np.iterable(values):
+        kind = type(values).__name__
+        raise ValueError(f"{name} must be a list, array, series or frame of labels, got {kind}")
+    for method in ("to_list", "to_pylist", "tolist"):  # Of pandas and polars, Arrow, and NumPy.
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return list(values)
+
+
+def target_column(y: object, name: str = "y") -> tuple[list[Any], int]:
+    """Return the labels of y, and its number of columns if it has one for each rank."""
+    if isinstance(y, np.ndarray) and y.ndim > 1:
+        columns = y.T.tolist()
+    else:
+        columns = [cells_of(column, name) for column in (frame_columns(y) if is_frame(y) else [y])]
+    if len(columns) != 1:
+        return rank_paths(zip(*columns, strict=True)), len(columns)
+    is_indented = all(map(is_path, columns[0])) and any(len(row) and not clean(row[0]) for row in columns[0])
+    return rank_paths(columns[0]) if is_indented else columns[0], 0
+
+
+def rank_paths(rows: Iterable[Iterable[object]]) -> list[tuple[str, ...]]:
     """Read rows with a cell for each rank. Leading blanks repeat the row above, and a later NA is a blank."""
     paths: list[tuple[str, ...]] = []
     for row in rows:
-        names = ["" if rank and name == "NA" else name for rank, name in enumerate(map(clean, row))]
-        if paths and not names[0] and any(names):
+        # A name keeps its spelling here, so that it can come back in it.
+        names = [cell if type(cell) is str and cell.strip() else clean(cell) for cell in row]
+        names[1:] = ["" if name.strip() == "NA" else name for name in names[1:]]
+        if paths and any(names) and not names[0]:
             first = names.index(next(filter(None, names)))
             names[:first] = paths[-1][:first]
         paths.append(tuple(names))
     return paths
 
 
-def distinct_keys(
-    labels: Iterable[Any], argument: str, column: str | int | None = None
-) -> tuple[list[Key], Array]:
-    """Normalise each distinct label once; also return each row's position among them."""
-    cells = labels if isinstance(labels, list) else list(labels)
-    seen: dict[Any, int] = {}
+def distinct(cells: Sequence[Cell]) -> tuple[list[Cell], Array]:
+    """Return the different cells in order of first appearance, and which of them each row has."""
+    seen: dict[Cell, int] = {}
+    rows = np.arange(len(cells))
     try:
         firsts = np.fromiter(map(seen.setdefault, cells, range(len(cells))), np.int64, len(cells))
     except TypeError:  # Lists and arrays have no hash.
-        seen, firsts = {}, np.arange(len(cells))
-    is_first = firsts == np.arange(len(cells))
-    rows, position = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts]
-    if (
-        set(map(type, seen)) == {str}
-        and all(map(str.isascii, seen))
-        and all(texts := list(map(str.strip, seen)))
-    ):
-        return list(texts), position
+        return list(cells), rows
+    return list(seen), (np.cumsum(firsts == rows) - 1)[firsts]
+
+
+def distinct_keys(
+    cells: Sequence[Any], argument: str, column: str | int | None = None
+) -> tuple[list[Key], Array]:
+    """Normalise each distinct label once; also return each row's position among them."""
+    labels, position = distinct(cells)
     keys: list[Key] = []
     try:
-        for row in rows.tolist():
-            keys.append(key_of(cells[row]))
+        for label in labels:
+            is_plain = type(label) is str and label.isascii()
+            keys.append((is_plain and label.strip()) or key_of(label))
     except ValueError as error:
-        raise CellError(argument, row, str(error), column) from None
+        raise CellError(argument, int(np.argmax(position == len(keys))), str(error), column) from None
     return keys, position
 
 
-def separator_of(keys: Iterable[Key], *, known_paths: bool = False) -> str:
-    """Return the separator that the labels show, with its spaces, or else ``" > "``.
+def is_reading(text: str) -> bool:
+    """Tell whether text says how to read a column: one of ``READINGS``, or a separator such as ``/``."""
+    return text in READINGS or bool(re.fullmatch(r" ?[^\w\s\\]{1,3} ?", text))
 
-    For ``known_paths`` it is enough that a mark occurs, and the one in most labels wins.
+
+def reading_of(keys: Iterable[Key]) -> str:
+    """Tell whether labels are "codes", "paths" or "names". Free text and tags count as names.
+
+    >>> [reading_of(keys) for keys in (["A00.1", "B11"], ["Home/Pans", "Home/Pots"], ["A/V", "Toys"])]
+    ['codes', 'paths', 'names']
     """
+    texts: list[Any] = list(filter(None, dict.fromkeys(keys)))
+    if tuple in map(type, texts):
+        return "paths"
+    if texts and are_codes(texts):
+        return "codes"
+    sample = texts[:: len(texts) // 5000 + 1]
+    return "paths" if _are_paths(sample, separator_of(sample)) else "names"
+
+
+def separator_of(keys: Iterable[Key], reading: str | None = None) -> str:
+    """Return the separator that a reading gives or that the labels show, with its spaces, or else ``" > "``.
+
+    Names have none. For the reading "paths" it is enough that a mark occurs, and the one in most labels wins.
+    """
+    if reading not in (None, "paths"):
+        return "" if reading == "names" else str(reading)
     texts = [key for key in keys if isinstance(key, str)]
     angled = [text for text in texts if ">" in text]
     if 10 * len(angled) <= len(texts):
@@ -115,16 +159,16 @@ def separator_of(keys: Iterable[Key], *, known_paths: bool = False) -> str:
             spaced = sum(f" {mark} " in text for text in holders[mark])
             trailing = all(f"{mark} " in text for text in holders[mark])
             separator = f" {mark} " if 2 * spaced > len(holders[mark]) else f"{mark} " if trailing else mark
-            if known_paths or are_paths(texts, separator):
+            if reading or _are_paths(texts, separator):
                 return separator
     is_tight = not any(map(_cutter(SPACED).search, angled)) and any(map(_cutter(TIGHT).search, angled))
     return TIGHT if is_tight and all(all(split(text, TIGHT)) for text in angled) else SPACED
 
 
-def are_paths(texts: Iterable[str], separator: str) -> bool:
+def _are_paths(texts: Iterable[str], separator: str) -> bool:
     """Tell whether labels branch like a tree at a separator, as free text and lists of tags do not."""
-    distinct = sorted(set(texts))
-    paths = [split(text, separator) for text in distinct[:: len(distinct) // 5000 + 1]]
+    texts = sorted(set(texts))
+    paths = [split(text, separator) for text in texts[:: len(texts) // 5000 + 1]]
     long = [path for path in paths if len(path) > 1 and all(path)]
     if not long or ">" in separator:
         return (10 if separator == SPACED else 2) * len(long) > len(paths)

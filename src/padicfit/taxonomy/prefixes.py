@@ -157,20 +157,6 @@ def are_bands(labels: Collection[str]) -> bool:
     return all(map(_BAND.fullmatch, labels)) and len(set(map(len, labels))) > 1
 
 
-def without_decimal_zeros(codes: list[str]) -> list[str]:
-    """Undo the saving of whole codes as floats, which every numeral then shows: 1.0, 11.0, 111.0."""
-    numerals = (code for code in codes if code.replace(".", "").isdigit())
-    if all(re.fullmatch(r"(0|[1-9]\d*)\.0", numeral) for numeral in numerals):
-        return [code.removesuffix(".0") if code[:-2].isdigit() else code for code in codes]
-    return codes
-
-
-def list_their_groups(codes: Sequence[str]) -> bool:
-    """Tell codes that make a tree among themselves."""
-    keys = list(dict.fromkeys(Scheme().key(code) for code in codes if code))
-    return has_groups(keys) and are_codes(keys)
-
-
 def has_groups(keys: Sequence[str]) -> bool:
     """Tell whether a list names its own groups: at least half of its longer codes have a listed prefix."""
     shortest = min(map(len, keys), default=0)

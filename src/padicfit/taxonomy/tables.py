@@ -1,26 +1,271 @@
-"""The tree of a list that comes as a table, with all that the table says of each node."""
+"""A list that comes as a table: which columns hold its tree, and what the others say of each node."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
+
+from padicfit.arithmetic.exact import quoted
 from padicfit.errors import CellError
+from padicfit.io.table import Table
 from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.code_tree import nodes_of_codes
-from padicfit.taxonomy.columns import separator_for
-from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, SYNONYMS, TITLE, described
-from padicfit.taxonomy.labels import Key, distinct_keys, rank_paths
-from padicfit.taxonomy.prefixes import are_bands, code_and_title, list_their_groups, without_decimal_zeros
-from padicfit.taxonomy.roles import LEVEL_CODE, UNUSED, Layout, ListColumn, list_reading
+from padicfit.taxonomy.descriptions import (
+    DEFINITIONS,
+    EXCLUSION,
+    INCLUSION,
+    SYNONYMS,
+    TITLE,
+    cites_another,
+    described,
+)
+from padicfit.taxonomy.labels import (
+    MARKS,
+    SPACED,
+    Key,
+    clean,
+    distinct_keys,
+    rank_paths,
+    reading_of,
+    separator_of,
+)
+from padicfit.taxonomy.prefixes import Scheme, are_bands, are_codes, code_and_title, has_groups
 
+_UNUSED, _EXCLUSIONS = "not used", "not used: exclusions"
+_USUAL_IDS = ("child_id", "child", "id", "code")
+_USUAL_PARENTS = ("parent_code", "parent_id", "parent")
+_USUAL_TITLES = ("child_name", "name", "path", "label", "title")
+_LINNAEAN = ("domain", "kingdom", "phylum", "class", "order", "family", "tribe", "genus", "species")
+_RANKS = [prefix + rank for rank in _LINNAEAN for prefix in ("super", "", "sub")]
+_RANKS += [f"{word} {level}" for word in ("level", "tier") for level in range(20)]
+
+# What the words of a column's name say, once they have no capitals or accents.
+_CODE = re.compile(r"code|\b(codi[cg]|kod|koodi|код|notation|schlussel)")
+_PARENT = re.compile(r"\b(parent|broader|eltern|ubergeordn|padre|pere\b|pai\b|ouder|родител)")
+_SYNONYMS = re.compile(r"s[iy]nonim|synonym|\b(alt|hidden|alias|index|keyword|other (name|title))")
+_TITLE = re.compile(
+    r"name|label|tit(le|el|re|[ou]lo)|\b(te[kx]s?t|terms?\b|heading|libelle|intitule|nom(e|bre)?\b|naam|navn"
+    r"|namn|nimi|naz[ewi]|bezeichnung|denomina|benaming|назван|наименован)|名称"
+)
+_DEFINITIONS = re.compile(
+    r"defin|descri|beschreib|omschrijv|\b(opis|not[ae]s?\b|task|explan|erlauter|описан)"
+)
+_BOOKKEEPING = re.compile(
+    r"\b(level|niveau|nivel|ebene|group|status|type|kind|lang|language|date|version|source|author|units?|changes?"
+    r"|history|editorial|modified|created|updated|valid|ur[il])\b"
+)
+_HEADER = re.compile(r"[ck]ategor|path|pfad|chemin|ruta|taxon|lineage|hierarch|class|node|product|topic")
+_LEVEL_CODE = r"([A-Z]{0,3}\d[\w.-]*|[A-Z]{1,2}|[IVX]+)$"
 _AFTER_CODE = re.compile(r" ?[-–:] +(?=\S)")
 _NO_PARENT = ("NULL", "null", "\\N", "-1", "NA", "#", "-")  # As exports mark a root, unless it is an id.
+
+
+class ListColumn:
+    """A column of a list: what it is called, what its cells look like, and the role that it is given."""
+
+    def __init__(self, table: Table, place: int) -> None:
+        self.table, self.place, self.heading, self.role = table, place, table.names[place], ""
+        self.words, self.filled = _words(self.heading), np.flatnonzero(~table.blanks(place))
+        self.labels = _without_decimal_zeros(list(filter(None, table.labels(place)[0])))
+        self._sample = [cell[-1000:] for cell in table.columns[place].sample.cells.to_pylist()]
+        # Codes, numbers, dates and addresses are no words.
+        self.has_words = self.share(r"(?!\w+://|urn:|\S*[\d@]\S*$).*?([^\W\d_]{3}|[\u3040-\ud7af])") > 1 / 2
+        self.is_prose = self.share(r"[^\n|;]{120}|[^ ]* .*[^\W_]{4}[.。]$") > 1 / 2
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """The text of every row, as names are written."""
+        cells = self.table.text(self.place)
+        return cells if "".join(cells).isascii() else list(map(clean, cells))  # They are trimmed already.
+
+    def share(self, pattern: str) -> float:
+        """Return the share of a sample of the filled cells that start as a pattern says."""
+        return sum(bool(re.match(pattern, cell, re.S)) for cell in self._sample) / max(len(self._sample), 1)
+
+
+class Layout(NamedTuple):
+    """The columns that hold a hierarchy."""
+
+    id: ListColumn | None = None
+    parent: ListColumn | None = None
+    name: ListColumn | None = None
+    ranks: Sequence[ListColumn] = ()
+    levels: Sequence[ListColumn] = ()  # If the codes of groups have their own columns: those, then the ids.
+
+
+def layout_of(columns: list[ListColumn], given: Sequence[str | None], format: str | None) -> Layout:
+    """Complete the id, parent, name and ranks that the user named, or find them. Give each column a role."""
+    id, parent, name = (columns[columns[0].table.find(column)] if column else None for column in given[:3])
+    ranks: Sequence[ListColumn] = [columns[columns[0].table.find(rank)] for rank in given[3:] if rank]
+    if ranks and (parent or name):
+        raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
+    if not any(given):
+        id, parent, name, ranks, _ = _hierarchy(columns, format)
+    levels = []
+    if parent:
+        id = _id_column(columns, parent, id or name, is_given=bool(given[0]))
+    elif id and (groups := [column for column in columns[: id.place] if _holds_groups(columns, column, id)]):
+        levels = [*groups, id]
+    titles_of_levels = [columns[level.place + 1] for level in levels[:-1]]
+    known: dict[ListColumn | None, str] = dict.fromkeys([*ranks, *levels, *titles_of_levels], "levels")
+    known |= {name: TITLE if parent else "labels", parent: "parent", id: "id"}
+    for column in columns:
+        column.role = known.get(column) or _text_role(column, id)
+    if id and not name and not ranks and (name := _title_column(columns, id)):
+        name.role = TITLE
+    return Layout(id, parent, name, ranks, levels)
+
+
+def is_usual_header(name: str) -> bool:
+    """Tell whether a name is one that columns of labels often have."""
+    return any(words.search(_words(name)) for words in (_HEADER, _TITLE, _CODE, _DEFINITIONS))
+
+
+def _list_reading(ids: list[str], labels: list[str]) -> str:
+    """Say how to read a list's labels. Beside codes that make a tree, a ``;`` or ``/`` is part of a title."""
+    if 10 * sum(SPACED in label for label in labels) > len(labels):
+        return "paths"
+    return "names" if labels is not ids and _list_their_groups(ids) else reading_of(labels)
+
+
+def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
+    """Find the columns of ids, of parents, of labels and of ranks."""
+    table, is_narrow = columns[0].table, len(columns) <= 2
+    ids, parents, titles, ranks = (
+        [columns[table.find(name)] for name in names if table.has(name)]
+        for names in (_USUAL_IDS, _USUAL_PARENTS, _USUAL_TITLES, _RANKS)
+    )
+    id, title = next(iter(ids), None), next(iter(titles), None)
+    if parents := parents or [c for c in columns if _PARENT.search(c.words) and _referred(columns, c)]:
+        return Layout(id, parents[0], title)
+    if len(ranks) > 2:
+        return Layout(id, ranks=ranks)
+
+    holds = {column: _list_reading(id.labels if id else [], column.labels) for column in columns}
+    codes = [c for c in columns if _CODE.search(c.words) and (is_narrow or holds[c] == "codes" or c is id)]
+    paths = [c for c in columns if holds[c] == "paths" and not _SYNONYMS.search(c.words)]
+    paths = [c for c in paths if c.share(r"\w+://|.* \w+\.$") < 1 / 2]  # Neither URIs nor prose.
+    if codes or "codes" in holds.values():  # Titles often have a semicolon, and beside named codes any mark.
+        marks = MARKS if codes else [";"]
+        paths = [c for c in paths if separator_of(c.labels).strip() not in marks or _HEADER.search(c.words)]
+    if len(paths) == 1 and (is_narrow or id or _HEADER.search(paths[0].words)):
+        keys = (c for c in columns if is_narrow and c not in paths and len(c.labels) == len(table))
+        return Layout(id or next(keys, None), name=paths[0])
+    if codes := codes or [c for c in columns if holds[c] == "codes" and _is_key(columns, c, format)]:
+        return Layout(max(codes, key=lambda column: (len(column.labels), -len(column.words))))
+    if title is columns[0] and any(
+        _SYNONYMS.search(c.words) or _DEFINITIONS.search(c.words) for c in columns
+    ):
+        return Layout(name=title)  # The classes have descriptions, and no hierarchy.
+    shown = ", ".join(map(quoted, table.names[:20]))
+    raise ValueError(
+        f"{table.source}: say which columns hold the hierarchy, with id, parent and name or with ranks; "
+        f"it has {shown} (padicfit encode takes these options, and its --save writes a codebook for fit)"
+    )
+
+
+def _is_key(columns: list[ListColumn], column: ListColumn, format: str | None) -> bool:
+    """Tell whether a column that looks like codes is the list's own, though its name does not say so."""
+    cells = column.labels
+    if column.words == "id" and not format and all(cell.isdigit() and cell[0] != "0" for cell in cells):
+        return len(set(map(len, cells))) == 1 or cells == sorted(cells)  # Row numbers go 1, 2, 12, 120.
+    has_titles = column is not columns[-1] and columns[column.place + 1].has_words
+    return len(columns) <= 2 or has_titles or _list_their_groups(cells)
+
+
+def _holds_groups(columns: list[ListColumn], column: ListColumn, id: ListColumn) -> bool:
+    """Tell whether a column has the codes of groups: on rows of their own, or with titles on each row."""
+    count, key, titles = len(column.labels), Scheme().key, columns[column.place + 1]
+    if count >= len(id.labels) or column.share(_LEVEL_CODE) <= 1 / 2:
+        return False
+    pairs = list(filter(all, zip(column.cells, id.cells, strict=True)))
+    are_above = (key(code).startswith(key(group).rstrip("0")) or group.isalpha() for group, code in pairs)
+    return not pairs or (count / 2 < len(titles.labels) <= count and titles.has_words and all(are_above))
+
+
+def _referred(columns: list[ListColumn], parent: ListColumn) -> ListColumn | None:
+    """Return the column in which the most parents are found, if that is over half of them."""
+    parents = set(parent.labels)
+    found = {column: len(parents.intersection(column.labels)) for column in columns if column is not parent}
+    best = max(found, key=lambda column: (found[column], len(column.labels)), default=parent)
+    return best if 2 * found.get(best, 0) > len(parents) else None
+
+
+def _id_column(
+    columns: list[ListColumn], parent: ListColumn, id: ListColumn | None, is_given: bool
+) -> ListColumn:
+    """Return the column to which the parents refer."""
+    table, shared = parent.table, set(parent.labels).intersection(id.labels if id else ())
+    if len(shared) < len(parent.labels) and (other := _referred(columns, parent)):
+        if is_given and not shared:
+            found = quoted(other.heading)
+            raise ValueError(f"{table.source}: the parents are found in {found}, so give that as id")
+        id = id if is_given else other
+    if id is None:
+        raise ValueError(f"{table.source}: say with id which column {quoted(parent.heading)} refers to")
+    if "" in id.cells:
+        raise ValueError(f"{table.place(id.cells.index(''), id.place)}: the cell is blank, so it is no node")
+    return id
+
+
+def _text_role(column: ListColumn, id: ListColumn | None) -> str:
+    """Judge a column by its name where that is a known word, and otherwise by its cells."""
+    table, name, rows = column.table, column.words, column.filled
+    if EXCLUSION.search(name) or re.search(r"\be[kxs]+[ck]lu|\bexcept", name):
+        return _EXCLUSIONS
+    is_beside_ids = id and column.place == id.place + 1 and (len(table.names) == 2 or _TITLE.search(name))
+    if len(rows) and (name in _USUAL_TITLES or (is_beside_ids and column.has_words)):
+        return TITLE
+    if _PARENT.search(name) or name in _RANKS or not column.has_words:
+        return _UNUSED
+    if _SYNONYMS.search(name) or INCLUSION.search(name):
+        return SYNONYMS
+    if 2 * len(column.labels) <= len(np.unique(table.labels(id.place)[1][rows]) if id else rows):
+        return _UNUSED  # It holds flags, or the titles of groups.
+    if not (_TITLE.search(name) or _DEFINITIONS.search(name)):
+        if _BOOKKEEPING.search(name):
+            return _UNUSED
+        sample, listed = rows[:: len(rows) // 500 + 1], set(id.labels if id else ())
+        if id and 2 * sum(cites_another(column.cells[k], id.cells[k], listed) for k in sample) > len(sample):
+            return _EXCLUSIONS
+    if _DEFINITIONS.search(name) or column.is_prose:
+        return DEFINITIONS
+    has_lists = column.share(r".*[\n|]") > 1 / 4
+    return TITLE if not has_lists and (_TITLE.search(name) or 2 * len(rows) > len(table)) else SYNONYMS
+
+
+def _title_column(columns: list[ListColumn], id: ListColumn) -> ListColumn | None:
+    """Choose the column of titles: a full one with short cells, by its name, and else the first."""
+
+    def demerits(column: ListColumn) -> tuple[bool, ...]:
+        # Each of these counts only where those before it tie.
+        return (
+            column.words not in _USUAL_TITLES,
+            2 * len(column.filled) < len(id.table),
+            column.role == SYNONYMS,
+            column.is_prose,
+            not _TITLE.search(column.words),
+            column.place < id.place,
+            column.words != "en",
+        )
+
+    full = [column for column in columns if column.role == SYNONYMS and len(column.filled) == len(id.table)]
+    return min([c for c in columns if c.role in (TITLE, DEFINITIONS)] + full, key=demerits, default=None)
+
+
+def _words(name: str) -> str:
+    """Write a column's name as small words without accents: ``preferredLabel`` as ``preferred label``."""
+    letters = unicodedata.normalize("NFKD", re.sub("(?<=[a-z])(?=[A-Z])", " ", name)).casefold()
+    return " ".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", letters)))
 
 
 def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -> Nodes:
     """Make the tree of a table, and give its nodes their synonyms and definitions."""
     (id, parent, name, ranks, levels), table = layout, columns[0].table
-    ids = without_decimal_zeros(id.cells) if id else [""] * len(table)
+    ids = _without_decimal_zeros(id.cells) if id else [""] * len(table)
     names = list(map(_without_code, name.cells, ids)) if name else [""] * len(table)
     labels: Sequence[Key] = ids if id else names
     if parent:
@@ -30,7 +275,7 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
             titles = build.first_names(parents, columns[table.find("parent_name")].cells) | titles
         has_uris = "://" in ids[0] and table.has("code")
         codes = build.first_names(ids, columns[table.find("code")].cells) if has_uris else {}
-        nodes = build.with_codes(build.nodes_of_edges(zip(ids, parents, strict=True), titles), codes)
+        nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles, build.if_distinct(codes))
     elif ranks:
         keys, position = distinct_keys(rank_paths(zip(*(rank.cells for rank in ranks), strict=True)), "")
         labels = [keys[k] for k in position.tolist()]
@@ -57,28 +302,28 @@ def _nodes_of_levels(columns: list[ListColumn], levels: list[int]) -> Nodes:
     trail: dict[int, str] = {}
     edges, titles = [], {}
     for row in zip(*(column.cells for column in columns), strict=True):
-        for level in (level for level in levels if LEVEL_CODE.match(row[level])):
+        for level in (level for level in levels if re.match(_LEVEL_CODE, row[level])):
             trail = {above: code for above, code in trail.items() if above < level}
             edges.append((row[level], next(reversed(trail.values()), "")))
             trail[level], titles[row[level]] = row[level], next(filter(None, row[level + 1 :]), "")
-    return build.with_codes(build.nodes_of_edges(edges, titles), {})
+    return build.nodes_of_edges(edges, titles)
 
 
 def listed_nodes(ids: list[str], names: list[str], format: str | None, are_titles: bool = False) -> Nodes:
     """Make the tree of a list with no parents: from its paths, unless the names ``are_titles`` of codes."""
     labels, ids = (names, ids) if any(names) else (ids, names)
-    reading = format or ("names" if are_titles else list_reading(ids, labels))
+    reading = format or ("names" if are_titles else _list_reading(ids, labels))
     if not format and are_bands(ids if any(ids) else labels):
         return build.nodes_of_listed_paths(labels, ids, "")
     if reading not in ("codes", "outline") and (reading != "names" or format or not (are_titles or any(ids))):
-        return build.nodes_of_listed_paths(labels, ids, separator_for(labels, format))
+        return build.nodes_of_listed_paths(labels, ids, separator_of(labels, format))
     if not any(ids):  # One column, as in "311 Food".
         ids, names = map(list, zip(*map(code_and_title, labels), strict=True))
-    titles = build.first_names(ids := without_decimal_zeros(ids), names)
+    titles = build.first_names(ids := _without_decimal_zeros(ids), names)
     _check_leading_zeros(ids, names)
     # Neither a row of stars nor a footnote is a node.
     codes = [id for id in ids if id.strip("*-") and (id in titles or not titles or id.count(" ") < 3)]
-    return nodes_of_codes(codes, titles, {"outline": True, "codes": False}.get(format or ""))[0]
+    return build.nodes_of_codes(codes, titles, {"outline": True, "codes": False}.get(format or ""))[0]
 
 
 def _check_leading_zeros(ids: list[str], titles: list[str]) -> None:
@@ -91,7 +336,7 @@ def _check_leading_zeros(ids: list[str], titles: list[str]) -> None:
         return
     row, id = twins[0], ids[twins[0]]
     is_stray = "0" in firsts or (id not in ids[row - 1 : row] and row < max(firsts.values()))
-    if is_stray and list_their_groups(list(firsts)):
+    if is_stray and _list_their_groups(list(firsts)):
         cause = f"the code {id} comes again with another title, so 0{id} seems to have lost its leading zero"
         cure = "save the codes as text, or if this is a synonym, put it in a column of synonyms"
         raise CellError("", row, f"{cause}; {cure}")
@@ -104,7 +349,7 @@ def _labelled_texts(
     for row in range(1, len(labels)):
         if not (labels[row] or titles[row]):  # It continues the row above.
             labels[row] = labels[row - 1]
-    kinds = (pair for column in columns if column.role == UNUSED for pair in enumerate(column.cells))
+    kinds = (pair for column in columns if column.role == _UNUSED for pair in enumerate(column.cells))
     excluded = {row for row, kind in kinds if len(kind) < 12 and EXCLUSION.match(kind)}
     has_further_rows = len(set(labels)) < len(labels)
     for column in texts:
@@ -129,3 +374,17 @@ def _parent_ids(ids: list[str], parents: list[str]) -> list[str]:
     meant = {text: known.get(text.casefold().removesuffix(".0"), text) for text in strangers}
     meant |= dict.fromkeys(strangers.intersection(_NO_PARENT), "")
     return [meant.get(text, text) for text in parents]
+
+
+def _list_their_groups(codes: Sequence[str]) -> bool:
+    """Tell codes that make a tree among themselves."""
+    keys = list(dict.fromkeys(Scheme().key(code) for code in codes if code))
+    return has_groups(keys) and are_codes(keys)
+
+
+def _without_decimal_zeros(codes: list[str]) -> list[str]:
+    """Undo the saving of whole codes as floats, which every numeral then shows: 1.0, 11.0, 111.0."""
+    numerals = (code for code in codes if code.replace(".", "").isdigit())
+    if all(re.fullmatch(r"(0|[1-9]\d*)\.0", numeral) for numeral in numerals):
+        return [code.removesuffix(".0") if code[:-2].isdigit() else code for code in codes]
+    return codes

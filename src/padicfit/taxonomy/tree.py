@@ -16,10 +16,8 @@ from padicfit.arithmetic.primes import check_base, check_prime
 from padicfit.io.serialiser import State, read_document, write_document
 from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
-from padicfit.taxonomy.code_tree import nodes_of_codes
-from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import target_column
-from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of, separator_of
+from padicfit.taxonomy.codebook import FORMS, Codebook
+from padicfit.taxonomy.labels import SPACED, Label, clean, distinct_keys, key_of, separator_of, target_column
 from padicfit.trees.forest import NO_NODE
 
 FilePath = str | os.PathLike[str]
@@ -126,7 +124,7 @@ class Taxonomy:
                 raise ValueError(f"{source} holds a model, not a taxonomy")
             return saved.with_prime(p)
         columns = [id, parent, name, *([ranks] if isinstance(ranks, str) else ranks or ())]
-        return cls(Codebook.of(file_nodes(data, source, columns, format, tree, **table_options), p))
+        return cls(Codebook(file_nodes(data, source, columns, format, tree, **table_options), p))
 
     @classmethod
     def from_paths(
@@ -157,7 +155,7 @@ class Taxonomy:
             raise ValueError(f"paths must be a list of paths, got the one text {quoted(paths)}")
         rows = paths if is_frame(paths) or isinstance(paths, np.ndarray) else list(paths)
         keys, _ = distinct_keys(target_column(rows, "paths")[0], "paths")
-        return cls(Codebook.of(build.nodes_of_paths(keys, separator or separator_of(keys))[0], p))
+        return cls(Codebook(build.nodes_of_paths(keys, separator or separator_of(keys))[0], p))
 
     @classmethod
     def from_edges(
@@ -190,7 +188,7 @@ class Taxonomy:
         pairs = [(clean(child), clean(parent)) for child, parent in edges]
         if blank := [row for row, (child, _) in enumerate(pairs) if not child]:
             raise ValueError(f"edges, row {blank[0]}: the id is blank")
-        return cls(Codebook.of(build.with_codes(build.nodes_of_edges(pairs, _cleaned(names)), {}), p))
+        return cls(Codebook(build.nodes_of_edges(pairs, _cleaned(names)), p))
 
     @classmethod
     def from_codes(
@@ -226,7 +224,7 @@ class Taxonomy:
         ('01', '01.1', '01.12')
         """
         listed = list(filter(None, map(clean, codes)))
-        return cls(Codebook(nodes_of_codes(listed, _cleaned(names), outline)[0], p))
+        return cls(Codebook(build.nodes_of_codes(listed, _cleaned(names), outline)[0], p))
 
     @classmethod
     def wordnet(cls, folder: FilePath | None = None, *, p: int | None = None) -> Self:
@@ -295,11 +293,13 @@ class Taxonomy:
         ('tool > saw', ('tool', 'saw'))
         """
         number = exact_option("code", code)
-        node, whole = self.codebook.node_of_code(number)
-        if node == NO_NODE or not (whole or nearest):
+        if form not in (None, *FORMS):
+            raise ValueError(f"form must be one of {FORMS}, got {form!r}")
+        node = self.codebook.nearest_node(number)
+        if node == NO_NODE or not (nearest or self.codes.item(node) == number):
             hint = "it lies under no root" if node == NO_NODE else f"the nearest is {self._label(node)!r}"
             raise ValueError(f"{short_text(number, self.p)} is no node's code; {hint}")
-        return self.codebook.lookup.label(node, form or self.form)
+        return self.codebook.label(node, form or self.form)
 
     @property
     def codes(self) -> Array:
@@ -329,7 +329,7 @@ class Taxonomy:
         >>> Taxonomy.from_paths(["tool > saw"]).path("saw")
         ('tool', 'saw')
         """
-        return self.codebook.lookup.path(self._node(label))
+        return self.codebook.path(self._node(label))
 
     def paths(self) -> list[str]:
         """Return the path of every node as text, depth first.
@@ -343,7 +343,7 @@ class Taxonomy:
         >>> Taxonomy.from_paths([("tool", "saw")]).paths()
         ['tool', 'tool > saw']
         """
-        return [self.codebook.lookup.text(node, SPACED) for node in range(len(self))]
+        return [self.codebook.text(node, SPACED) for node in range(len(self))]
 
     def children(self, label: object = None) -> list[Label]:
         """Return the children of a node, in the order of their digits.
@@ -480,10 +480,10 @@ class Taxonomy:
         return self  # scikit-learn copies every parameter for every fold.
 
     def _node(self, label: object) -> int:
-        return self.codebook.lookup.exactly(key_of(label))
+        return self.codebook.node_of(key_of(label))
 
     def _label(self, node: int) -> Label:
-        return self.codebook.lookup.label(node, self.form)
+        return self.codebook.label(node, self.form)
 
 
 def _saved_taxonomy(document: State) -> Taxonomy | None:

@@ -15,7 +15,7 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-from padicfit.taxonomy.build import Nodes, arranged, nodes_of_edges
+from padicfit.taxonomy.build import Nodes, nodes_of_edges
 from padicfit.trees.forest import depths_of, parents_of_depths
 
 SHIPPED = files("padicfit.taxonomy") / "data" / "wordnet-nouns.txt.xz"
@@ -53,7 +53,7 @@ def read_nouns(folder: str | os.PathLike[str]) -> Nodes:
         raise ValueError(f"the noun files in {folder} are damaged or do not match ({error!r})") from None
     families = groupby(sorted(set(edges), key=itemgetter(1, 0)), itemgetter(1))
     numbers = {edge: digit for _, family in families for digit, edge in enumerate(family, 1)}
-    nodes, _ = arranged(nodes_of_edges(edges, {}))
+    nodes = nodes_of_edges(edges, {})
     named = [*nodes.names, ""]
     digits = [numbers[named[node], named[parent]] for node, parent in enumerate(nodes.parents)]
     return nodes._replace(ids=None, form="name", digits=digits)
