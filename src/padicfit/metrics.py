@@ -13,8 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import whole_option
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import check_base, whole_option
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.inputs import check_weights
 from padicfit.base.report import Answers, Report, aligned

@@ -13,8 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed
-from padicfit.arithmetic.exact import Exact, quoted
-from padicfit.arithmetic.primes import check_prime, prime_above
+from padicfit.arithmetic.exact import Exact, check_prime, prime_above, quoted
 from padicfit.arithmetic.valuation import residue
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DEPTH, check_limit

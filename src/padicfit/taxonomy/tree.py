@@ -11,8 +11,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, is_frame
 from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import exact_option, quoted, whole_option
-from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.arithmetic.exact import check_base, check_prime, exact_option, quoted, whole_option
 from padicfit.io.serialiser import State, read_document, write_document
 from padicfit.io.text import read_bytes, source_name
 from padicfit.taxonomy import build, wordnet
