@@ -550,9 +550,8 @@ def test_refused_outputs(name, kind, message):
         (["a", "b" * 32_768], "out.xlsx", "row 2, column 'a': a sheet's cell holds 32,767 characters"),
         (["🙂" * 20_000], "out.xlsx", "row 1, column 'a': a sheet's cell holds"),
         (np.zeros(2**20, bool), "out.xlsx", "a sheet holds 1,048,576 rows"),
-        (["a", "b\0"], "out.csv", "row 2, column 'a': the cell holds a NUL"),
     ],
-    ids=["long", "emoji", "rows", "NUL"],
+    ids=["long", "emoji", "rows"],
 )
 def test_a_table_that_the_format_cannot_hold(cells, name, message):
     pq.write_table(pa.table({"a": cells}), "in.parquet")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
 
-Texts = Any  # An Arrow array of the type TEXT, without gaps.
+Texts: TypeAlias = pa.LargeStringArray  # It has no gaps.
 TEXT = pa.large_string()
 
 
@@ -27,14 +27,14 @@ def of_bytes(data: bytes, sizes: Iterable[int]) -> Texts:
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def from_numpy(array: Array, valid: Array | None = None) -> Any:
+def from_numpy(array: Array, valid: Array | None = None) -> pa.Array:
     """Convert a vector of machine numbers or booleans, with gaps where it is not ``valid``."""
     bits = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     data = np.packbits(array, bitorder="little") if array.dtype == bool else np.ascontiguousarray(array)
     return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [bits, pa.py_buffer(data)])
 
 
-def to_numpy(array: Any) -> Array:
+def to_numpy(array: pa.Array) -> Array:
     """Convert an array of machine numbers or booleans that has no gaps."""
     if array.type == pa.bool_():
         return np.from_dlpack(array.cast(pa.uint8())).astype(bool)
@@ -73,6 +73,5 @@ def rewritten(texts: Texts, pattern: str, function: Callable[[str], str]) -> Tex
     if not (chosen := matches(texts, pattern)).any():
         return texts
     found, position = distinct(texts.filter(mask := from_numpy(chosen)))
-    return pc.replace_with_mask(
-        texts, mask, from_texts(list(map(function, found))).take(from_numpy(position))
-    )
+    results = from_texts(list(map(function, found)))
+    return pc.replace_with_mask(texts, mask, results.take(from_numpy(position)))

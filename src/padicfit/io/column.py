@@ -6,13 +6,15 @@ from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from numbers import Rational
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import number_text
 from padicfit.io import arrow
 from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
@@ -31,7 +33,7 @@ _SAMPLE_ROWS = 500
 class Column:
     """A column as its file has it, so that it can be written back unchanged."""
 
-    values: Any  # An Arrow array. From a workbook, it has the text that each cell shows.
+    values: pa.Array  # From a workbook, it has the text that each cell shows.
     typed: bool = True  # False for CSV, in which text may be meant as a number.
     sheet_cells: Array | None = None  # A workbook's own cells, with their values and formats.
     is_index: bool = False  # Whether pandas stored it as its index.
@@ -73,7 +75,7 @@ class Column:
             names = iter(pc.replace_substring(Column(self.values.flatten()).text, ">", r"\>").to_pylist())
             paths = (list(islice(names, size or 0)) for size in pc.list_value_length(self.values).to_pylist())
             return from_texts([" > ".join(path) if any(path) else "" for path in paths])
-        return from_texts(list(map(_value_text, self.values.to_pylist())))
+        return from_texts(list(map(value_text, self.values.to_pylist())))
 
     @cached_property
     def cells(self) -> Texts:
@@ -88,12 +90,10 @@ class Column:
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
         """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
-        encoded = self.text.dictionary_encode()
-        cells, position = Column(encoded.dictionary).cells, to_numpy(encoded.indices).astype(np.int64)
-        if cells.equals(encoded.dictionary) and not contains(cells, b"\xc2\xa0"):
-            return cells.to_pylist(), position
-        labels, merged = arrow.distinct(pc.replace_substring(cells, "\xa0", " "))
-        return labels, merged[position]
+        cells = self.cells
+        return arrow.distinct(
+            pc.replace_substring(cells, "\xa0", " ") if contains(cells, b"\xc2\xa0") else cells
+        )
 
     @cached_property
     def sample(self) -> "Column":
@@ -126,13 +126,12 @@ class Column:
             return np.array([isinstance(cell.value, int | float) for cell in self.sheet_cells], bool)
         return ~self.blanks if self.holds_numbers else np.zeros(len(self), bool)
 
-    def stored_numbers(self, exactly: bool) -> Any:
-        """Return the numbers of the ``stored`` rows. ``exactly`` makes NaN of those too long for a sheet."""
+    @property
+    def numbers(self) -> Array | pa.Decimal128Array:
+        """The values of a column in which every row is ``stored``."""
         if self.sheet_cells is not None:
-            numbers = np.array([cell.value for cell in self.sheet_cells[self.stored]], float)
-            return np.where(exactly & (abs(numbers) >= 10**SHEET_DIGITS), np.nan, numbers)
-        values = self.values.filter(from_numpy(self.stored))
-        return values if pa.types.is_decimal(values.type) else to_numpy(values)
+            return np.array([cell.value for cell in self.sheet_cells], float)
+        return self.values if pa.types.is_decimal(self.values.type) else to_numpy(self.values)
 
     def typed_values(self) -> pa.Array:
         """Return the column in the type that all its cells have, or as text if a type would respell one."""
@@ -182,7 +181,7 @@ class Grid:
     lines: Array  # Where each row starts in the file, from 1.
     line_word: str = "line"  # What a message calls that place.
     left_out: int = 0  # The lines of titles and comments above the table.
-    separator: str | None = None  # Of a text file with several columns.
+    separator: str = ""  # Of a text file with several columns.
     sheet: Sheet | None = None
     metadata: dict[bytes, bytes] = field(default_factory=dict)  # Of a Parquet file.
     index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
@@ -214,8 +213,10 @@ def _duration_text(count: int, unit: str) -> str:
     return f"{timedelta(seconds=seconds)}.{rest:0{digits}}" if rest else str(timedelta(seconds=seconds))
 
 
-def _value_text(value: Any) -> str:
-    """Write a value of a rare type."""
+def value_text(value: object) -> str:
+    """Write any value, with an exact number in full."""
     if isinstance(value, bytes):  # Some programs store text so.
         return value.decode(errors="backslashreplace")
+    if type(value) is not str and isinstance(value, Rational) and not isinstance(value, bool):
+        return number_text(value)
     return "" if value is None or value != value else str(value)

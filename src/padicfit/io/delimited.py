@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,9 +30,9 @@ def read_delimited(
     text: bytes, source: str, wanted: Sequence[str], header: bool, separator: str | None
 ) -> Grid:
     """Read a table in UTF-8."""
-    if (nul := text.find(b"\0")) >= 0:
+    if b"\0" in text:
         raise ValueError(
-            f"{source}, line {_line_at(text, nul)}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet, "
+            f"{_place(source, text, text.find(0))}: a NUL byte; save the table as CSV, TSV, xlsx or Parquet, "
             "or if it is UTF-16 without a byte-order mark, try --encoding utf-16le"
         )
     if len(text) > MAX_ROWS:
@@ -43,37 +42,40 @@ def read_delimited(
     if declared := re.match(rb'"?sep=(.)"?\n', text):  # Excel's own convention.
         separator, text = separator or declared[1].decode(), text[declared.end() - 1 :]
     sample = _sample(text, separator or SEPARATORS, source)
-    present = [mark for mark in SEPARATORS if mark.encode() in sample]
-    marks = [separator] if separator else [*present, _ONE_COLUMN]
+    marks = separator or "".join(mark for mark in SEPARATORS if mark.encode() in sample) + _ONE_COLUMN
     tops = {mark: _sample_rows(sample, mark, source) for mark in marks}
     separator = max(marks, key=lambda mark: _merit(tops[mark], mark, wanted if header else ()))
     if not (top := tops[separator]):
         raise ValueError(f"{source} is empty")
     start = first_row(top, wanted, header)
     line, first = top[start]
-    body = re.split(b"\r\n?|\n", text, maxsplit=line - 1)[-1] if line > 1 else text
+    if line > 1:  # Titles become empty lines, so the others keep their numbers.
+        text = b"\n" * (line - 1) + re.split(b"\r\n?|\n", text, maxsplit=line - 1)[-1]
     usual = Counter(len(row) for _, row in top[start:]).most_common(1)[0][0]
-    cells, lines, _ = _split(body, separator, usual, source, line, strict=separator not in "\t" + _ONE_COLUMN)
-    if b"'" in body:
+    cells, lines, _ = _split(text, separator, usual, source, strict=separator not in "\t" + _ONE_COLUMN)
+    if b"'" in text:
         cells = [rewritten(column, _KEPT_AS_TEXT, lambda cell: cell[1:]) for column in cells]
-    names = [column[0].as_py() if header else "" for column in cells]
-    columns, lines = [Column(column[header:], typed=False) for column in cells], lines[header:]
-    for j in range(len(first), len(columns)) if header else ():
-        if not (blank := columns[j].blanks).all():
+    names, body = (
+        [column[line - 1].as_py() if header else "" for column in cells],
+        slice(line - 1 + header, None),
+    )
+    columns, lines = [Column(column[body], typed=False) for column in cells], lines[body]
+    for j, column in enumerate(columns):
+        if header and j >= len(first) and not column.blanks.all():
             raise ValueError(
-                f"{source}, line {lines[blank.argmin()]}: the row has {j + 1} cells, but the header has "
-                f"{len(first)}; a cell that holds the separator, such as 1,234, is ambiguous without "
+                f"{source}, line {lines[column.blanks.argmin()]}: the row has {j + 1} cells, but the header "
+                f"has {len(first)}; a cell that holds the separator, such as 1,234, is ambiguous without "
                 "quotation marks"
             )
-    grid = Grid(source, names, columns, lines, "line", start, None if separator == _ONE_COLUMN else separator)
     empty = np.ones(len(lines), bool)
     for values in (column.values for column in columns if empty.any()):
         empty &= (to_numpy(pc.binary_length(values)) == 0) | to_numpy(pc.utf8_is_space(values))
-    return grid.take(~empty) if empty.any() else grid
+    return Grid(source, names, columns, lines, "line", start, separator.strip(_ONE_COLUMN)).take(~empty)
 
 
-def _line_at(text: bytes, position: int) -> int:
-    return text.count(b"\n", 0, position) + 1
+def _place(source: str, text: bytes, position: int) -> str:
+    line = text.count(b"\n", 0, position) + 1
+    return f"{source}, line {line}"
 
 
 def _sample(text: bytes, separators: str, source: str) -> bytes:
@@ -90,7 +92,7 @@ def _sample(text: bytes, separators: str, source: str) -> bytes:
 
 def _sample_rows(sample: bytes, separator: str, source: str) -> Rows:
     width = sample.rpartition(b"\n")[2].count(separator.encode()) + 1
-    columns, lines, widths = _split(sample, separator, width, source, 1, strict=False)
+    columns, lines, widths = _split(sample, separator, width, source, strict=False)
     rows = zip(*(column.to_pylist() for column in columns), strict=True)
     trimmed = ([cell.strip() for cell in row[:width]] for row, width in zip(rows, widths, strict=True))
     return [(line, row) for line, row in zip(lines.tolist(), trimmed, strict=True) if any(row)]
@@ -112,18 +114,18 @@ def _merit(top: Rows, separator: str, wanted: Sequence[str]) -> tuple[bool, floa
 
 
 def _split(
-    text: bytes, separator: str, width: int, source: str, line: int, strict: bool
+    text: bytes, separator: str, width: int, source: str, strict: bool
 ) -> tuple[list[Texts], Array, Array]:
-    """Return the columns of text that starts on a given line, and each row's line and number of cells.
+    """Return the columns of a text, and each row's line and number of cells.
 
     Rows of the given ``width`` are quickest. Shorter rows than the longest end in blanks.
     """
     if not separator.isascii():  # Arrow splits at a byte.
         text = text.replace(separator.encode(), _ONE_COLUMN.encode())
-        columns, lines, widths = _split(text, _ONE_COLUMN, width, source, line, strict)
+        columns, lines, widths = _split(text, _ONE_COLUMN, width, source, strict)
         return [pc.replace_substring(column, _ONE_COLUMN, separator) for column in columns], lines, widths
     if b'"' in text or separator == " ":
-        text = _with_standard_quotes(text, separator, source, line, strict)
+        text = _with_standard_quotes(text, separator, source, strict)
     if len(text) * width > MAX_TABLE_CELLS:  # Even an empty line takes a cell in each column.
         check_size(source, text.count(b"\n", 0, -1), width)
     columns, others = _parse(text, separator, width, source)
@@ -137,17 +139,17 @@ def _split(
         order = from_numpy(np.argsort(np.append(np.flatnonzero(widths == width), rows), kind="stable"))
         pairs = zip(columns, _parse(padded.encode(), separator, widest, source)[0], strict=False)
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
-    lines = np.arange(line, line + len(widths))
+    lines = np.arange(len(widths)) + 1
     if b'"' in text and any(contains(column, b"\n") for column in columns):
         lines[1:] += np.cumsum(sum(to_numpy(pc.count_substring(c, "\n")) for c in columns))[:-1]
     return columns, lines, widths
 
 
-def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[Texts], list[Any]]:
+def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[Texts], list[csv.InvalidRow]]:
     """Return the columns of the rows that have this width, and the other rows."""
-    others: list[Any] = []
+    others: list[csv.InvalidRow] = []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: csv.InvalidRow) -> str:
         others.append(row)
         return "skip"
 
@@ -166,7 +168,7 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
 
 
-def _with_standard_quotes(text: bytes, separator: str, source: str, line: int, strict: bool) -> bytes:
+def _with_standard_quotes(text: bytes, separator: str, source: str, strict: bool) -> bytes:
     """Remove spaces before quoted cells. Refuse a stray quotation mark if ``strict``, or else make it text.
 
     Arrow would silently drop such a mark, or join all the rows that follow it.
@@ -183,7 +185,7 @@ def _with_standard_quotes(text: bytes, separator: str, source: str, line: int, s
         if not (stray := match[2]):
             return match[1] or b""
         if strict:
-            place = f"{source}, line {line + _line_at(text, match.start()) - 1}"
+            place = _place(source, text, match.start())
             raise ValueError(f"{place}: a quotation mark is out of place, or is never closed")
         return b'"%b"' % stray.replace(b'"', b'""')
 

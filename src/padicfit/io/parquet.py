@@ -1,6 +1,7 @@
 """Parquet files, and folders of them."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ from pyarrow.parquet import ParquetFile, write_table
 
 from padicfit.io.arrow import TEXT, from_numpy, from_texts
 from padicfit.io.column import UNNAMED_INDEX, Column, Grid, check_size
+from padicfit.io.layout import unused_names
 from padicfit.io.text import Source, reading
 
 _VIEWS = {"string_view": TEXT, "binary_view": pa.large_binary()}  # Arrow cannot take rows from a view.
@@ -34,13 +36,21 @@ def read_parquet(data: bytes | Source, source: str) -> Grid:
     return Grid(source, table.column_names, columns, lines, "row", metadata=metadata)
 
 
-def write_parquet(stream: IO[bytes], names: list[str], columns: list[Column], like: Grid | None) -> None:
+def write_parquet(stream: IO[bytes], columns: list[Column], like: Grid | None) -> None:
     """Write columns with what their file noted of them, so that pandas restores their types and its index."""
+    arrays: dict[str, pa.Array] = {}
+    for column in columns:
+        if (name := column.heading) in arrays:  # Arrow could not open the file.
+            (name,) = unused_names([name], [*arrays, *(other.heading for other in columns)])
+            warnings.warn(
+                f"Parquet needs different names, so {column.heading!r} is now {name!r}", stacklevel=2
+            )
+        arrays[name] = column.typed_values()
     if b"pandas" in (metadata := dict(like.metadata if like else {})):
         pandas, own = json.loads(metadata[b"pandas"]), {column.heading for column in columns if column.place}
         pandas["columns"] = [entry for entry in pandas["columns"] if entry.get("field_name") in own]
         metadata[b"pandas"] = json.dumps(pandas | {"column_indexes": []}).encode()
-    write_table(pa.table([column.typed_values() for column in columns], names, metadata=metadata), stream)
+    write_table(pa.table(list(arrays.values()), list(arrays), metadata=metadata), stream)
 
 
 def _read_part(part: Path | pa.BufferReader, source: str, kind: str, rows_before: int) -> pa.Table:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +17,11 @@ from padicfit.arithmetic.expansions import Needed
 from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
 from padicfit.errors import CellError
 from padicfit.io import numerals
-from padicfit.io.arrow import contains, from_numpy
-from padicfit.io.column import Grid
+from padicfit.io.arrow import contains
+from padicfit.io.column import SHEET_DIGITS, Grid
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
-from padicfit.io.text import Source, as_utf8, read_bytes, source_name
+from padicfit.io.text import Source, decode_text, read_bytes, source_name
 
 Key = str | int  # A column's name, or its position from 0.
 
@@ -83,27 +83,33 @@ class Table(Grid):
         """
         if isinstance(column, list):
             return side_by_side([self.scaled(key, needed) for key in column])
-        found = self.columns[self.find(column)]
-        if (stored := found.stored).all() and len(self):
-            return self._stored_numbers(column)
-
-        def place(k: int) -> str:
-            return self.place(int(np.flatnonzero(~stored)[k]), column)
-
-        cells = found.cells.filter(from_numpy(~stored)) if stored.any() else found.cells
-        plain = numerals.plain_numerals(cells, place, self.decimal_mark, lambda: self.point_is_usual)
-        typed = numerals.parse_exact(plain, place, needed)
-        if not stored.any():
-            return typed
-        values = np.empty(len(self), object)
-        values[stored], values[~stored] = self._stored_numbers(column).exact(), typed.exact()
-        return Scaled(narrowed(values))
+        found, place = self.columns[self.find(column)], partial(self.place, column=column)
+        if not (stored := found.stored).any():
+            plain = numerals.plain_numerals(
+                found.cells, place, self.decimal_mark, lambda: self.point_is_usual
+            )
+            return numerals.parse_exact(plain, place, needed)
+        if not stored.all():
+            values = np.empty(len(self), object)
+            for rows in (~stored, stored):
+                values[rows] = self.select([column]).take(rows).scaled(0, needed).exact()
+            return Scaled(narrowed(values))
+        numbers = found.numbers
+        if self.sheet:
+            numbers[abs(numbers) >= 10**SHEET_DIGITS] = np.nan  # So they are refused too.
+        try:
+            return scaled_array(numbers)
+        except CellError as error:
+            raise ValueError(
+                f"{place(error.row)}: {found.cells[error.row]} is stored as a float, so it has probably "
+                "been rounded; store the number in full, in a column formatted as text"
+            ) from None
 
     def floats(self, column: Key) -> Array:
         """Return the numbers that the file stores as such, which may be rounded, with NaN for other cells."""
         found, values = self.columns[self.find(column)], np.full(len(self), np.nan)
-        if (stored := found.stored).any():
-            values[stored] = found.stored_numbers(exactly=False)
+        if len(rows := np.flatnonzero(found.stored)):
+            values[rows] = found.take(rows).numbers
         return np.where(np.isinf(values), np.nan, values)
 
     def blanks(self, column: Key) -> Array:
@@ -125,7 +131,7 @@ class Table(Grid):
         if column is None:
             return place
         j = self.find(column)
-        return f"{place}, column {quoted(self.names[j]) if self.names[j] else j + 1}"
+        return f"{place}, column {quoted(self.names[j]) if self.names[j] else self.columns[j].place}"
 
     def select(self, columns: Sequence[Key]) -> Self:
         """Return these columns alone, in this order. Their numbers are read as in the whole table."""
@@ -148,17 +154,6 @@ class Table(Grid):
     def with_header(self) -> Self:
         """Make the first row the header, in a table that was read without one."""
         return replace(self.take(slice(1, None)), names=self.first_row())
-
-    def _stored_numbers(self, column: Key) -> Scaled:
-        found = self.columns[self.find(column)]
-        try:
-            return scaled_array(found.stored_numbers(exactly=True))
-        except CellError as error:
-            row = int(np.flatnonzero(found.stored)[error.row])
-            raise ValueError(
-                f"{self.place(row, column)}: {found.cells[row]} is stored as a float, so it has probably "
-                "been rounded; store the number in full, in a column formatted as text"
-            ) from None
 
     @property
     def point_is_usual(self) -> bool:
@@ -235,7 +230,9 @@ def parse_table(
 
         grid = read_workbook(data, source, wanted, header, sheet)
     else:
-        grid = read_delimited(as_utf8(data, source, encoding), source, wanted, header, separator)
+        if encoding or b"\r" in data or not data.isascii():
+            data = decode_text(data, source, encoding).encode()
+        grid = read_delimited(data, source, wanted, header, separator)
     if not len(grid):
         raise ValueError(f"{source} has no rows below its header")
     headed = enumerate(zip(grid.names, grid.columns, strict=True), 1)

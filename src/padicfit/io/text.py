@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from types import ModuleType
+from typing import IO
 
 import webencodings
 
@@ -61,43 +62,25 @@ def reading(source: str, kind: str) -> Iterator[None]:
         raise ValueError(f"{source} cannot be read as {kind}: {error}") from None
 
 
-def decode_text(data: bytes, source: str = "the file", encoding: str | None = None) -> str:
-    """Decode by the byte-order mark, else in the encoding given, else as UTF-8. Lines then end in ``\\n``."""
-    return _plain_line_ends(_decoded(data, source, encoding))
-
-
-def as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
-    """Recode a table. Where its first line ends in a plain newline, a cell keeps its own line ends."""
-    if not encoding and b"\r" not in data and data.isascii():
-        return data
-    text = _decoded(data, source, encoding)
-    recoded = (text if re.match(r"[^\r\n]*\n", text) else _plain_line_ends(text)).encode()
-    return data if recoded == data else recoded  # One copy is enough to keep.
-
-
-def _decoded(data: bytes, source: str, encoding: str | None) -> str:
+def decode_text(data: bytes, source: str, encoding: str | None) -> str:
+    """Decode by the byte-order mark, else in the encoding given, else as UTF-8."""
     try:
         given = encoding or "utf-8"
         codec = webencodings.lookup(given) or webencodings.Encoding(given, codecs.lookup(given))
-        return webencodings.decode(data, codec, "strict")[0]
+        text = webencodings.decode(data, codec, "strict")[0]
     except LookupError:
         raise ValueError(f"the encoding {encoding!r} is unknown; use a name such as windows-1252") from None
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        if len(error.object) < len(data):
-            cure = "which the file's byte-order mark declares; correct that line"
-        else:
-            cure = (
-                "so save the file as UTF-8 or name its encoding: try --encoding windows-1252 for Western "
-                "European text, or else windows-1250, windows-1251 (Cyrillic), shift_jis or gbk"
-            )
         name = error.encoding.upper() if error.encoding.startswith("utf") else encoding
-        raise ValueError(f"{source}, line {line}: the text is not {name}, {cure}") from None
-
-
-def _plain_line_ends(text: str) -> str:
-    text = text.replace("\r\n", "\n") if "\r" in text else text
-    return text.replace("\r", "\n") if "\r" in text and text.count("\r") >= text.count("\n") else text
+        raise ValueError(
+            f"{source}, line {line}: the text is not {name}, so save the file as UTF-8 or, unless it has a "
+            "byte-order mark, name its encoding: try --encoding windows-1252 for Western European text, or "
+            "else windows-1250, windows-1251 (Cyrillic), shift_jis or gbk"
+        ) from None
+    # The kind of break that ends the first line becomes a newline. Another kind may be part of a cell.
+    first_end = re.match(r"[^\r\n]*+(\r+\n|\r)", text)
+    return text.replace(first_end[1], "\n") if first_end else text
 
 
 def check_writable(path: Source) -> None:
@@ -149,7 +132,7 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def import_extra(module: str, extra: str, purpose: str) -> Any:
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return import_module(module)

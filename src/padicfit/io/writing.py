@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
-from numbers import Rational
 
 import numpy as np
 import pyarrow as pa
@@ -20,11 +19,10 @@ from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, all_whole, magnitude, multiply_integers, narrowed, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted
 from padicfit.arithmetic.scaled import Scaled
-from padicfit.io.arrow import Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
-from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column
-from padicfit.io.layout import unused_names
+from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
 from padicfit.io.table import Table
-from padicfit.io.text import Source, printable, reading, replacing
+from padicfit.io.text import Source, printable, replacing
 
 Cells = Column | Scaled | Array | Sequence[object]  # A column to write, with None for a blank.
 
@@ -54,8 +52,6 @@ def write_table(
         # Row numbers that pandas stored are of use to pandas alone.
         if ending == ".parquet" or not (name.startswith(UNNAMED_INDEX) and column.holds_numbers):
             made.append(column if column.heading.strip() == name else replace(column, heading=name))
-    if len(set(map(len, made))) > 1:
-        raise ValueError("the columns to write differ in length")
     names = [column.heading for column in made]
     check_table(path, Table("the output", names, made, np.arange(len(made[0])) + 1, "row"), room=0)
     # The input's separator stays, unless the output's name rules it out. Spaces would lose blank cells.
@@ -74,7 +70,7 @@ def write_table(
             elif ending == ".parquet":
                 from padicfit.io.parquet import write_parquet
 
-                write_parquet(stream, _different(names), made, like)
+                write_parquet(stream, made, like)
             else:
                 blocks = _delimited(made, separator, False, like)
                 texts = (from_texts(names), *(column.text for column in made if not column.holds_numbers))
@@ -86,39 +82,23 @@ def write_table(
 
 
 def check_table(path: Source | None, table: Table, room: int = 16) -> None:
-    """Refuse a table that the format of this path cannot hold, with ``room`` for the columns that we add."""
-    if (ending := _ending(path)) == ".parquet":
+    """Refuse a table that is to go into a workbook and does not fit, with ``room`` for the columns we add."""
+    if _ending(path) != ".xlsx":
         return
     table, cure = table.including(list(table.index)), "write CSV or Parquet"
     width = max(len(table.names), table.sheet.width if table.sheet else 0) + room
-    if ending == ".xlsx" and (len(table) >= _SHEET_ROWS or width > _SHEET_COLUMNS):
+    if len(table) >= _SHEET_ROWS or width > _SHEET_COLUMNS:
         raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; {cure}")
-    for j, column in enumerate(table.columns):
-        with reading(f"{table.source}, column {quoted(table.names[j])}", "text, so write Parquet"):
-            text = from_texts([]) if column.holds_numbers else column.text
-        if ending == ".xlsx":  # A sheet counts an emoji as two characters.
-            for row in np.flatnonzero(to_numpy(pc.binary_length(text)) > _CELL_LENGTH).tolist():
-                if len(text[row].as_py().encode("utf-16-le")) > 2 * _CELL_LENGTH:
-                    place = table.place(row, j)
-                    raise ValueError(f"{place}: a sheet's cell holds {_CELL_LENGTH:,} characters; {cure}")
-        elif contains(text, b"\0"):
-            place = table.place(int(to_numpy(pc.match_substring(text, "\0")).argmax()), j)
-            raise ValueError(f"{place}: the cell holds a NUL, which CSV cannot; write xlsx or Parquet")
+    for j, text in enumerate(column.text for column in table.columns):
+        for row in np.flatnonzero(to_numpy(pc.binary_length(text)) > _CELL_LENGTH).tolist():
+            if len(text[row].as_py().encode("utf-16-le")) > 2 * _CELL_LENGTH:  # An emoji counts twice.
+                raise ValueError(
+                    f"{table.place(row, j)}: a sheet's cell holds {_CELL_LENGTH:,} characters; {cure}"
+                )
 
 
 def _ending(path: Source | None) -> str:
     return os.path.splitext(os.fspath(path or "").lower().removesuffix(".gz"))[1]
-
-
-def _different(names: Sequence[str]) -> list[str]:
-    """Number the names that repeat, since Arrow cannot open a Parquet file with those."""
-    found: dict[str, None] = {}
-    for name in names:
-        if name in found:
-            name = unused_names([old := name], [*names, *found])[0]
-            warnings.warn(f"Parquet needs different names, so {old!r} is now {name!r}", stacklevel=2)
-        found[name] = None
-    return list(found)
 
 
 def _name_losses(table: Table, shows_hidden: bool) -> None:
@@ -160,13 +140,7 @@ def as_column(column: Cells) -> Column:
     if kinds - {type(None)} in ({float}, {np.float64}):
         return as_column(array.astype(float))
     is_text = all(issubclass(kind, str | None) for kind in kinds)
-    return Column(from_texts(cells if kinds <= {str} else list(map(_cell_text, cells))), typed=is_text)
-
-
-def _cell_text(cell: object) -> str:
-    if type(cell) is not str and isinstance(cell, Rational) and not isinstance(cell, bool):
-        return number_text(cell)
-    return "" if cell is None else str(cell)
+    return Column(from_texts(cells if kinds <= {str} else list(map(value_text, cells))), typed=is_text)
 
 
 def _decimals(column: Scaled) -> Column:
