@@ -8,7 +8,7 @@ import workloads
 from harness import options, row, timed
 
 from padicfit import MahlerRegression
-from padicfit.mahler.basis import design_matrix
+from padicfit.mahler.basis import Basis
 
 ROWS, PRECISION, WALK_SECONDS = 20_000, 10, 30
 CASES = [(3, 8, 0.3), (3, 26, 0.3), (3, 100, 0.3), (3, 242, 0.3), (2, 1023, 0)]
@@ -30,7 +30,7 @@ def recovery(args):
             X, y, planted = problem(p, degree, noise, seed)
             seconds.append(timed(model.fit, X, y)[1])
             counts += [model.coef_.tolist() == planted, model.loss_ == 0, model.optimal_]
-        design = timed(design_matrix, X, degree, p, PRECISION, repeats=3)[1]
+        design = timed(Basis(degree, p, PRECISION).design, X, repeats=3)[1]
         shares = [f"{count}/{args.seeds}" for count in counts]
         row(p, degree, f"{noise:.0%}", *shares, f"{1000 * design:.0f}", f"{median(seconds):.2f}")
 

@@ -22,7 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn_checks import Rounding
 
 from padicfit import PadicLinearRegression, norm
-from padicfit.base.search import settings_of
+from padicfit.base.coefficients import settings_of
 
 
 class RoundingLinearRegression(Rounding, PadicLinearRegression):

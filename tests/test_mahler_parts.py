@@ -17,9 +17,9 @@ from padicfit import (
     norm,
 )
 from padicfit.arithmetic.arrays import exact_array
-from padicfit.linear.polynomial import monomial_powers
+from padicfit.linear.fit import monomial_powers
 from padicfit.mahler import spread
-from padicfit.mahler.basis import design_matrix
+from padicfit.mahler.basis import Basis
 
 PRIMES = st.sampled_from([2, 3, 5, 409, 2**61 - 1, 2**89 - 1])
 WHOLE = st.one_of(st.integers(-30, 30), st.integers(-(2**70), 2**70), st.sampled_from([2**63 - 1, -(2**63)]))
@@ -67,7 +67,7 @@ def test_the_basis_is_the_binomials(values, p, degree, precision):
 def test_large_designs_are_words_in_fortran_order(p, precision):
     rng = random.Random(0)
     X = [[rng.randrange(-(10**12), 10**12) if i > 20 else i, i // 5] for i in range(2100)]
-    design = design_matrix(np.array(X), 82, p, precision)
+    design = Basis(82, p, precision).design(np.array(X))
     assert design.dtype == np.int64 and design.flags.f_contiguous
     for i in [*range(22), 2047, 2048, 2099]:
         z = plain_interleaving(X[i], p, precision + 20)
@@ -84,7 +84,7 @@ def test_the_tensor_basis_is_every_product_up_to_the_degree(rows, precision):
     expected = [[math.prod(binomial(row[j], k) for j, k in term.items()) for term in terms] for row in rows]
     if precision:
         expected = [[residue(value, 3**precision) for value in row] for row in expected]
-    assert design_matrix(exact_array(rows), 4, 3, precision, "tensor").tolist() == expected
+    assert Basis(4, 3, precision, True).design(exact_array(rows)).tolist() == expected
 
 
 def test_coefficients_follow_formula_2():

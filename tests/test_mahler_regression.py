@@ -16,7 +16,6 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 
 from padicfit import MahlerRegression, interleave, load, mahler_basis, mahler_interpolant, norm, save
 from padicfit.mahler import fit as mahler_module
-from padicfit.mahler import least_norm
 from padicfit.solver.runtime import watch
 
 
@@ -88,9 +87,11 @@ def test_the_fit_stays_in_z_p_where_the_interpolant_does_not():
 
 
 def test_an_unproven_sum_of_norms_is_said_to_be_so(monkeypatch):
-    monkeypatch.setattr(
-        least_norm, "solve", lambda problem, *_: problem.solution([1] * problem.design.shape[1], 0)
-    )
+    def solve(problem, *rest, solve=mahler_module.solve):
+        is_norms = len(problem.target) == 121  # That problem has a row for each weight.
+        return problem.solution([1] * problem.width, 0) if is_norms else solve(problem, *rest)
+
+    monkeypatch.setattr(mahler_module, "solve", solve)
     X, y, weights = planted_series(3, 4, 6, 30)
     with pytest.warns(ConvergenceWarning, match="norms"):
         model = MahlerRegression(3, degree=120, precision=6).fit(X, y)

@@ -16,7 +16,7 @@ from theory_cases import numbers, optima, primes, tables, with_ones
 
 from padicfit import PadicPolynomialRegression
 from padicfit.arithmetic.arrays import exact_array
-from padicfit.linear import polynomial
+from padicfit.linear import fit as polynomial
 
 
 def monomials(X, degree):

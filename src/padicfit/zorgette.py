@@ -6,19 +6,18 @@ The objects are WordNet synsets. Which robot is faulty?
 
 import random
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
+from padicfit.base.options import Number, fit_model
 from padicfit.certificate import Certificate
-from padicfit.columns.cells import input_columns
+from padicfit.columns.cells import split_columns
 from padicfit.columns.labels import read_column
-from padicfit.linear.fit import LinearFit, LinearOptions, fit_linear
-from padicfit.linear.importance import feature_importance
+from padicfit.linear.fit import LinearFit, LinearOptions
 from padicfit.taxonomy.tree import Taxonomy
 
 __all__ = ["ROBOTS", "TABLE_1", "Diagnosis", "diagnose", "encode", "generate", "least_squares", "regress"]
@@ -102,8 +101,8 @@ def encode(missions: Sequence[Sequence[str]]) -> Array:
     >>> encode(TABLE_1)[0, 2]
     45991216075942090948
     """
-    columns = zip(input_columns(missions, len(ROBOTS)), ROBOTS, strict=True)
-    return np.array([nouns().codes[read_column(cells, nouns(), robot).nodes] for cells, robot in columns]).T
+    columns = zip(split_columns(missions, None, len(ROBOTS))[0], ROBOTS, strict=True)
+    return np.array([nouns().codes[read_column(x.items, nouns(), robot).nodes] for x, robot in columns]).T
 
 
 def regress(codes: Array) -> LinearFit:
@@ -124,12 +123,10 @@ def regress(codes: Array) -> LinearFit:
     >>> regress(encode(TABLE_1)).equation("robot1")
     'robot1 = robot2 + 53574285543133366239295624009'
     """
-    fit = fit_linear(codes[:, 1:], codes[:, 0], p=nouns().p).named(ROBOTS[1:])
-    fit.announce()
-    return fit
+    return _fitted(codes[:, 1:], codes[:, 0]).named(ROBOTS[1:])
 
 
-def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
+def diagnose(codes: Array, base: Number = 2) -> Diagnosis:
     """Leave out each robot in turn. The two sound ones predict each other, and nothing else does as well.
 
     Parameters
@@ -150,13 +147,11 @@ def diagnose(codes: Array, base: Any = 2) -> Diagnosis:
     >>> diagnose(encode(TABLE_1)).suspects
     ['robot3']
     """
-    model = LinearOptions(nouns().p, base=base)
-    without_inputs = feature_importance(model, codes[:, 1:], codes[:, 0]).values()
-    without_target = fit_linear(codes[:, 2:], codes[:, 1], p=model.p, base=base)
-    without_target.announce()
-    found = [without_target.certificate, *without_inputs]
-    least: Fraction = min(fit.loss for fit in found)
-    losses = dict(zip(ROBOTS, found, strict=True))
+    losses = {}
+    for k, robot in enumerate(ROBOTS):
+        pair = np.delete(codes, k, axis=1)
+        losses[robot] = _fitted(pair[:, 1:], pair[:, 0], base).certificate
+    least = min(fit.loss for fit in losses.values())
     return Diagnosis(losses, [robot for robot, fit in losses.items() if fit.loss == least])
 
 
@@ -182,3 +177,9 @@ def least_squares(codes: Array) -> tuple[list[float], float]:
     means = values.mean(axis=0)
     coef = np.linalg.lstsq((values - means)[:, 1:], (values - means)[:, 0])[0]
     return coef.tolist(), float(means[0] - means[1:] @ coef)
+
+
+def _fitted(X: Array, y: Array, base: Number | None = None) -> LinearFit:
+    fit = fit_model(LinearOptions(nouns().p, base=base), X, y)
+    fit.announce()
+    return fit

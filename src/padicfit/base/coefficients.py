@@ -1,33 +1,73 @@
-"""What the fits of linear, polynomial and Mahler models share: a coefficient for each term."""
+"""What linear, polynomial and Mahler models share: a coefficient for each term, which the solver finds."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import starmap
+from operator import mul
 from textwrap import wrap
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, elementwise, objects
-from padicfit.arithmetic.exact import Exact, exact, number_text
+from padicfit.arithmetic.arrays import Array, elementwise, is_sparse, narrowed, objects
+from padicfit.arithmetic.exact import Exact, exact, number_text, whole_option
+from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import INFINITE
 from padicfit.base.chance import beats_chance, decimal_text
 from padicfit.base.equation import equations
 from padicfit.base.fit import present, saved_certificate
-from padicfit.base.number_fit import NumberFit, share_text
+from padicfit.base.inputs import check_alpha, reduced
+from padicfit.base.number_fit import NumberFit, exact_rows, share_text
+from padicfit.base.options import Number, Options, Seed, seed_of, thread_count
 from padicfit.base.report import Report, Training, aligned
-from padicfit.base.search import depends_on_prime, settings_of
+from padicfit.certificate import Certificate
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
+from padicfit.limits import MAX_PRECISION
 from padicfit.solver.dispatch import all_optima
-from padicfit.solver.problem import Problem, Solution
+from padicfit.solver.problem import LOSSES, SOLVERS, Problem, Settings, Solution
 
 _MOST_CHARACTERS = 2000  # Of an equation in a summary.
 _SHOWN, _SAMPLED = 5, 1000  # Of the wrong rows: those that are listed, and those that may show rounding.
 _AUDIT = "padicfit audit finds formulas that are rounded, and several for one column."
+
+
+@dataclass(eq=False, repr=False)
+class SearchOptions(Options):
+    """The options of every model that is linear in its coefficients."""
+
+    has_terms = True
+    p: int = 2
+    _: KW_ONLY
+    loss: str = "sum"
+    base: Number | None = None
+    alpha: Number = 0
+    precision: int | None = None
+    solver: str = "auto"
+    time_limit: float | None = 60
+    n_jobs: int | None = None
+    random_state: Seed = 0
+    verbose: bool = False
+    beta: Number | Sequence[Number] | None = None
+    scheduler: str | None = None
+
+    def check(self) -> None:
+        for name, choices in (("loss", LOSSES), ("solver", SOLVERS)):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {choices}, got {getattr(self, name)!r}")
+        if self.precision is not None:
+            self.precision = whole_option("precision", self.precision, 1, MAX_PRECISION)
+        if check_alpha(self.alpha) and self.loss == "max":
+            raise ValueError("alpha adds to a sum of costs, so it does not combine with loss='max'")
+        if self.base is not None and self.loss == "count":
+            raise ValueError("loss='count' charges every wrong row alike, so base has no meaning with it")
+        if self.solver == "walk" and (self.precision is None or self.loss != "sum"):
+            raise ValueError("solver='walk' needs a precision, and loss='sum'")
+        if self.beta is not None and self.solver != "walk":
+            raise ValueError("beta is the schedule of solver='walk', and has no meaning with another solver")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,17 +82,34 @@ class CoefficientFit(NumberFit):
     support_: Array
     saved_digits: Array | None = None  # What ``known_digits`` was when the model was saved.
     # A saved model lacks the rest.
-    problem: Problem | None = None
-    solution: Solution | None = None
-    valuations: Array | None = None  # Of the residuals, with INFINITE where they are 0.
+    valuations: Array | None = None
+    problem: Problem | None = None  # Of the first target.
+    solutions: Sequence[Solution] = ()  # One for each target.
 
-    def __post_init__(self) -> None:
-        if self.coef_.shape[-1] != (terms := len(self.term_powers())):
-            raise ValueError(f"it has {self.coef_.shape[-1]} coefficients for {terms} terms")
-        if (digits := self.saved_digits) is not None:
-            most = self.options.precision or -1
-            if digits.shape != (self.target_count, terms + 1) or digits.min() < 0 or digits.max() > most:
-                raise ValueError("its known digits do not match its coefficients and its precision")
+    @classmethod
+    def of(
+        cls, problem: Problem, solutions: Sequence[Solution], shape: tuple[int, ...], **fields: Any
+    ) -> Self:
+        """Make the fit from each target's solution, given the shape of ``coef_`` and the ``valuations``.
+
+        A better model is better in some target. Any of them could have been the one to err, even one that
+        came out proven, so each is charged the greatest chance of a miss.
+        """
+        coef, intercept = split_intercept([c for one in solutions for c in one.coef], shape)
+        losses, bounds = [one.loss for one in solutions], [one.lower_bound for one in solutions]
+        miss = min(len(solutions) * max(one.certificate.miss_probability for one in solutions), 1.0)
+        total: Any = max if problem.loss == "max" else sum
+        return cls(
+            coef_=coef,
+            intercept_=intercept,
+            rank_=solutions[0].rank,
+            support_=np.flatnonzero(exact_rows(fields["valuations"])),
+            certificate=Certificate(total(losses), total(bounds), miss),
+            interrupted=any(one.interrupted for one in solutions),
+            problem=problem,
+            solutions=solutions,
+            **fields,
+        )
 
     @property
     def p(self) -> int:
@@ -69,7 +126,8 @@ class CoefficientFit(NumberFit):
 
     @property
     def loss_history_(self) -> list[Fraction]:
-        return present(self.solution if self.options.solver == "walk" else None).history
+        walks = present([one.history for one in self.solutions if self.options.solver == "walk"] or None)
+        return [sum(step, Fraction(0)) / len(walks) for step in zip(*walks, strict=False)]
 
     @property
     def coef_precision_(self) -> Array:
@@ -97,7 +155,19 @@ class CoefficientFit(NumberFit):
         raise NotImplementedError
 
     def term_names(self) -> list[str]:
-        """Return each term as text, such as ``a*b^2`` or ``C(z,3)``."""
+        """Say what each of ``coef_`` multiplies.
+
+        Returns
+        -------
+        list of n_terms str
+            ``C(z,k)`` is a binomial coefficient, and z a Mahler model's interleaved input.
+
+        Examples
+        --------
+        >>> from padicfit import PadicPolynomialRegression
+        >>> PadicPolynomialRegression(degree=2).fit([[0], [1], [2]], [0, 1, 4]).term_names()
+        ['x0', 'x0^2']
+        """
         names = self.variable_names()
 
         def power(j: int, degree: int) -> str:
@@ -108,16 +178,80 @@ class CoefficientFit(NumberFit):
         return ["*".join(starmap(power, term.items())) or "1" for term in self.term_powers()]
 
     def equation(self, target: str | Sequence[str] = "y") -> str:
-        """Write the model, with one line for each target."""
+        """Write the model as an equation.
+
+        Parameters
+        ----------
+        target : str, or a list with one for each target, default="y"
+
+        Returns
+        -------
+        str
+            One line for each target. A long number is shown by its leading digits and its norm. With a
+            ``precision`` the line ends in the modulus, a residue that is a small fraction is shown as such,
+            and a coefficient of which the rows fix only k digits ends in ``O(p^k)``.
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> PadicLinearRegression(p=3).fit([[0], [2]], [1, 2]).equation("cost")
+        'cost = 1/2*x0 + 1'
+        >>> PadicLinearRegression(p=5, precision=8).fit([[0], [25]], ["2/7", "181/21"]).equation()
+        'y = (1/3 + O(5^6))*x0 + 2/7 (mod 5^8)'
+        """
         return "\n".join(equations(self, target))
 
+    def to_sympy(self) -> Any:
+        """Convert the model to a SymPy expression. SymPy must be installed.
+
+        Returns
+        -------
+        sympy.Expr, or a list of n_targets of them
+            Each symbol has the name of a column, or is z, the interleaved input of a Mahler model. With a
+            ``precision`` it has the residues of ``coef_``, and its values hold modulo ``p**precision``.
+
+        Examples
+        --------
+        >>> from padicfit import PadicPolynomialRegression
+        >>> PadicPolynomialRegression(p=3).fit([[0], [1], [2]], [0, 1, 3]).to_sympy().factor()
+        x0*(x0 + 1)/2
+        """
+        try:
+            import sympy
+        except ImportError:
+            raise ImportError("to_sympy() needs SymPy; install it with: pip install sympy") from None
+        symbols = [sympy.Symbol(name) for name in self.variable_names()]
+        factor = sympy.binomial if self.binomial else sympy.Pow
+        terms = [sympy.Mul(*(factor(symbols[j], k) for j, k in term.items())) for term in self.term_powers()]
+        sums = [sympy.Add(*map(mul, row, terms), self.intercept_) for row in np.atleast_2d(self.coef_)]
+        return sums if self.coef_.ndim == 2 else sums[0]
+
     def optima(self) -> Iterator[tuple[Array, Exact]]:
-        """Lazily yield every optimal ``(coef, intercept)`` once, or say why there are infinitely many."""
-        if self.problem is None or self.solution is None:
+        """List every optimal model once, lazily.
+
+        Yields
+        ------
+        coef : object array of shape (n_terms,)
+        intercept : int or Fraction
+
+        Raises
+        ------
+        ValueError
+            If there are infinitely many, if the fit is unproven or was loaded from a file, or if the
+            search for the next one outlasts ``time_limit``.
+
+        Examples
+        --------
+        >>> from padicfit import PadicLinearRegression
+        >>> model = PadicLinearRegression(p=2).fit([[0], [1], [1]], [0, 0, 1])
+        >>> sorted((coef[0], intercept) for coef, intercept in model.optima())
+        [(0, 0), (1, 0)]
+        """
+        if self.problem is None:
             raise ValueError("optima() needs the training rows, which a saved model lacks; fit it again")
         if self.target_count > 1:
             raise ValueError("optima() lists the fits of one target; fit each target by itself")
-        found = all_optima(self.problem, settings_of(self.options), self.solution)
+        found = all_optima(self.problem, settings_of(self.options), self.solutions[0])
         return (split_intercept(coef, self.coef_.shape) for coef in found)
 
     def optimal_formulas(self) -> Iterator[Report]:
@@ -144,7 +278,7 @@ class CoefficientFit(NumberFit):
             fields["intercept_precision"] = self.intercept_precision_
             if (self.known_digits != precision).any():
                 lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
-        if not depends_on_prime(self.options) and 0.5 < fitted.mean() < 1:
+        if not self.options.needs_prime and 0.5 < fitted.mean() < 1:
             found = self.answers(wrong := rows.take(np.flatnonzero(~fitted)[:_SHOWN]))
             values = (map(decimal_text, part.tolist()) for part in (found.true, found.predicted))
             heading = (f"wrong {rows.line_word}", "found", "expected")
@@ -156,9 +290,9 @@ class CoefficientFit(NumberFit):
         text, is_few = f"The formula fits {share_text(fitted)}.", fitted.mean() < 0.5
         if fitted.sum() <= (self.rank_ or 0):
             text += f" That shows no law: a formula of this kind can be made to fit {self.rank_ or 0:,} rows."
-        elif is_few and depends_on_prime(self.options):
+        elif is_few and self.options.needs_prime:
             text += " That is few: it is wrong for most rows, even if no other has less loss."
-        if self.options.precision or self.target_count > 1 or (depends_on_prime(self.options) and not is_few):
+        if self.options.precision or self.target_count > 1 or (self.options.needs_prime and not is_few):
             return text
         y, wrong = rows.scaled((self.target_names or ())[0]).reduced(), np.flatnonzero(~fitted)
         if are_many := len(wrong) > max(_SHOWN, len(fitted) / 20):
@@ -175,7 +309,7 @@ class CoefficientFit(NumberFit):
 
     def formula(self) -> Report:
         """Write the equations, cut short if they are long, and the coefficients in full as fields."""
-        lines = equations(self, self.target_names or "y", decimals=not depends_on_prime(self.options))
+        lines = equations(self, self.target_names or "y", decimals=not self.options.needs_prime)
         for k, line in enumerate(lines):
             if len(line) > _MOST_CHARACTERS:
                 lines[k] = line[:_MOST_CHARACTERS].rpartition(" ")[0] + " ... (--json has all)"
@@ -195,6 +329,28 @@ class CoefficientFit(NumberFit):
             "known_digits": None if self.known_digits is None else self.known_digits.tolist(),
         }
 
+    @classmethod
+    def from_state(cls, state: State, options: SearchOptions, **common: Any) -> Self:
+        digits, rank = state.get("known_digits"), state["rank"]
+        fit = cls(
+            options=options,
+            coef_=elementwise(exact, np.array(state["coef"], object)),
+            intercept_=exact(state["intercept"]),
+            rank_=None if rank is None else int(rank),
+            support_=np.array(state["support"], np.int64),
+            certificate=saved_certificate(state),
+            saved_digits=None if digits is None else np.array(digits, np.int64),
+            **common,
+        )
+        terms, digits = len(fit.term_powers()), fit.saved_digits
+        if fit.coef_.shape[-1:] != (terms,) or fit.coef_.ndim > 1 + options.several_targets:
+            raise ValueError(f"its coefficients have the shape {fit.coef_.shape}, for {terms} terms")
+        if digits is not None:
+            most = options.precision or -1
+            if digits.shape != (fit.target_count, terms + 1) or digits.min() < 0 or digits.max() > most:
+                raise ValueError("its known digits do not match its coefficients and its precision")
+        return fit
+
 
 def split_intercept(values: Sequence[Exact], shape: tuple[int, ...]) -> tuple[Array, Exact]:
     """Split the solver's unknowns into coefficients of this shape, and the intercept if one follows them."""
@@ -202,33 +358,34 @@ def split_intercept(values: Sequence[Exact], shape: tuple[int, ...]) -> tuple[Ar
     return objects(values[:count]).reshape(shape), values[count] if len(values) > count else 0
 
 
-def solved_fields(problem: Problem, solution: Solution, rows: int, shape: tuple[int, ...]) -> dict[str, Any]:
-    """Return the fields of a ``CoefficientFit`` to so many rows, with coefficients of this shape."""
-    (coef, intercept), support = split_intercept(solution.coef, shape), solution.support
-    return {
-        "coef_": coef,
-        "intercept_": intercept,
-        "rank_": solution.rank,
-        "support_": support[: np.searchsorted(support, rows)],
-        "certificate": solution.certificate,
-        "interrupted": solution.interrupted,
-        "problem": problem,
-        "solution": solution,
-        "valuations": solution.valuations[:rows],
-    }
+def settings_of(options: SearchOptions) -> Settings:
+    """Return how to search."""
+    return Settings(
+        options.solver,
+        None if options.time_limit is None else float(options.time_limit),
+        thread_count(options.n_jobs),
+        seed_of(options.random_state),
+        bool(options.verbose),
+        options.scheduler,
+        options.beta,
+    )
 
 
-def saved_fields(state: State, several: bool = False) -> dict[str, Any]:
-    """Return the fields of a ``CoefficientFit`` from its state. Only some models have ``several`` targets."""
-    coef = elementwise(exact, np.array(state["coef"], object))
-    if not 1 <= coef.ndim <= 1 + several:
-        raise ValueError("its coefficients are not a list")
-    digits, rank = state.get("known_digits"), state["rank"]
-    return {
-        "coef_": coef,
-        "intercept_": exact(state["intercept"]),
-        "rank_": None if rank is None else int(rank),
-        "support_": np.array(state["support"], dtype=np.int64),
-        "certificate": saved_certificate(state),
-        "saved_digits": None if digits is None else np.array(digits, np.int64),
-    }
+def pose(design: Any, y: Array, weights: Array | None, options: SearchOptions, charged: int) -> Problem:
+    """Return the problem of a reduced design.
+
+    Its first coefficients are ``charged`` as residuals: one more row ``(e_j, 0)`` of weight alpha for each.
+    """
+    (rows, width), target = design.shape, reduced(y.copy(), options, "y")
+    if alpha := check_alpha(options.alpha):
+        if is_sparse(design):
+            from scipy.sparse import eye_array, vstack
+
+            design = vstack([design, eye_array(charged, width, dtype=np.int64)], "csr")
+        else:
+            design = np.vstack([design, np.eye(charged, width, dtype=np.int64)])
+        target = np.concatenate([target, np.zeros(charged, np.int64)])
+        weights = np.ones(rows, np.int64) if weights is None else weights
+        weights = np.concatenate([weights, narrowed(objects([alpha] * charged))])
+    base, integral = check_base(options.base, options.p), getattr(options, "integral", True)
+    return Problem(design, target, options.p, base, weights, options.loss, integral, options.precision)

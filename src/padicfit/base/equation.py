@@ -1,7 +1,8 @@
 """A model that is a sum of terms, written out as text or as LaTeX."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,32 +25,28 @@ _SYMBOLS |= {"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim"}
 
 def equations(fit: "CoefficientFit", target: str | Sequence[str], decimals: bool = False) -> list[str]:
     """Write one equation for each target, in ``decimals`` or with long numbers shortened."""
-    names, precision, lines = fit.term_names(), fit.options.precision, []
-    modulus = "" if precision is None else f" (mod {fit.p}^{precision})"
-    for name, terms in zip(_targets(fit, target), _terms(fit, decimals), strict=True):
-        parts = [factor if k is None else _product(factor, "*", names[k]) for factor, k in terms]
-        lines.append(f"{name} = {' '.join(_signed(parts))}{modulus}")
-    return lines
+    modulus = "" if fit.options.precision is None else f" (mod {fit.p}^{fit.options.precision})"
+    sums = _sums(fit, fit.term_names(), "*", str, decimals)
+    return [f"{y} = {' '.join(terms)}{modulus}" for y, terms in zip(_targets(fit, target), sums, strict=True)]
 
 
 def latex(fit: "CoefficientFit") -> str:
     """Write the model as displayed mathematics, with its loss and proof."""
-    p, powers, variables = fit.p, fit.term_powers(), [_latex_name(name) for name in fit.variable_names()]
+    variables, times, lines = list(map(_latex_name, fit.variable_names())), r" \cdot ", []
+    modulus = "" if fit.options.precision is None else rf" \pmod{{{fit.p}^{{{fit.options.precision}}}}}"
 
-    def term(factor: str, position: int | None) -> str:
-        if position is None:
-            return _latex_number(factor)
-        parts = (_latex_power(variables[j], k, fit.binomial) for j, k in powers[position].items())
-        return _product(_latex_number(factor), r" \cdot ", r" \cdot ".join(parts))
+    def power(j: int, degree: int) -> str:
+        if fit.binomial:
+            return rf"\binom{{{variables[j]}}}{{{degree}}}"
+        return f"{{{variables[j]}}}^{{{degree}}}" if degree > 1 else f"{{{variables[j]}}}"
 
-    lines = []
-    for name, terms in zip(_targets(fit, fit.target_names or "y"), _terms(fit, False), strict=True):
-        parts = _signed([term(*one) for one in terms[:MOST_TERMS]])
+    names = [times.join(starmap(power, term.items())) for term in fit.term_powers()]
+    targets = map(_latex_name, _targets(fit, fit.target_names or "y"))
+    for target, terms in zip(targets, _sums(fit, names, times, _latex_number), strict=True):
         if (more := len(terms) - MOST_TERMS) > 0:
-            parts.append(rf"+ \cdots \text{{ ({more:,} more)}}")
-        rows = (" ".join(parts[k : k + _LINE_TERMS]) for k in range(0, len(parts), _LINE_TERMS))
-        modulus = "" if fit.options.precision is None else rf" \pmod{{{p}^{{{fit.options.precision}}}}}"
-        lines.append(f"{_latex_name(name)} &= " + r" \\ &\quad ".join(rows) + modulus)
+            terms[MOST_TERMS:] = [rf"+ \cdots \text{{ ({more:,} more)}}"]
+        rows = (" ".join(terms[k : k + _LINE_TERMS]) for k in range(0, len(terms), _LINE_TERMS))
+        lines.append(f"{target} &= " + r" \\ &\quad ".join(rows) + modulus)
     text = number_text(fit.loss_)
     loss = _latex_number(text) if len(text) <= LONG else rf"\text{{{loss_text(fit.loss_)}}}"
     lines.append(rf"\text{{loss}} &= {loss}, \quad \text{{{proof_text(fit.certificate)}}}")
@@ -65,8 +62,10 @@ def _targets(fit: "CoefficientFit", target: str | Sequence[str]) -> Sequence[str
     return target
 
 
-def _terms(fit: "CoefficientFit", decimals: bool) -> Iterator[list[tuple[str, int | None]]]:
-    """Yield for each target the coefficients not known to be 0, with their terms. A constant has none."""
+def _sums(
+    fit: "CoefficientFit", names: list[str], times: str, number: Callable[[str], str], decimals: bool = False
+) -> Iterator[list[str]]:
+    """Yield for each target the terms not known to be 0. Each but the first starts with its sign."""
     p, powers, precision, digits = fit.p, [*fit.term_powers(), {}], fit.options.precision, fit.known_digits
     order = sorted(range(len(powers)), key=lambda k: 0 if fit.binomial else -sum(powers[k].values()))
     for target, row in enumerate(np.atleast_2d(fit.coef_)):
@@ -78,19 +77,11 @@ def _terms(fit: "CoefficientFit", decimals: bool) -> Iterator[list[tuple[str, in
             factor = decimal_text(value) if decimals else short_text(value, p)
             if known != precision:
                 factor = f"({factor} + O({p}^{known}))" if value else f"O({p}^{known})"
-            if factor != "0":
-                terms.append((factor, k if powers[k] else None))
-        yield terms
-
-
-def _product(factor: str, times: str, name: str) -> str:
-    is_unit = factor in ("1", "-1") and not name.startswith("-")
-    return factor.removesuffix("1") + name if is_unit else factor + times + name
-
-
-def _signed(terms: list[str]) -> list[str]:
-    """Put a sign and a space before each term but the first."""
-    return (terms[:1] or ["0"]) + [f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in terms[1:]]
+            if powers[k] and factor in ("1", "-1") and not names[k].startswith("-"):
+                terms.append(factor.removesuffix("1") + names[k])
+            elif factor != "0":
+                terms.append(number(factor) + times + names[k] if powers[k] else number(factor))
+        yield (terms[:1] or ["0"]) + [f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in terms[1:]]
 
 
 def _latex_name(name: str) -> str:
@@ -99,12 +90,6 @@ def _latex_name(name: str) -> str:
         return f"{match[1]}_{{{match[2]}}}" if match[2] else name
     pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", " ".join(name.split()))
     return "".join(f"{{{_SYMBOLS[one]}}}" if one in _SYMBOLS else rf"\text{{{one}}}" for one in pieces if one)
-
-
-def _latex_power(variable: str, degree: int, binomial: bool) -> str:
-    if binomial:
-        return rf"\binom{{{variable}}}{{{degree}}}"
-    return f"{{{variable}}}^{{{degree}}}" if degree > 1 else f"{{{variable}}}"
 
 
 def _latex_number(text: str) -> str:

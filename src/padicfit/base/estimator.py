@@ -3,18 +3,16 @@
 An estimator lists its model's options first: ``class Public(SomeOptions, Regressor)``.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import wraps
-from operator import mul
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import Exact
+from padicfit.base.coefficients import CoefficientFit
 from padicfit.base.equation import latex
 from padicfit.base.options import Options, fit_model
 from padicfit.base.scoring import as_score, mean_loss
@@ -143,94 +141,10 @@ class Regressor(RegressorMixin, Estimator):
 class CoefficientRegressor(Regressor):
     """An estimator whose model is a sum of terms."""
 
-    def equation(self, target: str | Sequence[str] = "y") -> str:
-        """Write the model as an equation.
-
-        Parameters
-        ----------
-        target : str, or a list with one for each target, default="y"
-
-        Returns
-        -------
-        str
-            One line for each target. A long number is shown by its leading digits and its norm. With a
-            ``precision`` the line ends in the modulus, a residue that is a small fraction is shown as such,
-            and a coefficient of which the rows fix only k digits ends in ``O(p^k)``.
-
-        Examples
-        --------
-        >>> from padicfit import PadicLinearRegression
-        >>> PadicLinearRegression(p=3).fit([[0], [2]], [1, 2]).equation("cost")
-        'cost = 1/2*x0 + 1'
-        >>> PadicLinearRegression(p=5, precision=8).fit([[0], [25]], ["2/7", "181/21"]).equation()
-        'y = (1/3 + O(5^6))*x0 + 2/7 (mod 5^8)'
-        """
-        return self._fitted().equation(target)
-
-    def to_sympy(self) -> Any:
-        """Convert the model to a SymPy expression. SymPy must be installed.
-
-        Returns
-        -------
-        sympy.Expr, or a list of n_targets of them
-            Each symbol has the name of a column, or is z, the interleaved input of a Mahler model. With a
-            ``precision`` it has the residues of ``coef_``, and its values hold modulo ``p**precision``.
-
-        Examples
-        --------
-        >>> from padicfit import PadicPolynomialRegression
-        >>> PadicPolynomialRegression(p=3).fit([[0], [1], [2]], [0, 1, 3]).to_sympy().factor()
-        x0*(x0 + 1)/2
-        """
-        try:
-            import sympy
-        except ImportError:
-            raise ImportError("to_sympy() needs SymPy; install it with: pip install sympy") from None
-        fit = self._fitted()
-        symbols = [sympy.Symbol(name) for name in fit.variable_names()]
-        factor = sympy.binomial if fit.binomial else sympy.Pow
-        terms = [sympy.Mul(*(factor(symbols[j], k) for j, k in term.items())) for term in fit.term_powers()]
-        sums = [sympy.Add(*map(mul, row, terms), fit.intercept_) for row in np.atleast_2d(fit.coef_)]
-        return sums if fit.coef_.ndim == 2 else sums[0]
-
-    def term_names(self) -> list[str]:
-        """Say what each of ``coef_`` multiplies.
-
-        Returns
-        -------
-        list of n_terms str
-            ``C(z,k)`` is a binomial coefficient, and z a Mahler model's interleaved input.
-
-        Examples
-        --------
-        >>> from padicfit import PadicPolynomialRegression
-        >>> PadicPolynomialRegression(degree=2).fit([[0], [1], [2]], [0, 1, 4]).term_names()
-        ['x0', 'x0^2']
-        """
-        return self._fitted().term_names()
-
-    def optima(self) -> Iterator[tuple[Array, Exact]]:
-        """List every optimal model once, lazily.
-
-        Yields
-        ------
-        coef : object array of shape (n_terms,)
-        intercept : int or Fraction
-
-        Raises
-        ------
-        ValueError
-            If there are infinitely many, if the fit is unproven or was loaded from a file, or if the
-            search for the next one outlasts ``time_limit``.
-
-        Examples
-        --------
-        >>> from padicfit import PadicLinearRegression
-        >>> model = PadicLinearRegression(p=2).fit([[0], [1], [1]], [0, 0, 1])
-        >>> sorted((coef[0], intercept) for coef, intercept in model.optima())
-        [(0, 0), (1, 0)]
-        """
-        return self._fitted().optima()
+    equation = forwarded(CoefficientFit.equation)
+    to_sympy = forwarded(CoefficientFit.to_sympy)
+    term_names = forwarded(CoefficientFit.term_names)
+    optima = forwarded(CoefficientFit.optima)
 
     # Jupyter's display protocol. HTML would hide the formula, so only a model that is not fitted has any.
     def _repr_mimebundle_(self, **options: object) -> dict[str, str]:

@@ -11,8 +11,9 @@ import numpy as np
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
 from padicfit.arithmetic.exact import Exact, exact_option, number_text
-from padicfit.arithmetic.expansions import Needed
+from padicfit.arithmetic.expansions import Needed, digits_needed
 from padicfit.arithmetic.scaled import scaled_array
+from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.errors import CellError, warn
 from padicfit.io.arrow import joined
 from padicfit.io.table import Key, Table
@@ -113,6 +114,14 @@ def exact_target(
     if target.shape[:1] != (rows,) or target.ndim > 1 + several:
         raise ValueError(f"y must have one value for each of the {rows} rows, got shape {target.shape}")
     return target
+
+
+def reduced(values: Array, options: object, name: str) -> Array:
+    """Reduce values modulo ``p**precision``, if a model's options have a precision."""
+    if (needed := digits_needed(options)) is None or needed.precision is None:
+        return values
+    check_integral(values, needed.p, name, "precision")
+    return residues(values, needed.p**needed.precision)
 
 
 def check_weights(sample_weight: object, rows: int) -> Array | None:

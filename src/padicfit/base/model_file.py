@@ -77,7 +77,7 @@ def _tagged(value: object) -> object:
 
 def _document(model: Fit | Options | Taxonomy) -> State:
     if isinstance(model, Taxonomy):
-        return {"kind": model.kind, "state": model.state()}
+        return {"kind": Codebook.kind, "state": model.codebook.state()}
     parameters = model.saved_options() if isinstance(model, Fit) else option_values(model)
     parameters.pop("scheduler", None)  # A file must not send its reader's data to an address.
     if hasattr(parameters.get("random_state"), "bytes"):  # A generator has no seed to save.
@@ -113,7 +113,7 @@ def _options(document: State) -> Options:
 
 def _restored(document: State) -> Fit | Taxonomy:
     if document["kind"] == Codebook.kind:
-        return Taxonomy.from_state(document["state"])
+        return Taxonomy(Codebook.from_state(document["state"]))
     options, names = _options(document).checked(), _names(document["feature_names"])
     if (count := document["feature_count"]) is not None:
         whole_option("the number of features", count, 0, MAX_SPARSE_COLUMNS)

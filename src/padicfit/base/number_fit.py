@@ -10,11 +10,9 @@ from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator
 from padicfit.arithmetic.valuation import INFINITE, difference
 from padicfit.base.fit import CertifiedFit, Fit
-from padicfit.base.inputs import exact_target
+from padicfit.base.inputs import blank_rows, exact_target, has_decimals, naming_cells, reduced
 from padicfit.base.report import Answers, Report, Training, aligned, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost, residual_valuations
-from padicfit.base.search import depends_on_prime, reduced
-from padicfit.base.tables import blank_rows, has_decimals, naming_cells, positions
 from padicfit.io.table import Table
 from padicfit.io.writing import Cells, spread
 
@@ -47,9 +45,9 @@ class NumberPredictor(Fit):
 
     def answers(self, table: Table) -> Answers:
         X, y, notes = self.answered(table)
-        with naming_cells(X, X=positions(X)):
+        with naming_cells(X):
             predicted = self.predict(X)
-        with naming_cells(y, y=positions(y)):
+        with naming_cells(y):
             true = reduced(self._targets(y).exact(), self.options, "y")
         return Answers(X, true, predicted, p=self.options.p, notes=notes)
 
@@ -61,7 +59,7 @@ class NumberPredictor(Fit):
         X, filled, report = self.filled_inputs(table)
         values = Scaled(np.empty((0, count := self.target_count), np.int64))
         if len(X):
-            with naming_cells(X, X=positions(X)):
+            with naming_cells(X):
                 found = self.predict_scaled(X)
             values = Scaled(narrowed(found.numerators).reshape(-1, count), found.denominator)
         names = self.target_names or [f"y{j}" for j in range(count)]
@@ -102,7 +100,7 @@ class NumberFit(NumberPredictor, CertifiedFit):
         model = self.describe(training, fitted := exact_rows(levels))
         report = self.annotate(training.table, with_residuals=True) if training.predictions else Report()
         facts = {"loss": f"{loss_text(self.loss_)}, {proof_text(self.certificate)}"}
-        if is_padic := depends_on_prime(self.options):
+        if is_padic := self.options.needs_prime:
             facts["prime"] = str(self.options.p)
         elif self.certificate.settled and training.weights is None and not self.options.alpha:
             doubt = "" if self.optimal_ else ", with a chance of error below 1e-9"

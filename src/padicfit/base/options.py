@@ -20,7 +20,7 @@ from padicfit.base.inputs import check_alpha, check_flag
 # For each kind of model: the class of its fit, and the public name of its estimator.
 KINDS = {
     "linear": ("linear.fit:LinearFit", "PadicLinearRegression"),
-    "polynomial": ("linear.polynomial:PolynomialFit", "PadicPolynomialRegression"),
+    "polynomial": ("linear.fit:PolynomialFit", "PadicPolynomialRegression"),
     "neighbours": ("linear.neighbours:NeighboursFit", "NeighboursRegression"),
     "mahler": ("mahler.fit:MahlerFit", "MahlerRegression"),
     "van_der_put": ("van_der_put.fit:VanDerPutFit", "VanDerPutRegression"),

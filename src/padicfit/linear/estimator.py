@@ -2,11 +2,9 @@
 
 from sklearn.utils import Tags
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.base.estimator import CoefficientRegressor, Regressor
-from padicfit.linear.fit import LinearFit, LinearOptions
-from padicfit.linear.neighbours import NeighboursOptions
-from padicfit.linear.polynomial import PolynomialOptions
+from padicfit.base.estimator import CoefficientRegressor, Regressor, forwarded
+from padicfit.linear.fit import LinearOptions, PolynomialFit, PolynomialOptions
+from padicfit.linear.neighbours import NeighboursFit, NeighboursOptions
 
 
 class PadicLinearRegression(LinearOptions, CoefficientRegressor):
@@ -116,20 +114,7 @@ class PadicPolynomialRegression(PolynomialOptions, CoefficientRegressor):
     ('y = 3*x0^2 - x0 + 1', [0, 1, 2, 4, 5])
     """
 
-    def term_powers(self) -> list[dict[int, int]]:
-        """List the monomial of each of ``coef_``.
-
-        Returns
-        -------
-        list of n_terms dict
-            Each maps the position of a feature to its power.
-
-        Examples
-        --------
-        >>> PadicPolynomialRegression(degree=2).fit([[0, 1], [1, 2]], [0, 1]).term_powers()
-        [{0: 1}, {1: 1}, {0: 2}, {0: 1, 1: 1}, {1: 2}]
-        """
-        return self._fitted().term_powers()
+    term_powers = forwarded(PolynomialFit.term_powers)
 
 
 class NeighboursRegression(NeighboursOptions, Regressor):
@@ -162,34 +147,5 @@ class NeighboursRegression(NeighboursOptions, Regressor):
     [82, 41]
     """
 
-    def neighbours(self, X: object) -> Array:
-        """Find the training rows nearest to each query, which is a row of X.
-
-        Returns
-        -------
-        int array of shape (n_queries, n_neighbors)
-            The positions of the rows, nearest first.
-
-        Examples
-        --------
-        >>> NeighboursRegression(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 1, 2, 3]).neighbours([[7]])
-        array([[3, 1]])
-        """
-        return self._fitted().neighbours(X)
-
-    def local_models(self, X: object) -> list[LinearFit]:
-        """Fit the affine model behind the prediction for each row of X.
-
-        Returns
-        -------
-        list of n_queries fits
-            Each has ``equation()``, ``predict`` and the attributes of a ``PadicLinearRegression``.
-
-        Examples
-        --------
-        >>> model = NeighboursRegression(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 4, 1, 10])
-        >>> model.local_models([[7]])[0].equation()
-        'y = 3*x0 + 1'
-        """
-        fits = {query: fit for queries, fit in self._fitted().local_fits(X) for query in queries}
-        return [fits[query] for query in range(len(fits))]
+    neighbours = forwarded(NeighboursFit.neighbours)
+    local_models = forwarded(NeighboursFit.local_models)

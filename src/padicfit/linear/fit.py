@@ -1,20 +1,34 @@
-"""Affine models: minimise ``sum_i w_i |y_i - x_i . coef - intercept|_p`` (the linear paper, Problem A)."""
+"""Affine models: minimise ``sum_i w_i |y_i - x_i . coef - intercept|_p`` (the linear paper, Problem A).
 
-from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+A polynomial in one or several variables is an affine model of its monomials (Corollary 3).
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_product, is_sparse, narrowed, objects
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    exact_product,
+    is_sparse,
+    magnitude,
+    narrowed,
+    objects,
+    parts,
+    ratios,
+)
+from padicfit.arithmetic.exact import whole_option
 from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.scaled import Scaled, over_one_denominator, scaled_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
-from padicfit.base.coefficients import CoefficientFit, saved_fields, solved_fields
-from padicfit.base.inputs import check_flag, check_weights, exact_target, training_matrix
-from padicfit.base.options import Model
-from padicfit.base.search import SearchOptions, check_search, pose, reduced, settings_of
-from padicfit.io.serialiser import State
+from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
+from padicfit.base.inputs import Features, check_weights, exact_target, reduced, training_matrix
+from padicfit.base.options import fit_model
+from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, OBJECT_BYTES, check_limit, check_memory
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem
 
@@ -27,11 +41,63 @@ class LinearOptions(SearchOptions):
     fit_intercept: bool = True
     integral: bool = False
 
+    @property
+    def needs_prime(self) -> bool:
+        return self.loss != "count" or self.integral or self.precision is not None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PolynomialOptions(LinearOptions):
+    """See ``PadicPolynomialRegression``."""
+
+    kind = "polynomial"
+    degree: int = 2
+
+    def check(self) -> None:
+        super().check()
+        self.degree = whole_option("degree", self.degree, 0, MAX_DEGREE)
+        if self.degree == 0 and not self.fit_intercept:
+            raise ValueError("degree=0 with fit_intercept=False leaves nothing to fit")
+
 
 class LinearFit(CoefficientFit):
     """A fitted affine model."""
 
     options: LinearOptions
+
+    @classmethod
+    def train(cls, options: LinearOptions, X: object, y: object, sample_weight: object = None) -> Self:
+        terms, features = training_matrix(X, sparse=True, scaled=True, needed=digits_needed(options))
+        return cls.of_terms(options, features, terms, y, sample_weight)
+
+    @classmethod
+    def of_terms(
+        cls, options: LinearOptions, features: Features, terms: Any, y: object, sample_weight: object
+    ) -> Self:
+        """Solve ``linear_problem`` for terms that may be ``Scaled``.
+
+        Each row is multiplied by the denominator that the table's decimals share. That adds a ``shift`` to
+        the valuation of every residual. Heavier weights make up for it, so all coefficients keep their loss.
+        """
+        settings, (rows, width), denominator = settings_of(options), terms.shape, 1
+        weights = check_weights(sample_weight, rows)
+        if not is_sparse(terms):
+            target = exact_target(y, rows, scaled=True, needed=digits_needed(options))
+            given = scaled_array(terms).reduced(), target.reduced()
+            (terms, y), denominator = over_one_denominator(given)
+            if options.precision is not None and denominator % options.p == 0:  # A value is not in Z_p.
+                terms, y = (reduced(x.exact(), options, name) for x, name in zip(given, "Xy", strict=True))
+        if (shift := scalar_valuation(denominator, options.p)) and options.loss != "count":
+            factor = check_base(options.base, options.p) ** shift
+            if weights is None:
+                weights = np.repeat(narrowed(objects([factor])), rows)
+            else:
+                weights = narrowed(exact_product(weights[:, None], [factor]))
+        problem = linear_problem(terms, y, weights, options, denominator)
+        levels = (solution := solve(problem, settings)).valuations[:rows]
+        if shift:
+            levels = np.where(levels == INFINITE, INFINITE, levels - shift)
+        return cls.of(problem, [solution], (width,), options=options, features=features, valuations=levels)
 
     def predict(self, X: object) -> Array:
         """Return exact predictions, as an object array."""
@@ -53,60 +119,48 @@ class LinearFit(CoefficientFit):
     def term_powers(self) -> list[dict[int, int]]:
         return [{j: 1} for j in range(self.n_features_in_)]
 
+
+class PolynomialFit(LinearFit):
+    """A fitted polynomial."""
+
+    options: PolynomialOptions
+
     @classmethod
-    def from_state(cls, state: State, options: LinearOptions, **common: Any) -> Self:
-        return cls(options=check_linear(options), **common, **saved_fields(state))
+    def train(cls, options: Any, X: object, y: object, sample_weight: object = None) -> Self:
+        X, features = training_matrix(X, needed=digits_needed(options))
+        return cls.of_terms(options, features, monomials(X, options), y, sample_weight)
+
+    def predict_scaled(self, X: object) -> Scaled:
+        inputs = self.features.matrix(X, needed=digits_needed(self.options))
+        return Scaled(self.values(monomials(inputs, self.options)))
+
+    def term_powers(self) -> list[dict[int, int]]:
+        """List the monomial of each of ``coef_``.
+
+        Returns
+        -------
+        list of n_terms dict
+            Each maps the position of a feature to its power.
+
+        Examples
+        --------
+        >>> from padicfit import PadicPolynomialRegression
+        >>> PadicPolynomialRegression(degree=2).fit([[0, 1], [1, 2]], [0, 1]).term_powers()
+        [{0: 1}, {1: 1}, {0: 2}, {0: 1, 1: 1}, {1: 2}]
+        """
+        return monomial_powers(self.n_features_in_, self.options.degree)
 
 
 def fit_linear(X: object, y: object, sample_weight: object = None, **options: Any) -> LinearFit:
     """Find the affine model of least loss. The options are those of ``PadicLinearRegression``."""
-    checked = check_linear(LinearOptions(**options))
-    X, features = training_matrix(X, sparse=True, scaled=True, needed=digits_needed(checked))
-    return LinearFit(options=checked, features=features, **fit_terms(X, y, sample_weight, checked))
-
-
-Checked = TypeVar("Checked", bound=LinearOptions)
-
-
-def check_linear(options: Checked) -> Checked:
-    """Return a checked copy of the options."""
-    flags: Any = {name: check_flag(name, getattr(options, name)) for name in ("fit_intercept", "integral")}
-    return replace(check_search(options), **flags)
+    return fit_model(LinearOptions(**options), X, y, sample_weight)
 
 
 def linear_problem(terms: Any, y: object, weights: object, options: LinearOptions, one: int = 1) -> Problem:
     """Pose the fit of y to an exact matrix, and to a column of ``one`` if the options have an intercept."""
     rows, width = terms.shape
     target, design = exact_target(y, rows, needed=digits_needed(options)), _design(terms, options, one)
-    return pose(design, target, check_weights(weights, rows), options, options.integral, width)
-
-
-def fit_terms(terms: Any, y: object, sample_weight: object, options: LinearOptions) -> dict[str, Any]:
-    """Solve ``linear_problem`` for terms that may be ``Scaled``, and return the fields of its fit.
-
-    Each row is multiplied by the denominator that the table's decimals share. That adds a ``shift`` to the
-    valuation of every residual. Heavier weights make up for it, so all coefficients keep their loss.
-    """
-    settings, (rows, width), denominator = settings_of(options), terms.shape, 1
-    weights = check_weights(sample_weight, rows)
-    if not is_sparse(terms):
-        target = exact_target(y, rows, scaled=True, needed=digits_needed(options))
-        parts = scaled_array(terms).reduced(), target.reduced()
-        (terms, y), denominator = over_one_denominator(parts)
-        if options.precision is not None and denominator % options.p == 0:  # A value is not in Z_p.
-            terms, y = (reduced(part.exact(), options, name) for part, name in zip(parts, "Xy", strict=True))
-    if (shift := scalar_valuation(denominator, options.p)) and options.loss != "count":
-        factor = check_base(options.base, options.p) ** shift
-        if weights is None:
-            weights = np.repeat(narrowed(objects([factor])), rows)
-        else:
-            weights = narrowed(exact_product(weights[:, None], [factor]))
-    problem = linear_problem(terms, y, weights, options, denominator)
-    fields = solved_fields(problem, solve(problem, settings), rows, (width,))
-    if shift:
-        levels = fields["valuations"]
-        fields["valuations"] = np.where(levels == INFINITE, INFINITE, levels - shift)
-    return fields
+    return pose(design, target, check_weights(weights, rows), options, width)
 
 
 def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
@@ -124,4 +178,49 @@ def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
     return reduced(design, options, "X")
 
 
-MODEL = Model(LinearOptions, fit_linear, LinearFit)
+def monomials(X: Array, options: PolynomialOptions) -> Array:
+    """Return every monomial of an exact matrix's columns, by rising degree from 1."""
+    if not all_whole(X := reduced(X, options, "X")):
+        return ratios(*(_whole_monomials(part, options, copies=3) for part in parts(X)))
+    return _whole_monomials(X, options)
+
+
+def _whole_monomials(X: Array, options: PolynomialOptions, copies: int = 1) -> Array:
+    """Return the monomials of integers, unless so many copies of them are too large."""
+    (rows, width), degree = X.shape, options.degree
+    count = monomial_count(width, degree)
+    if options.precision is None:
+        bits, growth, mean_degree = magnitude(X).bit_length(), degree, degree * width // (width + 1) + 1
+    else:
+        bits, growth, mean_degree = (options.p**options.precision).bit_length(), 2, 1
+    X = X if bits * growth < 64 else X.astype(object)
+    cell = 8 if X.dtype != object and copies == 1 else OBJECT_BYTES + bits * mean_degree // 8
+    check_memory(f"a matrix of {rows:,} rows by {count:,} monomials", copies * rows * count * cell)
+    terms = np.ones((rows, 1 + count), X.dtype, order="F")
+    for k, (parent, j) in enumerate(_recipes(width, degree), 1):
+        terms[:, k] = reduced(terms[:, parent] * X[:, j], options, "X")
+    return terms[:, 1:]
+
+
+def monomial_powers(features: int, degree: int) -> list[dict[int, int]]:
+    """Return every monomial by rising degree from 1, as a map from the position of a feature to its power."""
+    powers: list[dict[int, int]] = [{}]
+    for parent, j in _recipes(features, degree):
+        powers.append(powers[parent] | {j: powers[parent].get(j, 0) + 1})
+    return powers[1:]
+
+
+def monomial_count(features: int, degree: int) -> int:
+    """Count the monomials from degree 1, and refuse too many."""
+    count = math.comb(features + degree, degree) - 1
+    check_limit(f"the number of terms of degree up to {degree} in {features} features", count, MAX_COLUMNS)
+    return count
+
+
+def _recipes(features: int, degree: int) -> list[tuple[int, int]]:
+    """Return each monomial as the number of an earlier one, where 0 is the constant, times a feature."""
+    count, recipes = monomial_count(features, degree), [(0, 0)]
+    for parent, (_, last) in enumerate(recipes):  # The list grows as it is read.
+        if len(recipes) <= count:
+            recipes += [(parent, j) for j in range(last, features)]
+    return recipes[1:]

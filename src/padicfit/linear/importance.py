@@ -8,9 +8,9 @@ from joblib import Parallel, delayed
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.expansions import digits_needed
+from padicfit.base.coefficients import SearchOptions
 from padicfit.base.inputs import training_matrix
 from padicfit.base.options import fit_model, model_of, option_values, thread_count
-from padicfit.base.search import SearchOptions
 from padicfit.certificate import Certificate
 from padicfit.cluster import parallel_jobs
 from padicfit.errors import warn

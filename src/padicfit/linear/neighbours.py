@@ -11,10 +11,10 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
 from padicfit.base.inputs import check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberPredictor
-from padicfit.base.options import Model, Number, Options, option_values
+from padicfit.base.options import Number, Options, option_values
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_ROWS
-from padicfit.linear.fit import LinearFit, LinearOptions, check_linear, fit_linear
+from padicfit.linear.fit import LinearFit, LinearOptions
 from padicfit.trees.nearest import NearestRows
 
 
@@ -36,6 +36,10 @@ class NeighboursOptions(Options):
     def needs_prime(self) -> bool:
         return self.loss != "count" or self.integral
 
+    def check(self) -> None:
+        _local_options(self)
+        self.n_neighbors = whole_option("n_neighbors", self.n_neighbors, 1, MAX_ROWS)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NeighboursFit(NumberPredictor):
@@ -45,6 +49,12 @@ class NeighboursFit(NumberPredictor):
     inputs_: Array
     targets_: Array
     weights_: Array | None
+
+    @classmethod
+    def train(cls, options: NeighboursOptions, X: object, y: object, sample_weight: object = None) -> Self:
+        X, features = training_matrix(X)
+        y, weights = exact_target(y, len(X)).copy(), check_weights(sample_weight, len(X))
+        return cls(options=options, features=features, inputs_=X.copy(), targets_=y, weights_=weights)
 
     @cached_property
     def rows_(self) -> Array:
@@ -58,14 +68,44 @@ class NeighboursFit(NumberPredictor):
         """Return exact predictions, as an object array."""
         X = self.features.matrix(X)
         values = np.empty(len(X), object)
-        for queries, fit in self.local_fits(X):
+        for queries, fit in self._local_fits(X):
             values[queries] = fit.values(X[queries])
         return values
 
     def neighbours(self, X: object) -> Array:
-        """Return the numbers of the training rows nearest to each query, nearest first."""
+        """Find the training rows nearest to each query, which is a row of X.
+
+        Returns
+        -------
+        int array of shape (n_queries, n_neighbors)
+            The positions of the rows, nearest first.
+
+        Examples
+        --------
+        >>> from padicfit import NeighboursRegression
+        >>> NeighboursRegression(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 1, 2, 3]).neighbours([[7]])
+        array([[3, 1]])
+        """
         count = self.options.n_neighbors
         return self.rows_[[self._nearest.find(point, count) for point in self.features.matrix(X)]]
+
+    def local_models(self, X: object) -> list[LinearFit]:
+        """Fit the affine model behind the prediction for each row of X.
+
+        Returns
+        -------
+        list of n_queries fits
+            Each has ``equation()``, ``predict`` and the attributes of a ``PadicLinearRegression``.
+
+        Examples
+        --------
+        >>> from padicfit import NeighboursRegression
+        >>> model = NeighboursRegression(n_neighbors=2).fit([[0], [1], [2], [3]], [0, 4, 1, 10])
+        >>> model.local_models([[7]])[0].equation()
+        'y = 3*x0 + 1'
+        """
+        fits = {query: fit for queries, fit in self._local_fits(X) for query in queries}
+        return [fits[query] for query in range(len(fits))]
 
     def state(self) -> State:
         return {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
@@ -73,33 +113,23 @@ class NeighboursFit(NumberPredictor):
     @classmethod
     def from_state(cls, state: State, options: NeighboursOptions, **common: Any) -> Self:
         X = common["features"].matrix(state["inputs"])
-        fit: Any = fit_neighbours(X, state["targets"], state["weights"], **option_values(options))
-        return replace(fit, **common)
+        return replace(cls.train(options, X, state["targets"], state["weights"]), **common)
 
-    def local_fits(self, X: object) -> Iterator[tuple[list[int], LinearFit]]:
+    def _local_fits(self, X: object) -> Iterator[tuple[list[int], LinearFit]]:
         """Yield each group of queries that have the same neighbours, with the fit to those."""
         groups: dict[tuple[int, ...], list[int]] = {}
         for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):
             groups.setdefault(tuple(rows), []).append(query)
         for rows, queries in zip(map(list, groups), groups.values(), strict=True):
             weights = None if self.weights_ is None else self.weights_[rows]
-            fit = fit_linear(self.inputs_[rows], self.targets_[rows], weights, **_local_options(self.options))
+            fit = LinearFit.train(
+                _local_options(self.options), self.inputs_[rows], self.targets_[rows], weights
+            )
             fit.announce()
             yield queries, fit.named(self.features.names)
 
 
-def fit_neighbours(X: object, y: object, sample_weight: object = None, **options: Any) -> NeighboursFit:
-    """Keep the rows. The options are those of ``NeighboursRegression``."""
-    checked = NeighboursOptions(**options)
-    checked.p = check_linear(LinearOptions(**_local_options(checked))).p
-    checked.n_neighbors = whole_option("n_neighbors", checked.n_neighbors, 1, MAX_ROWS)
-    X, features = training_matrix(X)
-    y, weights = exact_target(y, len(X)).copy(), check_weights(sample_weight, len(X))
-    return NeighboursFit(options=checked, features=features, inputs_=X.copy(), targets_=y, weights_=weights)
-
-
-def _local_options(options: NeighboursOptions) -> State:
-    return {name: value for name, value in option_values(options).items() if name != "n_neighbors"}
-
-
-MODEL = Model(NeighboursOptions, fit_neighbours, NeighboursFit)
+def _local_options(options: NeighboursOptions) -> LinearOptions:
+    values = option_values(options)
+    del values["n_neighbors"]
+    return LinearOptions(**values).checked()

@@ -19,9 +19,9 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.expansions import digits_needed
 from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import total_cost, valuations
+from padicfit.base.coefficients import SearchOptions
 from padicfit.base.inputs import check_weights, exact_target
 from padicfit.base.options import estimator_of, fit_model
-from padicfit.base.search import SearchOptions
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.errors import warn
 from padicfit.van_der_put.fit import VanDerPutOptions, pruner

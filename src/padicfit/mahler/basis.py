@@ -4,10 +4,9 @@ Modulo ``p**E``, ``binom(z, k)`` depends only on z modulo ``p**(E + floor(log_p 
 negative inputs and fractions become small whole numbers first.
 """
 
-import math
 import operator
-import os
 from functools import partial, reduce
+from typing import NamedTuple
 
 import gmpy2
 import numpy as np
@@ -17,12 +16,10 @@ from padicfit.arithmetic.exact import exact, whole_option
 from padicfit.arithmetic.primes import check_prime
 from padicfit.arithmetic.residue_ring import multiply_residues, residue_type
 from padicfit.arithmetic.valuation import residues
-from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_DENSE_CELLS, check_limit
-from padicfit.linear.polynomial import monomial_powers
+from padicfit.limits import MAX_DEGREE, OBJECT_BYTES, check_memory
+from padicfit.linear.fit import monomial_count, monomial_powers
 from padicfit.mahler.interleaving import digit_count, integral_array, interleaved, optional_precision
 
-BASES = ("interleaved", "tensor")
-OBJECT_BYTES = 40  # A pointer and the header of an ``int``.
 _BLOCK_BYTES = 2**25  # Of the terms that are held at once while a series is summed.
 
 
@@ -53,90 +50,78 @@ def mahler_basis(x: object, degree: int, p: int, precision: int | None = None) -
     check_memory(
         f"a table of {values.size:,} rows by {degree + 1:,} terms", values.size * degree * OBJECT_BYTES
     )
-    table = design_matrix(values.reshape(-1, 1), degree, p, optional_precision(precision))
+    table = Basis(degree, p, optional_precision(precision)).design(values.reshape(-1, 1))
     return table.astype(object).reshape(*values.shape, degree + 1)
 
 
-def term_count(features: int, degree: int, basis: str) -> int:
-    """Return the number of weights in a model."""
-    count = degree + 1 if basis == "interleaved" else math.comb(features + degree, degree)
-    check_limit(f"the number of terms of degree up to {degree} in {features} inputs", count, MAX_COLUMNS)
-    return count
+class Basis(NamedTuple):
+    """The terms of a series: the binomials of the interleaved inputs, or products of each input's own."""
 
+    degree: int
+    p: int
+    precision: int | None
+    is_tensor: bool = False
 
-def basis_inputs(X: Array, degree: int, p: int, precision: int | None, basis: str) -> Array:
-    """Return the columns whose binomials make the terms: z alone, or every input, cut to the digits read."""
-    digits = None if precision is None else precision + digit_count(degree // p, p)
-    if basis == "interleaved":
-        return interleaved(X, p, digits)[:, None]
-    return X if digits is None else residues(X, p**digits)
+    def size(self, features: int) -> int:
+        """Return the number of weights in a model of so many inputs."""
+        return 1 + monomial_count(features if self.is_tensor else 1, self.degree)
 
+    def inputs(self, X: Array) -> Array:
+        """Return the columns whose binomials make the terms: z or every input, cut to the digits read."""
+        degree, p, precision, is_tensor = self
+        digits = None if precision is None else precision + digit_count(degree // p, p)
+        if not is_tensor:
+            return interleaved(X, p, digits)[:, None]
+        return X if digits is None else residues(X, p**digits)
 
-def cell_bytes(inputs: Array, degree: int, p: int, precision: int | None) -> int:
-    """Estimate the mean size of an entry in the design matrix."""
-    if precision is not None:
-        bits = (p**precision).bit_length()
-        return 8 if bits < 64 and inputs.dtype != object else OBJECT_BYTES + bits // 7
-    if inputs.dtype != object:  # A binomial is at most (e n / k)**k.
-        return OBJECT_BYTES + degree * (3 * (magnitude(inputs) // max(degree, 1) + 1)).bit_length() // 14
-    bits = sum(x.numerator.bit_length() + 3 * (x.denominator - 1).bit_length() for x in inputs.flat)
-    return 3 * OBJECT_BYTES + degree * bits // (14 * inputs.size)
+    def checked_inputs(self, X: Array) -> Array:
+        """Return ``inputs``, unless their terms and the square that a solver eliminates are too large."""
+        count, inputs = self.size(X.shape[1]), self.inputs(X)
+        size = len(X) * count * self._cell_bytes(inputs) + 8 * count**2
+        check_memory(f"a matrix of {len(X):,} rows by {count:,} terms", size)
+        return inputs
 
+    def design(self, X: Array) -> Array:
+        """Return the terms at each row of an exact matrix over Z_p, by columns, in words if they fit."""
+        return self._terms(self.checked_inputs(X))
 
-def check_memory(what: str, size: int) -> None:
-    """Refuse a matrix of this many bytes if it is above the stated limit, or too large for this machine."""
-    limit = 8 * MAX_DENSE_CELLS
-    if hasattr(os, "sysconf"):  # A solver holds about three copies of the matrix.
-        limit = min(limit, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 3)
-    if size > limit:
-        raise ValueError(
-            f"{what} needs about {size // 10**6:,} MB of memory, above the limit of {limit // 10**6:,} MB; "
-            "use a lower degree, fewer rows or a smaller precision"
-        )
+    def values(self, X: Array, weights: Array) -> Array:
+        """Sum one series for each row of weights, at each row of X, a block of rows at a time."""
+        row_bytes = weights.shape[1] * self._cell_bytes(inputs := self.inputs(X))
+        check_memory(f"a row of {weights.shape[1]:,} terms", row_bytes)
+        step = max(_BLOCK_BYTES // row_bytes, 1)
+        values = np.empty((len(X), len(weights)), object)
+        for start in range(0, len(X), step):
+            terms = self._terms(inputs[start : start + step])
+            for target, series in enumerate(weights.tolist()):
+                values[start : start + step, target] = exact_product(terms, series)
+        return values if self.precision is None else values % self.p**self.precision
 
+    def _cell_bytes(self, inputs: Array) -> int:
+        """Estimate the mean size of an entry in the design matrix."""
+        degree, p, precision, _ = self
+        if precision is not None:
+            bits = (p**precision).bit_length()
+            return 8 if bits < 64 and inputs.dtype != object else OBJECT_BYTES + bits // 7
+        if inputs.dtype != object:  # A binomial is at most (e n / k)**k.
+            return OBJECT_BYTES + degree * (3 * (magnitude(inputs) // max(degree, 1) + 1)).bit_length() // 14
+        bits = sum(x.numerator.bit_length() + 3 * (x.denominator - 1).bit_length() for x in inputs.flat)
+        return 3 * OBJECT_BYTES + degree * bits // (14 * inputs.size)
 
-def design_matrix(X: Array, degree: int, p: int, precision: int | None, basis: str = "interleaved") -> Array:
-    """Return the terms at each row of an exact matrix over Z_p, in Fortran order and in words if they fit."""
-    return terms_at(checked_inputs(X, degree, p, precision, basis), degree, p, precision)
-
-
-def checked_inputs(X: Array, degree: int, p: int, precision: int | None, basis: str) -> Array:
-    """Return ``basis_inputs``, unless their terms and the square that a solver eliminates are too large."""
-    count, inputs = term_count(X.shape[1], degree, basis), basis_inputs(X, degree, p, precision, basis)
-    size = len(X) * count * cell_bytes(inputs, degree, p, precision) + 8 * count**2
-    check_memory(f"a matrix of {len(X):,} rows by {count:,} terms", size)
-    return inputs
-
-
-def terms_at(inputs: Array, degree: int, p: int, precision: int | None) -> Array:
-    """Return the products of the binomials of what ``basis_inputs`` gave."""
-    if precision is None:
-        tables, multiply = [_exact_binomials(z, degree) for z in inputs.T], operator.mul
-    else:
-        tables = [_binomials(narrowed(z), degree, p, precision) for z in inputs.T]
-        multiply = partial(multiply_residues, modulus=p**precision)
-    if len(tables) == 1:
-        return narrowed(tables[0])
-    terms = [{0: 0}, *monomial_powers(len(tables), degree)]
-    factors = ([tables[j][:, k] for j, k in term.items()] for term in terms)
-    design = np.stack([reduce(multiply, columns) for columns in factors]).T
-    return narrowed(design if all_whole(inputs) else elementwise(exact, design))
-
-
-def series_values(
-    X: Array, weights: Array, degree: int, p: int, precision: int | None, basis: str = "interleaved"
-) -> Array:
-    """Sum one series for each row of weights, at each row of X, a block of rows at a time."""
-    inputs = basis_inputs(X, degree, p, precision, basis)
-    row_bytes = weights.shape[1] * cell_bytes(inputs, degree, p, precision)
-    check_memory(f"a row of {weights.shape[1]:,} terms", row_bytes)
-    step = max(_BLOCK_BYTES // row_bytes, 1)
-    values = np.empty((len(X), len(weights)), object)
-    for start in range(0, len(X), step):
-        terms = terms_at(inputs[start : start + step], degree, p, precision)
-        for target, series in enumerate(weights.tolist()):
-            values[start : start + step, target] = exact_product(terms, series)
-    return values if precision is None else values % p**precision
+    def _terms(self, inputs: Array) -> Array:
+        """Return the products of the binomials of what ``inputs`` gave."""
+        degree, p, precision, _ = self
+        if precision is None:
+            tables, multiply = [_exact_binomials(z, degree) for z in inputs.T], operator.mul
+        else:
+            tables = [_binomials(narrowed(z), degree, p, precision) for z in inputs.T]
+            multiply = partial(multiply_residues, modulus=p**precision)
+        if len(tables) == 1:
+            return narrowed(tables[0])
+        terms = [{0: 0}, *monomial_powers(len(tables), degree)]
+        factors = ([tables[j][:, k] for j, k in term.items()] for term in terms)
+        design = np.stack([reduce(multiply, columns) for columns in factors]).T
+        return narrowed(design if all_whole(inputs) else elementwise(exact, design))
 
 
 def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
@@ -171,19 +156,6 @@ def _exact_binomials(z: Array, degree: int) -> Array:
     return table if whole else elementwise(exact, table)
 
 
-def degree_ladder(X: Array, rows: int, p: int, precision: int | None, basis: str) -> list[int]:
-    """List degrees that about double and meet each ``p**m - 1``, while there are two rows a term."""
-    most = min(rows // 2, 64 if precision is None else 1024)
-    ladder, degree = [0], 1
-    while degree < most:
-        try:
-            checked_inputs(X, degree, p, precision, basis)
-        except ValueError:
-            break
-        if term_count(X.shape[1], degree, basis) > most:
-            break
-        ladder.append(degree)
-        whole_digit = p ** digit_count(degree + 1, p) - 1
-        doubled = 2 * degree if basis == "interleaved" else degree + 1 + degree // 3
-        degree = whole_digit if 2 * whole_digit <= 2 * doubled + degree and degree > 1 else doubled
-    return ladder
+def design_matrix(X: Array, degree: int, p: int, precision: int | None) -> Array:
+    """Return ``Basis.design``."""
+    return Basis(degree, p, precision).design(X)

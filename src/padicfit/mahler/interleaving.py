@@ -7,9 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, elementwise, exact_array, magnitude, narrowed
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    elementwise,
+    exact_array,
+    integer_product,
+    magnitude,
+    narrowed,
+)
 from padicfit.arithmetic.exact import Exact, exact, number_text, quoted, ratio, whole_option
 from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.residue_ring import residue_type
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
 
@@ -119,21 +128,12 @@ def digit_count(value: int, p: int) -> int:
 def interleaved(X: Array, p: int, digits: int | None = None) -> Array:
     """Interleave the rows of an exact matrix over Z_p, whole or only to so many digits."""
     count = X.shape[1]
-    total = np.zeros(len(X), np.int64)
-    for place in range(count if digits is None else min(count, digits)):
-        column = X[:, place]
-        if digits is not None:
-            column = residues(column, p ** -((place - digits) // count))
-        total = _plus_multiple(total, _moved(column, p, 1, count), p**place)
-    return total if total.dtype != object else narrowed(elementwise(exact, total))
-
-
-def _plus_multiple(low: Array, high: Array, factor: int) -> Array:
-    """Return ``low + high * factor``, in words where they cannot overflow."""
-    in_words = low.dtype != object and high.dtype != object
-    if in_words and magnitude(low) + max(magnitude(high), 1) * factor < 2**63:
-        return low + high * factor
-    return low.astype(object) + high.astype(object) * factor
+    if digits is not None:
+        X = residues(X[:, :digits], p ** -(-digits // count))
+    z = integer_product(_moved(X, p, 1, count), [p**place for place in range(X.shape[1])])
+    if digits is not None:
+        return residues(z, p**digits)
+    return narrowed(z if all_whole(z) else elementwise(exact, z))
 
 
 def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) -> Array:
@@ -143,14 +143,11 @@ def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) 
     old, new = p**stride, p**new_stride
     if values.dtype == object or old >= 2**63 or values.min(initial=0) < 0:
         return narrowed(elementwise(lambda x: _moved_value(x, p, old, new, place), values))
-    total, factor = np.zeros(len(values), np.int64), 1
-    while values.any():
-        total, values, factor = (
-            _plus_multiple(total, values // p**place % p, factor),
-            values // old,
-            factor * new,
-        )
-    return total
+    length = digit_count(magnitude(values), old)
+    total: Array = np.zeros(values.shape, residue_type(new**length))
+    for j in reversed(range(length)):
+        total = total * new + values // old**j // p**place % p
+    return narrowed(total)
 
 
 def _moved_value(x: Exact, p: int, old: int, new: int, place: int) -> Exact:
@@ -166,10 +163,7 @@ def _moved_value(x: Exact, p: int, old: int, new: int, place: int) -> Exact:
                 "places, too many to interleave exactly; give a precision"
             )
         block = top % old * inverse % old
-        total, factor, top = (
-            total + block // p**place % p * factor,
-            factor * new,
-            (top - block * bottom) // old,
-        )
+        total += block // p**place % p * factor
+        factor, top = factor * new, (top - block * bottom) // old
     head, repeats = start[1], 1 - new**period
     return ratio(head * repeats + total - head, repeats)

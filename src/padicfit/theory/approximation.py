@@ -18,7 +18,7 @@ from padicfit.arithmetic.primes import check_base
 from padicfit.arithmetic.valuation import cost, scalar_valuation
 from padicfit.base.options import Number, fit_model
 from padicfit.limits import MAX_DEGREE, MAX_DENSE_CELLS, check_limit
-from padicfit.linear.polynomial import PolynomialOptions, check_polynomial
+from padicfit.linear.fit import PolynomialOptions
 from padicfit.theory.polynomial_text import height
 from padicfit.theory.polynomials import Polynomial, as_flint
 
@@ -82,9 +82,7 @@ def approximate(
     >>> len(best), best[0].polynomial, best[0].roots, best[0].loss
     (4, Polynomial('3*x^2 - 2*x'), (0, 1, 2), Fraction(1, 1))
     """
-    model = check_polynomial(
-        PolynomialOptions(p, degree=degree, base=base, time_limit=time_limit, n_jobs=n_jobs)
-    )
+    model = PolynomialOptions(p, degree=degree, base=base, time_limit=time_limit, n_jobs=n_jobs).checked()
     if limit is not None:
         whole_option("limit", limit, 1, sys.maxsize)
     target, S = Polynomial(polynomial), _point_set(points, degree)

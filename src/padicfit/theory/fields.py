@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral
+from operator import add, mul, sub, truediv
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,24 +34,17 @@ class FieldFit(NamedTuple):
     optima: list[tuple[tuple[Any, ...], Any]]
 
 
+def _on_values(operation: Callable[[Any, Any], Any]) -> Callable[["_Element", "_Element"], "_Element"]:
+    return lambda a, b: _Element(operation(a.value, b.value), a.zero)
+
+
 @dataclass(slots=True)
 class _Element:
     """An element of the user's field, with the truth value and the hash that enumeration needs."""
 
     value: Any
     zero: Any
-
-    def __add__(self, other: "_Element") -> "_Element":
-        return _Element(self.value + other.value, self.zero)
-
-    def __sub__(self, other: "_Element") -> "_Element":
-        return _Element(self.value - other.value, self.zero)
-
-    def __mul__(self, other: "_Element") -> "_Element":
-        return _Element(self.value * other.value, self.zero)
-
-    def __truediv__(self, other: "_Element") -> "_Element":
-        return _Element(self.value / other.value, self.zero)
+    __add__, __sub__, __mul__, __truediv__ = map(_on_values, (add, sub, mul, truediv))
 
     def __bool__(self) -> bool:
         return bool(self.value != self.zero)

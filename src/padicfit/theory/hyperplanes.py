@@ -9,7 +9,7 @@ from padicfit.arithmetic.primes import prime_above
 from padicfit.base.coefficients import split_intercept
 from padicfit.base.inputs import training_matrix
 from padicfit.limits import MAX_PRIME_BITS
-from padicfit.linear.fit import LinearOptions, check_linear, linear_problem
+from padicfit.linear.fit import LinearOptions, linear_problem
 from padicfit.solver.local import descent
 
 
@@ -49,7 +49,7 @@ def descend(
     (array([1], dtype=object), 0)
     """
     X = training_matrix(X, sparse=True)[0]
-    problem = linear_problem(X, y, sample_weight, check_linear(LinearOptions(p, fit_intercept=fit_intercept)))
+    problem = linear_problem(X, y, sample_weight, LinearOptions(p, fit_intercept=fit_intercept).checked())
     start, constant = exact_array(coef, "coef"), exact_option("intercept", intercept)
     if start.shape != X.shape[1:]:
         raise ValueError(f"coef must have shape ({X.shape[1]},), got {start.shape}")
@@ -85,7 +85,7 @@ def large_prime(X: object, y: object, *, fit_intercept: bool = True) -> int:
     73
     """
     problem = linear_problem(
-        training_matrix(X)[0], y, None, check_linear(LinearOptions(fit_intercept=fit_intercept))
+        training_matrix(X)[0], y, None, LinearOptions(fit_intercept=fit_intercept).checked()
     )
     rows = descent.whole_rows(problem.design, problem.target)
     order = min(rows.shape)

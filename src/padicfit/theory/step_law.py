@@ -13,8 +13,8 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, exact_array
 from padicfit.arithmetic.display import logarithm
 from padicfit.arithmetic.valuation import check_integral
+from padicfit.base.coefficients import SearchOptions
 from padicfit.base.options import fit_model
-from padicfit.base.search import SearchOptions
 from padicfit.solver.local.walk import StateSpace, log_schedule
 from padicfit.solver.problem import Problem
 
