@@ -43,8 +43,8 @@ def test_floats_give_the_fit_of_their_fractions(rows, p, options, scale, weighte
     quick = PadicLinearRegression(**options).fit(x[:, None] / scale, y / 100, weights)
     plain = PadicLinearRegression(**options).fit(X, targets, weights)
     assert quick.optimal_
-    assert quick.loss_ == plain.loss_ == plain.fit_.problem.loss_of(quick.fit_.solution.coef)
-    levels = plain.fit_.problem.residual_valuations(quick.fit_.solution.coef)
+    assert quick.loss_ == plain.loss_ == plain.fit_.problem.loss_of(quick.fit_.solutions[0].coef)
+    levels = plain.fit_.problem.residual_valuations(quick.fit_.solutions[0].coef)
     assert quick.fit_.valuations.tolist() == levels[: len(rows)].tolist()
     assert quick.predict(x[:, None] / scale).tolist() == quick.predict(X).tolist()
 

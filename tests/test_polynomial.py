@@ -96,7 +96,7 @@ def test_grid_search_finds_the_degree():
         ({"degree": 10**9}, [[1]], "degree is 1,000,000,000, above the limit"),
         ({"degree": 0, "fit_intercept": False}, [[1]], "nothing to fit"),
         ({"degree": 30}, [[1] * 30], "the number of terms"),
-        ({"degree": 10_000}, [[2**4000]], "the memory for the monomials"),
+        ({"degree": 10_000}, [[2**4000]], "monomials needs about"),
         ({"precision": 3}, [[1, "1/2"]], "X, row 0, column 1: 1/2 is not in Z_2"),
     ],
 )

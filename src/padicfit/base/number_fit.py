@@ -11,7 +11,16 @@ from padicfit.arithmetic.scaled import Scaled, over_one_denominator
 from padicfit.arithmetic.valuation import INFINITE, difference
 from padicfit.base.fit import CertifiedFit, Fit
 from padicfit.base.inputs import blank_rows, exact_target, has_decimals, naming_cells, reduced
-from padicfit.base.report import Answers, Report, Training, aligned, loss_fields, loss_text, proof_text
+from padicfit.base.report import (
+    Answers,
+    Report,
+    Training,
+    aligned,
+    loss_fields,
+    loss_text,
+    number_block,
+    proof_text,
+)
 from padicfit.base.scoring import as_score, mean_cost, residual_valuations
 from padicfit.io.table import Table
 from padicfit.io.writing import Cells, spread
@@ -63,15 +72,13 @@ class NumberPredictor(Fit):
                 found = self.predict_scaled(X)
             values = Scaled(narrowed(found.numerators).reshape(-1, count), found.denominator)
         names = self.target_names or [f"y{j}" for j in range(count)]
-        ends = [f"_{name}" for name in names] if count > 1 else [""]
         in_decimals = self.decimal_target or _suit_decimals(values.reduced(), X)
 
-        def columns(name: str, numbers: Scaled, rows: Array) -> dict[str, Cells]:
+        def columns(numbers: Scaled, rows: Array) -> list[Cells]:
             shown = numbers if in_decimals else numbers.exact()
-            return {name + end: spread(shown[:, k], rows) for k, end in enumerate(ends)}
+            return [spread(shown[:, k], rows) for k in range(count)]
 
-        report.columns = columns("prediction", values, filled)
-        report.block = [*report.columns, "[fits]", *(f"[residual{end}]" for end in ends)]
+        added, report.block = columns(values, filled), number_block(names)
         if with_residuals:
             known = filled & ~blank_rows(table, names)
             y = table.select(names).take(known)
@@ -79,8 +86,9 @@ class NumberPredictor(Fit):
             errors = Scaled(difference(true.reshape(-1, count), predicted), denominator)
             if digits_needed(self.options):
                 errors = Scaled(reduced(errors.exact(), self.options, "the residuals"))
-            report.columns["fits"] = spread(np.where(errors.numerators.any(axis=1), "no", "yes"), known)
-            report.columns |= columns("residual", errors, known)
+            added.append(spread(np.where(errors.numerators.any(axis=1), "no", "yes"), known))
+            added += columns(errors, known)
+        report.columns = {name.strip("[]"): cells for name, cells in zip(report.block, added, strict=False)}
         return report
 
 

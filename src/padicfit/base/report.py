@@ -13,7 +13,6 @@ from padicfit.io.table import Key, Table
 from padicfit.io.writing import Cells
 
 # The columns that each kind of fit adds to a table, in order. A name in brackets may be absent.
-NUMBER_BLOCK = ("prediction", "[fits]", "[residual]")
 RULE_BLOCK = ("prediction", "rule", "support", "agreement")
 GROUP_BLOCK = ("group", "group_branch", "group_medoid")
 AUDIT_BLOCK = ("broken_formulas", "expected_values", "likely_wrong_cell", "likely_value")
@@ -22,7 +21,15 @@ CLASSIFIER_BLOCK = (
     *("second_choice", "[second_title]", "second_confidence"),
     *("third_choice", "[third_title]", "third_confidence", "reason"),
 )
-BLOCKS = (NUMBER_BLOCK, RULE_BLOCK, GROUP_BLOCK, AUDIT_BLOCK, CLASSIFIER_BLOCK)
+
+
+def number_block(targets: Sequence[str]) -> tuple[str, ...]:
+    """Return the block of a model of numbers, which names its targets if it has several."""
+    ends = [f"_{name}" for name in targets] if len(targets) > 1 else [""]
+    return (*(f"prediction{end}" for end in ends), "[fits]", *(f"[residual{end}]" for end in ends))
+
+
+BLOCKS = (number_block(["y"]), RULE_BLOCK, GROUP_BLOCK, AUDIT_BLOCK, CLASSIFIER_BLOCK)
 
 
 @dataclass
@@ -33,7 +40,7 @@ class Report:
     fields: dict[str, object] = field(default_factory=dict)  # The same facts, as JSON values.
     notes: list[str] = field(default_factory=list)  # For standard error.
     columns: dict[str, Cells] = field(default_factory=dict)  # To add to the table.
-    # The rest are the options of ``write_back``.
+    # The rest are the options of ``write_report``.
     block: Sequence[str] = ()
     code_columns: Collection[str] = ()
     marks: Mapping[Key, Array] | None = None

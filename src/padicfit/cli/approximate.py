@@ -6,7 +6,7 @@ import re
 from padicfit.arithmetic.exact import Exact, exact_option, number_text, quoted
 from padicfit.base.report import Report
 from padicfit.cli.options import number
-from padicfit.cli.reporting import print_report
+from padicfit.cli.output import print_report
 from padicfit.limits import check_limit
 from padicfit.theory.approximation import Approximation, approximate, check_residual
 from padicfit.theory.polynomials import Polynomial
