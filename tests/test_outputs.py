@@ -20,7 +20,7 @@ from commands import output, python, refusal, run
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from padicfit.arithmetic.scaled import Scaled
+from padicfit.arithmetic.arrays import Scaled
 from padicfit.base.report import Report
 from padicfit.cli.output import added_columns, check_output, write_report
 from padicfit.io import sheet_writing

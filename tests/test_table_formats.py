@@ -21,7 +21,7 @@ import xlsxwriter
 import xlwt
 from commands import python
 
-from padicfit.arithmetic.scaled import Scaled
+from padicfit.arithmetic.arrays import Scaled
 from padicfit.cli.main import main
 from padicfit.io.table import parse_table, read_table
 from padicfit.io.writing import write_table

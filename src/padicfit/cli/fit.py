@@ -9,8 +9,7 @@ from itertools import islice
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import quoted
-from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.exact import check_prime, quoted
 from padicfit.base.fit import Fit
 from padicfit.base.inputs import blank_rows, has_decimals, naming_cells
 from padicfit.base.model_file import save

@@ -1,4 +1,4 @@
-"""A column of cells to exact numbers, whichever decimal mark and grouping the table uses."""
+"""Cells as exact numbers, whichever decimal mark and grouping they use. A bad one is a ``CellError``."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,16 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from padicfit.arithmetic.arrays import narrowed, objects, ratios
-from padicfit.arithmetic.exact import Exact, parse_number, quoted
-from padicfit.arithmetic.expansions import Needed
-from padicfit.arithmetic.scaled import Scaled, of_arrow_decimals
-from padicfit.io.arrow import Texts, distinct, from_numpy, joined, matches, rewritten, to_numpy
+from padicfit.arithmetic.arrays import Scaled, narrowed, objects, of_arrow_decimals, ratios, scaled_array
+from padicfit.arithmetic.exact import Needed, quoted
+from padicfit.errors import CellError
+from padicfit.io.arrow import Texts, from_numpy, joined, matches, rewritten, to_numpy
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 NARROW = str.maketrans("０１２３４５６７８９－＋／．，％￥−", "0123456789-+/.,%¥-")
-
-Place = Callable[[int], str]  # Names the cell at a position, for a message.
 
 _CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-⃀]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł|Kč|円|元)"
 # Spaces and apostrophes may group digits. Accountants put a minus sign last, or write brackets for it.
@@ -80,7 +77,7 @@ def plain_numeral(cell: str, mark: str) -> str | None:
     return plain if re.fullmatch(_WRITTEN_WITH[mark], bare) and re.fullmatch(_FLOAT, plain) else None
 
 
-def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual: Callable[[], bool]) -> Texts:
+def plain_numerals(cells: Texts, mark: str | None, point_is_usual: Callable[[], bool]) -> Texts:
     """Do that to a whole column. Other cells stay, and so does 5%, which may mean 5 or 1/20.
 
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
@@ -89,26 +86,27 @@ def plain_numerals(cells: Texts, place: Place, mark: str | None, point_is_usual:
         text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*", _undecorated))
     if b"," not in text and b"." not in text:
         return cells
-    mark = mark or _shown_mark(cells, place, point_is_usual)
+    mark = mark or _shown_mark(cells, point_is_usual)
     if mark == "." and b"," not in text:
         return cells
     group, fits = _GROUPING[mark], matches(cells, _WRITTEN_WITH[mark])
     if not fits.all() and (wrong := ~fits & matches(cells, _WRITTEN_WITH[group])).any():
         cell = quoted(cells[row := int(wrong.argmax())].as_py())
-        raise ValueError(f"{place(row)}: {cell} is not a number, since the column's decimal mark is {mark!r}")
+        raise CellError("x", row, f"{cell} is not a number, since the column's decimal mark is {mark!r}")
     plain = pc.replace_substring(pc.replace_substring(cells, group, ""), mark, ".")
     return pc.if_else(from_numpy(fits), plain, cells)
 
 
-def parse_exact(numerals: Texts, place: Place, needed: Needed | None = None) -> Scaled:
+def parse_exact(numerals: Texts, needed: Needed | None) -> Scaled:
     """Read plain numerals exactly: all at once if they are short, else one by one."""
     text, lengths = joined(numerals), to_numpy(pc.binary_length(numerals))
-    if b"." in text and len(long := np.flatnonzero(lengths > _FLOAT_DIGITS + 1)):
+    if b"." in text:
+        long = np.flatnonzero(lengths > _FLOAT_DIGITS + 1)
         for row, numeral in zip(long.tolist(), numerals.take(from_numpy(long)).to_pylist(), strict=True):
             if _is_printed_float(numeral):
-                raise ValueError(
-                    f"{place(row)}: {numeral} is how a float is printed, so it has probably been rounded; "
-                    "write it as a fraction, or add a final 0 if it is exact"
+                problem = f"{numeral} is how a float is printed, so it has probably been rounded"
+                raise CellError(
+                    "x", row, f"{problem}; write it as a fraction, or add a final 0 if it is exact"
                 )
     if lengths.max(initial=0) <= 20 and not text.translate(None, b"0123456789-."):
         with suppress(ValueError):  # Some cell is no number, or is too large for a word.
@@ -121,14 +119,7 @@ def parse_exact(numerals: Texts, place: Place, needed: Needed | None = None) -> 
     if b"/" in text and not (found := pc.extract_regex(numerals, _SHORT_FRACTION)).null_count:
         tops, bottoms = (pc.utf8_lpad(part, 1, "1").cast(pa.int64()) for part in found.flatten())
         return Scaled(narrowed(ratios(to_numpy(tops), to_numpy(bottoms))))
-    different, position = distinct(numerals)
-    values: list[Exact] = []
-    try:
-        for numeral in different:
-            values.append(parse_number(numeral, needed))
-    except ValueError as error:
-        raise ValueError(f"{place(position.tolist().index(len(values)))}: {error}") from None
-    return Scaled(narrowed(objects(values))[position])
+    return scaled_array(objects(numerals.to_pylist()), needed=needed)
 
 
 def _is_printed_float(numeral: str) -> bool:
@@ -150,7 +141,7 @@ def _undecorated(cell: str) -> str:
     return {"true": "1", "false": "0"}.get(cell.lower(), cell)
 
 
-def _shown_mark(numerals: Texts, place: Place, point_is_usual: Callable[[], bool]) -> str:
+def _shown_mark(numerals: Texts, point_is_usual: Callable[[], bool]) -> str:
     """Find the decimal mark from the first cell that can be read in only one way."""
     for cells in (numerals[:100], numerals):
         point, comma = (matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
@@ -160,8 +151,7 @@ def _shown_mark(numerals: Texts, place: Place, point_is_usual: Callable[[], bool
         unsure = point & to_numpy(pc.match_substring(numerals, mark))
         if unsure.any() and (mark == "," or not point_is_usual()):
             numeral = numerals[row := int(unsure.argmax())].as_py()
-            raise ValueError(
-                f"{place(row)}: {quoted(numeral)} is ambiguous: it may be {numeral.replace(mark, '')} or "
-                f"{numeral.replace(mark, '.')}; give the decimal mark with --decimal point or --decimal comma"
-            )
+            readings = f"it may be {numeral.replace(mark, '')} or {numeral.replace(mark, '.')}"
+            cure = "give the decimal mark with --decimal point or --decimal comma"
+            raise CellError("x", row, f"{quoted(numeral)} is ambiguous: {readings}; {cure}")
     return "."

@@ -31,7 +31,7 @@ from openpyxl.utils.datetime import to_excel
 from openpyxl.xml.constants import ARC_CONTENT_TYPES, ARC_STYLE, SHEET_MAIN_NS, XLSM, XLSX, XML_NS
 
 from padicfit.io.arrow import from_texts
-from padicfit.io.column import SHEET_DIGITS, Column, Grid, Sheet
+from padicfit.io.column import SHEET_COLUMNS, SHEET_DIGITS, Column, Grid, Sheet
 
 _MAIN = f"{{{SHEET_MAIN_NS}}}"
 _ROWS = re.compile(rb"(?s)<(?:\w+:)?row[\s>/].*(?=</(?:\w+:)?sheetData>)")
@@ -53,40 +53,37 @@ _BEFORE = {  # The format fixes the order of elements. Each one that we add goes
 
 def write_workbook(stream: IO[bytes], columns: list[Column], like: Grid | None) -> None:
     """Write the columns of the table ``like``, and any new ones, ready for review."""
-    sheet = like.sheet if like else None
-    if like and sheet and sheet.package:
-        lines, placed = like.lines.tolist(), {column.place: column for column in columns if column.place}
-        freed = {column.place: column.heading for column in like.columns if column.place not in placed}
+    if like and (sheet := like.sheet) and sheet.package:
+        kept = {column.place: column for column in columns if column.place}
+        freed = {column.place: column.heading for column in like.columns if column.place not in kept}
         new = [column for column in columns if not column.place]
         # New columns stand where the replaced ones did, or else at the end. No other column may move.
         end = max(set(range(sheet.width + 1)) - set(freed))
-        written = dict.fromkeys(freed, Column(from_texts([""] * len(lines))))
+        written = dict.fromkeys(freed, Column(from_texts([""] * len(like))))
         written.update(zip(freed if len(new) <= len(freed) else count(end + 1), new, strict=False))
         if "formulas" in sheet.extras and any(written[place].heading != freed[place] for place in freed):
             warnings.warn("the added columns have moved, so check any formula that reads them", stacklevel=2)
-    else:
-        lines, placed, written = list(range(2, len(columns[0]) + 2)), {}, dict(enumerate(columns, 1))
-        book, package = openpyxl.Workbook(), io.BytesIO()
-        book.active["A1"].font = openpyxl.styles.Font("Calibri", 11, bold=True)  # The header follows it.
-        book.save(package)
-        hidden_lines, hidden_places = set(), set()
-        if like and sheet:
-            hidden_lines = {k for k, line in enumerate(like.lines, 2) if line in sheet.hidden_lines}
-            hidden_places = {k for k, column in written.items() if column.place in sheet.hidden_places}
-        parts = book.path[1:], book.active.path[1:]
-        sheet = Sheet(book.active.title, [], hidden_lines, hidden_places, 1, 0, package.getvalue(), *parts)
-    _Editor(sheet, lines, placed | written, written).save(stream)
+        return _Editor(sheet, like.lines.tolist(), kept, written).save(stream)
+    page, package, hidden_lines = (book := openpyxl.Workbook()).active, io.BytesIO(), set()
+    page["A1"].font = openpyxl.styles.Font("Calibri", 11, bold=True)  # The header follows it.
+    if like and like.sheet:
+        hidden_lines = {k for k, line in enumerate(like.lines, 2) if line in like.sheet.hidden_lines}
+        for place, column in enumerate(columns, 1):
+            page.column_dimensions[letters(place)].hidden = column.place in like.sheet.hidden_places
+    book.save(package)
+    sheet = Sheet(page.title, [], hidden_lines, set(), 1, 0, package.getvalue(), book.path[1:], page.path[1:])
+    _Editor(sheet, range(2, len(columns[0]) + 2), {}, dict(enumerate(columns, 1))).save(stream)
 
 
 class _Editor:
-    """A table on some ``lines`` of a sheet. Its ``columns`` go by place, and those ``written`` are new."""
+    """A table on some ``lines`` of a sheet, whose columns are ``kept`` or ``written``, each by its place."""
 
     def __init__(
-        self, sheet: Sheet, lines: list[int], columns: dict[int, Column], written: dict[int, Column]
+        self, sheet: Sheet, lines: Iterable[int], kept: dict[int, Column], written: dict[int, Column]
     ) -> None:
-        self.sheet, self.columns, self.written = sheet, columns, written
+        self.sheet, self.columns, self.written = sheet, kept | written, written
         self.rows = {line: row for row, line in enumerate([sheet.header_line, *lines], -1)}
-        self.end = max(sheet.width, *columns)
+        self.end = max(sheet.width, *self.columns)
         self.archive, self.parts = ZipFile(io.BytesIO(sheet.package)), dict[str, Element]()
         self.root, self.styles = self._part(sheet.part), self._part(ARC_STYLE)
         self.formats, self.restyled = _child(self.styles, "cellXfs"), cache(self._restyled)
@@ -206,23 +203,17 @@ class _Editor:
         """Fit the widths that the user has not set. One element may have described several columns."""
         parent, found = _child(self.root, "cols"), dict[int, dict[str, str]]()
         for old in parent:
-            first, last = int(old.get("min")), int(old.get("max"))
-            found |= dict.fromkeys(range(first, min(last, self.sheet.width) + 1), old.attrib)
-            old.set("min", str(max(first, self.end + 1)))
-        parent[:] = [old for old in parent if int(old.get("max")) > self.end]
-        for place in sorted({*found, *self.columns}, reverse=True):
-            parent.insert(0, element := _element("col", **found.get(place, {})))
-            element.attrib.update({"min": str(place), "max": str(place)})
-            if place in self.sheet.hidden_places and not self.sheet.width:
-                element.set("hidden", "1")
-            if (column := self.columns.get(place)) is None:
-                continue
-            if place in self.written or element.get("customWidth") not in ("1", "true"):
+            for place in range(int(old.get("min")), min(int(old.get("max")), SHEET_COLUMNS) + 1):
+                found[place] = {} if 0 < self.sheet.width < place <= self.end else dict(old.attrib)
+        for place, column in self.columns.items():
+            layout = found.setdefault(place, {})
+            if place in self.written or layout.get("customWidth") not in ("1", "true"):
                 usual = np.percentile([0, *map(len, column.sample.text.to_pylist())], 95, method="higher")
                 width = max(len(column.heading) + 2, usual, 7) + 2  # The filter's button needs room.
-                element.attrib.update({"width": str(min(width, 60)), "customWidth": "1"})
+                layout |= {"width": str(min(width, 60)), "customWidth": "1"}
             if column.is_code:
-                element.set("style", self.restyled(element.get("style", "0"), "@"))
+                layout["style"] = self.restyled(layout.get("style", "0"), "@")
+        parent[:] = [_element("col", **found[k] | {"min": str(k), "max": str(k)}) for k in sorted(found)]
 
     def _filter(self) -> None:
         """Let the filter cover the new columns, so that sorting keeps each row together."""

@@ -6,15 +6,13 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects
-from padicfit.arithmetic.exact import quoted
-from padicfit.arithmetic.expansions import Needed
-from padicfit.arithmetic.scaled import Scaled, scaled_array, side_by_side
+from padicfit.arithmetic.arrays import Array, Scaled, narrowed, objects, scaled_array, side_by_side
+from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
 from padicfit.io import numerals
 from padicfit.io.arrow import contains
@@ -83,27 +81,27 @@ class Table(Grid):
         """
         if isinstance(column, list):
             return side_by_side([self.scaled(key, needed) for key in column])
-        found, place = self.columns[self.find(column)], partial(self.place, column=column)
-        if not (stored := found.stored).any():
-            plain = numerals.plain_numerals(
-                found.cells, place, self.decimal_mark, lambda: self.point_is_usual
-            )
-            return numerals.parse_exact(plain, place, needed)
-        if not stored.all():
+        found = self.columns[self.find(column)]
+        if (stored := found.stored).any() and not stored.all():  # Text and stored numbers are read apart.
             values = np.empty(len(self), object)
             for rows in (~stored, stored):
                 values[rows] = self.select([column]).take(rows).scaled(0, needed).exact()
             return Scaled(narrowed(values))
-        numbers = found.numbers
-        if self.sheet:
-            numbers[abs(numbers) >= 10**SHEET_DIGITS] = np.nan  # So they are refused too.
         try:
+            if not stored.any():
+                plain = numerals.plain_numerals(found.cells, self.decimal_mark, lambda: self.point_is_usual)
+                return numerals.parse_exact(plain, needed)
+            numbers = found.numbers
+            if self.sheet:
+                numbers[abs(numbers) >= 10**SHEET_DIGITS] = np.nan  # So they are refused too.
             return scaled_array(numbers)
         except CellError as error:
-            raise ValueError(
-                f"{place(error.row)}: {found.cells[error.row]} is stored as a float, so it has probably "
-                "been rounded; store the number in full, in a column formatted as text"
-            ) from None
+            rounded = (
+                f"{found.cells[error.row]} is stored as a float, so it has probably been rounded; "
+                "store the number in full, in a column formatted as text"
+            )
+            problem = rounded if stored.any() else error.problem
+            raise ValueError(f"{self.place(error.row, column)}: {problem}") from None
 
     def floats(self, column: Key) -> Array:
         """Return the numbers that the file stores as such, which may be rounded, with NaN for other cells."""
