@@ -13,9 +13,8 @@ from padicfit import Inflector
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.inflection import published
 from padicfit.inflection.codec import BASE, clean_word, decode_word, encode_word, number_of, word_of
-from padicfit.inflection.line_pool import LinePool
+from padicfit.inflection.lines import LinePool, RepeatedMedian
 from padicfit.inflection.rules import Rule, rule_between
-from padicfit.inflection.siegel import RepeatedMedian
 from padicfit.solver.enumeration import enumerate_optima
 
 words = st.text("abcs𐐷", min_size=1, max_size=6)

@@ -2,24 +2,26 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Sequence
 
+import numpy as np
+
+from padicfit.arithmetic.exact import quoted
+from padicfit.base.inputs import naming_cells
 from padicfit.base.model_file import load_fit, save
+from padicfit.base.options import fit_model
 from padicfit.base.report import Report, aligned
-from padicfit.base.tables import naming_cells
 from padicfit.cli.main import note, show
-from padicfit.cli.options import add_running_options, shows_progress
-from padicfit.cli.output import check_output
-from padicfit.cli.reporting import print_report
-from padicfit.cli.word_tables import add_word_options, read_words, usable_examples
+from padicfit.cli.options import add_running_options, add_table_options, shows_progress, table_options
+from padicfit.cli.output import check_output, print_report
 from padicfit.errors import CellError
-from padicfit.inflection.fit import METHODS, InflectorFit, fit_inflector
-from padicfit.inflection.line_method import line_text
-from padicfit.inflection.published import LOCAL_METHODS
-from padicfit.inflection.reports import Prediction, examples_text
-from padicfit.inflection.rules import Example
-from padicfit.inflection.study import STUDY_METHODS, Study, run_study
+from padicfit.inflection.fit import METHODS, InflectorFit, InflectorOptions, columns_of
+from padicfit.inflection.published import LOCAL_METHODS, line_text
+from padicfit.inflection.rules import Example, Prediction, examples_text
+from padicfit.inflection.study import STUDY_METHODS, run_study
+from padicfit.inflection.tables import EXAMPLES, FLAGS, USUAL_NAMES, WordTable, read_words
 from padicfit.io.layout import unused_names
-from padicfit.io.writing import Cells, write_table
+from padicfit.io.writing import write_table
 
 SUMMARY_RULES = 10
 _DATA = "a table with a header, or UniMorph's lemma, form and tags without one; - is standard input"
@@ -55,7 +57,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for command in (evaluate, study):
         command.add_argument("--json", action="store_true", help="print the results as one JSON object")
     for command in (learn, apply, evaluate, study):
-        add_word_options(command)
+        add = command.add_argument_group("columns").add_argument
+        for role, flag in FLAGS.items():
+            usual = ", ".join(USUAL_NAMES[role][:3])
+            add(flag, dest=f"{role}_column", metavar="COLUMN", help=f"default: {usual}, ...")
+        add("--language", action="append", metavar="NAME", help="use only this language's rows")
+        add_table_options(command)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -86,10 +93,8 @@ def _apply(args: argparse.Namespace) -> None:
     if args.alternatives < 0:
         raise ValueError(f"--alternatives must not be negative, got {args.alternatives}")
     model = _loaded(args.model)
-    is_tagged = model.tag_sets_ != [""]
-    words = read_words(args.data, args, ("lemma", "tags") if is_tagged else ("lemma",))
-    table = words.table
-    queries = list(zip(words.cells("lemma"), words.cells("tags"), strict=True))
+    words = _words(args.data, args, ["lemma"] if model.tag_sets_ == [""] else ["lemma", "tags"])
+    table, queries = words.table, list(zip(words.cells("lemma"), words.cells("tags"), strict=True))
     with naming_cells(table, X=[]):
         ranked = model.alternatives(queries, args.alternatives + 1)
     best = [predictions[0] for predictions in ranked]
@@ -103,7 +108,9 @@ def _apply(args: argparse.Namespace) -> None:
     if args.alternatives:
         added["alternatives"] = [", ".join(p.form for p in predictions[1:]) for predictions in ranked]
     names = [*table.names, *unused_names(list(added), table.names)]
-    _write(args, names, [*map(table.text, range(len(table.names))), *added.values()])
+    write_table(
+        args.output, names, [*map(table.text, range(len(table.names))), *added.values()], separator="\t"
+    )
     for flag, count in sorted(Counter(filter(None, map(_flag, best))).items()):
         note(f"rows flagged {flag!r}: {count:,} of {len(best):,}")
 
@@ -116,27 +123,24 @@ def _rules(args: argparse.Namespace) -> None:
         (r.tags, r.rule, r.support, r.scope, examples_text(r.examples), *r.suffix_line, *r.prefix_line)
         for r in rules
     ]
-    names = ["tags", "rule", "support", "scope", "examples", "slope", "intercept"]
-    names += ["prefix_slope", "prefix_intercept"]
-    _write(args, names, [[row[j] for row in rows] for j in range(len(names))])
+    lines = ["slope", "intercept", "prefix_slope", "prefix_intercept"]
+    _write(args.output, ["tags", "rule", "support", "scope", "examples", *lines], rows)
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     tests = None if args.test is None else _one_language(args.test, args)
     model = _fitted(args)
     try:
-        forms = model.predict([(e.lemma, e.tags) for e in tests]) if tests else model.leave_one_out()
+        forms = model.predict(columns_of(tests)[0]) if tests else model.leave_one_out()
     except CellError as error:
         raise ValueError(f"{args.test}: {error.problem}") from None
     examples = tests or model.examples_
-    right = [int(example.form == form) for example, form in zip(examples, forms, strict=True)]
-    correct, copied, total = sum(right), sum(e.lemma == e.form for e in examples), len(examples)
+    rows = [
+        (*example, form, int(example.form == form)) for example, form in zip(examples, forms, strict=True)
+    ]
     if args.output:
-        _write(
-            args,
-            [*Example._fields, "prediction", "correct"],
-            [*zip(*examples, strict=True), list(forms), right],
-        )
+        _write(args.output, [*EXAMPLES, "prediction", "correct"], rows)
+    correct, copied, total = sum(row[-1] for row in rows), sum(e.lemma == e.form for e in examples), len(rows)
     lines = [
         f"{'test' if tests else 'leave-one-out'}: {correct:,} of {total:,} right ({correct / total:.1%})",
         f"copying the lemma: {copied:,} ({copied / total:.1%})",
@@ -146,24 +150,32 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 
 def _study(args: argparse.Namespace) -> None:
-    words = read_words(args.data, args)
-    if "language" not in words.columns:
-        raise ValueError(f"{words.table.source} has no column of languages; name it with --language-column")
+    languages = _words(args.data, args, [*EXAMPLES, "language"]).examples()
     methods = [method.strip() for method in args.methods.split(",")]
-    running = {"n_jobs": args.jobs, "scheduler": args.scheduler, "verbose": shows_progress(args)}
-    study = run_study(usable_examples(words), methods, **running)
-    names, report = ["language", "words", *study.correct], _summary(study)
+    study = run_study(
+        languages, methods, n_jobs=args.jobs, scheduler=args.scheduler, verbose=shows_progress(args)
+    )
+    names, lines = ["language", "words", *study.correct], []
     accuracies = [[f"{float(share):.4f}" for share in study.accuracies(method)] for method in study.correct]
-    columns: list[Cells] = [list(study.words), list(study.words.values()), *accuracies]
+    rows = list(zip(study.words, study.words.values(), *accuracies, strict=True))
     if args.output:
-        _write(args, names, columns)
+        _write(args.output, names, rows)
     else:
-        report.lines[:0] = [*aligned([names, *zip(*columns, strict=True)]), ""]
-    _print(args, report)
+        lines += [*aligned([names, *rows]), ""]
+    means, tests = {method: study.mean_accuracy(method) for method in study.correct}, study.comparisons()
+    lines += [f"{len(study.words):,} languages, {sum(study.words.values()):,} words, leave-one-out", ""]
+    lines += aligned([("method", "mean accuracy"), *((method, f"{means[method]:.4f}") for method in means)])
+    if tests:
+        cells = [
+            (*test[:4], f"{p:.3g}" if (p := test.adjusted_p_value) > 1e-300 else "<1e-300") for test in tests
+        ]
+        lines += ["", f"Wilcoxon signed-rank tests by language, Bonferroni-adjusted for {len(tests)} pairs"]
+        lines += aligned([("method", "against", "wins", "losses", "adjusted p"), *cells])
+    _print(args, Report(lines, vars(study) | {"mean_accuracy": means, "tests": [t._asdict() for t in tests]}))
 
 
-def _write(args: argparse.Namespace, names: list[str], columns: list[Cells]) -> None:
-    write_table(args.output, names, columns, separator="\t")
+def _write(path: str, names: list[str], rows: Sequence[Sequence[object]]) -> None:
+    write_table(path, names, [[row[j] for row in rows] for j in range(len(names))], separator="\t")
 
 
 def _print(args: argparse.Namespace, report: Report) -> None:
@@ -171,24 +183,23 @@ def _print(args: argparse.Namespace, report: Report) -> None:
         print_report(report, args.json)
 
 
-def _summary(study: Study) -> Report:
-    means, tests = {method: study.mean_accuracy(method) for method in study.correct}, study.comparisons()
-    lines = [f"{len(study.words):,} languages, {sum(study.words.values()):,} words, leave-one-out", ""]
-    lines += aligned([("method", "mean accuracy"), *((method, f"{means[method]:.4f}") for method in means)])
-    if rows := [(*test[:4], _p_text(test.adjusted_p_value)) for test in tests]:
-        lines += ["", f"Wilcoxon signed-rank tests by language, Bonferroni-adjusted for {len(rows)} pairs"]
-        lines += aligned([("method", "against", "wins", "losses", "adjusted p"), *rows])
-    return Report(lines, vars(study) | {"mean_accuracy": means, "tests": [test._asdict() for test in tests]})
-
-
-def _p_text(p_value: float) -> str:
-    return f"{p_value:.3g}" if p_value > 1e-300 else "<1e-300"
+def _words(path: str, args: argparse.Namespace, roles: Sequence[str] = EXAMPLES) -> WordTable:
+    """Read a table as the options say. Words to inflect have no forms, and are not picked by language."""
+    given = {role: name for role in FLAGS if (name := getattr(args, f"{role}_column"))}
+    if "form" not in roles:
+        given.pop("form", None)
+    words = WordTable(read_words(path, given, roles, **table_options(args)), given, roles)
+    if args.language and "form" in roles:
+        languages = words.table.text(words.column("language"))
+        if missing := set(args.language) - set(languages):
+            raise ValueError(f"{words.table.source} has no rows in the language {quoted(min(missing))}")
+        words.table = words.table.take(np.isin(languages, args.language))
+    return words
 
 
 def _one_language(path: str, args: argparse.Namespace) -> list[Example]:
-    words = read_words(path, args)
-    languages = usable_examples(words)
-    if len(languages) > 1 and not args.language:
+    words = _words(path, args)
+    if len(languages := words.examples()) > 1 and not args.language:
         raise ValueError(
             f"{words.table.source} has {len(languages):,} languages; choose one with --language, "
             "or use 'padicfit inflect study'"
@@ -197,9 +208,8 @@ def _one_language(path: str, args: argparse.Namespace) -> list[Example]:
 
 
 def _fitted(args: argparse.Namespace) -> InflectorFit:
-    examples = _one_language(args.data, args)
-    queries, forms = [(e.lemma, e.tags) for e in examples], [e.form for e in examples]
-    return fit_inflector(queries, forms, method=args.method, n_neighbors=args.neighbours)
+    options = InflectorOptions(args.method, n_neighbors=args.neighbours)
+    return fit_model(options, *columns_of(_one_language(args.data, args)))
 
 
 def _loaded(path: str) -> InflectorFit:

@@ -8,14 +8,14 @@ ball for the edit e, each ball leans on the next larger one:
 Words are given with the end in question last, so prefixes use this on reversed words.
 """
 
-from collections import defaultdict
+from bisect import bisect_left, insort
 from collections.abc import Sequence
 from heapq import nsmallest
 from math import exp
 
-from padicfit.inflection.counting import shelve, starting_with
+from padicfit.inflection.codec import BASE, MAX_WORD_LENGTH
 from padicfit.inflection.rules import ANY, KEEP, Edit
-from padicfit.inflection.tags import RelatedTags, TagIndex
+from padicfit.inflection.tags import RelatedTags, TagSet
 
 # The more examples there are, and the noisier, the less a few words in a small ball are trusted.
 LEAN, LEAN_GROWTH, NOISY_LEAN = 0.2, 0.4, 1.0
@@ -25,79 +25,80 @@ SPREAD = 0.5  # n words in one smaller ball vote as n**SPREAD, so an edit seen a
 EDITS_IN_BALL = 100  # The best supported edits of a tag set, which alone vote.
 UNSEEN = 1e-6  # The chance of leaving the end as it is, when no example does.
 
-_START = "\1"  # Ends a key, so that a whole word is a ball of its own.
+_START = "\1"  # Follows a word's digits, so that a whole word is a ball of its own.
+_LAST = chr(BASE - 1) * (MAX_WORD_LENGTH + 1)  # Sorts after the digits of every word.
 
-
-def key_of(word: str) -> str:
-    """Return the digits of a word, lowest first. In this order, each ball is a range."""
-    return word[::-1] + _START
+Entry = tuple[int, str, Edit]  # The number of a tag set, a word or its digits, and its edit.
 
 
 class _Ball:
     """The edits that can apply throughout a ball, each counted by the smaller ball in which it was seen."""
 
-    __slots__ = ("depth", "parts", "size", "sorted_votes")
-
-    def __init__(self, depth: int, entries: list[tuple[str, Edit]]) -> None:
-        self.depth, self.size = depth, 0
+    def __init__(self, depth: int, entries: Sequence[Entry]) -> None:
+        self.depth = depth
         self.parts: dict[Edit, dict[str, int]] = {}
         self.count(entries, 1)
 
-    def count(self, entries: list[tuple[str, Edit]], sign: int) -> None:
+    def count(self, entries: Sequence[Entry], sign: int) -> None:
         depth = self.depth
-        self.size += sign * len(entries)
-        self.sorted_votes: list[tuple[Edit, float]] | None = None
-        for key, edit in entries:
+        self._votes: list[tuple[Edit, float]] | None = None
+        for _, digits, edit in entries:
             if len(edit.old) <= depth or edit.depth() <= depth:
-                parts, digit = self.parts.setdefault(edit, {}), key[depth : depth + 1]
+                parts, digit = self.parts.setdefault(edit, {}), digits[depth : depth + 1]
                 parts[digit] = parts.get(digit, 0) + sign
 
     def votes(self) -> list[tuple[Edit, float]]:
-        if self.sorted_votes is None:
+        if self._votes is None:
             votes = [(edit, sum([n**SPREAD for n in parts.values()])) for edit, parts in self.parts.items()]
-            votes = [vote for vote in votes if vote[1]]
-            if len(votes) > EDITS_IN_BALL:
-                votes = nsmallest(EDITS_IN_BALL, votes, key=lambda vote: (-round(vote[1], 9), vote[0]))
-            self.sorted_votes = votes
-        return self.sorted_votes
+            self._votes = [vote for vote in votes if vote[1]]
+            if len(self._votes) > EDITS_IN_BALL:
+                self._votes = nsmallest(EDITS_IN_BALL, self._votes, key=lambda v: (-round(v[1], 9), v[0]))
+        return self._votes
 
 
 class EndEdits:
     """The evidence for one end of the word. Balls are counted when a word first falls into them."""
 
-    def __init__(self, index: TagIndex) -> None:
-        self.related = RelatedTags(index)
-        self._entries: dict[int, list[tuple[str, Edit]]] = defaultdict(list)
-        self._balls: dict[int, dict[str, _Ball]] = defaultdict(dict)
+    def __init__(self, tag_numbers: dict[TagSet, int]) -> None:
+        self.related = RelatedTags(tag_numbers)
+        self._entries: list[Entry] = []  # Sorted by their digits, lowest first, so each ball is a range.
+        self._balls: dict[tuple[int, str], _Ball] = {}
 
-    def count(self, seen: Sequence[tuple[int, str, Edit]], sign: int) -> None:
-        """Count examples in or out, each as the number of its tag set, its word and its edit."""
+    def count(self, seen: Sequence[Entry], sign: int) -> None:
+        """Count words in (sign 1) or out (sign -1)."""
         self.related.count([(number, edit) for number, _, edit in seen], sign)
-        groups = defaultdict(list)
-        for number, word, edit in seen:
-            groups[number].append((key_of(word), edit))
-        for number, entries in groups.items():
-            shelve(self._entries[number], entries, sign)
-            if balls := self._balls[number]:
-                for entry in entries:
-                    for depth in range(len(entry[0]) + 1):
-                        if ball := balls.get(entry[0][:depth]):
-                            ball.count([entry], sign)
+        for entry in sorted((number, word[::-1] + _START, edit) for number, word, edit in seen):
+            if sign > 0:
+                insort(self._entries, entry)
+            else:
+                del self._entries[bisect_left(self._entries, entry)]
+            number, digits, _ = entry
+            for depth in range(len(digits) + 1):
+                if not (ball := self._balls.get((number, digits[:depth]))):
+                    break
+                ball.count([entry], sign)
 
-    def chances(self, word: str, tags: frozenset[str], noise: float) -> dict[Edit, float]:
+    def places(self, number: int, digits: str) -> range:
+        """Return the places of the words of one tag set that have these lowest digits."""
+        first = bisect_left(self._entries, (number, digits))
+        return range(first, bisect_left(self._entries, (number, digits + _LAST), first))
+
+    def word(self, place: int) -> str:
+        """Return the word at one of the ``places``."""
+        return self._entries[place][1][-2::-1]
+
+    def chances(self, word: str, tags: TagSet, noise: float) -> dict[Edit, float]:
         """Return the chance of each edit that the word matches. ``noise`` is the share of bad examples."""
         voters = list(self.related.weights(tags).items())
         size = sum(weight * self.related.sizes[number] for number, weight in voters)
         lean = LEAN * float(size) ** LEAN_GROWTH + NOISY_LEAN * noise
-        uses = self.related.uses
-        chances = {KEEP: UNSEEN}
-        key = key_of(word)
-        for depth in range(len(key) + 1):
+        discount, uses = DISCOUNT + NOISY_DISCOUNT * noise, self.related.uses
+        digits, chances = word[::-1] + _START, {KEEP: UNSEEN}
+        for depth in range(len(digits) + 1):
             votes: dict[Edit, float] = {}
             remaining = []
             for number, weight in voters:
-                ball = self._balls[number].get(key[:depth]) or self._ball(number, key[:depth])
-                if ball is not None and ball.size:
+                if ball := self._balls.get((number, digits[:depth])) or self._ball(number, digits[:depth]):
                     remaining.append((number, weight))
                     for edit, vote in ball.votes():
                         votes[edit] = votes.get(edit, 0) + weight * vote
@@ -108,24 +109,16 @@ class EndEdits:
                 for edit, vote in votes.items()
                 if edit in chances or ANY not in edit.old or edit.matches(word)
             }
-            chances = _leaning(votes, chances, lean, DISCOUNT + NOISY_DISCOUNT * noise)
+            total = sum(votes.values()) + lean
+            own = {edit: (vote - discount * min(vote, 1)) / total for edit, vote in votes.items()}
+            rest = 1 - sum(own.values())
+            chances = {edit: chance * rest for edit, chance in chances.items()}
+            for edit, chance in own.items():
+                chances[edit] = chances.get(edit, 0) + chance
         return {edit: chance * exp(-NOISY_LENGTH * noise * len(edit.new)) for edit, chance in chances.items()}
 
     def _ball(self, number: int, digits: str) -> _Ball | None:
-        entries = self._entries[number]
-        if not (inside := starting_with(entries, digits)):
+        if not (inside := self.places(number, digits)):
             return None
-        self._balls[number][digits] = ball = _Ball(len(digits), entries[inside.start : inside.stop])
+        self._balls[number, digits] = ball = _Ball(len(digits), self._entries[inside.start : inside.stop])
         return ball
-
-
-def _leaning(
-    votes: dict[Edit, float], larger: dict[Edit, float], lean: float, discount: float
-) -> dict[Edit, float]:
-    total = sum(votes.values()) + lean
-    own = {edit: (vote - discount * min(vote, 1)) / total for edit, vote in votes.items()}
-    rest = 1 - sum(own.values())
-    chances = {edit: chance * rest for edit, chance in larger.items()}
-    for edit, chance in own.items():
-        chances[edit] = chances.get(edit, 0) + chance
-    return chances

@@ -96,3 +96,9 @@ def word_of(value: Exact | mpq) -> str | None:
     word = "".join(reversed(characters))
     is_clean = unicodedata.is_normalized("NFC", word) and word == " ".join(word.split())
     return word if is_clean and not _FORBIDDEN.search(word) else None
+
+
+def shared_start(first: str, second: str) -> int:
+    """Return how many first characters two words share."""
+    places = range(min(len(first), len(second)))
+    return next((place for place in places if first[place] != second[place]), len(places))

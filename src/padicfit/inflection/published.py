@@ -13,19 +13,20 @@ copy            y = x
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import objects
+from padicfit.arithmetic.display import short_text
+from padicfit.arithmetic.exact import exact
 from padicfit.inflection.codec import number_of, word_of
-from padicfit.inflection.line_pool import MOST_POINTS, Line, LinePool
-from padicfit.inflection.rules import Example, suffix_rule
-from padicfit.inflection.siegel import RepeatedMedian
-from padicfit.inflection.tags import tag_set
+from padicfit.inflection.learner import SHOWN
+from padicfit.inflection.lines import MOST_POINTS, Line, LinePool, RepeatedMedian
+from padicfit.inflection.rules import ExactLine, Example, LearnedRule, Prediction, suffix_rule
+from padicfit.inflection.tags import TagSet, tag_set
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.trees.medoid import medoid
@@ -34,88 +35,63 @@ from padicfit.trees.nearest import NearestRows
 LOCAL_METHODS = ("neighbours", "local-siegel", "hybrid-siegel")
 PUBLISHED_METHODS = ("global", "neighbours", "siegel", "local-siegel", "hybrid-siegel", "copy")
 
-
-class Outcome(NamedTuple):
-    """A line, the word that it gives (``""`` if its value is no word), and the examples it was fitted to."""
-
-    form: str
-    line: Line
-    rows: Sequence[int]
+Fitted = tuple[Line, list[Example]]  # A line, and those of its examples that it fits exactly.
 
 
-class WordLines:
+class WordPoints:
     """The examples of one tag set as points. All methods and all folds share the work done on them."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        self.examples = examples
+        self.examples, self.rows = examples, {example: row for row, example in enumerate(examples)}
         self.xs = [number_of(example.lemma) for example in examples]
         self.ys = [number_of(example.form) for example in examples]
-        self._global_lines: dict[str, list[Line]] = {}
 
-    def outcomes(self, method: str, count: int, lemma: str, skip: int = -1) -> list[Outcome]:
-        """Return what each tied line gives, without the example ``skip``.
+    @cached_property
+    def nearest(self) -> NearestRows:
+        """The index of the lemmas."""
+        return NearestRows(objects(self.xs)[:, None], 2)
 
-        Lines that give a word come first, and among them those that fit more of their examples.
-        """
-        x = number_of(lemma)
-        if method == "copy" or len(self.xs) == (skip >= 0):
-            return [Outcome(lemma, (mpq(1), mpq(0)), range(len(self.xs)))]
-        rows: Sequence[int]
-        if method in LOCAL_METHODS or skip >= 0:
-            rows = self._rows(method, count, x, skip)
-            lines = self._lines(method, rows)
-        else:
-            rows, lines = range(len(self.xs)), self.global_lines(method)
-        values = [slope * x + intercept for slope, intercept in lines]
-        if method.endswith("siegel"):
-            values = [(2 * value + 1) // 2 for value in values]
-        found = [Outcome(word_of(value) or "", line, rows) for value, line in zip(values, lines, strict=True)]
-        return sorted(found, key=lambda outcome: not outcome.form)
-
-    def leave_one_out(self, method: str, count: int) -> list[str]:
-        """Return the form that the other examples predict for each example."""
-        return [self.outcomes(method, count, e.lemma, row)[0].form for row, e in enumerate(self.examples)]
-
-    def global_lines(self, method: str) -> list[Line]:
-        """Return the tied lines of a method that is not local."""
-        if method not in self._global_lines:
-            self._global_lines[method] = self._lines(method, range(len(self.xs)))
-        return self._global_lines[method]
-
-    def on_line(self, line: Line, rows: Sequence[int]) -> list[int]:
-        """Return those of the rows that a line fits exactly."""
-        scale = int(line[0].denominator * line[1].denominator)
-        slope, intercept = int(line[0] * scale), int(line[1] * scale)
-        return [row for row in rows if slope * self.xs[row] + intercept == scale * self.ys[row]]
-
-    def _rows(self, method: str, count: int, x: int, skip: int) -> list[int]:
-        if method not in LOCAL_METHODS:
-            return [*range(skip), *range(skip + 1, len(self.xs))]
-        find = self._nearest.by_size if method == "local-siegel" else self._nearest.find
-        return find(objects([x]), count, skip)
-
-    def _lines(self, method: str, rows: Sequence[int]) -> list[Line]:
+    def lines(self, method: str, rows: Sequence[int]) -> list[Fitted]:
+        """Return the tied lines of some rows. Those that fit more of them come first."""
         if method == "copy":
-            return [(mpq(1), mpq(0))]
-        shared = len(self.xs) <= MOST_POINTS
-        if not method.endswith("siegel"):
-            lines = self._pool.optima(rows) if shared else _optimal_lines(*self._points(rows))
-            if len(lines) > 1:
-                lines.sort(key=lambda line: (-len(self.on_line(line, rows)), line))
-            return lines or [self._line_of_one_lemma(rows)]
-        if shared or method == "siegel":
-            return [self._medians.line(rows)]
-        return [RepeatedMedian(*self._points(rows)).line(range(len(rows)))]
+            lines = [(mpq(1), mpq(0))]
+        elif method.endswith("siegel"):
+            is_shared = len(self.xs) <= MOST_POINTS or method == "siegel"
+            lines = [
+                self._medians.line(rows) if is_shared else self._of(rows)._medians.line(range(len(rows)))
+            ]
+        else:
+            lines = self._optimal_lines(rows) or [self._of(rows)._line_of_one_lemma()]
+        return sorted(((line, self._on_line(line, rows)) for line in lines), key=lambda x: (-len(x[1]), x[0]))
 
-    def _line_of_one_lemma(self, rows: Sequence[int]) -> Line:
+    def _on_line(self, line: Line, rows: Sequence[int]) -> list[Example]:
+        xs, ys, scale = self.xs, self.ys, int(line[0].denominator * line[1].denominator)
+        slope, intercept = int(line[0] * scale), int(line[1] * scale)
+        return [self.examples[row] for row in rows if slope * xs[row] + intercept == scale * ys[row]]
+
+    def _optimal_lines(self, rows: Sequence[int]) -> list[Line]:
+        """Return every optimal line, or none if all the rows have the same x."""
+        if len(self.xs) <= MOST_POINTS:
+            return self._pool.optima(rows)
+        part = self._of(rows)
+        if len(set(part.xs)) == 1:
+            return []
+        if len(rows) <= MOST_POINTS:
+            return part._pool.optima(range(len(rows)))
+        problem = Problem(np.array([(x, 1) for x in part.xs], object), objects(part.ys), 2, 2)
+        settings = Settings(time_limit=None)
+        if (solution := solve(problem, settings)).interrupted:
+            raise KeyboardInterrupt
+        return [(mpq(slope), mpq(intercept)) for slope, intercept in all_optima(problem, settings, solution)]
+
+    def _line_of_one_lemma(self) -> Line:
         """Any line through the medoid of the forms is optimal; take the one that rewrites an ending."""
-        ys = self._points(rows)[1]
-        example = self.examples[rows[ys.index(int(medoid(objects(ys), 2, 2)[0]))]]
+        example = self.examples[self.ys.index(int(medoid(objects(self.ys), 2, 2)[0]))]
         slope, intercept = suffix_rule(example.lemma, example.form).suffix.line()
         return mpq(slope), mpq(intercept)
 
-    def _points(self, rows: Sequence[int]) -> tuple[list[int], list[int]]:
-        return [self.xs[row] for row in rows], [self.ys[row] for row in rows]
+    def _of(self, rows: Sequence[int]) -> "WordPoints":
+        return WordPoints([self.examples[row] for row in rows])
 
     @cached_property
     def _pool(self) -> LinePool:
@@ -125,28 +101,93 @@ class WordLines:
     def _medians(self) -> RepeatedMedian:
         return RepeatedMedian(self.xs, self.ys)
 
-    @cached_property
-    def _nearest(self) -> NearestRows:
-        return NearestRows(objects(self.xs)[:, None], 2)
 
-
-def word_lines(examples: Sequence[Example]) -> dict[frozenset[str], WordLines]:
+def word_points(examples: Sequence[Example]) -> dict[TagSet, WordPoints]:
     """Split examples by their tag sets, each of which is a problem of its own."""
     groups = defaultdict(list)
     for example in examples:
         groups[tag_set(example.tags)].append(example)
-    return {tags: WordLines(group) for tags, group in groups.items()}
+    return {tags: WordPoints(group) for tags, group in groups.items()}
 
 
-def _optimal_lines(xs: list[int], ys: list[int]) -> list[Line]:
-    """Return every optimal line, or none if all points have the same x."""
-    if len(set(xs)) == 1:
-        return []
-    if len(xs) <= MOST_POINTS:
-        return LinePool(xs, ys).optima(range(len(xs)))
-    problem = Problem(np.array([(x, 1) for x in xs], object), objects(ys), 2, 2)
-    settings = Settings(time_limit=None)
-    solution = solve(problem, settings)
-    if solution.interrupted:
-        raise KeyboardInterrupt
-    return [(mpq(slope), mpq(intercept)) for slope, intercept in all_optima(problem, settings, solution)]
+class LineMethod:
+    """One of ``PUBLISHED_METHODS``, with its number of neighbours."""
+
+    def __init__(self, groups: dict[TagSet, WordPoints], method: str, count: int) -> None:
+        self.groups, self.method, self.count = groups, method, count
+        whole = {} if method in LOCAL_METHODS else groups
+        self._lines = {tags: group.lines(method, range(len(group.xs))) for tags, group in whole.items()}
+
+    def predict(self, lemma: str, tags: str) -> str:
+        """Return the form that the best line gives, or ``""`` if that is no word."""
+        return next(iter(self._forms(lemma, tag_set(tags))), lemma)
+
+    def ranked(self, lemma: str, tags: str, count: int) -> list[Prediction]:
+        """Return the forms that the tied lines give."""
+        forms, found = self._forms(lemma, tag_set(tags)), []
+        for form, (line, fitted) in list(forms.items())[:count]:
+            text, share = line_text(_exact(line), lemma, form), 1 / len(forms) if form else 0.0
+            shown = tuple(fitted[:SHOWN])
+            found.append(Prediction(lemma, form, text, bool(form), share, len(fitted), shown, _exact(line)))
+        return found or [Prediction(lemma, lemma)]
+
+    def leave_one_out(self, examples: Sequence[Example]) -> Iterator[str]:
+        """Yield the form that the others predict for each example."""
+        for example in examples:
+            tags = tag_set(example.tags)
+            yield next(iter(self._forms(example.lemma, tags, self.groups[tags].rows[example])), example.lemma)
+
+    def rules(self, least: int) -> Iterator[LearnedRule]:
+        """Yield each tag set's line, once for every rewrite that it performs on the examples."""
+        if self.method in LOCAL_METHODS:
+            raise ValueError(f"the method {self.method!r} fits a line for each word, so it lists no rules")
+        for tags, group in self.groups.items():
+            (best, fitted), size = self._lines[tags][0], len(group.examples)
+            line, readings = _exact(best), defaultdict(list)
+            for example in fitted:
+                readings[line_text(line, example.lemma, example.form)].append(example)
+            for text, members in (readings or {line_text(line): []}).items():
+                if len(members) >= least or not readings:
+                    yield LearnedRule(
+                        text, group.examples[0].tags, len(members), size, (*members[:SHOWN],), line
+                    )
+
+    def _forms(self, lemma: str, tags: TagSet, skip: int = -1) -> dict[str, Fitted]:
+        """Return each word that a tied line gives, or else ``""``, with the first such line.
+
+        The example ``skip`` is left out. Where no example remains, there is no line.
+        """
+        group, x = self.groups.get(tags), number_of(lemma)
+        if group is None or len(group.xs) == (skip >= 0):
+            return {}
+        if self.method in LOCAL_METHODS:
+            find = group.nearest.by_size if self.method == "local-siegel" else group.nearest.find
+            lines = group.lines(self.method, find(objects([x]), self.count, skip))
+        elif skip < 0 or self.method == "copy":
+            lines = self._lines[tags]
+        else:
+            lines = group.lines(self.method, [*range(skip), *range(skip + 1, len(group.xs))])
+        forms: dict[str, Fitted] = {}
+        for line, fitted in lines:
+            value = line[0] * x + line[1]
+            if word := word_of((2 * value + 1) // 2 if self.method.endswith("siegel") else value):
+                forms.setdefault(word, (line, fitted))
+        return forms or {"": lines[0]}
+
+
+def line_text(line: ExactLine, lemma: str = "", form: str = "") -> str:
+    """Show a line as the rewrite that it performs on a word, or else as an equation.
+
+    >>> line_text((1, 4), "rosa", "rose"), line_text((1, 4), "libro", "librs"), line_text((3, -4))
+    ('-a → -e', '-o → -s', 'y = 3 x - 4')
+    """
+    if form and (rule := suffix_rule(lemma, form)).suffix.line() == line:
+        return str(rule)
+    if form and not line[0]:
+        return f"any word → {form}"
+    sign, size = ("-", -line[1]) if line[1] < 0 else ("+", line[1])
+    return f"y = {short_text(line[0], 2)} x {sign} {short_text(size, 2)}"
+
+
+def _exact(line: Line) -> ExactLine:
+    return exact(line[0]), exact(line[1])

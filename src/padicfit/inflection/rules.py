@@ -6,14 +6,17 @@ A prefix is rewritten by such a line on the reversed word.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
 from padicfit.arithmetic.exact import Exact, exact
-from padicfit.inflection.codec import BASE, number_of
+from padicfit.inflection.codec import BASE, number_of, shared_start
 
 # Stands for any character that an edit passes over. As the digit 0, it drops out of the line.
 ANY = "\0"
+
+ExactLine = tuple[Exact, Exact]  # The slope and the intercept.
 
 
 class Example(NamedTuple):
@@ -34,7 +37,7 @@ class Edit(NamedTuple):
     old: str = ""
     new: str = ""
 
-    def line(self) -> tuple[Exact, Exact]:
+    def line(self) -> ExactLine:
         """Return the slope and the intercept."""
         slope = Fraction(BASE) ** (len(self.new) - len(self.old))
         return exact(slope), exact(number_of(self.new) - slope * number_of(self.old))
@@ -107,10 +110,41 @@ class Rule(NamedTuple):
         return len(word) - sum(len(edit.old) - edit.old.count(ANY) for edit in self)
 
 
-def shared_start(first: str, second: str) -> int:
-    """Return how many first characters two words share."""
-    places = range(min(len(first), len(second)))
-    return next((place for place in places if first[place] != second[place]), len(places))
+@dataclass(frozen=True)
+class Prediction:
+    """One form of a lemma, and why."""
+
+    lemma: str
+    form: str
+    rule: str = "no rule"  # Such as "-y → -ies".
+    matched: bool = False  # False for a lemma that is copied for want of a rule, or a value that is no word.
+    share: float = 0.0  # Of the evidence, among the alternatives. It ranks them, and is no probability.
+    support: int = 0  # How many examples follow the rule.
+    examples: tuple[Example, ...] = ()  # The nearest of them.
+    suffix_line: ExactLine = (1, 0)  # On the word's code.
+    prefix_line: ExactLine = (1, 0)  # On the code of the reversed word.
+
+
+@dataclass(frozen=True)
+class LearnedRule:
+    """A rule that some examples of one tag set follow."""
+
+    rule: str
+    tags: str
+    support: int  # How many examples follow the rule.
+    scope: int  # How many examples have the ending and the beginning that it requires.
+    examples: tuple[Example, ...]
+    suffix_line: ExactLine
+    prefix_line: ExactLine = (1, 0)
+
+    def __str__(self) -> str:
+        label = f"{self.tags}: " if self.tags else ""
+        return f"{label}{self.rule} ({self.support} of {self.scope}: {examples_text(self.examples)})"
+
+
+def examples_text(examples: Sequence[Example]) -> str:
+    """Write examples as ``city → cities, baby → babies``."""
+    return ", ".join(f"{example.lemma} → {example.form}" for example in examples)
 
 
 def suffix_rule(lemma: str, form: str) -> Rule:

@@ -4,21 +4,34 @@ Each judgement is the logarithm of how much more often two things were seen toge
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from math import log, prod
 from operator import add
+from typing import TypeVar
 
-from padicfit.inflection.counting import tally
-from padicfit.inflection.rules import ANY, Edit
+from padicfit.inflection.rules import ANY, Edit, Example
 
 REACH = 3  # The last characters of a word that its affix may echo.
 AFFIX = 8  # The first characters of an affix that may echo them.
-HARMONY_PRIOR = 5.0
-PAIR_PRIOR = 1.0
+HARMONY_PRIOR, PAIR_PRIOR = 5.0, 1.0
+PAIRS, ENDS = 0.7, 0.18  # The weights of a form's pairs of letters, and of its ends.
 REWRITTEN = 800.0  # The gain, if all forms were shared, of a known form that a rule arrives at.
 UNCHANGED = 30.0  # The same for a lemma that is itself a known form, which is less of a coincidence.
 KNOWN_PRIOR = 20  # Imagined examples that share no form.
+
+Item = TypeVar("Item")
+
+
+def tally(counter: Counter[Item], items: Iterable[Item], sign: int) -> None:
+    """Count items in (sign 1) or out (sign -1). No key is left with a count of zero."""
+    if sign > 0:
+        counter.update(items)
+        return
+    for item in items:
+        counter[item] -= 1
+        if not counter[item]:
+            del counter[item]
 
 
 def association(together: int, first: int, second: int, total: int, prior: float) -> float:
@@ -38,7 +51,7 @@ class Harmony:
     def count(self, seen: Sequence[tuple[int, str, Edit]], sign: int) -> None:
         """Count words with their edits in or out."""
         self._total += sign * len(seen)
-        cases = [(set(word[-REACH:]), _affix(edit)) for _, word, edit in seen]
+        cases = [_echoing(word, edit) for _, word, edit in seen]
         tally(self._words, (a for word, _ in cases for a in word), sign)
         tally(self._affixes, (b for _, affix in cases for b in affix), sign)
         tally(self._both, (pair for case in cases for pair in product(*case)), sign)
@@ -46,77 +59,52 @@ class Harmony:
     def fit(self, word: str, edit: Edit) -> float:
         """Judge an edit for a word."""
         both, words, affixes, total = self._both.get, self._words.get, self._affixes.get, self._total
-        pairs = product(set(word[-REACH:]), _affix(edit))
         return sum(
-            association(both((a, b), 0), words(a, 0), affixes(b, 0), total, HARMONY_PRIOR) for a, b in pairs
+            association(both((a, b), 0), words(a, 0), affixes(b, 0), total, HARMONY_PRIOR)
+            for a, b in product(*_echoing(word, edit))
         )
 
 
-class LetterPairs:
-    """Which characters follow one another."""
+class Spelling:
+    """Which characters follow one another, which ends mark a tag set's forms, and which forms are known."""
 
     def __init__(self) -> None:
-        self._total = 0
-        self._letters: Counter[str] = Counter()
-        self._pairs: Counter[str] = Counter()
-
-    def count(self, words: Sequence[str], sign: int) -> None:
-        """Count words in or out."""
-        text = "".join(word + "\n" for word in words)
-        self._total += sign * len(text)
-        tally(self._letters, text, sign)
-        tally(self._pairs, map(add, "\n" + text, text), sign)
-
-    def fit(self, word: str) -> float:
-        """Judge a word by its pairs that are rarer than chance. Common ones earn nothing."""
-        pairs, letters, penalty = self._pairs.get, self._letters.get, 0.0
-        for a, b in zip("\n" + word, word + "\n", strict=True):
-            counts = pairs(a + b, 0), letters(a, 0), letters(b, 0)
-            if counts[0] * self._total < counts[1] * counts[2]:
-                penalty += association(*counts, self._total, PAIR_PRIOR)
-        return penalty
-
-
-class FormEnds:
-    """Which beginnings and endings mark the forms of a tag set, as against its lemmas."""
-
-    def __init__(self) -> None:
-        self._lemmas: Counter[tuple[int, str]] = Counter()
+        self.size = self._length = 0  # In examples, and in characters.
+        self._letters: Counter[str] = Counter()  # One at a time, and in pairs.
+        self._lemma_ends: Counter[tuple[int, str]] = Counter()
+        self._form_ends: Counter[tuple[int, str]] = Counter()
         self._forms: Counter[tuple[int, str]] = Counter()
 
-    def count(self, seen: Sequence[tuple[int, str, str]], sign: int) -> None:
-        """Count examples in or out, each as the number of its tag set, its lemma and its form."""
-        tally(self._lemmas, [(number, end) for number, lemma, _ in seen for end in _ends(lemma)], sign)
-        tally(self._forms, [(number, end) for number, _, form in seen for end in _ends(form)], sign)
+    def count(self, seen: Sequence[tuple[int, Example]], sign: int) -> None:
+        """Count examples in or out, each after the number of its tag set."""
+        text = "".join(f"{example.lemma}\n{example.form}\n" for _, example in seen)
+        self.size += sign * len(seen)
+        self._length += sign * len(text)
+        tally(self._letters, text, sign)
+        tally(self._letters, map(add, "\n" + text, text), sign)
+        tally(self._lemma_ends, [(number, end) for number, e in seen for end in _ends(e.lemma)], sign)
+        tally(self._form_ends, [(number, end) for number, e in seen for end in _ends(e.form)], sign)
+        tally(self._forms, [(number, example.form) for number, example in seen], sign)
 
     def fit(self, number: int, form: str) -> float:
-        """Judge a form."""
-        forms, lemmas = self._forms.get, self._lemmas.get
+        """Judge a form by its ends, as against the lemmas', and by its pairs that are rarer than chance."""
+        letters, forms, lemmas, penalty = self._letters.get, self._form_ends.get, self._lemma_ends.get, 0.0
+        for a, b in zip("\n" + form, form + "\n", strict=True):
+            counts = letters(a + b, 0), letters(a, 0), letters(b, 0)
+            if counts[0] * self._length < counts[1] * counts[2]:
+                penalty += association(*counts, self._length, PAIR_PRIOR)
         odds = [(forms((number, end), 0) + 1) / (lemmas((number, end), 0) + 1) for end in _ends(form)]
-        return log(prod(odds))
-
-
-class KnownForms:
-    """The forms that were seen, as answers in their own right.
-
-    In a dictionary each form has one lemma. In a list drawn from a corpus, variants of a lemma share a form,
-    and a form that is already known is a likely answer. The examples show which kind of list they are.
-    """
-
-    def __init__(self) -> None:
-        self._total = 0
-        self._uses: Counter[tuple[int, str]] = Counter()
-
-    def count(self, forms: Sequence[tuple[int, str]], sign: int) -> None:
-        """Count forms in or out, each after the number of its tag set."""
-        self._total += sign * len(forms)
-        tally(self._uses, forms, sign)
+        return PAIRS * penalty + ENDS * log(prod(odds))
 
     def gain(self, lemma: str, number: int, form: str) -> float:
-        """Return the factor by which a form is likelier for being known."""
-        if (number, form) not in self._uses:
+        """Return the factor by which a form is likelier for being known.
+
+        In a dictionary each form has one lemma. In a list drawn from a corpus, variants of a lemma share a
+        form, and a form that is already known is a likely answer. The examples show which kind they are.
+        """
+        if (number, form) not in self._forms:
             return 1.0
-        shared = (self._total - len(self._uses)) / (self._total + KNOWN_PRIOR)
+        shared = (self.size - len(self._forms)) / (self.size + KNOWN_PRIOR)
         return 1 + shared * (UNCHANGED if form == lemma else REWRITTEN)
 
 
@@ -125,5 +113,5 @@ def _ends(word: str) -> tuple[str, ...]:
     return marked[:2], marked[:3], marked[:4], marked[-2:], marked[-3:], marked[-4:]
 
 
-def _affix(edit: Edit) -> set[str]:
-    return set(edit.new.replace(ANY, "")[:AFFIX])
+def _echoing(word: str, edit: Edit) -> tuple[set[str], set[str]]:
+    return set(word[-REACH:]), set(edit.new.replace(ANY, "")[:AFFIX])

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.cluster import parallel_jobs
-from padicfit.inflection.examples import complete, count_right, distinct, examples_of
-from padicfit.inflection.learner import Learner
-from padicfit.inflection.published import LOCAL_METHODS, PUBLISHED_METHODS, word_lines
+from padicfit.inflection.fit import METHODS, columns_of, count_right, distinct, examples_of
+from padicfit.inflection.learner import BallMethod
+from padicfit.inflection.published import LOCAL_METHODS, LineMethod, word_points
 from padicfit.inflection.rules import Example
 
 __all__ = ["STUDY_METHODS", "Comparison", "Study", "run_study"]
@@ -142,17 +142,16 @@ def run_study(
     with parallel_jobs(scheduler):
         run = Parallel(-1 if scheduler else n_jobs, return_as="generator")
         results = run(delayed(_language_job)(examples, parsed) for examples in rows.values())
-        counts = dict(
-            zip(rows, tqdm(results, total=len(rows), unit="language", disable=not verbose), strict=True)
-        )
-    correct = {method: {name: counts[name][k] for name in rows} for k, method in enumerate(methods)}
+        counts = list(tqdm(results, total=len(rows), unit="language", disable=not verbose))
+    by_method = zip(methods, zip(*counts, strict=True), strict=True)
+    correct = {method: dict(zip(rows, right, strict=True)) for method, right in by_method}
     return Study({name: len(examples) for name, examples in rows.items()}, correct)
 
 
 def _parsed(method: str) -> tuple[str, int]:
     if (match := re.fullmatch(r"(.+)-([1-9][0-9]{0,8})", method)) and match[1] in LOCAL_METHODS:
         return match[1], int(match[2])
-    if method in ("balls", *PUBLISHED_METHODS) and method not in LOCAL_METHODS:
+    if method in METHODS and method not in LOCAL_METHODS:
         return method, 0
     raise ValueError(f"the method {quoted(method)} is unknown; use names like {', '.join(STUDY_METHODS)}")
 
@@ -161,17 +160,13 @@ def _examples(name: str, rows: Sequence[Sequence[str]]) -> list[Example]:
     try:
         if any(isinstance(row, str) or len(row) not in (2, 3) for row in rows):
             raise ValueError("each example must be (lemma, form) or (lemma, form, tags)")
-        return distinct(complete(examples_of([(row[0], *row[2:]) for row in rows], [row[1] for row in rows])))
+        return distinct(examples_of(*columns_of(rows))[0])
     except ValueError as error:
         raise ValueError(f"language {quoted(str(name))}: {error}") from None
 
 
 def _language_job(examples: list[Example], methods: list[tuple[str, int]]) -> list[int]:
     """Count the forms that each method gets right."""
-    groups = word_lines(examples).values()
-    return [
-        count_right(examples, Learner(examples).leave_one_out())
-        if method == "balls"
-        else sum(count_right(group.examples, group.leave_one_out(method, count)) for group in groups)
-        for method, count in methods
-    ]
+    groups = word_points(examples)
+    learners = (BallMethod if name == "balls" else LineMethod(groups, name, count) for name, count in methods)
+    return [count_right(examples, learner.leave_one_out(examples)) for learner in learners]

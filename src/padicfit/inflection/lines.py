@@ -1,20 +1,24 @@
-"""The optimal 2-adic lines of many subsets of one set of integer points, such as leave-one-out folds.
+"""The lines of many subsets of one set of integer points, such as leave-one-out folds.
 
-Every optimal line passes through two points (Theorem 1), so all subsets draw on one pool of lines. The
-residual of each point from each line is worked out once, modulo 2**64. That gives a lower bound on its
+Every optimal 2-adic line passes through two points (Theorem 1), so all subsets draw on one pool of lines.
+The residual of each point from each line is worked out once, modulo 2**64. That gives a lower bound on its
 cost, in fixed point. A subset adds up its own points' bounds, and scores exactly only the lines whose
 bound does not exceed the least exact loss so far. Hence no optimum is missed.
 """
 
 from collections.abc import Sequence
+from itertools import combinations
+from statistics import median, median_high, median_low
 from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import bit_scan1, mpq
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.limits import check_limit
 
 MOST_POINTS = 200  # The pool takes 4 * points**3 bytes.
+MAX_MEDIAN_POINTS = 1_000  # A repeated median holds every slope between them.
 
 Line = tuple[mpq, mpq]  # The slope and the intercept.
 
@@ -41,13 +45,12 @@ class LinePool:
     def __init__(self, xs: Sequence[int], ys: Sequence[int]) -> None:
         self._points = points = list(zip(xs, ys, strict=True))
         pairs, steps = [], []
-        for i, (x, y) in enumerate(points):
-            for j in range(i + 1, len(points)):
-                if run := points[j][0] - x:
-                    rise = points[j][1] - y
-                    shared = bit_scan1(run | rise)
-                    pairs.append((i, j, bit_scan1(run) - shared))
-                    steps.append((run >> shared & _WORD, rise >> shared & _WORD))
+        for i, j in combinations(range(len(points)), 2):
+            if run := xs[j] - xs[i]:
+                rise = ys[j] - ys[i]
+                shared = bit_scan1(run | rise)
+                pairs.append((i, j, bit_scan1(run) - shared))
+                steps.append((run >> shared & _WORD, rise >> shared & _WORD))
         self._first, self._second, run_levels = np.array(pairs, np.int64).reshape(-1, 3).T.copy()
         self._numbers = np.full((len(points), len(points)), -1)
         self._numbers[self._first, self._second] = np.arange(len(pairs))
@@ -77,18 +80,14 @@ class LinePool:
         shift = self._scale - _UNIT
         least = loss_of(self._score(int(lines[bounds.argmin()])))
         hopeful = np.flatnonzero(bounds <= min(least >> shift, 2**62))
-        best: list[Line] = []
-        seen = set()
+        losses: dict[int, int] = {}
         for bound, number in sorted(zip(bounds[hopeful].tolist(), lines[hopeful].tolist(), strict=True)):
             if bound << shift > least:
                 break
-            if (scored := self._score(number)).number not in seen:
-                seen.add(scored.number)
-                if (loss := loss_of(scored)) < least:
-                    least, best = loss, []
-                if loss == least:
-                    best.append(scored.line)
-        return best
+            if (scored := self._score(number)).number not in losses:
+                losses[scored.number] = loss_of(scored)
+                least = min(least, losses[scored.number])
+        return [self._scored[number].line for number, loss in losses.items() if loss == least]
 
     def _cost_bounds(self, steps: Array, run_levels: Array) -> Array:
         """Return a lower bound on the cost of each point (rows) under each line (columns)."""
@@ -110,3 +109,37 @@ class LinePool:
             fitted = np.array([point for point, cost in enumerate(costs) if not cost])
             self._scored |= dict.fromkeys(self._numbers[fitted[:, None], fitted].ravel().tolist(), scored)
         return self._scored[number]
+
+
+class RepeatedMedian:
+    """Siegel's Euclidean baseline, in exact arithmetic. The slopes are ranked once for all subsets.
+
+    The slope is ``median_i median_j (y_j - y_i) / (x_j - x_i)``,
+    and the intercept ``median_i (y_i - slope x_i)``.
+
+    >>> RepeatedMedian([0, 1, 2, 3, 4], [1, 3, 5, 7, 100]).line(range(5))
+    (mpq(2,1), mpq(1,1))
+    """
+
+    def __init__(self, xs: Sequence[int], ys: Sequence[int]) -> None:
+        check_limit("the number of words in one repeated median", len(xs), MAX_MEDIAN_POINTS)
+        self._xs, self._ys = xs, ys
+        pairs = [(i, j) for i, j in combinations(range(len(xs)), 2) if xs[i] != xs[j]]
+        slopes = [mpq(ys[j] - ys[i], xs[j] - xs[i]) for i, j in pairs]
+        order = sorted(range(len(slopes)), key=slopes.__getitem__)
+        self._slopes = [slopes[k] for k in order]
+        first, second = np.array(pairs, np.int64).reshape(-1, 2)[order].T
+        self._ranks = np.full((len(xs), len(xs)), len(slopes), np.int32)  # Last, where there is no slope.
+        self._ranks[first, second] = self._ranks[second, first] = np.arange(len(slopes))
+
+    def line(self, subset: Sequence[int]) -> Line:
+        """Fit some of the points. If they all have the same x, the slope is 0."""
+        slopes, chosen, slope = self._slopes, np.array(subset), mpq(0)
+        ranks = np.sort(self._ranks[chosen[:, None], chosen])
+        rows, counts = np.arange(len(chosen)), (ranks < len(slopes)).sum(axis=1)
+        if counts[0]:
+            middles = ranks[rows, [(counts - 1) // 2, counts // 2]].T.tolist()
+            slope = median([slopes[a] if a == b else (slopes[a] + slopes[b]) / 2 for a, b in middles])
+        rise, run = int(slope.numerator), int(slope.denominator)
+        residuals = [run * self._ys[i] - rise * self._xs[i] for i in subset]
+        return slope, mpq(median_low(residuals) + median_high(residuals), 2 * run)
