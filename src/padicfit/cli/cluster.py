@@ -12,7 +12,7 @@ from padicfit.cli.output import check_output
 from padicfit.cli.reporting import print_report, write_report
 from padicfit.cli.taxonomy_options import taxonomy_or_reading
 from padicfit.kmedoids.fit import fit_kmedoids
-from padicfit.taxonomy.columns import reading_of
+from padicfit.taxonomy.labels import reading_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -21,7 +21,7 @@ from padicfit.inflection.tags import TagSet, tag_set
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.limits import MAX_ROWS
-from padicfit.taxonomy.columns import cells_of
+from padicfit.taxonomy.labels import cells_of
 
 METHODS = ("balls", *PUBLISHED_METHODS)
 

@@ -12,8 +12,16 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_array, objects
 from padicfit.arithmetic.display import approximate_text, short_text
-from padicfit.arithmetic.exact import Exact, exact, number_text, parse_number, ratio, whole_option
-from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.arithmetic.exact import (
+    Exact,
+    check_base,
+    check_prime,
+    exact,
+    number_text,
+    parse_number,
+    ratio,
+    whole_option,
+)
 from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 from padicfit.base.fit import CertifiedFit, present
 from padicfit.base.inputs import Features, check_weights
@@ -28,7 +36,7 @@ from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.io.writing import cell_texts, spread
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.columns import reading_of
+from padicfit.taxonomy.labels import reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.trees.medoid import point_weights, ranked_medoids

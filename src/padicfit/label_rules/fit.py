@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
-from padicfit.arithmetic.exact import Exact, number_text, quoted, whole_option
-from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.arithmetic.exact import Exact, check_base, check_prime, number_text, quoted, whole_option
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_flag, check_weights
@@ -27,9 +26,8 @@ from padicfit.io.writing import spread
 from padicfit.label_rules.carry_over import CarryOver, Decisions
 from padicfit.label_rules.mapping import BALL, Mapping, folds, helpful_names
 from padicfit.label_rules.rows import Explanation, TrainingRows
-from padicfit.label_scores import HeldOut, equal_rows, held_out_lines, score_labels
-from padicfit.metrics import Comparison
-from padicfit.taxonomy.columns import target_column
+from padicfit.metrics import Comparison, HeldOut, equal_rows, held_out_lines, score_labels
+from padicfit.taxonomy.labels import target_column
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights

@@ -11,7 +11,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.base.options import fit_model
 from padicfit.label_rules.carry_over import ANCHOR, CarryOver, Decisions
 from padicfit.label_rules.rows import Explanation, TrainingRows, rule_text
-from padicfit.taxonomy.lookup import Place
+from padicfit.taxonomy.codebook import Place
 from padicfit.trees.forest import NO_NODE, path_sums
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, multiply_integers, narrowed, objects, parts, ratios
 from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import Exact, ratio, whole_option
-from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.arithmetic.exact import Exact, check_base, check_prime, ratio, whole_option
 from padicfit.arithmetic.valuation import valuations
 from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
