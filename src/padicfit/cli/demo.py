@@ -1,7 +1,7 @@
 """``padicfit demo``: an audit, a few texts coded from a list, and the linear paper's faulty robot."""
 
 import argparse
-import json
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -10,13 +10,12 @@ from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.auditing import audit
-from padicfit.base.report import aligned, loss_fields, proof_text
+from padicfit.base.report import Report, aligned, loss_fields, proof_text
 from padicfit.classifier.fit import fit_classifier
 from padicfit.cli.main import show
-from padicfit.cli.output import check_output
+from padicfit.cli.output import check_output, print_report
 from padicfit.io.table import parse_table
 from padicfit.io.writing import write_table
-from padicfit.linear.fit import LinearFit
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.zorgette import ROBOTS
 
@@ -56,57 +55,45 @@ def run(args: argparse.Namespace) -> None:
         _show_audit()
         _show_coding()
         show("3. The mathematics behind both: padicfit demo zorgette", "")
-    _show_robots(args)
-
-
-def _show_audit() -> None:
-    table = parse_table(_INVOICES.encode(), "the invoices")
-    show("1. Find a table's formulas, and the cells that break them: padicfit audit invoices.csv", "")
-    rows = [line.split(",") for line in _INVOICES.splitlines()]
-    show(*_indented([[number, *row] for number, row in enumerate(rows, 1)]), "")
-    show(*(f"  {line}".rstrip() for line in audit(table).report(table).lines), "")
-
-
-def _show_coding() -> None:
-    model = fit_classifier(_ANSWERS, y_taxonomy=Taxonomy.from_paths(_JOBS))
-    show("2. Code texts from a list alone: padicfit fit answers.csv --target job --y-taxonomy jobs.txt", "")
-    show(
-        f"  The list has {len(_JOBS)} jobs, such as {_JOBS[0]} and {_JOBS[1]}. No answer has a code yet.", ""
-    )
-    show(*_indented([("answer", "job"), *zip(_ANSWERS, model.predict(_ANSWERS), strict=True)]), "")
-
-
-def _show_robots(args: argparse.Namespace) -> None:
     missions, planted = zorgette.TABLE_1, None
     if (args.seed, args.missions, args.faulty) != (None, None, None):
         count = 30 if args.missions is None else args.missions
         missions, planted = zorgette.generate(args.seed or 0, count, args.faulty)
     if args.output:
         write_table(args.output, ROBOTS, list(zip(*missions, strict=True)))
+    print_report(_robots(missions, planted), args.json)
+
+
+def _show_audit() -> None:
+    table = parse_table(_INVOICES.encode(), "the invoices")
+    show("1. Find a table's formulas, and the cells that break them: padicfit audit invoices.csv", "")
+    rows = [[number, *line.split(",")] for number, line in enumerate(_INVOICES.splitlines(), 1)]
+    show(*_indented(rows), "", *(f"  {line}".rstrip() for line in audit(table).report(table).lines), "")
+
+
+def _show_coding() -> None:
+    model = fit_classifier(_ANSWERS, y_taxonomy=Taxonomy.from_paths(_JOBS))
+    show("2. Code texts from a list alone: padicfit fit answers.csv --target job --y-taxonomy jobs.txt", "")
+    show(f"  The list has {len(_JOBS)} jobs, such as {_JOBS[0]} and {_JOBS[1]}. No answer has a code yet.")
+    show("", *_indented([("answer", "job"), *zip(_ANSWERS, model.predict(_ANSWERS), strict=True)]), "")
+
+
+def _robots(missions: list[list[str]], planted: str | None) -> Report:
+    """Find the faulty robot, which is the ``planted`` one if the missions were generated."""
     codes = zorgette.encode(missions)
-    model, diagnosis = zorgette.regress(codes), zorgette.diagnose(codes)
+    model, (losses, suspects) = zorgette.regress(codes), zorgette.diagnose(codes)
     slopes, offset = zorgette.least_squares(codes)
-    blamed = ROBOTS[1 + (abs(slopes[1]) < abs(slopes[0]))]
-    if args.json:
-        fields = {
-            "coef": dict(zip(ROBOTS[1:], map(number_text, model.coef_), strict=True)),
-            "intercept": number_text(model.intercept_),
-            **loss_fields(model.certificate),
-            "loss_without": {robot: number_text(fit.loss) for robot, fit in diagnosis.losses.items()},
-            "faulty": " or ".join(diagnosis.suspects),
-            "planted": planted,
-            "least_squares": {
-                "coef": dict(zip(ROBOTS[1:], slopes, strict=True)),
-                "intercept": offset,
-                "blames": blamed,
-            },
-            "missions": missions,
-        }
-        print(json.dumps(fields, indent=2))
-        return
-    p, wrong = int(model.p), blamed != (planted or "robot3")
-    euclidean = f"{slopes[0]:.4g}*robot2 + {slopes[1]:.4g}*robot3 + {offset:.4g}".replace("+ -", "- ")
-    show(
+    faulty, blamed = " or ".join(suspects), "robot3" if abs(slopes[1]) < abs(slopes[0]) else "robot2"
+    euclidean = {"coef": dict(zip(ROBOTS[1:], slopes, strict=True)), "intercept": offset, "blames": blamed}
+    fields = model.formula().fields | loss_fields(model.certificate)
+    fields["loss_without"] = {robot: number_text(fit.loss) for robot, fit in losses.items()}
+    fields |= {"faulty": faulty, "planted": planted, "least_squares": euclidean, "missions": missions}
+
+    p, size = int(model.p), max(model.intercept_, -model.intercept_)
+    equation = re.sub(f" {number_text(size)}$", f" {_by_powers(size, p)}", model.equation(ROBOTS[0]))
+    verdict = "" if blamed == (planted or "robot3") else ", the wrong robot"
+    pairs = [(f"without {name}", approximate_text(fit.loss), proof_text(fit)) for name, fit in losses.items()]
+    lines = [
         "Zorgette sends three robots for the same kind of plant. One is faulty, and brings back anything.",
         "",
         *_indented([ROBOTS, *missions[:_SHOWN]]),
@@ -115,37 +102,27 @@ def _show_robots(args: argparse.Namespace) -> None:
         f"Each path in WordNet is a {p}-adic number: {missions[0][0]} is {codes[0, 0]}.",
         "",
         f"{p}-adic regression",
-        f"  {_equation(model)}",
+        f"  {equation}",
         f"  loss {_by_powers(model.loss_, p)}, {proof_text(model.certificate)}",
         "",
         "Least squares",
-        f"  robot1 = {euclidean}",
-        f"  Its smallest coefficient blames {blamed}{', the wrong robot' if wrong else ''}.",
+        f"  robot1 = {slopes[0]:.4g}*robot2 + {slopes[1]:.4g}*robot3 + {offset:.4g}".replace("+ -", "- "),
+        f"  Its smallest coefficient blames {blamed}{verdict}.",
         "",
         "The least loss of a line between two robots, at base 2",
-        *_indented(
-            [
-                (f"without {robot}", approximate_text(fit.loss), proof_text(fit))
-                for robot, fit in diagnosis.losses.items()
-            ]
-        ),
+        *_indented(pairs),
         "",
-        f"The faulty robot is {' or '.join(diagnosis.suspects)}: the other two agree best without it.",
-    )
+        f"The faulty robot is {faulty}: the other two agree best without it.",
+    ]
     if planted:
-        show(f"(These missions were generated with {planted} broken.)")
-
-
-def _equation(model: LinearFit) -> str:
-    """Write the equation, with an intercept that is a small multiple of a power of p shown as such."""
-    text, size = model.equation(ROBOTS[0]), max(model.intercept_, -model.intercept_)
-    plain = number_text(size)
-    return text.removesuffix(plain) + _by_powers(size, model.p) if text.endswith(f" {plain}") else text
+        lines.append(f"(These missions were generated with {planted} broken.)")
+    return Report(lines, fields)
 
 
 def _by_powers(x: Exact, p: int) -> str:
+    """Write a small multiple of a power of p as such."""
     level = scalar_valuation(x, p) if x else 0
-    unit = x * p**-level if level < 0 else Fraction(x, p**level)
+    unit = x / Fraction(p) ** level
     if not level or unit.denominator > 1 or unit >= p:
         return number_text(x) if len(number_text(x)) < 33 else f"about {approximate_text(x)}"
     return f"{unit}/{p}**{-level}" if level < 0 else f"{unit}*{p}**{level}".removeprefix("1*")

@@ -38,7 +38,9 @@ def share(text: str) -> float:
 
 def degree(text: str) -> int | str | list[int]:
     """Read an integer, a list of them, or ``auto``."""
-    return text if text == "auto" else [int(k) for k in text.split(",")] if "," in text else int(text)
+    if "," in text:
+        return [int(k) for k in text.split(",")]
+    return text if text == "auto" else int(text)
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -123,8 +125,9 @@ def open_model(path: str, args: argparse.Namespace) -> Fit:
 
 def model_options(args: argparse.Namespace, default: str = "linear", **defaults: object) -> Options:
     """Return the options of the model that is asked for. ``defaults`` stand in for those not given."""
-    name = args.model or ("mahler" if args.basis else "polynomial" if args.degree is not None else default)
-    made = options_class(name.replace("-", "_"))
+    if args.basis or args.degree is not None:
+        default = "mahler" if args.basis else "polynomial"
+    made = options_class((name := args.model or default).replace("-", "_"))
     accepted = {field.name for field in fields(made)}
     given = given_options(args, (*SEARCH_OPTIONS, *PREDICTION_OPTIONS, "base", "unlisted"))
     if unknown := [key for key in given if key not in accepted]:

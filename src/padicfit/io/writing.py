@@ -16,15 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import (
-    Array,
-    Scaled,
-    all_whole,
-    magnitude,
-    multiply_integers,
-    narrowed,
-    objects,
-)
+from padicfit.arithmetic.arrays import Array, Scaled, all_whole, narrowed, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted
 from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.io.column import SHEET_COLUMNS, SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
@@ -156,11 +148,12 @@ def _decimals(column: Scaled) -> Column:
         column = Scaled(*arrays.over_common_denominator(column.numerators))
     column = column.reduced()
     if places := next((k for k in range(18) if 10**k % column.denominator == 0), 0):
-        digits = multiply_integers(narrowed(column.numerators), np.array(10**places // column.denominator))
+        digits = arrays.multiply_integers(narrowed(column.numerators), 10**places // column.denominator)
         if digits.dtype != object:
             values = from_numpy(digits).cast(pa.decimal128(38, 0)).view(pa.decimal128(38, places))
             # A final 0 tells a long decimal from a printed float, which would be refused on reading.
-            return Column(values.cast(pa.decimal128(38, places + (magnitude(digits) >= 10**SHEET_DIGITS))))
+            is_long = arrays.magnitude(digits) >= 10**SHEET_DIGITS
+            return Column(values.cast(pa.decimal128(38, places + 1)) if is_long else values)
     if all_whole(exact := column.exact()):
         return as_column(exact)
     return Column(from_texts(list(map(_decimal, exact))), typed=False)
