@@ -15,8 +15,7 @@ import workloads
 from harness import CHECKOUT, options, row, timed
 from linear import CASES
 
-from padicfit import VanDerPutRegression, alpha_path, verify, zorgette
-from padicfit.linear.fit import fit_linear
+from padicfit import PadicLinearRegression, VanDerPutRegression, alpha_path, verify, zorgette
 
 sys.path.append(str(CHECKOUT / "tests"))
 from small_checks import check_small_problem
@@ -24,7 +23,7 @@ from small_checks import check_small_problem
 
 def confirm(name, X, y, **settings):
     if args.only in name:
-        found, seconds = timed(verify, fit_linear(X, y, n_jobs=-1, **settings), X, y)
+        found, seconds = timed(verify, PadicLinearRegression(n_jobs=-1, **settings).fit(X, y), X, y)
         row(name, found.verdict, f"chance of error {found.miss_probability:g}", f"{seconds:.1f} s")
 
 

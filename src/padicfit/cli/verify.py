@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from padicfit.arithmetic.exact import digits_needed, number_text
 from padicfit.base.coefficients import CoefficientFit
+from padicfit.base.inputs import blank_rows, positions
 from padicfit.base.report import Report, loss_text
-from padicfit.base.tables import blank_rows, positions
 from padicfit.cli.options import add_table_options, open_model, open_table
-from padicfit.cli.reporting import print_report
+from padicfit.cli.output import print_report
 from padicfit.verifier import Verification, verify
 
 

@@ -11,10 +11,10 @@ from gmpy2 import lcm, mpz
 
 from padicfit.arithmetic.arrays import Array, is_sparse
 from padicfit.arithmetic.exact import Exact
+from padicfit.solver.enumeration import enumeration_size, try_row_subsets
 from padicfit.solver.local.walk import walk
 from padicfit.solver.minimax import as_exact_fit, least_maximum
 from padicfit.solver.problem import InfinitelyManyError, Problem, Settings, Solution, Starts
-from padicfit.solver.row_subsets import enumeration_size, try_row_subsets
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.starts import best_constant, cheap_start
 

@@ -4,60 +4,46 @@ It works over any ultrametric field (Remark 2): the entries need only field arit
 gives the size of a residual.
 """
 
+import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
-from padicfit.linalg.echelon import Echelon, Row, back_substituted, extended
+from gmpy2 import mpq
+
+from padicfit.arithmetic.exact import exact
+from padicfit.arithmetic.valuation import scalar_valuation
+from padicfit.linalg.echelon import Check, Echelon, Row, back_substituted, echelon_form, extended
+from padicfit.solver.problem import Problem, Solution
+from padicfit.solver.runtime.watch import StoppedError, Watch
 
 ROWS_PER_CHECK = 32
 
 
-def models_through_rows(rows: Sequence[Row], zero: Any) -> Iterator[tuple[Any, ...] | None]:
-    """Yield the model through each largest independent set of rows ``[a | y]``.
-
-    ``None`` marks every other step, so that the caller can watch the clock.
-    """
-    width = len(rows[0]) - 1
-    rank: int | None = None  # The first set takes every independent row, and so shows it.
-    stack: list[tuple[int, Echelon]] = [(0, [])]
-    while stack:
-        index, echelon = stack.pop()
-        if len(echelon) in (rank, width) or (rank is None and index == len(rows)):
-            rank = len(echelon)
-            yield back_substituted(echelon, width, zero)
-        elif len(rows) - index >= (rank or 0) - len(echelon):
-            stack.append((index + 1, echelon))
-            if grown := extended(echelon, rows[index], width):
-                stack.append((index + 1, grown))
-            yield None
-
-
-def enumerate_optima(
+def contenders(
     rows: Sequence[Row],
     weights: Sequence[Any],
     size: Callable[[Any], Any],
-    zero: Any,
-    *,
-    combine: Callable[[Any, Any], Any] = lambda total, term: total + term,
-    allowed: Callable[[tuple[Any, ...]], bool] = lambda coef: True,
-    stopped: Callable[[], bool] = lambda: False,
-    on_improvement: Callable[[Any, tuple[Any, ...]], Any] = lambda loss, coef: None,
-) -> tuple[Any, list[tuple[Any, ...]], bool]:
-    """Return the least loss, the models through rows that reach it, and whether all were tried.
+    zero: object,
+    check: Check,
+    combine: Callable[[Any, Any], Any] = operator.add,
+    allowed: Callable[[Row], bool] = lambda coef: True,
+) -> Iterator[tuple[Any, Row]]:
+    """Yield each model through rows that loses no more than those before it, after its loss.
 
     Each row is ``[a | y]`` over a field with this ``zero``; a residual r costs ``weight * size(r)``.
     """
-    least: Any = None
-    best: dict[tuple[Any, ...], None] = {}
-    for coef in models_through_rows(rows, zero):
-        if stopped():
-            return least, list(best), False
-        if coef is None or coef in best or not allowed(coef):
+    width, least, seen = len(rows[0]) - 1, None, set()
+    work = 2000 * width + 200 * width**2
+    for coef in _models_through_rows(rows, zero, lambda: check(work)):
+        if coef in seen or not allowed(coef):
             continue
-        loss: Any = 0
+        loss = 0
         for index, (row, weight) in enumerate(zip(rows, weights, strict=True), 1):
-            if not index % ROWS_PER_CHECK and stopped():
-                return least, list(best), False
+            if not index % ROWS_PER_CHECK:
+                check(work)
             residual = row[-1]
             for entry, factor in zip(row, coef, strict=False):
                 residual = residual - entry * factor
@@ -66,8 +52,88 @@ def enumerate_optima(
                 if least is not None and loss > least:
                     break
         else:
-            if least is None or loss < least:
-                least, best = loss, {}
+            seen.add(coef)
+            yield (least := loss), coef
+
+
+def _models_through_rows(rows: Sequence[Row], zero: object, step: Callable[[], object]) -> Iterator[Row]:
+    """Yield the model through each largest independent set of rows. Each ``step`` may raise to stop."""
+    width = len(rows[0]) - 1
+    rank: int | None = None  # The first set takes every independent row, and so shows it.
+    stack: list[tuple[int, Echelon]] = [(0, [])]
+    while stack:
+        index, echelon = stack.pop()
+        if len(echelon) in (rank, width) or (rank is None and index == len(rows)):
+            step()
+            rank = len(echelon)
+            yield back_substituted(echelon, width, zero)
+        elif len(rows) - index >= (rank or 0) - len(echelon):
+            step()
+            stack.append((index + 1, echelon))
+            if grown := extended(echelon, rows[index], width):
+                stack.append((index + 1, grown))
+
+
+def enumeration_size(problem: Problem) -> float:
+    """Estimate the arithmetic operations of enumeration."""
+    rows, width = problem.design.shape
+    rows += width * problem.is_integral
+    if min(width, rows - width) > 30:
+        return math.inf
+    rank = min(width, rows)
+    return (math.comb(rows, rank) * (rows + rank**2 // 4) + rank**2) * width
+
+
+def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
+    """Return the first optimum among the models through rows.
+
+    Over Z_p an optimum may instead hold coefficients at 0, so rows ``(e_j, 0)`` of weight zero join in.
+    """
+    live = problem if problem.weights is None else problem.on_rows(problem.weights.nonzero()[0])
+    p, precision, (count, width) = problem.p, problem.precision, live.design.shape
+    weights = [1] * count if live.weights is None else [*map(mpq, live.weights.tolist())]
+    base, table, rank, least = mpq(problem.cost_base), [], None, None
+    best: Row = (0,) * width
+
+    def size(residual: mpq) -> mpq:
+        level = scalar_valuation(residual, p)
+        return 0 if precision is not None and level >= precision else base**-level
+
+    def allowed(coef: Row) -> bool:
+        return not problem.is_integral or all(c.denominator % p for c in coef)
+
+    try:
+        for row, y in zip(live.design, live.target.tolist(), strict=True):
+            watch.check(300 * width)
+            table.append([*map(mpq, row.tolist()), mpq(y)])
+        rank = None if precision else len(echelon_form(table, width, watch.check))
+        if problem.is_integral:
+            table += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
+            weights += [0] * width
+        combine = max if problem.loss == "max" else operator.add
+        for loss, coef in contenders(table, weights, size, mpq(0), watch.check, combine, allowed):
+            if loss != least:
+                least, best = loss, coef
+                watch.improved(Fraction(exact(loss)))
+            if not loss:
+                break
+    except (StoppedError, KeyboardInterrupt) as stop:
+        interrupted = isinstance(stop, KeyboardInterrupt)
+        return problem.solution(problem.coefficients(best), Fraction(0), rank=rank, interrupted=interrupted)
+    return problem.solution(problem.coefficients(best), None, rank=rank)
+
+
+def enumerate_optima(rows, weights, size, zero, stopped=lambda: False, on_improvement=lambda *_: None):  # type: ignore
+    def check(_):  # type: ignore
+        if stopped():
+            raise StoppedError
+
+    least, best = None, []
+    with suppress(StoppedError):
+        for loss, coef in contenders(rows, weights, size, zero, check):
+            if loss != least:
+                least, best = loss, []
                 on_improvement(loss, coef)
-            best[coef] = None
-    return least, list(best), True
+            best.append(coef)
+        return least, best, True
+    return least, best, False

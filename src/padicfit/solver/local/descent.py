@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from gmpy2 import gcd, mpz
 
-from padicfit.arithmetic.arrays import Array, narrowed, objects, over_common_denominator, over_row_denominators
+from padicfit.arithmetic.arrays import Array, narrowed, objects, over_row_denominators
 from padicfit.arithmetic.exact import Exact, ratio
 from padicfit.arithmetic.valuation import INFINITE
 from padicfit.linalg.echelon import bareiss_step
@@ -33,7 +33,7 @@ def descend(problem: Problem, coef: Sequence[Exact]) -> tuple[Exact, ...]:
         """Return the valuations of the rows ``chosen`` at this vector, but for a common shift."""
         return residual_valuations(chosen[:, :-1], chosen[:, -1], [*map(int, vector // gcd(*vector))], p)
 
-    model, previous = over_common_denominator(objects([*coef, 1]))[0].astype(object) * mpz(1), mpz(1)
+    model, previous = whole_rows(objects(coef)[None], objects([1]))[0].astype(object) * mpz(1), mpz(1)
     levels = levels_of(model, rows)
     vectors = np.vstack([np.eye(width, width + 1, dtype=object), model])  # The directions still open.
     for _ in range(width):

@@ -5,7 +5,7 @@ finds an exact fit if there is one. Where some rows are wrong, line searches men
 attempts choose other pivot rows at random. Between them, parts of the best model are peeled afresh.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -23,7 +23,7 @@ from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.sparse.classes import components, merged_rows
 from padicfit.solver.sparse.lifting import Lifting
-from padicfit.solver.sparse.peeling import Peeler, Peeling
+from padicfit.solver.sparse.peeling import Peeling, peeled
 
 WIDEST_CORE = 4096  # columns
 _PART = 256  # columns in a bundle of independent components
@@ -46,9 +46,14 @@ def solve_sparse(problem: Problem, settings: Settings, watch: Watch, starts: Sta
     return problem.solution(search.best.coef, search.bound, interrupted=interrupted)
 
 
+def _is_promising(found: Solution, rows_per_term: float = 1.1) -> bool:
+    """Tell whether a model fits more rows than its terms could have been made to fit."""
+    return len(found.support) > rows_per_term * sum(map(bool, found.coef)) + 20
+
+
 class _Search:
     def __init__(self, problem: Problem, settings: Settings, watch: Watch) -> None:
-        self.settings, self.watch, self.modulus = settings, watch, problem.modulus
+        self.settings, self.watch = settings, watch
         self.rng, self.width = np.random.default_rng(settings.seed), problem.width
         rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
         self.problem = problem.sparse().on_rows(rows)
@@ -56,29 +61,25 @@ class _Search:
         design.eliminate_zeros()
         self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
         self.best, self.bound = self.problem.solution((0,) * self.width, Fraction(0)), Fraction(0)
-        self.is_penalised = self.problem.is_penalised()
-        self.attempt = 0
-        self.piecemeal = False  # Whether a core has had to leave out columns, so that attempts must add up.
+        self.is_penalised, self.attempt = self.problem.is_penalised(), 0
 
     def run(self, starts: Starts) -> None:
         self.merged, self.bound = merged_rows(self.problem)
-        self.peeler = Peeler(self.merged.design, self.problem.p, self.watch)
         self._offer(self.best.coef)
-        idle, patience = 0, _PATIENCE
+        idle, patience, height = 0, _PATIENCE, len(self.problem.target)
         while idle < patience and not self.watch.stalled:
             before, found = self.best.loss, self._offer(self._decoded())
-            if self.problem.loss == "max" and not (self.piecemeal and self.best.loss < before):
+            if self.problem.loss == "max":
                 return
-            if self.attempt == 0 or self._confirmed(found).any():
+            if self.attempt == 0 or _is_promising(found):
                 found = self._offer(self.lines.polish(found.coef, self.watch))
-                if 2 * self._confirmed(found).sum() > len(self.merged.used_columns()):
+                if _is_promising(found, 4) or (_is_promising(found) and 2 * len(found.support) > height):
                     patience = _CONFIRMED_PATIENCE
             if self.attempt == 0:
                 self.bound = max(self.bound, (start := starts()).lower_bound)
                 self._offer(start.coef)
-            if self._confirmed(self.best).any():  # Otherwise it has no parts worth keeping.
-                while self._rework():
-                    pass
+            while _is_promising(self.best) and self._rework():
+                pass
             idle = 0 if self.best.loss < before * _GAIN else idle + 1
             self.attempt += 1
         self._offer(self.lines.polish(self.best.coef, self.watch))
@@ -87,11 +88,15 @@ class _Search:
     def lines(self) -> CoordinateSearch:
         return CoordinateSearch(self.problem)
 
+    @cached_property
+    def components(self) -> tuple[Array, Array]:
+        return components(self.merged.design)
+
     def _rework(self) -> bool:
         """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
-        peeling = self.peeler.peeled(self.rng.random(self.width) < _REWORKED, self._risks())
+        peeling = peeled(self.merged, self.rng.random(self.width) < _REWORKED, self._risks(), self.watch)
         coef = objects(self.best.coef)
-        moved = peeling.settled(coef, self.merged.target, peeling.spare[:0], self.modulus)[0]
+        moved = replace(peeling, spare=peeling.spare[:0]).settled(coef, self.merged.target)[0]
         rival = self.problem.solution(self.lines.polish(moved.tolist(), self.watch), Fraction(0))
         changed = np.flatnonzero(coef != objects(rival.coef))
         of_rows, of_columns = components(self.problem.design[:, changed])
@@ -119,19 +124,9 @@ class _Search:
         self.watch.check(5e5 + 200 * self.width + 100 * self.problem.design.nnz)
         return found
 
-    def _confirmed(self, found: Solution) -> Array:
-        """Mark the columns of fitted rows that overlap too much to have been fitted by construction."""
-        pattern = self.problem.design[found.valuations == INFINITE].astype(bool).astype(np.int64)
-        for _ in range(20):
-            shared = pattern.sum(axis=0) >= 3 - self.attempt % 2
-            if (inside := pattern @ ~shared == 0).all():
-                break
-            pattern = pattern[inside]
-        return shared & (10 * pattern.shape[0] > 11 * shared.sum() + 20)
-
     def _risks(self) -> Array:
         """Give each merged row a random risk: lower if it is heavy, and infinite to leave it out."""
-        merged, height = self.merged, self.peeler.height
+        merged, height = self.merged, len(self.merged.target)
         risk = 1 + self.rng.random(height)
         if merged.weights is not None:
             risk /= 1 + np.unique(merged.weights, return_inverse=True)[1]
@@ -143,61 +138,51 @@ class _Search:
 
     def _decoded(self) -> tuple[Exact, ...]:
         """Peel all the columns, and solve for those set aside."""
-        peeling, target = self.peeler.peeled(np.ones(self.width, bool), self._risks()), self.merged.target
-        start = objects(self.best.coef if self.piecemeal else (0,) * self.width)
-        coef, errors = peeling.settled(start, target, peeling.spare, self.modulus)
-        if errors.any():
-            places, columns = self._core_shape(peeling, errors != 0)
-            rows = peeling.spare[places]
-            steps = self._core_solution(peeling, rows, columns, errors[places])
-            if any(steps):
-                moved = coef.astype(object)
-                moved[columns] = self.problem.coefficients(moved[columns] + objects(steps))
-                coef = peeling.settled(moved, target, rows[:0], self.modulus)[0]
+        peeling = peeled(self.merged, np.ones(self.width, bool), self._risks(), self.watch)
+        coef, errors = peeling.settled(np.zeros(self.width, np.int64), self.merged.target)
+        coef = coef.astype(object)
+        for places, columns in self._cores(peeling, errors != 0) if errors.any() else ():
+            part = replace(peeling, spare=peeling.spare[places], aside=columns)
+            if steps := self._core_solution(part, errors[places]):
+                coef[columns] = self.problem.coefficients(-step for step in steps)
+        if coef[peeling.aside].any():
+            coef = replace(peeling, spare=peeling.spare[:0]).settled(coef, self.merged.target)[0]
         return tuple(coef.tolist())
 
-    def _core_shape(self, peeling: Peeling, wrong: Array) -> tuple[Array, Array]:
-        """Choose places among the spare rows, and all the columns that those depend on."""
-        places, columns = np.arange(len(wrong)), peeling.sources(peeling.spare)
-        needed = len(columns)
-        if len(columns) > _PART:  # Independent components take turns.
-            of_rows, of_columns = components(self.merged.design)
-            of_rows, of_columns = of_rows[peeling.spare], of_columns[columns]
-            faulty = self.rng.permutation(np.unique(of_rows[wrong]))
-            sizes = np.bincount(of_columns, minlength=faulty.max() + 1)[faulty]
-            chosen = faulty[np.cumsum(sizes) - sizes < _PART]
-            places, columns = places[np.isin(of_rows, chosen)], columns[np.isin(of_columns, chosen)]
-        self.piecemeal |= len(columns) < needed
-        most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
-        if self.attempt % 3 and len(columns) <= _NARROW_CORE:  # The first rows are the likeliest to be clean.
-            places = places[: (len(columns) + 10) * 3 ** (self.attempt % 3)]
-        elif len(places) > most:  # A few wrong rows may be all that decides some column.
-            lots = self.rng.random(len(places)) - (wrong[places] if 4 * wrong.sum() < most else 0)
-            places = places[np.sort(np.argsort(lots)[:most])]
-        return places, columns
+    def _cores(self, peeling: Peeling, wrong: Array) -> Iterator[tuple[Array, Array]]:
+        """For each bundle of components with a wrong row, yield places among the spare rows, and columns."""
+        sources, (of_rows, of_columns) = peeling.sources(), self.components
+        of_rows, of_columns = of_rows[peeling.spare], of_columns[sources]
+        bundles = np.cumsum(np.bincount(of_columns, minlength=of_rows.max() + 1)) // _PART
+        for bundle in np.unique(bundles[of_rows[wrong]]):
+            places = np.flatnonzero(bundles[of_rows] == bundle)
+            columns = sources[bundles[of_columns] == bundle]
+            most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
+            if len(places) > most:  # A few wrong rows may be all that decides some column.
+                lots = self.rng.random(len(places)) - (wrong[places] if 4 * wrong[places].sum() < most else 0)
+                places = places[np.sort(np.argsort(lots)[:most])]
+            yield places, columns
 
-    def _core_solution(self, peeling: Peeling, rows: Array, columns: Array, errors: Array) -> Sequence[Exact]:
+    def _core_solution(self, peeling: Peeling, errors: Array) -> Sequence[Exact]:
         """Solve the core, if it is small or its first digit shows promise.
 
         Refitting the pivot rows moves no residual by more than theirs. So if the core leaves some row at a
         cost, every model does, which bounds the loss.
         """
-        problem, level = self.problem, int(valuations(errors, self.problem.p).min())
+        problem, columns, level = self.problem, peeling.aside, int(valuations(errors, self.problem.p).min())
         if not len(columns):
             self.bound = max(self.bound, self.lightest * cost(level, problem.cost_base))
         if not 0 < len(columns) <= WIDEST_CORE:
             return ()
         scale = problem.p ** -min(level, 0)
-        lifting = Lifting(peeling, rows, columns, errors * scale if scale > 1 else errors, problem.p)
+        lifting = Lifting(peeling, errors * scale if scale > 1 else errors, problem.p)
         if lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
             self.bound = max(self.bound, Fraction(self.lightest))
-        if (promising := lifting.is_promising()) and (steps := lifting.steps(self.modulus)) is not None:
+        if (promising := lifting.is_promising()) and (steps := lifting.steps()) is not None:
             return [exact(Fraction(step, scale)) for step in steps]
         if not (promising or len(columns) <= _NARROW_CORE):
             return ()
-        core = replace(
-            self.merged.on_rows(rows), design=peeling.core(rows, columns, self.modulus), target=errors
-        )
+        core = replace(self.merged.on_rows(peeling.spare), design=peeling.core(), target=errors)
         work = (1e8 + 20 * core.design.size * len(columns)) * (1 if lifting.wrong else 10)
         watch = self.watch.part(work, quiet=True)
         if problem.loss == "max":

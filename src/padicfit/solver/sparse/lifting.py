@@ -5,6 +5,7 @@ does not see directions that vanish mod p.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,32 +19,33 @@ from padicfit.solver.sparse.peeling import Peeling
 
 
 class Lifting:
-    """Some spare rows of a peeling, with their errors in Z_p, and the columns that are to cancel them."""
+    """The spare rows of a peeling, with their errors in Z_p, which the columns set aside are to explain."""
 
-    def __init__(self, peeling: Peeling, rows: Array, columns: Array, errors: Array, p: int) -> None:
-        self.peeling, self.rows, self.columns, self.errors = peeling, rows, columns, errors
-        self.p, self.field, self.check = p, field_of(p), peeling.peeler.watch.check
-        self.digits = np.ascontiguousarray(peeling.core(rows, columns, p).T, self.field.dtype)
+    def __init__(self, peeling: Peeling, errors: Array, p: int) -> None:
+        self.peeling, self.errors = peeling, errors
+        self.p, self.field, self.check = p, field_of(p), peeling.watch.check
+        self.digits = np.ascontiguousarray(replace(peeling, modulus=p).core().T, self.field.dtype)
         wanted = residues(errors, p).astype(self.field.dtype)
-        self.span = null_space(self.digits, np.arange(len(rows)), self.field, wanted, self.check)
+        self.span = null_space(self.digits, np.arange(len(errors)), self.field, wanted, self.check)
         rest = integer_product(self.digits.T, self.span.vectors()[-1, :-1].tolist())
         self.wrong = int(np.count_nonzero((residues(rest, p) + wanted) % p))  # in the first digit
 
     def is_promising(self) -> bool:
         """Tell whether far more of the other rows agree in the first digit than chance would have."""
-        others = len(self.rows) - self.span.rank
+        others = len(self.errors) - self.span.rank
         return self.wrong <= others * 0.8 * (1 - 1 / self.p) - math.sqrt(others) / 2 or not self.wrong
 
-    def steps(self, modulus: int | None) -> list[Exact] | None:
+    def steps(self) -> list[Exact] | None:
         """Return steps that fit, in every digit, all the rows that agree in the first; or ``None``."""
-        p, span, window = self.p, self.span, modulus or self.p
+        p, span, modulus = self.p, self.span, self.peeling.modulus
+        window = modulus or p
         while modulus is None and window * p < WORD:
             window *= p
         pivots = span.pivots
         inverse = negated_inverse(self.digits[np.ix_(pivots, span.chosen)].T, self.field, self.check)
         assert inverse is not None
-        change = self.peeling.effect(self.rows, self.columns, window)
-        steps, errors = np.zeros(len(self.columns), object), residues(self.errors, window)
+        change = replace(self.peeling, modulus=window).effect
+        steps, errors = np.zeros(len(self.digits), object), residues(self.errors, window)
         rest = errors = errors.astype(residue_type(window))
         while (level := int(valuations(rest[span.chosen], p).min(initial=INFINITE))) != INFINITE:
             self.check(1e5 + 3 * inverse.size)
@@ -52,7 +54,7 @@ class Lifting:
             rest = (errors - change(steps[:, None])[:, 0]) % window
         if modulus is None and np.count_nonzero(rest) <= self.wrong:
             steps = objects(_shortest(steps, window))
-            rest = self.errors - self.peeling.effect(self.rows, self.columns, None)(steps[:, None])[:, 0]
+            rest = self.errors - self.peeling.effect(steps[:, None])[:, 0]
         fits = np.count_nonzero(rest) <= self.wrong and not np.count_nonzero(rest[span.chosen])
         return steps.tolist() if fits else None
 

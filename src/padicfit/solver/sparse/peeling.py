@@ -3,8 +3,8 @@
 Every pivot is a unit, so this is a change of variables over Z_p, and it leaves a small dense core.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from gmpy2 import mpq
@@ -13,134 +13,213 @@ from scipy.sparse.csgraph import dijkstra
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.modular import WORD, word_modulus
+from padicfit.arithmetic.modular import WORD, Field, add_multiple, word_modulus
 from padicfit.arithmetic.valuation import inverses, multiply_residues, residue_type, residues
+from padicfit.compiled import helper, kernel
+from padicfit.solver.problem import Problem
 from padicfit.solver.runtime.watch import Watch
-from padicfit.solver.sparse.peeling_kernels import peel, substitute
-from padicfit.trees.forest import spans
 
 _BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
-
-
-class Peeler:
-    """A sparse design, indexed by rows and by columns, with the watch that counts the work on it."""
-
-    def __init__(self, design: csr_array, p: int, watch: Watch) -> None:
-        (self.height, self.width), self.watch = design.shape, watch
-        by_column = design.tocsc()
-        self.starts, self.columns = design.indptr.astype(np.int64), design.indices.astype(np.int64)
-        self.by_columns = by_column.indptr.astype(np.int64), by_column.indices.astype(np.int64)
-        self.entries, self.units = design.data, residues(design.data, p) != 0
-
-    def peeled(self, is_open: Array, risk: Array) -> "Peeling":
-        """Settle the open columns by the rows of finite risk, preferring those of least."""
-        self.watch.check(5e5 + 150 * len(self.entries))
-        load = risk.copy()
-        pivots = peel((self.starts, self.columns, self.units), self.by_columns, is_open.copy(), load)
-        pivot_rows = np.searchsorted(self.starts, pivots, side="right") - 1
-        load[pivot_rows] = np.inf
-        spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]
-        aside = is_open.copy()
-        aside[self.columns[pivots]] = False
-        return Peeling(self, pivots, pivot_rows, spare, aside)
+_GROUP = 256  # columns
+_PULL = np.array([0, 0, 256, 16, 2, 1])  # Of a row on each of its open columns, by their number.
 
 
 @dataclass(frozen=True, eq=False)
 class Peeling:
-    """An order in which rows settle columns."""
+    """An order in which rows settle columns, and the substitutions along it, modulo a number or exactly."""
 
-    peeler: Peeler
+    design: csr_array
     pivots: Array  # Positions among the design's entries.
     pivot_rows: Array
-    spare: Array  # The other rows in use, from those that depend on the fewest pivot rows.
-    aside: Array  # Whether each column was set aside.
+    spare: Array  # Other rows, from those that depend on the fewest pivot rows.
+    aside: Array  # Columns that no row settles.
+    modulus: int | None
+    watch: Watch
 
-    def sources(self, rows: Array) -> Array:
-        """Return the columns, of those set aside, on which these spare rows depend."""
-        starts, entries, outputs = self.steps(rows)
-        width, slots = self.peeler.width, self.peeler.width + len(rows)
-        edges = outputs.repeat(np.diff(starts)), self.peeler.columns[entries]
-        graph = csr_array((np.ones(len(entries)), edges), shape=(slots, slots))
-        distances = dijkstra(graph, indices=np.arange(width, slots), min_only=True)
-        return np.flatnonzero(np.isfinite(distances[:width]) & self.aside)
-
-    def settled(self, coef: Array, target: Array, rows: Array, modulus: int | None) -> tuple[Array, Array]:
-        """Change the pivot columns to fit the pivot rows. Also return the residuals of these spare rows."""
-        program, width = _Program(self, rows, modulus), self.peeler.width
-        values = np.zeros((width + len(rows), 1), program.dtype)
+    def settled(self, coef: Array, target: Array) -> tuple[Array, Array]:
+        """Change the pivot columns to fit the pivot rows. Also return the residuals of the spare rows."""
+        (_, outputs, _, scales), width = self._program, len(coef)
+        values = np.zeros((width + len(self.spare), 1), residue_type(self.modulus))
         values[:width, 0] = coef
-        constants = target[np.concatenate([self.pivot_rows, rows])].astype(program.dtype)
-        values[program.outputs, 0] = program.scaled(constants, program.scales)
-        values = program.run(values)[:, 0]
-        values = values if modulus else elementwise(exact, values)
+        values[outputs, 0] = self._scaled(target[np.append(self.pivot_rows, self.spare)], scales)
+        values = self._substituted(values)[:, 0]
+        values = values if self.modulus else elementwise(exact, values)
         return narrowed(values[:width]), narrowed(values[width:])
 
-    def effect(self, rows: Array, columns: Array, modulus: int | None) -> Callable[[Array], Array]:
-        """Return the map from steps in columns set aside to the fall in these spare rows' residuals.
+    def effect(self, steps: Array) -> Array:
+        """Return what steps in the columns set aside add to the spare rows' residuals.
 
         The pivot rows stay as they are. Each column of the argument is one set of steps.
         """
-        program, width = _Program(self, rows, modulus), self.peeler.width
+        width = self.design.shape[1]
+        values = np.zeros((width + len(self.spare), steps.shape[1]), residue_type(self.modulus))
+        values[self.aside] = steps
+        return self._substituted(values)[width:]
 
-        def falls(steps: Array) -> Array:
-            values = np.zeros((width + len(rows), steps.shape[1]), program.dtype)
-            values[columns] = steps
-            rises = program.run(values)[width:]
-            return -rises if modulus is None else np.where(rises, modulus - rises, 0)
-
-        return falls
-
-    def core(self, rows: Array, columns: Array, modulus: int | None) -> Array:
+    def core(self) -> Array:
         """Return the matrix of ``effect``, computed a block of columns at a time."""
-        falls, count = self.effect(rows, columns, modulus), len(columns)
-        core: Array = np.empty((len(rows), count), residue_type(modulus), order="F")
-        step = max(_BLOCK_CELLS // (self.peeler.width + len(rows)), 8)
-        for first in range(0, count, step):
-            core[:, first : first + step] = falls(np.eye(count, min(step, count - first), -first, np.int64))
-        return narrowed(core if modulus or all_whole(core) else elementwise(exact, core))
+        count, step = len(self.aside), max(_BLOCK_CELLS // (self.design.shape[1] + len(self.spare)), 8)
+        core: Array = np.empty((len(self.spare), count), residue_type(self.modulus), order="F")
+        for j in range(0, count, step):
+            core[:, j : j + step] = self.effect(np.eye(count, min(step, count - j), -j, np.int64))
+        return narrowed(core if self.modulus or all_whole(core) else elementwise(exact, core))
 
-    def steps(self, rows: Array) -> tuple[Array, Array, Array]:
-        """List the entries of the pivot rows, less their pivots, and then of these rows.
+    def sources(self) -> Array:
+        """Return the columns, of those set aside, on which the spare rows depend."""
+        rows, outputs, _, _ = self._program
+        slots = self.design.shape[1] + len(self.spare)
+        edges = outputs.repeat(np.diff(rows.indptr)), rows.indices
+        graph = csr_array((np.ones(rows.nnz), edges), shape=(slots, slots))
+        distances = dijkstra(graph, indices=outputs[len(self.pivots) :], min_only=True)
+        return self.aside[np.isfinite(distances[self.aside])]
 
-        A pivot row computes the slot of its column, and the k-th spare row the slot ``width + k``.
+    @cached_property
+    def _program(self) -> tuple[csr_array, Array, Array, Array]:
+        """The pivot rows and then the spare rows, with the slot that each computes, and from what.
+
+        A pivot row computes the slot of its column, and the k-th spare row the slot ``width + k``. A slot
+        is its row's target times a scale, plus the slots of the row's other entries times their factors.
         """
-        peeler, order = self.peeler, np.concatenate([self.pivot_rows, rows])
-        entries = spans(peeler.starts[order], peeler.starts[order + 1])
-        is_pivot = np.zeros(len(peeler.columns), bool)
-        is_pivot[self.pivots] = True
-        lengths = np.diff(peeler.starts)[order] - (np.arange(len(order)) < len(self.pivots))
-        outputs = np.concatenate([peeler.columns[self.pivots], peeler.width + np.arange(len(rows))])
-        return np.append(0, np.cumsum(lengths)), entries[~is_pivot[entries]], outputs
-
-
-class _Program:
-    """The substitutions of a peeling, modulo a number or exactly."""
-
-    def __init__(self, peeling: Peeling, rows: Array, modulus: int | None) -> None:
-        self.modulus, self.dtype, self.watch = modulus, residue_type(modulus), peeling.peeler.watch
-        self.starts, entries, self.outputs = peeling.steps(rows)
-        self.columns, data = peeling.peeler.columns[entries], peeling.peeler.entries
-        divisors = np.concatenate([data[peeling.pivots], np.ones(len(rows), np.int64)])
+        design, modulus, count = self.design, self.modulus, len(self.spare)
+        rows = design[np.append(self.pivot_rows, self.spare)]
+        outputs = np.append(design.indices[self.pivots], design.shape[1] + np.arange(count))
+        rows.data[rows.indices == outputs.repeat(np.diff(rows.indptr))] = 0
+        rows.eliminate_zeros()
+        divisors = np.append(design.data[self.pivots], np.ones(count, np.int64))
         if modulus is None:
-            self.scales = objects([a if abs(a) == 1 else mpq(1, a) for a in divisors.tolist()])
-            negated = -data[entries].astype(object)
+            scales = objects([a if abs(a) == 1 else mpq(1, a) for a in divisors.tolist()])
         else:
-            self.scales = inverses(residues(divisors, modulus), modulus)
-            negated = -residues(data[entries], modulus).astype(self.dtype) % modulus
-        self.factors = self.scaled(negated, np.repeat(self.scales, np.diff(self.starts)))
+            scales = inverses(residues(divisors, modulus), modulus)
+        negated = -scales if modulus is None else modulus - scales
+        return rows, outputs, self._scaled(rows.data, negated.repeat(np.diff(rows.indptr))), scales
 
-    def scaled(self, values: Array, scales: Array) -> Array:
-        return values * scales if self.modulus is None else multiply_residues(values, scales, self.modulus)
+    def _scaled(self, values: Array, scales: Array) -> Array:
+        if self.modulus is None:
+            return values.astype(object) * scales
+        return multiply_residues(residues(values, self.modulus), scales, self.modulus)
 
-    def run(self, values: Array) -> Array:
+    def _substituted(self, values: Array) -> Array:
+        rows, outputs, factors, _ = self._program
         if self.modulus is not None and self.modulus < WORD:
-            self.watch.check(len(self.factors) * (10 + values.shape[1]) + 5 * values.size)
-            steps = self.starts, self.columns, self.outputs
-            substitute(steps, self.factors, values, word_modulus(self.modulus))
+            self.watch.check(rows.nnz * (10 + values.shape[1]) + 5 * values.size)
+            substitute((*_index(rows), outputs), factors, values, word_modulus(self.modulus))
             return values
-        values, factors, starts = values.astype(object), self.factors.astype(object), self.starts.tolist()
-        for output, start, stop in zip(self.outputs.tolist(), starts, starts[1:], strict=False):
+        values, factors, starts = values.astype(object), factors.astype(object), rows.indptr.tolist()
+        for output, start, stop in zip(outputs.tolist(), starts, starts[1:], strict=False):
             self.watch.check(3000 + 100 * (stop - start + 1) * values.shape[1])
-            total = values[output] + factors[start:stop] @ values[self.columns[start:stop]]
+            total = values[output] + factors[start:stop] @ values[rows.indices[start:stop]]
             values[output] = total if self.modulus is None else total % self.modulus
-        return values.astype(self.dtype, copy=False)
+        return values.astype(residue_type(self.modulus), copy=False)
+
+
+def peeled(problem: Problem, is_open: Array, risk: Array, watch: Watch) -> Peeling:
+    """Settle the open columns by the rows of finite risk, preferring those of least."""
+    design, load = problem.design, risk.copy()
+    watch.check(5e5 + 150 * design.nnz)
+    units = residues(design.data, problem.p) != 0
+    pivots = peel((*_index(design), units), _index(csr_array(design.T)), is_open.copy(), load)
+    pivot_rows = np.searchsorted(design.indptr, pivots, side="right") - 1
+    load[pivot_rows] = np.inf
+    spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]
+    aside = np.setdiff1d(np.flatnonzero(is_open), design.indices[pivots], assume_unique=True)
+    return Peeling(design, pivots, pivot_rows, spare, aside, problem.modulus, watch)
+
+
+def _index(matrix: csr_array) -> tuple[Array, Array]:
+    """Return where each row's entries start, and their columns, in the one type that kernels take."""
+    return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.int64, copy=False)
+
+
+@helper
+def _strongest(pull: Array, ceilings: Array) -> int:
+    """Return the column with the most pull, or -1 if none has any."""
+    while True:
+        group, column, most = 0, -1, 0
+        for k in range(len(ceilings)):
+            group = k if ceilings[k] > ceilings[group] else group
+        for j in range(group * _GROUP, min((group + 1) * _GROUP, len(pull))):
+            if pull[j] > most:
+                column, most = j, pull[j]
+        if most == ceilings[group]:
+            return column
+        ceilings[group] = most
+
+
+@kernel
+def peel(by_rows: tuple[Array, ...], by_columns: tuple[Array, ...], is_open: Array, load: Array) -> Array:
+    """Settle the open columns one by one, and return the positions of the pivot entries in that order.
+
+    A row with one open column settles it, if its entry there is a unit; of several, the least loaded does.
+    When no row can, the column that frees the most rows is set aside. A row's load starts as its own risk,
+    infinite to leave it out, and grows by the load of every pivot row that it depends on.
+    """
+    (starts, columns, units), (column_starts, rows) = by_rows, by_columns
+    height, width, longest = len(starts) - 1, len(is_open), len(_PULL) - 1
+    degree, last = np.zeros(height, np.int64), np.zeros(height, np.int64)  # One open entry.
+    pull, ready = np.zeros(width, np.int64), np.empty(height, np.int64)
+    pivots, head, tail, count = np.empty(width, np.int64), 0, 0, 0
+    for row in range(height):
+        if load[row] < np.inf:
+            for entry in range(starts[row], starts[row + 1]):
+                if is_open[columns[entry]]:
+                    degree[row] += 1
+                    last[row] = entry
+            for column in columns[starts[row] : starts[row + 1]]:
+                pull[column] += _PULL[min(degree[row], longest)] if is_open[column] else 0
+            if degree[row] == 1:
+                ready[tail] = row
+                tail += 1
+    ceilings = np.full(width // _GROUP + 1, 2**62)  # No pull in a group of columns is above its ceiling.
+    while True:
+        passed_on = 0.0
+        if head < tail:
+            best = ready[head]
+            head += 1
+            if degree[best] != 1 or not units[last[best]]:
+                continue
+            column = columns[last[best]]
+            for k in range(column_starts[column], column_starts[column + 1]):
+                if degree[rows[k]] == 1 and units[last[rows[k]]] and load[rows[k]] < load[best]:
+                    best = rows[k]
+            pivots[count], passed_on = last[best], min(load[best], 1e30)
+            count += 1
+        else:
+            column = _strongest(pull, ceilings)
+            if column < 0:
+                return pivots[:count]
+        is_open[column], pull[column] = False, 0
+        for k in range(column_starts[column], column_starts[column + 1]):
+            row = rows[k]
+            if degree[row]:
+                degree[row] -= 1
+                load[row] += passed_on
+                if degree[row] < longest:
+                    change, last[row] = _PULL[degree[row]] - _PULL[degree[row] + 1], 0
+                    for entry in range(starts[row], starts[row + 1]):
+                        other = columns[entry]
+                        if is_open[other]:
+                            pull[other] += change
+                            ceilings[other // _GROUP] = max(ceilings[other // _GROUP], pull[other])
+                            last[row] = entry
+                if degree[row] == 1:
+                    ready[tail] = row
+                    tail += 1
+
+
+@kernel
+def substitute(steps: tuple[Array, Array, Array], factors: Array, values: Array, field: Field) -> None:
+    """For each step in turn, add its combination of rows of ``values`` to the row ``outputs[step]``."""
+    (starts, columns, outputs), size, width = steps, field.p, values.shape[1]
+    for step in range(len(outputs)):
+        total = values[outputs[step]]
+        for entry in range(starts[step], starts[step + 1]):
+            source, factor = values[columns[entry]], factors[entry]
+            if size & (size - 1) == 0:  # Products may wrap, since the modulus divides 2**64.
+                for i in range(width):
+                    total[i] = (total[i] + factor * source[i]) & (size - 1)
+            elif factor == size - 1:
+                for i in range(width):
+                    rest = total[i] - source[i]
+                    total[i] = rest + size if rest < 0 else rest
+            else:
+                add_multiple(total, source, factor, field)
