@@ -102,6 +102,7 @@ def test_several_mahler_targets():
         "v": ["1", "3", "0"],
     }
     assert [line[:3] for line in output("fit", *arguments).splitlines()[2:4]] == ["u =", "v ="]
+    assert fitted(*arguments, "--predictions", "out.csv") == fitted("out.csv", *arguments[1:])
     assert output("predict", "m.json", "two.csv", "--bare").split()[::6] == [
         "prediction_u,prediction_v",
         "10,16",

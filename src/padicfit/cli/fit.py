@@ -164,7 +164,7 @@ def chosen_features(table: Table, targets: list[str], args: argparse.Namespace) 
     if not chosen:
         if "" in table.names:
             note(f"column {table.names.index('') + 1} has no name, so it is not used")
-        if added := added_columns(table, reserved):
+        if added := [name for name in added_columns(table, targets) if name not in reserved]:
             note(f"not using the columns that an earlier run added: {', '.join(added)}")
         chosen = _named(table, [name for name in table.names if name and name not in (*reserved, *added)])
     if not (features := [name for name in chosen if name not in ignored]):

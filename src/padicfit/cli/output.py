@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from padicfit.base.fit import Fit
-from padicfit.base.report import BLOCKS, Report
+from padicfit.base.report import BLOCKS, Report, number_block
 from padicfit.cli.main import note, show
 from padicfit.io.layout import unused_names
 from padicfit.io.table import Table
@@ -86,20 +86,20 @@ def write_report(path: str | None, table: Table, model: Fit, report: Report, bar
     write_table(path, names + unused_names(list(report.columns), names), columns + added, like=table)
 
 
-def added_columns(table: Table, used: Collection[str]) -> list[str]:
-    """Return the columns that earlier runs added, which are no inputs, but for any that are ``used``.
+def added_columns(table: Table, targets: Sequence[str]) -> list[str]:
+    """Return the columns that earlier runs added, which are no inputs to a model of these targets.
 
     A reviewer may have moved or deleted some, so most of a block is enough, if its first column is there.
     """
     found: set[int] = set()
-    for block in BLOCKS:
+    for block in (*BLOCKS, number_block(targets)):
         needed = [name for name in block if not name.startswith("[")]
         present = {name.strip("[]") for name in block}.intersection(table.names)
         if whole := _whole_blocks(table.names, block):
             found.update(*whole)
         elif block[0] in present and len(present) > max(len(needed) / 2, 1):
             found.update(map(table.names.index, present))
-    return [table.names[j] for j in sorted(found - _positions(table, used))]
+    return [table.names[j] for j in sorted(found)]
 
 
 def _positions(table: Table, names: Collection[str]) -> set[int]:
