@@ -108,11 +108,12 @@ def _methods(problem: Problem, settings: Settings) -> list[Method]:
     """Return the methods to try in turn, until one has a proof."""
     if settings.solver == "walk":
         return [lambda problem, settings, watch, starts: walk(problem, settings, watch)]
-    if settings.solver != "auto":
-        return [_by_enumeration if settings.solver == "enumerate" else _by_digits]
     (rows, width), size = problem.design.shape, enumeration_size(problem)
-    penalty_rows = 0 if problem.weights is None else width
-    if size < ENUMERATE_BELOW * (30 if rows <= FEW_ROWS + penalty_rows else 1):
+    if settings.solver == "digits":  # A few rows that share many digits can make its tree vast.
+        is_small = size < 30 * ENUMERATE_BELOW
+        return [partial(_by_digits, work=1e9), _by_enumeration] if is_small else [_by_digits]
+    is_short = rows <= FEW_ROWS + (0 if problem.weights is None else width)  # A penalty's rows do not count.
+    if settings.solver == "enumerate" or size < ENUMERATE_BELOW * (30 if is_short else 1):
         return [_by_enumeration]
     is_large = is_sparse(problem.design) and rows * width > SMALL_CELLS
     peeling = [_by_peeling] if (is_large or width > NARROW) and problem.is_mostly_empty() else []
