@@ -10,7 +10,7 @@ from padicfit.cli.options import add_table_options, number, open_table, table_op
 from padicfit.cli.output import check_output
 from padicfit.io.table import Table
 from padicfit.io.writing import cell_texts, write_table
-from padicfit.taxonomy.columns import is_reading
+from padicfit.taxonomy.labels import is_reading
 from padicfit.taxonomy.tree import Taxonomy
 
 

@@ -2,12 +2,11 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from numbers import Integral
 from operator import itemgetter
 from statistics import mode
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -15,22 +14,12 @@ from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import exact, quoted
 from padicfit.columns.guess import are_dates
 from padicfit.errors import CellError
-from padicfit.taxonomy.build import nodes_of_code_column, nodes_of_paths
+from padicfit.taxonomy import build, labels
 from padicfit.taxonomy.codebook import FORMS, Codebook, Place
-from padicfit.taxonomy.labels import (
-    READINGS,
-    SPACED,
-    UNRANKED,
-    Key,
-    distinct_keys,
-    is_path,
-    is_reading,
-    separator_of,
-)
-from padicfit.taxonomy.prefixes import are_codes, code_and_title
-from padicfit.trees.forest import NO_NODE
+from padicfit.taxonomy.labels import READINGS, SPACED, UNRANKED, Key, Name, distinct_keys, separator_of
+from padicfit.taxonomy.prefixes import code_and_title
+from padicfit.trees.forest import NO_NODE, run_starts
 
-Name = str | int | None  # Of a column, in an error.
 _INTEGER = re.compile("0|-?[1-9][0-9]*")
 _NUMERAL = re.compile(r"[0-9]+(\.0)?")
 
@@ -73,34 +62,30 @@ class Style(NamedTuple):
     def write(self, codebook: Codebook, nodes: Array) -> Array:
         """Return the labels of nodes, in the column's own type if that can hold them all."""
         distinct, position = np.unique(nodes, return_inverse=True)
-        labels = [self.label(codebook, node) for node in distinct.tolist()]
-        written = np.array(labels, dtype=object) if self.ranks else objects(labels)
-        if self.dtype != "O" and set(map(type, labels)) <= {int, bool}:
-            typed = np.array(labels).astype(self.dtype)
-            written = typed if typed.tolist() == labels else written
+        cells = [self.label(codebook, node) for node in distinct.tolist()]
+        written = np.array(cells, dtype=object) if self.ranks else objects(cells)
+        if self.dtype != "O" and set(map(type, cells)) <= {int, bool}:
+            typed = np.array(cells).astype(self.dtype)
+            written = typed if typed.tolist() == cells else written
         return written[position]
 
     def describe(self, codebook: Codebook) -> str:
         """Say how the column was read, as in ``codes, 4 levels``."""
-        scheme = codebook.scheme
         levels = f", {codebook.height:,} levels" if codebook.height > 1 else ""
-        if self.form == "id" and scheme:
-            return ("outline numbers" if scheme.kind == "outline" else "codes") + levels
+        if self.form == "id" and codebook.scheme:
+            return ("outline numbers" if codebook.scheme.kind == "outline" else "codes") + levels
         if self.form in ("id", "name") or not levels:
             return ("ids" if self.form == "id" else "names") + levels
         return ("paths" if ">" in self.separator else f"paths split at {self.separator.strip()!r}") + levels
 
-    def checked(self) -> "Style":
+    def checked(self) -> Self:
         """Refuse a style from a damaged file."""
-        if not (
-            self.form in FORMS
-            and (self.separator == "" or is_reading(self.separator))
-            and 0 <= self.ranks <= 10**5
-            and np.dtype(self.dtype).kind in "Obiuf"
-            and isinstance(self.before_title, str)
-            and isinstance(self.spellings, list | tuple)
-            and all(type(node) is int for node, _ in self.spellings)
-        ):
+        is_known = self.form in FORMS and (self.separator == "" or labels.is_reading(self.separator))
+        is_typed = np.dtype(self.dtype).kind in "Obiuf" and isinstance(self.before_title, str)
+        is_listed = isinstance(self.spellings, list | tuple) and all(
+            type(k) is int for k, _ in self.spellings
+        )
+        if not (is_known and is_typed and is_listed and 0 <= self.ranks <= 10**5):
             raise ValueError("its style of labels is unknown")
         return self
 
@@ -119,20 +104,16 @@ class Located(NamedTuple):
     keys: list[Key]  # The distinct labels...
     places: list[Place]  # ...where each leads...
     position: Array  # ...and which of them each row has.
-
-    @property
-    def nodes(self) -> Array:
-        """Each row's deepest known node."""
-        return np.array([place.node for place in self.places], np.int64)[self.position]
-
-    @property
-    def known(self) -> Array:
-        """Whether each row's label is a node."""
-        return np.array([not place.unknown for place in self.places], bool)[self.position]
+    nodes: Array  # Each row's deepest known node.
+    known: Array  # Whether each row's label is a node.
 
 
 def read_column(
-    cells: Sequence[Any], given: Any = None, argument: str = "y", column: Name = None, strict: bool = True
+    cells: Sequence[object],
+    given: object = None,
+    argument: str = "y",
+    column: Name = None,
+    strict: bool = True,
 ) -> LabelColumn:
     """Find each label's node, in a given taxonomy or in the tree that the labels themselves make.
 
@@ -146,35 +127,34 @@ def read_column(
     if isinstance(codebook := getattr(given, "codebook", given), Codebook):
         found = locate(cells, codebook, argument, column=column, asks=True)
         if strict and not found.known.all():
-            problem = codebook.refusal(found.keys[found.position[row := int(found.known.argmin())]])
-            raise CellError(argument, row, problem, column)
-        placed = np.where(found.known, found.nodes, NO_NODE)
-        return LabelColumn(codebook, placed, _listed_style(cells, found, codebook))
-    if given is not None and not (isinstance(given, str) and is_reading(given)):
+            row = int(found.known.argmin())
+            raise CellError(argument, row, codebook.refusal(found.keys[found.position[row]]), column)
+        return LabelColumn(
+            codebook, np.where(found.known, found.nodes, NO_NODE), _style(cells, found, codebook)
+        )
+    if given is not None and not (isinstance(given, str) and labels.is_reading(given)):
         raise ValueError(
             f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator "
             f"such as '/'; got {given if isinstance(given, str) else type(given).__name__!r}"
         )
     keys, position = distinct_keys(cells, argument, column)
-    is_text = set(map(type, keys)) == {str}
-    if given in ("codes", "outline") and not is_text:
-        raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
-    texts, integers = cast(list[str], keys), all_integers(cells)
+    texts, is_text = cast(list[str], keys), tuple not in map(type, keys)
     if given is None and is_text and are_dates(texts):
         given = "names"
-    if given in ("codes", "outline") or (given is None and is_text and are_codes(texts)):
-        nodes, ends = nodes_of_code_column(texts, None if given is None else given == "outline")
-        return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, SPACED, integers))
-    separator = separator_of(keys, given)
+    if (given or labels.reading_of(keys)) in ("codes", "outline"):
+        if not is_text:
+            raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
+        nodes, ends = build.nodes_of_code_column(texts, None if given is None else given == "outline")
+        return LabelColumn(Codebook(nodes), ends[position], Style("id", SPACED, all_integers(cells)))
     try:
-        nodes, ends = nodes_of_paths(keys, separator)
+        nodes, ends = build.nodes_of_paths(keys, separator := separator_of(keys, given))
     except CellError as error:
         raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
-    return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, separator, integers))
+    return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, separator, all_integers(cells)))
 
 
 def locate(
-    cells: Sequence[Any],
+    cells: Sequence[object],
     codebook: Codebook,
     argument: str,
     bare_names: bool = True,
@@ -182,74 +162,69 @@ def locate(
     asks: bool = False,
 ) -> Located:
     """Follow each label as far as the taxonomy goes. A doubt over a lost zero is an error if it ``asks``."""
-    keys, position = distinct_keys(cells, argument, column)
-    pairs = zip(position.tolist(), cells, strict=True) if set(map(type, cells)) != {str} else ()
-    numbers = {k for k, cell in pairs if not isinstance(cell, str)}
+    different, position = labels.distinct(cells)
+    keys = labels.for_each(labels.key_of, different, position, argument, column)
+    numbers = {k for k, cell in enumerate(different) if not isinstance(cell, str)}
     restored, doubtful = with_lost_zeros(keys, numbers, codebook)
-    places: list[Place] = []
-    try:
-        for k, key in enumerate(restored):
-            if asks and k in doubtful:
-                nodes = map(codebook.node_of, (key, f"0{key}"))
-                group, full = (quoted(codebook.caption(node)) for node in nodes)
-                advice = f"write 0{key}, or for the group its title or {key}x"
-                raise ValueError(f"{key} may be {group}, or {full} without its leading zero; {advice}")
-            places.append(codebook.find(key, bare_names))
-    except ValueError as error:
-        raise CellError(argument, int(np.argmax(position == len(places))), str(error), column) from None
-    return Located(keys, places, position)
+    if asks and doubtful:
+        key, row = keys[doubtful[0]], int(np.argmax(position == doubtful[0]))
+        group, full = (quoted(codebook.caption(codebook.node_of(code))) for code in (key, f"0{key}"))
+        doubt = f"{key} may be {group}, or {full} without its leading zero"
+        raise CellError(argument, row, f"{doubt}; write 0{key}, or for the group its title or {key}x", column)
+    places = labels.for_each(lambda key: codebook.find(key, bare_names), restored, position, argument, column)
+    nodes = np.array([place.node for place in places], np.int64)
+    known = np.array([not place.unknown for place in places], bool)
+    return Located(keys, places, position, nodes[position], known[position])
 
 
-def _listed_style(cells: Sequence[Any], found: Located, codebook: Codebook) -> Style:
+def _style(cells: Sequence[object], found: Located, codebook: Codebook) -> Style:
     """Find how a column writes those of its labels that a taxonomy has."""
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
     telling = [
         (key, way) for key, (node, _, way) in known if way in ("id", "tuple") or codebook.depths[node] > 1
     ]
-    form = telling[0][1] if telling else codebook.form if not known or codebook.form == "name" else "text"
+    form = "text" if known and codebook.form != "name" else codebook.form
+    form = telling[0][1] if telling else form
     paths = [key for key, way in telling if way == "text"]
     separator = separator_of(paths, "paths") if paths else codebook.nodes.separator
-    pairs = [(str(key), codebook.label(place.node, "id")) for key, place in known if form == "id"]
-    bare = any(key != id for key, id in pairs) and all(key.isalnum() for key, _ in pairs)
-    integers = all_integers(cells)
+    ids = {str(key): codebook.label(place.node, "id") for key, place in known if form == "id"}
+    bare, integers = list(ids) != list(ids.values()) and all(map(str.isalnum, ids)), all_integers(cells)
     bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
-    titled = ((key, *code_and_title(key)) for key, _ in pairs)
+    titled = ((key, *code_and_title(key)) for key in ids)
     joints = [key[len(code) : -len(title)] if title else "" for key, code, title in titled]
     return Style(form, separator, integers, bare=bare, before_title=mode(joints or [""]))
 
 
-def spellings_of(cells: Sequence[Any], nodes: Array) -> dict[int, list[Any]]:
-    """Return the ways in which a column writes each node, the commonest first."""
-    try:
-        counts = Counter(zip(nodes.tolist(), cells, strict=True))
-    except TypeError:  # Lists and arrays have no hash.
-        return spellings_of([tuple(cell) if is_path(cell) else cell for cell in cells], nodes)
-    spellings: dict[int, list[Any]] = {}
-    for node, cell in sorted(counts, key=lambda pair: (pair[0], -counts[pair], str(pair[1]))):
-        if node != NO_NODE:
-            spellings.setdefault(node, []).append(cell)
-    return spellings
-
-
-def as_spelt(column: LabelColumn, cells: Sequence[Any]) -> Style:
-    """Return a style that writes each node of a column as its cells did, to the last space and accent."""
+def as_spelt(column: LabelColumn, cells: Sequence[object]) -> Style:
+    """Return a style that writes each node as most of a column's cells did, to the last space and accent."""
     codebook, nodes, style = column
-    own = []
-    for node, (cell, *_) in spellings_of(cells, nodes).items():
-        usual = style.label(codebook, node)
-        if isinstance(cell, tuple):
+    different, position = labels.distinct(cells)
+    own, spellings = np.empty(len(different), np.int64), []
+    own[position] = nodes
+    order = np.lexsort((-np.bincount(position), own))
+    commonest = order[run_starts(own[order])]
+    for k in commonest[own[commonest] != NO_NODE].tolist():
+        cell, usual = different[k], style.label(codebook, node := own.item(k))
+        if isinstance(cell, str):
+            if (
+                cell != usual
+                and _NUMERAL.fullmatch(cell)
+                and str(usual).lstrip("0") == cell.removesuffix(".0")
+            ):
+                cell = usual  # A code that a spreadsheet has damaged comes back whole.
+        elif labels.is_path(cell):
             cell = tuple(name if isinstance(name, str | int) and name != "" else None for name in cell)
-        elif not isinstance(cell, str):
-            cell = exact(cell) if isinstance(cell, Integral) and style.integers else usual
-        elif _NUMERAL.fullmatch(cell) and str(usual).lstrip("0") == cell.removesuffix(".0"):
-            cell = usual  # A code that a spreadsheet has damaged comes back whole.
+        else:
+            cell = exact(cell) if style.integers else usual
         if cell != usual:
-            own.append((node, cell))
-    return style._replace(spellings=own)
+            spellings.append((node, cell))
+    return style._replace(spellings=spellings)
 
 
-def with_lost_zeros(keys: list[Key], numbers: set[int], codebook: Codebook) -> tuple[list[Key], list[int]]:
+def with_lost_zeros(
+    keys: list[Key], numbers: Collection[int], codebook: Codebook
+) -> tuple[list[Key], list[int]]:
     """Undo what storing ids as numbers does, 0111 to 111 or 111.0, where the column and the list show it.
 
     The keys at the places ``numbers`` were not text. Also return the places of the keys that are left in
@@ -292,7 +267,7 @@ def with_lost_zeros(keys: list[Key], numbers: set[int], codebook: Codebook) -> t
     return restored, doubtful
 
 
-def all_integers(cells: Sequence[Any]) -> bool:
+def all_integers(cells: Sequence[object]) -> bool:
     """Tell a column of integers, whose labels then come back as integers."""
     kinds = set(map(type, cells))
     return bool(kinds) and all(issubclass(kind, Integral) and kind is not bool for kind in kinds)

@@ -10,9 +10,10 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
+from padicfit.base.report import counted
 from padicfit.base.tables import naming_cells
 from padicfit.columns.cells import Cells, picked, plain_array, text_of
-from padicfit.columns.labels import LabelColumn, Style, all_integers, as_spelt, read_column, spellings_of
+from padicfit.columns.labels import LabelColumn, Style, all_integers, as_spelt, read_column
 from padicfit.errors import CellError, warn
 from padicfit.io.table import Table
 from padicfit.taxonomy.codebook import Codebook
@@ -39,7 +40,9 @@ class Target:
     reading: str  # How the labels were read, as in ``codes, 4 levels``.
 
 
-def read_target(y: Any, given: Any = None, unlisted: str | None = None, *, rows: int | None = None) -> Target:
+def read_target(
+    y: object, given: object = None, unlisted: str | None = None, *, rows: int | None = None
+) -> Target:
     """Read y, which may be a file's table of one column, in a ``given`` taxonomy or reading.
 
     Without y, all the ``rows`` are blank. The labels that a taxonomy lacks are refused, unless ``unlisted``
@@ -52,7 +55,7 @@ def read_target(y: Any, given: Any = None, unlisted: str | None = None, *, rows:
     if unlisted not in (None, "keep", "blank"):
         raise ValueError(f"unlisted must be 'keep', 'blank' or None, got {unlisted!r}")
     if isinstance(y, Table):
-        with naming_cells(y, y=[0]):
+        with naming_cells(y):
             return read_target(_table_cells(y), given, unlisted, rows=rows)
     is_listed = isinstance(given := getattr(given, "codebook", given), Codebook)
     if y is None and not is_listed:
@@ -67,11 +70,10 @@ def read_target(y: Any, given: Any = None, unlisted: str | None = None, *, rows:
         raise ValueError("the target is blank or NaN in every row, so it needs a list of codes")
     try:
         labels, dtype = _exact_labels(picked(cells, filled), getattr(y, "dtype", None))
-        tree, found, style = (
-            read_column(labels, given, strict=False) if is_listed else _own_tree(labels, given)
-        )
+        column = read_column(labels, given, strict=False) if is_listed else _own_tree(labels, given)
     except CellError as error:
         raise CellError("y", int(filled[error.row]), error.problem) from None
+    tree, found, style = column
     marked = found == NO_NODE
     keys, position = distinct_keys(picked(labels, np.flatnonzero(marked)), "y")
     found[marked] = np.array([_group_of(key, tree, is_listed) for key in keys], np.int64)[position]
@@ -117,7 +119,7 @@ def _exact_labels(labels: list[Any], own_type: object) -> tuple[list[Any], str]:
     return list(map(int, labels)), dtype.str
 
 
-def _own_tree(labels: list[Any], given: Any) -> LabelColumn:
+def _own_tree(labels: list[Any], given: object) -> LabelColumn:
     """Make the labels' tree. Partial and signed codes would change its levels, so they get ``NO_NODE``."""
     keys, position = distinct_keys(labels, "y")
     texts = [key for key in keys if isinstance(key, str)]
@@ -171,15 +173,19 @@ def _note(heading: str, labels: list[Any], chosen: Array, most: int = _MOST_NOTE
     """Return a line that counts the rows of each chosen label, if there are any."""
     counts = Counter(text_of(labels[row]) for row in np.flatnonzero(chosen).tolist())
     named = [f"{quoted(label)} ({count:,})" for label, count in counts.most_common()]
-    rows = "1 row" if counts.total() == 1 else f"{counts.total():,} rows"
-    return _line(f"{heading}, in {rows}", named, most)
+    return _line(f"{heading}, in {counted(counts.total(), 'row')}", named, most)
 
 
 def _spelling_notes(labels: list[Any], column: LabelColumn) -> list[str]:
     """Name the labels that were taken as one, and those that were given a leading zero."""
+    spellings: dict[int, list[str]] = {}
+    for (node, text), _ in Counter(
+        zip(column.nodes.tolist(), map(text_of, labels), strict=True)
+    ).most_common():
+        spellings.setdefault(node, []).append(text)
+    spellings.pop(NO_NODE, None)
     merged, padded, ids = [], [], column.codebook.ids
-    for node, cells in spellings_of(labels, column.nodes).items():
-        texts = list(dict.fromkeys(map(text_of, cells)))
+    for node, texts in sorted(spellings.items()):
         if len(texts) > 1:
             merged.append(" and ".join(map(quoted, texts[:_MOST_NOTED])))
         elif ids and ids[node].replace(".", "") == "0" + texts[0].removesuffix(".0"):

@@ -47,8 +47,7 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
         raise ValueError("a taxonomy needs at least one node")
     parents = np.asarray(nodes.parents, np.int64)
     place = np.append(depth_first(parents, _ranks(nodes.names, nodes.ids)), NO_NODE)
-    order = np.empty(len(parents), np.int64)
-    order[place[:-1]] = np.arange(len(order))
+    order = np.argsort(place[:-1])
     names, ids = (texts and objects(texts)[order].tolist() for texts in (nodes.names, nodes.ids))
     return nodes._replace(parents=place[parents[order]], names=names, ids=ids), place[:-1]
 
@@ -58,9 +57,7 @@ def _ranks(names: list[str], ids: list[str] | None) -> Array:
     if ids and len(set(names)) < len(names):
         order.sort(key=ids.__getitem__)
     order.sort(key=names.__getitem__)
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(len(order))
-    return ranks
+    return np.argsort(order)
 
 
 def nodes_of_paths(keys: Sequence[Key], separator: str = SPACED) -> tuple[Nodes, Array]:

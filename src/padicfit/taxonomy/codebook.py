@@ -7,12 +7,12 @@ have nodes in common.
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, count, groupby, pairwise
+from itertools import chain, count, groupby
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, narrowed
+from padicfit.arithmetic.arrays import Array, narrowed, objects
 from padicfit.arithmetic.exact import Exact, check_prime, prime_above, quoted
 from padicfit.arithmetic.valuation import residue
 from padicfit.io.serialiser import State
@@ -254,8 +254,10 @@ class Codebook:
         id, name = self.ids[node] if self.ids else "", self.names[node]
         if form == "name" and self._by_name[name] == node and self._leads_to(name, node):
             return name
-        if id and (form in ("id", "name") or (self._has_twins and not self._leads_to(self.path(node), node))):
+        if id and form in ("id", "name"):
             return id
+        if id and len(self._by_parent) < len(self) and not self._leads_to(self.path(node), node):
+            return id  # Its path passes through siblings of one name.
         if form != "tuple" and self.by_id.get(text := self.text(node, separator), node) == node:
             return text
         return self.path(node)
@@ -382,17 +384,11 @@ class Codebook:
 
     @cached_property
     def _by_name(self) -> dict[str, int]:
-        index = _index(self.names)
+        nodes, names = np.arange(len(self)), objects([*self.names, None])
         if self.scheme:  # A group with one member often gives it its title, and both mean the member.
-            namesakes: dict[str, list[int]] = {}
-            for node, name in enumerate(self.names):
-                if index[name] == _SEVERAL:
-                    namesakes.setdefault(name, []).append(node)
-            for name, nodes in namesakes.items():
-                if all(self.parents[child] == parent for parent, child in pairwise(nodes)):
-                    index[name] = nodes[-1]
-        roots = self.child_nodes(NO_NODE).tolist()  # A root's name is also its path, which comes first.
-        return index | _index([self.names[root] for root in roots], roots)
+            nodes = np.setdiff1d(nodes, self.parents[names[self.parents] == names[:-1]])
+        roots = self.child_nodes(NO_NODE)  # A root's name is also its path, which comes first.
+        return _index(names[nodes].tolist(), nodes.tolist()) | _index(names[roots].tolist(), roots.tolist())
 
     @cached_property
     def _by_parent(self) -> dict[tuple[int, str], int]:
@@ -401,10 +397,6 @@ class Codebook:
     @cached_property
     def _by_parent_in_any_case(self) -> dict[tuple[int, str], int]:
         return _index(list(zip(self.parents.tolist(), map(str.casefold, self.names), strict=True)))
-
-    @cached_property
-    def _has_twins(self) -> bool:
-        return len(self._by_parent) < len(self)
 
 
 def _index(keys: list[Cell], nodes: Sequence[int] = ()) -> dict[Cell, int]:

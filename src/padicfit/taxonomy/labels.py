@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,7 +14,8 @@ from padicfit.arithmetic.exact import exact, number_text
 from padicfit.errors import CellError
 from padicfit.taxonomy.prefixes import are_codes
 
-Cell = TypeVar("Cell")
+Cell, Result = TypeVar("Cell"), TypeVar("Result")
+Name = str | int | None  # Of a column, in an error.
 Label = str | int | tuple[str, ...]
 Key = str | tuple[str, ...]  # A label once it is checked and normalised.
 
@@ -50,7 +51,9 @@ def is_path(value: object) -> bool:
 
 def key_of(label: Any) -> Key:
     """Normalise a label. Blanks at the end of a path are dropped, and those within it get a placeholder."""
-    key = clean(label) if type(label) is str or not is_path(label) else tuple(map(clean, label))
+    if type(label) is str and label.isascii() and (text := label.strip()):
+        return text  # Most labels need no more.
+    key = tuple(map(clean, label)) if is_path(label) else clean(label)
     while key and not key[-1]:
         key = key[:-1]
     if not key:
@@ -108,19 +111,23 @@ def distinct(cells: Sequence[Cell]) -> tuple[list[Cell], Array]:
     return list(seen), (np.cumsum(firsts == rows) - 1)[firsts]
 
 
-def distinct_keys(
-    cells: Sequence[Any], argument: str, column: str | int | None = None
-) -> tuple[list[Key], Array]:
+def distinct_keys(cells: Sequence[object], argument: str, column: Name = None) -> tuple[list[Key], Array]:
     """Normalise each distinct label once; also return each row's position among them."""
     labels, position = distinct(cells)
-    keys: list[Key] = []
+    return for_each(key_of, labels, position, argument, column), position
+
+
+def for_each(
+    function: Callable[[Cell], Result], labels: Iterable[Cell], position: Array, argument: str, column: Name
+) -> list[Result]:
+    """Apply a function to distinct labels. An error names the first row that has the label."""
+    results: list[Result] = []
     try:
         for label in labels:
-            is_plain = type(label) is str and label.isascii()
-            keys.append((is_plain and label.strip()) or key_of(label))
+            results.append(function(label))
     except ValueError as error:
-        raise CellError(argument, int(np.argmax(position == len(keys))), str(error), column) from None
-    return keys, position
+        raise CellError(argument, int(np.argmax(position == len(results))), str(error), column) from None
+    return results
 
 
 def is_reading(text: str) -> bool:
@@ -137,10 +144,16 @@ def reading_of(keys: Iterable[Key]) -> str:
     texts: list[Any] = list(filter(None, dict.fromkeys(keys)))
     if tuple in map(type, texts):
         return "paths"
+    sample = texts[:: len(texts) // 5000 + 1]
+    if 10 * sum(SPACED in text for text in sample) > len(sample):
+        return "paths"
     if texts and are_codes(texts):
         return "codes"
-    sample = texts[:: len(texts) // 5000 + 1]
-    return "paths" if _are_paths(sample, separator_of(sample)) else "names"
+    separator = separator_of(sample)
+    is_rare = separator == SPACED or (
+        separator == TIGHT and 2 * sum(">" in text for text in sample) <= len(sample)
+    )
+    return "names" if is_rare else "paths"
 
 
 def separator_of(keys: Iterable[Key], reading: str | None = None) -> str:
@@ -170,10 +183,9 @@ def _are_paths(texts: Iterable[str], separator: str) -> bool:
     texts = sorted(set(texts))
     paths = [split(text, separator) for text in texts[:: len(texts) // 5000 + 1]]
     long = [path for path in paths if len(path) > 1 and all(path)]
-    if not long or ">" in separator:
-        return (10 if separator == SPACED else 2) * len(long) > len(paths)
     roots = Counter(path[0] for path in paths)
-    if 4 * sum(any(name in roots for name in path[1:] if name != path[0]) for path in long) > len(long):
+    mixed = sum(any(name in roots for name in path[1:] if name != path[0]) for path in long)
+    if not long or 4 * mixed > len(long):  # Tags come in any order.
         return False
     branching = {path[0] for path in long if roots[path[0]] > 1}
     in_tree = sum(
