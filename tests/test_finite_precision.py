@@ -13,8 +13,7 @@ from scipy.sparse import csr_array
 
 from padicfit import MahlerRegression, PadicLinearRegression, digits, expansion, load, save
 from padicfit.arithmetic.display import known_part
-from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.expansions import Needed
+from padicfit.arithmetic.exact import Needed, exact
 
 
 def line(x):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from theory_cases import loss, models_through_rows, numbers, primes, rank, residuals, size, tables, with_ones
 
 from padicfit import PadicLinearRegression, norm
-from padicfit.arithmetic.primes import prime_above
+from padicfit.arithmetic.exact import prime_above
 from padicfit.theory.hyperplanes import descend, large_prime
 
 TABLE_1 = [  # What Zorgette's three robots fetched, as WordNet codes at p = 409.

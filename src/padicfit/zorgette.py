@@ -74,7 +74,7 @@ def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[
     missions = whole_option("the number of missions", missions, FEWEST_MISSIONS, 1_000_000)
     broken = draw.randint(1, 3) if faulty is None else whole_option("the faulty robot", faulty, 1, 3)
     plants, things = (
-        range(node, tree.ends[node]) for node in map(tree.lookup.exactly, ("plant.n.02", "object.n.01"))
+        range(node, tree.ends[node]) for node in map(tree.node_of, ("plant.n.02", "object.n.01"))
     )
     requests = [kinds.tolist() for kinds in map(tree.child_nodes, plants) if len(kinds) > 1]
     rows = []

@@ -13,8 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse, narrowed, objects
-from padicfit.arithmetic.exact import Exact, exact, number_text, whole_option
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import Exact, check_base, exact, number_text, whole_option
 from padicfit.arithmetic.valuation import INFINITE
 from padicfit.base.chance import beats_chance, decimal_text
 from padicfit.base.equation import equations

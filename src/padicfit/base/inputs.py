@@ -9,10 +9,16 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import Array, elementwise, exact_array, is_frame, is_sparse, unrounded
-from padicfit.arithmetic.exact import Exact, exact_option, number_text
-from padicfit.arithmetic.expansions import Needed, digits_needed
-from padicfit.arithmetic.scaled import scaled_array
+from padicfit.arithmetic.arrays import (
+    Array,
+    elementwise,
+    exact_array,
+    is_frame,
+    is_sparse,
+    scaled_array,
+    unrounded,
+)
+from padicfit.arithmetic.exact import Exact, Needed, digits_needed, exact_option, number_text
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.errors import CellError, warn
 from padicfit.io.arrow import joined

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse, objects
-from padicfit.arithmetic.residue_ring import multiply_residues
-from padicfit.arithmetic.valuation import INFINITE, cost, residues, valuations
+from padicfit.arithmetic.valuation import INFINITE, cost, multiply_residues, residues, valuations
 from padicfit.linalg.solution_set import solution_set
 from padicfit.solver.local.line_search import image
 from padicfit.solver.problem import Problem

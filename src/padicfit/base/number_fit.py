@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, narrowed
-from padicfit.arithmetic.exact import number_text
-from padicfit.arithmetic.expansions import digits_needed
-from padicfit.arithmetic.scaled import Scaled, over_one_denominator
+from padicfit.arithmetic.arrays import Array, Scaled, narrowed, over_one_denominator
+from padicfit.arithmetic.exact import digits_needed, number_text
 from padicfit.arithmetic.valuation import INFINITE, difference
 from padicfit.base.fit import CertifiedFit, Fit
 from padicfit.base.inputs import blank_rows, exact_target, has_decimals, naming_cells, reduced

@@ -13,8 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, get_type_hints
 
 import numpy as np
 
-from padicfit.arithmetic.exact import quoted
-from padicfit.arithmetic.primes import check_base, check_prime
+from padicfit.arithmetic.exact import check_base, check_prime, quoted
 from padicfit.base.inputs import check_alpha, check_flag
 
 # For each kind of model: the class of its fit, and the public name of its estimator.

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, narrowed
-from padicfit.arithmetic.expansions import digits_needed
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import check_base, digits_needed
 from padicfit.arithmetic.valuation import INFINITE, difference, total_cost, valuations
 from padicfit.base.inputs import check_weights, exact_target
 

@@ -11,19 +11,19 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import (
     Array,
+    Scaled,
     all_whole,
     exact_product,
     is_sparse,
     magnitude,
     narrowed,
     objects,
+    over_one_denominator,
     parts,
     ratios,
+    scaled_array,
 )
-from padicfit.arithmetic.exact import whole_option
-from padicfit.arithmetic.expansions import digits_needed
-from padicfit.arithmetic.primes import check_base
-from padicfit.arithmetic.scaled import Scaled, over_one_denominator, scaled_array
+from padicfit.arithmetic.exact import check_base, digits_needed, whole_option
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
 from padicfit.base.inputs import Features, check_weights, exact_target, reduced, training_matrix

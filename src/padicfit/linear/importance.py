@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.expansions import digits_needed
+from padicfit.arithmetic.exact import digits_needed
 from padicfit.base.coefficients import SearchOptions
 from padicfit.base.inputs import training_matrix
 from padicfit.base.options import fit_model, model_of, option_values, thread_count

@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.expansions import digits_needed
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import check_base, digits_needed
 from padicfit.arithmetic.valuation import total_cost, valuations
 from padicfit.base.coefficients import SearchOptions
 from padicfit.base.inputs import check_weights, exact_target

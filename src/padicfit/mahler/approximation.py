@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
-from padicfit.arithmetic.exact import exact_option, number_text, whole_option
-from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.exact import check_prime, exact_option, number_text, whole_option
 from padicfit.arithmetic.valuation import cost, distance, residues
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, MAX_PRECISION, MAX_ROWS, check_limit
 from padicfit.mahler.interleaving import deinterleave, digit_count

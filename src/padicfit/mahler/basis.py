@@ -12,10 +12,8 @@ import gmpy2
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, exact_product, magnitude, narrowed
-from padicfit.arithmetic.exact import exact, whole_option
-from padicfit.arithmetic.primes import check_prime
-from padicfit.arithmetic.residue_ring import multiply_residues, residue_type
-from padicfit.arithmetic.valuation import residues
+from padicfit.arithmetic.exact import check_prime, exact, whole_option
+from padicfit.arithmetic.valuation import multiply_residues, residue_type, residues
 from padicfit.limits import MAX_DEGREE, OBJECT_BYTES, check_memory
 from padicfit.linear.fit import monomial_count, monomial_powers
 from padicfit.mahler.interleaving import digit_count, integral_array, interleaved, optional_precision
@@ -128,6 +126,8 @@ def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
     """Each step multiplies by ``(z - k + 1) / k``, with the unit and the power of p kept apart."""
     modulus = p**precision
     table: Array = np.ones((len(z), degree + 1), residue_type(modulus), order="F")
+    if p == 2 and table.dtype == z.dtype == np.int64:
+        return _binary_binomials(z, table, modulus)
     units, levels, inverse, drops = table[:, 0], np.zeros(len(z), np.int64), 1, 0
     for k in range(1, degree + 1):
         factors = np.maximum(z - (k - 1), 0).astype(np.result_type(z, table), copy=False)
@@ -143,6 +143,19 @@ def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
         table[:, k] = multiply_residues(
             units, np.array(scales, table.dtype).take(levels - drops, mode="clip"), modulus
         )
+    return table
+
+
+def _binary_binomials(z: Array, table: Array, modulus: int) -> Array:
+    """Take the same steps at p = 2, where shifts divide and products may wrap around."""
+    factors = z.astype(np.min_scalar_type(max(magnitude(z), modulus - 1)))
+    units, levels = np.ones_like(factors), np.zeros(len(z), np.uint8)
+    for k in range(1, table.shape[1]):
+        following, (unit, drop) = factors - 1, gmpy2.remove(k, 2)
+        zeros = np.bitwise_count(factors ^ following) - 1
+        units *= (factors >> zeros) * pow(int(unit), -1, modulus)
+        levels += zeros - drop
+        table[:, k], factors = (units << levels) & (modulus - 1), following
     return table
 
 

@@ -12,9 +12,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_product, objects
 from padicfit.arithmetic.display import approximate_text
-from padicfit.arithmetic.exact import Exact, exact, whole_option
-from padicfit.arithmetic.expansions import digits_needed
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import Exact, check_base, digits_needed, exact, whole_option
 from padicfit.arithmetic.valuation import check_integral, norm, total_cost, valuations
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
 from padicfit.base.fit import present

@@ -16,10 +16,8 @@ from padicfit.arithmetic.arrays import (
     magnitude,
     narrowed,
 )
-from padicfit.arithmetic.exact import Exact, exact, number_text, quoted, ratio, whole_option
-from padicfit.arithmetic.primes import check_prime
-from padicfit.arithmetic.residue_ring import residue_type
-from padicfit.arithmetic.valuation import check_integral, residues
+from padicfit.arithmetic.exact import Exact, check_prime, exact, number_text, quoted, ratio, whole_option
+from padicfit.arithmetic.valuation import check_integral, residue_type, residues
 from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
 
 MAX_PERIOD = 10_000  # digits that repeat in a fraction which is interleaved exactly

@@ -16,8 +16,7 @@ from padicfit.arithmetic.arrays import (
     objects,
     over_common_denominator,
 )
-from padicfit.arithmetic.exact import Exact, exact, number_text, ratio, whole_option
-from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.exact import Exact, check_prime, exact, number_text, ratio, whole_option
 from padicfit.arithmetic.valuation import norm, residues
 from padicfit.base.inputs import exact_target
 from padicfit.limits import MAX_DEGREE, check_limit, check_memory

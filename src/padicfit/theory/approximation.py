@@ -13,8 +13,7 @@ from typing import NamedTuple
 from flint import fmpq_poly
 
 from padicfit.arithmetic.arrays import exact_array, objects
-from padicfit.arithmetic.exact import Exact, number_text, whole_option
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import Exact, check_base, number_text, whole_option
 from padicfit.arithmetic.valuation import cost, scalar_valuation
 from padicfit.base.options import Number, fit_model
 from padicfit.limits import MAX_DEGREE, MAX_DENSE_CELLS, check_limit

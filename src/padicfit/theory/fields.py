@@ -13,8 +13,7 @@ import numpy as np
 from flint import fmpq_poly
 
 from padicfit.arithmetic.arrays import error_at
-from padicfit.arithmetic.exact import exact
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import check_base, exact
 from padicfit.arithmetic.valuation import cost
 from padicfit.base.inputs import check_weights
 from padicfit.solver.enumeration import enumerate_optima

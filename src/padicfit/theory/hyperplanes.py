@@ -4,8 +4,7 @@ import math
 from heapq import nlargest
 
 from padicfit.arithmetic.arrays import Array, all_whole, exact_array
-from padicfit.arithmetic.exact import Exact, exact_option
-from padicfit.arithmetic.primes import prime_above
+from padicfit.arithmetic.exact import Exact, exact_option, prime_above
 from padicfit.base.coefficients import split_intercept
 from padicfit.base.inputs import training_matrix
 from padicfit.limits import MAX_PRIME_BITS

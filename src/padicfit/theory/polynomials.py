@@ -6,11 +6,11 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_poly, fmpz_mod_poly_ctx, fmpz_poly, nmod_poly
+from flint import fmpq, fmpq_poly, fmpz_poly, nmod_poly
+from gmpy2 import mpz
 
 from padicfit.arithmetic.arrays import exact_array, objects
-from padicfit.arithmetic.exact import Exact, exact_option, number_text, quoted, ratio
-from padicfit.arithmetic.primes import prime_above
+from padicfit.arithmetic.exact import Exact, exact_option, number_text, prime_above, quoted, ratio
 from padicfit.limits import MAX_DEGREE, check_limit
 from padicfit.theory.polynomial_text import parse_polynomial
 
@@ -119,21 +119,24 @@ def _simple_roots(squarefree: fmpz_poly) -> Iterator[Exact]:
     A rational root times the leading coefficient is an integer within twice the largest coefficient, by
     Cauchy's bound, so enough digits fix it.
     """
-    lead, prime = int(squarefree.leading_coefficient()), prime_above(2**30)
+    coef = [mpz(int(c)) for c in reversed(squarefree.coeffs())]
+    lead, prime = coef[0], prime_above(2**30)
     while lead % prime == 0 or (low := nmod_poly(squarefree, prime)).gcd(low.derivative()).degree():
         prime = prime_above(prime)
-    x, constant, enough = nmod_poly([0, 1], prime), squarefree[0], 4 << squarefree.height_bits()
+    x, enough = nmod_poly([0, 1], prime), 4 << squarefree.height_bits()
     for start, _ in low.gcd(x.pow_mod(prime, low) - x).roots():
-        root, modulus = int(start), prime
+        root, modulus = mpz(int(start)), mpz(prime)
         while True:
             guess = ratio((lead * root + modulus // 2) % modulus - modulus // 2, lead)
-            if not (guess and constant % guess.numerator) and not squarefree(as_flint(guess)):
+            if not (guess and coef[-1] % guess.numerator) and not squarefree(as_flint(guess)):
                 yield guess
                 break
             if modulus > enough:
                 break
-            lifted = fmpz_mod_poly_ctx(modulus := modulus**2)(squarefree)
-            root = int(root - lifted(root) / lifted.derivative()(root))
+            modulus, value, slope = modulus**2, mpz(0), mpz(0)
+            for c in coef:  # Horner's rule.
+                value, slope = (value * root + c) % modulus, (slope * root + value) % modulus
+            root = (root - value * pow(slope, -1, modulus)) % modulus
 
 
 def _read(source: Any) -> tuple[fmpq_poly, str | None]:
