@@ -61,6 +61,14 @@ def test_the_basis_is_the_binomials(values, p, degree, precision):
     assert mahler_basis(values, degree, p, precision).tolist() == reduced
 
 
+@pytest.mark.parametrize("bits", [3, 8, 16, 32, 62])
+@pytest.mark.parametrize("precision", [1, 8, 9, 16, 32, 33, 62])
+def test_binary_binomials_are_right_at_the_ends_of_each_word(bits, precision):
+    points = [0, 1, 2 ** (bits - 1), 2**bits - 2, 2**bits - 1]
+    expected = [[math.comb(z, k) % 2**precision for k in range(301)] for z in points]
+    assert mahler_basis(points, 300, 2, precision).tolist() == expected
+
+
 @pytest.mark.parametrize(
     "p, precision", [(2, 10), (2, 55), (2, 62), (3, 10), (3, 1), (3, 34), (71, 7), (409, 3)]
 )

@@ -15,7 +15,7 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 from theory_cases import numbers, optima, primes, tables, with_ones
 
 from padicfit import PadicPolynomialRegression
-from padicfit.arithmetic.arrays import exact_array
+from padicfit.arithmetic.arrays import Scaled, exact_array
 from padicfit.linear import fit as polynomial
 
 
@@ -50,7 +50,10 @@ def test_monomials_are_exact(data, degree, precision):
     near_overflow = st.builds(lambda k, s, d: s * (2**k + d), st.integers(10, 63), *[st.integers(-1, 1)] * 2)
     X, _ = data.draw(tables(st.one_of(near_overflow, st.sampled_from([0, 3, Fraction(-1, 2)]))))
     options = polynomial.PolynomialOptions(3, degree=degree, precision=precision)
-    found, expected = polynomial.monomials(exact_array(X), options).tolist(), monomials(X, degree)
+    found, expected = (
+        polynomial.PolynomialFit.terms(Scaled(exact_array(X)), options).exact().tolist(),
+        monomials(X, degree),
+    )
     if precision is not None:
         modulus = 3**precision
         expected = [

@@ -101,6 +101,21 @@ def test_rational_roots_come_with_their_multiplicities(roots):
     assert Polynomial(product).rational_roots() == Counter([*roots, *roots[:1]])
 
 
+@pytest.mark.parametrize(
+    "text, roots",
+    [
+        ("x^3000 - 1", {-1: 1, 1: 1}),
+        ("x (x - 10^300) (7x + 3^400)^2 (x^50 + x + 1)", {Fraction(-(3**400), 7): 2, 0: 1, 10**300: 1}),
+        # 1073741827 is the first prime that is tried. Here it divides the lead, or merges two roots.
+        ("(1073741827x - 1) (x^2 - 2)", {Fraction(1, 1073741827): 1}),
+        ("(x - 1) (x - 1073741828)", {1: 1, 1073741828: 1}),
+        ("5", {}),
+    ],
+)
+def test_rational_roots_of_high_degree_or_many_digits(text, roots):
+    assert list(Polynomial(text).rational_roots().items()) == list(roots.items())
+
+
 def test_a_very_long_coefficient():
     polynomial = Polynomial([Fraction(1, 7**6000), 1])
     assert Polynomial(str(polynomial)) == polynomial == Polynomial("x + 7^-6000")

@@ -45,7 +45,9 @@ class Options:
     @property
     def needs_prime(self) -> bool:
         """Whether the prime matters. It does not to the number of rows that a rational formula misses."""
-        return True
+        values = option_values(self)
+        is_rational = not values.get("integral", True) and values.get("precision") is None
+        return not (is_rational and values["loss"] == "count")
 
     def checked(self, **changes: object) -> Self:
         """Return a checked copy, with any changes. It is plain options, even where this is an estimator."""

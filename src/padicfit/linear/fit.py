@@ -5,7 +5,7 @@ A polynomial in one or several variables is an affine model of its monomials (Co
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,12 +21,11 @@ from padicfit.arithmetic.arrays import (
     over_one_denominator,
     parts,
     ratios,
-    scaled_array,
 )
 from padicfit.arithmetic.exact import check_base, digits_needed, whole_option
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
-from padicfit.base.inputs import Features, check_weights, exact_target, reduced, training_matrix
+from padicfit.base.inputs import check_weights, exact_target, reduced, training_matrix
 from padicfit.base.options import fit_model
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, OBJECT_BYTES, check_limit, check_memory
 from padicfit.solver.dispatch import solve
@@ -40,10 +39,6 @@ class LinearOptions(SearchOptions):
     kind = "linear"
     fit_intercept: bool = True
     integral: bool = False
-
-    @property
-    def needs_prime(self) -> bool:
-        return self.loss != "count" or self.integral or self.precision is not None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -63,41 +58,45 @@ class PolynomialOptions(LinearOptions):
 class LinearFit(CoefficientFit):
     """A fitted affine model."""
 
+    takes_sparse: ClassVar[bool] = True
+
     options: LinearOptions
 
     @classmethod
     def train(cls, options: LinearOptions, X: object, y: object, sample_weight: object = None) -> Self:
-        terms, features = training_matrix(X, sparse=True, scaled=True, needed=digits_needed(options))
-        return cls.of_terms(options, features, terms, y, sample_weight)
+        """Multiply each row by the denominator that the table's decimals share, and solve.
 
-    @classmethod
-    def of_terms(
-        cls, options: LinearOptions, features: Features, terms: Any, y: object, sample_weight: object
-    ) -> Self:
-        """Solve ``linear_problem`` for terms that may be ``Scaled``.
-
-        Each row is multiplied by the denominator that the table's decimals share. That adds a ``shift`` to
-        the valuation of every residual. Heavier weights make up for it, so all coefficients keep their loss.
+        That adds a ``shift`` to the valuation of every residual. Heavier weights make up for it, so all
+        coefficients keep their loss.
         """
-        settings, (rows, width), denominator = settings_of(options), terms.shape, 1
-        weights = check_weights(sample_weight, rows)
-        if not is_sparse(terms):
-            target = exact_target(y, rows, scaled=True, needed=digits_needed(options))
-            given = scaled_array(terms).reduced(), target.reduced()
-            (terms, y), denominator = over_one_denominator(given)
-            if options.precision is not None and denominator % options.p == 0:  # A value is not in Z_p.
-                terms, y = (reduced(x.exact(), options, name) for x, name in zip(given, "Xy", strict=True))
+        settings, needed = settings_of(options), digits_needed(options)
+        X, features = training_matrix(X, cls.takes_sparse, scaled=True, needed=needed)
+        rows, width = (terms := cls.terms(X, options)).shape
+        y, weights = exact_target(y, rows, scaled=True, needed=needed), check_weights(sample_weight, rows)
+        if is_sparse(terms):
+            target, denominator = y.exact(), 1
+        else:
+            (numerators, target), denominator = over_one_denominator([terms.reduced(), y.reduced()])
+            if needed and denominator % options.p == 0:  # A value is not in Z_p, so one of these names it.
+                reduced(terms.exact(), options, "X")
+                reduced(y.exact(), options, "y")
+            terms = numerators
         if (shift := scalar_valuation(denominator, options.p)) and options.loss != "count":
             factor = check_base(options.base, options.p) ** shift
             if weights is None:
                 weights = np.repeat(narrowed(objects([factor])), rows)
             else:
                 weights = narrowed(exact_product(weights[:, None], [factor]))
-        problem = linear_problem(terms, y, weights, options, denominator)
+        problem = pose(_design(terms, options, denominator), target, weights, options, width)
         levels = (solution := solve(problem, settings)).valuations[:rows]
         if shift:
             levels = np.where(levels == INFINITE, INFINITE, levels - shift)
         return cls.of(problem, [solution], (width,), options=options, features=features, valuations=levels)
+
+    @staticmethod
+    def terms(X: Any, options: Any) -> Any:
+        """Return what the coefficients multiply. It is ``Scaled`` or sparse, as X is."""
+        return X
 
     def predict(self, X: object) -> Array:
         """Return exact predictions, as an object array."""
@@ -105,16 +104,13 @@ class LinearFit(CoefficientFit):
 
     def predict_scaled(self, X: object) -> Scaled:
         """Return the predictions over one denominator, which takes no ``Fraction`` for each row."""
-        needed = digits_needed(self.options)
-        terms = self.features.matrix(X, sparse=True, scaled=needed is None, needed=needed)
-        if isinstance(terms, Scaled):
-            return terms.product(self.coef_.tolist(), self.intercept_)
-        return Scaled(self.values(terms))
-
-    def values(self, terms: Any) -> Array:
-        """Return the model's values, given those of its terms."""
+        X = self.features.matrix(X, self.takes_sparse, scaled=True, needed=digits_needed(self.options))
+        if not is_sparse(terms := self.terms(X, self.options)):
+            if self.options.precision is None:
+                return terms.product(self.coef_.tolist(), self.intercept_)
+            terms = terms.exact()
         coef = [*self.coef_, self.intercept_] if self.options.fit_intercept else list(self.coef_)
-        return reduced(exact_product(_design(terms, self.options), coef), self.options, "X").astype(object)
+        return Scaled(reduced(exact_product(_design(terms, self.options), coef), self.options, "X"))
 
     def term_powers(self) -> list[dict[int, int]]:
         return [{j: 1} for j in range(self.n_features_in_)]
@@ -123,16 +119,16 @@ class LinearFit(CoefficientFit):
 class PolynomialFit(LinearFit):
     """A fitted polynomial."""
 
+    takes_sparse = False
+
     options: PolynomialOptions
 
-    @classmethod
-    def train(cls, options: Any, X: object, y: object, sample_weight: object = None) -> Self:
-        X, features = training_matrix(X, needed=digits_needed(options))
-        return cls.of_terms(options, features, monomials(X, options), y, sample_weight)
-
-    def predict_scaled(self, X: object) -> Scaled:
-        inputs = self.features.matrix(X, needed=digits_needed(self.options))
-        return Scaled(self.values(monomials(inputs, self.options)))
+    @staticmethod
+    def terms(X: Scaled, options: PolynomialOptions) -> Scaled:
+        """Return every monomial of the columns, by rising degree from 1."""
+        if all_whole(values := reduced(X.exact(), options, "X")):
+            return Scaled(_monomials(values, options))
+        return Scaled(ratios(*(_monomials(part, options, copies=3) for part in parts(values))))
 
     def term_powers(self) -> list[dict[int, int]]:
         """List the monomial of each of ``coef_``.
@@ -156,11 +152,10 @@ def fit_linear(X: object, y: object, sample_weight: object = None, **options: An
     return fit_model(LinearOptions(**options), X, y, sample_weight)
 
 
-def linear_problem(terms: Any, y: object, weights: object, options: LinearOptions, one: int = 1) -> Problem:
-    """Pose the fit of y to an exact matrix, and to a column of ``one`` if the options have an intercept."""
-    rows, width = terms.shape
-    target, design = exact_target(y, rows, needed=digits_needed(options)), _design(terms, options, one)
-    return pose(design, target, check_weights(weights, rows), options, width)
+def linear_problem(X: Any, y: object, weights: object, options: LinearOptions) -> Problem:
+    """Pose the fit of y to an exact matrix, with no scaling of its rows."""
+    rows, width = X.shape
+    return pose(_design(X, options), exact_target(y, rows), check_weights(weights, rows), options, width)
 
 
 def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
@@ -178,14 +173,7 @@ def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
     return reduced(design, options, "X")
 
 
-def monomials(X: Array, options: PolynomialOptions) -> Array:
-    """Return every monomial of an exact matrix's columns, by rising degree from 1."""
-    if not all_whole(X := reduced(X, options, "X")):
-        return ratios(*(_whole_monomials(part, options, copies=3) for part in parts(X)))
-    return _whole_monomials(X, options)
-
-
-def _whole_monomials(X: Array, options: PolynomialOptions, copies: int = 1) -> Array:
+def _monomials(X: Array, options: PolynomialOptions, copies: int = 1) -> Array:
     """Return the monomials of integers, unless so many copies of them are too large."""
     (rows, width), degree = X.shape, options.degree
     count = monomial_count(width, degree)

@@ -10,7 +10,7 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import digits_needed
 from padicfit.base.coefficients import SearchOptions
 from padicfit.base.inputs import training_matrix
-from padicfit.base.options import fit_model, model_of, option_values, thread_count
+from padicfit.base.options import fit_model, thread_count
 from padicfit.certificate import Certificate
 from padicfit.cluster import parallel_jobs
 from padicfit.errors import warn
@@ -62,10 +62,9 @@ def feature_importance(
     if (features := getattr(getattr(model, "fit_", model), "features", None)) is None:
         X, features = training_matrix(X, sparse=True, needed=needed)
     X = features.matrix(X, sparse=True, needed=needed)
-    values, threads = option_values(options), thread_count(n_jobs)
+    options, threads = options.checked(), thread_count(n_jobs)
     if threads > 1 or scheduler is not None:  # The fits run side by side.
-        values |= {"n_jobs": 1, "scheduler": None, "verbose": False}
-    options = model_of(options.kind).options(**values)
+        options = options.checked(n_jobs=1, scheduler=None, verbose=False)
     jobs = (delayed(_fit_without)(options, X, y, sample_weight, column) for column in range(X.shape[1]))
     with parallel_jobs(scheduler):
         results = Parallel(threads if scheduler is None else -1, prefer="threads")(jobs)

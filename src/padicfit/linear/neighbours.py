@@ -32,10 +32,6 @@ class NeighboursOptions(Options):
     integral: bool = False
     time_limit: float | None = 60
 
-    @property
-    def needs_prime(self) -> bool:
-        return self.loss != "count" or self.integral
-
     def check(self) -> None:
         _local_options(self)
         self.n_neighbors = whole_option("n_neighbors", self.n_neighbors, 1, MAX_ROWS)
@@ -69,7 +65,7 @@ class NeighboursFit(NumberPredictor):
         X = self.features.matrix(X)
         values = np.empty(len(X), object)
         for queries, fit in self._local_fits(X):
-            values[queries] = fit.values(X[queries])
+            values[queries] = fit.predict(X[queries])
         return values
 
     def neighbours(self, X: object) -> Array:

@@ -10,17 +10,15 @@ import time
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
-from numbers import Real
+from numbers import Integral
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import check_base, digits_needed
 from padicfit.arithmetic.valuation import total_cost, valuations
 from padicfit.base.coefficients import SearchOptions
 from padicfit.base.inputs import check_weights, exact_target
-from padicfit.base.options import estimator_of, fit_model
+from padicfit.base.options import check_seconds, estimator_of, fit_model
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.errors import warn
 from padicfit.van_der_put.fit import VanDerPutOptions, pruner
@@ -45,7 +43,7 @@ class _Line(NamedTuple):
 
 
 def alpha_path(
-    model: Any, X: object, y: object, sample_weight: object = None, *, time_limit: float | None = None
+    model: Any, X: object, y: Any, sample_weight: object = None, *, time_limit: float | None = None
 ) -> list[AlphaRange]:
     """Find every range of ``alpha`` with its optimal model, exactly.
 
@@ -75,11 +73,14 @@ def alpha_path(
     0 10/3 y = x0 0 True
     10/3 inf y = 0 10/3 True
     """
-    options = _checked(getattr(model, "options", model))
-    if time_limit is None:
-        time_limit = getattr(options, "time_limit", 60)
-    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) >= 0):
-        raise ValueError(f"time_limit must be a number of seconds, got {time_limit!r}")
+    if not isinstance(options := getattr(model, "options", model), SearchOptions | VanDerPutOptions):
+        name = type(options).__name__
+        raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
+    if getattr(options, "loss", None) == "max":
+        raise ValueError("alpha adds to a sum of costs, so loss='max' has no path")
+    if not isinstance(getattr(options, "degree", 0), Integral):
+        raise ValueError("alpha_path needs one degree, since another could be chosen at each alpha")
+    check_seconds(time_limit := getattr(options, "time_limit", 60) if time_limit is None else time_limit)
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
     pruned = pruner(X, y, sample_weight, options) if isinstance(options, VanDerPutOptions) else None
     proofs: dict[Fraction | float, Certificate] = {}
@@ -93,11 +94,14 @@ def alpha_path(
             fit = replace(fit, options=replace(fit.options, time_limit=options.time_limit))
         if fit.interrupted:
             raise KeyboardInterrupt
-        penalty, proofs[alpha] = _penalty(fit), fit.certificate
+        penalty = Fraction(fit.n_rules_ - 1) if pruned else _costs(fit.coef_, fit.options)
+        proofs[alpha] = fit.certificate
         return _Line(fit.loss_ - alpha * penalty, penalty, fit)
 
     lines = [line_at(Fraction(0))]
-    ceiling = _loss_of_zero(lines[0].fit, y, sample_weight) + 1
+    target = exact_target(y, len(y), several=True, needed=digits_needed(checked := lines[0].fit.options))
+    weights = check_weights(sample_weight, len(target))
+    ceiling = _costs(target, checked) * (1 if weights is None else max(weights.tolist())) + 1
     while lines[-1].penalty and (alpha := ceiling / lines[-1].penalty) not in proofs:
         lines.append(line_at(alpha))  # Here the last model's penalty exceeds the loss of predicting 0.
     while True:
@@ -130,30 +134,9 @@ def alpha_path(
     return path
 
 
-def _checked(options: Any) -> Any:
-    if not isinstance(options, SearchOptions | VanDerPutOptions):
-        name = type(options).__name__
-        raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
-    if getattr(options, "loss", None) == "max":
-        raise ValueError("alpha adds to a sum of costs, so loss='max' has no path")
-    if isinstance(degree := getattr(options, "degree", 0), str) or np.ndim(degree):
-        raise ValueError("alpha_path needs one degree, since another could be chosen at each alpha")
-    return options
-
-
-def _costs(values: Array, options: Any, weights: Array | None = None) -> Fraction:
+def _costs(values: Array, options: Any) -> Fraction:
     base = 1 if getattr(options, "loss", None) == "count" else check_base(options.base, options.p)
-    return total_cost(valuations(values, options.p), base, weights)
-
-
-def _penalty(fit: Any) -> Fraction:
-    return Fraction(fit.n_rules_ - 1) if fit.kind == "van_der_put" else _costs(fit.coef_, fit.options)
-
-
-def _loss_of_zero(fit: Any, y: Any, sample_weight: object) -> Fraction:
-    target = exact_target(y, len(y), several=True, needed=digits_needed(fit.options))
-    weights = check_weights(sample_weight, len(target))
-    return sum((_costs(column, fit.options, weights) for column in target.reshape(len(y), -1).T), Fraction(0))
+    return total_cost(valuations(values, options.p), base)
 
 
 def _lower_envelope(lines: list[_Line]) -> tuple[list[_Line], list[Fraction]]:

@@ -6,6 +6,7 @@ The Haar measure does not change under a shift, so the formulas need only the me
 
 import math
 from fractions import Fraction
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,7 @@ class StepLaw:
         >>> round(law.partition_function([0], beta=1), 6)  # (e + 2) / 3
         1.572761
         """
-        log_beta, gain = _log_beta(beta), self.mean_loss(w) - next(iter(self.measure))
+        log_beta, gain = log_schedule([beta])[0], self.mean_loss(w) - next(iter(self.measure))
         mean = np.logaddexp.reduce(self._space.log_masses(log_beta)) - math.log(self._space.counts.sum())
         with np.errstate(over="ignore"):
             result = mean + np.exp(log_beta + logarithm(gain))
@@ -113,7 +114,7 @@ class StepLaw:
         >>> round(law.expected_loss(0), 6), round(law.expected_loss(5), 6)
         (0.666667, 0.013297)
         """
-        masses = self._space.log_masses(_log_beta(beta))
+        masses = self._space.log_masses(log_schedule([beta])[0])
         excess = np.logaddexp.reduce(masses + self._space.log_excess) - np.logaddexp.reduce(masses)
         return float(next(iter(self.measure))) + math.exp(excess)
 
@@ -184,7 +185,7 @@ def step_law(model: Any, X: object, y: object, sample_weight: object = None) -> 
         raise ValueError(
             "the walk needs a linear, polynomial or Mahler model with a precision, and loss='sum'"
         )
-    if isinstance(degree := getattr(options, "degree", 0), str) or np.ndim(degree):
+    if not isinstance(getattr(options, "degree", 0), Integral):
         raise ValueError("the walk's states have one degree, so give one")
     # A walk with no time takes no step, and leaves the problem as the model poses it.
     fit = fit_model(options, X, y, sample_weight, solver="walk", time_limit=0, verbose=False)
@@ -197,7 +198,3 @@ def step_law(model: Any, X: object, y: object, sample_weight: object = None) -> 
             f"states and {MAX_CELLS:,} states times rows; use a lower precision or fewer terms"
         )
     return StepLaw(fit.problem)
-
-
-def _log_beta(beta: object) -> float:
-    return log_schedule([beta])[0]
