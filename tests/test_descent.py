@@ -9,8 +9,8 @@ from theory_cases import numbers, primes, rank, residuals, size, tables
 
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE
-from padicfit.solver.local.descent import descend
 from padicfit.solver.problem import Problem
+from padicfit.theory.hyperplanes import _descended as descend
 
 
 def posed(design, y, p, weights=None):

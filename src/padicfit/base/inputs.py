@@ -9,15 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import (
-    Array,
-    elementwise,
-    exact_array,
-    is_frame,
-    is_sparse,
-    scaled_array,
-    unrounded,
-)
+from padicfit.arithmetic.arrays import Array, exact_array, exact_sparse, is_frame, is_sparse, scaled_array
 from padicfit.arithmetic.exact import Exact, Needed, digits_needed, exact_option, number_text
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.errors import CellError, warn
@@ -91,7 +83,7 @@ def training_matrix(
         raise TypeError("this model does not take sparse input; pass X.toarray()")
     matrix = X if is_sparse(X) else (scaled_array if scaled else exact_array)(values, "X", needed=needed)
     _check_shape(matrix.shape)
-    return arrays.exact_sparse(X) if is_sparse(X) else matrix, Features(matrix.shape[1], names)
+    return exact_sparse(X) if is_sparse(X) else matrix, Features(matrix.shape[1], names)
 
 
 def column_names(X: object) -> tuple[str, ...] | None:
@@ -137,7 +129,7 @@ def check_weights(sample_weight: object, rows: int) -> Array | None:
     try:
         weights = exact_array(sample_weight, "sample_weight")
     except ValueError:
-        weights = exact_array(elementwise(_printed, unrounded(sample_weight)), "sample_weight")
+        weights = exact_array(arrays.elementwise(_printed, arrays.unrounded(sample_weight)), "sample_weight")
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}")
     weights = np.broadcast_to(weights, rows).copy()

@@ -73,9 +73,10 @@ def alpha_path(
     0 10/3 y = x0 0 True
     10/3 inf y = 0 10/3 True
     """
-    if not isinstance(options := getattr(model, "options", model), SearchOptions | VanDerPutOptions):
-        name = type(options).__name__
+    if not isinstance(given := getattr(model, "options", model), SearchOptions | VanDerPutOptions):
+        name = type(given).__name__
         raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
+    options: Any = given.checked(alpha=0)
     if getattr(options, "loss", None) == "max":
         raise ValueError("alpha adds to a sum of costs, so loss='max' has no path")
     if not isinstance(getattr(options, "degree", 0), Integral):
@@ -87,21 +88,21 @@ def alpha_path(
 
     def line_at(alpha: Fraction) -> _Line:
         if pruned:
-            fit = pruned(alpha)
+            fit: Any = pruned(alpha)
         else:  # A search gets half of the time that is left, so that a hard one cannot starve the rest.
             seconds = None if deadline == math.inf else max(deadline - time.monotonic(), 0) / 2
             fit = fit_model(options, X, y, sample_weight, alpha=alpha, time_limit=seconds)
             fit = replace(fit, options=replace(fit.options, time_limit=options.time_limit))
         if fit.interrupted:
             raise KeyboardInterrupt
-        penalty = Fraction(fit.n_rules_ - 1) if pruned else _costs(fit.coef_, fit.options)
+        penalty = Fraction(fit.n_rules_ - 1) if pruned else _costs(fit.coef_, options)
         proofs[alpha] = fit.certificate
         return _Line(fit.loss_ - alpha * penalty, penalty, fit)
 
     lines = [line_at(Fraction(0))]
-    target = exact_target(y, len(y), several=True, needed=digits_needed(checked := lines[0].fit.options))
+    target = exact_target(y, len(y), several=True, needed=digits_needed(options))
     weights = check_weights(sample_weight, len(target))
-    ceiling = _costs(target, checked) * (1 if weights is None else max(weights.tolist())) + 1
+    ceiling = _costs(target, options) * (1 if weights is None else max(weights.tolist())) + 1
     while lines[-1].penalty and (alpha := ceiling / lines[-1].penalty) not in proofs:
         lines.append(line_at(alpha))  # Here the last model's penalty exceeds the loss of predicting 0.
     while True:

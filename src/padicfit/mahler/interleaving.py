@@ -7,16 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    all_whole,
-    elementwise,
-    exact_array,
-    integer_product,
-    magnitude,
-    narrowed,
-)
-from padicfit.arithmetic.exact import Exact, check_prime, exact, number_text, quoted, ratio, whole_option
+from padicfit.arithmetic.arrays import Array, elementwise, exact_array, integer_product, magnitude, narrowed
+from padicfit.arithmetic.exact import Exact, check_prime, number_text, quoted, ratio, whole_option
 from padicfit.arithmetic.valuation import check_integral, residue_type, residues
 from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
 
@@ -131,7 +123,7 @@ def interleaved(X: Array, p: int, digits: int | None = None) -> Array:
     z = integer_product(_moved(X, p, 1, count), [p**place for place in range(X.shape[1])])
     if digits is not None:
         return residues(z, p**digits)
-    return narrowed(z if all_whole(z) else elementwise(exact, z))
+    return exact_array(z)
 
 
 def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) -> Array:

@@ -8,14 +8,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    elementwise,
-    magnitude,
-    narrowed,
-    objects,
-    over_common_denominator,
-)
+from padicfit.arithmetic.arrays import Array, exact_array, magnitude, objects, over_common_denominator
 from padicfit.arithmetic.exact import Exact, check_prime, exact, number_text, ratio, whole_option
 from padicfit.arithmetic.valuation import norm, residues
 from padicfit.base.inputs import exact_target
@@ -118,7 +111,7 @@ def mahler_coefficients(
     """
     points = [[k] for k in range(whole_option("degree", degree, 0, MAX_DEGREE) + 1)]
     if (precision := optional_precision(precision)) is None:
-        return elementwise(exact, leading_differences(values_at(function, points)))
+        return exact_array(leading_differences(values_at(function, points))).astype(object)
     p = check_prime(p)
     modulus = p**precision
     return leading_differences(residues(values_at(function, points, p), modulus), modulus).astype(object)
@@ -211,4 +204,4 @@ def values_at(function: Callable[..., Any], points: Iterable[list[int]], p: int 
         except (TypeError, ValueError) as error:
             place = ", ".join(map(number_text, point))
             raise ValueError(f"the function's value at ({place}): {error}") from None
-    return narrowed(objects(values))
+    return exact_array(values)

@@ -16,8 +16,8 @@ from padicfit.arithmetic.arrays import error_at
 from padicfit.arithmetic.exact import check_base, exact
 from padicfit.arithmetic.valuation import cost
 from padicfit.base.inputs import check_weights
-from padicfit.solver.enumeration import enumerate_optima
-from padicfit.solver.runtime.watch import Watch
+from padicfit.solver.enumeration import contenders
+from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.theory.polynomials import Polynomial
 
 _ONE = fmpq_poly([1])
@@ -105,26 +105,28 @@ def fit_ultrametric(
     weights = check_weights(sample_weight, len(rows))
     weighed = zip(rows, [1] * len(rows) if weights is None else weights.tolist(), strict=True)
     kept_rows, kept_weights = zip(*((row, weight) for row, weight in weighed if weight), strict=True)
-    losses: list[Fraction] = []  # Of each better model in turn. The clock counts only once there is one.
+    optima: list[tuple[tuple[Any, ...], Any]] = []
+    least, finished = Fraction(0), False
 
     def size(residual: Any) -> Fraction:
         if not isinstance(level := valuation(residual.value), Integral):
             raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual.value}")
         return cost(int(level), base)
 
-    loss, best, finished = enumerate_optima(
-        kept_rows,
-        kept_weights,
-        size,
-        _Element(zero, zero),
-        stopped=lambda: bool(losses) and watch.expired(),
-        on_improvement=lambda loss, _: losses.append(loss),
-    )
-    if not (proven := finished or not loss):
+    def check(_work: float) -> None:
+        if optima:  # The clock counts only once there is a model.
+            watch.check()
+
+    with suppress(StoppedError):
+        for loss, model in contenders(kept_rows, kept_weights, size, _Element(zero, zero), check):
+            if loss != least:
+                least, optima = Fraction(loss), []
+            coef = tuple(c.value for c in model)
+            optima.append((coef[:-1], coef[-1]) if fit_intercept else (coef, zero))
+        finished = True
+    if not (proven := finished or not least):
         warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)
-    models = (tuple(c.value for c in coef) for coef in best)
-    optima = [(coef[:-1], coef[-1]) if fit_intercept else (coef, zero) for coef in models]
-    return FieldFit(*optima[0], Fraction(loss), proven, optima)
+    return FieldFit(*optima[0], least, proven, optima)
 
 
 def _is_exact(value: Any, zero: Any, one: Any) -> bool:
