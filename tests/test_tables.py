@@ -131,6 +131,7 @@ def test_a_bad_cell_is_named(cell, cause):
         ("x\ty\n1.234.567\t0", None, "1234567"),
         ("x\ty\n$21.76\t0", None, "21.76"),
         ("x\ty\n-$1,075.40\t0", None, "-1075.4"),
+        ("x\ty\n75.40-\t0", None, "-75.4"),
         ("x\ty\n($75.40)\t0", None, "-75.4"),
         ("x\ty\n1 234,50 €\t0", None, "1234.5"),
         ("x\ty\n₹1,23,456\t0", None, "123456"),
@@ -209,7 +210,7 @@ def test_no_header():
         ["go", '"so'],
         [1, 2],
     )
-    assert found.with_header().text("went") == ['"so"s']
+    assert found.text("c2") == ["went", '"so"s']
 
 
 def test_stray_quotes_join_no_tab_separated_rows():
@@ -247,7 +248,7 @@ def test_ragged_and_quoted_rows_agree_with_the_csv_module(rows, separator):
 def test_a_whole_column_is_read_or_refused_as_its_cells_are(cells):
     found = table("x\n" + "\n".join(cells), "x", decimal="point")
     try:
-        expected = list(map(parse_number, cells))
+        expected = [parse_number(re.sub(r"^-?([\d.]*\d)-$", r"-\1", cell)) for cell in cells]
     except ValueError:
         with pytest.raises(ValueError, match=r"t\.csv, line"):
             found.numbers("x")

@@ -119,7 +119,7 @@ class Column:
             return to_numpy(self.values.is_null(nan_is_null=True))
         return to_numpy(pc.binary_length(self.cells)) == 0
 
-    @property
+    @cached_property
     def stored(self) -> Array:
         """A mask of the rows that the file holds as numbers, not as text."""
         if self.sheet_cells is not None:

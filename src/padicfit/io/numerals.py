@@ -82,8 +82,9 @@ def plain_numerals(cells: Texts, mark: str | None, point_is_usual: Callable[[], 
 
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
-    if (text := joined(cells)).translate(None, b"0123456789-.,/"):
-        text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*", _undecorated))
+    text = joined(cells)
+    if text.translate(None, b"0123456789-.,/") or (b"-" in text and to_numpy(pc.ends_with(cells, "-")).any()):
+        text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*|.+-", _undecorated))
     if b"," not in text and b"." not in text:
         return cells
     mark = mark or _shown_mark(cells, point_is_usual)

@@ -149,10 +149,6 @@ class Table(Grid):
         """Return the cells of the first row."""
         return [column.cells[0].as_py() for column in self.columns]
 
-    def with_header(self) -> Self:
-        """Make the first row the header, in a table that was read without one."""
-        return replace(self.take(slice(1, None)), names=self.first_row())
-
     @property
     def point_is_usual(self) -> bool:
         """Whether 1.234 is a decimal. In a workbook's text, or among semicolons, it may be an integer."""
@@ -178,8 +174,7 @@ class Table(Grid):
 
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
     """Read a file, a folder of Parquet files, or standard input for ``-``. See ``parse_table``."""
-    data = path if path != "-" and os.path.isdir(path) else read_bytes(path)
-    table = parse_table(data, source_name(path), wanted, **options)
+    table = parse_table(path, source_name(path), wanted, **options)
     if any(_TOTAL.fullmatch(str(column.values[-1])) for column in table.columns[:2] if column.holds_text):
         warnings.warn(f"{table.place(-1)} is read as data; if it holds totals, delete it", stacklevel=2)
     return table
@@ -196,7 +191,7 @@ def parse_table(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read the bytes of a file, or a folder, called ``source`` in messages. The content shows the format.
+    """Read a path, or the bytes of a file, called ``source`` in messages. The content shows the format.
 
     Empty rows, and titles and comments above the table, are left out.
 
@@ -219,6 +214,8 @@ def parse_table(
         raise ValueError(f"decimal must be 'point' or 'comma', got {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n-' or separator.isdigit()):
         raise ValueError(f"the separator must be one character, such as ';', got {separator!r}")
+    if not isinstance(data, bytes) and (data == "-" or not os.path.isdir(data)):
+        data = read_bytes(data)
     if not isinstance(data, bytes) or (data.startswith(b"PAR1") and b"\0" in data):
         from padicfit.io.parquet import read_parquet
 
