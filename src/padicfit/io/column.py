@@ -90,10 +90,9 @@ class Column:
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
         """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
-        cells = self.cells
-        return arrow.distinct(
-            pc.replace_substring(cells, "\xa0", " ") if contains(cells, b"\xc2\xa0") else cells
-        )
+        if contains(self.cells, b"\xc2\xa0"):
+            return arrow.distinct(pc.replace_substring(self.cells, "\xa0", " "))
+        return arrow.distinct(self.cells)
 
     @cached_property
     def sample(self) -> "Column":

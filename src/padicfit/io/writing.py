@@ -188,7 +188,7 @@ def _delimited(columns: list[Column], separator: str, terminal: bool, like: Tabl
         is_plain = len(columns) > 1 and separator != "." and not joined(text).translate(None, b"0123456789.")
         return text if is_plain else rewritten(text, changing, field)
 
-    # No other cell can change, so labels and negative numbers need no call.
+    # This matches every cell that ``field`` may change, so most labels and negative numbers need no call.
     inner = rf"""[\x{{{ord(separator):x}}}";|\pC\p{{Zl}}\p{{Zp}}]|, *[=+\-@]"""
     changing = rf"|.*(?:{inner}).*|['=+@ ].+|-.*[^0-9.,].*"
     yield (separator.join(field(column.heading) for column in columns) + "\n").encode()
