@@ -19,7 +19,7 @@ from padicfit.io import arrow
 from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
-SHEET_DIGITS, SHEET_COLUMNS = 15, 16_384  # A spreadsheet keeps no more.
+SHEET_DIGITS = 15  # A spreadsheet keeps no more.
 UNNAMED_INDEX = "__index_level_"  # How the name starts under which pandas stores such an index.
 
 _PLAIN_NUMERAL = r"|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,18})?"

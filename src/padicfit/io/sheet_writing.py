@@ -31,7 +31,7 @@ from openpyxl.utils.datetime import to_excel
 from openpyxl.xml.constants import ARC_CONTENT_TYPES, ARC_STYLE, SHEET_MAIN_NS, XLSM, XLSX, XML_NS
 
 from padicfit.io.arrow import from_texts
-from padicfit.io.column import SHEET_COLUMNS, SHEET_DIGITS, Column, Grid, Sheet
+from padicfit.io.column import SHEET_DIGITS, Column, Grid, Sheet
 
 _MAIN = f"{{{SHEET_MAIN_NS}}}"
 _ROWS = re.compile(rb"(?s)<(?:\w+:)?row[\s>/].*(?=</(?:\w+:)?sheetData>)")
@@ -71,7 +71,8 @@ def write_workbook(stream: IO[bytes], columns: list[Column], like: Grid | None) 
         for place, column in enumerate(columns, 1):
             page.column_dimensions[letters(place)].hidden = column.place in like.sheet.hidden_places
     book.save(package)
-    sheet = Sheet(page.title, [], hidden_lines, set(), 1, 0, package.getvalue(), book.path[1:], page.path[1:])
+    parts = book.path[1:], page.path[1:]
+    sheet = Sheet(page.title, [], hidden_lines, set(), 1, len(columns), package.getvalue(), *parts)
     _Editor(sheet, range(2, len(columns[0]) + 2), {}, dict(enumerate(columns, 1))).save(stream)
 
 
@@ -203,8 +204,9 @@ class _Editor:
         """Fit the widths that the user has not set. One element may have described several columns."""
         parent, found = _child(self.root, "cols"), dict[int, dict[str, str]]()
         for old in parent:
-            for place in range(int(old.get("min")), min(int(old.get("max")), SHEET_COLUMNS) + 1):
-                found[place] = {} if 0 < self.sheet.width < place <= self.end else dict(old.attrib)
+            first, last = int(old.get("min")), int(old.get("max"))
+            found |= {place: dict(old.attrib) for place in range(first, min(last, self.sheet.width) + 1)}
+            old.set("min", str(max(first, self.end + 1)))
         for place, column in self.columns.items():
             layout = found.setdefault(place, {})
             if place in self.written or layout.get("customWidth") not in ("1", "true"):
@@ -213,7 +215,8 @@ class _Editor:
                 layout |= {"width": str(min(width, 60)), "customWidth": "1"}
             if column.is_code:
                 layout["style"] = self.restyled(layout.get("style", "0"), "@")
-        parent[:] = [_element("col", **found[k] | {"min": str(k), "max": str(k)}) for k in sorted(found)]
+        within = [_element("col", **found[k] | {"min": str(k), "max": str(k)}) for k in sorted(found)]
+        parent[:] = within + [old for old in parent if int(old.get("max")) > self.end]
 
     def _filter(self) -> None:
         """Let the filter cover the new columns, so that sorting keeps each row together."""

@@ -19,7 +19,7 @@ from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, Scaled, all_whole, narrowed, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted
 from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, rewritten, to_numpy
-from padicfit.io.column import SHEET_COLUMNS, SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
+from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
 from padicfit.io.table import Table
 from padicfit.io.text import Source, printable, replacing
 
@@ -28,7 +28,7 @@ Cells = Column | Scaled | Array | Sequence[object]  # A column to write, with No
 _FORMULA = r"'* *[=+\-@\t\r].+"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
 _BLOCK_BYTES = 1 << 20  # Of an average column, written at once.
-_SHEET_ROWS, _CELL_LENGTH = 1_048_576, 32_767
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 def write_table(
@@ -86,8 +86,8 @@ def check_table(path: Source | None, table: Table, room: int = 16) -> None:
         return
     table, cure = table.including(list(table.index)), "write CSV or Parquet"
     width = max(len(table.names), table.sheet.width if table.sheet else 0) + room
-    if len(table) >= _SHEET_ROWS or width > SHEET_COLUMNS:
-        raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns; {cure}")
+    if len(table) >= _SHEET_ROWS or width > _SHEET_COLUMNS:
+        raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; {cure}")
     for j, text in enumerate(column.text for column in table.columns):
         for row in np.flatnonzero(to_numpy(pc.binary_length(text)) > _CELL_LENGTH).tolist():
             if len(text[row].as_py().encode("utf-16-le")) > 2 * _CELL_LENGTH:  # An emoji counts twice.
