@@ -15,7 +15,7 @@ from padicfit.inflection import published
 from padicfit.inflection.codec import BASE, clean_word, decode_word, encode_word, number_of, word_of
 from padicfit.inflection.lines import LinePool, RepeatedMedian
 from padicfit.inflection.rules import Rule, rule_between
-from padicfit.solver.enumeration import enumerate_optima
+from padicfit.solver.enumeration import contenders
 
 words = st.text("abcs𐐷", min_size=1, max_size=6)
 pairs = st.lists(st.tuples(words, words), min_size=1, max_size=7, unique=True)
@@ -30,7 +30,10 @@ points = st.lists(st.tuples(nasty, nasty), min_size=1, max_size=8)
 
 def enumerated(xs, ys):
     rows = [[mpq(x), mpq(1), mpq(y)] for x, y in zip(xs, ys, strict=True)]
-    return enumerate_optima(rows, [1] * len(rows), lambda r: mpq(2) ** -scalar_valuation(r, 2), mpq(0))[1]
+    found = list(
+        contenders(rows, [1] * len(rows), lambda r: mpq(2) ** -scalar_valuation(r, 2), mpq(0), lambda _: None)
+    )
+    return [coef for loss, coef in found if loss == found[-1][0]]
 
 
 @given(st.text(st.characters(exclude_categories=["Cc", "Cs"]), max_size=12))

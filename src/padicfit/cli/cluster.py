@@ -8,8 +8,7 @@ from padicfit.base.report import Training
 from padicfit.base.tables import naming_cells
 from padicfit.cli.main import note
 from padicfit.cli.options import add_table_options, number, open_table
-from padicfit.cli.output import check_output
-from padicfit.cli.reporting import print_report, write_report
+from padicfit.cli.output import check_output, print_report, write_report
 from padicfit.cli.taxonomy_options import taxonomy_or_reading
 from padicfit.kmedoids.fit import fit_kmedoids
 from padicfit.taxonomy.labels import reading_of

@@ -28,7 +28,7 @@ UNSEEN = 1e-6  # The chance of leaving the end as it is, when no example does.
 _START = "\1"  # Follows a word's digits, so that a whole word is a ball of its own.
 _LAST = chr(BASE - 1) * (MAX_WORD_LENGTH + 1)  # Sorts after the digits of every word.
 
-Entry = tuple[int, str, Edit]  # The number of a tag set, a word or its digits, and its edit.
+Entry = tuple[str, Edit]  # A word's digits, lowest first, and its edit.
 
 
 class _Ball:
@@ -42,7 +42,7 @@ class _Ball:
     def count(self, entries: Sequence[Entry], sign: int) -> None:
         depth = self.depth
         self._votes: list[tuple[Edit, float]] | None = None
-        for _, digits, edit in entries:
+        for digits, edit in entries:
             if len(edit.old) <= depth or edit.depth() <= depth:
                 parts, digit = self.parts.setdefault(edit, {}), digits[depth : depth + 1]
                 parts[digit] = parts.get(digit, 0) + sign
@@ -61,31 +61,33 @@ class EndEdits:
 
     def __init__(self, tag_numbers: dict[TagSet, int]) -> None:
         self.related = RelatedTags(tag_numbers)
-        self._entries: list[Entry] = []  # Sorted by their digits, lowest first, so each ball is a range.
-        self._balls: dict[tuple[int, str], _Ball] = {}
+        # For each tag set: its words in the order of their digits, so that a ball is a range; and its balls.
+        self._entries: list[list[Entry]] = [[] for _ in tag_numbers]
+        self._balls: list[dict[str, _Ball]] = [{} for _ in tag_numbers]
 
-    def count(self, seen: Sequence[Entry], sign: int) -> None:
-        """Count words in (sign 1) or out (sign -1)."""
+    def count(self, seen: Sequence[tuple[int, str, Edit]], sign: int) -> None:
+        """Count words in (sign 1) or out (sign -1), each with the number of its tag set and its edit."""
         self.related.count([(number, edit) for number, _, edit in seen], sign)
-        for entry in sorted((number, word[::-1] + _START, edit) for number, word, edit in seen):
+        for digits, number, edit in sorted(
+            (word[::-1] + _START, number, edit) for number, word, edit in seen
+        ):
             if sign > 0:
-                insort(self._entries, entry)
+                insort(self._entries[number], (digits, edit))
             else:
-                del self._entries[bisect_left(self._entries, entry)]
-            number, digits, _ = entry
+                del self._entries[number][bisect_left(self._entries[number], (digits, edit))]
             for depth in range(len(digits) + 1):
-                if not (ball := self._balls.get((number, digits[:depth]))):
+                if not (ball := self._balls[number].get(digits[:depth])):
                     break
-                ball.count([entry], sign)
+                ball.count([(digits, edit)], sign)
 
     def places(self, number: int, digits: str) -> range:
         """Return the places of the words of one tag set that have these lowest digits."""
-        first = bisect_left(self._entries, (number, digits))
-        return range(first, bisect_left(self._entries, (number, digits + _LAST), first))
+        entries = self._entries[number]
+        return range(bisect_left(entries, (digits,)), bisect_left(entries, (digits + _LAST,)))
 
-    def word(self, place: int) -> str:
+    def word(self, number: int, place: int) -> str:
         """Return the word at one of the ``places``."""
-        return self._entries[place][1][-2::-1]
+        return self._entries[number][place][0][-2::-1]
 
     def chances(self, word: str, tags: TagSet, noise: float) -> dict[Edit, float]:
         """Return the chance of each edit that the word matches. ``noise`` is the share of bad examples."""
@@ -96,9 +98,9 @@ class EndEdits:
         digits, chances = word[::-1] + _START, {KEEP: UNSEEN}
         for depth in range(len(digits) + 1):
             votes: dict[Edit, float] = {}
-            remaining = []
+            ending, remaining = digits[:depth], []
             for number, weight in voters:
-                if ball := self._balls.get((number, digits[:depth])) or self._ball(number, digits[:depth]):
+                if ball := self._balls[number].get(ending) or self._ball(number, ending):
                     remaining.append((number, weight))
                     for edit, vote in ball.votes():
                         votes[edit] = votes.get(edit, 0) + weight * vote
@@ -120,5 +122,5 @@ class EndEdits:
     def _ball(self, number: int, digits: str) -> _Ball | None:
         if not (inside := self.places(number, digits)):
             return None
-        self._balls[number, digits] = ball = _Ball(len(digits), self._entries[inside.start : inside.stop])
-        return ball
+        self._balls[number][digits] = _Ball(len(digits), self._entries[number][inside.start : inside.stop])
+        return self._balls[number][digits]

@@ -181,7 +181,9 @@ class BallMethod:
         side = SUFFIX if len(balls[SUFFIX]) < len(balls[PREFIX]) else PREFIX
         if not rule[1 - side].old and ANY not in rule[side].old:
             return len(balls[side])
-        return sum(rule.matches(self._ends[side].word(place)[:: _STEPS[side]]) for place in balls[side])
+        return sum(
+            rule.matches(self._ends[side].word(number, place)[:: _STEPS[side]]) for place in balls[side]
+        )
 
 
 def _rounded(score: float) -> float:

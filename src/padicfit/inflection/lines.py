@@ -8,7 +8,7 @@ bound does not exceed the least exact loss so far. Hence no optimum is missed.
 
 from collections.abc import Sequence
 from itertools import combinations
-from statistics import median, median_high, median_low
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -141,5 +141,5 @@ class RepeatedMedian:
             middles = ranks[rows, [(counts - 1) // 2, counts // 2]].T.tolist()
             slope = median([slopes[a] if a == b else (slopes[a] + slopes[b]) / 2 for a, b in middles])
         rise, run = int(slope.numerator), int(slope.denominator)
-        residuals = [run * self._ys[i] - rise * self._xs[i] for i in subset]
-        return slope, mpq(median_low(residuals) + median_high(residuals), 2 * run)
+        residuals = sorted([run * self._ys[i] - rise * self._xs[i] for i in subset])
+        return slope, mpq(residuals[len(subset) // 2] + residuals[(len(subset) - 1) // 2], 2 * run)

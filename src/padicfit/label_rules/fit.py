@@ -31,7 +31,7 @@ from padicfit.taxonomy.labels import target_column
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights
-from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, fit_van_der_put
+from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
 
 _MOST_RULES = 10  # In a summary.
 
@@ -293,7 +293,7 @@ def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
     p, base = model.options.p, check_base(model.options.base, model.options.p)
     predicted = mapping.by_model(rows.x).node
     levels = np.where(predicted == rows.y, INFINITE, rows.target.shared_depths(predicted, rows.y))
-    best = fit_van_der_put(rows.codes(rows.x), rows.target.codes[rows.y], weights, p=p, base=base)
+    best = fit_model(VanDerPutOptions(p, base=base), rows.codes(rows.x), rows.target.codes[rows.y], weights)
     return Certificate(total_cost(levels, base, weights), best.loss_)
 
 

@@ -1,7 +1,7 @@
 """Forests as arrays of parents: depths, sizes and depth-first order, with no recursion."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -18,7 +18,7 @@ def path_sums(parents: Array, values: Array) -> Array:
     return sums[:-1]
 
 
-def depths_of(parents: Any) -> Array:
+def depths_of(parents: Array) -> Array:
     """Return each node's depth, 1 at a root."""
     return path_sums(parents, np.ones(len(parents), np.int64))
 
@@ -50,13 +50,20 @@ def subtree_sizes(parents: Array, depths: Array) -> Array:
 
 def run_starts(keys: Array) -> Array:
     """Return where each run of equal keys begins."""
-    return np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+    return np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)].nonzero()[0]
+
+
+def grouped(keys: Array, *values: Array, kind: Literal["stable"] | None = None) -> list[Array]:
+    """Return one position of each different key, in the keys' order, and the sums of values by key."""
+    order = np.argsort(keys, kind=kind)
+    starts = run_starts(keys[order])
+    return [order[starts], *(np.add.reduceat(part[order], starts) for part in values)]
 
 
 def spans(starts: Array, stops: Array) -> Array:
     """Join the ranges ``starts[k]:stops[k]`` into one array."""
     lengths = stops - starts
-    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+    return np.arange(lengths.sum()) + (stops - lengths.cumsum()).repeat(lengths)
 
 
 def depth_first(parents: Array, ranks: Array | None = None) -> Array:

@@ -15,11 +15,12 @@ from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
 
 
 class Medoids(NamedTuple):
-    """Points, such as the best within each node of a trie, and for each a loss of ``cost * unit``."""
+    """The best point within each node of a trie, and its loss of ``cost * unit``."""
 
     point: Array
     cost: Array
     unit: Fraction
+    beaten: Array  # A mask of the nodes that hold no medoid of their parent.
 
 
 def medoid(values: Array, p: int, base: Exact, weights: Array | None = None) -> tuple[Exact, Fraction]:
@@ -71,6 +72,7 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) 
     charged[trie.parent[covers]] -= totals[covers]
     prices, unit = whole_costs([layer.level for layer in trie.layers], base)
     cost = np.zeros(len(totals), totals.dtype)
+    beaten = np.zeros(len(totals), bool)
     choice = np.arange(len(totals))  # rank * count + point, so that the least is the one preferred.
     if rank is not None:
         choice[:count] += rank * count
@@ -81,20 +83,20 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) 
         outside = charged[parents] - np.where(trie.level[children] == level, 0, totals[children])
         offers = cost[children] + outside.astype(cost.dtype, copy=False) * price
         cost[balls] = np.minimum.reduceat(offers, starts)
-        tied = np.where(offers == cost[parents], choice[children], 2**63 - 1)
-        choice[balls] = np.minimum.reduceat(tied, starts)
-    return Medoids(choice % count, cost, unit)
+        beaten[children] = loses = offers != cost[parents]
+        choice[balls] = np.minimum.reduceat(np.where(loses, 2**63 - 1, choice[children]), starts)
+    return Medoids(choice % count, cost, unit, beaten)
 
 
-def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> Medoids:
-    """Return up to ``count`` points, of which the first k are the best k medoids, and the loss for each k.
+def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> tuple[Array, Array, Fraction]:
+    """Return up to ``count`` points, whose first k are the best k medoids; each k's cost; and its unit.
 
     For each ball that holds one, the medoids save the ball's weight times the drop in distance from the ball
     around it. So the best k are the ends of the k paths down the trie that cover most. Cut the trie into
     paths, each ball leading on to its own medoid, and take the best. A point of weight 0 is never taken.
 
-    >>> best = ranked_medoids(build_trie(np.array([2, 0])), np.array([3, 1, 2]), 2, 3)
-    >>> best.point.tolist(), [cost * best.unit for cost in best.cost.tolist()]
+    >>> points, costs, unit = ranked_medoids(build_trie(np.array([2, 0])), np.array([3, 1, 2]), 2, 3)
+    >>> points.tolist(), [cost * unit for cost in costs.tolist()]
     ([0, 2, 1], [Fraction(9, 4), Fraction(1, 4), Fraction(0, 1)])
     """
     best, totals = medoids(trie, weights, base), trie.totals(weights)
@@ -110,4 +112,4 @@ def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> Medoi
             points, savings, least = points[order], savings[order], savings.item(order[-1])
     order = np.argsort(-savings, kind="stable")[: count - 1]
     costs = best.cost[-1:] - np.append(0, np.cumsum(savings[order]))
-    return Medoids(np.append(best.point[-1], points[order]), costs, best.unit)
+    return np.append(best.point[-1], points[order]), costs, best.unit

@@ -1,7 +1,7 @@
 """Regression by a function that is constant on p-adic balls."""
 
-from padicfit.base.estimator import Regressor
-from padicfit.van_der_put.fit import Rule, VanDerPutOptions
+from padicfit.base.estimator import Regressor, forwarded
+from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
 
 
 class VanDerPutRegression(VanDerPutOptions, Regressor):
@@ -45,47 +45,5 @@ class VanDerPutRegression(VanDerPutOptions, Regressor):
     [7, 9]
     """
 
-    def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Rule]:
-        """List the rules, each before its exceptions, so that the last to match a row applies.
-
-        Parameters
-        ----------
-        redundant : bool, default=False
-            Also list the balls that repeat the value around them.
-        limit : int, optional
-            List only so many: those with which most rows agree.
-
-        Returns
-        -------
-        list of Rule
-            Each has ``conditions``, a ``(column, centre, level)`` for each input that it restricts; a
-            ``value``; its ``support``, the number of training rows in the ball; and its ``agreement``,
-            their share by weight that has the value.
-
-        Examples
-        --------
-        >>> model = VanDerPutRegression(p=3).fit([[0], [1], [2]], [5, 5, 7])
-        >>> model.rules()[1].conditions
-        (Condition(column=0, centre=2, level=1),)
-        """
-        return self._fitted().rules(redundant=redundant, limit=limit)
-
-    def explain(self, X: object) -> list[Rule]:
-        """Find the rule that predicts each row.
-
-        Parameters
-        ----------
-        X : array-like or frame of shape (n_samples, n_features)
-
-        Returns
-        -------
-        list of n_samples Rule
-            The smallest kept ball around each row, redundant or not.
-
-        Examples
-        --------
-        >>> model = VanDerPutRegression(p=3).fit([[0], [1], [2]], [5, 5, 7])
-        >>> print(model.explain([[11]])[0])
-        x0 = 2 mod 3^1 -> 7  (1 row)
-        """
-        return self._fitted().explain(X)
+    rules = forwarded(VanDerPutFit.rules)
+    explain = forwarded(VanDerPutFit.explain)

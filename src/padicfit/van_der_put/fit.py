@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, multiply_integers, narrowed, objects, parts, ratios
+from padicfit.arithmetic.arrays import Array, all_whole, multiply_integers, narrowed, parts, ratios
 from padicfit.arithmetic.display import short_text
-from padicfit.arithmetic.exact import Exact, check_base, check_prime, ratio, whole_option
-from padicfit.arithmetic.valuation import valuations
+from padicfit.arithmetic.exact import Exact, check_base, ratio, whole_option
+from padicfit.arithmetic.valuation import total_cost, valuations
 from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberFit, share_text
-from padicfit.base.options import Model, Number, Options, option_values
+from padicfit.base.options import Number, Options
 from padicfit.base.report import Report, Training, counted
 from padicfit.certificate import Certificate
 from padicfit.io.serialiser import State
@@ -23,7 +23,7 @@ from padicfit.limits import MAX_DIGITS, MAX_PRECISION
 from padicfit.trees.forest import depth_first
 from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
 from padicfit.trees.trie import Points, SharedDigits, build_trie, reduced, sorted_points
-from padicfit.van_der_put.balls import Balls, Prices, distinct_rows, grow, least_loss, with_values
+from padicfit.van_der_put.balls import Balls, ball_medoids, distinct_rows, grow
 from padicfit.van_der_put.pruning import prune
 from padicfit.van_der_put.tree import BallTree
 
@@ -60,13 +60,24 @@ class VanDerPutOptions(Options):
     alpha: Number = 0
     max_depth: int | None = None
 
+    def check(self) -> None:
+        if self.max_depth is not None:
+            whole_option("max_depth", self.max_depth, 0, MAX_PRECISION)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class VanDerPutFit(NumberFit):
     """A tree of balls, each with its value."""
 
+    options: VanDerPutOptions
     tree_: BallTree
     shifts: list[int]  # The power of p that takes each input's training values into Z_p.
+
+    @classmethod
+    def train(
+        cls, options: VanDerPutOptions, X: object, y: object, sample_weight: object = None
+    ) -> "VanDerPutFit":
+        return pruner(X, y, sample_weight, options)(options.alpha)
 
     def predict(self, X: object) -> Array:
         """Return the value of the smallest kept ball around each row, as an object array."""
@@ -79,13 +90,52 @@ class VanDerPutFit(NumberFit):
         return self.tree_.descend({j: _scaled(X[:, j], self.shifts[j], p) for j in self.tree_.inputs}, len(X))
 
     def explain(self, X: object) -> list[Rule]:
-        """Return the rule that predicts each row."""
+        """Find the rule that predicts each row.
+
+        Parameters
+        ----------
+        X : array-like or frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        list of n_samples Rule
+            The smallest kept ball around each row, redundant or not.
+
+        Examples
+        --------
+        >>> from padicfit import VanDerPutRegression
+        >>> model = VanDerPutRegression(p=3).fit([[0], [1], [2]], [5, 5, 7])
+        >>> print(model.explain([[11]])[0])
+        x0 = 2 mod 3^1 -> 7  (1 row)
+        """
         balls = self.apply(X).tolist()
         rules = {ball: self.rule(ball) for ball in set(balls)}
         return [rules[ball] for ball in balls]
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Rule]:
-        """List the rules, each before the exceptions within it."""
+        """List the rules, each before its exceptions, so that the last to match a row applies.
+
+        Parameters
+        ----------
+        redundant : bool, default=False
+            Also list the balls that repeat the value around them.
+        limit : int, optional
+            List only so many: those with which most rows agree.
+
+        Returns
+        -------
+        list of Rule
+            Each has ``conditions``, a ``(column, centre, level)`` for each input that it restricts; a
+            ``value``; its ``support``, the number of training rows in the ball; and its ``agreement``,
+            their share by weight that has the value.
+
+        Examples
+        --------
+        >>> from padicfit import VanDerPutRegression
+        >>> model = VanDerPutRegression(p=3).fit([[0], [1], [2]], [5, 5, 7])
+        >>> model.rules()[1].conditions
+        (Condition(column=0, centre=2, level=1),)
+        """
         return [self.rule(ball) for ball in self.listed_balls(redundant, limit)]
 
     def listed_balls(self, redundant: bool = False, limit: int | None = None) -> list[int]:
@@ -137,8 +187,7 @@ class VanDerPutFit(NumberFit):
 
     @classmethod
     def from_state(cls, state: State, options: VanDerPutOptions, **common: Any) -> Self:
-        options, width = _checked(options), common["features"].count
-        most = 8 * MAX_DIGITS // (options.p.bit_length() - 1)
+        width, most = common["features"].count, 8 * MAX_DIGITS // (options.p.bit_length() - 1)
         if len(shifts := [whole_option("a shift", k, 0, most) for k in state["shifts"]]) != width:
             raise ValueError("its number of inputs is wrong")
         tree, certificate = BallTree.from_state(state, options.p, width), saved_certificate(state)
@@ -154,17 +203,11 @@ class VanDerPutFit(NumberFit):
         return (tree.parent < 0) | (tree.kept & (tree.value != tree.value[around]))
 
 
-def fit_van_der_put(X: object, y: object, sample_weight: object = None, **options: Any) -> VanDerPutFit:
-    """Grow the balls, and keep the best set of them. The options are those of ``VanDerPutRegression``."""
-    given = VanDerPutOptions(**options)
-    return pruner(X, y, sample_weight, given)(given.alpha)
-
-
 def pruner(
     X: object, y: object, sample_weight: object, options: VanDerPutOptions
 ) -> Callable[[Number], VanDerPutFit]:
     """Grow the balls, which do not depend on alpha, and return the function that fits them for an alpha."""
-    checked = _checked(VanDerPutOptions(**option_values(options)))
+    checked = options.checked()
     p, base = checked.p, check_base(checked.base, checked.p)
     X, features = training_matrix(X)
     y = exact_target(y, len(X))
@@ -177,23 +220,24 @@ def pruner(
         columns = [reduced(x, p, np.array([depth + k])) for x, k in zip(columns, shifts, strict=True)]
     inputs, targets = [sorted_points(x, p) for x in columns], sorted_points(y, p)
     rows = distinct_rows([x.position for x in inputs], targets.position, weights)
-    prices = Prices(SharedDigits(targets.gaps), base, int(weights.sum()))
-    balls = grow(rows, [SharedDigits(x.gaps) for x in inputs], prices, min(int(weights.min()), denominator))
-
-    least = least_loss(balls, prices)
+    shared, row_weight = SharedDigits(targets.gaps), min(int(weights.min()), denominator)
+    balls = grow(rows, [SharedDigits(x.gaps) for x in inputs], shared, base, row_weight)
+    medoid, leaves = ball_medoids(balls, shared, base), balls.leaves
+    # No function of the inputs loses less than the medoids of the smallest balls.
+    least = total_cost(shared.between(leaves.target, medoid[leaves.ball]), base, leaves.weight)
 
     def fit(alpha: Number) -> VanDerPutFit:
-        kept, valued, loss, lower_bound = np.ones(len(balls.parent), bool), balls, least, least
+        kept, value, loss, lower_bound = np.ones(len(medoid), bool), medoid, least, least
         if price := Fraction(check_alpha(alpha)) * denominator:
-            kept, values, loss = prune(balls, targets.gaps, prices, price)
-            valued, lower_bound = with_values(balls, values), loss
-            if sum(len(x.values) > 1 for x in inputs) > 1:  # Other balls than those grown may do better.
-                lower_bound = _bound(targets, weights, base, price, least)
+            kept, value, loss = prune(balls, medoid, targets.gaps, base, price)
+            # With several inputs, other balls than those grown may do better.
+            is_greedy = sum(len(x.values) > 1 for x in inputs) > 1
+            lower_bound = _bound(targets, weights, base, price, least) if is_greedy else loss
         return VanDerPutFit(
             options=replace(checked, alpha=alpha),
             features=features,
             certificate=Certificate(loss / denominator, lower_bound / denominator),
-            tree_=_ball_tree(valued, kept, inputs, targets.values, p),
+            tree_=_ball_tree(balls, kept, value, inputs, targets.values, p),
             shifts=shifts,
         )
 
@@ -216,19 +260,20 @@ def _bound(targets: Points, weights: Array, base: Exact, alpha: Fraction, least:
     return objective(bisect_left(range(len(costs) - 1), True, key=lambda k: objective(k + 1) >= objective(k)))
 
 
-def _ball_tree(balls: Balls, kept: Array, inputs: list[Points], targets: Array, p: int) -> BallTree:
+def _ball_tree(
+    balls: Balls, kept: Array, value: Array, inputs: list[Points], targets: Array, p: int
+) -> BallTree:
     """Gather the balls that are kept, and those that lead to them."""
     needed = kept.copy()
-    for start, stop in zip(balls.bounds[-2:0:-1], balls.bounds[:1:-1], strict=True):
+    for start, stop in reversed(balls.depths[1:]):
         needed[balls.parent[start:stop][needed[start:stop]]] = True
     at = np.flatnonzero(needed)
-    column, level, point = balls.column[at], balls.level[at], balls.point[at]
+    column, level, value = balls.column[at], balls.level[at], value[at]
     centre = np.zeros(len(at), np.result_type(*(x.values for x in inputs)))
     for j, x in enumerate(inputs):
-        centre[column == j] = x.values[point[column == j]]
-    parent, value = np.append(np.cumsum(needed) - 1, -1)[balls.parent[at]], targets[balls.value[at]]
-    counts = balls.support[at], balls.weight[at], balls.agreeing[at]
-    return BallTree(p, parent, column, level, reduced(centre, p, level), kept[at], value, *counts)
+        centre[column == j] = x.values[balls.rows.inputs[j, balls.order[balls.start[at[column == j]]]]]
+    parent, counts = np.append(np.cumsum(needed) - 1, -1)[balls.parent[at]], balls.counts(at, value)
+    return BallTree(p, parent, column, level, reduced(centre, p, level), kept[at], targets[value], *counts)
 
 
 def _scaled(values: Array, shift: int, p: int) -> Array:
@@ -236,21 +281,10 @@ def _scaled(values: Array, shift: int, p: int) -> Array:
     if not shift:
         return narrowed(values)
     tops, bottoms = parts(narrowed(values))
-    return narrowed(ratios(multiply_integers(tops, narrowed(objects([p**shift]))), bottoms))
-
-
-def _checked(options: VanDerPutOptions) -> VanDerPutOptions:
-    check_alpha(options.alpha)
-    check_base(options.base, p := check_prime(options.p))
-    if options.max_depth is not None:
-        whole_option("max_depth", options.max_depth, 0, MAX_PRECISION)
-    return replace(options, p=p)
+    return narrowed(ratios(multiply_integers(tops, p**shift), bottoms))
 
 
 def support_text(support: int, agreement: Fraction) -> str:
     """Say how many rows stand behind a rule. Only full agreement shows as 100%."""
     rows = counted(support, "row")
     return rows if support == agreement == 1 else f"{rows}, {int(100 * agreement)}% agree"
-
-
-MODEL = Model(VanDerPutOptions, fit_van_der_put, VanDerPutFit)

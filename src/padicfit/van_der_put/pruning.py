@@ -10,15 +10,16 @@ to v. So a ball costs time in proportion to its own number of targets, and a who
 """
 
 from fractions import Fraction
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.trees.forest import run_starts
+from padicfit.arithmetic.arrays import Array, objects
+from padicfit.arithmetic.exact import Exact
+from padicfit.trees.forest import grouped, run_starts
+from padicfit.trees.medoid import whole_costs
 from padicfit.trees.trie import SharedDigits, build_trie
-from padicfit.van_der_put.balls import Balls, Prices
+from padicfit.van_der_put.balls import Balls
 
 
 class _Terms(NamedTuple):
@@ -28,17 +29,20 @@ class _Terms(NamedTuple):
     slope: Array  # Stepping down to a node saves the drop in height, times the slopes at or under it...
     jump: Array  # ...and this.
 
+    def where(self, chosen: Array | slice) -> "_Terms":
+        return _Terms(*(part[chosen] for part in self))
+
 
 class _TargetTrie:
     """The targets' trie in depth-first order. A node's height is the distance between its children."""
 
-    def __init__(self, gaps: Array, prices: Prices) -> None:
+    def __init__(self, gaps: Array, levels: Array, heights: Array) -> None:
         trie = build_trie(gaps)
         order = np.lexsort((trie.level, trie.first))
         place = np.append(np.argsort(order), 0)  # The root is its own parent.
         self.first, self.leaf = trie.first[order], place[: len(gaps) + 1]
         self.end = self.leaf[trie.last[order]] + 1
-        self.height = prices.table[np.searchsorted(prices.targets.levels, trie.level[order])]
+        self.height = heights[np.searchsorted(levels, trie.level[order])]
         self._ancestors = [place[trie.parent[order]]]  # Those 1, 2, 4, ... steps up.
         while (above := self._ancestors[-1]).any():
             self._ancestors.append(above[above])
@@ -58,27 +62,31 @@ class _TargetTrie:
         return nodes
 
 
-def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[Array, Array, Fraction]:
+def prune(
+    balls: Balls, medoid: Array, gaps: Array, base: Exact, alpha: Fraction
+) -> tuple[Array, Array, Fraction]:
     """Return a mask of the balls to keep, their values, and the objective. Ball 0 is kept, and is free.
 
     Ties are broken for the sake of unseen inputs. A ball is then kept only if it has smaller balls in it, so
-    that a rule reaches as far as it can, and a kept ball takes the medoid of all its rows.
+    that a rule reaches as far as it can, and a kept ball takes the ``medoid`` of all its rows.
     """
-    fee = alpha / prices.unit
-    prices = Prices(prices.targets, prices.base, int(balls.weight[0]), fee.denominator)
-    price = min(fee.numerator, prices.most + 1)  # No rule saves more than the greatest loss.
-    targets, leaves = _TargetTrie(gaps, prices), balls.leaves
-    size, depths = len(targets), list(pairwise(balls.bounds))
-    weight = leaves.weight.astype(prices.table.dtype)
+    levels, leaves = np.unique(gaps), balls.leaves
+    costs, unit = whole_costs(levels.tolist(), base)
+    fee, total = alpha / unit, int(leaves.weight.sum())
+    heights = objects([*costs, 0]) * fee.denominator
+    most = max(heights[0], 1) * total  # No loss is greater, so no rule saves more.
+    price, dtype = min(fee.numerator, most + 1), np.int64 if most < 2**61 else object
+    targets, weight = _TargetTrie(gaps, levels, heights.astype(dtype)), leaves.weight.astype(dtype)
+    size, value = len(targets), medoid.copy()
     rows = _Terms(leaves.ball * size + targets.leaf[leaves.target], weight, 0 * weight)
-    value, floor = balls.value.copy(), np.zeros(len(balls.parent), weight.dtype)
+    floor, kept = np.zeros(len(value), dtype), np.ones(len(value), bool)
     wins_ties = np.minimum(np.bincount(balls.parent[1:], minlength=len(value)), 1)
-    kept = np.ones(len(value), bool)
-    below, tolerated = _Terms(*(part[:0] for part in rows)), []
+    below: list[_Terms] = []
+    tolerated = []
 
-    for start, stop in reversed(depths):
+    for start, stop in reversed(balls.depths):
         own = slice(*np.searchsorted(leaves.ball, [start, stop]))
-        terms = _with_forks(_merged(below, _Terms(*(part[own] for part in rows))), targets)
+        terms = _with_forks(_merged(*below, rows.where(own)), targets)
         ball, node = np.divmod(terms.key, size)
         slope, step, saving = _savings(terms, ball, node, targets)
         starts = run_starts(ball)
@@ -88,8 +96,8 @@ def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[A
         winners = np.flatnonzero(saving == best[ball - start])
         owner, target = ball[winners], targets.first[node[winners]]
         value[start:stop] = target[run_starts(owner)]
-        medoids = owner[target == balls.value[owner]]
-        value[medoids] = balls.value[medoids]
+        tied = owner[target == medoid[owner]]
+        value[tied] = medoid[tied]
 
         # Where a saving rises through the floor, a new term cancels all that lies above.
         excess = saving - floor[ball] - wins_ties[ball]
@@ -98,37 +106,32 @@ def prune(balls: Balls, gaps: Array, prices: Prices, alpha: Fraction) -> tuple[A
         top = targets.climb(node[cut], height + slack // np.maximum(slope[cut], 1))
         tolerated.append((ball[cut] * size + top, ball[cut] * size + targets.end[top]))
         jump = slack + wins_ties[ball[cut]] - slope[cut] * (targets.height[top] - height)
-        lifted, stays = balls.parent[ball] * size, excess >= 0
-        below = _joined(
-            _Terms((lifted + node)[stays], terms.slope[stays], terms.jump[stays]),
+        lifted = balls.parent[ball] * size
+        below = [
+            terms._replace(key=lifted + node).where(excess >= 0),
             _Terms(lifted[cut] + top, -slope[cut], jump),
-        )
+        ]
 
     # A ball that could pay for a rule needs none if the value that it inherits saves more than its floor.
-    for (start, stop), (low, high) in zip(depths[1:], tolerated[-2::-1], strict=True):
+    for (start, stop), (low, high) in zip(balls.depths[1:], tolerated[-2::-1], strict=True):
         inherited = value[balls.parent[start:stop]]
         key = np.arange(start, stop) * size + targets.leaf[inherited]
         kept[start:stop] &= key >= np.append(0, high)[low.searchsorted(key, "right")]
         value[start:stop] = np.where(kept[start:stop], value[start:stop], inherited)
-    objective = int(balls.weight[0]) * int(targets.height[0]) - int(floor.sum())
-    return kept, np.where(kept, value, balls.value), objective * prices.unit
-
-
-def _joined(*parts: _Terms) -> _Terms:
-    return _Terms(*map(np.concatenate, zip(*parts, strict=True)))
+    objective = total * int(targets.height[0]) - int(floor.sum())
+    return kept, np.where(kept, value, medoid), objective * unit / fee.denominator
 
 
 def _merged(*parts: _Terms) -> _Terms:
     """Sort terms, and add up those of one ball and node."""
-    key, slope, jump = _joined(*parts)
-    order = np.argsort(key, kind="stable")
-    starts = run_starts(key[order])
-    return _Terms(key[order[starts]], *(np.add.reduceat(part[order], starts) for part in (slope, jump)))
+    key, slope, jump = map(np.concatenate, zip(*parts, strict=True))
+    kept, slope, jump = grouped(key, slope, jump, kind="stable")
+    return _Terms(key[kept], slope, jump)
 
 
 def _with_forks(terms: _Terms, targets: _TargetTrie) -> _Terms:
     """Keep the terms that are not zero, and an empty one wherever the paths to two of them part."""
-    terms = _Terms(*(part[(terms.slope != 0) | (terms.jump != 0)] for part in terms))
+    terms = terms.where((terms.slope != 0) | (terms.jump != 0))
     ball, node = np.divmod(terms.key, len(targets))
     forks = (ball[1:] * len(targets) + targets.forks(node))[ball[1:] == ball[:-1]]
     zeros = np.zeros(len(forks), terms.slope.dtype)

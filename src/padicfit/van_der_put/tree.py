@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,24 +10,11 @@ from padicfit.arithmetic.arrays import Array, all_whole, exact_array, narrowed
 from padicfit.arithmetic.valuation import difference, valuations
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DIGITS, check_limit
-from padicfit.trees.forest import depths_of, nearest_marked, run_starts, spans, subtree_sizes
+from padicfit.trees.forest import depths_of, nearest_marked, subtree_sizes
 from padicfit.trees.trie import powers, reduced
 
 _SHALLOW = 40  # Down to this depth, rows descend one ball at a time.
 _INTEGERS, _NUMBERS = ("parent", "column", "level", "support"), ("centre", "value", "weight", "agreeing")
-
-
-class _Paths(NamedTuple):
-    """The tree cut into heavy paths, which lead on through each ball's largest child.
-
-    A *strand* is the balls of one path that refine one input. Its last centre has the digits of them all.
-    """
-
-    head: Array  # The first ball of each ball's path...
-    tip: Array  # ...and, for each head, the last.
-    balls: Array  # Sorted by path, input and level.
-    keys: Array  # For each of those, strand * (the deepest level + 1) + level.
-    lasts: Array  # The last ball of each strand.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +45,10 @@ class BallTree:
     def descend(self, columns: dict[int, Array], rows: int) -> Array:
         """Return the smallest kept ball around each row, given the scaled values of ``inputs``."""
         found, active, depth = np.zeros(rows, np.int64), np.arange(rows), 0
-        while len(active := active[self._first_child[found[active]] > 0]):
+        while len(active := active[self._any_child[found[active]] > 0]):
             if (depth := depth + 1) > _SHALLOW:
                 found[active] = self._slide(columns, active, found[active])
-                active = active[self._first_child[found[active]] > 0]
+                active = active[self._any_child[found[active]] > 0]
             child = self._children(columns, active, found[active])
             active = active[child > 0]
             found[active] = child[child > 0]
@@ -93,13 +80,13 @@ class BallTree:
 
     def _children(self, columns: dict[int, Array], rows: Array, ball: Array) -> Array:
         """Return the child of each row's ball that holds the row, or 0."""
-        first, child = self._first_child[ball], np.zeros(len(rows), np.int64)
-        for j in np.flatnonzero(np.bincount(self.column[first])).tolist():
-            at = np.flatnonzero(self.column[first] == j)
+        sample, child = self._any_child[ball], np.zeros(len(rows), np.int64)
+        for j in np.flatnonzero(np.bincount(self.column[sample])).tolist():
+            at = np.flatnonzero(self.column[sample] == j)
             if not all_whole(values := columns[j][rows[at]]):  # No ball holds a number outside Z_p.
                 integral = valuations(values, self.p) >= 0
                 at, values = at[integral], values[integral]
-            level = self.level[first[at]]
+            level = self.level[sample[at]]
             centre = reduced(values, self.p, level)
             nearest = np.searchsorted(self._keys[:-1], self._key(ball[at], centre, level))
             holds = (self.parent[nearest] == ball[at]) & (self.centre[nearest] == centre)
@@ -107,46 +94,45 @@ class BallTree:
         return child
 
     def _slide(self, columns: dict[int, Array], rows: Array, ball: Array) -> Array:
-        """Return the last ball on the heavy path of each row's ball that holds the row.
+        """Follow each ball's largest child for as long as that holds the row.
 
-        A row meets at most log2(balls) heavy paths, however deep the tree is.
+        A row leaves the largest child at most log2(balls) times, however deep the tree is.
         """
-        paths, span = self._paths, int(self.level.max()) + 1
-        head = paths.head[ball]
-        low, high = np.searchsorted(paths.head[paths.lasts], [head, head + 1])
-        strand, row = spans(low, high), np.repeat(np.arange(len(rows)), high - low)
-        last, found = paths.lasts[strand], paths.tip[head]
-        for j in np.unique(self.column[last]).tolist():
-            at = np.flatnonzero(self.column[last] == j)
-            shared = valuations(difference(columns[j][rows[row[at]]], self.centre[last[at]]), self.p)
-            leaves = shared < self.level[last[at]]
-            at, shared = at[leaves], np.maximum(shared[leaves], 0)
-            missed = paths.balls[np.searchsorted(paths.keys, strand[at] * span + shared, "right")]
-            np.minimum.at(found, row[at], self.parent[missed])
-        return found
+        last = self._last_refined[
+            :, self._jumps[-1][ball]
+        ]  # Their centres have the digits of the whole path.
+        gaps = [difference(columns[j][rows], self.centre[last[k]]) for k, j in enumerate(self.inputs)]
+        shared = np.maximum([valuations(gap, self.p) for gap in gaps], 0)
+        for jump in reversed(self._jumps):
+            holds = (self.level[self._last_refined[:, jump[ball]]] <= shared).all(axis=0)
+            ball = np.where(holds, jump[ball], ball)
+        return ball
 
     @cached_property
-    def _paths(self) -> _Paths:
-        by_size = np.lexsort((-subtree_sizes(self.parent, depths_of(self.parent)), self.parent))
-        light = np.ones(len(by_size), bool)
-        light[by_size[run_starts(self.parent[by_size])[1:]]] = False
-        head, tip = nearest_marked(self.parent, light)[:-1], np.arange(len(light))
-        np.maximum.at(tip, head, np.arange(len(light)))
-        strands = head * (self.column.max() + 1) + self.column
-        balls = np.argsort(strands[1:], kind="stable") + 1
-        ends = np.append(np.diff(strands[balls]) > 0, True)
-        keys = (np.cumsum(ends) - ends) * (self.level.max() + 1) + self.level[balls]
-        return _Paths(head, tip, balls, keys, balls[ends])
+    def _last_refined(self) -> Array:
+        """For each of ``inputs``: the smallest ball at or around each ball that refines it, or 0."""
+        return np.maximum([nearest_marked(self.parent, self.column == j)[:-1] for j in self.inputs], 0)
+
+    @cached_property
+    def _jumps(self) -> list[Array]:
+        """The balls that are 1, 2, 4, ... largest children further down, or else the last such."""
+        by_size = np.argsort(subtree_sizes(self.parent, depths_of(self.parent)))[:-1]
+        jumps = [np.arange(len(self.parent))]
+        jumps[0][self.parent[by_size]] = by_size
+        while ((further := jumps[-1][jumps[-1]]) != jumps[-1]).any():
+            jumps.append(further)
+        return jumps
 
     @cached_property
     def _keys(self) -> Array:
         return self._key(self.parent, self.centre, np.maximum(self.level, 1))
 
     @cached_property
-    def _first_child(self) -> Array:
-        first, eldest = np.zeros(len(self.parent), np.int64), run_starts(self.parent)[1:]
-        first[self.parent[eldest]] = eldest
-        return first
+    def _any_child(self) -> Array:
+        """A child of each ball, or 0. Siblings refine one input to one level."""
+        child = np.zeros(len(self.parent), np.int64)
+        child[self.parent[1:]] = np.arange(1, len(child))
+        return child
 
     def _key(self, parent: Array, centre: Array, level: Array) -> Array:
         """Number a ball by its parent and its last digit."""
