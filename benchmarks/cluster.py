@@ -27,7 +27,7 @@ from harness import options, row, timed
 
 from padicfit import PadicLinearRegression
 from padicfit.cluster import Cluster
-from padicfit.solver.digits import spreading
+from padicfit.solver.digits import subtrees
 from padicfit.solver.runtime import workers
 
 LONG_SEARCH = 6e11  # Ten minutes, at a nanosecond for each unit of work.
@@ -56,7 +56,7 @@ def two():
 
 def recorded_rounds(scale):
     """Return each round's estimate and its jobs' work, times the scale, and the widest round's branches."""
-    rounds, widest, run, shape = [], [], workers.Workers.map, spreading.round_shape
+    rounds, widest, run, shape = [], [], workers.Workers.map, subtrees.round_shape
 
     def recording(self, jobs, value, cost):
         rounds.append((cost * scale, works := []))
@@ -72,16 +72,15 @@ def recorded_rounds(scale):
         count, work = shape(done * scale, shortest)
         return count, work / scale
 
-    with patch.object(workers.Workers, "map", recording), patch.object(spreading, "round_shape", shortened):
+    with patch.object(workers.Workers, "map", recording), patch.object(subtrees, "round_shape", shortened):
         assert PadicLinearRegression(time_limit=None).fit(*noise(13, 1000)).optimal_
     return rounds, widest
 
 
 def message_cost():
-    with local_cluster(n_workers=1) as local:
+    with local_cluster(n_workers=1, threads_per_worker=32) as local:  # As busy as a large cluster.
         cluster = Cluster(local.scheduler_address, 1, 60)
-        cluster.slots = 32 * cluster.slots  # As many messages are under way as on a large cluster.
-        job, shared = partial(max, 0), cluster.share(1)
+        job, shared = partial(max, 0), 1
         cluster.submit(job, shared).result()
         costs = []
         for _ in range(8):
@@ -97,7 +96,7 @@ def job_cost(stacks):
     started = time.process_time_ns()
     for stack in stacks:
         pickle.loads(cloudpickle.dumps(stack))
-    spreading._divide(list(stacks), 2 * len(stacks))
+    subtrees._divide(list(stacks), 2 * len(stacks))
     return (time.process_time_ns() - started) / len(stacks)
 
 

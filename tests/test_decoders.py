@@ -56,9 +56,9 @@ def test_a_table_counts_every_candidate(seed, shape):
     arguments = table.with_residual(table.row_tags(digits, p), residual, p), weights, total, allowed
     within = np.flatnonzero(wrong <= allowed)
     expected = sorted((wrong[within] << INDEX_BITS | within).tolist())
-    parts = [table.sorted_keys(space, *arguments, (part, 3, 0))[0] for part in range(3)]
+    parts = [table.sorted_keys(space, *arguments, (part, 3))[0] for part in range(3)]
     assert sorted(np.concatenate(parts).tolist()) == expected
-    found, best, ties, _ = list_keys(space, *arguments, (0, 1, 0), np.empty(2, np.int64))
+    found, best, ties, _ = list_keys(space, *arguments, (0, 1), np.empty(2, np.int64))
     assert (min(found, 3), best, ties) == (min(len(expected), 3), expected[0], (wrong == wrong.min()).sum())
 
 
@@ -73,11 +73,7 @@ def test_any_plan_lists_every_candidate_within_the_budget(seed, shape):
     allowed, classes = int(np.quantile(wrong, rng.choice([0, 0.002, 0.05]))), len(code.margins)
     count = int(rng.integers(1, classes + 1))
     used = classes if count == 1 else int(rng.integers(count, classes + 1))
-    plans = [
-        groups.GroupPlan(
-            rng.choice([1, 1e8]), used, count, int(rng.integers(1, count + 1)), rng.random() < 0.5
-        ),
-    ]
+    plans = [groups.GroupPlan(rng.choice([1, 1e8]), used, count, int(rng.integers(1, count + 1)))]
     if p < 67 or k > 1:
         plans.append(table.TablePlan(1e6, k - (k > 2) * int(rng.integers(2))))
     for plan in plans:

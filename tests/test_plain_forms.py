@@ -61,13 +61,13 @@ FITS = """
 import math
 import numpy as np
 from padicfit.compiled import Kernel
-from padicfit.linear.fit import fit_linear
+from padicfit import PadicLinearRegression
 Kernel.plain_seconds = math.inf  # However slow this machine is.
 rng = np.random.default_rng(0)
 X = rng.integers(0, 10**6, (10_000, 3))
 y = np.where(rng.random(10_000) < 0.3, rng.integers(0, 10**6, 10_000), X @ [3, -7, 2] + 11)
 for options in ({"p": 2}, {"p": 3}, {"p": 409}, {"loss": "count"}):
-    fit = fit_linear(X, y, **options, time_limit=None)
+    fit = PadicLinearRegression(**options, time_limit=None).fit(X, y)
     print(*fit.coef_, fit.optimal_)
 """
 

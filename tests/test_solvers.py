@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
 from padicfit.solver import counting, dispatch
-from padicfit.solver.digits import fit, node, schedule, spreading, subtrees, tree
+from padicfit.solver.digits import fit, node, schedule, subtrees, tree
 from padicfit.solver.digits.decoders import code, groups
 from padicfit.solver.dispatch import all_optima, solve
-from padicfit.solver.optima import InfinitelyManyError
-from padicfit.solver.problem import Problem, Settings
+from padicfit.solver.problem import InfinitelyManyError, Problem, Settings
 from padicfit.solver.runtime import workers
 from padicfit.solver.runtime.watch import Watch
 
@@ -164,7 +163,7 @@ def test_counted_work_stops_at_the_same_state_on_any_number_of_threads(p, rows, 
 @pytest.mark.parametrize("seed", range(12))
 def test_ties_break_alike_on_any_number_of_threads(seed, monkeypatch):
     monkeypatch.setattr(workers, "THREADS_FROM", 0)
-    monkeypatch.setattr(spreading, "SHORTEST_TURN", 1e4)
+    monkeypatch.setattr(subtrees, "SHORTEST_TURN", 1e4)
     problem = noise(seed, [2, 3, 101][seed % 3], 40, 3, high=4 + seed)
     assert len({solve(problem, Settings("digits", threads=count)).coef for count in (1, 2, 5)}) == 1
 
@@ -177,7 +176,7 @@ def test_a_search_cut_short_has_a_true_bound(p, rows, width, checks):
     clock = iter(range(10**9))
     with (
         patch("padicfit.solver.runtime.watch.monotonic", lambda: next(clock)),
-        patch.object(spreading, "SHORTEST_TURN", 1e4),
+        patch.object(subtrees, "SHORTEST_TURN", 1e4),
     ):
         solution = solve(problem, Settings("digits", time_limit=checks))
     assert solution.lower_bound <= least <= solution.loss == loss_of(problem, solution.coef)

@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from queue import PriorityQueue
+from typing import Any
 
 __all__ = ["parallel_jobs"]
 
@@ -52,7 +53,8 @@ def parallel_jobs(scheduler: str | None) -> Iterator[None]:
             return 1 if n_jobs == 1 else cluster.slots
 
         def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
-            (future := cluster.submit(func)).add_done_callback(callback)
+            future = cluster.submit(lambda _: func())
+            future.add_done_callback(callback)
             return future
 
         def retrieve_result_callback(self, future: Future[Any]) -> Any:
@@ -68,13 +70,6 @@ def fingerprint() -> str:
     """Identify this padicfit by its source, since a worker with any other could give a false proof."""
     sources = sorted(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256("".join(sources).encode()).hexdigest()
-
-
-class Shared(NamedTuple):
-    """An argument of many jobs, here and on the cluster."""
-
-    value: object
-    remote: object
 
 
 class Cluster:
@@ -96,7 +91,10 @@ class Cluster:
         self._local, self._first_failure = threading.Semaphore(threads), threading.Lock()
         self._client: Any = None
         self._pool: ThreadPoolExecutor | None = None
-        self._shared, self._is_closed = Shared(None, None), False
+        self._free_slots: PriorityQueue[tuple[int, str]] = PriorityQueue()  # A rank, and its worker.
+        self._value: object = None  # The latest argument of a job,
+        self._remote: object = None  # and its copy on the cluster.
+        self._is_closed = False
 
     @cached_property
     def slots(self) -> int:
@@ -105,23 +103,23 @@ class Cluster:
 
         try:
             self._client = Client(self._address, timeout=self._seconds, set_as_default=False)
-            return 2 * self._worker_threads()
+            for worker, threads in self._worker_threads().items():
+                for slot in range(2 * threads):
+                    self._free_slots.put((slot // threads, worker))
+            return self._free_slots.qsize()
         except Exception as error:
             self._give_up(error)
             return self._threads
 
-    def share(self, value: object) -> Shared:
-        """Send a value once. Unlike scattered data, a task's result is rebuilt if its worker dies."""
-        if self._shared.value is not value:
-            self._shared = Shared(value, None)
-            with suppress(Exception):  # The jobs will then fail too, and tell why.
-                self._shared = Shared(value, self._sent(partial(next, iter([value]))))
-        return self._shared
-
-    def submit(self, job: Callable[..., Any], *shared: Shared) -> Future[Any]:
-        """Start a job, which takes the shared values and changes nothing."""
+    def submit(self, job: Callable[[Any], Any], value: object = None) -> Future[Any]:
+        """Start a job that changes nothing. Its argument is sent once, however many jobs in a row take it."""
         self._pool = self._pool or ThreadPoolExecutor(self.slots, "padicfit")
-        return self._pool.submit(self._run, job, shared)
+        if value is not self._value:
+            self._value, self._remote = value, None
+            with suppress(Exception):  # The jobs will then fail too, and tell why.
+                # Unlike scattered data, a task's result is rebuilt if its worker dies.
+                self._remote = self._sent(lambda _: value, None)
+        return self._pool.submit(self._run, job, value, self._remote)
 
     def close(self) -> None:
         self._is_closed = True
@@ -135,11 +133,13 @@ class Cluster:
         """Connect, and tell whether the cluster has not failed yet."""
         return bool(self.slots) and not self._first_failure.locked()
 
-    def _run(self, job: Callable[..., Any], shared: tuple[Shared, ...]) -> Any:
+    def _run(self, job: Callable[[Any], Any], value: object, remote: object) -> Any:
         failure = None
         if self.is_usable():
+            slot = self._free_slots.get()
             try:
-                future = self._sent(job, *(argument.remote for argument in shared))
+                # Left to itself, Dask would queue every job at the worker that holds their argument.
+                future = self._sent(job, remote, workers=slot[1], allow_other_workers=True)
                 while not future.done():
                     try:
                         future.exception(POLL_SECONDS)
@@ -148,28 +148,30 @@ class Cluster:
                 return future.result()
             except BaseException as error:  # A closing client cancels; Ctrl-C never reaches this thread.
                 failure = error
+            finally:
+                self._free_slots.put(slot)
         with self._local:
-            result = None if self._is_closed else job(*(argument.value for argument in shared))
+            result = None if self._is_closed else job(value)
         if failure is not None and not self._is_closed:  # The job ran here, so the fault was not its own.
             self._give_up(failure)
         return result
 
-    def _sent(self, job: Callable[..., Any], *arguments: object) -> Any:
+    def _sent(self, job: Callable[[Any], Any], argument: object, **placement: object) -> Any:
         import cloudpickle
 
-        def padicfit_job(ours: str, pickled: bytes, *arguments: object) -> object:
+        def padicfit_job(ours: str, pickled: bytes, argument: object) -> object:
             """Being local, this travels as code, and so runs even where padicfit is missing."""
             from padicfit.cluster import fingerprint
 
             if fingerprint() != ours:
                 raise ImportError("the source differs")
-            return pickle.loads(pickled)(*arguments)
+            return pickle.loads(pickled)(argument)
 
         pickled = cloudpickle.dumps(job)
-        return self._client.submit(padicfit_job, fingerprint(), pickled, *arguments, pure=False)
+        return self._client.submit(padicfit_job, fingerprint(), pickled, argument, pure=False, **placement)
 
-    def _worker_threads(self) -> int:
-        if not (threads := sum(self._client.nthreads(callback_timeout=self._seconds).values())):
+    def _worker_threads(self) -> dict[str, int]:
+        if not (threads := self._client.nthreads(callback_timeout=self._seconds)):
             raise _NoWorkersError
         return threads
 

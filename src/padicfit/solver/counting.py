@@ -10,7 +10,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import count
 
-from padicfit.arithmetic.primes import prime_above
+from padicfit.arithmetic.exact import prime_above
 from padicfit.linalg.rational import minor_bound
 from padicfit.solver.digits.fit import search_digits, tied_optima
 from padicfit.solver.digits.tree import UnluckyPrimeError

@@ -7,8 +7,7 @@ import numpy as np
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.linalg.echelon import Check, bareiss_step, unchecked
 from padicfit.linalg.rational import LIFTING_FROM, SAMPLE, dependencies, solve_exact, span_modulo
-from padicfit.solver.digits.lattice import lifted, origin
-from padicfit.solver.digits.node import Node, child_node, refilled
+from padicfit.solver.digits.node import Node, child_node, lifted, refilled
 from padicfit.solver.digits.system import System
 
 FEW_DIGITS = 64  # Up to this many, following a leaf's digits is quicker than solving its rows over Q.
@@ -59,10 +58,15 @@ def at_full_precision(system: System, node: Node, check: Check = unchecked) -> N
     return node
 
 
+def origin(system: System, node: Node) -> list[int]:
+    """Return the model whose remaining digits are all 0."""
+    return lifted(node.steps, np.eye(1, system.width + 1, system.width, dtype=np.int64), system.p)[0].tolist()
+
+
 def leaf_model(system: System, node: Node, check: Check = unchecked) -> list[int]:
     """Return a model that fits all the rows of a leaf. Only a long solve is ever checked."""
     if system.precision is not None and system.precision - node.level <= FEW_DIGITS:
-        return origin(system.width, at_full_precision(system, node).steps, system.p)
+        return origin(system, at_full_precision(system, node))
     return _model_through_span(system, refilled(system, node), check)
 
 
@@ -78,4 +82,4 @@ def _model_through_span(system: System, node: Node, check: Check) -> list[int]:
     numerators, denominator = solve_exact(table[:, span.pivots], -table[:, -1:], check)
     vector = np.zeros((1, width + 1), object)
     vector[0, span.pivots], vector[0, -1] = numerators[:, 0], denominator
-    return lifted(vector, steps, system.p)[0].tolist()
+    return lifted(steps, vector, system.p)[0].tolist()

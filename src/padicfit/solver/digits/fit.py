@@ -1,6 +1,7 @@
 """The digit search from end to end: prepare the root, search, and turn leaves into coefficients."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -10,15 +11,13 @@ import numpy as np
 from gmpy2 import mpq
 
 from padicfit.linalg.rational import dependencies
-from padicfit.solver.digits.exact_fit import at_full_precision, leaf_model, without_dependent_columns
-from padicfit.solver.digits.lattice import lifted_columns, origin
-from padicfit.solver.digits.node import root_node, saturated
+from padicfit.solver.digits.exact_fit import at_full_precision, leaf_model, origin, without_dependent_columns
+from padicfit.solver.digits.node import Node, lifted, root_node, saturated
 from padicfit.solver.digits.schedule import Schedule, tighten
-from padicfit.solver.digits.subtrees import AFTER_ALL, Branch, Incumbent, has_cheap_tables
-from padicfit.solver.digits.system import system_of
+from padicfit.solver.digits.subtrees import Branch, Incumbent, has_cheap_tables
+from padicfit.solver.digits.system import System, system_of
 from padicfit.solver.digits.tree import NODE_COST, Tree
-from padicfit.solver.optima import InfinitelyManyError, residue_class
-from padicfit.solver.problem import Model, Problem, Settings, Solution, Starts
+from padicfit.solver.problem import InfinitelyManyError, Model, Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.runtime.workers import Workers
 
@@ -68,18 +67,31 @@ def tied_optima(problem: Problem, settings: Settings, loss: Fraction, watch: Wat
     if rank not in (None, problem.width):
         raise InfinitelyManyError("the columns are dependent")
     system = tree.system
-    tree.best = Incumbent(mpq(loss) / system.unit, AFTER_ALL)
+    tree.best = Incumbent(mpq(loss) / system.unit, keeps_ties=True)
     for leaf in Schedule(tree).run():
         if system.precision is not None:
-            steps = at_full_precision(system, leaf, watch.check).steps
-            columns = lifted_columns(system.width, steps, system.p)
-            yield from residue_class(columns[-1, :-1], columns[:-1, :-1], system.p**system.precision)
+            yield from _residue_class(system, at_full_precision(system, leaf, watch.check))
         elif len(dependencies(system.design[leaf.system_rows])[0]) < system.width:
             raise InfinitelyManyError("the rows that an optimum fits exactly do not determine it")
         else:
             yield system.coefficients(leaf_model(system, leaf, watch.check))
     if tree.open_frames():
         raise ValueError("the problem is too hard to rule out further optima")
+
+
+def _residue_class(system: System, leaf: Node) -> Iterator[Model]:
+    """Lazily yield each model of a leaf at its last digit: the origin plus any sum of the open directions."""
+    modulus = system.p**leaf.level
+    vectors = lifted(leaf.steps, np.eye(system.width + 1, dtype=np.int64), system.p)[:, :-1] % modulus
+    *directions, start = map(tuple, vectors.tolist())
+    queue, seen = deque([start]), {start}
+    while queue:
+        yield (point := queue.popleft())
+        for direction in sorted(directions):
+            neighbour = tuple((x + y) % modulus for x, y in zip(point, direction, strict=True))
+            if neighbour not in seen:
+                seen.add(neighbour)
+                queue.append(neighbour)
 
 
 def _rooted(problem: Problem, settings: Settings, workers: Workers) -> tuple[Tree, int | None]:
@@ -102,7 +114,7 @@ def _best_model(problem: Problem, tree: Tree, offered: list[Solution], watch: Wa
     if leaf is None and offered:
         return offered[-1]
     node = leaf or next((frame.node for frame in reversed(tree.frames) if not frame.is_outer), tree.root)
-    vector = origin(system.width, node.steps, system.p)
+    vector = origin(system, node)
     if leaf is not None or system.precision is None:
         with suppress(StoppedError):
             vector = leaf_model(system, node, watch.check)
@@ -114,7 +126,7 @@ def _from_sample(problem: Problem, tree: Tree) -> Solution:
     """Dive on a sample. Where most rows obey one model, this finds it and leaves only its proof to do."""
     root, best, generator = tree.root, tree.best, np.random.default_rng(tree.settings.seed)
     rows = np.sort(generator.choice(len(root.rows), SAMPLE_ROWS, replace=False))
-    branches = [Branch(replace(root, rows=rows, residual=root.residual[rows], known_span=None), (), 0.0)]
+    branches = [Branch(replace(root, rows=rows, residual=root.residual[rows], known_span=None), 0.0)]
     while best.leaf is None:
         tree.workers.watch.check()
         branches, best, *_ = tree.explorer.explore(branches, best, 0)

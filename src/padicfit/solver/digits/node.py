@@ -1,7 +1,12 @@
-"""A node of the digit search: the rows still in play, as a word-sized window of their next digits."""
+"""A node of the digit search: the rows still in play, as a word-sized window of their next digits.
+
+The columns of a node are those of the problem, combined by its steps. Vectors are homogeneous: the unknowns,
+then the multiple of the residual column, so that a residual is ``vector @ columns``.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpq, remove
@@ -14,8 +19,18 @@ from padicfit.linalg.null_space import NullSpace, null_space
 from padicfit.solver.digits.decoders.code import row_classes
 from padicfit.solver.digits.decoders.table import row_tags
 from padicfit.solver.digits.kernels.sweep import add_columns
-from padicfit.solver.digits.lattice import Step, lifted_columns
 from padicfit.solver.digits.system import System
+
+
+class Step(NamedTuple):
+    """Scale the pivot columns by ``p**power``, add ``factors`` of them to the free columns, and divide all
+    by ``p**shift``."""
+
+    pivots: Array
+    free: Array
+    factors: Array
+    power: int = 1
+    shift: int = 1
 
 
 @dataclass(eq=False)
@@ -50,6 +65,9 @@ class Basis:
         last = self.window[-1:]
         return bool(last.size and last.min() == last.max() == 1)
 
+    def weight_of(self, rows: Array) -> int:
+        return len(rows) if self.weights is None else int(self.weights[rows].sum())
+
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Basis, (self.rows, self.window, self.field, self.weights)
 
@@ -71,10 +89,6 @@ class Node:
     @property
     def system_rows(self) -> Array:
         return self.basis.rows[self.rows]
-
-    @property
-    def weight(self) -> int:
-        return len(self.rows) if self.basis.weights is None else int(self.basis.weights[self.rows].sum())
 
     @property
     def residual_digits(self) -> Array:
@@ -100,6 +114,15 @@ class Node:
         return self.spent + weight * system.base**-self.level
 
 
+def lifted(steps: tuple[Step, ...], vectors: Array, p: int) -> Array:
+    """Express a node's vectors, one in each row, in the problem's columns, times p to all the shifts."""
+    vectors = vectors.astype(object)
+    for step in reversed(steps):
+        carried = vectors[:, step.free] @ step.factors.astype(object)
+        vectors[:, step.pivots] = vectors[:, step.pivots] * p**step.power + carried
+    return vectors
+
+
 def window_digits(system: System) -> int:
     """Return how many digits a word can hold while a row is multiplied by digits and summed."""
     digits = 1
@@ -120,7 +143,7 @@ def refilled(system: System, node: Node) -> Node:
     if node.digits_left or node.level == system.precision:
         return node
     rows, shift, columns = node.system_rows, sum(step.shift for step in node.steps), []
-    for vector in lifted_columns(system.width, node.steps, system.p):
+    for vector in lifted(node.steps, np.eye(system.width + 1, dtype=np.int64), system.p):
         common = min(shift, remove(np.gcd.reduce(vector), system.p)[1])
         column = system.residuals((vector // system.p**common).tolist(), rows)
         divisor = system.p ** (shift - common)
@@ -134,7 +157,7 @@ def child_node(system: System, node: Node, agreeing: Array) -> Node:
     """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden."""
     basis, rows, residual = node.basis, node.rows[agreeing], node.residual[agreeing]
     solution = null_space(basis.digits, rows, basis.field, _lowest_digits(residual, basis.field))
-    spent = node.cost(system, system.weight_of(basis.rows[node.rows[~agreeing]]))
+    spent = node.cost(system, basis.weight_of(node.rows[~agreeing]))
     steps = *node.steps, Step(solution.pivots, solution.free, solution.factors)
     clean = node.clean + 1 if len(rows) == len(node.rows) else 0
     child = Node(steps, node.level + 1, spent, basis, rows, residual, node.digits_left - 1, clean)

@@ -24,7 +24,7 @@ class System:
 
     design: Array
     target: Array
-    weights: Array | None
+    weights: Array | None  # Objects, unless their sum fits in a word.
     p: int
     base: mpq  # 1 counts the wrong rows.
     precision: int | None
@@ -39,10 +39,7 @@ class System:
 
     @cached_property
     def total_weight(self) -> int:
-        return len(self.target) if self.weights is None else _total(self.weights)
-
-    def weight_of(self, rows: Array) -> int:
-        return len(rows) if self.weights is None else _total(self.weights[rows])
+        return len(self.target) if self.weights is None else int(self.weights.sum())
 
     def residuals(self, vector: Sequence[int], rows: Array | slice) -> Array:
         """Return ``design @ vector[:-1] - target * vector[-1]`` on these rows, exactly."""
@@ -92,12 +89,10 @@ def system_of(problem: Problem) -> System:
         weights, denominator = over_common_denominator(weights)
         weights = narrowed(weights // common if common > 1 else weights)
         unit *= mpq(common, denominator)
-        weights = None if magnitude(weights) == 1 else weights
+        if magnitude(weights) == 1:
+            weights = None
+        elif magnitude(weights) * len(weights) >= 2**63:
+            weights = weights.astype(object)
     scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
     precision, columns = problem.precision, np.arange(design.shape[1])
     return System(design, target, weights, p, base, precision, problem.is_integral, unit, columns, scales)
-
-
-def _total(weights: Array) -> int:
-    fits = weights.dtype != object and magnitude(weights) * len(weights) < 2**63
-    return int(weights.sum()) if fits else sum(weights.tolist())

@@ -28,8 +28,7 @@ from padicfit.solver.digits.decoders.groups import Plan
 from padicfit.solver.digits.decoders.trials import Evidence
 from padicfit.solver.digits.exact_fit import is_leaf
 from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
-from padicfit.solver.digits.spreading import search_in_rounds
-from padicfit.solver.digits.subtrees import Explorer, Incumbent, lightest_codeword
+from padicfit.solver.digits.subtrees import Branch, Explorer, Incumbent, lightest_codeword, next_round
 from padicfit.solver.digits.system import WORD_WEIGHT, System
 from padicfit.solver.problem import Settings
 from padicfit.solver.runtime.workers import Workers
@@ -97,7 +96,7 @@ class Tree:
 
     def improve(self, loss: mpq, leaf: Node | None = None) -> None:
         """Make a model the incumbent. The caller keeps one that is no leaf."""
-        self.best = Incumbent(loss, (), leaf)
+        self.best = Incumbent(loss, leaf)
         self.workers.watch.improved(self.system.to_problem_loss(loss))
 
     def close_if_leaf(self, frame: Frame, solves: bool = False) -> bool:
@@ -188,12 +187,22 @@ class Tree:
 
     def subtree(self, frame: Frame) -> Iterator[float]:
         """Search all that lies below a frame with tables. Yield guesses at the share that is left."""
-        for turn in search_in_rounds(self.explorer, frame.node, self.best, self.workers):
-            if turn.best.leaf is not self.best.leaf:
-                self.improve(turn.best.loss, turn.best.leaf)
-            self.ties += turn.ties
-            self._raise_bound(frame, turn.bound)
-            yield turn.share
+        stacks, done, share = [[Branch(frame.node, 1.0)]], 0.0, 1.0
+        while stacks:
+            jobs, cost = next_round(self.system, stacks, self.best, done)
+            stacks = []
+            for turn in self.workers.map(jobs, self.explorer, cost):
+                if turn.best.loss < self.best.loss:
+                    self.improve(turn.best.loss, turn.best.leaf)
+                if turn.branches:
+                    stacks.append(turn.branches)
+                self.ties += turn.ties
+                self.workers.watch.spend(turn.work)
+                done += turn.work
+                yield share
+            left = [branch for stack in stacks for branch in stack]
+            self._raise_bound(frame, min((branch.least_loss(self.system) for branch in left), default=CLOSED))
+            share = sum(branch.share_left() for branch in left)
 
     @cached_property
     def _generator(self) -> np.random.Generator:

@@ -38,10 +38,10 @@ class Workers:
         """Yield each job's result in order. ``cost`` estimates the work of them all."""
         cluster = self._cluster
         if cluster and min(self.watch.work + cost, 6 * cost) >= CLUSTER_FROM and cluster.is_usable():
-            shared, jobs = cluster.share(value), list(jobs)
+            jobs = list(jobs)
             size = bundle_size(len(jobs), cost, cluster.slots // 2)
             bundles = (partial(_run_all, jobs[start : start + size]) for start in range(0, len(jobs), size))
-            results = self._in_order((cluster.submit(bundle, shared) for bundle in bundles), cluster.slots)
+            results = self._in_order((cluster.submit(bundle, value) for bundle in bundles), cluster.slots)
         elif self._threads > 1 and cost >= THREADS_FROM:
             futures = (self._pool.submit(_run_all, [job], value) for job in jobs)
             results = self._in_order(futures, 2 * self._threads)

@@ -48,7 +48,6 @@ class GroupPlan:
     classes: int
     groups: int = 1
     window: int = 1
-    by_margins: bool = True  # See ``_error_costs``.
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
@@ -56,28 +55,29 @@ class GroupPlan:
             yield [Candidate(code.fixed, np.ones(1, code.field.dtype))] if code.fixed <= allowed else []
             return
         seen: set[object] = set()
-        watch, decoding, checking = workers.watch, 0.0, 0.0
+        checking, solving = 0.0, FLAT_COST + code.rank**3 / 8 + code.matrix.size
+        most_checking = 8 * self.cost + 100 * FLAT_COST
         for points, spanning, work in self._solutions(code, allowed, workers):
-            watch.check(work + POINT_COST * (len(points) + 30 * len(spanning)))
+            workers.watch.check(work + POINT_COST * (len(points) + 30 * len(spanning)))
             points = _unseen(points, seen)
-            decoding, checking = decoding + work, checking + len(points) * (POINT_COST + code.matrix.size / 4)
-            if not (fallback := self._fallback(code, allowed, decoding, checking)):
-                yield verified(code, points, allowed, workers)
-            for rows in () if fallback else spanning:
+            checking += len(points) * (POINT_COST + code.matrix.size / 4)
+            yield verified(code, points, allowed, workers)
+            for rows in spanning:
                 flat = code.span_of(rows[rows >= 0]).vectors()
                 if not len(_unseen(flat.reshape(1, -1), seen)):
                     continue
-                watch.check(solving := FLAT_COST + code.rank**3 / 8 + code.matrix.size)
-                checking += solving if len(flat) <= code.rank else math.inf
-                if fallback := self._fallback(code, allowed, decoding, checking):
-                    break
+                workers.watch.check(solving)
                 if self.groups == 1:  # Its window held all the rows.
                     agreeing = np.all([code.products(vector) == 0 for vector in flat], axis=0)
                     yield [Candidate(code.fixed + int(code.weights[~agreeing].sum()), None, agreeing)]
-                else:
-                    yield from FlatPlan.of(code, allowed, flat).batches(code, allowed, workers)
-            if fallback:
-                yield from fallback.batches(code, allowed, workers)
+                    continue
+                checking += solving if len(flat) <= code.rank else math.inf
+                if checking > most_checking:
+                    break
+                yield from FlatPlan.of(code, allowed, flat).batches(code, allowed, workers)
+            if self.groups > 1 and checking > most_checking:
+                # Dependent rows let far more through than expected, and larger groups filter better.
+                yield from best_plan(code, allowed, self.groups // 3).batches(code, allowed, workers)
                 return
 
     def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
@@ -92,15 +92,6 @@ class GroupPlan:
                     jobs.append(rest)
                 yield points, np.where(spanning < 0, -1, rows[spanning]), work
 
-    def _fallback(self, code: Code, allowed: int, decoding: float, checking: float) -> "Plan | None":
-        """Dependent rows can let far more through than expected. Longer windows and groups filter better."""
-        has_room = self.window * code.rank**2 * self.classes / self.groups < MOST_SPACE / 2
-        if self.window < self.groups and has_room and checking > decoding + self.cost / 20 + 30 * FLAT_COST:
-            return replace(self, cost=2 * self.cost, window=min(2 * self.window, self.groups))
-        if self.groups > 1 and checking > 8 * self.cost + 100 * FLAT_COST:
-            return best_plan(code, allowed, self.groups // 3)
-        return None
-
     def _layout(self, code: Code, allowed: int) -> tuple[Array, Layout]:
         slack, groups = allowed - code.floor, self.groups
         if groups == 1:
@@ -109,8 +100,7 @@ class GroupPlan:
             classes = np.random.default_rng(0).permutation(len(code.margins))[: self.classes]
         cuts = np.arange(groups + self.window) * self.classes // groups
         classes = np.resize(classes, cuts[-1])
-        costs = _error_costs(code, slack, self.by_margins)[classes]
-        sums = np.append(0, np.cumsum(costs))[cuts] if costs.any() else np.arange(len(cuts))
+        sums = np.append(0, np.cumsum(_error_costs(code, slack)[classes]))[cuts]
         shares = (sums.astype(object) * (slack + 1) // int(sums[groups])).astype(np.int64)  # so far
         counts = np.diff(code.starts)[classes]
         ends = np.cumsum(counts)
@@ -181,23 +171,21 @@ def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> Grou
     classes, slack = len(code.margins), allowed - code.floor
     if not code.rank:
         return GroupPlan(0, 0)
+    errors = min(slack * classes // int(_error_costs(code, slack).sum()), classes)  # that the slack pays for
     best = GroupPlan(math.inf, classes)
-    for by_margins in (True, False) if len(code.weights) > classes else (True,):
-        total = int(_error_costs(code, slack, by_margins).sum())
-        errors = min(slack * classes // total, classes) if total else classes  # that the slack pays for
-        for plan in _plans(code, errors + 1, most_groups, by_margins):
-            best = plan if plan.cost < best.cost else best
-            if best.cost < TRIVIAL_COST:
-                return best
+    for plan in _plans(code, errors + 1, most_groups):
+        best = plan if plan.cost < best.cost else best
+        if best.cost < TRIVIAL_COST:
+            break
     return best
 
 
-def _error_costs(code: Code, slack: int, by_margins: bool) -> Array:
-    """Return what it costs to overrule each class's vote, or else to get all of its rows wrong."""
-    return np.minimum(code.margins if by_margins else code.weights[code.starts[:-1]], slack + 1)
+def _error_costs(code: Code, slack: int) -> Array:
+    """Return what it costs to get all the rows of each class wrong."""
+    return np.minimum(code.weights[code.starts[:-1]], slack + 1)
 
 
-def _plans(code: Code, shares: int, most_groups: float, by_margins: bool) -> Iterator[GroupPlan]:
+def _plans(code: Code, shares: int, most_groups: float) -> Iterator[GroupPlan]:
     """Try one group, the most that each still have k - 1 right rows, and some numbers between."""
     classes, k = len(code.margins), code.rank
     most = int(max(min(shares, (classes - shares) // max(k - 2, 1), most_groups), 1))
@@ -207,7 +195,7 @@ def _plans(code: Code, shares: int, most_groups: float, by_margins: bool) -> Ite
         enough = shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32)
         used = min(classes, enough) if groups > 1 else classes
         for window in sorted({min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}):
-            plan = GroupPlan(0, used, groups, window, by_margins)
+            plan = GroupPlan(0, used, groups, window)
             yield replace(plan, cost=_cost(code, plan, shares / groups))
 
 
@@ -233,12 +221,12 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     wrong = max(min(share - 1, size - k + 1), 0)
     # Shares are whole, so some groups have one more than others.
     low, high = (_log_choose(w + k - 1, k - 1) for w in (math.floor(wrong), math.ceil(wrong)))
-    choices = math.log(class_size) * (min(wrong, k - 1) if plan.by_margins else k - 1)
+    choices = math.log(class_size) * (k - 1)
     if k * k * window * size * class_size / 2 > MOST_SPACE or high + choices > 200:
         return math.inf
     leaves = (1 - wrong % 1) * math.exp(low + choices) + wrong % 1 * math.exp(high + choices)
     voters, right = window * size - (k - 1) * (1 + wrong / k), window * (size - share) + 1
-    chance = max(min(p, RAREST_CHANCE) / (1 if plan.by_margins else class_size), 1.01)
+    chance = max(min(p, RAREST_CHANCE) / class_size, 1.01)
     tail = math.exp(_log_tail(voters, right - k + 1, chance))
     passing = leaves * min(chance * tail, voters * class_size + 1)
     passing = min(passing, math.exp(min(k * math.log(p) + _log_tail(window * size, right, chance), 300)))

@@ -10,7 +10,6 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Field, field_of, word_inverse
 from padicfit.arithmetic.valuation import residues
-from padicfit.linalg.residuals import blocks
 from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.kernels import tables
 from padicfit.solver.digits.kernels.planes import TILE, list_plane_keys
@@ -19,6 +18,7 @@ from padicfit.solver.digits.kernels.vectors import BITS, empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 PLANE_PRIME = 2000  # Larger planes fall out of the cache.
+CACHED_ROWS = 2**15  # Temporary arrays of this length stay in the cache.
 MOST_KEYS = 2**14  # that a job makes room for at first, and that are turned into candidates at a time
 
 
@@ -31,7 +31,8 @@ def row_tags(columns: Array, p: int) -> Array:
     """Pack each row's index and its entries mod p."""
     k, rows = columns.shape
     tags = np.arange(0, rows << ROW_SHIFT, 1 << ROW_SHIFT)
-    for block in blocks(rows):
+    for start in range(0, rows, CACHED_ROWS):
+        block = slice(start, start + CACHED_ROWS)
         for j, column in enumerate(columns):
             tags[block] += residues(column[block], p) * p ** (k - 1 - j)
     return tags
@@ -93,7 +94,7 @@ class TablePlan:
         p, slices = code.field.p, code.field.p ** (code.rank - self.inner)
         parts = math.ceil(self.cost / slices / min(JOB_COST, self.cost / 4 + 1e6))
         jobs = (
-            partial(_decode_slice, self.inner, allowed, index, (part, parts, 0))
+            partial(_decode_slice, self.inner, allowed, index, (part, parts))
             for index in range(slices)
             for part in range(parts)
         )

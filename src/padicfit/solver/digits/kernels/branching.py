@@ -7,7 +7,7 @@ import numpy as np
 from padicfit.arithmetic import modular
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Field, Tallies, add_multiple, dot, inverse, multiply_mod
-from padicfit.arithmetic.residue_ring import inverses, multiply_residues
+from padicfit.arithmetic.valuation import inverses, multiply_residues
 from padicfit.compiled import helper, lean_kernel
 
 # For each depth: the next row, the weight found wrong, the row and the column of its pivot, and the row

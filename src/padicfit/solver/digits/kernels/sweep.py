@@ -20,9 +20,9 @@ LISTED = 4096  # A node with more candidates is handed back.
 DEEPEST = 64
 SATURATED = 2**61
 
-# A frame: its rows and keys on the stacks, their weight and its budget, its best key and the one being
-# tried, the levels since a row was dropped, and the end of the keys whose children have been bounded.
-START, COUNT, NEXT, END, TOTAL, BUDGET, FIRST, TRIED, CLEAN, BOUNDED = range(10)
+# A frame: where its rows are, its range of keys, its weight and its budget, the levels since a row was
+# dropped, and the end of the keys whose children have been bounded.
+START, COUNT, NEXT, END, TOTAL, BUDGET, CLEAN, BOUNDED = range(8)
 
 Rows = tuple[Array, Array]  # Their tags and their residuals.
 
@@ -31,20 +31,20 @@ class Space(NamedTuple):
     """The stacks of a sweep, and the space and results of ``largest_leads``."""
 
     frames: Array
-    stacks: Triple  # Tags, residuals and keys.
+    rows: Rows
+    keys: Array  # A line for each depth.
     siblings: Triple
     leads: Array
 
     @classmethod
     def of(cls, rows: int, k: int) -> Self:
         """Allocate the space for nodes of up to so many rows."""
-        length = 2 * rows + 4096
-        tags, residuals, keys = (np.empty(n, np.int64) for n in (length, length, DEEPEST * LISTED))
+        stacks = np.empty(2 * rows + 4096, np.int64), np.empty(2 * rows + 4096, np.int64)
         sizes = k, min(rows, MOST_WEIGHT), 2 ** min(k, MOST_DIGITS)
         digits, signs, cells = (empty_vectors(size).view(np.int16) for size in sizes)
         cells[:] = 0
         frames, leads = np.zeros((DEEPEST, BOUNDED + 1), np.int64), np.empty((DEEPEST, LANES), np.int16)
-        return cls(frames, (tags, residuals, keys), (digits, signs, cells), leads)
+        return cls(frames, stacks, np.empty((DEEPEST, LISTED), np.int64), (digits, signs, cells), leads)
 
 
 def _plain_add_columns(window: Array, rows: Array, shift: int, factors: Array, total: Array) -> None:
@@ -71,11 +71,11 @@ def sweep(
     and denominator of the base, the digits left, the clean levels after which to suspect an exact fit, and
     the work to do.
     """
-    (frames, stacks, siblings, leads), p, k, depth, work = space, table.p, table.k, 0, 0
+    (frames, stacks, listed, siblings, leads), p, k, depth, work = space, table.p, table.k, 0, 0
     unit, numerator, denominator, digits_left, patience, most_work = limits
     while True:
         frame = frames[depth]
-        tags, residual, keys = stacks if depth else root
+        tags, residual, keys = (stacks[0], stacks[1], listed[depth]) if depth else root
         if frame[NEXT] == frame[END]:
             if depth == 0:
                 return depth, False, work
@@ -89,7 +89,7 @@ def sweep(
         if work > most_work or start + frame[COUNT] > len(stacks[0]):
             return depth, False, work
         position, wrong = frame[NEXT], key >> INDEX_BITS
-        frame[NEXT], frame[TRIED] = position + 1, key
+        frame[NEXT] += 1
         total, slack = frame[TOTAL] - wrong, frame[BUDGET] - wrong * unit
         budget = total * unit + 1
         if slack < SATURATED // numerator:
@@ -108,24 +108,21 @@ def sweep(
         kept = stacks[0][start : start + count]
         work += frame[COUNT] // 2 + count * (k + 4) // 4
         clean = 0 if wrong else frame[CLEAN] + 1
-        child[START], child[COUNT], child[TOTAL], child[CLEAN] = start, count, total, clean
-        child[BOUNDED] = 0
+        child[START], child[COUNT], child[NEXT], child[BOUNDED] = start, count, 0, 0
+        child[TOTAL], child[BUDGET], child[CLEAN] = total, budget, clean
         if count <= k or depth + 1 == digits_left or (clean >= patience and clean & (clean - 1) == 0):
             return depth + 1, True, work
 
-        listed = stacks[2][(depth + 1) * LISTED : (depth + 2) * LISTED]
-        found, best, ties, done = tables.list_keys(table, kept, weights, total, allowed, tables.WHOLE, listed)
+        keys = listed[depth + 1]
+        child[END], _, ties, done = tables.list_keys(table, kept, weights, total, allowed, tables.WHOLE, keys)
         work += done
-        if not found:
-            continue
-        if found > LISTED:
+        if child[END] > LISTED:
             return depth + 1, True, work
-        _sort(listed[:found])
-        child[BUDGET], child[FIRST] = budget, best
-        child[NEXT], child[END] = (depth + 1) * LISTED, (depth + 1) * LISTED + found
-        if ties % p == 0 and _lost_rank(kept, listed[:ties], table):
-            return depth + 1, True, work
-        depth += 1
+        if child[END]:
+            _sort(keys[: child[END]])
+            depth += 1
+            if ties % p == 0 and _lost_rank(kept, keys[:ties], table):
+                return depth, True, work
 
 
 def _plain_descend(window: Array, rows: Rows, kept: Rows, key: int, table: Table) -> int:

@@ -23,7 +23,7 @@ from padicfit.solver.digits.kernels.vectors import add_lanes, add_words, broadca
 INDEX_BITS, ROW_SHIFT = 27, 36
 INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
 NO_KEY = 2**63 - 1
-WHOLE = tuple(np.array([0, 1, 0]))  # The part with all the candidates. Literals would be compiled apart.
+WHOLE = tuple(np.array([0, 1]))  # The part with all the candidates. Literals would be compiled apart.
 MOST_CELLS = 2**18
 LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
@@ -31,7 +31,7 @@ COUNTER_OF_LANE = (
     (np.arange(vectors.LANES) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
 )
 
-Part = tuple[int, int, int]  # Which of how many shares of the candidates to count, and their least index.
+Part = tuple[int, int]  # Which of how many shares of the candidates to count.
 
 
 class Table(NamedTuple):
@@ -149,7 +149,7 @@ def _plain_list_keys(
     outer = base_p_digits(np.arange(first, min(last, p ** (k - digits))), p, k - digits)
     residuals = np.einsum("ij,jk", outer, columns[1 : k - digits + 1]) + columns[0]
     wrong = total - right_weights(columns[k - digits + 1 :], residuals, weights, p).ravel()
-    found = keys_within(wrong[part[2] :], allowed, first * p**digits + part[2], keys)
+    found = keys_within(wrong, allowed, first * p**digits, keys)
     best = int(found.min(initial=NO_KEY))
     ties = int(np.count_nonzero(found >> INDEX_BITS == best >> INDEX_BITS))
     return len(found), best, ties, int(len(tags) // 2 + cost // part[1] + 4 * min(len(found), len(keys)))
@@ -186,9 +186,8 @@ def list_keys(
                 right = (
                     counts[cell * vectors.WORDS + (counter * bits >> 6)] >> (counter * bits & 63) & top - 1
                 )
-                index = (first + counter) * cells + cell
-                if right >= needed and index >= part[2]:
-                    key = (total - right) << INDEX_BITS | index
+                if right >= needed:
+                    key = (total - right) << INDEX_BITS | (first + counter) * cells + cell
                     ties = 0 if total - right < best >> INDEX_BITS else ties
                     best = min(best, key)
                     ties += total - right == best >> INDEX_BITS
