@@ -26,7 +26,7 @@ def most_rows(
         return search_digits(problem, settings, watch, starts)
     shares = (0.5**attempt for attempt in count(1))
 
-    def searched(at_prime: Problem, watch: Watch) -> Solution:
+    def searched(at_prime: Problem) -> Solution:
         share = next(shares)  # Any of the searches may be the one that errs, so they share the chance.
         stricter = replace(settings, miss_probability=settings.miss_probability * share)
         found = search_digits(at_prime, stricter, watch, starts)
@@ -34,12 +34,11 @@ def most_rows(
 
     for unconstrained in _at_large_primes(problem):
         with suppress(UnluckyPrimeError):
-            found = searched(unconstrained, watch)
+            found = searched(unconstrained)
             break
     if problem.integral and any(c.denominator % problem.p == 0 for c in found.coef):
-        constrained = searched(problem, Watch(0) if found.interrupted else watch)
-        bound, stopped = max(found.lower_bound, constrained.lower_bound), found.interrupted
-        return replace(constrained, lower_bound=bound, interrupted=stopped or constrained.interrupted)
+        constrained = searched(problem)
+        return replace(constrained, lower_bound=max(found.lower_bound, constrained.lower_bound))
     return replace(found, valuations=problem.residual_valuations(found.coef))
 
 

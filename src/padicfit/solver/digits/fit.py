@@ -39,8 +39,8 @@ def search_digits(
     workers = Workers(settings.threads, watch, settings.scheduler)
     with watch.excusing_compilation(), closing(workers):
         tree, rank = _rooted(problem, settings, workers)
-        schedule, interrupted = Schedule(tree, (lambda: offer(starts())) if callable(starts) else None), False
-        try:
+        schedule = Schedule(tree, (lambda: offer(starts())) if callable(starts) else None)
+        with watch.stoppable():
             with suppress(StoppedError):
                 if isinstance(starts, Solution):
                     offer(starts)
@@ -52,13 +52,13 @@ def search_digits(
             for effort in (work / 16, work):  # The clock may not leave room for the second.
                 tree.workers = Workers(1, watch.overtime(effort))
                 tighten(tree)
-        except KeyboardInterrupt:
-            interrupted = True
-        found = _best_model(problem, tree, offered, watch.overtime(0 if interrupted else math.inf))
+        found = _best_model(problem, tree, offered, watch.overtime(math.inf))
     # The trials speak of the incumbent, which there may have been no time to solve for.
     has_figure = found.loss <= tree.system.to_problem_loss(tree.best.loss)
     bound, chance = tree.lower_bound(), tree.miss_probability() if has_figure else 1.0
-    return replace(found, lower_bound=bound, rank=rank, interrupted=interrupted, miss_probability=chance)
+    return replace(
+        found, lower_bound=bound, rank=rank, interrupted=watch.interrupted, miss_probability=chance
+    )
 
 
 def tied_optima(problem: Problem, settings: Settings, loss: Fraction, watch: Watch) -> Iterator[Model]:

@@ -86,6 +86,21 @@ class Watch:
         if self.expired():
             raise StoppedError
 
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C has ended the fit."""
+        return self._clock.interrupted
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """Leave a block quietly when the watch expires. So does Ctrl-C, which expires every part."""
+        try:
+            yield
+        except StoppedError:
+            pass
+        except KeyboardInterrupt:
+            self._clock.interrupted = True
+
     def improved(self, loss: Fraction) -> None:
         """Note a better model."""
         self._improved_at = self.work
@@ -129,11 +144,11 @@ class _Clock:
     """A deadline that moves back by the length of each pause. Pauses may nest and overlap."""
 
     def __init__(self, seconds: float) -> None:
-        self.deadline = monotonic() + seconds
+        self.deadline, self.interrupted = monotonic() + seconds, False
         self._paused_since: list[float] = []
 
     def has_run_out(self, grace: float) -> bool:
-        return not self._paused_since and monotonic() >= self.deadline + grace
+        return self.interrupted or (not self._paused_since and monotonic() >= self.deadline + grace)
 
     def pause(self, _event: object = None) -> None:
         self._paused_since.append(monotonic())

@@ -100,7 +100,8 @@ class GroupPlan:
             classes = np.random.default_rng(0).permutation(len(code.margins))[: self.classes]
         cuts = np.arange(groups + self.window) * self.classes // groups
         classes = np.resize(classes, cuts[-1])
-        sums = np.append(0, np.cumsum(_error_costs(code, slack)[classes]))[cuts]
+        costs = _error_costs(code, slack)[classes]
+        sums = np.append(0, np.cumsum(costs))[cuts] if costs.any() else np.arange(len(cuts))
         shares = (sums.astype(object) * (slack + 1) // int(sums[groups])).astype(np.int64)  # so far
         counts = np.diff(code.starts)[classes]
         ends = np.cumsum(counts)
@@ -171,7 +172,8 @@ def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> Grou
     classes, slack = len(code.margins), allowed - code.floor
     if not code.rank:
         return GroupPlan(0, 0)
-    errors = min(slack * classes // int(_error_costs(code, slack).sum()), classes)  # that the slack pays for
+    total = int(_error_costs(code, slack).sum())
+    errors = min(slack * classes // total, classes) if total else classes  # that the slack pays for
     best = GroupPlan(math.inf, classes)
     for plan in _plans(code, errors + 1, most_groups):
         best = plan if plan.cost < best.cost else best
