@@ -11,27 +11,10 @@ import numpy as np
 from padicfit.arithmetic.exact import quoted
 from padicfit.errors import CellError
 from padicfit.io.table import Table
-from padicfit.taxonomy import build
+from padicfit.taxonomy import build, descriptions
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.descriptions import (
-    DEFINITIONS,
-    EXCLUSION,
-    INCLUSION,
-    SYNONYMS,
-    TITLE,
-    cites_another,
-    described,
-)
-from padicfit.taxonomy.labels import (
-    MARKS,
-    SPACED,
-    Key,
-    clean,
-    distinct_keys,
-    rank_paths,
-    reading_of,
-    separator_of,
-)
+from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, INCLUSION, SYNONYMS, TITLE
+from padicfit.taxonomy.labels import MARKS, Key, clean, distinct_keys, rank_paths, reading_of, separator_of
 from padicfit.taxonomy.prefixes import Scheme, are_bands, are_codes, code_and_title, has_groups
 
 _UNUSED, _EXCLUSIONS = "not used", "not used: exclusions"
@@ -50,9 +33,7 @@ _TITLE = re.compile(
     r"name|label|tit(le|el|re|[ou]lo)|\b(te[kx]s?t|terms?\b|heading|libelle|intitule|nom(e|bre)?\b|naam|navn"
     r"|namn|nimi|naz[ewi]|bezeichnung|denomina|benaming|назван|наименован)|名称"
 )
-_DEFINITIONS = re.compile(
-    r"defin|descri|beschreib|omschrijv|\b(opis|not[ae]s?\b|task|explan|erlauter|описан)"
-)
+_PROSE = re.compile(r"defin|descri|beschreib|omschrijv|\b(opis|not[ae]s?\b|task|explan|erlauter|описан)")
 _BOOKKEEPING = re.compile(
     r"\b(level|niveau|nivel|ebene|group|status|type|kind|lang|language|date|version|source|author|units?|changes?"
     r"|history|editorial|modified|created|updated|valid|ur[il])\b"
@@ -121,14 +102,13 @@ def layout_of(columns: list[ListColumn], given: Sequence[str | None], format: st
 
 def is_usual_header(name: str) -> bool:
     """Tell whether a name is one that columns of labels often have."""
-    return any(words.search(_words(name)) for words in (_HEADER, _TITLE, _CODE, _DEFINITIONS))
+    return any(words.search(_words(name)) for words in (_HEADER, _TITLE, _CODE, _PROSE))
 
 
 def _list_reading(ids: list[str], labels: list[str]) -> str:
     """Say how to read a list's labels. Beside codes that make a tree, a ``;`` or ``/`` is part of a title."""
-    if 10 * sum(SPACED in label for label in labels) > len(labels):
-        return "paths"
-    return "names" if labels is not ids and _list_their_groups(ids) else reading_of(labels)
+    may_be_titles = labels is not ids and 10 * sum(" > " in label for label in labels) <= len(labels)
+    return "names" if may_be_titles and _list_their_groups(ids) else reading_of(labels)
 
 
 def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
@@ -156,9 +136,7 @@ def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
         return Layout(id or next(keys, None), name=paths[0])
     if codes := codes or [c for c in columns if holds[c] == "codes" and _is_key(columns, c, format)]:
         return Layout(max(codes, key=lambda column: (len(column.labels), -len(column.words))))
-    if title is columns[0] and any(
-        _SYNONYMS.search(c.words) or _DEFINITIONS.search(c.words) for c in columns
-    ):
+    if title is columns[0] and any(_SYNONYMS.search(c.words) or _PROSE.search(c.words) for c in columns):
         return Layout(name=title)  # The classes have descriptions, and no hierarchy.
     shown = ", ".join(map(quoted, table.names[:20]))
     raise ValueError(
@@ -225,13 +203,16 @@ def _text_role(column: ListColumn, id: ListColumn | None) -> str:
         return SYNONYMS
     if 2 * len(column.labels) <= len(np.unique(table.labels(id.place)[1][rows]) if id else rows):
         return _UNUSED  # It holds flags, or the titles of groups.
-    if not (_TITLE.search(name) or _DEFINITIONS.search(name)):
+    if not (_TITLE.search(name) or _PROSE.search(name)):
         if _BOOKKEEPING.search(name):
             return _UNUSED
         sample, listed = rows[:: len(rows) // 500 + 1], set(id.labels if id else ())
-        if id and 2 * sum(cites_another(column.cells[k], id.cells[k], listed) for k in sample) > len(sample):
+        citing = [
+            k for k in sample if id and descriptions.cites_another(column.cells[k], id.cells[k], listed)
+        ]
+        if 2 * len(citing) > len(sample):
             return _EXCLUSIONS
-    if _DEFINITIONS.search(name) or column.is_prose:
+    if _PROSE.search(name) or column.is_prose:
         return DEFINITIONS
     has_lists = column.share(r".*[\n|]") > 1 / 4
     return TITLE if not has_lists and (_TITLE.search(name) or 2 * len(rows) > len(table)) else SYNONYMS
@@ -291,7 +272,7 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
     if name in texts and len((id or name).labels) == len(table):
         texts.remove(name)  # No code has a second row.
     if texts:
-        nodes = described(nodes, _labelled_texts(columns, texts, list(labels), names))
+        nodes = descriptions.described(nodes, _labelled_texts(columns, texts, list(labels), names))
     roles = (SYNONYMS if column.role == TITLE and column is not name else column.role for column in columns)
     headings = (column.heading or f"c{column.place + 1}" for column in columns)
     return nodes._replace(columns_used=list(zip(headings, roles, strict=True)))
