@@ -405,12 +405,12 @@ def test_a_few_negative_codes_stand_beside_the_tree():
 
 
 def test_a_codebook_of_format_2_matches_codes_as_it_did():
-    state = Taxonomy.from_codes(["8", "81"]).state()
+    state = Taxonomy.from_codes(["8", "81"]).codebook.state()
     for later in ("synonyms", "definitions", "columns_used"):
         del state[later]
-    earlier = Taxonomy.from_state(state | {"scheme": ["prefixes", False, []]})
-    assert earlier.encode("-8") == Taxonomy.from_state(earlier.state()).encode("-8") == earlier.encode("8")
-    assert (earlier.codebook.synonyms, earlier.codebook.columns_used) == ([(), ()], {})
+    earlier = Codebook.from_state(state | {"scheme": ["prefixes", False, []]})
+    assert earlier.node_of("-8") == Codebook.from_state(earlier.state()).node_of("-8") == earlier.node_of("8")
+    assert not (earlier.nodes.synonyms or earlier.nodes.columns_used)
 
 
 def test_further_roots_leave_every_node_in_its_place():

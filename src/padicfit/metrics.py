@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import check_base, whole_option
+from padicfit.arithmetic.exact import Exact, check_base, whole_option
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.inputs import check_weights
 from padicfit.base.report import Answers, Report, aligned
@@ -32,13 +32,9 @@ __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"
 _GRAIN = 2**40  # Comparisons take whole weights.
 _MOST_LEVELS = 8  # In a table.
 
+_FIGURES = ("loss", "accuracy", "accuracy_by_level")
 
-class Scores(NamedTuple):
-    """The figures that are shown for one way to predict."""
-
-    loss: float
-    accuracy: float
-    accuracy_by_level: list[float]
+Scores = tuple[float, float, list[float]]  # Those figures, for one way to predict.
 
 
 class Comparison(NamedTuple):
@@ -55,13 +51,15 @@ class Comparison(NamedTuple):
         return cls(tree.shared_depths(true, predicted), tree.depths[true], true == predicted, weight)
 
     @classmethod
-    def of(cls, y_true: Any, y_pred: Any, taxonomy: Any = None, sample_weight: Any = None) -> Self:
+    def of(
+        cls, y_true: object, y_pred: object, taxonomy: object = None, sample_weight: object = None
+    ) -> Self:
         """Compare labels. A prediction of ``None`` shares nothing with the truth."""
         tree, true, predicted = paired_nodes(y_true, y_pred, taxonomy)
         weight = whole_weights(check_weights(sample_weight, len(true)), len(true))[0]
         return cls.of_nodes(tree, true, predicted, weight)
 
-    def loss(self, base: Any) -> Fraction:
+    def loss(self, base: Exact) -> Fraction:
         """Return the mean of ``base**-shared``, where a right label costs 0."""
         return total_cost(np.where(self.same, INFINITE, self.shared), base, self.weight) / int(
             self.weight.sum()
@@ -85,10 +83,10 @@ class Comparison(NamedTuple):
 
     def scores(self) -> Scores:
         """Return the figures to show, with the loss at base 2."""
-        return Scores(float(self.loss(2)), float(self.accuracy()), list(map(float, self.accuracy_by_level())))
+        return float(self.loss(2)), float(self.accuracy()), list(map(float, self.accuracy_by_level()))
 
 
-def paired_nodes(y_true: Any, y_pred: Any, taxonomy: Any) -> tuple[Codebook, Array, Array]:
+def paired_nodes(y_true: object, y_pred: object, taxonomy: object) -> tuple[Codebook, Array, Array]:
     """Return a tree that has all the labels, and their nodes. A prediction of ``None`` gets ``NO_NODE``."""
     true, predicted = target_column(y_true, "y_true")[0], target_column(y_pred, "y_pred")[0]
     if len(true) != len(predicted) or not true:
@@ -111,7 +109,7 @@ def paired_nodes(y_true: Any, y_pred: Any, taxonomy: Any) -> tuple[Codebook, Arr
 
 
 def mean_padic_loss(
-    y_true: Any, y_pred: Any, *, taxonomy: Any = None, base: Any = 2, sample_weight: Any = None
+    y_true: object, y_pred: object, *, taxonomy: object = None, base: object = 2, sample_weight: object = None
 ) -> Fraction:
     """Return the mean p-adic loss: ``base**-k`` for a wrong label that shares k nodes with the true one.
 
@@ -135,12 +133,12 @@ def mean_padic_loss(
     >>> mean_padic_loss(["a > b", "a > b", "c"], ["a > b", "a > x", "a"])
     Fraction(1, 2)
     """
-    base = check_base(base, getattr(taxonomy, "p", 2))
-    return Comparison.of(y_true, y_pred, taxonomy, sample_weight).loss(base)
+    scale = check_base(base, getattr(taxonomy, "p", 2))
+    return Comparison.of(y_true, y_pred, taxonomy, sample_weight).loss(scale)
 
 
 def accuracy_by_level(
-    y_true: Any, y_pred: Any, *, taxonomy: Any = None, sample_weight: Any = None
+    y_true: object, y_pred: object, *, taxonomy: object = None, sample_weight: object = None
 ) -> list[Fraction]:
     """Return the share of predictions that are right down to each level of the hierarchy.
 
@@ -163,7 +161,7 @@ def accuracy_by_level(
 
 
 def mean_shared_depth(
-    y_true: Any, y_pred: Any, *, taxonomy: Any = None, sample_weight: Any = None
+    y_true: object, y_pred: object, *, taxonomy: object = None, sample_weight: object = None
 ) -> Fraction:
     """Return the mean number of nodes that the true and the predicted path have in common.
 
@@ -208,9 +206,9 @@ class Scorer:
     """
 
     metric: str = "loss"
-    base: Any = 2
+    base: object = 2
     level: int = 1
-    taxonomy: Any = None
+    taxonomy: object = None
 
     def __post_init__(self) -> None:
         if self.metric not in ("loss", "accuracy", "shared_depth"):
@@ -218,7 +216,7 @@ class Scorer:
         whole_option("level", self.level, 1, MAX_DEPTH)
         check_base(self.base, 2)
 
-    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def __call__(self, estimator: Any, X: object, y: object, sample_weight: object = None) -> float:
         """Score a fitted estimator's predictions for X against y."""
         final = getattr(estimator, "best_estimator_", estimator)
         final = final[-1] if hasattr(final, "steps") else final
@@ -303,23 +301,25 @@ def held_out_lines(found: HeldOut | None) -> list[str]:
     """Show the estimates beside those of the best constant."""
     if found is None:
         return ["No rows were held out, so nothing here says how good the model is; see padicfit evaluate."]
-    rows, *figures = astuple(found)
-    scores = {"this model": Scores(*figures[:3]), "a constant": Scores(*figures[3:])}
-    lines = _table(f"On {rows:,} held-out rows", scores)
-    return lines if rows >= 100 else [*lines, "So few rows give only a rough estimate."]
+    figures = astuple(found)
+    lines = _table(
+        f"On {found.rows:,} held-out rows", {"this model": figures[1:4], "a constant": figures[4:]}
+    )
+    return lines if found.rows >= 100 else [*lines, "So few rows give only a rough estimate."]
 
 
 def score_labels(found: Answers, rows: Comparison) -> Report:
     """Report the comparison of a model's answers with the truth, for ``padicfit evaluate``."""
     scores = {"this model": rows.scores()}
     inputs = equal_rows([column.labels[1] for column in found.X.columns])[1]
-    fields = {"rows": len(inputs), **scores["this model"]._asdict(), "by_input": None}
+    fields = {"rows": len(inputs), **dict(zip(_FIGURES, scores["this model"], strict=True)), "by_input": None}
     # Of the targets that one input is mapped to, any is a right answer.
     if len(set(zip(inputs.tolist(), found.true.tolist(), strict=True))) > inputs.max() + 1:
         order = np.lexsort((-rows.shared, ~rows.same, inputs))
         nearest = order[run_starts(inputs[order])]
         by_input = Comparison(*(part[nearest] for part in rows)).scores()
-        scores["by input, to its nearest target"], fields["by_input"] = by_input, by_input._asdict()
+        scores["by input, to its nearest target"] = by_input
+        fields["by_input"] = dict(zip(_FIGURES, by_input, strict=True))
     return Report(_table(f"On {len(inputs):,} rows", scores), fields, list(found.notes))
 
 

@@ -8,9 +8,11 @@ from typing import Any
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_table_options, number, open_table, table_options
 from padicfit.cli.output import check_output
+from padicfit.errors import CellError
+from padicfit.io.column import value_text
 from padicfit.io.table import Table
-from padicfit.io.writing import cell_texts, write_table
-from padicfit.taxonomy.labels import is_reading
+from padicfit.io.writing import write_table
+from padicfit.taxonomy.labels import for_each, is_reading
 from padicfit.taxonomy.tree import Taxonomy
 
 
@@ -88,17 +90,14 @@ def convert(args: argparse.Namespace, function: Callable[[str], object], names: 
     elif args.output:
         write_table(args.output, names, [args.values, list(map(function, args.values))])
     else:
-        show(*cell_texts(list(map(function, args.values))))
+        show(*(value_text(function(value)) for value in args.values))
 
 
 def _converted(table: Table, column: int, function: Callable[[str], object]) -> list[object]:
     labels, position = table.labels(column)
-    results: list[object] = []
     try:
-        for label in labels:
-            results.append(function(label) if label else None)
-    except ValueError as error:
-        hint = " (--columns chooses the columns to convert)" if len(table.names) > 1 and not results else ""
-        row = position.tolist().index(len(results))
-        raise ValueError(f"{table.place(row, column)}: {error}{hint}") from None
+        results = for_each(lambda label: function(label) if label else None, labels, position, "", column)
+    except CellError as error:
+        hint = " (--columns chooses the columns to convert)" if len(table.names) > 1 and not error.row else ""
+        raise ValueError(f"{table.place(error.row, column)}: {error.problem}{hint}") from None
     return [results[k] for k in position.tolist()]

@@ -50,7 +50,8 @@ class Style(NamedTuple):
             return None
         label = codebook.label(node, self.form, self.separator)
         if self.bare and isinstance(label, str) and codebook.scheme:
-            label = label if "-" in (key := codebook.scheme.key(label)) else key
+            key = codebook.scheme.key(label)
+            label = label if "-" in key or "–" in key else key  # A range or a sign stays as it is listed.
             if self.integers and codebook.ends[node] == node + 1:
                 label = label.removeprefix("0")
         if self.before_title and codebook.titles[node]:
@@ -109,29 +110,23 @@ class Located(NamedTuple):
 
 
 def read_column(
-    cells: Sequence[object],
-    given: object = None,
-    argument: str = "y",
-    column: Name = None,
-    strict: bool = True,
+    cells: Sequence[object], given: object = None, argument: str = "y", column: Name = None
 ) -> LabelColumn:
     """Find each label's node, in a given taxonomy or in the tree that the labels themselves make.
 
     In place of a taxonomy, ``given`` may be one of ``READINGS`` or a separator. Errors name the ``argument``
-    and its ``column``. A label that a taxonomy lacks is an error if ``strict``, and else gets ``NO_NODE``.
+    and its ``column``. A label that a taxonomy lacks is an error.
 
     >>> codebook, nodes, style = read_column(["A00.1", "A00.2", "B11.1"])
     >>> style.describe(codebook), codebook.path(nodes[0])
     ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
     """
     if isinstance(codebook := getattr(given, "codebook", given), Codebook):
-        found = locate(cells, codebook, argument, column=column, asks=True)
-        if strict and not found.known.all():
-            row = int(found.known.argmin())
-            raise CellError(argument, row, codebook.refusal(found.keys[found.position[row]]), column)
-        return LabelColumn(
-            codebook, np.where(found.known, found.nodes, NO_NODE), _style(cells, found, codebook)
-        )
+        found = listed_column(cells, codebook, argument, column)
+        if NO_NODE in found.nodes:
+            row = int(found.nodes.argmin())
+            raise CellError(argument, row, codebook.refusal(labels.key_of(cells[row])), column)
+        return found
     if given is not None and not (isinstance(given, str) and labels.is_reading(given)):
         raise ValueError(
             f"a taxonomy must be a Taxonomy (see Taxonomy.read), one of {READINGS}, or a separator "
@@ -177,8 +172,9 @@ def locate(
     return Located(keys, places, position, nodes[position], known[position])
 
 
-def _style(cells: Sequence[object], found: Located, codebook: Codebook) -> Style:
-    """Find how a column writes those of its labels that a taxonomy has."""
+def listed_column(cells: Sequence[object], codebook: Codebook, argument: str, column: Name) -> LabelColumn:
+    """Find each label's node in a taxonomy, or else ``NO_NODE``, and how the column writes those it has."""
+    found = locate(cells, codebook, argument, column=column, asks=True)
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
     telling = [
@@ -193,7 +189,8 @@ def _style(cells: Sequence[object], found: Located, codebook: Codebook) -> Style
     bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
     titled = ((key, *code_and_title(key)) for key in ids)
     joints = [key[len(code) : -len(title)] if title else "" for key, code, title in titled]
-    return Style(form, separator, integers, bare=bare, before_title=mode(joints or [""]))
+    style = Style(form, separator, integers, bare=bare, before_title=mode(joints or [""]))
+    return LabelColumn(codebook, np.where(found.known, found.nodes, NO_NODE), style)
 
 
 def as_spelt(column: LabelColumn, cells: Sequence[object]) -> Style:

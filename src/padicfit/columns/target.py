@@ -13,7 +13,7 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.base.report import counted
 from padicfit.base.tables import naming_cells
 from padicfit.columns.cells import Cells, picked, plain_array, text_of
-from padicfit.columns.labels import LabelColumn, Style, all_integers, as_spelt, read_column
+from padicfit.columns.labels import LabelColumn, Style, all_integers, as_spelt, listed_column, read_column
 from padicfit.errors import CellError, warn
 from padicfit.io.table import Table
 from padicfit.taxonomy.codebook import Codebook
@@ -70,7 +70,11 @@ def read_target(
         raise ValueError("the target is blank or NaN in every row, so it needs a list of codes")
     try:
         labels, dtype = _exact_labels(picked(cells, filled), getattr(y, "dtype", None))
-        column = read_column(labels, given, strict=False) if is_listed else _own_tree(labels, given)
+        column = (
+            listed_column(labels, given, "y", None)
+            if isinstance(given, Codebook)
+            else _own_tree(labels, given)
+        )
     except CellError as error:
         raise CellError("y", int(filled[error.row]), error.problem) from None
     tree, found, style = column

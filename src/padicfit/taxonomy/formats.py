@@ -223,8 +223,7 @@ def json_table(text: str, source: str) -> Table:
         columns = [Column(from_texts([row.get(name, "") for row in rows]), typed=False) for name in filled]
     if not filled:
         raise ValueError(f"{source} holds no list of records, and is no padicfit codebook")
-    numbers = np.arange(1, len(rows) + 1)
-    return Table(source, list(filled), columns, numbers, metadata={})  # As in Parquet, errors name a row.
+    return Table(source, list(filled), columns, np.arange(1, len(rows) + 1), line_word="record")
 
 
 def _records(value: Json) -> list[dict[str, Json]]:

@@ -197,8 +197,8 @@ def _are_paths(texts: Iterable[str], separator: str) -> bool:
 
 @cache
 def _cutter(separator: str) -> re.Pattern[str]:
-    mark = re.escape(separator.strip())
-    return re.compile(rf"(?<!\S){mark}(?!\S)" if separator[0] == " " else rf"(?<!\\){mark}")
+    mark = re.escape(separator.strip())  # A search is quickest if the pattern starts with plain text.
+    return re.compile(rf"{mark}(?<!\S{mark})(?!\S)" if separator[0] == " " else rf"{mark}(?<!\\{mark})")
 
 
 def split(key: Key, separator: str = SPACED) -> Sequence[str]:

@@ -60,7 +60,7 @@ class Taxonomy:
         self.codebook, self.p, self.height, self.form = codebook, codebook.p, codebook.height, codebook.form
         self.names, self.ids = codebook.names, codebook.ids
         self.parents, self.depths = codebook.parents, codebook.depths
-        self.several_parents, self.kind = codebook.nodes.several_parents, codebook.kind
+        self.several_parents = codebook.nodes.several_parents
 
     @classmethod
     def read(
@@ -75,7 +75,7 @@ class Taxonomy:
         format: str | None = None,
         tree: int | None = None,
         **table_options: str | bool | None,
-    ) -> "Taxonomy":
+    ) -> Self:
         """Read a list of paths or codes, a table, JSON, SKOS, Newick, OBO, NCBI's dump or a codebook.
 
         Parameters
@@ -119,9 +119,9 @@ class Taxonomy:
             path = dump
         data, source = read_bytes(path), source_name(path)
         if _SAVED.search(data[:1000].replace(b"\0", b"")):
-            if (saved := read_document(data, source, _saved_taxonomy)) is None:
+            if (saved := read_document(data, source, _saved_codebook)) is None:
                 raise ValueError(f"{source} holds a model, not a taxonomy")
-            return saved.with_prime(p)
+            return cls(saved.with_prime(p))
         columns = [id, parent, name, *([ranks] if isinstance(ranks, str) else ranks or ())]
         return cls(Codebook(file_nodes(data, source, columns, format, tree, **table_options), p))
 
@@ -442,16 +442,7 @@ class Taxonomy:
         ...     Taxonomy.read(file) == tools
         True
         """
-        write_document(path, {"kind": self.kind, "state": self.state()})
-
-    def state(self) -> State:
-        """Return the codebook as JSON values."""
-        return self.codebook.state()
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Check what ``state`` returned, in this release or an earlier one, and make the taxonomy again."""
-        return cls(Codebook.from_state(state))
+        write_document(path, {"kind": Codebook.kind, "state": self.codebook.state()})
 
     def __len__(self) -> int:
         return len(self.names)
@@ -485,12 +476,12 @@ class Taxonomy:
         return self.codebook.label(node, self.form)
 
 
-def _saved_taxonomy(document: State) -> Taxonomy | None:
-    return Taxonomy.from_state(document["state"]) if document["kind"] == Codebook.kind else None
+def _saved_codebook(document: State) -> Codebook | None:
+    return Codebook.from_state(document["state"]) if document["kind"] == Codebook.kind else None
 
 
 def _content(taxonomy: Taxonomy) -> str:
-    return json.dumps(taxonomy.state() | {"columns_used": None})
+    return json.dumps(taxonomy.codebook.state() | {"columns_used": None})
 
 
 def _cleaned(names: Mapping[Id, object] | None) -> dict[str, str]:
