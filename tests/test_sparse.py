@@ -168,5 +168,5 @@ def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
     y[:50] = 1
     monkeypatch.setattr(sparse.CoordinateSearch, "polish", interrupt)
     problem = Problem(X, y, 5, 5)
-    found = solve_sparse(problem, Settings())
+    found = solve(problem, Settings())
     assert found.interrupted and found.loss < problem.loss_of([0] * 300)

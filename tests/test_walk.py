@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from scipy.stats import chisquare
 
 from padicfit.arithmetic.arrays import narrowed
-from padicfit.mahler.basis import design_matrix
+from padicfit.mahler.basis import Basis
+from padicfit.solver.dispatch import solve
 from padicfit.solver.local import walk as walk_module
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime.watch import Watch
@@ -114,7 +115,7 @@ def test_the_history_has_the_exact_mean(beta):
 @pytest.mark.parametrize("p, degree, precision", [(3, 8, 5), (2, 3, 70)])
 def test_the_default_schedule_finds_planted_weights(p, degree, precision):
     rng = random.Random(1)
-    design = design_matrix(np.array([[rng.randrange(10**6)] for _ in range(150)]), degree, p, precision)
+    design = Basis(degree, p, precision).design(np.array([[rng.randrange(10**6)] for _ in range(150)]))
     planted = tuple(rng.randrange(p**precision) for _ in range(degree + 1))
     values = design.astype(object) @ np.array(planted, dtype=object) % p**precision
     values[::10] = 1
@@ -138,7 +139,7 @@ def test_the_time_limit_and_ctrl_c_keep_the_best_state(along_lines, monkeypatch)
         step(walker, log_beta)
 
     monkeypatch.setattr(walk_module._Walker, "step", interrupted)
-    found = walk(SMALL, Settings(beta=30))
+    found = solve(SMALL, Settings("walk", beta=30))
     assert found.interrupted and len(found.history) == 5 and found.loss <= min(found.history) * 6
 
 

@@ -148,8 +148,8 @@ def scaled_array(
     if isinstance(values, Scaled):
         return values
     if is_frame(values):
-        parts = zip(frame_columns(values), column_names(values), strict=True)
-        columns = [scaled_array(part, name, label, needed) for part, label in parts]
+        labelled = zip(frame_columns(values), column_names(values), strict=True)
+        columns = [scaled_array(part, name, label, needed) for part, label in labelled]
         return side_by_side(columns) if columns else Scaled(np.empty(values.shape, np.int64))
     if _holds_decimals(values):
         import pyarrow as pa
@@ -296,18 +296,12 @@ def ratios(tops: Array, bottoms: Array) -> Array:
     return values
 
 
-def row_multiples(matrix: Array) -> Array:
-    """Return the least common multiple of each row of positive integers, without overflow."""
-    common = np.ones(len(matrix), np.int64)
-    for column in matrix.T:
+def over_row_denominators(matrix: Array, bottoms: Array | None = None) -> tuple[Array, Array]:
+    """Write each row of an exact matrix, or of integers over ``bottoms``, over one denominator of its own."""
+    tops, bottoms = parts(matrix) if bottoms is None else (matrix, bottoms)
+    common = np.ones(len(tops), np.int64)
+    for column in bottoms.T:
         common = narrowed(multiply_integers(common // np.gcd(common, column), column))
-    return common
-
-
-def over_row_denominators(matrix: Array) -> tuple[Array, Array]:
-    """Write each row of an exact matrix as integers over its own denominator."""
-    tops, bottoms = parts(matrix)
-    common = row_multiples(bottoms)
     return multiply_integers(tops, common[:, None] // bottoms), common
 
 

@@ -1,4 +1,4 @@
-"""Propose a formula of a few terms among many columns, in spite of a few wrong rows.
+"""Propose a formula of a few terms among many columns.
 
 This is orthogonal matching pursuit, in floats, so the caller must check a proposal exactly.
 """
@@ -35,17 +35,3 @@ def greedy_terms(terms: Array, targets: Array, steps: int) -> Array:
         overlaps -= amount * shares
         lengths -= shares**2
     return chosen
-
-
-def pursue(design: Array, target: Array, steps: int) -> tuple[Array, Array] | None:
-    """Return the columns of a formula and the rows that it fits, or ``None`` if so many steps find none.
-
-    A wrong row is one more term, whose column is 1 in that row alone, so the rows should be few.
-    """
-    height, width = design.shape
-    terms = np.vstack([design.T, np.eye(height)])
-    chosen = greedy_terms(terms[None], target[None], steps + 1)[0]
-    if chosen[-1] >= 0:
-        return None
-    chosen = chosen[chosen >= 0]
-    return chosen[chosen < width], np.setdiff1d(np.arange(height), chosen - width)

@@ -15,8 +15,8 @@ from padicfit.arithmetic.arrays import (
     multiply_integers,
     narrowed,
     objects,
+    over_row_denominators,
     parts,
-    row_multiples,
 )
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
 
@@ -36,16 +36,12 @@ class IntegerSystem(NamedTuple):
 
 def clear_denominators(design: Array, target: Array, p: int, alike: bool) -> IntegerSystem:
     """Clear the denominators. Over Z_p the powers must be ``alike``, to keep the same coefficients."""
-    table = np.vstack([design.T, target])
-    tops, bottoms = parts(table)
-    levels = valuations(bottoms, p)
-    powers = levels.max(axis=1)
-    powers = np.full_like(powers, powers.max()) if alike else powers
-    distinct, position = np.unique(np.stack([levels, powers[:, None] - levels]), return_inverse=True)
-    in_bottoms, missing = narrowed(objects([p**k for k in distinct.tolist()]))[position]
-    units = bottoms // in_bottoms
-    whole = multiply_integers(multiply_integers(row_multiples(units.T) // units, missing), tops)
-    return IntegerSystem(narrowed(whole[:-1]).T, narrowed(whole[-1]), powers.tolist())
+    tops, bottoms = parts(np.vstack([design.T, target]).T)
+    powers = valuations(bottoms, p).max(axis=0).tolist()
+    powers = [max(powers)] * len(powers) if alike else powers
+    shared = np.gcd(bottoms, scales := narrowed(objects([p**power for power in powers])))
+    whole = over_row_denominators(multiply_integers(tops, scales // shared), bottoms // shared)[0]
+    return IntegerSystem(narrowed(np.asfortranarray(whole[:, :-1])), narrowed(whole[:, -1]), powers)
 
 
 def blocks(rows: int) -> list[slice]:
@@ -53,21 +49,16 @@ def blocks(rows: int) -> list[slice]:
     return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
 
 
-def residual_valuations(design: Array, target: Array, model: Vector, p: int, cap: int = INFINITE) -> Array:
+def residual_valuations(
+    design: Array, target: Array, model: Vector, p: int, cap: int = INFINITE, known: int = 0
+) -> Array:
     """Return the valuations of ``design @ model[:-1] - target * model[-1]``, all of which are integers.
 
-    A valuation of ``cap`` or more may come back as any such number.
+    A valuation of ``cap`` or more may come back as any such number. It tries a word of digits, then a longer
+    window, and then all. So many digits are ``known`` to be 0.
     """
     if is_sparse(design):
         return valuations(_residuals(design, target, model), p)
-    levels = np.empty(len(target), np.int64)
-    for block in blocks(len(target)):
-        levels[block] = _valuations(design[block], target[block], model, p, cap)
-    return levels
-
-
-def _valuations(design: Array, target: Array, model: Vector, p: int, cap: int, known: int = 0) -> Array:
-    """Try a word of digits, then a longer window, and then all. So many digits are ``known`` to be 0."""
     size, in_words = sum(map(abs, model)), object not in (design.dtype, target.dtype)
     overflows = in_words and len(target) >= 256 and max(magnitude(design), magnitude(target)) * size >= 2**62
     if overflows and p < 2**31 and not known:
@@ -84,7 +75,7 @@ def _valuations(design: Array, target: Array, model: Vector, p: int, cap: int, k
         return valuations(elementwise(int, design @ vector[:-1] - target.astype(object) * vector[-1]), p)
     levels = valuations(low, p)
     if digits < cap and len(deep := np.flatnonzero(low == 0)):
-        levels[deep] = _valuations(design[deep], target[deep], model, p, cap, digits)
+        levels[deep] = residual_valuations(design[deep], target[deep], model, p, cap, digits)
     return levels
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
@@ -44,21 +44,15 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
         def starts() -> Solution:
             return cheap() if best is None else best.combined(cheap())
 
-        try:
-            with suppress(StoppedError):  # Time may run out before a method has a model.
-                for method in _methods(problem, settings):
-                    found = method(problem, settings, watch.part(), starts)
-                    best = found if best is None or found.optimal else best.combined(found)
-                    if best.certificate.settled:
-                        return best
-                    if best.interrupted or watch.expired():
-                        break
-            if best is None or not (best.interrupted or settings.solver == "walk"):
-                return starts()
-            return best.combined(best_constant(problem))
-        except KeyboardInterrupt:
-            constant = replace(best_constant(problem), interrupted=True)
-            return constant if best is None else best.combined(constant)
+        with watch.stoppable():  # Time may run out before a method has a model.
+            for method in _methods(problem, settings):
+                found = method(problem, settings, watch.part(), starts)
+                best = found if best is None or found.optimal else best.combined(found)
+                if best.certificate.settled or watch.expired():
+                    break
+        if best is None or not best.certificate.settled:
+            best = best.combined(best_constant(problem)) if best and settings.solver == "walk" else starts()
+        return replace(best, interrupted=watch.interrupted)
 
 
 def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iterator[tuple[Exact, ...]]:

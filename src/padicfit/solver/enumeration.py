@@ -102,7 +102,7 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
     def allowed(coef: Row) -> bool:
         return not problem.is_integral or all(c.denominator % p for c in coef)
 
-    try:
+    with watch.stoppable():
         for row, y in zip(live.design, live.target.tolist(), strict=True):
             watch.check(300 * width)
             table.append([*map(mpq, row.tolist()), mpq(y)])
@@ -117,10 +117,8 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
                 watch.improved(Fraction(exact(loss)))
             if not loss:
                 break
-    except (StoppedError, KeyboardInterrupt) as stop:
-        interrupted = isinstance(stop, KeyboardInterrupt)
-        return problem.solution(problem.coefficients(best), Fraction(0), rank=rank, interrupted=interrupted)
-    return problem.solution(problem.coefficients(best), None, rank=rank)
+        return problem.solution(problem.coefficients(best), None, rank=rank)
+    return problem.solution(problem.coefficients(best), rank=rank)
 
 
 def enumerate_optima(rows, weights, size, zero, stopped=lambda: False, on_improvement=lambda *_: None):  # type: ignore

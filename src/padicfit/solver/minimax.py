@@ -17,7 +17,7 @@ from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import INFINITE, cost, residues, scalar_valuation
 from padicfit.linalg.echelon import Echelon, back_substituted, bareiss_step
 from padicfit.solver.problem import Problem, Solution
-from padicfit.solver.runtime.watch import StoppedError, Watch
+from padicfit.solver.runtime.watch import Watch
 
 FIRST_ROWS = 256  # More columns than this get their rows in batches that double.
 MOST_CELLS = 2**22  # in one elimination, which would take hours
@@ -25,10 +25,10 @@ MOST_CELLS = 2**22  # in one elimination, which would take hours
 
 def least_maximum(problem: Problem, watch: Watch) -> Solution:
     """Solve a few rows, add the worst of the others, and repeat. The few give a lower bound."""
-    best = solution = problem.solution((0,) * problem.width, Fraction(0))
+    best = solution = problem.solution((0,) * problem.width)
     rows = np.zeros(0, np.int64)
-    try:
-        while best.loss > solution.lower_bound:
+    with watch.stoppable():
+        while not best.optimal:
             watch.check(20 * problem.design.size)
             count = min(problem.width + 1, max(len(rows), FIRST_ROWS))
             rows = np.union1d(rows, _worst_rows(problem, solution.valuations, count))
@@ -38,12 +38,8 @@ def least_maximum(problem: Problem, watch: Watch) -> Solution:
             if len(columns):
                 coef[columns] = _eliminate(few.on_columns(columns).dense(), watch)
             solution = problem.solution(coef.tolist(), few.loss_of(coef.tolist()))
-            best = solution if solution.loss <= best.loss else best
-    except StoppedError:
-        pass
-    except KeyboardInterrupt:
-        best = replace(best, interrupted=True)
-    return replace(best, lower_bound=solution.lower_bound)
+            best = solution.combined(best)
+    return best
 
 
 def as_exact_fit(problem: Problem, loss: Fraction) -> Problem:

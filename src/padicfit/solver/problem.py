@@ -137,7 +137,9 @@ class Problem:
         """Return the loss of these coefficients."""
         return self.loss_of_valuations(self.residual_valuations(coef))
 
-    def solution(self, coef: Sequence[Exact], bound: Fraction | None, **details: Any) -> "Solution":
+    def solution(
+        self, coef: Sequence[Exact], bound: Fraction | None = Fraction(0), **details: Any
+    ) -> "Solution":
         """Score coefficients on every row. A lower bound of ``None`` says that they are proven optimal."""
         levels = self.residual_valuations(coef)
         loss = self.loss_of_valuations(levels)

@@ -1,1 +1,1 @@
-"""Moves from one model to a better one nearby: descent, line searches and the random walk."""
+"""Moves from one model to another nearby: line searches and the random walk."""

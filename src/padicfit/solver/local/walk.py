@@ -39,8 +39,8 @@ def walk(problem: Problem, settings: Settings, watch: Watch) -> Solution:
     walker = _Walker(problem, settings.seed, watch)
     schedule = walker.default_schedule() if settings.beta is None else log_schedule(settings.beta)
     best: tuple[Exact, ...] = tuple(walker.state)
-    least, history, interrupted = walker.loss(), [], False
-    try:
+    least, history = walker.loss(), []
+    with watch.stoppable():
         for log_beta in schedule:
             if watch.expired() or (settings.beta is None and least == walker.lower_bound):
                 break
@@ -49,9 +49,7 @@ def walk(problem: Problem, settings: Settings, watch: Watch) -> Solution:
             if loss < least:
                 best, least = tuple(walker.state), loss
                 watch.improved(loss)
-    except KeyboardInterrupt:
-        interrupted = True
-    return problem.solution(best, walker.lower_bound, history=history, interrupted=interrupted)
+    return problem.solution(best, walker.lower_bound, history=history)
 
 
 def log_schedule(beta: Any) -> list[float]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from scipy.sparse import bmat, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from padicfit.arithmetic.arrays import Array
@@ -16,9 +16,10 @@ from padicfit.trees.medoid import whole_weights
 
 def components(design: csr_array) -> tuple[Array, Array]:
     """Label the rows and the columns by their connected component."""
-    pattern = design.astype(bool)
-    labels = connected_components(bmat([[None, pattern], [pattern.T, None]]), directed=False)[1]
-    return labels[: design.shape[0]], labels[design.shape[0] :]
+    (height, width), cells = design.shape, design.tocoo()
+    graph = csr_array((np.ones(cells.nnz), (cells.row, height + cells.col)), shape=(height + width,) * 2)
+    labels = connected_components(graph, directed=False)[1]
+    return labels[:height], labels[height:]
 
 
 def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:

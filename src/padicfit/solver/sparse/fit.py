@@ -5,8 +5,7 @@ finds an exact fit if there is one. Where some rows are wrong, line searches men
 attempts choose other pivot rows at random. Between them, parts of the best model are peeled afresh.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -14,21 +13,15 @@ from functools import cached_property
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
-from padicfit.arithmetic.exact import Exact, exact
-from padicfit.arithmetic.valuation import INFINITE, cost, valuations
-from padicfit.solver.digits.fit import search_digits
+from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.valuation import INFINITE
 from padicfit.solver.local.line_search import CoordinateSearch
-from padicfit.solver.minimax import least_maximum
 from padicfit.solver.problem import Problem, Settings, Solution, Starts
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.sparse.classes import components, merged_rows
-from padicfit.solver.sparse.lifting import Lifting
-from padicfit.solver.sparse.peeling import Peeling, peeled
+from padicfit.solver.sparse.core import solve_core, split_core
+from padicfit.solver.sparse.peeling import peeled
 
-WIDEST_CORE = 4096  # columns
-_PART = 256  # columns in a bundle of independent components
-_NARROW_CORE = 100  # columns, up to which the engine can pick out many wrong rows
-_CORE_CELLS = 2**21  # beyond those of the rows that a core cannot do without
 _PATIENCE = 1000  # attempts without a gain, while nothing is confirmed
 _CONFIRMED_PATIENCE = 3
 _GAIN = Fraction(9999, 10000)  # A loss must fall below this share of the last one to count as a gain.
@@ -37,13 +30,10 @@ _REWORKED = 0.3  # of the columns, at a time
 
 def solve_sparse(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
     """Return the best coefficients found, with a proven lower bound. The ``"max"`` loss gets one attempt."""
-    search, interrupted = _Search(problem, settings, watch), False
-    try:
-        with watch.excusing_compilation(), suppress(StoppedError):
-            search.run(starts)
-    except KeyboardInterrupt:
-        interrupted = True
-    return problem.solution(search.best.coef, search.bound, interrupted=interrupted)
+    search = _Search(problem, settings, watch)
+    with watch.excusing_compilation(), watch.stoppable():
+        search.run(starts)
+    return problem.solution(search.best.coef, search.bound)
 
 
 def _is_promising(found: Solution, rows_per_term: float = 1.1) -> bool:
@@ -60,7 +50,7 @@ class _Search:
         (design := self.problem.design).sum_duplicates()  # It is a copy.
         design.eliminate_zeros()
         self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
-        self.best, self.bound = self.problem.solution((0,) * self.width, Fraction(0)), Fraction(0)
+        self.best, self.bound = self.problem.solution((0,) * self.width), Fraction(0)
         self.is_penalised, self.attempt = self.problem.is_penalised(), 0
 
     def run(self, starts: Starts) -> None:
@@ -88,16 +78,12 @@ class _Search:
     def lines(self) -> CoordinateSearch:
         return CoordinateSearch(self.problem)
 
-    @cached_property
-    def components(self) -> tuple[Array, Array]:
-        return components(self.merged.design)
-
     def _rework(self) -> bool:
         """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
         peeling = peeled(self.merged, self.rng.random(self.width) < _REWORKED, self._risks(), self.watch)
         coef = objects(self.best.coef)
         moved = replace(peeling, spare=peeling.spare[:0]).settled(coef, self.merged.target)[0]
-        rival = self.problem.solution(self.lines.polish(moved.tolist(), self.watch), Fraction(0))
+        rival = self.problem.solution(self.lines.polish(moved.tolist(), self.watch))
         changed = np.flatnonzero(coef != objects(rival.coef))
         of_rows, of_columns = components(self.problem.design[:, changed])
         before, after = self._rough_costs(np.stack([self.best.valuations, rival.valuations]))
@@ -115,7 +101,7 @@ class _Search:
 
     def _offer(self, coef: Sequence[Exact]) -> Solution:
         """Score a candidate and keep the best. Stop once that is proven, or time is up."""
-        found = self.problem.solution(coef, Fraction(0))
+        found = self.problem.solution(coef)
         if found.loss < self.best.loss:
             self.best = found
             self.watch.improved(found.loss)
@@ -141,55 +127,11 @@ class _Search:
         peeling = peeled(self.merged, np.ones(self.width, bool), self._risks(), self.watch)
         coef, errors = peeling.settled(np.zeros(self.width, np.int64), self.merged.target)
         coef = coef.astype(object)
-        for places, columns in self._cores(peeling, errors != 0) if errors.any() else ():
-            part = replace(peeling, spare=peeling.spare[places], aside=columns)
-            if steps := self._core_solution(part, errors[places]):
-                coef[columns] = self.problem.coefficients(-step for step in steps)
+        for core, rest in split_core(peeling, errors, self.rng):
+            settings = Settings(threads=self.settings.threads, seed=int(self.rng.integers(2**32)))
+            steps, least = solve_core(self.merged, core, rest, settings)
+            coef[core.aside] = self.problem.coefficients(-step for step in steps)
+            self.bound = max(self.bound, self.lightest * least)
         if coef[peeling.aside].any():
             coef = replace(peeling, spare=peeling.spare[:0]).settled(coef, self.merged.target)[0]
         return tuple(coef.tolist())
-
-    def _cores(self, peeling: Peeling, wrong: Array) -> Iterator[tuple[Array, Array]]:
-        """For each bundle of components with a wrong row, yield places among the spare rows, and columns."""
-        sources, (of_rows, of_columns) = peeling.sources(), self.components
-        of_rows, of_columns = of_rows[peeling.spare], of_columns[sources]
-        bundles = np.cumsum(np.bincount(of_columns, minlength=of_rows.max() + 1)) // _PART
-        for bundle in np.unique(bundles[of_rows[wrong]]):
-            places = np.flatnonzero(bundles[of_rows] == bundle)
-            columns = sources[bundles[of_columns] == bundle]
-            most = 2 * len(columns) + _CORE_CELLS // max(len(columns), 128)
-            if len(places) > most:  # A few wrong rows may be all that decides some column.
-                lots = self.rng.random(len(places)) - (wrong[places] if 4 * wrong[places].sum() < most else 0)
-                places = places[np.sort(np.argsort(lots)[:most])]
-            yield places, columns
-
-    def _core_solution(self, peeling: Peeling, errors: Array) -> Sequence[Exact]:
-        """Solve the core, if it is small or its first digit shows promise.
-
-        Refitting the pivot rows moves no residual by more than theirs. So if the core leaves some row at a
-        cost, every model does, which bounds the loss.
-        """
-        problem, columns, level = self.problem, peeling.aside, int(valuations(errors, self.problem.p).min())
-        if not len(columns):
-            self.bound = max(self.bound, self.lightest * cost(level, problem.cost_base))
-        if not 0 < len(columns) <= WIDEST_CORE:
-            return ()
-        scale = problem.p ** -min(level, 0)
-        lifting = Lifting(peeling, errors * scale if scale > 1 else errors, problem.p)
-        if lifting.wrong and (lifting.span.rank == len(columns) or problem.is_integral):
-            self.bound = max(self.bound, Fraction(self.lightest))
-        if (promising := lifting.is_promising()) and (steps := lifting.steps()) is not None:
-            return [exact(Fraction(step, scale)) for step in steps]
-        if not (promising or len(columns) <= _NARROW_CORE):
-            return ()
-        core = replace(self.merged.on_rows(peeling.spare), design=peeling.core(), target=errors)
-        work = (1e8 + 20 * core.design.size * len(columns)) * (1 if lifting.wrong else 10)
-        watch = self.watch.part(work, quiet=True)
-        if problem.loss == "max":
-            found = least_maximum(replace(core, weights=None), watch)
-        else:
-            settings = Settings(threads=self.settings.threads, seed=int(self.rng.integers(2**32)))
-            found = search_digits(replace(core, loss="sum"), settings, watch)
-        if found.interrupted:
-            raise KeyboardInterrupt
-        return found.coef
