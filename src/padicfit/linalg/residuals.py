@@ -20,7 +20,6 @@ from padicfit.arithmetic.arrays import (
 )
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
 
-BLOCK_ROWS = 2**15
 LONG_BITS = 1024  # Longer coefficients are first cut to this size.
 
 Vector = Sequence[int]
@@ -42,11 +41,6 @@ def clear_denominators(design: Array, target: Array, p: int, alike: bool) -> Int
     shared = np.gcd(bottoms, scales := narrowed(objects([p**power for power in powers])))
     whole = over_row_denominators(multiply_integers(tops, scales // shared), bottoms // shared)[0]
     return IntegerSystem(narrowed(np.asfortranarray(whole[:, :-1])), narrowed(whole[:, -1]), powers)
-
-
-def blocks(rows: int) -> list[slice]:
-    """Split rows into runs whose temporary arrays stay in the cache."""
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS)]
 
 
 def residual_valuations(

@@ -7,7 +7,6 @@ gives the size of a residual.
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -17,7 +16,7 @@ from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.linalg.echelon import Check, Echelon, Row, back_substituted, echelon_form, extended
 from padicfit.solver.problem import Problem, Solution
-from padicfit.solver.runtime.watch import StoppedError, Watch
+from padicfit.solver.runtime.watch import Watch
 
 ROWS_PER_CHECK = 32
 
@@ -119,19 +118,3 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
                 break
         return problem.solution(problem.coefficients(best), None, rank=rank)
     return problem.solution(problem.coefficients(best), rank=rank)
-
-
-def enumerate_optima(rows, weights, size, zero, stopped=lambda: False, on_improvement=lambda *_: None):  # type: ignore
-    def check(_):  # type: ignore
-        if stopped():
-            raise StoppedError
-
-    least, best = None, []
-    with suppress(StoppedError):
-        for loss, coef in contenders(rows, weights, size, zero, check):
-            if loss != least:
-                least, best = loss, []
-                on_improvement(loss, coef)
-            best.append(coef)
-        return least, best, True
-    return least, best, False
