@@ -15,7 +15,7 @@ from padicfit.base.inputs import check_weights, exact_target
 
 def residual_valuations(options: Any, predicted: Array, y: object) -> Array:
     """Return the valuation of each error, or ``INFINITE``. Digits past a model's precision are not errors."""
-    several = predicted.ndim > 1 or options.kind == "mahler"
+    several = predicted.ndim > 1 or options.several_targets
     target = exact_target(y, len(predicted), several, needed=digits_needed(options))
     if target.size != predicted.size:
         raise ValueError(f"y has {target[:1].size} targets, but the model has {predicted[:1].size}")
