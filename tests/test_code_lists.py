@@ -23,7 +23,12 @@ def read(tmp_path):
 
 def said(tree, label):
     book, node = tree.codebook, tree.codebook.node_of(label)
-    return book.titles[node], set(book.synonyms[node]), " ".join(book.definitions[node])
+    synonyms = {text for owner, text in book.nodes.synonyms if owner == node}
+    return (
+        book.titles[node],
+        synonyms,
+        " ".join(text for owner, text in book.nodes.definitions if owner == node),
+    )
 
 
 def ids_above(tree, label):
@@ -42,7 +47,7 @@ def test_the_label_is_the_title_and_the_rest_is_evidence(read, tmp_path):
         {"coffee maker", "espresso operator"},
         "Baristas prepare coffee.",
     )
-    used = {column: role for column, role in tree.codebook.columns_used.items() if role != "not used"}
+    used = {column: role for column, role in tree.codebook.nodes.columns_used if role != "not used"}
     assert used == {
         "preferredLabel": "title",
         "altLabels": "synonyms",
@@ -157,10 +162,6 @@ def test_exclusions_within_a_definition_are_no_evidence(read, text, synonyms, de
         ("a.csv", "id,text,parent\nTOTAL,All,#\n0,0 - Food,TOTAL\n00,00 - Live animals,0\n"),
         ("a.csv", "clave,rótulo,padre\nTOTAL,All,\n0,Food,TOTAL\n00,Live animals,0\n"),
         (
-            "a.csv",
-            "uri,broaderUri,code,label\nx://t,,TOTAL,All\nx://f,x://t,0,Food\nx://l,x://f,00,Live animals\n",
-        ),
-        (
             "a.json",
             '{"more": false, "results": [{"id": "TOTAL", "text": "All", "parent": "#"}, {"id": 0, '
             '"text": "0 - Food", "parent": "TOTAL"}, '
@@ -172,7 +173,7 @@ def test_exclusions_within_a_definition_are_no_evidence(read, text, synonyms, de
             '"items": [{"code": "00", "title": {"en": "Live animals"}, "items": []}]}]}]',
         ),
     ],
-    ids=["csv", "spanish", "uris", "json", "nested"],
+    ids=["csv", "spanish", "json", "nested"],
 )
 def test_a_list_with_parents(read, file, text):
     tree = read(text, file)

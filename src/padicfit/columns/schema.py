@@ -17,6 +17,7 @@ from padicfit.columns.guess import CODES_AND_NUMBERS, DATES, LABELS, LEFT_OUT, N
 from padicfit.columns.labels import read_column, with_lost_zeros
 from padicfit.errors import CellError
 from padicfit.io.numerals import is_missing
+from padicfit.io.serialiser import State
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import Key, split
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 Path = tuple[str, ...]
 _WORD = re.compile(r"[A-Za-z]{4}|[a-z]{2}|[^ -~–]")
+_GIVEN_KINDS = {"names": TEXT, TEXT: TEXT, NUMBERS: NUMBERS, DATES: DATES, VECTORS: VECTORS}
 _LARGEST = 1e150  # The square of a number must be a float too.
 
 
@@ -80,7 +82,7 @@ class Reading:
     skips_words: bool = False  # Whether a cell that is no number or date is a blank, and not an error.
 
     @classmethod
-    def infer(cls, column: Cells, given: Any, columns: int, coded: Array | None = None) -> "Reading":
+    def infer(cls, column: Cells, given: object, columns: int, coded: Array | None = None) -> "Reading":
         """Decide on a column of a table of so many, unless a reading or a taxonomy is ``given``.
 
         A taxonomy must have the labels of the ``coded`` rows.
@@ -88,7 +90,7 @@ class Reading:
         if given is None:
             kind = guess.kind_of(column, columns)
         else:
-            kind = given if given in (TEXT, NUMBERS, DATES, VECTORS) else TEXT if given == "names" else LABELS
+            kind = _GIVEN_KINDS.get(given, LABELS) if isinstance(given, str) else LABELS
         if kind in (TEXT, VECTORS):
             return cls(kind, kind, guess.vector_width(column, is_given=True) if kind == VECTORS else 0)
         if kind == LABELS:
@@ -135,7 +137,7 @@ class Reading:
         paths, titles = zip(*map(self._steps, restored), strict=True)
         return Labels(list(paths), list(titles), list(map(text_of, keys)), position, bool(tree and tree.ids))
 
-    def _with_tree(self, column: Cells, given: Any, coded: Array | None) -> "Reading":
+    def _with_tree(self, column: Cells, given: object, coded: Array | None) -> "Reading":
         is_list = given is not None and not isinstance(given, str)
         keys, position = column.distinct
         used = np.unique(position[coded]).tolist() if is_list and coded is not None else range(len(keys))
@@ -145,7 +147,7 @@ class Reading:
         except CellError as error:
             raise column.error(int(np.argmax(position == used[error.row])), error.problem) from None
         phrase = style.describe(codebook) + (", and numbers" if self.shape else "")
-        if not is_list and not (codebook.ids and codebook.scheme):
+        if not (is_list or codebook.scheme):
             return replace(self, phrase=phrase, separator=style.separator)
         return replace(self, phrase=phrase, codebook=codebook if is_list else _codes_alone(codebook, given))
 
@@ -193,7 +195,7 @@ class Schema:
     columns: list[Reading]  # Empty if X was sparse, and so all numbers.
 
     @classmethod
-    def infer(cls, X: Any, x_taxonomy: Any = None, *, blank_targets: Array | None = None) -> Self:
+    def infer(cls, X: Any, x_taxonomy: object = None, *, blank_targets: Array | None = None) -> Self:
         """Decide how to read each column of X for which ``x_taxonomy`` does not say."""
         if is_sparse(X):
             return cls(Features.of(X, X.shape), [])
@@ -215,7 +217,7 @@ class Schema:
         return cls(features, readings)
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         """Take back the fields that were saved."""
         count, names = state["features"]["count"], state["features"]["given_names"]
         readings = [Reading(**part) for part in state["columns"]]
@@ -302,7 +304,7 @@ def steps(codebook: Codebook, node: int) -> tuple[Path, Path]:
     return keys, tuple(map(codebook.titles.__getitem__, lineage))
 
 
-def _codes_alone(codebook: Codebook, given: str | None) -> Codebook:
+def _codes_alone(codebook: Codebook, given: object) -> Codebook:
     """Take out of a column's tree the words that came from its rows: titles, and remarks among the codes."""
     ids, scheme = codebook.ids or [], codebook.scheme
     listed = [ids[node] for node in np.flatnonzero(~codebook.implied).tolist()]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, filterfalse
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Target:
 
 
 def read_target(
-    y: object, given: object = None, unlisted: str | None = None, *, rows: int | None = None
+    y: object, given: Any = None, unlisted: str | None = None, *, rows: int | None = None
 ) -> Target:
     """Read y, which may be a file's table of one column, in a ``given`` taxonomy or reading.
 
@@ -70,11 +70,7 @@ def read_target(
         raise ValueError("the target is blank or NaN in every row, so it needs a list of codes")
     try:
         labels, dtype = _exact_labels(picked(cells, filled), getattr(y, "dtype", None))
-        column = (
-            listed_column(labels, given, "y", None)
-            if isinstance(given, Codebook)
-            else _own_tree(labels, given)
-        )
+        column = listed_column(labels, given, "y", None) if is_listed else _own_tree(labels, given)
     except CellError as error:
         raise CellError("y", int(filled[error.row]), error.problem) from None
     tree, found, style = column
@@ -126,23 +122,29 @@ def _exact_labels(labels: list[Any], own_type: object) -> tuple[list[Any], str]:
 def _own_tree(labels: list[Any], given: object) -> LabelColumn:
     """Make the labels' tree. Partial and signed codes would change its levels, so they get ``NO_NODE``."""
     keys, position = distinct_keys(labels, "y")
-    texts = [key for key in keys if isinstance(key, str)]
+    if given not in (None, "codes") or tuple in map(type, keys):
+        return read_column(labels, given)
+    texts = cast(list[str], keys)
     plain = list(filterfalse(_WILDCARD.fullmatch, texts))
-    whole = set(filterfalse(_SIGNED.fullmatch, plain))
-    width = max(map(len, filter(str.isdigit, whole)), default=0)
-    is_full = np.array([type(key) is str and len(key) == width and key.isdigit() for key in keys])
-    if 2 * is_full[position].sum() > len(labels):
-        stems = {code: code.rstrip("0") for code in map(str, compress(keys, is_full))}
-        groups = {stem[:end] for stem in stems.values() for end in range(2, len(stem))}
-        # Zeros are padding only at a place where no code goes on after a zero.
-        ends = set(range(width - 1)) - {k for stem in stems.values() for k, c in enumerate(stem) if c == "0"}
-        whole -= groups | {code for code, stem in stems.items() if stem in groups and len(stem) in ends}
-    if 0 < len(whole) < len(texts) == len(keys) and given in (None, "codes") and reading_of(plain) == "codes":
-        is_whole, nodes = np.array([key in whole for key in texts]), np.full(len(keys), NO_NODE)
+    whole = set(filterfalse(_SIGNED.fullmatch, plain)) - _groups_among(texts, position)
+    if 0 < len(whole) < len(texts) and reading_of(plain) == "codes":
+        is_whole, nodes = np.array([text in whole for text in texts]), np.full(len(texts), NO_NODE)
         tree, nodes[is_whole], style = read_column(list(compress(texts, is_whole)), given)
-        if style.form == "id" and tree.scheme and not tree.scheme.levels:
+        if tree.scheme and not tree.scheme.levels:
             return LabelColumn(tree, nodes[position], style._replace(integers=all_integers(labels)))
     return read_column(labels, given)
+
+
+def _groups_among(codes: list[str], position: Array) -> set[str]:
+    """Return codes such as 13 and 1300 that stand for groups, if most rows have digits of the full width."""
+    width = max(map(len, filter(str.isdigit, codes)), default=0)
+    stems = {code: code.rstrip("0") for code in codes if len(code) == width and code.isdigit()}
+    if 2 * np.array([code in stems for code in codes])[position].sum() <= len(position):
+        return set()
+    groups = {stem[:end] for stem in stems.values() for end in range(2, len(stem))}
+    # Zeros are padding only at a place where no code goes on after a zero.
+    ends = set(range(width - 1)) - {k for stem in stems.values() for k, c in enumerate(stem) if c == "0"}
+    return groups | {code for code, stem in stems.items() if stem in groups and len(stem) in ends}
 
 
 def _group_of(key: Key, codebook: Codebook, is_listed: bool) -> int:

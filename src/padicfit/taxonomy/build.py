@@ -48,7 +48,7 @@ def arranged(nodes: Nodes) -> tuple[Nodes, Array]:
     parents = np.asarray(nodes.parents, np.int64)
     place = np.append(depth_first(parents, _ranks(nodes.names, nodes.ids)), NO_NODE)
     order = np.argsort(place[:-1])
-    names, ids = (texts and objects(texts)[order].tolist() for texts in (nodes.names, nodes.ids))
+    names, ids = objects(nodes.names)[order].tolist(), nodes.ids and objects(nodes.ids)[order].tolist()
     return nodes._replace(parents=place[parents[order]], names=names, ids=ids), place[:-1]
 
 
@@ -132,11 +132,6 @@ def nodes_of_listed_paths(keys: Sequence[Key], ids: Sequence[str], separator: st
 def first_names(ids: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """Name each id. Of several names it takes the first."""
     return {id: name for id, name in zip(reversed(ids), reversed(names), strict=True) if name}
-
-
-def if_distinct(codes: dict[str, str]) -> dict[str, str]:
-    """Return the codes of some ids, which may then take their place, unless two ids share one."""
-    return codes if len(set(codes.values())) == len(codes) else {}
 
 
 def nodes_of_edges(

@@ -363,14 +363,13 @@ class Codebook:
 
     def _ambiguous(self, name: str, among: Iterable[int]) -> ValueError:
         nodes = [node for node in among if self.names[node] == name]
-        shown = [quoted(self.text(node, SPACED), 120) for node in nodes[:10]]
-        for place, node in enumerate(nodes[:10]):
-            if self.ids and self.ids[node]:
-                shown[place] += f" (id {quoted(self.ids[node])})"
+        shown = []
+        for node in nodes[:10]:
+            id = f" (id {quoted(self.ids[node])})" if self.ids and self.ids[node] else ""
+            shown.append(quoted(self.text(node, SPACED), 120) + id)
+        listing = ", ".join(shown if len(nodes) <= 10 else [*shown, "..."])
         advice = "its id" if self.ids else "its whole path"
-        return ValueError(
-            f"{len(nodes):,} nodes are named {quoted(name)}, such as {', '.join(shown)}; give {advice}"
-        )
+        return ValueError(f"{len(nodes):,} nodes are named {quoted(name)}: {listing}; give {advice}")
 
     @cached_property
     def by_id(self) -> dict[str, int]:

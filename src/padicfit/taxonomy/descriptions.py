@@ -68,7 +68,7 @@ def without_exceptions(text: str) -> str:
     return _EXCEPTION.sub(lambda cut: ")" if cut[0].count(")") > cut[0].count("(") else "", text).strip()
 
 
-def cites_another(text: str, id: str, listed: Container[str]) -> bool:
+def _cites_another(text: str, id: str, listed: Container[str]) -> bool:
     """Tell whether a text sends the reader to a code in another branch, as exclusions do in any language."""
     stem = id.rstrip("0")
     cited = (code for code in _CITED_CODE.findall(text) if code in listed)
@@ -90,7 +90,7 @@ def _included_lines(text: str, id: str, listed: Container[str]) -> Iterable[str]
                 continue
             if _heads_inclusions(sentence):
                 excluding = False
-            if not excluding and not cites_another(sentence, id, listed):
+            if not excluding and not _cites_another(sentence, id, listed):
                 kept.append(without_exceptions(sentence))
         if line := " ".join(kept).strip():
             yield line

@@ -18,7 +18,7 @@ from padicfit.io.column import Column, check_size
 from padicfit.io.table import Table
 from padicfit.io.text import read_bytes, reading
 from padicfit.limits import MAX_DEPTH, check_limit
-from padicfit.taxonomy.build import Nodes, arranged, if_distinct, nodes_of_edges, nodes_of_links
+from padicfit.taxonomy.build import Nodes, arranged, nodes_of_edges, nodes_of_links
 from padicfit.taxonomy.descriptions import DEFINITIONS, SYNONYMS, TITLE, described
 from padicfit.taxonomy.labels import clean
 from padicfit.trees.forest import NO_NODE
@@ -34,11 +34,9 @@ _OBO_AFTER_ID, _OBO_AFTER_NAME = re.compile(_OBO_REMARKS), re.compile(r"\s" + _O
 _OBO_QUOTED = re.compile(r'\s*"((?:\\.|[^"\\])*)"')
 _OBO_ROLES = dict.fromkeys(("synonym", "exact_synonym", "narrow_synonym"), TITLE) | {"def": DEFINITIONS}
 _SKOS, _SKOS_XL = "http://www.w3.org/2004/02/skos/core#", "http://www.w3.org/2008/05/skos-xl#"
-_XKOS = "http://rdf-vocabulary.ddialliance.org/xkos#"  # SKOS as statistics offices extend it.
 _SKOS_ROLES = {
     **{_SKOS + name: TITLE for name in ("prefLabel", "altLabel", "hiddenLabel")},
     **{_SKOS + name: DEFINITIONS for name in ("definition", "scopeNote")},
-    **{_XKOS + name: DEFINITIONS for name in ("inclusionNote", "coreContentNote", "additionalContentNote")},
     "http://purl.org/dc/terms/description": DEFINITIONS,
     _SKOS + "example": SYNONYMS,
 }
@@ -134,7 +132,7 @@ def skos_nodes(text: str, syntax: str) -> Nodes:
     def texts(predicate: str) -> list[tuple[str, str]]:
         """Return each concept's texts, those in English first. A label or note may be a resource."""
         plain, extended = URIRef(predicate), URIRef(predicate.replace(_SKOS, _SKOS_XL))
-        inner = URIRef(_SKOS_XL + "literalForm") | URIRef(_XKOS + "plainText") | RDF.value
+        inner = URIRef(_SKOS_XL + "literalForm") | RDF.value
         pairs = graph.subject_objects(plain | (plain | extended) / inner)
         literals = [(str(uri), text) for uri, text in pairs if uri in concepts and isinstance(text, Literal)]
         found = [(text.language or "en", uri, clean(str(text))) for uri, text in literals]
@@ -144,7 +142,8 @@ def skos_nodes(text: str, syntax: str) -> Nodes:
     edges = [(str(concept), "") for concept in concepts] + [(str(a), str(b)) for a, b in links]
     titles, codes = (dict(reversed(texts(_SKOS + name))) for name in ("prefLabel", "notation"))
     said = ((uri, role, text) for name, role in _SKOS_ROLES.items() for uri, text in texts(name))
-    return described(nodes_of_edges(edges, titles, if_distinct(codes)), said)
+    are_distinct = len(set(codes.values())) == len(codes)  # Only then can they take the place of the URIs.
+    return described(nodes_of_edges(edges, titles, codes if are_distinct else None), said)
 
 
 def newick_nodes(text: str, number: int | None = None) -> Nodes:

@@ -14,7 +14,8 @@ from padicfit.arithmetic.exact import exact, number_text
 from padicfit.errors import CellError
 from padicfit.taxonomy.prefixes import are_codes
 
-Cell, Result = TypeVar("Cell"), TypeVar("Result")
+Cell = TypeVar("Cell")
+Result = TypeVar("Result")
 Name = str | int | None  # Of a column, in an error.
 Label = str | int | tuple[str, ...]
 Key = str | tuple[str, ...]  # A label once it is checked and normalised.

@@ -11,9 +11,9 @@ import numpy as np
 from padicfit.arithmetic.exact import quoted
 from padicfit.errors import CellError
 from padicfit.io.table import Table
-from padicfit.taxonomy import build, descriptions
+from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, INCLUSION, SYNONYMS, TITLE
+from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, INCLUSION, SYNONYMS, TITLE, described
 from padicfit.taxonomy.labels import MARKS, Key, clean, distinct_keys, rank_paths, reading_of, separator_of
 from padicfit.taxonomy.prefixes import Scheme, are_bands, are_codes, code_and_title, has_groups
 
@@ -203,15 +203,8 @@ def _text_role(column: ListColumn, id: ListColumn | None) -> str:
         return SYNONYMS
     if 2 * len(column.labels) <= len(np.unique(table.labels(id.place)[1][rows]) if id else rows):
         return _UNUSED  # It holds flags, or the titles of groups.
-    if not (_TITLE.search(name) or _PROSE.search(name)):
-        if _BOOKKEEPING.search(name):
-            return _UNUSED
-        sample, listed = rows[:: len(rows) // 500 + 1], set(id.labels if id else ())
-        citing = [
-            k for k in sample if id and descriptions.cites_another(column.cells[k], id.cells[k], listed)
-        ]
-        if 2 * len(citing) > len(sample):
-            return _EXCLUSIONS
+    if _BOOKKEEPING.search(name) and not (_TITLE.search(name) or _PROSE.search(name)):
+        return _UNUSED
     if _PROSE.search(name) or column.is_prose:
         return DEFINITIONS
     has_lists = column.share(r".*[\n|]") > 1 / 4
@@ -254,9 +247,7 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
         parents, titles = _parent_ids(ids, parent.cells), build.first_names(ids, names)
         if table.has("parent_name"):  # In a table of edges, a root is named only on the parents' side.
             titles = build.first_names(parents, columns[table.find("parent_name")].cells) | titles
-        has_uris = "://" in ids[0] and table.has("code")
-        codes = build.first_names(ids, columns[table.find("code")].cells) if has_uris else {}
-        nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles, build.if_distinct(codes))
+        nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles)
     elif ranks:
         keys, position = distinct_keys(rank_paths(zip(*(rank.cells for rank in ranks), strict=True)), "")
         labels = [keys[k] for k in position.tolist()]
@@ -272,7 +263,7 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
     if name in texts and len((id or name).labels) == len(table):
         texts.remove(name)  # No code has a second row.
     if texts:
-        nodes = descriptions.described(nodes, _labelled_texts(columns, texts, list(labels), names))
+        nodes = described(nodes, _labelled_texts(columns, texts, list(labels), names))
     roles = (SYNONYMS if column.role == TITLE and column is not name else column.role for column in columns)
     headings = (column.heading or f"c{column.place + 1}" for column in columns)
     return nodes._replace(columns_used=list(zip(headings, roles, strict=True)))
@@ -293,10 +284,10 @@ def _nodes_of_levels(columns: list[ListColumn], levels: list[int]) -> Nodes:
 def listed_nodes(ids: list[str], names: list[str], format: str | None, are_titles: bool = False) -> Nodes:
     """Make the tree of a list with no parents: from its paths, unless the names ``are_titles`` of codes."""
     labels, ids = (names, ids) if any(names) else (ids, names)
-    reading = format or ("names" if are_titles else _list_reading(ids, labels))
     if not format and are_bands(ids if any(ids) else labels):
-        return build.nodes_of_listed_paths(labels, ids, "")
-    if reading not in ("codes", "outline") and (reading != "names" or format or not (are_titles or any(ids))):
+        format = "names"
+    reading = format or ("codes" if are_titles else _list_reading(ids, labels))
+    if reading not in ("codes", "outline") and (format or reading == "paths" or not any(ids)):
         return build.nodes_of_listed_paths(labels, ids, separator_of(labels, format))
     if not any(ids):  # One column, as in "311 Food".
         ids, names = map(list, zip(*map(code_and_title, labels), strict=True))

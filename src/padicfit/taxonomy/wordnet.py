@@ -16,7 +16,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from padicfit.taxonomy.build import Nodes, nodes_of_edges
-from padicfit.trees.forest import depths_of, parents_of_depths
+from padicfit.taxonomy.codebook import Codebook
+from padicfit.trees.forest import parents_of_depths
 
 SHIPPED = files("padicfit.taxonomy") / "data" / "wordnet-nouns.txt.xz"
 
@@ -70,5 +71,5 @@ if __name__ == "__main__":
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
     nouns = read_nouns(arguments.folder)
-    rows = map("{} {} {}\n".format, depths_of(nouns.parents), nouns.digits or (), nouns.names)
+    rows = map("{} {} {}\n".format, Codebook(nouns).depths, nouns.digits or (), nouns.names)
     arguments.output.write_bytes(lzma.compress(f"{nouns.several_parents}\n{''.join(rows)}".encode()))
