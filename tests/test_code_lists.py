@@ -213,6 +213,11 @@ def test_other_shapes_of_json(read):
             read(text, "a.json")
 
 
+def test_an_error_in_json_names_the_record(read):
+    with pytest.raises(ValueError, match="record 2, column 'id': the cell is blank"):
+        read('[{"id": "a", "parent": ""}, {"id": "", "parent": "a"}]', "a.json")
+
+
 def test_the_command_names_the_columns_and_says_if_there_are_no_titles(tmp_path):
     (file := tmp_path / "list.csv").write_text("id,text,parent,level\n0,Food,,1\n00,Meat,0,2\n")
     assert "title: 'text'; parent: 'parent'; not used: 'level'" in run("encode", file).err

@@ -17,7 +17,8 @@ from pyarrow import parquet
 from scipy.sparse import csr_array
 
 from padicfit import Taxonomy
-from padicfit.columns.guess import target_is_labels
+from padicfit.columns.cells import Cells
+from padicfit.columns.guess import holds_numbers, rough_kind, target_is_labels
 from padicfit.columns.schema import Schema
 from padicfit.io.table import parse_table
 
@@ -291,3 +292,22 @@ def test_a_quantity_or_labels():
     assert decides(old=SIX_DIGITS, text=remarks, y=[*SIX_DIGITS[:97], *SIX_DIGITS[:3]])
     assert decides(id=range(100), text=remarks, y=[*sorted(SIX_DIGITS)[:50], *[""] * 50])
     assert decides(text=remarks, y=["13xx", *counts[1:]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1111", "0111", 10**100, "34/2", "1 + 3 + O(3^2)"], True),
+        (["0", "9", "1", "10", "NA"], True),
+        (["31-33", "311", "321", "441"], False),
+        (["1.2.3", "1.2.4"], False),
+        ([("a", "b"), ("a", "c")], False),
+    ],
+)
+def test_exact_numbers_or_labels(cells, expected):
+    assert holds_numbers(Cells(cells, "x")) == expected
+
+
+def test_the_rough_kind_passes_over_many_odd_cells():
+    columns = [["00123", "7", "pending"], DAYS, ["tea", "lamp"], [f"remark {k}" for k in range(280)]]
+    assert [rough_kind(Cells(cells, "x")) for cells in columns] == ["numbers", "dates", "labels", "left out"]

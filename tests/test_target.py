@@ -227,3 +227,8 @@ def test_ranks_with_a_blank_row():
 def test_bad_targets(y, message):
     with pytest.raises(ValueError, match=message):
         read_target(y)
+
+
+def test_a_listed_sign_is_written_as_it_is_beside_codes_without_dots():
+    codes = Taxonomy.from_codes(["01.11", "01.12", "-9"])
+    assert written(read_target(["0111"], codes), [codes.codebook.node_of("-9")]) == ["-9"]

@@ -12,7 +12,7 @@ from padicfit.base.inputs import Features, column_names
 from padicfit.errors import CellError
 from padicfit.io.arrow import Texts, from_texts
 from padicfit.io.table import Table
-from padicfit.taxonomy.labels import SPACED, Key, cells_of, clean, distinct, is_path, join
+from padicfit.taxonomy.labels import SPACED, Cell, Key, cells_of, clean, distinct, is_path, join
 
 
 class Cells:
@@ -39,7 +39,7 @@ class Cells:
         return None
 
     @property
-    def items(self) -> Sequence[Any]:
+    def items(self) -> Sequence[object]:
         """The cells, in which a list is still a list."""
         if isinstance(values := self.values, np.ndarray):
             return (values.astype("datetime64[s]") if values.dtype.kind == "M" else values).tolist()
@@ -99,7 +99,7 @@ class TableCells(Cells):
         return self.table.floats(self.name) if (self.column.stored | self.blanks).all() else None
 
     @property
-    def items(self) -> Sequence[Any]:
+    def items(self) -> Sequence[object]:
         is_list = hasattr(self.column.values, "value_lengths")
         return self.column.values.to_pylist() if is_list else self.table.text(self.name)
 
@@ -115,7 +115,7 @@ class TableCells(Cells):
         return TableCells(self.table.select([self.name]).take(rows), 0)
 
 
-def picked(items: Sequence[Any], places: Array) -> list[Any]:
+def picked(items: Sequence[Cell], places: Array) -> list[Cell]:
     """Return the items at some places."""
     return list(map(items.__getitem__, places.tolist()))
 
@@ -179,11 +179,11 @@ def plain_array(values: Any) -> Any:
     return np.asarray(values) if hasattr(values, "__array__") and not is_kept else values
 
 
-def _is_blank(cell: Any) -> bool:
+def _is_blank(cell: object) -> bool:
     return all(map(_is_blank, cell)) if is_path(cell) else not _key(cell)
 
 
-def _key(cell: Any) -> Key:
+def _key(cell: object) -> Key:
     if is_path(cell):
         return tuple(filter(None, map(text_of, map(_key, cell)))) or ""
     if isinstance(cell, set | frozenset):  # Tags.

@@ -83,10 +83,8 @@ class Style(NamedTuple):
         """Refuse a style from a damaged file."""
         is_known = self.form in FORMS and (self.separator == "" or labels.is_reading(self.separator))
         is_typed = np.dtype(self.dtype).kind in "Obiuf" and isinstance(self.before_title, str)
-        is_listed = isinstance(self.spellings, list | tuple) and all(
-            type(k) is int for k, _ in self.spellings
-        )
-        if not (is_known and is_typed and is_listed and 0 <= self.ranks <= 10**5):
+        are_nodes = isinstance(self.spellings, list) and all(type(node) is int for node, _ in self.spellings)
+        if not (is_known and is_typed and (are_nodes or self.spellings == ()) and 0 <= self.ranks <= 10**5):
             raise ValueError("its style of labels is unknown")
         return self
 
@@ -141,8 +139,9 @@ def read_column(
             raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
         nodes, ends = build.nodes_of_code_column(texts, None if given is None else given == "outline")
         return LabelColumn(Codebook(nodes), ends[position], Style("id", SPACED, all_integers(cells)))
+    separator = separator_of(keys, given)
     try:
-        nodes, ends = build.nodes_of_paths(keys, separator := separator_of(keys, given))
+        nodes, ends = build.nodes_of_paths(keys, separator)
     except CellError as error:
         raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
     return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, separator, all_integers(cells)))
@@ -177,16 +176,16 @@ def listed_column(cells: Sequence[object], codebook: Codebook, argument: str, co
     found = locate(cells, codebook, argument, column=column, asks=True)
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
     # A root's name is also its path, so it says nothing of the form.
-    telling = [
-        (key, way) for key, (node, _, way) in known if way in ("id", "tuple") or codebook.depths[node] > 1
-    ]
-    form = "text" if known and codebook.form != "name" else codebook.form
-    form = telling[0][1] if telling else form
+    telling = [(key, way) for key, (node, _, way) in known if way != "text" or codebook.depths[node] > 1]
+    form = codebook.form if not known or codebook.form == "name" else "text"
+    if telling:
+        form = telling[0][1]
     paths = [key for key, way in telling if way == "text"]
     separator = separator_of(paths, "paths") if paths else codebook.nodes.separator
     ids = {str(key): codebook.label(place.node, "id") for key, place in known if form == "id"}
-    bare, integers = list(ids) != list(ids.values()) and all(map(str.isalnum, ids)), all_integers(cells)
-    bare = bare or (integers and all(map(str.isdigit, codebook.ids or [""])))
+    integers = all_integers(cells)
+    bare = any(key != id for key, id in ids.items()) and all(map(str.isalnum, ids))
+    bare |= integers and all(map(str.isdigit, codebook.ids or [""]))
     titled = ((key, *code_and_title(key)) for key in ids)
     joints = [key[len(code) : -len(title)] if title else "" for key, code, title in titled]
     style = Style(form, separator, integers, bare=bare, before_title=mode(joints or [""]))
@@ -197,19 +196,16 @@ def as_spelt(column: LabelColumn, cells: Sequence[object]) -> Style:
     """Return a style that writes each node as most of a column's cells did, to the last space and accent."""
     codebook, nodes, style = column
     different, position = labels.distinct(cells)
-    own, spellings = np.empty(len(different), np.int64), []
+    own = np.empty(len(different), np.int64)  # The node of each different cell.
     own[position] = nodes
     order = np.lexsort((-np.bincount(position), own))
-    commonest = order[run_starts(own[order])]
+    commonest, spellings = order[run_starts(own[order])], []
     for k in commonest[own[commonest] != NO_NODE].tolist():
-        cell, usual = different[k], style.label(codebook, node := own.item(k))
+        node, cell = own.item(k), different[k]
+        usual = style.label(codebook, node)
         if isinstance(cell, str):
-            if (
-                cell != usual
-                and _NUMERAL.fullmatch(cell)
-                and str(usual).lstrip("0") == cell.removesuffix(".0")
-            ):
-                cell = usual  # A code that a spreadsheet has damaged comes back whole.
+            is_damaged = _NUMERAL.fullmatch(cell) and str(usual).lstrip("0") == cell.removesuffix(".0")
+            cell = usual if is_damaged else cell  # A code that a spreadsheet has damaged comes back whole.
         elif labels.is_path(cell):
             cell = tuple(name if isinstance(name, str | int) and name != "" else None for name in cell)
         else:

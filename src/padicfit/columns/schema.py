@@ -44,8 +44,8 @@ class Labels:
     def take(self, rows: Array) -> "Labels":
         """Select rows, and keep only their labels."""
         kept, position = np.unique(self.position[rows], return_inverse=True)
-        paths, titles, spellings = (picked(part, kept) for part in (self.paths, self.titles, self.spellings))
-        return Labels(paths, titles, spellings, position, self.are_codes)
+        paths, titles = picked(self.paths, kept), picked(self.titles, kept)
+        return Labels(paths, titles, picked(self.spellings, kept), position, self.are_codes)
 
 
 @dataclass(frozen=True, eq=False)

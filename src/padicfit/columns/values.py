@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -118,7 +117,7 @@ def _date_parts(fields: dict[str, str]) -> tuple[float, ...]:
     return (np.nan,) * DATE_PARTS
 
 
-def vector_items(cell: Any) -> Sequence[Any]:
+def vector_items(cell: object) -> Sequence[object]:
     """Return the items of a list, or of its text: ``0.5 > 1.5`` as padicfit writes it, or ``[0.5, 1.5]``."""
     if is_path(cell):
         return cell

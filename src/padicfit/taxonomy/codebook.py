@@ -301,6 +301,8 @@ class Codebook:
             return self._descend(key)._replace(form="tuple")
         if key in self.by_id:
             return Place(self.by_id[key], (), "id")
+        if ">" not in key and self._roots.get(key, _SEVERAL) != _SEVERAL:
+            return Place(self._roots[key], (), "text")
         path = self._follow(key) if ">" in key else None
         if bare_names and (path is None or path.unknown) and key in self._by_name:
             if self._by_name[key] == _SEVERAL:
@@ -386,8 +388,12 @@ class Codebook:
         nodes, names = np.arange(len(self)), objects([*self.names, None])
         if self.scheme:  # A group with one member often gives it its title, and both mean the member.
             nodes = np.setdiff1d(nodes, self.parents[names[self.parents] == names[:-1]])
-        roots = self.child_nodes(NO_NODE)  # A root's name is also its path, which comes first.
-        return _index(names[nodes].tolist(), nodes.tolist()) | _index(names[roots].tolist(), roots.tolist())
+        return _index(names[nodes].tolist(), nodes.tolist())
+
+    @cached_property
+    def _roots(self) -> dict[str, int]:
+        roots = self.child_nodes(NO_NODE).tolist()
+        return _index([self.names[root] for root in roots], roots)
 
     @cached_property
     def _by_parent(self) -> dict[tuple[int, str], int]:

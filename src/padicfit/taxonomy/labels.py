@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -45,12 +45,12 @@ def clean(value: object) -> str:
     raise ValueError(f"a name must be text or a whole number, got {value!r}")
 
 
-def is_path(value: object) -> bool:
+def is_path(value: object) -> TypeGuard[Sequence[object]]:
     """Tell a sequence of names from a single piece of text."""
     return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
-def key_of(label: Any) -> Key:
+def key_of(label: object) -> Key:
     """Normalise a label. Blanks at the end of a path are dropped, and those within it get a placeholder."""
     if type(label) is str and label.isascii() and (text := label.strip()):
         return text  # Most labels need no more.
@@ -151,10 +151,9 @@ def reading_of(keys: Iterable[Key]) -> str:
     if texts and are_codes(texts):
         return "codes"
     separator = separator_of(sample)
-    is_rare = separator == SPACED or (
-        separator == TIGHT and 2 * sum(">" in text for text in sample) <= len(sample)
-    )
-    return "names" if is_rare else "paths"
+    if separator == TIGHT:
+        return "paths" if 2 * sum(">" in text for text in sample) > len(sample) else "names"
+    return "names" if separator == SPACED else "paths"
 
 
 def separator_of(keys: Iterable[Key], reading: str | None = None) -> str:
