@@ -60,7 +60,7 @@ class Taxonomy:
         self.codebook, self.p, self.height, self.form = codebook, codebook.p, codebook.height, codebook.form
         self.names, self.ids = codebook.names, codebook.ids
         self.parents, self.depths = codebook.parents, codebook.depths
-        self.several_parents = codebook.nodes.several_parents
+        self.several_parents, self.kind = codebook.nodes.several_parents, codebook.kind
 
     @classmethod
     def read(
@@ -442,7 +442,7 @@ class Taxonomy:
         ...     Taxonomy.read(file) == tools
         True
         """
-        write_document(path, {"kind": Codebook.kind, "state": self.codebook.state()})
+        write_document(path, {"kind": self.kind, "state": self.codebook.state()})
 
     def __len__(self) -> int:
         return len(self.names)
