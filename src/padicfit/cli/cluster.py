@@ -3,14 +3,15 @@
 import argparse
 
 from padicfit.arithmetic.exact import quoted
+from padicfit.base.inputs import naming_cells
 from padicfit.base.model_file import save
+from padicfit.base.options import fit_model
 from padicfit.base.report import Training
-from padicfit.base.tables import naming_cells
 from padicfit.cli.main import note
-from padicfit.cli.options import add_table_options, number, open_table
+from padicfit.cli.options import add_table_options, given_options, number, open_table
 from padicfit.cli.output import check_output, print_report, write_report
 from padicfit.cli.taxonomy_options import taxonomy_or_reading
-from padicfit.kmedoids.fit import fit_kmedoids
+from padicfit.kmedoids.fit import KMedoidsOptions
 from padicfit.taxonomy.labels import reading_of
 
 
@@ -50,9 +51,9 @@ def run(args: argparse.Namespace) -> None:
         note(f"{quoted(column)} shows no hierarchy; --taxonomy gives it one, and -p reads numbers")
     X = rows.text(column) if are_labels else rows.numbers(column)
     weights = rows.numbers(args.weights) if args.weights else None
-    options = {"p": 2 if args.p is None else args.p, "n_clusters": args.clusters, "base": args.base}
+    options = KMedoidsOptions(n_clusters=args.clusters, base=args.base, taxonomy=taxonomy)
     with naming_cells(rows, X=[column], sample_weight=[args.weights]):
-        model = fit_kmedoids(X, weights, taxonomy=taxonomy, **options).named([column])
+        model = fit_model(options, X, weights, **given_options(args, ["p"])).named([column])
     report = model.summarise(Training(table, filled, weights))
     for path in models:
         save(model, path)

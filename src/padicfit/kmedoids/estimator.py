@@ -4,10 +4,8 @@ from typing import Self
 
 from sklearn.base import ClusterMixin
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.base.estimator import TakesLabels
-from padicfit.base.scoring import as_score, mean_cost
-from padicfit.kmedoids.fit import KMedoidsOptions
+from padicfit.base.estimator import TakesLabels, forwarded
+from padicfit.kmedoids.fit import KMedoidsFit, KMedoidsOptions
 
 
 class PadicKMedoids(KMedoidsOptions, ClusterMixin, TakesLabels):
@@ -69,33 +67,5 @@ class PadicKMedoids(KMedoidsOptions, ClusterMixin, TakesLabels):
         """
         return self._fit(X, sample_weight)
 
-    def predict(self, X: object) -> Array:
-        """Find the group of each row. An unseen label goes where its nearest known ancestor would.
-
-        Returns
-        -------
-        int array of shape (n_samples,)
-            The place in ``medoids_`` of the nearest medoid; of several, the first.
-
-        Examples
-        --------
-        >>> PadicKMedoids(n_clusters=2).fit(["tool > saw", "toy > kite"]).predict(["toy > ball"])
-        array([1])
-        """
-        return self._fitted().predict(X)
-
-    def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
-        """Score the medoids on some rows. The arguments are as in ``fit``.
-
-        Returns
-        -------
-        float
-            Minus the mean distance to the nearest medoid, so that 0 is perfect and greater is better.
-
-        Examples
-        --------
-        >>> PadicKMedoids(n_clusters=2).fit([0, 1]).score([1, 4])
-        -0.125
-        """
-        fit = self._fitted()
-        return as_score(mean_cost(fit.options, fit.assign(X)[1], sample_weight))
+    predict = forwarded(KMedoidsFit.predict)
+    score = forwarded(KMedoidsFit.score)

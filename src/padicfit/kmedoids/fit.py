@@ -3,8 +3,7 @@
 Numbers are sorted by their digits, and labels by their paths. From there on the two are treated alike.
 """
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import Any, Self
 
@@ -12,31 +11,22 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_array, objects
 from padicfit.arithmetic.display import approximate_text, short_text
-from padicfit.arithmetic.exact import (
-    Exact,
-    check_base,
-    check_prime,
-    exact,
-    number_text,
-    parse_number,
-    ratio,
-    whole_option,
-)
+from padicfit.arithmetic.exact import Exact, check_base, exact, number_text, ratio, whole_option
 from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 from padicfit.base.fit import CertifiedFit, present
-from padicfit.base.inputs import Features, check_weights
-from padicfit.base.options import Model, Number, Options
-from padicfit.base.report import Report, Training, aligned, counted, loss_fields, loss_text, proof_text
+from padicfit.base.inputs import Features, check_weights, naming_cells
+from padicfit.base.options import Number, Options
+from padicfit.base.report import GROUP_BLOCK, Report, Training, aligned, counted, loss_fields, loss_text
 from padicfit.base.scoring import as_score, mean_cost
-from padicfit.base.tables import naming_cells
 from padicfit.certificate import Certificate
-from padicfit.columns.cells import input_columns
+from padicfit.columns.cells import Cells, split_columns
+from padicfit.columns.guess import holds_numbers
 from padicfit.columns.labels import Style, locate, read_column
+from padicfit.io.column import value_text
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
-from padicfit.io.writing import cell_texts, spread
+from padicfit.io.writing import spread
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.labels import reading_of
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.trees.medoid import point_weights, ranked_medoids
@@ -56,6 +46,9 @@ class KMedoidsOptions(Options):
     base: Number | None = None
     taxonomy: Taxonomy | str | None = None
 
+    def check(self) -> None:
+        self.n_clusters = whole_option("n_clusters", self.n_clusters, 1, 2**62)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KMedoidsFit(CertifiedFit):
@@ -67,6 +60,29 @@ class KMedoidsFit(CertifiedFit):
     losses_: list[Fraction]
     codebook: Codebook | None = None
     style: Style = _NUMBERS
+
+    @classmethod
+    def train(cls, options: KMedoidsOptions, X: object, sample_weight: object = None) -> Self:
+        (column, features), codebook, style = _one_column(X), None, _NUMBERS
+        if options.taxonomy is None and holds_numbers(column):
+            values = _numbers(column)
+        else:
+            codebook, values, style = read_column(column.items, options.taxonomy, "X")
+        points = _sorted(values, options.p, codebook)
+        weights, denominator = point_weights(points, check_weights(sample_weight, len(values)))
+        trie, base = build_trie(points.gaps), check_base(options.base, options.p)
+        chosen, costs, unit = ranked_medoids(trie, weights, base, options.n_clusters)
+        losses = [cost * unit / denominator for cost in costs.tolist()]
+        return cls(
+            options=options,
+            features=features,
+            certificate=Certificate(losses[-1], losses[-1]),
+            points=points.values[chosen],
+            labels_=_nearest(trie, chosen, points.position)[0],
+            losses_=losses,
+            codebook=codebook,
+            style=style,
+        )
 
     @property
     def medoids_(self) -> Array:
@@ -87,65 +103,87 @@ class KMedoidsFit(CertifiedFit):
         return ["anything else" if others else "anything", *others]
 
     def predict(self, X: object) -> Array:
-        """Return the group of each row."""
-        return self.assign(X)[0]
+        """Find the group of each row. An unseen label goes where its nearest known ancestor would.
+
+        Returns
+        -------
+        int array of shape (n_samples,)
+            The place in ``medoids_`` of the nearest medoid; of several, the first.
+
+        Examples
+        --------
+        >>> from padicfit import PadicKMedoids
+        >>> PadicKMedoids(n_clusters=2).fit(["tool > saw", "toy > kite"]).predict(["toy > ball"])
+        array([1])
+        """
+        return self._assign(X)[0]
+
+    def score(self, X: object, y: object = None, sample_weight: object = None) -> float:
+        """Score the medoids on some rows. The arguments are as in ``fit``.
+
+        Returns
+        -------
+        float
+            Minus the mean distance to the nearest medoid, so that 0 is perfect and greater is better.
+
+        Examples
+        --------
+        >>> from padicfit import PadicKMedoids
+        >>> PadicKMedoids(n_clusters=2).fit([0, 1]).score([1, 4])
+        -0.125
+        """
+        return as_score(mean_cost(self.options, self._assign(X)[1], sample_weight))
 
     def summarise(self, training: Training) -> Report:
         """Report each group with its share of the rows."""
         X, totals = self.inputs(training.table).take(training.rows), np.zeros(len(self.points), object)
         np.add.at(totals, self.labels_, 1 if training.weights is None else training.weights.astype(object))
         firsts = np.unique(X.labels(0)[1] if self.codebook else X.numbers(0), return_index=True)[1]
-        facts: State = {
-            "group": range(len(totals)),
-            "branch": self.branches_,
-            "medoid": cell_texts(self.medoids_.tolist()),
-            "categories": np.bincount(self.labels_[firsts]).tolist(),
-            "rows": np.bincount(self.labels_).tolist(),
-            "weight": map(number_text, totals),
-        }
-        groups = [dict(zip(facts, group, strict=True)) for group in zip(*facts.values(), strict=True)]
+        categories, rows = np.bincount(self.labels_[firsts]).tolist(), np.bincount(self.labels_).tolist()
+        branches, medoids, total = self.branches_, list(map(value_text, self.medoids_.tolist())), totals.sum()
+        names = "group", "branch", "medoid", "categories", "rows", "weight"
+        facts = zip(
+            range(len(rows)), branches, medoids, categories, rows, map(number_text, totals), strict=True
+        )
         reading = self.style.describe(self.codebook) if self.codebook else f"{self.options.p}-adic numbers"
         base, blanks = number_text(self.options.base or self.options.p), len(training.table) - len(X)
         fields: State = {"model": self.kind, "column": X.names[0], "read_as": reading, "base": base}
-        fields |= {"groups": groups, "losses": list(map(number_text, self.losses_))}
+        fields["groups"] = [dict(zip(names, group, strict=True)) for group in facts]
+        fields["losses"] = list(map(number_text, self.losses_))
         fields |= {**loss_fields(self.certificate), "rows": len(X), "blank_rows": blanks}
 
-        facts["share"] = [f"{float(share):.1%}" for share in totals / Fraction(totals.sum())]
-        shown, size = ("group", "share", "categories", "branch", "medoid"), counted(len(groups), "group")
-        mean, single = (approximate_text(loss / totals.sum()) for loss in (self.loss_, self.losses_[0]))
+        shares, size = [f"{float(part / total):.1%}" for part in totals], counted(len(rows), "group")
+        groups = zip(range(len(rows)), shares, categories, branches, medoids, strict=True)
+        mean, single = (approximate_text(loss / total) for loss in (self.loss_, self.losses_[0]))
         figures = [
-            ("loss", f"{loss_text(self.loss_)} at base {base}, {proof_text(self.certificate)}"),
+            ("loss", f"{loss_text(self.loss_)} at base {base}, proven optimal"),
             ("mean", f"{mean}, against {single} with one group"),
             ("column", f"{X.names[0]}, read as {reading}"),
             ("rows", f"{len(X):,}, and {blanks:,} blank that have no group" if blanks else f"{len(X):,}"),
         ]
         heading = f"{len(firsts):,} categories in {size}. Each belongs to the narrowest branch that holds it."
-        table = aligned([shown, *zip(*(facts[name] for name in shown), strict=True)])
+        table = aligned([("group", "share", "categories", "branch", "medoid"), *groups])
         lines = [heading, "", *table, "", *aligned(figures)]
         return Report(lines, fields, columns=self._columns(self.labels_, training.rows))
 
     def annotate(self, table: Table) -> Report:
         X, filled, report = self.filled_inputs(table)
-        with naming_cells(X, X=[0]):
+        with naming_cells(X):
             report.columns = self._columns(self.predict(X) if len(X) else np.arange(0), filled)
         return report
 
     def evaluate(self, table: Table) -> Report:
         """Score the clustering, in which each row's medoid stands for the row."""
-        with naming_cells(X := self.filled_inputs(table)[0], X=[0]):
-            levels = self.assign(X)[1]
+        with naming_cells(X := self.filled_inputs(table)[0]):
+            levels = self._assign(X)[1]
         loss = abs(as_score(mean_cost(self.options, levels)))
         report = Report.of_accuracy(int((levels >= INFINITE).sum()), len(levels), loss)
         report.lines.append(f"mean distance to the medoid: {loss:.4g}")
         return report
 
     def _columns(self, groups: Array, filled: Array) -> State:
-        cells = {
-            "group": range(len(self.points)),
-            "group_branch": self.branches_,
-            "group_medoid": self.medoids_,
-        }
-        return {name: spread(objects(list(column))[groups], filled) for name, column in cells.items()}
+        columns = zip(GROUP_BLOCK, (range(len(self.points)), self.branches_, self.medoids_), strict=True)
+        return {name: spread(objects(list(cells))[groups], filled) for name, cells in columns}
 
     def state(self) -> State:
         is_own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
@@ -158,7 +196,7 @@ class KMedoidsFit(CertifiedFit):
         }
 
     @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: KMedoidsOptions, **common: Any) -> Self:
         points, labels = exact_array(state["points"], "its medoids"), np.array(state["labels"], np.int64)
         losses = [Fraction(exact(loss)) for loss in state["losses"]]
         if not len(set(points.tolist())) == len(points) == len(losses) > labels.max() >= labels.min() >= 0:
@@ -169,16 +207,18 @@ class KMedoidsFit(CertifiedFit):
             if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
                 raise ValueError("its medoids are not nodes of its taxonomy")
             common |= {"codebook": codebook, "style": Style(**state["style"]).checked()}
-        common |= {"options": _checked(options), "certificate": Certificate(losses[-1], losses[-1])}
-        return cls(points=points, labels_=labels, losses_=losses, **common)
+        proof = Certificate(losses[-1], losses[-1])
+        return cls(
+            options=options, certificate=proof, points=points, labels_=labels, losses_=losses, **common
+        )
 
-    def assign(self, X: object) -> tuple[Array, Array]:
+    def _assign(self, X: object) -> tuple[Array, Array]:
         """Return the group of each row, and the digits that it shares with the medoid."""
-        X, count = self.features.select(X), len(self.points)
+        column, count = _one_column(X, self.features)[0], len(self.points)
         if self.codebook is None:
-            values = _numbers(X)
+            values = _numbers(column)
         else:
-            found = locate(_cells(X), self.codebook, "X", isinstance(self.options.taxonomy, Taxonomy))
+            found = locate(column.items, self.codebook, "X", isinstance(self.options.taxonomy, Taxonomy))
             values = found.nodes
         points = _sorted(np.concatenate([self.points, values]), self.options.p, self.codebook)
         groups, levels = _nearest(build_trie(points.gaps), points.position[:count], points.position[count:])
@@ -196,35 +236,6 @@ class KMedoidsFit(CertifiedFit):
         lineage = self.codebook.lineage(int(point))
         caption = self.codebook.caption(lineage[:level][-1])
         return f"{caption} alone" if level > len(lineage) else caption
-
-
-def fit_kmedoids(X: object, sample_weight: object = None, **options: Any) -> KMedoidsFit:
-    """Find the best medoids of one column. The options are those of ``PadicKMedoids``."""
-    checked, codebook, style = _checked(KMedoidsOptions(**options)), None, _NUMBERS
-    if checked.taxonomy is None and not _has_labels(X):
-        values = _numbers(X)
-    else:
-        codebook, values, style = read_column(_cells(X), checked.taxonomy, "X")
-    points = _sorted(values, checked.p, codebook)
-    weights, denominator = point_weights(points, check_weights(sample_weight, len(values)))
-    trie, base = build_trie(points.gaps), check_base(checked.base, checked.p)
-    chosen, costs, unit = ranked_medoids(trie, weights, base, checked.n_clusters)
-    losses = [cost * unit / denominator for cost in costs.tolist()]
-    return KMedoidsFit(
-        options=checked,
-        features=Features.of(X, (len(values), 1)),
-        certificate=Certificate(losses[-1], losses[-1]),
-        points=points.values[chosen],
-        labels_=_nearest(trie, chosen, points.position)[0],
-        losses_=losses,
-        codebook=codebook,
-        style=style,
-    )
-
-
-def _checked(options: KMedoidsOptions) -> KMedoidsOptions:
-    check_base(options.base, p := check_prime(options.p))
-    return replace(options, p=p, n_clusters=whole_option("n_clusters", options.n_clusters, 1, 2**62))
 
 
 def _sorted(values: Array, p: int, codebook: Codebook | None) -> Points:
@@ -250,44 +261,14 @@ def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:
     return best[balls], trie.level[balls]
 
 
-def _has_labels(X: object) -> bool:
-    """Tell labels from numbers, among which a stray word is an error."""
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        return False
-    if isinstance((cells := _cells(X))[0], tuple | list):
-        return True
-    if all(isinstance(cell, str) and not _is_numeral(cell) for cell in cells[:: len(cells) // 1000 + 1]):
-        return True  # A sample spares a long column of labels the rest.
-    distinct = {cell for cell in cells if isinstance(cell, str | int)}
-    words = [cell for cell in distinct if isinstance(cell, str) and not _is_numeral(cell)]
-    return 2 * len(words) > len(distinct) or reading_of(words) == "codes"
+def _one_column(X: object, fitted: Features | None = None) -> tuple[Cells, Features]:
+    if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype != object:
+        X = X[:, None]
+    columns, features = split_columns(X, fitted and fitted.given_names)
+    if len(columns) != 1:
+        raise ValueError(f"X has {len(columns)} features, but PadicKMedoids clusters one column")
+    return columns[0], features
 
 
-def _is_numeral(text: str) -> bool:
-    if text[:1].isalpha():
-        return text.startswith("O(")
-    try:
-        parse_number(text)
-    except ValueError:
-        return "O(" in text
-    return True
-
-
-def _cells(X: object) -> Sequence[object]:
-    columns = [X.text(0)] if isinstance(X, Table) else input_columns(X, None)
-    _check_shape((len(columns[0]) if columns else 0, len(columns)))
-    return columns[0]
-
-
-def _numbers(X: object) -> Array:
-    values = X.numbers(0) if isinstance(X, Table) else exact_array(X, "X")
-    _check_shape((*values.shape, 1) if values.ndim == 1 else values.shape)
-    return values.ravel()
-
-
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if (count := Features.of(None, shape).count) != 1:
-        raise ValueError(f"X has {count} features, but PadicKMedoids clusters one column")
-
-
-MODEL = Model(KMedoidsOptions, fit_kmedoids, KMedoidsFit)
+def _numbers(column: Cells) -> Array:
+    return exact_array(column.values, "X") if column.table is None else column.table.numbers(column.name)

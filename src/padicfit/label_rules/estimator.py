@@ -1,11 +1,10 @@
 """Regression from hierarchies to hierarchies."""
 
-from typing import Any, Self
+from typing import Self
 
-from padicfit.base.estimator import Regressor, TakesLabels
+from padicfit.base.estimator import Regressor, TakesLabels, forwarded
 from padicfit.base.options import estimator_of
-from padicfit.label_rules.fit import LabelRulesOptions
-from padicfit.label_rules.rows import Explanation
+from padicfit.label_rules.fit import LabelRulesFit, LabelRulesOptions
 from padicfit.van_der_put.estimator import VanDerPutRegression
 
 
@@ -58,66 +57,13 @@ class TaxonomyRegressor(LabelRulesOptions, TakesLabels, Regressor):
     """
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> Regressor:
         """The fitted model of codes."""
         return estimator_of(self.fit_.estimator_)
 
-    def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
-        """List a van der Put estimator's rules in labels, each before its exceptions.
-
-        Parameters
-        ----------
-        redundant : bool, default=False
-            Also list the branches that repeat the prediction around them.
-        limit : int, optional
-            List only so many: those with which most rows agree.
-
-        Returns
-        -------
-        list of Explanation
-            See ``explain``.
-
-        Examples
-        --------
-        >>> model = TaxonomyRegressor().fit(["tea > black", "tea > green", "lamp"], ["food", "food", "home"])
-        >>> print(*model.rules(), sep="\\n")
-        by default, [food]  (3 rows, 66% agree)
-        if x0 is [lamp], then [home]  (1 row)
-        """
-        return self._fitted().rules(redundant=redundant, limit=limit)
-
-    def explain(self, X: object) -> list[Explanation]:
-        """Say why each row is predicted as it is.
-
-        Returns
-        -------
-        list of n_samples Explanation
-            Each has the ``prediction``; the ``rule`` in words; the positions of the training ``rows`` behind
-            it; their number, the ``support``; and their ``agreement``, the share for which it is right.
-
-        Examples
-        --------
-        >>> model = TaxonomyRegressor().fit(["tea > black", "tea > green", "lamp"], ["food", "food", "home"])
-        >>> print(model.explain(["tea > white"])[0])
-        if x0 is in [tea], then [food]  (2 rows, 100% agree)
-        """
-        explanations, position = self._fitted().distinct_explanations(X)
-        return [explanations[k] for k in position.tolist()]
-
-    def score(self, X: object, y: object, sample_weight: object = None) -> float:
-        """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
-
-        Returns
-        -------
-        float
-            Minus the mean loss. A wrong label that shares k levels with the truth loses ``2**-k``.
-
-        Examples
-        --------
-        >>> TaxonomyRegressor().fit(["a"], ["tea > black"]).score(["a"], ["tea > green"])
-        -0.5
-        """
-        return self._fitted().score(X, y, sample_weight)
+    rules = forwarded(LabelRulesFit.rules)
+    explain = forwarded(LabelRulesFit.explain)
+    score = forwarded(LabelRulesFit.score)
 
     def set_params(self, **params: object) -> Self:
         """Set parameters, and the estimator's as ``estimator__alpha`` and so on. A fit does not change.

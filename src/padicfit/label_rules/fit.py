@@ -2,23 +2,30 @@
 
 import warnings
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
-from padicfit.arithmetic.exact import Exact, check_base, check_prime, number_text, quoted, whole_option
+from padicfit.arithmetic.exact import Exact, check_base, number_text, quoted, whole_option
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
-from padicfit.base.inputs import Features, check_alpha, check_flag, check_weights
-from padicfit.base.options import Model, Options, fit_model, model_of, option_values
-from padicfit.base.report import Answers, Report, Training, counted, loss_fields, loss_text, proof_text
+from padicfit.base.inputs import Features, check_alpha, check_weights, naming_cells
+from padicfit.base.options import Options, fit_model, option_values
+from padicfit.base.report import (
+    RULE_BLOCK,
+    Answers,
+    Report,
+    Training,
+    counted,
+    loss_fields,
+    loss_text,
+    proof_text,
+)
 from padicfit.base.scoring import as_score, mean_cost
-from padicfit.base.tables import naming_cells, positions
 from padicfit.certificate import Certificate
-from padicfit.columns.cells import Cells, TableCells, split_columns, text_of
+from padicfit.columns.cells import Cells, TableCells, picked, split_columns, text_of
 from padicfit.columns.labels import Style, as_spelt, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
@@ -49,6 +56,14 @@ class LabelRulesOptions(Options):
     y_taxonomy: Given = None
     carry_over: bool = True
 
+    def check(self) -> None:
+        if (inner := self.estimator) is not None:
+            if not isinstance(inner, Options) or "p" not in option_values(inner) or inner.kind == "kmedoids":
+                raise ValueError(f"estimator must be one of padicfit's regressors of numbers, got {inner!r}")
+            self.estimator = inner.checked()
+        if isinstance(self.x_taxonomy, list | dict):
+            self.x_taxonomy = self.x_taxonomy.copy()
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LabelRulesFit(CertifiedFit):
@@ -58,6 +73,39 @@ class LabelRulesFit(CertifiedFit):
     mapping: Mapping
     style: Style
     readings: tuple[str, ...] = ()  # How each input and then the target was read. They are not saved.
+
+    @classmethod
+    def train(cls, options: LabelRulesOptions, X: object, y: object, sample_weight: object = None) -> Self:
+        inner: Any = options.estimator or VanDerPutOptions(base=2)
+        listed = options.x_taxonomy
+        columns, features = split_columns(X, None, len(listed) if isinstance(listed, list | tuple) else None)
+        labels, ranks = _labels(y, len(columns[0]))
+        weights, given = check_weights(sample_weight, len(labels)), list(_given(options, features).values())
+        read = [read_column(_cells(columns, j), given[j], "X", x.name) for j, x in enumerate(columns)]
+        read.append(read_column(labels, given[-1], "y"))
+        p = max(inner.p, *(column.codebook.p for column in read))
+        *sources, target = (column.codebook.with_prime(p) for column in read)
+        *x, y = (column.nodes for column in read)
+        whole, denominator = whole_weights(weights, len(labels))
+        rows, codes = TrainingRows(sources, target, x, y, whole), target.codes[y]
+
+        model, fallback = fit_model(inner, rows.codes(x), codes, weights, p=p).named(features.names), NO_NODE
+        if isinstance(model, VanDerPutFit):
+            rival = replace(inner, alpha=check_alpha(inner.alpha) * denominator)
+        else:  # Another model may be too slow to fit again for each fold.
+            rival = VanDerPutOptions(base=2)
+            fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
+        names = helpful_names(rows, rival, not isinstance(given[-1], Taxonomy)) if options.carry_over else {}
+        mapping = Mapping(rows, model, fallback, names)
+        return cls(
+            options=options,
+            features=features,
+            certificate=_certificate(mapping, weights),
+            mapping=mapping,
+            style=as_spelt(read[-1], labels)._replace(ranks=ranks),
+            interrupted=model.interrupted,
+            readings=tuple(column.style.describe(column.codebook) for column in read),
+        )
 
     @property
     def estimator_(self) -> Any:
@@ -87,14 +135,54 @@ class LabelRulesFit(CertifiedFit):
         """Return a node of the target taxonomy for each row, in the form that y had."""
         return self.style.write(self.mapping.rows.target, self._decide(X).node)
 
-    def distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
+    def explain(self, X: object) -> list[Explanation]:
+        """Say why each row is predicted as it is.
+
+        Returns
+        -------
+        list of n_samples Explanation
+            Each has the ``prediction``; the ``rule`` in words; the positions of the training ``rows`` behind
+            it; their number, the ``support``; and their ``agreement``, the share for which it is right.
+
+        Examples
+        --------
+        >>> from padicfit import TaxonomyRegressor
+        >>> model = TaxonomyRegressor().fit(["tea > black", "tea > green", "lamp"], ["food", "food", "home"])
+        >>> print(model.explain(["tea > white"])[0])
+        if x0 is in [tea], then [food]  (2 rows, 100% agree)
+        """
+        explanations, position = self._distinct_explanations(X)
+        return picked(explanations, position)
+
+    def _distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
         """Return each different explanation once, and which of them each row has."""
         decisions = self._decide(X)
         firsts, position = equal_rows([part - part.min() for part in decisions])
         return self._explanations(Decisions(*(part[firsts] for part in decisions))), position
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
-        """List a van der Put model's rules in labels."""
+        """List a van der Put estimator's rules in labels, each before its exceptions.
+
+        Parameters
+        ----------
+        redundant : bool, default=False
+            Also list the branches that repeat the prediction around them.
+        limit : int, optional
+            List only so many: those with which most rows agree.
+
+        Returns
+        -------
+        list of Explanation
+            See ``explain``.
+
+        Examples
+        --------
+        >>> from padicfit import TaxonomyRegressor
+        >>> model = TaxonomyRegressor().fit(["tea > black", "tea > green", "lamp"], ["food", "food", "home"])
+        >>> print(*model.rules(), sep="\\n")
+        by default, [food]  (3 rows, 66% agree)
+        if x0 is [lamp], then [home]  (1 row)
+        """
         if not isinstance(model := self.estimator_, VanDerPutFit):
             raise ValueError("only a van der Put model is a list of rules; see estimator_ for this one")
         balls = np.array(model.listed_balls(redundant, limit), np.int64)
@@ -102,7 +190,19 @@ class LabelRulesFit(CertifiedFit):
         return self._explanations(Decisions(nodes, np.full(len(balls), BALL), balls, np.zeros_like(balls)))
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
-        """Return minus the mean p-adic loss at base 2."""
+        """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
+
+        Returns
+        -------
+        float
+            Minus the mean loss. A wrong label that shares k levels with the truth loses ``2**-k``.
+
+        Examples
+        --------
+        >>> from padicfit import TaxonomyRegressor
+        >>> TaxonomyRegressor().fit(["a"], ["tea > black"]).score(["a"], ["tea > green"])
+        -0.5
+        """
         predicted, target = self._decide(X).node, self.mapping.rows.target
         is_listed = isinstance(self.options.y_taxonomy, Taxonomy)
         truth = locate(_labels(y, len(predicted))[0], target, "y", is_listed)
@@ -143,18 +243,18 @@ class LabelRulesFit(CertifiedFit):
         X, filled, report = self.filled_inputs(table, every=True)
         if not filled.any():
             raise ValueError(f"no row of {table.source} has an input")
-        with naming_cells(X, X=positions(X)):
-            explanations, position = self.distinct_explanations(X)
+        with naming_cells(X):
+            explanations, position = self._distinct_explanations(X)
         cells = [
             (text_of(x), rule, n, f"{int(1000 * share) / 1000:g}") for x, rule, n, share, _ in explanations
         ]
         columns = (spread(column[position], filled) for column in np.array(cells, object).T)
-        report.columns = dict(zip(("prediction", "rule", "support", "agreement"), columns, strict=True))
+        report.columns = dict(zip(RULE_BLOCK, columns, strict=True))
         return report
 
     def answers(self, table: Table) -> Answers:
         X, y, notes = self.answered(table, every=True)
-        with naming_cells(X, X=positions(X)):
+        with naming_cells(X):
             return Answers(X, objects(y.text(0)), self.predict(X), taxonomy=self.y_taxonomy_, notes=notes)
 
     def evaluate(self, table: Table) -> Report:
@@ -239,41 +339,6 @@ class LabelRulesFit(CertifiedFit):
         return [reasons[why]._replace(prediction=label) for why, label in zip(causes, labels, strict=True)]
 
 
-def fit_label_rules(X: object, y: object, sample_weight: object = None, **options: Any) -> LabelRulesFit:
-    """Learn from columns of labels. The options are those of ``TaxonomyRegressor``."""
-    checked = _checked(LabelRulesOptions(**options))
-    inner: Any = checked.estimator or VanDerPutOptions(base=2)
-    listed = checked.x_taxonomy
-    columns, features = split_columns(X, None, len(listed) if isinstance(listed, list | tuple) else None)
-    labels, ranks = _labels(y, len(columns[0]))
-    weights, given = check_weights(sample_weight, len(labels)), list(_given(checked, features).values())
-    read = [read_column(_cells(columns, j), given[j], "X", x.name) for j, x in enumerate(columns)]
-    read.append(read_column(labels, given[-1], "y"))
-    p = max(check_prime(inner.p), *(column.codebook.p for column in read))
-    *sources, target = (column.codebook.with_prime(p) for column in read)
-    *x, y = (column.nodes for column in read)
-    whole, denominator = whole_weights(weights, len(labels))
-    rows, codes = TrainingRows(sources, target, x, y, whole), target.codes[y]
-
-    model, fallback = fit_model(inner, rows.codes(x), codes, weights, p=p).named(features.names), NO_NODE
-    if isinstance(model, VanDerPutFit):
-        rival = replace(inner, alpha=check_alpha(inner.alpha) * denominator)
-    else:  # Another model may be too slow to fit again for each fold.
-        rival = VanDerPutOptions(base=2)
-        fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
-    names = helpful_names(rows, rival, not isinstance(given[-1], Taxonomy)) if checked.carry_over else {}
-    mapping, style = Mapping(rows, model, fallback, names), as_spelt(read[-1], labels)._replace(ranks=ranks)
-    return LabelRulesFit(
-        options=checked,
-        features=features,
-        certificate=_certificate(mapping, weights),
-        mapping=mapping,
-        style=style,
-        interrupted=model.interrupted,
-        readings=tuple(column.style.describe(column.codebook) for column in read),
-    )
-
-
 def _cells(columns: list[Cells], j: int) -> Sequence[object]:
     """Return the labels of one input. In a file, a blank beside other inputs is a value too."""
     if isinstance(columns[j], TableCells) and len(columns) > 1:
@@ -304,21 +369,7 @@ def _labels(y: object, rows: int) -> tuple[Sequence[object], int]:
     return labels, ranks
 
 
-def _checked(options: LabelRulesOptions) -> LabelRulesOptions:
-    """Return options that share nothing changeable with the caller's."""
-    check_flag("carry_over", options.carry_over)
-    if (inner := options.estimator) is not None:
-        if not isinstance(inner, Options) or "p" not in option_values(inner) or inner.kind == "kmedoids":
-            raise ValueError(f"estimator must be one of padicfit's regressors of numbers, got {inner!r}")
-        inner = model_of(inner.kind).options(**option_values(inner))
-    given = copy(options.x_taxonomy) if isinstance(options.x_taxonomy, list | dict) else options.x_taxonomy
-    return replace(options, estimator=inner, x_taxonomy=given)
-
-
 def _given(options: LabelRulesOptions, features: Features) -> State:
     """Return the taxonomy or reading that each input, and then the target, was given, by its saved name."""
     inputs = {f"x_taxonomy_{j}": given for j, given in enumerate(features.taxonomies(options.x_taxonomy))}
     return inputs | {"y_taxonomy": options.y_taxonomy}
-
-
-MODEL = Model(LabelRulesOptions, fit_label_rules, LabelRulesFit)

@@ -12,7 +12,7 @@ from padicfit.base.options import fit_model
 from padicfit.label_rules.carry_over import ANCHOR, CarryOver, Decisions
 from padicfit.label_rules.rows import Explanation, TrainingRows, rule_text
 from padicfit.taxonomy.codebook import Place
-from padicfit.trees.forest import NO_NODE, path_sums
+from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
 
 BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
@@ -44,15 +44,16 @@ class Mapping:
     def by_names(self, decisions: Decisions, column: int, places: Sequence[Place]) -> Decisions:
         """Change the decisions for which the names of one input, which lead to these places, say more."""
         rows, (node, source, where, _) = self.rows, decisions
-        seen = rows.nearest_seen[column][[place.node for place in places]]
-        tails = list(map(rows.sources[column].names_after, seen.tolist(), places))
+        seen = rows.nearest_seen[column][nodes := np.array([place.node for place in places])]
+        tree, tails = rows.sources[column], [place.unknown for place in places]
+        for k in np.flatnonzero(seen != nodes).tolist():
+            tails[k] = [*tree.path(nodes.item(k))[len(tree.lineage(seen.item(k))) :], *tails[k]]
         carried = self.carry_overs[column].carry(seen, tails)
         # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
         anchored = (source == BALL) & (carried.node != node)
         if len(rows.x) > 1 and anchored.any():
-            tree = self.model.tree_
-            others = path_sums(tree.parent, ((tree.column != column) & (tree.parent >= 0)).astype(np.int64))
-            anchored[anchored] = others[where[anchored]] == 0
+            balls = self.model.tree_
+            anchored[anchored] = nearest_marked(balls.parent, balls.column != column)[where[anchored]] <= 0
         takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
         takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))
         takes &= ~rows.target.implied[carried.node]  # A mere prefix is no code to assign.
