@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from padicfit.arithmetic.arrays import Array, frame_columns, is_frame, objects
@@ -16,7 +16,7 @@ from padicfit.inflection.codec import clean_word
 from padicfit.inflection.learner import BallMethod
 from padicfit.inflection.published import PUBLISHED_METHODS, LineMethod, word_points
 from padicfit.inflection.rules import Example, LearnedRule, Prediction
-from padicfit.inflection.tables import WordTable, read_words
+from padicfit.inflection.tables import EXAMPLES, WordTable, read_words
 from padicfit.inflection.tags import TagSet, tag_set
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
@@ -129,7 +129,7 @@ class InflectorFit(Fit):
         ['ponies', 'ponys']
         """
         count = whole_option("count", count, 1, MAX_ROWS)
-        return self._answers(X, lambda *query: self.method.ranked(*query, count), [Prediction("", "")])
+        return self._answers(X, partial(self.method.ranked, count=count), [Prediction("", "")])
 
     def score(self, X: object, y: object) -> float:
         """Score the predictions by accuracy.
@@ -194,7 +194,9 @@ class InflectorFit(Fit):
 
     def read_table(self, path: str, **options: Any) -> Table:
         """Read examples, which need no header. A target that the user names is the column of forms."""
-        return read_words(path, dict(zip(["form"], self.target_names or (), strict=False)), **options)
+        return read_words(
+            path, dict(zip(["form"], self.target_names or (), strict=False)), EXAMPLES, **options
+        )
 
     def annotate(self, table: Table) -> Report:
         raise ValueError("this is a model of word inflection; apply it with padicfit inflect")

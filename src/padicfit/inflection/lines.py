@@ -138,7 +138,7 @@ class RepeatedMedian:
         ranks = np.sort(self._ranks[chosen[:, None], chosen])
         rows, counts = np.arange(len(chosen)), (ranks < len(slopes)).sum(axis=1)
         if counts[0]:
-            middles = ranks[rows, [(counts - 1) // 2, counts // 2]].T.tolist()
+            middles = sorted(ranks[rows, [(counts - 1) // 2, counts // 2]].T.tolist())
             slope = median([slopes[a] if a == b else (slopes[a] + slopes[b]) / 2 for a, b in middles])
         rise, run = int(slope.numerator), int(slope.denominator)
         residuals = sorted([run * self._ys[i] - rise * self._xs[i] for i in subset])

@@ -5,7 +5,7 @@ Each judgement is the logarithm of how much more often two things were seen toge
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import chain, product
 from math import log, prod
 from operator import add
 from typing import TypeVar
@@ -43,25 +43,19 @@ class Harmony:
     """Which characters of an affix go with which of the word, as in vowel harmony."""
 
     def __init__(self) -> None:
-        self._total = 0
-        self._words: Counter[str] = Counter()
-        self._affixes: Counter[str] = Counter()
-        self._both: Counter[tuple[str, str]] = Counter()
+        self._pairs: Counter[tuple[str, str]] = Counter()  # The empty text stands for any character.
 
     def count(self, seen: Sequence[tuple[int, str, Edit]], sign: int) -> None:
         """Count words with their edits in or out."""
-        self._total += sign * len(seen)
-        cases = [_echoing(word, edit) for _, word, edit in seen]
-        tally(self._words, (a for word, _ in cases for a in word), sign)
-        tally(self._affixes, (b for _, affix in cases for b in affix), sign)
-        tally(self._both, (pair for case in cases for pair in product(*case)), sign)
+        cases = (product({"", *word[-REACH:]}, {"", *_affix(edit)}) for _, word, edit in seen)
+        tally(self._pairs, chain.from_iterable(cases), sign)
 
     def fit(self, word: str, edit: Edit) -> float:
         """Judge an edit for a word."""
-        both, words, affixes, total = self._both.get, self._words.get, self._affixes.get, self._total
+        seen, total = self._pairs.get, self._pairs["", ""]
         return sum(
-            association(both((a, b), 0), words(a, 0), affixes(b, 0), total, HARMONY_PRIOR)
-            for a, b in product(*_echoing(word, edit))
+            association(seen((a, b), 0), seen((a, ""), 0), seen(("", b), 0), total, HARMONY_PRIOR)
+            for a, b in product(set(word[-REACH:]), set(_affix(edit)))
         )
 
 
@@ -113,5 +107,5 @@ def _ends(word: str) -> tuple[str, ...]:
     return marked[:2], marked[:3], marked[:4], marked[-2:], marked[-3:], marked[-4:]
 
 
-def _echoing(word: str, edit: Edit) -> tuple[set[str], set[str]]:
-    return set(word[-REACH:]), set(edit.new.replace(ANY, "")[:AFFIX])
+def _affix(edit: Edit) -> str:
+    return edit.new.replace(ANY, "")[:AFFIX]

@@ -82,13 +82,13 @@ class WordTable:
         return languages
 
 
-def read_words(path: str, given: Names, roles: Sequence[str] = EXAMPLES, **options: Any) -> Table:
+def read_words(path: str, given: Names, roles: Sequence[str], header: bool, **options: Any) -> Table:
     """Read a file that is to have these roles. If it has no header, they become the names of its columns."""
-    data, source, may_have_header = read_bytes(path), source_name(path), options["header"]
-    table = parse_table(data, source, **options | {"header": False})
-    if may_have_header and (names := _header(table, given, roles) or given):
+    data, source = read_bytes(path), source_name(path)
+    table = parse_table(data, source, header=False, **options)
+    if header and (names := _header(table, given, roles) or given):
         return parse_table(data, source, list(names.values()), **options)
-    found = () if given else _by_position(table, roles, may_have_header)
+    found = () if given else _by_position(table, roles, header)
     return replace(table, names=[*found, *table.names[len(found) :]])
 
 

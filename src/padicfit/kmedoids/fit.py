@@ -3,9 +3,11 @@
 Numbers are sorted by their digits, and labels by their paths. From there on the two are treated alike.
 """
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
-from typing import Any, Self
+from itertools import count
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -141,10 +143,8 @@ class KMedoidsFit(CertifiedFit):
         firsts = np.unique(X.labels(0)[1] if self.codebook else X.numbers(0), return_index=True)[1]
         categories, rows = np.bincount(self.labels_[firsts]).tolist(), np.bincount(self.labels_).tolist()
         branches, medoids, total = self.branches_, list(map(value_text, self.medoids_.tolist())), totals.sum()
+        facts = zip(count(), branches, medoids, categories, rows, map(number_text, totals))
         names = "group", "branch", "medoid", "categories", "rows", "weight"
-        facts = zip(
-            range(len(rows)), branches, medoids, categories, rows, map(number_text, totals), strict=True
-        )
         reading = self.style.describe(self.codebook) if self.codebook else f"{self.options.p}-adic numbers"
         base, blanks = number_text(self.options.base or self.options.p), len(training.table) - len(X)
         fields: State = {"model": self.kind, "column": X.names[0], "read_as": reading, "base": base}
@@ -153,7 +153,7 @@ class KMedoidsFit(CertifiedFit):
         fields |= {**loss_fields(self.certificate), "rows": len(X), "blank_rows": blanks}
 
         shares, size = [f"{float(part / total):.1%}" for part in totals], counted(len(rows), "group")
-        groups = zip(range(len(rows)), shares, categories, branches, medoids, strict=True)
+        groups = zip(count(), shares, categories, branches, medoids)
         mean, single = (approximate_text(loss / total) for loss in (self.loss_, self.losses_[0]))
         figures = [
             ("loss", f"{loss_text(self.loss_)} at base {base}, proven optimal"),
@@ -182,8 +182,8 @@ class KMedoidsFit(CertifiedFit):
         return report
 
     def _columns(self, groups: Array, filled: Array) -> State:
-        columns = zip(GROUP_BLOCK, (range(len(self.points)), self.branches_, self.medoids_), strict=True)
-        return {name: spread(objects(list(cells))[groups], filled) for name, cells in columns}
+        columns = objects(range(len(self.points))), objects(self.branches_), objects(list(self.medoids_))
+        return {name: spread(cells[groups], filled) for name, cells in zip(GROUP_BLOCK, columns, strict=True)}
 
     def state(self) -> State:
         is_own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
@@ -203,7 +203,7 @@ class KMedoidsFit(CertifiedFit):
             raise ValueError("its medoids do not match its groups")
         common["features"].check((len(labels), 1))
         if state["style"]:
-            codebook = (state["codebook"] or options.taxonomy).codebook
+            codebook = cast(Taxonomy, state["codebook"] or options.taxonomy).codebook
             if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
                 raise ValueError("its medoids are not nodes of its taxonomy")
             common |= {"codebook": codebook, "style": Style(**state["style"]).checked()}
@@ -214,14 +214,14 @@ class KMedoidsFit(CertifiedFit):
 
     def _assign(self, X: object) -> tuple[Array, Array]:
         """Return the group of each row, and the digits that it shares with the medoid."""
-        column, count = _one_column(X, self.features)[0], len(self.points)
+        column, k = _one_column(X, self.features.given_names)[0], len(self.points)
         if self.codebook is None:
             values = _numbers(column)
         else:
             found = locate(column.items, self.codebook, "X", isinstance(self.options.taxonomy, Taxonomy))
             values = found.nodes
         points = _sorted(np.concatenate([self.points, values]), self.options.p, self.codebook)
-        groups, levels = _nearest(build_trie(points.gaps), points.position[:count], points.position[count:])
+        groups, levels = _nearest(build_trie(points.gaps), points.position[:k], points.position[k:])
         if self.codebook is not None:  # An unseen label stands in as its nearest ancestor, but is not it.
             depths = np.where(values == NO_NODE, 0, self.codebook.depths[values])
             levels = np.where(found.known, levels, np.minimum(levels, depths))
@@ -247,11 +247,9 @@ def _sorted(values: Array, p: int, codebook: Codebook | None) -> Points:
 
 def _best_within(trie: Trie, medoids: Array) -> Array:
     """Return the first of the medoids within each node, or else their number."""
-    best = np.full(len(trie.parent), len(medoids))
-    best[medoids] = np.arange(len(medoids))
-    for layer in trie.layers:
-        best[layer.balls] = np.minimum.reduceat(best[layer.children], layer.starts)
-    return best
+    ranks = np.full(len(trie.parent), len(medoids))
+    ranks[medoids] = np.arange(len(medoids))
+    return trie.least(ranks)
 
 
 def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:
@@ -261,10 +259,10 @@ def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:
     return best[balls], trie.level[balls]
 
 
-def _one_column(X: object, fitted: Features | None = None) -> tuple[Cells, Features]:
+def _one_column(X: object, names: Sequence[str] | None = None) -> tuple[Cells, Features]:
     if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype != object:
         X = X[:, None]
-    columns, features = split_columns(X, fitted and fitted.given_names)
+    columns, features = split_columns(X, names)
     if len(columns) != 1:
         raise ValueError(f"X has {len(columns)} features, but PadicKMedoids clusters one column")
     return columns[0], features

@@ -10,16 +10,16 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import repeat
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.io.serialiser import State
-from padicfit.label_rules.rows import Explanation, TrainingRows, rule_text
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, by_depth, nearest_marked, run_starts
 
+NEAR, FAR, ANCHOR = KINDS = range(3)  # A namesake beside the anchor, one elsewhere, or none but the anchor.
 _CLEAR_GAIN = 1.7  # Standard errors by which a branch must gain, or lose, to decide. Three like rows do.
 _CLEAR_LEAD = 2  # Names by which right must lead wrong, or wrong right. One may match by chance.
 _IGNORED = re.compile(r"s\b|[^\w\n]|_")
@@ -34,20 +34,6 @@ def folded(names: Sequence[str]) -> list[str]:
     lines = "".join([name.replace("\n", " ") + "\n" for name in names])  # One pass is far quicker.
     lines = _IGNORED.sub("", unicodedata.normalize("NFKD", lines).casefold().replace("&", " and "))
     return [line or name for line, name in zip(lines.split("\n"), names, strict=False)]
-
-
-class Decisions(NamedTuple):
-    """For each row: the predicted node, what decided it, and the ball or branch and the kind of rule."""
-
-    node: Array
-    source: Array
-    where: Array
-    kind: Array
-
-
-# A namesake beside the anchor, one elsewhere, or no namesake but the anchor.
-NEAR, FAR, ANCHOR = KINDS = range(3)
-_SAVED = ("anchors", "namesakes", "kinds")
 
 
 class NameIndex:
@@ -87,26 +73,32 @@ class CarryOver:
     """What the training rows show of one input column's names."""
 
     def __init__(
-        self, rows: TrainingRows, column: int, state: State | None = None, trial: Array | None = None
+        self, source: Codebook, target: Codebook, rows: Sequence[Array], trial: Array | None
     ) -> None:
-        """Learn, or take back a state. A trial follows every name, but only to the target nodes given."""
-        self.rows, self.source, self.target, self.x = rows, rows.sources[column], rows.target, rows.x[column]
-        self.column, self._by_input, self._is_trial = column, rows.by_input[column], trial is not None
-        self._targets = np.arange(len(self.target)) if trial is None else trial
-        self.helps = np.ones((len(KINDS), len(self.source) + 1), bool)  # For each kind and input node.
-        if state is None:
-            self._learn()
-            return
-        self.anchors, self.namesakes, self.kinds = (np.array(state[name], np.int64) for name in _SAVED)
-        for name, bounds in zip(_SAVED, [(-1, len(self.target))] * 2 + [(NEAR, ANCHOR)], strict=True):
-            values = getattr(self, name)
-            if values.shape != self.helps[0].shape or values.min() < bounds[0] or values.max() >= bounds[1]:
-                raise ValueError(f"its {name} do not match its taxonomies")
-        self.helps.flat[state.get("unhelpful", [])] = False  # Version 1 held no rows out.
+        """Take the rows' inputs, which are sorted, their targets and their weights.
+
+        A ``trial`` follows every name, but only to the target nodes given.
+        """
+        self.source, self.target, (self.x, self.y, self.weight) = source, target, rows
+        self._is_trial, self._targets = trial is not None, np.arange(len(target)) if trial is None else trial
+        # What is learnt, for each input node and then for no node.
+        self.anchors, self.namesakes = np.full((2, len(source) + 1), NO_NODE)
+        self.kinds, self.helps = np.full(len(source) + 1, NEAR), np.ones((len(KINDS), len(source) + 1), bool)
 
     def state(self) -> State:
-        """Return what was learnt, for each input node and then for no node."""
-        return {name: getattr(self, name) for name in _SAVED} | {"unhelpful": np.flatnonzero(~self.helps)}
+        """Return what was learnt."""
+        learnt = {"anchors": self.anchors, "namesakes": self.namesakes, "kinds": self.kinds}
+        return learnt | {"unhelpful": np.flatnonzero(~self.helps)}
+
+    def restore(self, state: State) -> Self:
+        """Take back what ``state`` returned."""
+        self.anchors[:], self.namesakes[:] = nodes = np.array([state["anchors"], state["namesakes"]])
+        self.kinds[:] = state["kinds"]
+        self.helps.flat[state.get("unhelpful", [])] = False  # Version 1 held no rows out.
+        are_nodes = nodes.min() >= NO_NODE and nodes.max() < len(self.target)
+        if not (are_nodes and np.isin(self.kinds, (NEAR, FAR)).all()):
+            raise ValueError("its names do not match its taxonomies")
+        return self
 
     def judge(self, nodes: Array, kinds: Array, gains: Array) -> None:
         """Record where carrying over helps, given the loss that it saved on held-out rows with these inputs.
@@ -121,8 +113,11 @@ class CarryOver:
             gained = total >= 0 if kind == ANCHOR else (total > 0) & (total**2 >= squares)
             self.helps[kind] = gained[nearest_marked(self.source.parents, clear[:-1])]
 
-    def carry(self, nodes: Array, tails: Sequence[Sequence[str]]) -> Decisions:
-        """Follow the names after each input's deepest node with training rows, to a node or ``NO_NODE``."""
+    def carry(self, nodes: Array, tails: Sequence[Sequence[str]]) -> tuple[Array, Array, Array]:
+        """Follow the names after each input's deepest node with training rows.
+
+        Return the target node or ``NO_NODE``, the branch that decides, and the kind of rule.
+        """
         reached, where, kinds = self.anchors[nodes], nodes.copy(), np.full(len(nodes), ANCHOR)
         found, step, rows = np.where(self._gathers[nodes], reached, NO_NODE), 0, list(range(len(nodes)))
         while rows := [row for row in rows if len(tails[row]) > step]:
@@ -135,28 +130,28 @@ class CarryOver:
             where[at], kinds[at] = branch[goes], kind[goes]
             step += 1
         found[~self.helps[kinds, nodes]] = NO_NODE
-        return Decisions(found, np.full(len(nodes), self.column), where, kinds)
+        return found, where, kinds
 
-    def reason(self, name: str, branch: int, kind: int) -> Explanation:
-        """Explain a decision that the rows of a branch made, or all rows if that is ``NO_NODE``."""
+    def reason(self, name: str, branch: int, kind: int) -> tuple[str, str, Array, Array]:
+        """Return the condition and the outcome of a branch's decision, its rows, and which of them agree.
+
+        The branch ``NO_NODE`` has all rows.
+        """
         (tested, right), end = self._last_names, self.source.ends[branch]
         condition = "" if branch == NO_NODE else f"{name} is in [{self.source.caption(branch)}]"
         if kind == ANCHOR:
-            rows, anchor = self.rows.between(self.column, branch, end), self.anchors.item(branch)
-            agree = (self.rows.y[rows] == anchor) | (right[rows] & (tested[rows] > branch))
+            rows, anchor = np.arange(*self.x.searchsorted([branch, end])), self.anchors.item(branch)
+            agree = (self.y[rows] == anchor) | (right[rows] & (tested[rows] > branch))
             outcome = f"[{self.target.caption(anchor)}], unless a name in it carries over"
-            return self.rows.explanation(rule_text(condition, outcome), rows, agree)
+            return condition, outcome, rows, agree
         order, nodes = self._tests[kind]
         rows = order[nodes.searchsorted(branch + 1) : nodes.searchsorted(end)]
-        return self.rows.explanation(
-            rule_text(condition, f"the names in {name} carry over"), rows, right[rows]
-        )
+        return condition, f"the names in {name} carry over", rows, right[rows]
 
-    def _learn(self) -> None:
-        source, target = self.source, self.target
-        order, x = self._by_input
-        y, weight = self.rows.y[order], self.rows.weight[order]
-        anchors = self.anchors = np.full(len(source) + 1, NO_NODE)
+    def learn(self) -> Self:
+        """Find the anchors and the namesakes."""
+        source, target, anchors = self.source, self.target, self.anchors
+        x, y, weight = self.x, self.y, self.weight
         self._anchor(np.full(len(x), NO_NODE), y, weight)
         deep = np.arange(len(x))
         for depth, level in enumerate(by_depth(source.depths), 1):
@@ -166,7 +161,6 @@ class CarryOver:
         self._anchor(x, y, weight)  # A node's own rows say more than those under it.
 
         seen = np.flatnonzero(source.holding(x))
-        self.namesakes, self.kinds = np.full(len(anchors), NO_NODE), np.zeros(len(anchors), np.int64)
         names = [source.names[node] for node in seen.tolist()]
         self.namesakes[seen], self.kinds[seen] = self._namesakes(names, anchors[source.parents[seen]])
 
@@ -178,6 +172,7 @@ class CarryOver:
         anchors[parent[pulled]] = target.parents[self.namesakes[child[pulled]]]
         named = np.intersect1d(right, parent)
         anchors[named] = self.namesakes[named]
+        return self
 
     def _anchor(self, nodes: Array, y: Array, weight: Array) -> None:
         """Anchor each node at the common ancestor of the middle half of its targets, to ignore outliers."""
@@ -223,20 +218,19 @@ class CarryOver:
         """Mask the nodes without rows of their own whose children go to their namesakes."""
         gathers = np.zeros(len(self.anchors), bool)
         gathers[self.source.parents[self._right()]] = True
-        gathers[self._by_input[1]] = gathers[NO_NODE] = False
+        gathers[self.x] = gathers[NO_NODE] = False
         return gathers
 
     @cached_property
     def _last_names(self) -> tuple[Array, Array]:
         """For each row: the last node on its path with a namesake, and whether its target lies there."""
         tested = nearest_marked(self.source.parents, self.namesakes[:-1] != NO_NODE)[self.x]
-        return tested, (tested != NO_NODE) & self.target.within(self.rows.y, self.namesakes[tested])
+        return tested, (tested != NO_NODE) & self.target.within(self.y, self.namesakes[tested])
 
     @cached_property
     def _tests(self) -> list[tuple[Array, Array]]:
         """For each kind: the rows that test it, sorted by the node that they test, and those nodes."""
-        tested, rows = self._last_names[0], self._by_input[0]
-        rows = rows[np.argsort(tested[rows], kind="stable")]
+        rows = np.argsort(tested := self._last_names[0], kind="stable")
         rows = rows[tested[rows] != NO_NODE]
         groups = (rows[self.kinds[tested[rows]] == kind] for kind in (NEAR, FAR))
         return [(group, tested[group]) for group in groups]
@@ -246,7 +240,7 @@ class CarryOver:
         """For each kind and input node: the branch that decides there, and whether names carry over."""
         deciders, verdicts = [], []
         for rows, tested in self._tests:
-            starts, weight = run_starts(tested), self.rows.weight[rows]
+            starts, weight = run_starts(tested), self.weight[rows]
             balance = np.add.reduceat(np.where(self._last_names[1][rows], weight, -weight), starts)
             lead = self._under(tested[starts], np.where(balance > 0, 1, -1))
             deciders.append(nearest_marked(self.source.parents, abs(lead[:-1]) >= _CLEAR_LEAD))

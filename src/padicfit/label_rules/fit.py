@@ -1,9 +1,9 @@
 """Labels to labels: encode the hierarchies, fit a model of numbers, and decode to real nodes."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
+from warnings import warn
 
 import numpy as np
 
@@ -13,16 +13,7 @@ from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_weights, naming_cells
 from padicfit.base.options import Options, fit_model, option_values
-from padicfit.base.report import (
-    RULE_BLOCK,
-    Answers,
-    Report,
-    Training,
-    counted,
-    loss_fields,
-    loss_text,
-    proof_text,
-)
+from padicfit.base.report import RULE_BLOCK, Answers, Report, Training, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.certificate import Certificate
 from padicfit.columns.cells import Cells, TableCells, picked, split_columns, text_of
@@ -30,17 +21,13 @@ from padicfit.columns.labels import Style, as_spelt, locate, read_column
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.io.writing import spread
-from padicfit.label_rules.carry_over import CarryOver, Decisions
-from padicfit.label_rules.mapping import BALL, Mapping, folds, helpful_names
-from padicfit.label_rules.rows import Explanation, TrainingRows
+from padicfit.label_rules.mapping import Decisions, Explanation, Mapping, folds
 from padicfit.metrics import Comparison, HeldOut, equal_rows, held_out_lines, score_labels
 from padicfit.taxonomy.labels import target_column
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 from padicfit.trees.medoid import medoid, whole_weights
-from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
-
-_MOST_RULES = 10  # In a summary.
+from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, rule_report
 
 Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
 
@@ -87,23 +74,22 @@ class LabelRulesFit(CertifiedFit):
         *sources, target = (column.codebook.with_prime(p) for column in read)
         *x, y = (column.nodes for column in read)
         whole, denominator = whole_weights(weights, len(labels))
-        rows, codes = TrainingRows(sources, target, x, y, whole), target.codes[y]
-
-        model, fallback = fit_model(inner, rows.codes(x), codes, weights, p=p).named(features.names), NO_NODE
-        if isinstance(model, VanDerPutFit):
+        mapping = Mapping(sources, target, x, y, whole)
+        mapping.model = mapping.fit_codes(inner, weights).named(features.names)
+        if isinstance(inner, VanDerPutOptions):
             rival = replace(inner, alpha=check_alpha(inner.alpha) * denominator)
         else:  # Another model may be too slow to fit again for each fold.
-            rival = VanDerPutOptions(base=2)
-            fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
-        names = helpful_names(rows, rival, not isinstance(given[-1], Taxonomy)) if options.carry_over else {}
-        mapping = Mapping(rows, model, fallback, names)
+            rival, codes = VanDerPutOptions(base=2), target.codes[y]
+            mapping.fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
+        if options.carry_over:
+            mapping.keep_helpful_names(rival, not isinstance(given[-1], Taxonomy))
         return cls(
             options=options,
             features=features,
             certificate=_certificate(mapping, weights),
             mapping=mapping,
             style=as_spelt(read[-1], labels)._replace(ranks=ranks),
-            interrupted=model.interrupted,
+            interrupted=mapping.model.interrupted,
             readings=tuple(column.style.describe(column.codebook) for column in read),
         )
 
@@ -121,11 +107,11 @@ class LabelRulesFit(CertifiedFit):
 
     @property
     def x_taxonomies_(self) -> list[Taxonomy]:
-        return list(map(Taxonomy, self.mapping.rows.sources))
+        return list(map(Taxonomy, self.mapping.sources))
 
     @property
     def y_taxonomy_(self) -> Taxonomy:
-        return Taxonomy(self.mapping.rows.target)
+        return Taxonomy(self.mapping.target)
 
     def cautions(self) -> list[str]:
         """Warn only if the search for the model of codes fell short, since no other gap can be closed."""
@@ -133,7 +119,7 @@ class LabelRulesFit(CertifiedFit):
 
     def predict(self, X: object) -> Array:
         """Return a node of the target taxonomy for each row, in the form that y had."""
-        return self.style.write(self.mapping.rows.target, self._decide(X).node)
+        return self.style.write(self.mapping.target, self._decide(X).node)
 
     def explain(self, X: object) -> list[Explanation]:
         """Say why each row is predicted as it is.
@@ -151,8 +137,7 @@ class LabelRulesFit(CertifiedFit):
         >>> print(model.explain(["tea > white"])[0])
         if x0 is in [tea], then [food]  (2 rows, 100% agree)
         """
-        explanations, position = self._distinct_explanations(X)
-        return picked(explanations, position)
+        return picked(*self._distinct_explanations(X))
 
     def _distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
         """Return each different explanation once, and which of them each row has."""
@@ -185,9 +170,7 @@ class LabelRulesFit(CertifiedFit):
         """
         if not isinstance(model := self.estimator_, VanDerPutFit):
             raise ValueError("only a van der Put model is a list of rules; see estimator_ for this one")
-        balls = np.array(model.listed_balls(redundant, limit), np.int64)
-        nodes = self.mapping.rows.target.nodes_of_codes(model.tree_.value[balls])
-        return self._explanations(Decisions(nodes, np.full(len(balls), BALL), balls, np.zeros_like(balls)))
+        return self._explanations(self.mapping.by_balls(model.listed_balls(redundant, limit)))
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
@@ -203,7 +186,7 @@ class LabelRulesFit(CertifiedFit):
         >>> TaxonomyRegressor().fit(["a"], ["tea > black"]).score(["a"], ["tea > green"])
         -0.5
         """
-        predicted, target = self._decide(X).node, self.mapping.rows.target
+        predicted, target = self._decide(X).node, self.mapping.target
         is_listed = isinstance(self.options.y_taxonomy, Taxonomy)
         truth = locate(_labels(y, len(predicted))[0], target, "y", is_listed)
         right = truth.known & (truth.nodes == predicted)
@@ -221,18 +204,14 @@ class LabelRulesFit(CertifiedFit):
         fields |= {"rows": rows, "blank_targets": blanks, "lines_above_header": training.table.left_out}
         proof = proof_text(self.certificate)
         if isinstance(inner, VanDerPutFit):
-            fields |= {"coef": {}, "intercept": "0", "rules": list(map(str, self.rules()))}
-            heading = f"{counted(inner.n_rules_, 'rule')} for {target}"
-            if inner.n_rules_ > _MOST_RULES:
-                heading += f", the {_MOST_RULES} with most agreeing rows shown (--json has all)"
-            model = [f"{heading}; the narrowest applies:", *(f"  {x}" for x in self.rules(limit=_MOST_RULES))]
+            model = rule_report(self.rules, inner.n_rules_, target)
         else:
-            fields |= inner.formula().fields
-            model = [inner.equation(target)]
+            model = Report([inner.equation(target)], inner.formula().fields)
             if not self.optimal_:
                 proof = f"where the best mapping of these inputs has {loss_text(self.lower_bound_)}"
+        fields |= model.fields
         counts = f"{rows:,} fitted, {blanks:,} left out for a blank {target}" if blanks else f"{rows:,}"
-        report.lines += [*held_out_lines(held_out), "", *model, ""]
+        report.lines += [*held_out_lines(held_out), "", *model.lines, ""]
         report.lines += [f"{name}: {reading}" for name, reading in readings.items()]
         report.lines += ["", f"training loss: {loss_text(self.loss_)} at base {base}, {proof}"]
         report.lines += [f"prime: {self.p_}", f"rows: {counts}", *training.left_out]
@@ -264,7 +243,7 @@ class LabelRulesFit(CertifiedFit):
 
     def _held_out(self, training: Training) -> HeldOut | None:
         """Fit the rules again without each fold of rows, and predict those. Other models are too slow."""
-        rows, table = self.mapping.rows, training.table.take(training.rows)
+        rows, table = self.mapping, training.table.take(training.rows)
         if len(rows.used) < 2 or not isinstance(self.estimator_, VanDerPutFit):
             return None
         X, y, predicted = self.inputs(table), table.select(self.target_names or ()), []
@@ -277,7 +256,7 @@ class LabelRulesFit(CertifiedFit):
         return HeldOut.of(rows.target, rows.y[held], nodes, rows.weight[held])
 
     def state(self) -> State:
-        rows, names = self.mapping.rows, self.mapping.carry_overs
+        rows, names = self.mapping, self.mapping.carry_overs
         trees, state = [*rows.sources, rows.target], super().state()
         for (name, given), tree in zip(_given(self.options, self.features).items(), trees, strict=True):
             if not isinstance(given, Taxonomy):  # One that was given is saved among the options.
@@ -301,15 +280,17 @@ class LabelRulesFit(CertifiedFit):
             if column.shape != (len(y),) or column.min() < 0 or column.max() >= len(tree):
                 raise ValueError("its training rows are not nodes of its taxonomies")
         weights = check_weights(state["weights"], len(y))
-        rows = TrainingRows(trees[:-1], target := trees[-1], x, y, whole_weights(weights, len(y))[0])
-        is_balls = isinstance(inner, VanDerPutFit)
+        is_balls, target = isinstance(inner, VanDerPutFit), trees.pop()
         fallback = whole_option("the fallback", state["fallback"], -is_balls, len(target) - 1)
-        if inner.n_features_in_ != len(x) or len(state["carry_over"]) not in (0, len(x)):
+        if inner.n_features_in_ != len(x):
             raise ValueError("its parts differ in their number of inputs")
         if is_balls and not target.nodes_of_codes(inner.tree_.value).min() >= 0:
             raise ValueError("its rules lead to no nodes")
-        names = {j: CarryOver(rows, j, saved) for j, saved in enumerate(state["carry_over"]) if saved}
-        mapping, style = Mapping(rows, inner, fallback, names), Style(**state["style"]).checked()
+        mapping = Mapping(trees, target, x, y, whole_weights(weights, len(y))[0], inner, fallback)
+        for j, saved in enumerate(state["carry_over"]):
+            if saved:
+                mapping.carry_overs[j] = mapping.names_of(j).restore(saved)
+        style = Style(**state["style"]).checked()
         certificate = saved_certificate(state) if state["version"] > 1 else _certificate(mapping, weights)
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
@@ -317,23 +298,21 @@ class LabelRulesFit(CertifiedFit):
         columns = split_columns(X, self.features.given_names, self.features.count)[0]
         self.features.check((len(columns[0]), len(columns)))
         located, given = [], list(_given(self.options, self.features).values())
-        for j, tree in enumerate(self.mapping.rows.sources):
+        for j, tree in enumerate(self.mapping.sources):
             is_given = isinstance(given[j], Taxonomy)  # If not, one name is a root, as it was in the fit.
             located.append(found := locate(_cells(columns, j), tree, "X", is_given, columns[j].name))
             if is_given and len(lost := found.position[found.nodes == NO_NODE]):  # Probably mistyped.
                 rows, example = f"{len(lost):,} rows of {self.features.names[j]}", str(found.keys[lost[0]])
-                warnings.warn(
-                    f"{rows} lie under no root of its taxonomy, such as {quoted(example, 80)}", stacklevel=4
-                )
+                warn(f"{rows} lie under no root of its taxonomy, such as {quoted(example, 80)}", stacklevel=4)
         firsts, position = equal_rows([column.position for column in located])
         decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
         for j in self.mapping.carry_overs:
-            places = [located[j].places[k] for k in located[j].position[firsts].tolist()]
-            decisions = self.mapping.by_names(decisions, j, places)
+            tails = [place.unknown for place in picked(located[j].places, located[j].position[firsts])]
+            decisions = self.mapping.by_names(decisions, j, located[j].nodes[firsts], tails)
         return Decisions(*(part[position] for part in decisions))
 
     def _explanations(self, decisions: Decisions) -> list[Explanation]:
-        labels = self.style.write(self.mapping.rows.target, decisions.node).tolist()
+        labels = self.style.write(self.mapping.target, decisions.node).tolist()
         causes = list(zip(*(part.tolist() for part in decisions[1:]), strict=True))
         reasons = {cause: self.mapping.reason(self.features.names, *cause) for cause in set(causes)}
         return [reasons[why]._replace(prediction=label) for why, label in zip(causes, labels, strict=True)]
@@ -352,13 +331,12 @@ def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
     A rule's value is a node already. Any other model's number is moved to a node, so its own proof no longer
     applies, and the bound is the least loss of any function of the inputs.
     """
-    rows, model = mapping.rows, mapping.model
-    if isinstance(model, VanDerPutFit):
-        return model.certificate
-    p, base = model.options.p, check_base(model.options.base, model.options.p)
-    predicted = mapping.by_model(rows.x).node
-    levels = np.where(predicted == rows.y, INFINITE, rows.target.shared_depths(predicted, rows.y))
-    best = fit_model(VanDerPutOptions(p, base=base), rows.codes(rows.x), rows.target.codes[rows.y], weights)
+    if isinstance(mapping.model, VanDerPutFit):
+        return mapping.model.certificate
+    base, y = check_base(mapping.model.options.base, mapping.target.p), mapping.y
+    predicted = mapping.by_model(mapping.x).node
+    levels = np.where(predicted == y, INFINITE, mapping.target.shared_depths(predicted, y))
+    best = mapping.fit_codes(VanDerPutOptions(base=base), weights)
     return Certificate(total_cost(levels, base, weights), best.loss_)
 
 

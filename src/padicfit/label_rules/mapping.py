@@ -3,91 +3,185 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.base.options import fit_model
-from padicfit.label_rules.carry_over import ANCHOR, CarryOver, Decisions
-from padicfit.label_rules.rows import Explanation, TrainingRows, rule_text
-from padicfit.taxonomy.codebook import Place
+from padicfit.base.options import Options, fit_model
+from padicfit.label_rules.carry_over import ANCHOR, CarryOver
+from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, nearest_marked
-from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions
+from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, support_text
 
-BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
+_BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # Items, after which no further fold is fitted.
 
 
-@dataclass(frozen=True, eq=False)
-class Mapping:
-    """A fitted model of codes, with what decodes and explains it."""
+class Explanation(NamedTuple):
+    """A prediction, its rule, and the training rows behind it.
 
-    rows: TrainingRows
-    model: Any
+    ``rows`` are their positions in the training data, ``support`` is their number, and ``agreement`` is the
+    share of them, by weight, for which the rule is right.
+    """
+
+    prediction: object
+    rule: str
+    support: int
+    agreement: Fraction
+    rows: Array
+
+    def __str__(self) -> str:
+        return f"{self.rule}  ({support_text(self.support, self.agreement)})"
+
+
+class Decisions(NamedTuple):
+    """For each row: the predicted node, what decided it, and the ball or branch and the kind of rule."""
+
+    node: Array
+    source: Array
+    where: Array
+    kind: Array
+
+
+@dataclass(eq=False)
+class Mapping:
+    """A fitted model of codes, with the training rows that place new inputs and explain it."""
+
+    sources: list[Codebook]  # Each column's tree, all in one prime...
+    target: Codebook
+    x: list[Array]  # ...and each row's nodes in them.
+    y: Array
+    weight: Array  # Integers. A row of weight 0 is left out of everything.
+    model: Any = None
     fallback: int = NO_NODE  # The answer for a number that lies under no root.
     carry_overs: dict[int, CarryOver] = field(default_factory=dict)  # By input.
 
+    @cached_property
+    def used(self) -> Array:
+        """The rows whose weight is above zero."""
+        return np.flatnonzero(self.weight)
+
+    def codes(self, x: list[Array]) -> Array:
+        """Return the codes of input nodes as a matrix, with 0 for ``NO_NODE``."""
+        pairs = zip(self.sources, x, strict=True)
+        return np.stack([np.where(nodes == NO_NODE, 0, tree.codes[nodes]) for tree, nodes in pairs]).T
+
+    def fit_codes(self, options: Options, weights: Array | None) -> Any:
+        """Fit a model of numbers to the rows' codes."""
+        return fit_model(options, self.codes(self.x), self.target.codes[self.y], weights, p=self.target.p)
+
+    def names_of(self, column: int, trial: Array | None = None) -> CarryOver:
+        """Return the names of one input, with nothing learnt of them yet."""
+        rows, x = self._by_input[column]
+        return CarryOver(self.sources[column], self.target, (x, self.y[rows], self.weight[rows]), trial)
+
+    def keep_helpful_names(self, rival: VanDerPutOptions, only_seen: bool) -> None:
+        """Learn how each input's names carry over, and keep that where it beats some rules on held-out rows.
+
+        ``only_seen`` says that the targets' tree was made from the rows, so a fold must do without its own.
+        """
+        for column, (_, x) in enumerate(self._by_input):
+            if len(inputs := np.unique(x)) > 1 and (names := self.names_of(column).learn()).verdicts[1].any():
+                trials = [self._trial(column, hidden, rival, only_seen) for hidden in folds(inputs, 0)]
+                names.judge(*map(np.concatenate, zip(*trials, strict=True)))
+                if names.helps.any():
+                    self.carry_overs[column] = names
+
     def by_model(self, x: list[Array]) -> Decisions:
         """Predict by the model of codes alone."""
-        rows, zeros = self.rows, np.zeros(len(x[0]), np.int64)
         if isinstance(self.model, VanDerPutFit):
-            seen = [nearest[nodes] for nearest, nodes in zip(rows.nearest_seen, x, strict=True)]
-            balls = self.model.apply(rows.codes(seen))
-            nodes = rows.target.nodes_of_codes(self.model.tree_.value[balls])
-            return Decisions(nodes, zeros + BALL, balls, zeros)
-        nodes = rows.target.nodes_of_codes(self.model.predict(rows.codes(x)))
-        source = np.where(nodes == NO_NODE, _FALLBACK, _NUMBER)
+            seen = [nearest[nodes] for nearest, nodes in zip(self._nearest_seen, x, strict=True)]
+            return self.by_balls(self.model.apply(self.codes(seen)))
+        nodes = self.target.nodes_of_codes(self.model.predict(self.codes(x)))
+        source, zeros = np.where(nodes == NO_NODE, _FALLBACK, _NUMBER), np.zeros_like(nodes)
         return Decisions(np.where(nodes == NO_NODE, self.fallback, nodes), source, zeros, zeros)
 
-    def by_names(self, decisions: Decisions, column: int, places: Sequence[Place]) -> Decisions:
-        """Change the decisions for which the names of one input, which lead to these places, say more."""
-        rows, (node, source, where, _) = self.rows, decisions
-        seen = rows.nearest_seen[column][nodes := np.array([place.node for place in places])]
-        tree, tails = rows.sources[column], [place.unknown for place in places]
-        for k in np.flatnonzero(seen != nodes).tolist():
-            tails[k] = [*tree.path(nodes.item(k))[len(tree.lineage(seen.item(k))) :], *tails[k]]
-        carried = self.carry_overs[column].carry(seen, tails)
+    def by_balls(self, balls: Array) -> Decisions:
+        """Predict the values of some balls of a van der Put model."""
+        nodes = self.target.nodes_of_codes(self.model.tree_.value[balls])
+        return Decisions(nodes, np.full_like(balls, _BALL), balls, np.zeros_like(balls))
+
+    def by_names(self, decisions: Decisions, column: int, x: Array, tails: list[Sequence[str]]) -> Decisions:
+        """Change the decisions for which one input's names say more. ``tails`` are those past its nodes."""
+        tree, seen, (old, source, ball, _) = self.sources[column], self._nearest_seen[column][x], decisions
+        for k in np.flatnonzero(seen != x).tolist():
+            tails[k] = [*tree.path(x.item(k))[len(tree.lineage(seen.item(k))) :], *tails[k]]
+        new, branch, kind = self.carry_overs[column].carry(seen, tails)
         # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
-        anchored = (source == BALL) & (carried.node != node)
-        if len(rows.x) > 1 and anchored.any():
+        anchored = (source == _BALL) & (new != old)
+        if len(self.x) > 1 and anchored.any():
             balls = self.model.tree_
-            anchored[anchored] = nearest_marked(balls.parent, balls.column != column)[where[anchored]] <= 0
-        takes = np.where(carried.kind == ANCHOR, anchored, ~rows.target.within(node, carried.node))
-        takes &= (carried.node != NO_NODE) & ((source < 0) | rows.target.within(carried.node, node))
-        takes &= ~rows.target.implied[carried.node]  # A mere prefix is no code to assign.
-        return Decisions(*(np.where(takes, new, old) for new, old in zip(carried, decisions, strict=True)))
+            anchored[anchored] = nearest_marked(balls.parent, balls.column != column)[ball[anchored]] <= 0
+        takes = np.where(kind == ANCHOR, anchored, ~self.target.within(old, new))
+        takes &= (new != NO_NODE) & ((source < 0) | self.target.within(new, old))
+        takes &= ~self.target.implied[new]  # A mere prefix is no code to assign.
+        return Decisions(*np.where(takes, [new, np.full_like(new, column), branch, kind], decisions))
 
     def reason(self, names: list[str], source: int, where: int, kind: int) -> Explanation:
-        """Explain a decision, given the names of the inputs."""
-        if source == BALL:
+        """Explain a decision, given the names of the inputs. The explanation has no prediction yet."""
+        if source == _BALL:
             return self._ball_reason(names, where)
-        if source >= 0:
-            return self.carry_overs[source].reason(names[source], where, kind)
-        rows, y = self.rows, self.rows.y[self.rows.used]
+        rows, y, caption = self.used, self.y, self.target.caption
         if source == _FALLBACK:
-            rule = rule_text("the model's number is under no root", f"[{rows.target.caption(self.fallback)}]")
-            return rows.explanation(rule, rows.used, y == self.fallback)
-        equation = getattr(self.model, "equation", lambda: "a fit to the nearest rows")()
-        found = self.by_model([x[rows.used] for x in rows.x])
-        right = (found.node == y) & (found.source == _NUMBER)
-        return rows.explanation(f"the node nearest to {equation}", rows.used, right)
+            rule = _rule_text("the model's number is under no root", f"[{caption(self.fallback)}]")
+            right = y[rows] == self.fallback
+        elif source == _NUMBER:
+            equation = getattr(self.model, "equation", lambda: "a fit to the nearest rows")()
+            nodes, sources, _, _ = self.by_model([x[rows] for x in self.x])
+            rule, right = f"the node nearest to {equation}", (nodes == y[rows]) & (sources == _NUMBER)
+        else:
+            condition, outcome, places, right = self.carry_overs[source].reason(names[source], where, kind)
+            rule, rows = _rule_text(condition, outcome), self._by_input[source][0][places]
+        weight = self.weight[rows]
+        agreement = Fraction(int(weight[right].sum()), max(int(weight.sum()), 1))
+        return Explanation(None, rule, len(rows), agreement, np.sort(rows))
 
     def _ball_reason(self, names: list[str], ball: int) -> Explanation:
-        rows, tree, terms, ranges = self.rows, self.model.tree_, [], []
+        tree, terms, ranges, rows = self.model.tree_, [], [], self.used
         for column, centre, level in self.model.conditions(ball):
-            source = rows.sources[column]
+            source, (order, x) = self.sources[column], self._by_input[column]
             node = source.nearest_node(centre)
             stop = node + 1 if level > source.depths[node] else source.ends.item(node)
             terms.append(f"{names[column]} is {'' if stop == node + 1 else 'in '}[{source.caption(node)}]")
-            ranges.append((column, node, stop))
-        within = min((rows.between(*bounds) for bounds in ranges), key=len, default=rows.used)
-        for column, node, stop in ranges if len(ranges) > 1 else ():
-            within = within[(rows.x[column][within] >= node) & (rows.x[column][within] < stop)]
-        outcome = f"[{rows.target.caption(rows.target.nearest_node(tree.value.item(ball)))}]"
+            ranges.append((self.x[column], node, stop))
+            rows = min(rows, order[x.searchsorted(node) : x.searchsorted(stop)], key=len)
+        for x, node, stop in ranges if len(ranges) > 1 else ():
+            rows = rows[(x[rows] >= node) & (x[rows] < stop)]
+        outcome = f"[{self.target.caption(self.target.nearest_node(tree.value.item(ball)))}]"
         share = Fraction(tree.agreeing.item(ball), tree.weight.item(ball))
-        return Explanation(None, rule_text(" and ".join(terms), outcome), len(within), share, np.sort(within))
+        return Explanation(None, _rule_text(" and ".join(terms), outcome), len(rows), share, np.sort(rows))
+
+    def _trial(self, column: int, hidden: Array, rival: VanDerPutOptions, only_seen: bool) -> list[Array]:
+        """Fit without the rows of some inputs; for each, return its input, its kind of rule, and the gain."""
+        held = np.isin(self.x[column], hidden)
+        rest = replace(self, weight=np.where(held, 0, self.weight))
+        targets = np.flatnonzero(self.target.holding(np.sort(self.y[rest.used])) | (not only_seen))
+        rest.model = rest.fit_codes(rival, rest.weight)
+        rest.carry_overs = {column: rest.names_of(column, targets).learn()}
+        x, y = [nodes[held] for nodes in self.x], self.y[held]
+        plain = rest.by_model(x)
+        named = rest.by_names(plain, column, x[column], [()] * len(y))
+
+        def loss(nodes: Array) -> Array:  # Floats serve, so long as an error however deep costs something.
+            return (nodes != y) * 0.5 ** np.minimum(self.target.shared_depths(nodes, y), 100)
+
+        shares = (self.weight[held] / int(self.weight.max())).astype(float)
+        return [x[column], named.kind, (loss(plain.node) - loss(named.node)) * shares]
+
+    @cached_property
+    def _by_input(self) -> list[tuple[Array, Array]]:
+        """For each input: the rows that are used, in the order of their nodes, and the nodes."""
+        orders = [self.used[np.argsort(x[self.used], kind="stable")] for x in self.x]
+        return [(order, x[order]) for order, x in zip(orders, self.x, strict=True)]
+
+    @cached_property
+    def _nearest_seen(self) -> list[Array]:
+        """For each input and node: the deepest node on its path with rows at or under it."""
+        pairs = zip(self.sources, self._by_input, strict=True)
+        return [nearest_marked(tree.parents, tree.holding(x)) for tree, (_, x) in pairs]
 
 
 def folds(items: Array, seed: int) -> list[Array]:
@@ -97,37 +191,5 @@ def folds(items: Array, seed: int) -> list[Array]:
     return [items[k::_FOLDS] for k in range(count)]
 
 
-def helpful_names(rows: TrainingRows, rival: VanDerPutOptions, only_seen: bool) -> dict[int, CarryOver]:
-    """Learn how each input's names carry over, and keep that where it beats some rules on held-out rows.
-
-    ``only_seen`` says that the targets' tree was made from the rows, so that a fold must do without its own.
-    """
-    found = {}
-    for column, (_, x) in enumerate(rows.by_input):
-        if len(inputs := np.unique(x)) < 2 or not (names := CarryOver(rows, column)).verdicts[1].any():
-            continue
-        trials = [_trial(rows, column, hidden, rival, only_seen) for hidden in folds(inputs, 0)]
-        names.judge(*map(np.concatenate, zip(*trials, strict=True)))
-        if names.helps.any():
-            found[column] = names
-    return found
-
-
-def _trial(
-    rows: TrainingRows, column: int, hidden: Array, rival: VanDerPutOptions, only_seen: bool
-) -> tuple[Array, Array, Array]:
-    """Fit without the rows of some inputs; for each, return its input, its kind of rule, and the gain."""
-    held = np.isin(rows.x[column], hidden)
-    rest = replace(rows, weight=np.where(held, 0, rows.weight))
-    model = fit_model(rival, rows.codes(rows.x), rows.target.codes[rows.y], rest.weight, p=rows.target.p)
-    targets = np.flatnonzero(rows.target.holding(np.sort(rows.y[rest.used])) | (not only_seen))
-    mapping = Mapping(rest, model, carry_overs={column: CarryOver(rest, column, trial=targets)})
-    x, y = [nodes[held] for nodes in rows.x], rows.y[held]
-    plain = mapping.by_model(x)
-    named = mapping.by_names(plain, column, [Place(node, (), "id") for node in x[column].tolist()])
-
-    def loss(nodes: Array) -> Array:  # Floats serve, so long as an error however deep costs something.
-        return (nodes != y) * 0.5 ** np.minimum(rows.target.shared_depths(nodes, y), 100)
-
-    shares = (rows.weight[held] / int(rows.weight.max())).astype(float)
-    return x[column], named.kind, (loss(plain.node) - loss(named.node)) * shares
+def _rule_text(condition: str, outcome: str) -> str:
+    return f"if {condition}, then {outcome}" if condition else f"by default, {outcome}"

@@ -20,7 +20,6 @@ class Medoids(NamedTuple):
     point: Array
     cost: Array
     unit: Fraction
-    beaten: Array  # A mask of the nodes that hold no medoid of their parent.
 
 
 def medoid(values: Array, p: int, base: Exact, weights: Array | None = None) -> tuple[Exact, Fraction]:
@@ -61,21 +60,23 @@ def whole_costs(levels: list[int], base: Exact) -> tuple[list[int], Fraction]:
     return [a ** (high - level) * b ** (level - low) for level in levels], unit
 
 
-def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) -> Medoids:
+def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | int = 0) -> Medoids:
     """Find the best point within every node, given the points' integer weights.
 
     Ties go to the point of least rank, and then to the first.
     """
-    totals, count = trie.totals(weights), len(weights)
+    (cost, unit, beaten), count = least_costs(trie, weights, base), len(weights)
+    return Medoids(trie.least(rank * count + np.arange(count), beaten) % count, cost, unit)
+
+
+def least_costs(trie: Trie, weights: Array, base: Exact) -> tuple[Array, Fraction, Array]:
+    """Return each node's least cost, its unit, and a mask of those that hold no medoid of their parent."""
+    totals = trie.totals(weights)
     # A leaf that covers its parent costs nothing anywhere within it.
     covers, charged = (trie.parent >= 0) & (trie.level == trie.level[trie.parent]), totals.copy()
     charged[trie.parent[covers]] -= totals[covers]
     prices, unit = whole_costs([layer.level for layer in trie.layers], base)
-    cost = np.zeros(len(totals), totals.dtype)
-    beaten = np.zeros(len(totals), bool)
-    choice = np.arange(len(totals))  # rank * count + point, so that the least is the one preferred.
-    if rank is not None:
-        choice[:count] += rank * count
+    cost, beaten = np.zeros(len(totals), totals.dtype), np.zeros(len(totals), bool)
     for (level, balls, children, starts), price in zip(trie.layers, prices, strict=True):
         if cost.dtype != object and max(int(totals[balls].max()), 1) * price >= 2**63:
             cost = cost.astype(object)
@@ -83,9 +84,8 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | None = None) 
         outside = charged[parents] - np.where(trie.level[children] == level, 0, totals[children])
         offers = cost[children] + outside.astype(cost.dtype, copy=False) * price
         cost[balls] = np.minimum.reduceat(offers, starts)
-        beaten[children] = loses = offers != cost[parents]
-        choice[balls] = np.minimum.reduceat(np.where(loses, 2**63 - 1, choice[children]), starts)
-    return Medoids(choice % count, cost, unit, beaten)
+        beaten[children] = offers != cost[parents]
+    return cost, unit, beaten
 
 
 def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> tuple[Array, Array, Fraction]:

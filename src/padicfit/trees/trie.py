@@ -54,6 +54,16 @@ class Trie:
         running = np.concatenate([np.zeros(1, weights.dtype), np.cumsum(weights)])
         return running[self.last + 1] - running[self.first]
 
+    def least(self, values: Array, skipped: Array | None = None) -> Array:
+        """Return the least of the points' values within every node, outside any ``skipped`` nodes."""
+        least = np.append(values, np.zeros(len(self.parent) - len(values), np.int64))
+        for _, balls, children, starts in self.layers:
+            offers = least[children]
+            if skipped is not None:
+                offers += skipped[children] * INFINITE
+            least[balls] = np.minimum.reduceat(offers, starts)
+        return least
+
 
 class Points(NamedTuple):
     """Distinct numbers in the order of their digits."""
@@ -69,25 +79,21 @@ class SharedDigits:
 
     def __init__(self, gaps: Array) -> None:
         ordered = np.sort(gaps := np.append(gaps, INFINITE))  # np.unique would sort positions, more slowly.
-        self.levels = ordered[run_starts(ordered)]
-        ranks = np.searchsorted(self.levels, gaps)
-        self._table = np.empty((len(ranks).bit_length(), len(ranks)), np.min_scalar_type(len(self.levels)))
+        self._levels = ordered[run_starts(ordered)]
+        ranks = np.searchsorted(self._levels, gaps)
+        self._table = np.empty((len(ranks).bit_length(), len(ranks)), np.min_scalar_type(len(self._levels)))
         self._table[:] = ranks
         for k in range(1, len(self._table)):  # Row k holds the least of 2**k gaps.
             half = 1 << (k - 1)
             np.minimum(self._table[k - 1, :-half], self._table[k - 1, half:], out=self._table[k, :-half])
 
-    def ranks(self, a: Array, b: Array) -> Array:
-        """Return the place in ``levels`` of what each pair of points shares."""
-        low, high = np.minimum(a, b), np.maximum(a, b)
-        k = np.frexp(np.maximum(high - low, 1))[1].astype(np.int64) - 1
-        flat, row = self._table.ravel(), k * self._table.shape[1]
-        least = np.minimum(flat[row + low], flat[row + high - (1 << k)])
-        return np.where(low == high, len(self.levels) - 1, least)
-
     def between(self, a: Array, b: Array) -> Array:
         """Return the digits that each pair of points shares: ``INFINITE`` for a point with itself."""
-        return self.levels[self.ranks(a, b)]
+        low, high = np.minimum(a, b), np.maximum(a, b)
+        k = np.frexp(np.maximum(high - low, 1))[1].astype(np.int64) - 1
+        row = k * self._table.shape[1]
+        least = np.minimum(self._table.take(row + low), self._table.take(row + high - (1 << k)))
+        return np.where(low == high, INFINITE, self._levels.take(least))
 
 
 def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
@@ -157,11 +163,7 @@ def powers(p: int, exponents: Array) -> Array:
 def reduced(values: Array, p: int, precision: Array) -> Array:
     """Reduce each value in Z_p modulo its own power of p."""
     moduli = powers(p, precision)
-    if values.dtype != object and moduli.dtype != object:
-        return values % moduli
-    if all_whole(values):
-        return narrowed(values.astype(object) % moduli)
-    return narrowed(elementwise(residue, values, moduli))
+    return narrowed(values % moduli if all_whole(values) else elementwise(residue, values, moduli))
 
 
 def _distinct(values: Array) -> tuple[Array, Array]:
@@ -191,7 +193,7 @@ def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
             window = narrowed(top % modulus)
         else:
             window = narrowed(elementwise(lambda a, b: int(gmpy2.divm(a, b, modulus)), top, bottom))
-        key = _reversed_digits(window, p, step, steps)
+        key = _reversed_digits(window, p, step, steps) if step * steps > 1 else window
         packs = modulus * len(values) < 2**63
         by = np.argsort(group * modulus + key) if packs else np.lexsort((key, group))
         order[tied], window = order[tied][by], window[by]
@@ -227,8 +229,6 @@ def _reversal(p: int, step: int) -> Array:
 
 
 def _reversed_digits(window: Array, p: int, step: int, steps: int) -> Array:
-    if step * steps == 1:
-        return window
     key, size = np.zeros_like(window), p**step
     for _ in range(steps):
         rest = window // size

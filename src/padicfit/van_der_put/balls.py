@@ -13,8 +13,8 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
-from padicfit.trees.forest import NO_NODE, grouped, nearest_marked, run_starts, spans
-from padicfit.trees.medoid import medoids
+from padicfit.trees.forest import NO_NODE, grouped, run_starts, spans
+from padicfit.trees.medoid import least_costs
 from padicfit.trees.trie import APART, SharedDigits, Trie, build_trie
 
 _BATCH = 1 << 19  # Rows in one pass for medoids. Small depths share a pass, since each has a fixed cost.
@@ -136,8 +136,10 @@ def ball_medoids(balls: Balls, targets: SharedDigits, base: Exact) -> Array:
     everything, size, found = np.arange(len(balls.parent)), balls.rows.target.max() + 1, []
     for batch in np.split(everything, run_starts(np.cumsum(balls.stop - balls.start) // _BATCH)[1:]):
         trie = (tally := balls.tally(batch)).trie(targets)
-        beaten = nearest_marked(trie.parent, medoids(trie, tally.weight, base).beaten)[: len(tally.ball)]
-        found.append((tally.ball * size + tally.target)[beaten == NO_NODE])
+        beaten = least_costs(trie, tally.weight, base)[2]
+        for layer in reversed(trie.layers):
+            beaten[layer.children] |= beaten[trie.parent[layer.children]]
+        found.append((tally.ball * size + tally.target)[~beaten[: len(tally.ball)]])
     keys = np.concatenate(found)  # Every medoid of every ball.
     value = keys[run_starts(keys // size)] % size
     for start, stop in balls.depths[1:]:

@@ -1,7 +1,7 @@
 """Models that are constant on p-adic balls. The indicators of those balls are the van der Put basis."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
@@ -26,6 +26,8 @@ from padicfit.trees.trie import Points, SharedDigits, build_trie, reduced, sorte
 from padicfit.van_der_put.balls import Balls, ball_medoids, distinct_rows, grow
 from padicfit.van_der_put.pruning import prune
 from padicfit.van_der_put.tree import BallTree
+
+_MOST_RULES = 20  # In a summary.
 
 
 class Condition(NamedTuple):
@@ -136,9 +138,9 @@ class VanDerPutFit(NumberFit):
         >>> model.rules()[1].conditions
         (Condition(column=0, centre=2, level=1),)
         """
-        return [self.rule(ball) for ball in self.listed_balls(redundant, limit)]
+        return [self.rule(ball) for ball in self.listed_balls(redundant, limit).tolist()]
 
-    def listed_balls(self, redundant: bool = False, limit: int | None = None) -> list[int]:
+    def listed_balls(self, redundant: bool = False, limit: int | None = None) -> Array:
         """Return the balls of ``rules``, depth first."""
         tree = self.tree_
         shown = tree.kept if redundant else self._changes()
@@ -146,7 +148,7 @@ class VanDerPutFit(NumberFit):
             order = np.flatnonzero(shown)[np.argsort(-tree.agreeing[shown], kind="stable")]
             shown = np.zeros(len(shown), bool)
             shown[order[: whole_option("limit", limit, 0, 2**62)]] = True
-        return np.flatnonzero(shown)[np.argsort(depth_first(tree.parent)[shown])].tolist()
+        return np.flatnonzero(shown)[np.argsort(depth_first(tree.parent)[shown])]
 
     def rule(self, ball: int) -> Rule:
         """Describe one ball."""
@@ -175,12 +177,8 @@ class VanDerPutFit(NumberFit):
         return int(self._changes().sum())
 
     def describe(self, training: Training, fitted: Array) -> Report:
-        rules = self.rules(limit=20)
-        heading = f"{(self.target_names or 'y')[0]}, by the last rule that matches:"
-        lines = [f"The rules fit {share_text(fitted)}.", "", heading, *(f"  {rule}" for rule in rules)]
-        if more := self.n_rules_ - len(rules):
-            lines.append(f"  and {more:,} rules with less support (--json has all)")
-        return Report(lines, {"coef": {}, "intercept": "0", "rules": list(map(str, self.rules()))})
+        report = rule_report(self.rules, self.n_rules_, (self.target_names or "y")[0])
+        return replace(report, lines=[f"The rules fit {share_text(fitted)}.", "", *report.lines])
 
     def state(self) -> State:
         return self.tree_.state() | super().state() | {"shifts": self.shifts}
@@ -282,6 +280,15 @@ def _scaled(values: Array, shift: int, p: int) -> Array:
         return narrowed(values)
     tops, bottoms = parts(narrowed(values))
     return narrowed(ratios(multiply_integers(tops, p**shift), bottoms))
+
+
+def rule_report(rules: Callable[..., Sequence[object]], count: int, target: str) -> Report:
+    """Show the best supported of a model's ``rules``, and give them all as fields."""
+    heading = f"{counted(count, 'rule')} for {target}"
+    if count > _MOST_RULES:
+        heading += f", the {_MOST_RULES} with most agreeing rows shown (--json has all)"
+    lines = [f"{heading}; the narrowest applies:", *(f"  {rule}" for rule in rules(limit=_MOST_RULES))]
+    return Report(lines, {"coef": {}, "intercept": "0", "rules": list(map(str, rules()))})
 
 
 def support_text(support: int, agreement: Fraction) -> str:
