@@ -5,8 +5,7 @@ import argparse
 from padicfit.auditing import audit
 from padicfit.base.model_file import save
 from padicfit.cli.options import add_table_options, open_table
-from padicfit.cli.output import check_output
-from padicfit.cli.reporting import print_report, write_report
+from padicfit.cli.output import check_output, print_report, write_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
