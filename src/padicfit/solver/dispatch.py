@@ -50,7 +50,7 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
                 best = found if best is None or found.optimal else best.combined(found)
                 if best.certificate.settled or watch.expired():
                     break
-        if best is None or not best.certificate.settled:
+        if best is None or not best.certificate.settled:  # The walk gets no help but from the constants.
             best = best.combined(best_constant(problem)) if best and settings.solver == "walk" else starts()
         return replace(best, interrupted=watch.interrupted)
 

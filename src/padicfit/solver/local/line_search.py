@@ -56,7 +56,7 @@ def residuals_of(problem: Problem, coef: Sequence[Exact]) -> Array:
     return residues(errors, modulus).astype(residue_type(modulus))
 
 
-def stepped(residuals: Array, slopes: Array, steps: Any, modulus: int | None) -> Array:
+def stepped(residuals: Array, slopes: Array, steps: Array | int, modulus: int | None) -> Array:
     """Return the residuals after steps along a line."""
     if modulus is None:
         return residuals - slopes.astype(object) * steps

@@ -86,7 +86,8 @@ def _lifted(
     inverse = negated_inverse(digits[np.ix_(span.pivots, span.chosen)].T, field_of(p), check)
     assert inverse is not None
     steps, effect = np.zeros(len(digits), object), replace(peeling, modulus=window).effect
-    rest = wanted = residues(errors, window).astype(residue_type(window))
+    wanted: Array = residues(errors, window).astype(residue_type(window))
+    rest = wanted
     while (level := int(valuations(rest[span.chosen], p).min(initial=INFINITE))) != INFINITE:
         check(1e5 + 3 * inverse.size)
         change = integer_product(inverse, (rest[span.chosen] // p**level % p).tolist())

@@ -1,8 +1,8 @@
 """Fit a sparse design without making it dense.
 
-An attempt peels the rows, gives the dense core that is left to the engine, and substitutes back. That
-finds an exact fit if there is one. Where some rows are wrong, line searches mend what they can, and further
-attempts choose other pivot rows at random. Between them, parts of the best model are peeled afresh.
+An attempt peels the rows, solves the dense core that is left, and substitutes back. That finds an exact fit
+if there is one. Where some rows are wrong, line searches mend what they can, and further attempts choose
+other pivot rows at random. Between them, parts of the best model are peeled afresh.
 """
 
 from collections.abc import Sequence
@@ -22,8 +22,8 @@ from padicfit.solver.sparse.classes import components, merged_rows
 from padicfit.solver.sparse.core import solve_core, split_core
 from padicfit.solver.sparse.peeling import peeled
 
-_PATIENCE = 1000  # attempts without a gain, while nothing is confirmed
-_CONFIRMED_PATIENCE = 3
+_PATIENCE = 1000  # attempts without a gain
+_CONFIRMED_PATIENCE = 3  # The same, once an attempt has fitted plenty of rows.
 _GAIN = Fraction(9999, 10000)  # A loss must fall below this share of the last one to count as a gain.
 _REWORKED = 0.3  # of the columns, at a time
 
@@ -34,11 +34,6 @@ def solve_sparse(problem: Problem, settings: Settings, watch: Watch, starts: Sta
     with watch.excusing_compilation(), watch.stoppable():
         search.run(starts)
     return problem.solution(search.best.coef, search.bound)
-
-
-def _is_promising(found: Solution, rows_per_term: float = 1.1) -> bool:
-    """Tell whether a model fits more rows than its terms could have been made to fit."""
-    return len(found.support) > rows_per_term * sum(map(bool, found.coef)) + 20
 
 
 class _Search:
@@ -56,19 +51,19 @@ class _Search:
     def run(self, starts: Starts) -> None:
         self.merged, self.bound = merged_rows(self.problem)
         self._offer(self.best.coef)
-        idle, patience, height = 0, _PATIENCE, len(self.problem.target)
+        idle, patience, plenty = 0, _PATIENCE, min(4 * self.width, len(self.problem.target) / 2)
         while idle < patience and not self.watch.stalled:
             before, found = self.best.loss, self._offer(self._decoded())
             if self.problem.loss == "max":
                 return
-            if self.attempt == 0 or _is_promising(found):
+            if self.attempt == 0 or self._is_promising(found):
                 found = self._offer(self.lines.polish(found.coef, self.watch))
-                if _is_promising(found, 4) or (_is_promising(found) and 2 * len(found.support) > height):
+                if self._is_promising(found) and len(found.support) > plenty:
                     patience = _CONFIRMED_PATIENCE
             if self.attempt == 0:
                 self.bound = max(self.bound, (start := starts()).lower_bound)
                 self._offer(start.coef)
-            while _is_promising(self.best) and self._rework():
+            while self._is_promising(self.best) and self._rework():
                 pass
             idle = 0 if self.best.loss < before * _GAIN else idle + 1
             self.attempt += 1
@@ -77,6 +72,10 @@ class _Search:
     @cached_property
     def lines(self) -> CoordinateSearch:
         return CoordinateSearch(self.problem)
+
+    def _is_promising(self, found: Solution) -> bool:
+        """Tell whether a model fits more rows than its terms could be made to fit. Targets of 0 need none."""
+        return np.count_nonzero(self.problem.target[found.support]) > 1.1 * sum(map(bool, found.coef)) + 20
 
     def _rework(self) -> bool:
         """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
@@ -133,5 +132,5 @@ class _Search:
             coef[core.aside] = self.problem.coefficients(-step for step in steps)
             self.bound = max(self.bound, self.lightest * least)
         if coef[peeling.aside].any():
-            coef = replace(peeling, spare=peeling.spare[:0]).settled(coef, self.merged.target)[0]
+            coef = peeling.settled(coef, self.merged.target)[0]
         return tuple(coef.tolist())

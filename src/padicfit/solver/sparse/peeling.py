@@ -39,7 +39,7 @@ class Peeling:
     def settled(self, coef: Array, target: Array) -> tuple[Array, Array]:
         """Change the pivot columns to fit the pivot rows. Also return the residuals of the spare rows."""
         (_, outputs, _, scales), width = self._program, len(coef)
-        values = np.zeros((width + len(self.spare), 1), residue_type(self.modulus))
+        values: Array = np.zeros((width + len(self.spare), 1), residue_type(self.modulus))
         values[:width, 0] = coef
         values[outputs, 0] = self._scaled(target[np.append(self.pivot_rows, self.spare)], scales)
         values = self._substituted(values)[:, 0]
