@@ -115,8 +115,8 @@ def verify(
         reason = "the loss is right, but better models could not be ruled out within the limits"
         return Verification("loss only", reason, loss, 1, seed)
     if rival is not None:
-        *coef, intercept = map(_fraction, np.append(rival[:-1], 0)[: len(fit.coef_) + 1])
-        better = Rival(np.array(coef, object), intercept, problem.loss_of(rival))
+        coef = np.array([_fraction(c) for c in rival[: len(fit.coef_)]], object)
+        better = Rival(coef, _fraction(rival[-2] if fit.options.fit_intercept else 0), problem.loss_of(rival))
         return Verification("refuted", "another model loses less", loss, 1, seed, better)
     scope = "no model in Z_p" if problem.integral else "no model"
     if by_digits and not problem.integral:

@@ -217,9 +217,5 @@ def substitute(steps: tuple[Array, Array, Array], factors: Array, values: Array,
             if size & (size - 1) == 0:  # Products may wrap, since the modulus divides 2**64.
                 for i in range(width):
                     total[i] = (total[i] + factor * source[i]) & (size - 1)
-            elif factor == size - 1:
-                for i in range(width):
-                    rest = total[i] - source[i]
-                    total[i] = rest + size if rest < 0 else rest
             else:
                 add_multiple(total, source, factor, field)
