@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.scaled import Scaled, over_one_denominator
+from padicfit.arithmetic.arrays import Scaled, over_one_denominator
 from padicfit.auditing import coefficients
 from padicfit.auditing.chance import complexity, is_implied, is_recoding, sharpness_of
 from padicfit.auditing.formulas import Family, Formula, Term

@@ -9,8 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import whole_option
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import check_base, whole_option
 from padicfit.base.inputs import check_flag
 from padicfit.base.options import Model, option_values, seed_of, thread_count
 from padicfit.base.scoring import as_score

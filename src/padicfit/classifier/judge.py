@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
-from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.primes import check_base
+from padicfit.arithmetic.exact import Exact, check_base
 from padicfit.base.fit import Fit
 from padicfit.base.options import Options, thread_count
 from padicfit.classifier import matrices

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_array
-from padicfit.arithmetic.exact import Exact, number_text, whole_option
-from padicfit.arithmetic.primes import check_prime
+from padicfit.arithmetic.exact import Exact, check_prime, number_text, whole_option
 from padicfit.arithmetic.valuation import INFINITE, difference, residue, residues, valuations
 from padicfit.metrics import paired_nodes
 from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, axes, legend, shown
