@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from itertools import count
 from numbers import Integral
 from operator import itemgetter
 from statistics import mode
@@ -18,7 +19,7 @@ from padicfit.taxonomy import build, labels
 from padicfit.taxonomy.codebook import FORMS, Codebook, Place
 from padicfit.taxonomy.labels import READINGS, SPACED, UNRANKED, Key, Name, distinct_keys, separator_of
 from padicfit.taxonomy.prefixes import code_and_title
-from padicfit.trees.forest import NO_NODE, run_starts
+from padicfit.trees.forest import NO_NODE
 
 _INTEGER = re.compile("0|-?[1-9][0-9]*")
 _NUMERAL = re.compile(r"[0-9]+(\.0)?")
@@ -138,13 +139,13 @@ def read_column(
         if not is_text:
             raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
         nodes, ends = build.nodes_of_code_column(texts, None if given is None else given == "outline")
-        return LabelColumn(Codebook(nodes), ends[position], Style("id", SPACED, all_integers(cells)))
+        return LabelColumn(Codebook(nodes), ends[position], Style("id", SPACED, _all_integers(cells)))
     separator = separator_of(keys, given)
     try:
         nodes, ends = build.nodes_of_paths(keys, separator)
     except CellError as error:
         raise CellError(argument, int(np.argmax(position == error.row)), error.problem, column) from None
-    return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, separator, all_integers(cells)))
+    return LabelColumn(Codebook(nodes), ends[position], Style(nodes.form, separator, _all_integers(cells)))
 
 
 def locate(
@@ -183,7 +184,7 @@ def listed_column(cells: Sequence[object], codebook: Codebook, argument: str, co
     paths = [key for key, way in telling if way == "text"]
     separator = separator_of(paths, "paths") if paths else codebook.nodes.separator
     ids = {str(key): codebook.label(place.node, "id") for key, place in known if form == "id"}
-    integers = all_integers(cells)
+    integers = _all_integers(cells)
     bare = any(key != id for key, id in ids.items()) and all(map(str.isalnum, ids))
     bare |= integers and all(map(str.isdigit, codebook.ids or [""]))
     titled = ((key, *code_and_title(key)) for key in ids)
@@ -192,20 +193,28 @@ def listed_column(cells: Sequence[object], codebook: Codebook, argument: str, co
     return LabelColumn(codebook, np.where(found.known, found.nodes, NO_NODE), style)
 
 
+def spellings_of(cells: Sequence[object], nodes: Array) -> dict[int, list[object]]:
+    """Return the ways in which a column writes each node, the commonest first."""
+    different, position = labels.distinct(cells)
+    own = np.empty(len(different), np.int64)
+    own[position] = nodes
+    spellings: dict[int, list[object]] = {}
+    for node, _, _, k in sorted(zip(own.data, (-np.bincount(position)).data, map(str, different), count())):
+        if node != NO_NODE:
+            spellings.setdefault(node, []).append(different[k])
+    return spellings
+
+
 def as_spelt(column: LabelColumn, cells: Sequence[object]) -> Style:
     """Return a style that writes each node as most of a column's cells did, to the last space and accent."""
     codebook, nodes, style = column
-    different, position = labels.distinct(cells)
-    own = np.empty(len(different), np.int64)  # The node of each different cell.
-    own[position] = nodes
-    order = np.lexsort((-np.bincount(position), own))
-    commonest, spellings = order[run_starts(own[order])], []
-    for k in commonest[own[commonest] != NO_NODE].tolist():
-        node, cell = own.item(k), different[k]
+    spellings = []
+    for node, (cell, *_) in spellings_of(cells, nodes).items():
         usual = style.label(codebook, node)
         if isinstance(cell, str):
-            is_damaged = _NUMERAL.fullmatch(cell) and str(usual).lstrip("0") == cell.removesuffix(".0")
-            cell = usual if is_damaged else cell  # A code that a spreadsheet has damaged comes back whole.
+            is_numeral = cell != usual and _NUMERAL.fullmatch(cell)
+            if is_numeral and str(usual).lstrip("0") == cell.removesuffix(".0"):
+                cell = usual  # A code that a spreadsheet has damaged comes back whole.
         elif labels.is_path(cell):
             cell = tuple(name if isinstance(name, str | int) and name != "" else None for name in cell)
         else:
@@ -260,7 +269,7 @@ def with_lost_zeros(
     return restored, doubtful
 
 
-def all_integers(cells: Sequence[object]) -> bool:
+def _all_integers(cells: Sequence[object]) -> bool:
     """Tell a column of integers, whose labels then come back as integers."""
     kinds = set(map(type, cells))
     return bool(kinds) and all(issubclass(kind, Integral) and kind is not bool for kind in kinds)

@@ -10,14 +10,14 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import quoted
+from padicfit.base.inputs import naming_cells
 from padicfit.base.report import counted
-from padicfit.base.tables import naming_cells
 from padicfit.columns.cells import Cells, picked, plain_array, text_of
-from padicfit.columns.labels import LabelColumn, Style, all_integers, as_spelt, listed_column, read_column
+from padicfit.columns.labels import LabelColumn, Style, as_spelt, listed_column, read_column, spellings_of
 from padicfit.errors import CellError, warn
 from padicfit.io.table import Table
 from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.labels import Key, distinct_keys, reading_of, target_column
+from padicfit.taxonomy.labels import Key, distinct, distinct_keys, reading_of, target_column
 from padicfit.taxonomy.prefixes import shapes_of
 from padicfit.trees.forest import NO_NODE
 
@@ -129,9 +129,9 @@ def _own_tree(labels: list[Any], given: object) -> LabelColumn:
     whole = set(filterfalse(_SIGNED.fullmatch, plain)) - _groups_among(texts, position)
     if 0 < len(whole) < len(texts) and reading_of(plain) == "codes":
         is_whole, nodes = np.array([text in whole for text in texts]), np.full(len(texts), NO_NODE)
-        tree, nodes[is_whole], style = read_column(list(compress(texts, is_whole)), given)
+        tree, nodes[is_whole], style = read_column(list(compress(distinct(labels)[0], is_whole)), given)
         if tree.scheme and not tree.scheme.levels:
-            return LabelColumn(tree, nodes[position], style._replace(integers=all_integers(labels)))
+            return LabelColumn(tree, nodes[position], style)
     return read_column(labels, given)
 
 
@@ -184,14 +184,9 @@ def _note(heading: str, labels: list[Any], chosen: Array, most: int = _MOST_NOTE
 
 def _spelling_notes(labels: list[Any], column: LabelColumn) -> list[str]:
     """Name the labels that were taken as one, and those that were given a leading zero."""
-    spellings: dict[int, list[str]] = {}
-    for (node, text), _ in Counter(
-        zip(column.nodes.tolist(), map(text_of, labels), strict=True)
-    ).most_common():
-        spellings.setdefault(node, []).append(text)
-    spellings.pop(NO_NODE, None)
     merged, padded, ids = [], [], column.codebook.ids
-    for node, texts in sorted(spellings.items()):
+    for node, cells in spellings_of(labels, column.nodes).items():
+        texts = list(dict.fromkeys(map(text_of, cells)))
         if len(texts) > 1:
             merged.append(" and ".join(map(quoted, texts[:_MOST_NOTED])))
         elif ids and ids[node].replace(".", "") == "0" + texts[0].removesuffix(".0"):

@@ -210,7 +210,9 @@ def split(key: Key, separator: str = SPACED) -> Sequence[str]:
     if not isinstance(key, str) or not separator:
         return [key] if isinstance(key, str) else key
     mark = separator.strip()
-    names = [name.strip().replace("\\" + mark, mark) for name in _cutter(separator).split(key)]
+    names = list(map(str.strip, _cutter(separator).split(key)))
+    if "\\" in key:
+        names = [name.replace("\\" + mark, mark) for name in names]
     if mark != ">":  # It may also open or close a path.
         while len(names) > 1 and (not names[-1] or _RANK_PREFIX.fullmatch(names[-1])):
             names.pop()
