@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
@@ -66,6 +66,15 @@ class Options:
 
     def check(self) -> None:
         """Refuse, or put in plain form, the options of a copy that are particular to this model."""
+
+
+@dataclass(eq=False, repr=False)
+class NumberOptions(Options):
+    """The options of a model under which an error of valuation v costs ``base**-v``."""
+
+    p: int = 2
+    _: KW_ONLY
+    base: Number | None = None
 
 
 class Model(NamedTuple):

@@ -4,7 +4,7 @@ Numbers are sorted by their digits, and labels by their paths. From there on the
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
 from typing import Any, Self, cast
@@ -17,7 +17,7 @@ from padicfit.arithmetic.exact import Exact, check_base, exact, number_text, rat
 from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 from padicfit.base.fit import CertifiedFit, present
 from padicfit.base.inputs import Features, check_weights, naming_cells
-from padicfit.base.options import Number, Options
+from padicfit.base.options import NumberOptions
 from padicfit.base.report import GROUP_BLOCK, Report, Training, aligned, counted, loss_fields, loss_text
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.certificate import Certificate
@@ -37,15 +37,12 @@ from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
 _NUMBERS = Style("")  # Numbers have no codebook, and no use for a style.
 
 
-@dataclass(eq=False, repr=False)
-class KMedoidsOptions(Options):
+@dataclass(eq=False, repr=False, kw_only=True)
+class KMedoidsOptions(NumberOptions):
     """See ``PadicKMedoids``."""
 
     kind = "kmedoids"
-    p: int = 2
-    _: KW_ONLY
     n_clusters: int = 8
-    base: Number | None = None
     taxonomy: Taxonomy | str | None = None
 
     def check(self) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +15,7 @@ from padicfit.arithmetic.valuation import total_cost, valuations
 from padicfit.base.fit import saved_certificate
 from padicfit.base.inputs import check_alpha, check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberFit, share_text
-from padicfit.base.options import Number, Options
+from padicfit.base.options import Number, NumberOptions
 from padicfit.base.report import Report, Training, counted
 from padicfit.certificate import Certificate
 from padicfit.io.serialiser import State
@@ -51,14 +51,11 @@ class Rule(NamedTuple):
         return f"{self.text}  ({support_text(self.support, self.agreement)})"
 
 
-@dataclass(eq=False, repr=False)
-class VanDerPutOptions(Options):
+@dataclass(eq=False, repr=False, kw_only=True)
+class VanDerPutOptions(NumberOptions):
     """See ``VanDerPutRegression``."""
 
     kind = "van_der_put"
-    p: int = 2
-    _: KW_ONLY
-    base: Number | None = None
     alpha: Number = 0
     max_depth: int | None = None
 
