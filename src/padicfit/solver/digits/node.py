@@ -153,10 +153,10 @@ def refilled(system: System, node: Node) -> Node:
     return Node(node.steps, node.level, node.spent, basis, np.arange(len(rows)), residual, digits, node.clean)
 
 
-def child_node(system: System, node: Node, agreeing: Array) -> Node:
-    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden."""
+def child_node(system: System, node: Node, agreeing: Array, solution: NullSpace | None = None) -> Node:
+    """Drop the other rows, and go one digit down. Directions that their solution leaves open stay hidden."""
     basis, rows, residual = node.basis, node.rows[agreeing], node.residual[agreeing]
-    solution = null_space(basis.digits, rows, basis.field, _lowest_digits(residual, basis.field))
+    solution = solution or null_space(basis.digits, rows, basis.field, _lowest_digits(residual, basis.field))
     spent = node.cost(system, basis.weight_of(node.rows[~agreeing]))
     steps = *node.steps, Step(solution.pivots, solution.free, solution.factors)
     clean = node.clean + 1 if len(rows) == len(node.rows) else 0

@@ -18,6 +18,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.valuation import residues
 from padicfit.solver.digits.decoders.table import new_table, row_tags, sorted_keys, table_cost, with_residual
 from padicfit.solver.digits.exact_fit import is_leaf
 from padicfit.solver.digits.kernels import sweep, tables
@@ -179,9 +180,11 @@ class Explorer(threading.local):
         keys = keys[: np.searchsorted(keys, -(-budget // unit) << INDEX_BITS)]
         if branch.tags is not None:
             return self._sweep(branch, keys, budget, work)
-        point = tables.base_p_digits(int(keys[0]) & INDEX_MASK, system.p, node.span.rank)
-        values = point @ node.basis.digits[np.ix_(node.span.pivots, node.rows)] + node.residual
-        child = child_node(system, node, values % system.p == 0)
+        span = node.span
+        point = tables.base_p_digits(int(keys[0]) & INDEX_MASK, system.p, span.rank)
+        values = point @ node.basis.digits[np.ix_(span.pivots, node.rows)] + node.residual
+        solution = span._replace(factors=np.vstack([span.factors[:-1], point]))
+        child = child_node(system, node, residues(values, system.p) == 0, solution)
         return [*branch.rest(keys, 1), Branch(child, branch.share * _part_of_child(branch.tried))]
 
     def _sweep(self, branch: Branch, keys: Array, budget: int, work: int) -> list[Branch]:
