@@ -118,7 +118,10 @@ def test_siblings_get_the_lead_of_their_best_child(seed, k, has_intercept):
     values = points[keys] @ window + residual
     signs = np.where(values % 2, 0, 1 - values % 4) * weights
     expected = np.abs(signs @ (1 - points @ window % 2 * 2).T).max(axis=1)
-    space, leads = tuple(np.zeros(32 * size, np.int16) for size in (k, 70, 2**k)), np.empty(32, np.int16)
+    space, leads = (
+        tuple(np.zeros(32 * size, np.int16) for size in (k, 70, 2 ** (k + 1))),
+        np.empty(32, np.int16),
+    )
     shape = table.new_table(2, k, 70, 70, has_intercept)
     leads_of = largest_leads if seed % 2 else compiled_leads.compiled
     leads_of(window, weights, (table.row_tags(window, 2), residual, keys), shape, space, leads)

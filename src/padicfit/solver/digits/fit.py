@@ -56,9 +56,7 @@ def search_digits(
     # The trials speak of the incumbent, which there may have been no time to solve for.
     has_figure = found.loss <= tree.system.to_problem_loss(tree.best.loss)
     bound, chance = tree.lower_bound(), tree.miss_probability() if has_figure else 1.0
-    return replace(
-        found, lower_bound=bound, rank=rank, interrupted=watch.interrupted, miss_probability=chance
-    )
+    return replace(found, lower_bound=bound, rank=rank, miss_probability=chance)
 
 
 def tied_optima(problem: Problem, settings: Settings, loss: Fraction, watch: Watch) -> Iterator[Model]:

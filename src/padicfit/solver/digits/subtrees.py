@@ -132,9 +132,9 @@ class Explorer(threading.local):
         stack, system, self._work = list(branches), self.system, 0
         while stack and self._work <= work:
             branch = stack.pop()
-            self._work += STEP_COST + len(branch.node.rows)
             if not best.admits(branch.least_loss(system)):
                 continue
+            self._work += STEP_COST + len(branch.node.rows)
             if branch.keys is not None:
                 stack += self._descend(branch, branch.keys, best, int(work - self._work))
             elif branch.tried:

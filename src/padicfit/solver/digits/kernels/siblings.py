@@ -11,7 +11,14 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.compiled import count_ones, helper, helper_for
 from padicfit.solver.digits.kernels import tables, vectors
 from padicfit.solver.digits.kernels.tables import INDEX_MASK, ROW_SHIFT, Table, weight_of
-from padicfit.solver.digits.kernels.vectors import add_lanes, in_lanes, load, store, subtract_lanes
+from padicfit.solver.digits.kernels.vectors import (
+    add_lanes,
+    in_lanes,
+    larger_lanes,
+    load,
+    store,
+    subtract_lanes,
+)
 
 MOST_WEIGHT = 2**15 - 1
 MOST_DIGITS = 12  # that are transformed; the others are tried in turn
@@ -27,15 +34,16 @@ def _plain_leads(window: Array, weights: Array, family: Triple, table: Table, _:
     signs = np.where(values % 2, 0, 1 - values % 4) * (weights[tags >> ROW_SHIFT] if len(weights) else 1)
     even = tables.right_weights(columns % 2, 0 * values, signs, 2)
     leads[: len(keys)] = abs(2 * even - even[:, :1]).max(axis=1)
-    return _shape(len(tags), table)[1]
+    return _shape(len(tags), table)[2]
 
 
 @helper
-def _shape(rows: int, table: Table) -> tuple[int, int]:
-    """Return how many digits to transform, and the work. An intercept's digit only changes the sign."""
+def _shape(rows: int, table: Table) -> tuple[int, int, int]:
+    """Return how many digits to transform and to try, and the work. An intercept only changes the sign."""
     digits = table.k - table.has_intercept
-    inner = min(digits & ~1, 8 if rows < 1024 else 10 if rows < 4096 else MOST_DIGITS)
-    return inner, rows * table.k // 3 + ((rows + ((inner + 4) << inner) // 5) << digits - inner)
+    inner = min(max(digits & ~1, 2), 8 if rows < 1024 else 10 if rows < 4096 else MOST_DIGITS)
+    outer = max(digits - inner, 0)
+    return inner, outer, rows * table.k // 3 + ((rows + ((inner + 2) << inner) // 5) << outer)
 
 
 @helper_for(_plain_leads)
@@ -60,31 +68,40 @@ def largest_leads(
         sign = subtract_lanes(is_two, vectors.lanes_at_most(value, zero))
         store(signs, i, vectors.multiply_lanes(sign, in_lanes(weight_of(tags[i], weights))))
 
-    skipped, (inner, work) = 1 if table.has_intercept else 0, _shape(len(tags), table)
+    inner, outer, work = _shape(len(tags), table)
     size, largest = 1 << inner, zero
-    for outer in range(1 << k - skipped - inner):
+    for first_digits in range(1 << outer):
         for i in range(len(tags)):
-            index = (tags[i] & INDEX_MASK) >> skipped
-            sign = vectors.broadcast(-(count_ones(index >> inner & outer) & 1) | vectors.EACH_LANE)
+            index = (tags[i] & INDEX_MASK) >> table.has_intercept
+            sign = vectors.broadcast(-(count_ones(index >> inner & first_digits) & 1) | vectors.EACH_LANE)
             cell = index & size - 1
             store(cells, cell, add_lanes(load(cells, cell), vectors.multiply_lanes(load(signs, i), sign)))
-        for axis in range(0, inner, 2):
+        for axis in range(2, inner, 2):
             for quarter in range(size >> 2):
-                _transform_four(cells, quarter + 3 * (quarter >> axis << axis), 1 << axis)
-        for cell in range(size):
-            lead = load(cells, cell)
-            largest = vectors.larger_lanes(largest, vectors.larger_lanes(lead, subtract_lanes(zero, lead)))
-            store(cells, cell, zero)
+                first, step = quarter + 3 * (quarter >> axis << axis), 1 << axis
+                a, b, c, d = _butterflies(cells, first, step)
+                store(cells, first, add_lanes(a, c))
+                store(cells, first + step, add_lanes(b, d))
+                store(cells, first + 2 * step, subtract_lanes(a, c))
+                store(cells, first + 3 * step, subtract_lanes(b, d))
+        for first in range(0, size, 4):  # The last pass is spared: max(|a + c|, |a - c|) = |a| + |c|.
+            a, b, c, d = _butterflies(cells, first, 1)
+            lead = larger_lanes(add_lanes(_size(a), _size(c)), add_lanes(_size(b), _size(d)))
+            largest = larger_lanes(largest, lead)
+            for cell in range(4):
+                store(cells, first + cell, zero)
     store(leads, 0, largest)
     return work
 
 
 @helper
-def _transform_four(cells: Array, first: int, step: int) -> None:
+def _butterflies(cells: Array, first: int, step: int) -> tuple[object, object, object, object]:
+    """Return the sum and the difference of each of two pairs of cells."""
     a, b = load(cells, first), load(cells, first + step)
     c, d = load(cells, first + 2 * step), load(cells, first + 3 * step)
-    a, b, c, d = add_lanes(a, b), subtract_lanes(a, b), add_lanes(c, d), subtract_lanes(c, d)
-    store(cells, first, add_lanes(a, c))
-    store(cells, first + step, add_lanes(b, d))
-    store(cells, first + 2 * step, subtract_lanes(a, c))
-    store(cells, first + 3 * step, subtract_lanes(b, d))
+    return add_lanes(a, b), subtract_lanes(a, b), add_lanes(c, d), subtract_lanes(c, d)
+
+
+@helper
+def _size(lanes: object) -> object:
+    return larger_lanes(lanes, subtract_lanes(in_lanes(0), lanes))

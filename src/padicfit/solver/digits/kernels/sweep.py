@@ -40,7 +40,7 @@ class Space(NamedTuple):
     def of(cls, rows: int, k: int) -> Self:
         """Allocate the space for nodes of up to so many rows."""
         stacks = np.empty(2 * rows + 4096, np.int64), np.empty(2 * rows + 4096, np.int64)
-        sizes = k, min(rows, MOST_WEIGHT), 2 ** min(k, MOST_DIGITS)
+        sizes = k, min(rows, MOST_WEIGHT), 2 ** min(k + 1, MOST_DIGITS)
         digits, signs, cells = (empty_vectors(size).view(np.int16) for size in sizes)
         cells[:] = 0
         frames, leads = np.zeros((DEEPEST, BOUNDED + 1), np.int64), np.empty((DEEPEST, LANES), np.int16)

@@ -277,9 +277,7 @@ def _transform(table: Table, digits: int) -> None:
         start, runs = (room * p - room * p // power(p, digits - length)) // (p - 1), power(p, length - 1)
         source, target = table.cells[0][start * vectors.WORDS :], table.cells[1][start * vectors.WORDS :]
         for _ in range(length - 1):
-            if p == 2:
-                _binary_pass(source, target, runs // 2)
-            elif p == 3:
+            if p == 3:
                 _ternary_pass(source, target, runs // 3)
             else:
                 _radon_pass(source, target, p, runs // p, table.remainders)
@@ -307,20 +305,8 @@ def _radon_pass(source: Array, target: Array, p: int, runs: int, remainders: Arr
 
 
 @helper
-def _binary_pass(source: Array, target: Array, runs: int) -> None:
-    """The same for p = 2, with the sums written out."""
-    for run in range(runs):
-        a, b = load(source, 4 * run), load(source, 4 * run + 1)
-        c, d = load(source, 4 * run + 2), load(source, 4 * run + 3)
-        store(target, 2 * run, add_words(a, c))
-        store(target, 2 * run + 1, add_words(b, d))
-        store(target, 2 * (runs + run), add_words(a, d))
-        store(target, 2 * (runs + run) + 1, add_words(b, c))
-
-
-@helper
 def _ternary_pass(source: Array, target: Array, runs: int) -> None:
-    """The same for p = 3."""
+    """The same for p = 3, with the sums written out."""
     for run in range(runs):
         for cell in range(9):
             t, s = cell // 3, cell % 3
