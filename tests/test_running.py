@@ -47,11 +47,12 @@ def test_two_fits_from_two_threads():
 @pytest.mark.parametrize("checks", [0, 8])
 def test_ctrl_c_keeps_the_best_fit_so_far(options, checks, monkeypatch):
     countdown = iter(range(checks, -(10**9), -1))
+    has_expired = Watch.expired
 
     def expired(self):
         if next(countdown) == 0:
             raise KeyboardInterrupt
-        return False
+        return has_expired(self)
 
     monkeypatch.setattr(Watch, "expired", expired)
     table = np.random.default_rng(1).integers(0, 2**30, (2000, 13))
