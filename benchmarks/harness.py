@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -25,6 +26,14 @@ def options(description, parts=()):
     return parser.parse_args()
 
 
+def run_part(description, *parts):
+    """Call the function that the command line names, with the options and a temporary folder."""
+    named = {part.__name__: part for part in parts}
+    args = options(description, named)
+    with tempfile.TemporaryDirectory() as folder:
+        named[args.part](args, Path(folder))
+
+
 def timed(function, *arguments, repeats=1):
     """Return the result of a call and its least time in seconds."""
     seconds = []
@@ -41,6 +50,15 @@ def python(*arguments, checkout=CHECKOUT, **environment):
     environment = os.environ | {"PYTHONPATH": path} | environment
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def command(*arguments, start=("-m", "padicfit")):
+    """Return the seconds of a command, and its peak memory in MB, at least that of this process."""
+    began = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *start, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def call(module, function, *arguments, **where):

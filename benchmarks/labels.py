@@ -1,4 +1,4 @@
-"""Measure the classifier of labels, with default settings, beside its peers.
+"""Measure how well the classifier of labels does, with default settings, beside its peers.
 
     python benchmarks/labels.py PART --data DIR
 
@@ -9,39 +9,23 @@ rounds      The expected and the true accuracy of the blanks, as the least sure 
 accept      How many rows are accepted at 0.95, and how many of those are right.
 doubts      The confidence in non-answers, and in two texts joined.
 peers       The peers' losses on the same text, and all methods on flat classes.
-speed       Time, memory and saved size on NAICS phrases, beside hiclass and LinearSVC.
-throughput  Predicting many phrases beside fastText.
-long_cells  The memory that predicting very long cells takes.
-first_run   A first command, with an empty compile cache.
-encoder_cost  A whole command with an encoder, beside the search for the nearest name.
-scale       Ten times the rows, and ten times the targets, on made-up text. It needs no DIR.
-million     A million made-up texts into 5,000 targets. It needs no DIR.
 
 DIR holds coding/, crosswalk/ and taxonomies/. The loss is computed here, without padicfit's metrics.
 """
 
-import os
-import random
-import subprocess
-import sys
-import tempfile
-import time
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from coding_tasks import (
     CROSSWALKS,
-    ENGLISH,
     NON_ANSWERS,
     cached_encoder,
     distance,
-    listed,
     path_of,
     read,
     task,
 )
-from harness import options, python, row, timed
+from harness import command, row, run_part, timed
 
 from padicfit import TaxonomyClassifier
 
@@ -54,15 +38,6 @@ def calibration_error(confidence, right):
     """Return the expected calibration error in ten bins of equal width."""
     bins = np.minimum(np.array(confidence) * 10, 9).astype(int)
     return np.abs(np.bincount(bins, np.subtract(confidence, right))).sum() / len(bins)
-
-
-def command(*arguments, start=("-m", "padicfit")):
-    """Return the seconds of a command, and its peak memory in MB, at least that of this process."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *start, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def loss(args, work):
@@ -148,40 +123,6 @@ def peers(args, work):
         models = make_pipeline(StandardScaler(), LinearSVC()), TaxonomyClassifier(n_jobs=-1)
         svc, ours = (cross_val_score(model, X, y, scoring="accuracy").mean() for model in models)
         row(f"scikit-learn's {name}: 5-fold accuracy", f"{svc:.1%}", "", f"{ours:.1%}")
-
-
-def speed(args, work):
-    from padicfit import Taxonomy
-
-    (X, y), (queries, _) = (texts_and_codes(args, "naics", part) for part in ("train", "test"))
-    codes, model = args.data / "coding" / "naics-codes.csv", work / "model.json"
-    fit = (
-        "fit",
-        args.data / "coding" / "naics-train.csv",
-        "--target",
-        "code",
-        "--y-taxonomy",
-        codes,
-        "-o",
-        model,
-    )
-    predict = ("predict", model, args.data / "coding" / "naics-test.csv", "-o", work / "done.csv")
-    row("Method", "Fit, s", "Predict, s", "Peak memory, MB", "Saved, MB")
-    (fitting, memory), (predicting, _) = (min(command(*job) for _ in range(3)) for job in (fit, predict))
-    size = model.stat().st_size / 1e6
-    row("padicfit, whole commands", f"{fitting:.2f}", f"{predicting:.2f}", f"{memory:.0f}", f"{size:.1f}")
-    for name, method, target, repeats in [
-        (
-            "TaxonomyClassifier(n_jobs=-1)",
-            TaxonomyClassifier(y_taxonomy=Taxonomy.read(codes), n_jobs=-1),
-            y,
-            3,
-        ),
-        ("hiclass with LinearSVC", peer("hiclass"), np.array([path_of(code, "naics") for code in y]), 2),
-        ("LinearSVC", peer("flat"), y, 1),
-    ]:
-        fitting = timed(method.fit, X, target, repeats=repeats)[1]
-        row(name, f"{fitting:.2f}", f"{timed(method.predict, queries, repeats=3)[1]:.2f}", "", "")
 
 
 def scores(job, encoder, **options):
@@ -304,158 +245,5 @@ def doubts(args, work):
             )
 
 
-def throughput(args, work):
-    import fasttext
-
-    (X, y), draw = texts_and_codes(args, "naics", "train"), random.Random(args.seed)
-    words, phrases = " ".join(X).split(), {}
-    while len(phrases) < 200_000:  # They are all distinct: each has one word replaced.
-        own = draw.choice(X).split()
-        own[draw.randrange(len(own))] = draw.choice(words)
-        phrases[" ".join(own).lower()] = None
-    (work / "train.txt").write_text(
-        "".join(f"__label__{code} {text.lower()}\n" for text, code in zip(X, y, strict=True))
-    )
-    rival = fasttext.train_supervised(
-        str(work / "train.txt"), epoch=5, lr=1, wordNgrams=2, minn=3, maxn=5, verbose=0
-    )
-    model = TaxonomyClassifier(y_taxonomy=listed(args.data / "coding" / "naics-codes.csv"), n_jobs=1).fit(
-        X, y
-    )
-    row("200,000 distinct phrases on one core", "Seconds")
-    for name, method in (("padicfit", model), ("fastText", rival)):
-        row(name, f"{timed(method.predict, list(phrases))[1]:.1f}")
-
-
-def long_cells(args, work):
-    (X, _), draw, coding = (
-        texts_and_codes(args, "naics", "train"),
-        random.Random(args.seed),
-        args.data / "coding",
-    )
-    words, model = " ".join(X).replace('"', "").split(), work / "model.json"
-    with open(work / "long.csv", "w") as file:
-        file.write("text\n")
-        file.writelines('"' + " ".join(draw.choices(words, k=13_000))[:100_000] + '"\n' for _ in range(600))
-    command(
-        "fit",
-        coding / "naics-train.csv",
-        "-t",
-        "code",
-        "--y-taxonomy",
-        coding / "naics-codes.csv",
-        "-o",
-        model,
-    )
-    seconds, memory = command("predict", model, work / "long.csv", "-o", work / "done.csv")
-    row("padicfit predict on 600 cells of 100 kB", f"{seconds:.1f} s", f"{memory:.0f} MB")
-
-
-def first_run(args, work):
-    coding = args.data / "coding"
-    fit = (
-        "fit",
-        coding / "isco-train.csv",
-        "-t",
-        "code",
-        "--y-taxonomy",
-        coding / "isco-codes.csv",
-        "-o",
-        work / "m.json",
-    )
-    times = [
-        timed(lambda: python("-m", "padicfit", *fit, NUMBA_CACHE_DIR=str(work / "cache")))[1]
-        for _ in range(3)
-    ]
-    row(
-        "The first classifier of 1,574 rows",
-        f"{times[0]:.2f} s",
-        f"{times[0] / min(times[1:]):.2f}x the warm command",
-    )
-
-
-PLAIN_SEARCH = """
-import csv, sys
-from sentence_transformers import SentenceTransformer
-codes, texts = (list(csv.DictReader(open(path, encoding="utf-8"))) for path in sys.argv[2:])
-names = [name for r in codes if "." in r["id"] for name in [r["title"], *r["synonyms"].splitlines()]]
-model = SentenceTransformer(sys.argv[1])
-listed = model.encode(names, normalize_embeddings=True)
-asked = model.encode([r["text"] for r in texts], normalize_embeddings=True)
-print((asked @ listed.T).argmax(axis=1))
-"""
-
-
-def encoder_cost(args, work):
-    codes, texts = args.data / "coding" / "esco-codes.csv", args.data / "coding" / "onet-test.csv"
-    options = (
-        "--ignore",
-        "code",
-        "--y-taxonomy",
-        codes,
-        "--encoder",
-        ENGLISH,
-        "--predictions",
-        work / "done.csv",
-    )
-    row("On the ESCO list", "Seconds", "Peak memory, MB")
-    for name, (seconds, memory) in {
-        "padicfit fit": command("fit", texts, "-t", "new", *options),
-        "The plain search": command(PLAIN_SEARCH, ENGLISH, codes, texts, start=["-c"]),
-    }.items():
-        row(name, f"{seconds:.1f}", f"{memory:,.0f}")
-
-
-def made_up(path, rows, targets, seed):
-    """Write texts of six words: two of the target's own twenty, one of its branch's, and three common."""
-    draw = np.random.default_rng(seed)
-    letters = draw.integers(ord("a"), ord("z") + 1, (50_000, 9)).astype(np.uint8)
-    words = np.array([bytes(word[: 4 + k % 6]).decode() for k, word in enumerate(letters)], object)
-    own, y = draw.integers(len(words), size=(2, targets, 20)), draw.integers(targets, size=rows)
-    picks = [own[0, y, draw.integers(20, size=rows)] for _ in range(2)]
-    picks += [own[1, y // 10, draw.integers(20, size=rows)], *draw.zipf(1.3, (3, rows)) % len(words)]
-    texts = map(" ".join, words[draw.permuted(np.array(picks), axis=0).T].tolist())
-    lines = (
-        f"{text},A{k // 250} > B{k // 50} > C{k // 10} > D{k}\n"
-        for text, k in zip(texts, y.tolist(), strict=True)
-    )
-    path.write_text("text,code\n" + "".join(lines))
-
-
-def scale(args, work, sizes=((20_000, 500), (200_000, 500), (20_000, 5_000))):
-    made_up(work / "made.csv", 1000, 50, args.seed)
-    command("fit", work / "made.csv", "--target", "code")  # Compiles the kernels.
-    row("Rows", "Targets", "Fit, s", "Peak memory, MB")
-    for rows, targets in sizes:
-        made_up(work / "made.csv", rows, targets, args.seed)
-        seconds, memory = command("fit", work / "made.csv", "--target", "code", "-o", work / "model.json")
-        row(f"{rows:,}", f"{targets:,}", f"{seconds:.1f}", f"{memory:,.0f}")
-
-
-def million(args, work):
-    scale(args, work, [(1_000_000, 5_000)])
-
-
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (
-            loss,
-            from_list,
-            planted,
-            rounds,
-            accept,
-            doubts,
-            peers,
-            speed,
-            throughput,
-            long_cells,
-            first_run,
-            encoder_cost,
-            scale,
-            million,
-        )
-    }
-    args = options(__doc__, parts)
-    with tempfile.TemporaryDirectory() as folder:
-        parts[args.part](args, Path(folder))
+    run_part(__doc__, loss, from_list, planted, rounds, accept, doubts, peers)

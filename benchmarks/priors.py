@@ -20,9 +20,9 @@ from padicfit import TaxonomyClassifier
 from padicfit.classifier import blend, matrices
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.features import row_hashes
-from padicfit.classifier.shortlist import LENGTH
 
 MOST_ROWS = 1200  # of each task
+LENGTH = 20  # of the longest shortlist
 RIDGE = 0.001
 
 
@@ -43,7 +43,7 @@ def hearing(job, encoder):
         (k, c)
         for k, place in enumerate(chosen)
         for truth in job.truths[place]
-        for c in range(*classes.under(classes.tree.lookup.find(truth).node))
+        for c in range(*classes.under(classes.tree.find(truth).node))
     ]
     truths = matrices.tally(*np.array(pairs).T, (len(chosen), len(classes)))
     kinds = {}
