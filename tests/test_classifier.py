@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -102,7 +103,8 @@ def test_the_outputs_agree(model):
     assert (model.classes_[(chances @ distances).argmin(axis=1)] == predicted).all()
     assert [row[0] for row in model.alternatives(X)] == list(zip(predicted, model.confidence(X), strict=True))
     assert all(row[1][1] >= row[2][1] for row in model.alternatives(X))
-    careful = model.fit_.with_options(min_confidence=0.9)
+    careful = copy(model)
+    careful.fit_ = model.fit_.with_options(min_confidence=0.9)
     for label, found, row in zip(predicted, careful.explain(X), chances, strict=True):
         sure = [(label, row[model.classes_ == label].sum())]
         sure.append((label[0], row[[name[0] == label[0] for name in model.classes_]].sum()))

@@ -42,12 +42,20 @@ def situation(lesson: Lesson) -> dict[str, float]:
     return {name + encoder: share for name, share in shares.items()}
 
 
+def prior_rows(lesson: Lesson) -> int:
+    """Say as how many rows the priors count. They were fitted on texts and crosswalks, and no other table."""
+    if lesson.layout.scale:
+        return 0
+    if lesson.is_crosswalk:
+        return 40
+    return 0 if lesson.layout.ancestors else 150
+
+
 def softmax(scores: Array, listed: Array) -> Array:
     """Turn the scores of each row's listed candidates into chances."""
     scores = np.where(listed, scores, -np.inf)
-    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)) + 1e-30 * (
-        listed | ~listed.any(axis=1, keepdims=True)
-    )
+    floor = 1e-30 * (listed | ~listed.any(axis=1, keepdims=True))
+    odds = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)) + floor
     return odds / odds.sum(axis=1, keepdims=True)
 
 
@@ -70,9 +78,9 @@ def fit_weights(
 
     def curvature(chances: Array) -> Array:
         centred = values - chances.astype(np.float32)[:, None] @ values
-        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9))[..., None].astype(
-            np.float32
-        )
+        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9), dtype=np.float32)[
+            ..., None
+        ]
         return centred.reshape(flat.shape).T @ centred.reshape(flat.shape)
 
     def assess(weights: Array) -> tuple[float, Array, Array]:
@@ -155,8 +163,6 @@ class Blend:
         for step in (0.4, 0.4, 0.3, 0.2, 0.2, 0.1, 0.1, 0.05):
             moves = [(0, 0), (step, 0), (-step, 0), (0, step), (0, -step)]
             sharpness, contrast = best.sharpness, best.contrast
-            best = min(
-                (replace(best, sharpness=sharpness * exp(x), contrast=contrast + y) for x, y in moves),
-                key=loss,
-            )
+            trials = [replace(best, sharpness=sharpness * exp(x), contrast=contrast + y) for x, y in moves]
+            best = min(trials, key=loss)
         return best

@@ -44,10 +44,8 @@ class Chances(NamedTuple):
 
     def limited(self, limits: Array, classes: int) -> Self:
         """Spread enough of each row's chance evenly over all the classes to keep the largest to its limit."""
-        largest = self.values.max(axis=1)
-        doubt = (np.maximum(largest - np.maximum(limits, 1 / classes), 0) / (largest - 1 / classes + 1e-12))[
-            :, None
-        ]
+        largest, even = self.values.max(axis=1, keepdims=True), 1 / classes
+        doubt = np.maximum(largest - np.maximum(limits[:, None], even), 0) / (largest - even + 1e-12)
         return self._replace(values=(1 - doubt) * self.values + doubt / classes * (self.values > 0))
 
     def shared_depths(self, classes: Classes, nodes: Array) -> Array:

@@ -43,9 +43,9 @@ class Encoder:
         """Load the encoder, and make sure that it is the one that the model was fitted with."""
         if self.given is None:
             raise ValueError("the model's encoder was a function; give it again with set_params(encoder=...)")
-        model = (
-            self._loaded(os.fspath(self.given)) if isinstance(self.given, str | os.PathLike) else self.given
-        )
+        model = self.given
+        if isinstance(model, str | os.PathLike):
+            model = self._loaded(os.fspath(model))
 
         def in_lower_case(texts: list[str]) -> object:
             """Capitals say little in a title, and a text that is all capitals misleads a cased model."""

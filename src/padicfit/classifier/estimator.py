@@ -7,12 +7,17 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from padicfit.arithmetic.arrays import Array
+from padicfit.arithmetic.exact import whole_option
 from padicfit.base.estimator import Estimator
+from padicfit.base.scoring import as_score
 from padicfit.classifier.fit import ClassifierFit
 from padicfit.classifier.judge import ClassifierOptions
-from padicfit.classifier.reasons import Explanation
-from padicfit.classifier.review import Review
+from padicfit.classifier.reasons import Explainer, Explanation
+from padicfit.classifier.review import Review, review
+from padicfit.columns.target import read_target
 from padicfit.errors import CellError
+from padicfit.limits import MAX_ROWS
+from padicfit.metrics import Comparison
 
 
 class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
@@ -143,7 +148,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         Returns
         -------
         array of shape (n_samples, n_classes)
-            The columns follow ``classes_``. Those off a row's shortlist of 20 share its doubt evenly.
+            The columns follow ``classes_``. Those off a row's shortlist share its doubt evenly.
 
         Examples
         --------
@@ -151,7 +156,13 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> model.classes_[model.predict_proba(["black tea"]).argmax()]
         'Tea'
         """
-        return self._fitted().predict_proba(X)
+        fit = self._fitted()
+        found, count = fit.judge(X, None), len(fit.classes)
+        others = count - np.count_nonzero(found.chances, axis=1)
+        rest = np.maximum(1 - found.chances.sum(axis=1), 0) / np.maximum(others, 1)
+        chances, (rows, places) = rest[:, None].repeat(count, axis=1), np.nonzero(found.chances)
+        chances[rows, np.argsort(fit.label_order)[found.choices[rows, places]]] = found.chances[rows, places]
+        return chances
 
     def confidence(self, X: object) -> Array:
         """Estimate the chance that each prediction is right.
@@ -172,7 +183,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> bool(sure > unsure)
         True
         """
-        return self._fitted().judge(X, 1).confidence
+        return self._fitted().judge(X).confidence
 
     def alternatives(self, X: object, count: int = 3) -> list[list[tuple[object, float]]]:
         """Rank the best classes of each row.
@@ -194,7 +205,14 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> [label for label, chance in model.alternatives(["black tea"])[0]]
         ['Tea', 'Lamps']
         """
-        return self._fitted().alternatives(X, count)
+        fit = self._fitted().with_options(min_confidence=None)
+        found = fit.judge(X, whole_option("count", count, 1, MAX_ROWS))
+        labels, predictions = fit.labels(fit.classes.nodes).tolist(), fit.predictions(found)
+        rows = map(zip, found.choices.tolist(), found.shown_chances.tolist())
+        ranked = [[(labels[choice], chance) for choice, chance in row if chance] for row in rows]
+        for row in np.flatnonzero(found.unchanged).tolist():
+            ranked[row] = [(predictions[row], found.confidence.item(row)), *ranked[row]][:count]
+        return ranked
 
     def explain(self, X: object) -> list[Explanation]:
         """Say what speaks for each prediction.
@@ -215,7 +233,8 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> print(model.explain(["black tea"])[0])
         words: tea; like its title; like training row 0
         """
-        return self._fitted().explain(X)
+        fit = self._fitted()
+        return fit.judge(X, explain=Explainer(fit, fit.shown_quotes)).explanations.tolist()
 
     def review(
         self, X: object, y: object = None, sample_weight: object = None, accept: float | None = None
@@ -242,7 +261,10 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> X[TaxonomyClassifier().fit(X, y).review(X, y).suspicion.argmax()]
         'a lamp'
         """
-        return self._fitted().review(X, y, sample_weight, accept)
+        fit = self._fitted()
+        inputs = fit.schema.read(X)
+        target = read_target(y, fit.classes.tree, fit.options.unlisted and "blank", rows=len(inputs))
+        return review(fit, inputs, target, sample_weight, accept, None)
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions by p-adic loss.
@@ -263,7 +285,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> model.score(["black tea", "wall lamp"], ["Tea > Black", "Lamps"])
         -0.25
         """
-        return self._fitted().score(X, y, sample_weight)
+        return as_score(Comparison.of(y, self.predict(X), self._fitted().scoring_tree, sample_weight).loss(2))
 
     def _fitted(self) -> ClassifierFit:
         """Take an encoder that was set after fitting or loading, if it is the same as the fitted one."""

@@ -1,11 +1,10 @@
 """What a classifier learns from: the words of the list, and the distinct rows of the table."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from math import log
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import vstack
@@ -18,9 +17,8 @@ from padicfit.classifier.matrices import Index, Sparse, normalised, scaled
 from padicfit.io.serialiser import State
 from padicfit.taxonomy.descriptions import without_exceptions
 
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]  # A ``map`` that may run on threads.
-
-MOST_SEARCHED = 50_000  # The coded rows that are kept as neighbours.
+_MOST_SEARCHED = 50_000  # The coded rows that are kept as neighbours.
+_ROWS_PER_CLASS = 4
 _DESCRIPTION_COST = 0.5  # Of a definition or of the titles on a path, where a coded row has 1.
 
 
@@ -34,11 +32,6 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.costs)
-
-    @cached_property
-    def index(self) -> Index:
-        """Finds the examples whose features are most like a row's."""
-        return Index(self.rows.unit)
 
     @cached_property
     def deepest(self) -> Array:
@@ -120,16 +113,29 @@ class Lesson:
         """How many coded rows each ball has."""
         return self.coded.costs @ self.coded.shares
 
+    @property
+    def is_rich(self) -> bool:
+        """Whether the classes have so many coded rows that narrow searches do, and blank rows add nothing."""
+        return len(self.coded) > _ROWS_PER_CLASS * len(self.classes)
+
+    @property
+    def breadth(self) -> int:
+        """How many classes are shortlisted for a row, and how many like examples are sought."""
+        return 15 if self.is_rich else 20
+
+    def index(self, items: Sparse) -> Index:
+        """Prepare to find the items that are most like a row."""
+        return Index(items, 32 if self.is_rich else 64)
+
     @cached_property
     def is_crosswalk(self) -> bool:
         """Whether a column of labels tells the inputs apart. An input may then truly have several codes."""
-        rows = (self.coded if len(self.coded) else self.uncoded).rows
-        return any(len(set(places.order)) > 0.9 * len(rows) for places in rows.places)
+        return any(len(set(places.order)) > 0.9 * len(self.rows) for places in self.rows.places)
 
     @property
-    def any_row(self) -> Rows:
-        """One row of the table."""
-        return (self.coded if len(self.coded) else self.uncoded).rows.take(np.arange(1))
+    def rows(self) -> Rows:
+        """The coded rows, or else the blank ones."""
+        return (self.coded if len(self.coded) else self.uncoded).rows
 
     @cached_property
     def guessed(self) -> Array:
@@ -161,11 +167,11 @@ class Lesson:
     @cached_property
     def searched(self) -> Examples:
         """The coded rows that serve as neighbours. A large table keeps as many of each class as it can."""
-        if len(self.coded) <= MOST_SEARCHED:
+        if len(self.coded) <= _MOST_SEARCHED:
             return self.coded
         order = np.argsort(own := self.coded.deepest, kind="stable")
         rank = np.arange(len(own)) - np.searchsorted(own[order], own[order])
-        return self.coded.take(np.sort(order[np.argsort(rank, kind="stable")[:MOST_SEARCHED]]))
+        return self.coded.take(np.sort(order[np.argsort(rank, kind="stable")[:_MOST_SEARCHED]]))
 
     @cached_property
     def listed(self) -> Examples:
@@ -187,7 +193,12 @@ class Lesson:
     @cached_property
     def centres(self) -> Index:
         """Finds the classes whose mean example is most like a row."""
-        return Index(self.totals[: len(self.classes)])
+        return self.index(self.totals[: len(self.classes)])
+
+    @cached_property
+    def neighbours(self) -> Index:
+        """Finds the searched rows that are most like a row."""
+        return self.index(self.searched.rows.unit)
 
     def without(self, held: Array, is_listed: bool) -> Self:
         """Return the lesson of all but some coded rows. Without a list, what only they reveal goes too."""

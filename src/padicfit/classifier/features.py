@@ -44,11 +44,9 @@ class Places(NamedTuple):
     @classmethod
     def of(cls, labels: Labels, known: Array, classes: Classes) -> Self:
         """Place a column's labels, given the hashes of the ancestors that are ``known``."""
-        keys = (
-            labels.paths
-            if labels.are_codes
-            else [[f"{_hash(key):x}" for key in path] for path in labels.paths]
-        )
+        keys = labels.paths
+        if not labels.are_codes:
+            keys = [tuple(f"{_hash(key):x}" for key in path) for path in keys]
         hashes = np.array([step for path in labels.paths for step in ancestor_hashes(path)], np.uint32)
         order = np.argsort(known)
         columns = order[np.searchsorted(known[order], hashes) % len(known)]
@@ -95,13 +93,8 @@ class Rows:
     def take(self, rows: Array) -> "Rows":
         """Select rows."""
         hashes = self.hashes[rows] if len(self.hashes) else self.hashes
-        return Rows(
-            self.features[rows],
-            self.vectors[rows],
-            self.is_joined[rows],
-            [part.take(rows) for part in self.places],
-            hashes,
-        )
+        places = [part.take(rows) for part in self.places]
+        return Rows(self.features[rows], self.vectors[rows], self.is_joined[rows], places, hashes)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -146,13 +139,10 @@ class Layout:
         weights = np.sqrt(np.array(shares) / max(shares))
         layout = cls(titled, [vocabulary for vocabulary, _ in learnt], listed, ancestors, scale, weights)
         blocks, places = layout._blocks([block for _, block in learnt], inputs, classes)
-        if (
-            len(weights) > 1
-            and len(coded := np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]) >= _LEAST_COMPARED
-        ):
-            weights *= _relevance(
-                [normalised(block[coded], power=2) for block in blocks], nodes[coded], classes
-            )
+        coded = np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]
+        if len(weights) > 1 and len(coded) >= _LEAST_COMPARED:
+            compared = [normalised(block[coded], power=2) for block in blocks]
+            weights *= _relevance(compared, nodes[coded], classes)
         elif len(listed) > 1 and names:
             weights[listed] *= _use_of_list([learnt[view] for view in listed], count)
         features = layout.joined(blocks, count + len(names))
@@ -233,10 +223,8 @@ def texts_of(inputs: Inputs, titled: list[bool]) -> list[list[str]]:
 
 def cells_of(inputs: Inputs, schema: Schema) -> list[list[str]]:
     """Return the columns of text and of labels as text, in the order that X has them."""
-    texts, labels = (
-        iter(inputs.texts),
-        (objects(part.spellings)[part.position].tolist() for part in inputs.labels),
-    )
+    texts = iter(inputs.texts)
+    labels = (objects(part.spellings)[part.position].tolist() for part in inputs.labels)
     worded = (reading for reading in schema.columns if reading.kind in (TEXT, LABELS, CODES_AND_NUMBERS))
     return [next(texts if reading.kind == TEXT else labels) for reading in worded]
 
@@ -277,7 +265,7 @@ def _hash(key: str, before: int = 0) -> int:
 def _same_code(label: str, classes: Classes) -> tuple[int, bool]:
     """Return the deepest node of the classes' tree that a label spells, and whether it spells no more."""
     try:
-        node, unknown, _ = classes.tree.lookup.find(label, False) if label else (NO_NODE, (), "")
+        node, unknown, _ = classes.tree.find(label, False) if label else (NO_NODE, (), "")
     except ValueError:  # Several nodes have the name.
         return NO_NODE, False
     return node, not unknown
@@ -314,8 +302,6 @@ def _use_of_list(texts: list[tuple[Vocabulary, Sparse]], rows: int) -> Array:
     for vocabulary, block in texts:
         in_list = np.zeros(block.shape[1], bool)
         in_list[block.indices[block.indptr[rows] :]] = True
-        own = slice(block.indptr[rows])
-        shares.append(
-            np.square(block.data[own]) @ (in_list & (vocabulary.terms % 2 == 0))[block.indices[own]]
-        )
+        is_listed_word, own = in_list & (vocabulary.terms % 2 == 0), slice(block.indptr[rows])
+        shares.append(np.square(block.data[own]) @ is_listed_word[block.indices[own]])
     return np.clip(2 * np.array(shares) / max(shares), 0.1, 1) if max(shares) else np.ones(len(shares))

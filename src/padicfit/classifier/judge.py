@@ -1,32 +1,36 @@
 """Decide rows: from their inputs to evidence, from that to chances, and from those to a prediction."""
 
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NamedTuple, Self
+from functools import partial
+from numbers import Real
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact, check_base
 from padicfit.base.fit import Fit
-from padicfit.base.options import Options, thread_count
+from padicfit.base.options import Number, Options, Seed, thread_count
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.encoder import Encoder
+from padicfit.classifier.evidence.source import Spread
 from padicfit.classifier.examples import Lesson
 from padicfit.classifier.features import Rows, find, row_hashes
-from padicfit.classifier.grounds import Grounds
 from padicfit.classifier.lessons import Ledger
 from padicfit.classifier.matrices import Sparse
-from padicfit.classifier.panel import Panel
-from padicfit.classifier.training import BATCH, Trained, spreading
+from padicfit.classifier.panel import Hearing, Panel
+from padicfit.classifier.training import BATCH, Trained, on_threads
 from padicfit.classifier.words import batches
 from padicfit.columns.labels import Style
 from padicfit.columns.schema import Inputs, Schema
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE
 
-_ROW_SIZE = 100  # A batch is bounded in characters, and each row counts as at least so many.
+_ROW_SIZE = 50  # A batch is bounded in characters, and each row counts as at least so many.
 
 
 @dataclass(eq=False, repr=False)
@@ -35,20 +39,35 @@ class ClassifierOptions(Options):
 
     kind = "taxonomy_classifier"
     _: KW_ONLY
-    y_taxonomy: Any = None
-    x_taxonomy: Any = None
-    encoder: Any = None
+    y_taxonomy: Taxonomy | str | None = None
+    x_taxonomy: object = None
+    encoder: str | os.PathLike[str] | Callable[[list[str]], object] | None = None
     unlisted: str | None = None
-    base: Any = 2
+    base: Number = 2
     min_confidence: float | None = None
     quote_rows: bool = False
     n_jobs: int | None = None
-    random_state: Any = 0
+    random_state: Seed = 0
     verbose: bool = False
 
     @property
     def has_list(self) -> bool:
         return not (self.y_taxonomy is None or isinstance(self.y_taxonomy, str))
+
+    def check(self) -> None:
+        if check_base(self.base, 2) > 10**100:
+            raise ValueError("base must be at most 10**100")
+        thread_count(self.n_jobs)
+        least, encoder = self.min_confidence, self.encoder
+        if least is not None and not (isinstance(least, Real) and 0 <= least <= 1):
+            raise ValueError(f"min_confidence must be None or a number from 0 to 1, got {least!r}")
+        if not (encoder is None or isinstance(encoder, str | os.PathLike) or callable(encoder)):
+            raise ValueError(f"encoder must be a model's name, a folder or a function, got {encoder!r}")
+
+
+def spread_of(options: ClassifierOptions, learning: bool = True) -> Spread:
+    """Return the ``map`` that the options ask for. Only learning shows its progress."""
+    return partial(on_threads, thread_count(options.n_jobs), options.verbose and learning)
 
 
 class Verdicts(NamedTuple):
@@ -61,7 +80,7 @@ class Verdicts(NamedTuple):
     outlook: Array  # The chance of the best answer before any sign of doubt, or 0 without evidence.
     seen: Array  # The number of the coded input that the row repeats, or -1.
     unchanged: Array  # The row's own code, where that is the prediction though it is no class; else None.
-    grounds: Array  # The ``Grounds`` of each, where they were asked for.
+    explanations: Array  # Where they were asked for.
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -89,6 +108,9 @@ class Trial(NamedTuple):
 
     panel: Panel
     tallies: Sparse  # The weight of each row in its class.
+
+
+Explain = Callable[[Inputs, Rows, Panel, Hearing, Verdicts], Sequence[object]]  # Of one batch.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -135,14 +157,10 @@ class Judge(Fit):
             labels[row] = int(code) if self.style.integers and code.isdecimal() else code
         return labels
 
-    def judge(self, X: object, places: int | None = None, explain: bool = False) -> Verdicts:
-        """Decide each row of X, and keep so many of its choices."""
-        return self.verdicts(self.schema.read(X), places, explain)
-
     def verdicts(
-        self, inputs: Inputs, places: int | None, explain: bool, trial: Trial | None = None
+        self, inputs: Inputs, places: int | None, explain: Explain | None = None, trial: Trial | None = None
     ) -> Verdicts:
-        """Decide rows in batches. Unless they are on trial, each distinct input is decided once."""
+        """Decide rows, and keep so many of their choices. But on trial, equal inputs are decided once."""
         hashes, position = row_hashes(inputs, self.schema), np.arange(len(inputs))
         if trial is None:
             hashes, firsts, position = np.unique(hashes, return_index=True, return_inverse=True)
@@ -154,14 +172,12 @@ class Judge(Fit):
             rows = self.lesson.layout.rows(batch, self.classes)
             rows = replace(rows, vectors=vectors[part], hashes=hashes[part])
             found = self._decide(batch, rows, explain, trial and trial._replace(tallies=trial.tallies[part]))
-            return found._replace(
-                choices=found.choices[:, :places].copy(), chances=found.chances[:, :places].copy()
-            )
+            choices, chances = found.choices[:, :places].copy(), found.chances[:, :places].copy()
+            return found._replace(choices=choices, chances=chances)
 
         lengths = sum(np.fromiter(map(len, texts), np.int64, len(texts)) for texts in inputs.texts)
-        sizes = np.maximum(lengths, np.full(len(inputs), _ROW_SIZE))
-        with spreading(thread_count(self.options.n_jobs)) as spread:
-            return Verdicts.joined(spread(decide, batches(sizes, BATCH * _ROW_SIZE))).take(position)
+        parts = batches(np.maximum(lengths, np.full(len(inputs), _ROW_SIZE)), BATCH * _ROW_SIZE)
+        return Verdicts.joined(spread_of(self.options, learning=False)(decide, parts)).take(position)
 
     def vectors(self, inputs: Inputs, hashes: Array) -> Array:
         """Return the encoder's vectors. Those of the training rows are known already."""
@@ -174,38 +190,36 @@ class Judge(Fit):
             vectors[places >= 0] = known.vectors[places[places >= 0]]
             is_new &= places < 0
         if is_new.any():
-            vectors[is_new] = lesson.layout.vectors(
-                inputs.take(is_new), [], self.encoder, self.options.verbose
-            )
+            new = inputs.take(is_new)
+            vectors[is_new] = lesson.layout.vectors(new, [], self.encoder, self.options.verbose)
         return vectors
 
-    def _decide(self, inputs: Inputs, rows: Rows, explain: bool, trial: Trial | None) -> Verdicts:
+    def _decide(self, inputs: Inputs, rows: Rows, explain: Explain | None, trial: Trial | None) -> Verdicts:
         panel, blend = trial.panel if trial else self.trained.panel, self.trained.blend
         hearing, seen = panel.hear(rows, trial and trial.tallies), self.ledger.find(rows.hashes)
         scores = blend.scores(hearing)
         chances = self._with_votes(blend.chances(hearing, scores), seen, trial)
-        limits = np.where((seen < 0) | bool(trial), blend.limits(hearing, scores), 1)
-        ranked = chances.ranked(self.classes, self.base_)
-        best, outlook = ranked.candidates[:, 0], ranked.values[:, 0]
-        ranked = ranked.limited(limits, len(self.classes))
         informed = ~inputs.blank & (hearing.is_proposed | (seen >= 0) | bool(self.lesson.layout.scale))
-        nodes, confidence = (
-            np.where(informed, self.classes.nodes[best], NO_NODE),
-            ranked.values[:, 0] * informed,
-        )
+        seen = np.full(len(rows), -1) if trial else seen
+        ranked = chances.ranked(self.classes, self.base_)
+        outlook = ranked.values[:, 0] * informed
+        ranked = ranked.limited(np.where(seen < 0, blend.limits(hearing, scores), 1), len(self.classes))
+        nodes = np.where(informed, self.classes.nodes[ranked.candidates[:, 0]], NO_NODE)
+        confidence = ranked.values[:, 0] * informed
         least = self.options.min_confidence or 0
         if (unsure := informed & (confidence < least)).any():
             nodes[unsure], confidence[unsure] = ranked.take(unsure).backed_off(self.classes, least)
-        unchanged, grounds = np.empty((2, len(rows)), object)
+        unchanged, explanations = np.empty((2, len(rows)), object)
         if self.ledger.unchanged and self.ledger.unchanged[1] >= least:
             column, share = self.ledger.unchanged
             labels, places = inputs.labels[column], rows.places[column]
-            is_new = ~places.is_class & (seen < 0) & (places.order != "")
+            is_new = ~places.is_class & (self.ledger.find(rows.hashes) < 0) & (places.order != "")
             unchanged[is_new] = objects(labels.spellings)[labels.position[is_new]]
-            nodes[is_new], confidence[is_new], outlook[is_new], informed[is_new] = NO_NODE, share, share, True
+            nodes[is_new], confidence[is_new], outlook[is_new] = NO_NODE, share, share
+        found = Verdicts(nodes, confidence, *ranked, outlook, seen, unchanged, explanations)
         if explain:
-            grounds = objects(Grounds.of(inputs, rows, best, hearing, panel))
-        return Verdicts(nodes, confidence, *ranked, outlook * informed, seen, unchanged, grounds)
+            explanations[:] = objects(explain(inputs, rows, panel, hearing, found))
+        return found
 
     def _with_votes(self, chances: Chances, seen: Array, trial: Trial | None) -> Chances:
         """Add the codes of the rows that have the very same input."""
@@ -218,14 +232,13 @@ class Judge(Fit):
             tallies = matrices.pruned(tallies, tallies.data > 1e-3)
         else:  # The model has learnt those codes, and must not confirm them more than it foretells others.
             is_voted = tallies[np.arange(len(values))[:, None], candidates].toarray() > 0
-            voted, others = (
-                (values * mask).sum(axis=1, keepdims=True) + 1e-300 for mask in (is_voted, ~is_voted)
-            )
+            voted = (values * is_voted).sum(axis=1, keepdims=True) + 1e-300
+            others = (values * ~is_voted).sum(axis=1, keepdims=True) + 1e-300
             fair = np.minimum(voted, blend.foretold)
             values = values * np.where(is_voted, fair / voted, (1 - fair) / others)
-        total = matrices.of_lists(candidates, blend.model_rows * values, len(self.classes)) + tallies
-        classes, weights = matrices.largest(total, candidates.shape[1], len(self.classes))
-        order, chances = np.argsort(classes), Chances(chances.candidates.copy(), chances.values)
-        chances.candidates[repeats] = np.take_along_axis(classes, order, 1)
-        chances.values[repeats] = np.take_along_axis(weights, order, 1) / weights.sum(1, float)[:, None]
+        modelled = matrices.of_lists(candidates, blend.model_rows * values, len(self.classes))
+        candidates, weights = matrices.largest_sums([modelled, tallies], self.lesson.known, values.shape[1])
+        chances = Chances(chances.candidates.copy(), chances.values)
+        chances.candidates[repeats] = candidates
+        chances.values[repeats] = weights / weights.sum(1, float)[:, None]
         return chances

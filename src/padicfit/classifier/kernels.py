@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from padicfit.arithmetic.arrays import Array
 
 Parts = tuple[Array, Array, Array]
+Pattern = tuple[Array, Array]  # A matrix without its values.
 Loop = Callable[..., None]
 
 LOW_HALF = 2**32 - 1
@@ -64,21 +65,25 @@ def largest_products(
                 best[row, place] = key
 
 
-def paired_products(left: Parts, right: Parts, pairs: Parts, dense: Array) -> None:
-    """Write the product of ``left[i]`` and ``right[j]`` to each entry (i, j) of ``pairs``."""
+def paired_products(left: Parts, right: Parts, pairs: Pattern, found: Array, dense: Array) -> None:
+    """For each entry (i, j) of ``pairs``, multiply ``left[i]`` by ``right[j]`` and count what both have.
+
+    The results go to the two rows of ``found``, and ``dense`` is scratch space.
+    """
     starts, columns, values = left
     right_starts, right_columns, right_values = right
-    pair_starts, partners, products = pairs
+    pair_starts, partners = pairs
     for first in range(len(starts) - 1):
-        if pair_starts[first] == pair_starts[first + 1]:
+        if pair_starts[first] == pair_starts[first + 1] or starts[first] == starts[first + 1]:
             continue
         for j in range(starts[first], starts[first + 1]):
             dense[columns[j]] = values[j]
         for pair in range(pair_starts[first], pair_starts[first + 1]):
-            total = np.float32(0)
+            total, shared = np.float32(0), 0
             for j in range(right_starts[partners[pair]], right_starts[partners[pair] + 1]):
                 total += dense[right_columns[j]] * right_values[j]
-            products[pair] = total
+                shared += dense[right_columns[j]] != 0
+            found[0, pair], found[1, pair] = total, shared
         for j in range(starts[first], starts[first + 1]):
             dense[columns[j]] = 0
 
@@ -141,10 +146,12 @@ def _plain_largest(
     best[:] = np.sort(np.partition(np.hstack([keys, best]), -count)[:, -count:])[:, ::-1]
 
 
-def _plain_paired(left: Parts, right: Parts, pairs: Parts, dense: Array) -> None:
-    products = (_matrix(right, len(dense)) @ _matrix(left, len(dense)).T).toarray()
-    firsts = np.repeat(np.arange(products.shape[1]), np.diff(pairs[0]).astype(int))
-    pairs[2][:] = products[pairs[1], firsts]
+def _plain_paired(left: Parts, right: Parts, pairs: Pattern, found: Array, dense: Array) -> None:
+    firsts = np.repeat(np.arange(len(left[0]) - 1), np.diff(pairs[0]).astype(int))
+    one, other = _matrix(left, len(dense)).T, _matrix(right, len(dense))
+    found[0] = (other @ one).toarray()[pairs[1], firsts]
+    one.data, other.data = np.float32(one.data != 0), np.ones_like(other.data)
+    found[1] = (other @ one).toarray()[pairs[1], firsts]
 
 
 def _matrix(parts: Parts, width: int) -> csr_array:

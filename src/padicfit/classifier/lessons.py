@@ -74,14 +74,8 @@ def lesson_of(
     coded, blank = np.split(np.arange(len(rows)), [len(costs)])
     nowhere = Sparse((len(blank), len(classes.ranges)), dtype=np.float32)
     uncoded = Examples(rows.take(blank), nowhere, np.ones(len(blank), np.float32))
-    return Lesson(
-        classes,
-        layout,
-        *listed,
-        Examples(rows.take(coded), shares, costs),
-        uncoded,
-        np.ones(len(classes), bool),
-    )
+    known = np.ones(len(classes), bool)
+    return Lesson(classes, layout, *listed, Examples(rows.take(coded), shares, costs), uncoded, known)
 
 
 def unchanged_column(lesson: Lesson, tallies: Sparse) -> tuple[int, float] | None:
@@ -112,9 +106,7 @@ def _ledger(
     """Return the ledger of the coded rows, and each of its inputs' shares in the balls and its cost."""
     distinct, firsts, inputs = np.unique(hashes[coded], return_index=True, return_inverse=True)
     partial, nodes, weights = target.partial[coded], target.nodes[coded], weights[coded]
-    kept = ~partial | (
-        np.bincount(inputs, ~partial)[inputs] == 0
-    )  # A full code says more than a partial one.
+    kept = ~partial | (np.bincount(inputs, ~partial)[inputs] == 0)  # A full code overrules a partial one.
     # A partial code is a column of its own, after the nodes, since a group may be a class too.
     codes, columns = np.unique(nodes[kept] + partial[kept] * len(classes.tree), return_inverse=True)
     tallies = matrices.tally(inputs[kept], columns, (len(distinct), len(codes)), weights[kept])

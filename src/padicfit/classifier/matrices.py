@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, hstack, vstack
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels
@@ -12,7 +12,6 @@ from padicfit.classifier import kernels
 Sparse: TypeAlias = csr_array
 
 _WEAK = 0.5  # A feature is weak if its square is below this share of the mean in its row.
-_POSTINGS = 64  # The items that an index keeps for each feature.
 
 
 def sparse(lengths: ArrayLike, columns: ArrayLike, values: ArrayLike, width: int) -> Sparse:
@@ -108,23 +107,28 @@ def best_matches(queries: Sparse, postings: Sparse, count: int) -> Sparse:
     return of_lists(~best & kernels.LOW_HALF, (best >> 32).astype(np.int32).view(np.float32), len(sums))
 
 
-def largest(matrix: Sparse, count: int, width: int) -> tuple[Array, Array]:
-    """Return the columns and the values of the largest entries in each row, among the first ``width``."""
-    identity = sparse(np.arange(matrix.shape[1]) < width, np.arange(width), 1, width)
-    best = best_matches(matrix, identity, count)
-    filled = np.arange(count) < np.diff(best.indptr)[:, None]
+def diagonal(kept: Array) -> Sparse:
+    """Make a square matrix whose diagonal is a mask."""
+    return sparse(kept, np.flatnonzero(kept), 1, len(kept))
+
+
+def largest_sums(terms: list[Sparse], allowed: Array, count: int) -> tuple[Array, Array]:
+    """Add matrices, and return the columns, in order, and the values of each row's largest allowed sums."""
+    best = best_matches(hstack(terms, "csr"), vstack([diagonal(allowed)] * len(terms), "csr"), count)
+    best.sort_indices()
+    filled = np.arange(count) >= count - np.diff(best.indptr)[:, None]
     columns, values = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
     columns[filled], values[filled] = best.indices, best.data
     return columns, values
 
 
 def products(left: Sparse, right: Sparse, pairs: Sparse) -> Array:
-    """Return the product of ``left[i]`` and ``right[j]`` for each stored entry (i, j) of ``pairs``."""
+    """For each entry (i, j) of ``pairs``, multiply ``left[i]`` by ``right[j]`` and count what both have."""
     _check_sizes((left.shape[1], *pairs.shape), (right.shape[1], left.shape[0], right.shape[0]))
-    found, scratch = with_values(pairs, np.zeros(pairs.nnz, np.float32)), np.zeros(left.shape[1], np.float32)
+    found, scratch = np.zeros((2, pairs.nnz), np.float32), np.zeros(left.shape[1], np.float32)
     work = left.shape[0] * right.shape[0] + left.nnz // 8 + 8 * right.nnz
-    kernels.run(kernels.paired_products, work, parts(left), parts(right), parts(found), scratch)
-    return found.data
+    kernels.run(kernels.paired_products, work, parts(left), parts(right), parts(pairs)[:2], found, scratch)
+    return found
 
 
 def _check_sizes(found: object, expected: object) -> None:
@@ -136,12 +140,12 @@ def _check_sizes(found: object, expected: object) -> None:
 class Index:
     """Finds the rows of a matrix that have the largest products with a query.
 
-    For each feature it lists only the items that have most of it, which keeps the cost of a search constant.
+    For each feature it lists only the ``kept`` items that have most of it, which bounds the cost of a search.
     """
 
-    def __init__(self, items: Sparse) -> None:
+    def __init__(self, items: Sparse, kept: int) -> None:
         self.items = items
-        self.postings = largest_in_rows(items.T.tocsr(), np.full(items.shape[1], _POSTINGS))
+        self.postings = largest_in_rows(items.T.tocsr(), np.full(items.shape[1], kept))
 
     def candidates(self, queries: Sparse, count: int) -> Sparse:
         """Return a matrix of queries by items that holds rough products, without weak features."""
@@ -152,4 +156,4 @@ class Index:
     def nearest(self, queries: Sparse, count: int) -> Sparse:
         """Return a matrix of queries by items that holds the exact products of the best few."""
         found = self.candidates(queries, count)
-        return with_values(found, np.maximum(products(queries, self.items, found), 0))
+        return with_values(found, np.maximum(products(queries, self.items, found)[0], 0))

@@ -103,6 +103,6 @@ def _labels(
     paths, titles = zip(((), ()), *nodes, strict=True)
     spellings = [
         "",
-        *(str(tree.lookup.label(node, "id" if tree.ids else "text")) for node in range(len(tree))),
+        *(str(tree.label(node, "id" if tree.ids else "text")) for node in range(len(tree))),
     ]
     return Labels(list(paths), list(titles), spellings, own, bool(tree.ids)).take(np.arange(len(own)))

@@ -9,8 +9,8 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.evidence import SOURCES
-from padicfit.classifier.evidence.source import Source
-from padicfit.classifier.examples import Lesson, Spread
+from padicfit.classifier.evidence.source import Source, Spread
+from padicfit.classifier.examples import Lesson
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse
 from padicfit.classifier.shortlist import Shortlist
@@ -29,12 +29,10 @@ class Hearing(NamedTuple):
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         """Put hearings together. Evidence that only some have is 0 for the others."""
-        evidence = {
-            name: np.concatenate(
-                [part.evidence.get(name, 0 * part.listed) for part in parts], dtype=np.float32
-            )
-            for name in {name: None for part in parts for name in part.evidence}
-        }
+        evidence = {}
+        for name in dict.fromkeys(name for part in parts for name in part.evidence):
+            values = [part.evidence.get(name, np.zeros(part.listed.shape)) for part in parts]
+            evidence[name] = np.concatenate(values, dtype=np.float32)
         return cls._make([*(np.concatenate([part[k] for part in parts]) for k in range(5)), evidence])
 
     def levels(self, truths: Sparse, classes: Classes) -> Array:
@@ -64,21 +62,14 @@ class Panel:
         """Shortlist the classes of some rows, among them any that are ``wanted``, and gather the evidence."""
         sources = self.sources.values()
         proposals = [source.propose(rows) for source in sources]
-        shortlist = Shortlist.of(
-            [part for own in proposals for part in own.values()], len(rows), self.lesson, wanted
-        )
+        proposed = [by_ball for own in proposals for by_ball in own.values()]
+        shortlist = Shortlist.of(proposed, len(rows), self.lesson, wanted)
         evidence: dict[str, Array] = {}
         for source, own in zip(sources, proposals, strict=True):
             for name, values in source.score(rows, own, shortlist).items():
                 evidence.update(_by_level(name, values))
-        return Hearing(
-            shortlist.candidates,
-            shortlist.listed,
-            shortlist.is_proposed,
-            shortlist.balls[..., 0],
-            rows.is_joined,
-            evidence,
-        )
+        places = shortlist.candidates, shortlist.listed, shortlist.is_proposed, shortlist.balls[..., 0]
+        return Hearing(*places, rows.is_joined, evidence)
 
 
 def _by_level(name: str, values: Array) -> Iterator[tuple[str, Array]]:

@@ -6,24 +6,17 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import number_text
-from padicfit.base.report import Answers, Report, Training, aligned, counted
+from padicfit.base.report import CLASSIFIER_BLOCK, Answers, Report, Training, aligned, counted
 from padicfit.classifier.judge import Judge, Verdicts
-from padicfit.classifier.reasons import explanations, quotes_of
-from padicfit.classifier.review import Review, accepted_rows
+from padicfit.classifier.reasons import Explainer, quotes_of
+from padicfit.classifier.review import Review, accepted_rows, review
 from padicfit.columns.cells import text_of
-from padicfit.columns.schema import Inputs
 from padicfit.columns.target import Target
 from padicfit.io.table import Table
 from padicfit.io.writing import Cells
-from padicfit.label_scores import HeldOut, held_out_lines, score_labels
-from padicfit.metrics import Comparison
+from padicfit.metrics import Comparison, HeldOut, held_out_lines, score_labels
 from padicfit.trees.forest import NO_NODE
 
-_BLOCK = (
-    *("prediction", "[prediction_title]", "confidence", "[accept]", "[suspicion]", "[suspect]"),
-    *("second_choice", "[second_title]", "second_confidence"),
-    *("third_choice", "[third_title]", "third_confidence", "reason"),
-)
 _DOUBTFUL = 0.8  # A confidence below this is doubtful.
 _MOST_COLUMNS = 12  # The columns whose readings are listed.
 _THRESHOLDS = (0.5, 0.8, 0.9, 0.95)
@@ -58,7 +51,7 @@ class Reporter(Judge):
         inputs = self.schema.read(self.inputs(table))
         if inputs.blank.all():
             raise ValueError(f"no row of {table.source} has an input")
-        return self._columns(self.verdicts(inputs, 3, explain=True), self.shown_quotes, inputs.blank, {})
+        return self._columns(self.verdicts(inputs, 3, Explainer(self, self.shown_quotes)), inputs.blank, {})
 
     def summarise(self, training: Training) -> Report:
         assert self.target and self.target_names
@@ -67,16 +60,17 @@ class Reporter(Judge):
         waiting, rows = is_blank & ~inputs.blank, int((~is_blank).sum())
         report = Report()
         if training.predictions:
-            review = Review.of(self, inputs, self.target, training.weights, training.accept, explain=True)
-            report = self._review_columns(review, inputs, is_blank, training)
-            found = review.verdicts.take(waiting)
+            explain = Explainer(self, quotes_of(inputs.take(self.ledger.firsts), self.schema))
+            reviewed = review(self, inputs, self.target, training.weights, training.accept, explain)
+            report = self._review_columns(reviewed, inputs.blank, is_blank, training)
+            found = reviewed.verdicts.take(waiting)
         elif waiting.any():
-            found = self.verdicts(inputs.take(waiting), 1, explain=False)
+            found = self.verdicts(inputs.take(waiting), 1)
         report.fields = {"expected_accuracy": None, "doubtful": 0, "repeats": 0}
         if waiting.any():
             self._describe_blanks(found, training.accept, report)
         if training.predictions and rows:
-            report.fields["suspects"] = suspects = int(review.suspect.sum())
+            report.fields["suspects"] = suspects = int(reviewed.suspect.sum())
             report.lines += [f"Suspect codes among the coded rows: {suspects:,} of {rows:,}", ""]
         if rows:
             report.lines += [*held_out_lines(self.held_out_), ""]
@@ -89,7 +83,7 @@ class Reporter(Judge):
             "held_out": self.held_out_ and vars(self.held_out_),
             "base": number_text(self.options.base),
             "columns": readings,
-            "list_columns": self.classes.tree.columns_used,
+            "list_columns": dict(self.classes.tree.nodes.columns_used),
             "notes": self.notes_,
             "classes": len(self.classes),
             "rows": rows,
@@ -121,10 +115,9 @@ class Reporter(Judge):
 
     def _answers(self, table: Table) -> tuple[Answers, Verdicts]:
         X, y, notes = self.answered(table, every=True)
-        found, true = self.judge(X, 1), objects(y.text(0))
-        return Answers(
-            X, true, self.predictions(found), found.confidence, self.scoring_tree, notes=notes
-        ), found
+        found, true = self.verdicts(self.schema.read(X), 1), objects(y.text(0))
+        given = Answers(X, true, self.predictions(found), found.confidence, self.scoring_tree, notes=notes)
+        return given, found
 
     def _describe_blanks(self, found: Verdicts, accept: float | None, report: Report) -> None:
         """Add to a report what to expect of the blank rows."""
@@ -135,9 +128,8 @@ class Reporter(Judge):
         share = f"{round(expected * count):,} of {counted(count, 'blank row')} ({expected:.0%})"
         lines.append(f"Expected to be exactly right: {share}")
         if (held := len(self.trained.outcomes)) < 100:
-            lines.append(
-                f"With {'so few' if held else 'no'} coded rows to hold out, the confidence is a rough guide."
-            )
+            few = "so few" if held else "no"
+            lines.append(f"With {few} coded rows to hold out, the confidence is a rough guide.")
         if accept is not None:
             accepted = accepted_rows(exact, self.trained.outcomes, accept)
             report.fields["accepted"] = taken = 0 if accepted is None else int(accepted.sum())
@@ -159,20 +151,15 @@ class Reporter(Judge):
             lines.append(f"Columns of the list, by their use: {self.classes.tree.columns_note}")
         return lines + self.notes_
 
-    def _review_columns(self, review: Review, inputs: Inputs, is_blank: Array, training: Training) -> Report:
-        """Lay out the predictions for the fitted table, whose own rows the reasons may quote."""
+    def _review_columns(self, review: Review, no_input: Array, is_blank: Array, training: Training) -> Report:
+        """Lay out the predictions for the fitted table."""
         added: dict[str, Cells] = {}
         if training.accept is not None:
             added["accept"] = _yes_or_no(review.accepted is not None and review.accepted, is_blank)
         if not is_blank.all():
-            added |= {
-                "suspicion": review.suspicion.round(5),
-                "suspect": _yes_or_no(review.suspect, ~is_blank),
-            }
-        found = review.verdicts._replace(seen=np.where(is_blank, review.verdicts.seen, -1))
-        report = self._columns(
-            found, quotes_of(inputs.take(self.ledger.firsts), self.schema), inputs.blank, added
-        )
+            added["suspicion"] = review.suspicion.round(5)
+            added["suspect"] = _yes_or_no(review.suspect, ~is_blank)
+        report = self._columns(review.verdicts, no_input, added)
         for name in self.target_names or ():
             report.code_columns = [*report.code_columns, name]
             if training.table.has(name):
@@ -181,9 +168,7 @@ class Reporter(Judge):
                 report.columns = {name: [None] * len(is_blank), **report.columns}
         return report
 
-    def _columns(
-        self, found: Verdicts, quotes: list[str] | None, no_input: Array, review: dict[str, Cells]
-    ) -> Report:
+    def _columns(self, found: Verdicts, no_input: Array, review: dict[str, Cells]) -> Report:
         """Lay out the prediction, the columns of a review, the next two choices and the reason."""
         choices, chances = (np.pad(x[:, :3], [(0, 0), (0, 2)]) for x in (found.choices, found.shown_chances))
         nodes = np.where(chances > 0, self.classes.nodes[choices], NO_NODE)
@@ -195,21 +180,17 @@ class Reporter(Judge):
         for name, choice, chance in zip(("second", "third"), nodes, chances, strict=True):
             columns |= self._choice(f"{name}_choice", f"{name}_title", self.labels(choice), choice)
             columns[f"{name}_confidence"] = _rounded(chance, choice == NO_NODE)
-        reasons = zip(explanations(self, found, quotes), no_input, strict=True)
-        columns["reason"] = [None if is_blank else str(reason) for reason, is_blank in reasons]
-        report = Report(
-            columns=columns, block=_BLOCK, code_columns=["prediction", "second_choice", "third_choice"]
-        )
+        columns["reason"] = np.where(no_input, None, objects(list(map(str, found.explanations)))).tolist()
+        codes = ["prediction", "second_choice", "third_choice"]
+        report = Report(columns=columns, block=CLASSIFIER_BLOCK, code_columns=codes)
         if no_input.any():
             report.notes.append(f"rows with no input, and so no prediction: {no_input.sum():,}")
         return report
 
     def _choice(self, name: str, title_name: str, labels: Array, nodes: Array) -> dict[str, Cells]:
         """Return a column of labels and, unless they are their own titles, one of titles."""
-        tree, texts = (
-            self.classes.tree,
-            [None if label is None else text_of(label) for label in labels.tolist()],
-        )
+        tree = self.classes.tree
+        texts = [None if label is None else text_of(label) for label in labels.tolist()]
         if any(tree.titles) and (tree.ids or tree.height > 1):
             return {name: texts, title_name: objects([*tree.titles, None])[nodes].tolist()}
         return {name: texts}

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.base.options import seed_of, thread_count
+from padicfit.base.options import seed_of
 from padicfit.classifier import matrices
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.features import row_hashes
-from padicfit.classifier.judge import Judge, Trial, Verdicts
+from padicfit.classifier.judge import Explain, Judge, Trial, Verdicts, spread_of
 from padicfit.classifier.lessons import row_weights
 from padicfit.classifier.panel import Panel
-from padicfit.classifier.training import folds_of, spreading
+from padicfit.classifier.training import folds_of
 from padicfit.columns.schema import Inputs
 from padicfit.columns.target import Target
 from padicfit.trees.forest import NO_NODE
@@ -49,53 +48,41 @@ class Review:
     accepted: Array | None
     verdicts: Verdicts = field(repr=False)
 
-    @classmethod
-    def of(
-        cls,
-        fit: Judge,
-        inputs: Inputs,
-        target: Target,
-        weights: object,
-        accept: float | None,
-        explain: bool = False,
-    ) -> Self:
-        """Review rows that have these labels."""
-        if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
-            raise ValueError(f"accept must be a share between 0 and 1, such as 0.95; got {accept!r}")
-        is_coded, own = (
-            target.nodes != NO_NODE,
-            np.where(target.partial, -1, fit.classes.number_of(target.nodes)),
-        )
-        votes = row_weights(weights, len(inputs)) / fit.ledger.unit * (own >= 0)
-        tallies = matrices.of_lists(own[:, None], votes[:, None], len(fit.classes))
-        verdicts = _unseen_verdicts(fit, inputs, is_coded, tallies, explain)
-        judged, waiting = is_coded & (verdicts.outlook > 0), ~is_coded & ~inputs.blank
-        wrong, cost = np.where(is_coded, 0, np.full((2, len(inputs)), np.nan))
-        chances = Chances(verdicts.choices, verdicts.chances).take(judged)
-        wrong[judged], cost[judged] = _slips(chances, target.nodes[judged], own[judged] < 0, fit)
-        exact = verdicts.exact_chance
-        expected = float(verdicts.outlook[waiting].mean()) if waiting.any() else None
-        accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
-        return cls(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
+
+def review(
+    fit: Judge, inputs: Inputs, target: Target, weights: object, accept: float | None, explain: Explain | None
+) -> Review:
+    """Review rows that have these labels."""
+    if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
+        raise ValueError(f"accept must be a share between 0 and 1, such as 0.95; got {accept!r}")
+    is_coded = target.nodes != NO_NODE
+    own = np.where(target.partial, -1, fit.classes.number_of(target.nodes))
+    votes = row_weights(weights, len(inputs)) / fit.ledger.unit * (own >= 0)
+    tallies = matrices.of_lists(own[:, None], votes[:, None], len(fit.classes))
+    verdicts = _unseen_verdicts(fit, inputs, is_coded, tallies, explain)
+    judged, waiting = is_coded & (verdicts.outlook > 0), ~is_coded & ~inputs.blank
+    wrong, cost = np.where(is_coded, 0, np.full((2, len(inputs)), np.nan))
+    chances = Chances(verdicts.choices, verdicts.chances).take(judged)
+    wrong[judged], cost[judged] = _slips(chances, target.nodes[judged], own[judged] < 0, fit)
+    exact = verdicts.exact_chance
+    expected = float(verdicts.outlook[waiting].mean()) if waiting.any() else None
+    accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
+    return Review(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
 
 
 def _unseen_verdicts(
-    fit: Judge, inputs: Inputs, is_coded: Array, tallies: matrices.Sparse, explain: bool
+    fit: Judge, inputs: Inputs, is_coded: Array, tallies: matrices.Sparse, explain: Explain | None
 ) -> Verdicts:
     """Decide blank and new rows by the model, and each other row by a panel that has not learnt it."""
     numbers = np.where(is_coded, fit.ledger.find(row_hashes(inputs, fit.schema)), -1)
     lesson, options, groups = fit.lesson, fit.options, [np.flatnonzero(numbers < 0)]
     found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
     learnt = fit.ledger.find(lesson.coded.rows.hashes)
-    with spreading(thread_count(options.n_jobs), options.verbose) as spread:
-        for fold in folds_of(
-            np.unique(numbers[numbers >= 0]), lesson, seed_of(options.random_state), whole=True
-        ):
-            panel = Panel.learn(
-                lesson.without(np.flatnonzero(np.isin(learnt, fold)), options.has_list), spread
-            )
-            groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
-            found.append(fit.verdicts(inputs.take(rows), None, explain, Trial(panel, tallies[rows])))
+    for fold in folds_of(np.unique(numbers[numbers >= 0]), lesson, seed_of(options.random_state), whole=True):
+        others = lesson.without(np.flatnonzero(np.isin(learnt, fold)), options.has_list)
+        groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
+        trial = Trial(Panel.learn(others, spread_of(options)), tallies[rows])
+        found.append(fit.verdicts(inputs.take(rows), None, explain, trial))
     return Verdicts.joined(found).take(np.argsort(np.concatenate(groups)))
 
 
@@ -114,10 +101,8 @@ def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array 
     excess = np.cumsum(sure - right)[counts - 1] / counts
     error = np.sqrt(accuracy * (1 - accuracy) / counts)
     means = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
-    safe = ranked[
-        (means - np.maximum(excess + _SURE * error, 0) >= accuracy) & (np.diff(ranked, append=0) < 0)
-    ]
-    return confidence >= safe.min(initial=2)
+    is_safe = (means - np.maximum(excess + _SURE * error, 0) >= accuracy) & (np.diff(ranked, append=0) < 0)
+    return confidence >= ranked[is_safe].min(initial=2)
 
 
 def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tuple[Array, Array]:

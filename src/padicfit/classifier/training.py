@@ -1,10 +1,9 @@
 """Learn a lesson. Coded rows are held out in turn, to weigh the evidence and to estimate the loss."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import vstack
@@ -12,41 +11,31 @@ from scipy.sparse import vstack
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
 from padicfit.classifier import matrices
-from padicfit.classifier.blend import Blend, fit_weights, softmax
-from padicfit.classifier.examples import Lesson, Spread
+from padicfit.classifier.blend import Blend, fit_weights, prior_rows, softmax
+from padicfit.classifier.evidence.source import Spread
+from padicfit.classifier.examples import Lesson
 from padicfit.classifier.matrices import Sparse, normalised, of_lists, row_totals, with_values
 from padicfit.classifier.panel import Hearing, Panel
-from padicfit.label_scores import HeldOut
+from padicfit.metrics import HeldOut
 
-BATCH = 4000  # The rows that are judged at once.
+BATCH = 8000  # The rows that are judged at once.
 _ENOUGH_HELD = 3000  # rows
 _MOST_RELEARNT = 60_000  # The examples of all folds but the first.
-_ROWS_PER_CLASS = 4  # With more coded rows than this, the guesses of blank rows add nothing.
+
+Job, Result = TypeVar("Job"), TypeVar("Result")
 
 
-@contextmanager
-def spreading(threads: int, progress: bool = False) -> Iterator[Spread]:
-    """Give a ``map`` that runs on threads, and may count its jobs on standard error."""
-    pool, bar = ThreadPoolExecutor(threads, "padicfit"), None
-    if progress:
-        from tqdm import tqdm
+def on_threads(
+    threads: int, shown: bool, function: Callable[[Job], Result], jobs: Sequence[Job]
+) -> list[Result]:
+    """Map a function over jobs, with a progress bar on standard error if that is to be ``shown``."""
+    with ThreadPoolExecutor(threads, "padicfit") as pool:
+        results: Iterable[Result] = (pool.map if threads > 1 and len(jobs) > 1 else map)(function, jobs)
+        if shown:
+            from tqdm import tqdm
 
-        bar = tqdm(bar_format="learning: {n} steps, {elapsed}", leave=False)
-
-    def spread(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
-        results = []
-        for result in (pool.map if threads > 1 and len(jobs) > 1 else map)(function, jobs):
-            results.append(result)
-            if bar is not None:
-                bar.update()
-        return results
-
-    try:
-        yield spread
-    finally:
-        if bar is not None:
-            bar.close()
-        pool.shutdown(wait=False, cancel_futures=True)
+            results = tqdm(results, "learning", len(jobs), leave=False)
+        return list(results)
 
 
 def folds_of(rows: Array, lesson: Lesson, seed: int, whole: bool = False) -> list[Array]:
@@ -79,23 +68,24 @@ def train(
     full = np.flatnonzero(np.diff(tallies.indptr))  # A partial code cannot say whether a class is right.
     folds = folds_of(full, lesson, seed) if len(full) > 1 else []
     if not folds:
-        return Trained(
-            panel, Blend.prior(panel.hear(lesson.any_row).evidence, lesson), None, np.zeros((0, 2))
-        )
+        evidence = panel.hear(lesson.rows.take(np.arange(1))).evidence
+        return Trained(panel, Blend.prior(evidence, lesson), None, np.zeros((0, 2)))
+    panels = (Panel.learn(lesson.without(fold, is_listed), spread) for fold in folds)
+    hearings = [lacking.hear(lesson.rows.take(fold)) for lacking, fold in zip(panels, folds, strict=True)]
+    held = np.concatenate(folds)
+    return _weighed(panel, Hearing.joined(hearings), tallies[held], lesson.coded.costs[held], base)
 
-    held, classes, rows = np.concatenate(folds), lesson.classes, lesson.coded.rows
-    hearing = Hearing.joined(
-        [Panel.learn(lesson.without(fold, is_listed), spread).hear(rows.take(fold)) for fold in folds]
-    )
-    own = tallies[held]
+
+def _weighed(panel: Panel, hearing: Hearing, own: Sparse, costs: Array, base: Exact) -> Trained:
+    """Fit and calibrate the blend on held-out rows, which have these ``own`` tallies, and score it."""
+    lesson, classes, costs = panel.lesson, panel.lesson.classes, np.minimum(costs, 1)
     truths = normalised(own, np.maximum)
     truths = with_values(truths, truths.data >= 0.5)  # A code that few of an input's rows have is not true.
-    levels, costs = hearing.levels(truths, classes), np.minimum(lesson.coded.costs[held], 1)
-    right, every = levels == classes.balls.shape[1], np.arange(len(held))
+    levels = hearing.levels(truths, classes)
+    right, every = levels == classes.balls.shape[1], np.arange(len(costs))
     blend, values = Blend.prior(hearing.evidence, lesson), np.stack([*hearing.evidence.values()], axis=2)
-    # The priors know text best, crosswalks less well, and numbers not at all.
-    prior_rows = 10 if lesson.layout.scale else 40 if lesson.is_crosswalk else 150
-    weights, scores = fit_weights(values, levels, costs, np.array([*blend.weights.values()]), prior_rows)
+    prior = np.array([*blend.weights.values()])
+    weights, scores = fit_weights(values, levels, costs, prior, prior_rows(lesson))
     blend = replace(blend, weights=dict(zip(blend.weights, weights.tolist(), strict=True)))
     chosen = blend.chances(hearing, scores).medoids(classes, base)
     blend = blend.calibrated(hearing, scores, chosen, right[every, chosen], costs)
@@ -113,11 +103,9 @@ def train(
         order = np.lexsort((-own.data, owners))
         blend = replace(blend, model_rows=_model_rows(own, of_lists(*chances, len(classes))))
     if blend.model_rows > Blend.model_rows:
-        blend = replace(blend, foretold=float((chances.values * right).sum() + 1) / (len(held) + 2))
-    held_out = HeldOut.of(classes.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(held)))
-    return Trained(
-        panel, blend, held_out, np.stack([chances.values[every, chosen], right[every, chosen]], axis=1)
-    )
+        blend = replace(blend, foretold=float((chances.values * right).sum() + 1) / (len(costs) + 2))
+    held_out = HeldOut.of(classes.tree, true[order[own.indptr[:-1]]], predicted, np.ones(len(costs)))
+    return Trained(panel, blend, held_out, np.stack([chances.values, right], axis=2)[every, chosen])
 
 
 def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
@@ -126,7 +114,7 @@ def guessing_panel(lesson: Lesson, spread: Spread) -> Panel | None:
     In a crosswalk, near sources then support each other for two more rounds.
     """
     blank, classes = lesson.uncoded, lesson.classes
-    if not len(blank) or len(lesson.coded) > _ROWS_PER_CLASS * len(classes):
+    if not len(blank) or lesson.is_rich:
         return None
     no_guesses = replace(blank, shares=Sparse(blank.shares.shape, dtype=np.float32))
     alone = replace(lesson, coded=lesson.coded.take(np.arange(0)), uncoded=no_guesses)

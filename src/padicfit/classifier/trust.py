@@ -21,7 +21,7 @@ def signs(hearing: Hearing, scores: Array) -> dict[str, Array]:
         return dict.fromkeys(SIGNS, np.ones(len(scores)))
     best = np.arange(len(scores)), np.where(hearing.listed, scores, -np.inf).argmax(axis=1)
     covered = evidence["letters covered"][best]
-    shared = covered * np.expm1(evidence["letter groups"][best])
+    shared = np.expm1(evidence["letters shared"][best])
     likeness = np.maximum(evidence["centre"], evidence.get("name", 0))
     rival = (likeness * (branches != branches[best][:, None])).max(axis=1)
     is_thin = (shared < _ONE_WORD) & (likeness[best] < 0.87) | (shared < 1.5 * _ONE_WORD) & (covered < 0.5)

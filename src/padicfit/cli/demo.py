@@ -10,8 +10,9 @@ from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.auditing import audit
+from padicfit.base.options import fit_model
 from padicfit.base.report import Report, aligned, loss_fields, proof_text
-from padicfit.classifier.fit import fit_classifier
+from padicfit.classifier.judge import ClassifierOptions
 from padicfit.cli.main import show
 from padicfit.cli.output import check_output, print_report
 from padicfit.io.table import parse_table
@@ -72,7 +73,7 @@ def _show_audit() -> None:
 
 
 def _show_coding() -> None:
-    model = fit_classifier(_ANSWERS, y_taxonomy=Taxonomy.from_paths(_JOBS))
+    model = fit_model(ClassifierOptions(y_taxonomy=Taxonomy.from_paths(_JOBS)), _ANSWERS)
     show("2. Code texts from a list alone: padicfit fit answers.csv --target job --y-taxonomy jobs.txt", "")
     show(f"  The list has {len(_JOBS)} jobs, such as {_JOBS[0]} and {_JOBS[1]}. No answer has a code yet.")
     show("", *_indented([("answer", "job"), *zip(_ANSWERS, model.predict(_ANSWERS), strict=True)]), "")

@@ -4,14 +4,5 @@ from importlib import import_module
 
 from padicfit.classifier.evidence.source import Source
 
-_FILES = [
-    "linear",
-    "centres",
-    "list_names",
-    "neighbours",
-    "source_codes",
-    "same_label",
-    "frequency",
-    "meaning",
-]
+_FILES = ["linear", "centres", "names", "neighbours", "source_codes", "same_label", "frequency", "meaning"]
 SOURCES: list[type[Source]] = [import_module(f"{__name__}.{file}").SOURCE for file in _FILES]

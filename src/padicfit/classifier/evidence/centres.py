@@ -7,34 +7,28 @@ import numpy as np
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, normalised, raised
-from padicfit.classifier.shortlist import LENGTH, Shortlist
+from padicfit.classifier.shortlist import Shortlist
 
 
 class Centres(Source):
     name = "centres"
 
     def propose(self, rows: Rows) -> Proposals:
-        found = self.lesson.centres.candidates(rows.unit, LENGTH)
+        found = self.lesson.centres.candidates(rows.unit, self.lesson.breadth)
         found.resize(len(rows), len(self.lesson.classes.ranges))
         return {"centre": found}
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        layout = self.lesson.layout
-        centre = shortlist.products(self._centres, rows.unit)
-        covered = shortlist.products(self._met, normalised(raised(rows.features, 0)))
-        evidence = {
-            "centre": centre,
-            "best centre": shortlist.pooled(centre[..., -1]),
-            "any likeness": np.log(np.maximum(centre[..., -1], 0) + 0.03),
-            "covered": covered,
-            "best covered": shortlist.pooled(covered[..., -1]),
-        }
-        if layout.listed:
-            letters = layout.terms(rows.features, letters=True)
-            evidence["letters covered"] = shortlist.products(self._met, raised(letters, 2))[..., -1]
-            evidence["best letters covered"] = shortlist.pooled(evidence["letters covered"])
-            # This is the same for all candidates, so it serves only the signs of doubt.
-            evidence["letter groups"] = np.log1p(np.diff(letters.indptr))[:, None] + 0 * shortlist.listed
+        centre, shared = shortlist.products(self._centres, rows.unit)
+        lengths = np.maximum(np.diff(rows.features.indptr), 1, dtype=np.float32)
+        evidence = {"centre": centre, "covered": shared / lengths[:, None, None]}
+        if self.lesson.layout.listed:  # These serve the signs of doubt.
+            letters = self.lesson.layout.terms(rows.features, letters=True)
+            covered = shortlist.products(self._met, raised(letters, 2))[0, ..., -1]
+            evidence["letters covered"] = covered
+            evidence["letters shared"] = np.log1p(
+                covered * np.diff(letters.indptr)[:, None], dtype=np.float32
+            )
         return evidence
 
     @cached_property
@@ -43,7 +37,10 @@ class Centres(Source):
 
     @cached_property
     def _met(self) -> Sparse:
-        return raised(self.lesson.totals, 0)
+        """Marks the features of each class. The larger balls have none."""
+        met = raised(self.lesson.centres.items, 0)
+        met.resize(self.lesson.totals.shape)
+        return met
 
 
 SOURCE = Centres

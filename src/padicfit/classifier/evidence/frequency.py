@@ -13,12 +13,7 @@ class Frequency(Source):
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         lesson, blank = self.lesson, self.lesson.uncoded
-        nodes = lesson.classes.nodes[shortlist.candidates]
-        evidence = {
-            "has rows": lesson.counts[shortlist.candidates] > 0,
-            "size": np.log(lesson.classes.sizes, dtype=np.float32)[shortlist.balls],
-            "inner": lesson.classes.tree.ends[nodes] > nodes + 1,
-        }
+        evidence = {"size": np.log(lesson.classes.sizes, dtype=np.float32)[shortlist.balls]}
         if blank.shares.nnz:
             own = find(rows.hashes, blank.rows.hashes)
             others = lesson.guessed[shortlist.balls] - shortlist.pick(scaled(blank.shares[own], own >= 0))

@@ -8,8 +8,8 @@ from scipy.sparse import vstack
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels, matrices
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source
-from padicfit.classifier.examples import Examples, Lesson, Spread
+from padicfit.classifier.evidence.source import Evidence, Proposals, Source, Spread
+from padicfit.classifier.examples import Examples, Lesson
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, parts, pruned, sparse, with_values
 from padicfit.classifier.shortlist import Shortlist
@@ -37,53 +37,37 @@ class Linear(Source):
         features, postings = examples.rows.features, lesson.centres.postings
         jobs = 1 + features.nnz // _JOB
         batches = np.array_split(np.arange(len(examples)), jobs)
-        rivals = vstack(
-            spread(lambda rows: matrices.best_matches(features[rows], postings, _RIVALS), batches)
-        )
+        rivals = spread(lambda rows: matrices.best_matches(features[rows], postings, _RIVALS), batches)
+        resembling = vstack(rivals).T.tocsr()
         # The last row stands for the whole tree, which is the parent of the top balls.
         members = vstack([examples.shares.T.tocsr(), Sparse(np.ones((1, len(examples)), np.float32))], "csr")
         room = np.sqrt(1 + np.diff(members.indptr)[:-1])
-        room, rivals = (1 + _MOST_WEIGHTS * room / room.sum()).astype(int), rivals.T.tocsr()
+        room = (1 + _MOST_WEIGHTS * room / room.sum()).astype(int)
         tolerance = 1e-4 if features.nnz > 0.1 * np.prod(features.shape) else 4e-3  # Dense rows need more.
         rows, squares = parts(features), matrices.row_totals(features, power=2)
         work = 120 * features.nnz * min(count, _RIVALS) ** 0.5
 
         def fit(balls: Array) -> tuple[Sparse, Array]:
-            costs = _costs(balls, examples, members, rivals, lesson)
+            costs = _costs(balls, examples, members, resembling, lesson)
             duals, scratch = np.zeros(costs.nnz), np.zeros(features.shape[1], np.float32)
-            kernels.run(
-                kernels.separate,
-                work,
-                rows,
-                squares,
-                parts(costs),
-                duals,
-                np.arange(costs.nnz),
-                scratch,
-                tolerance,
-            )
+            problems = parts(costs), duals, np.arange(costs.nnz)
+            kernels.run(kernels.separate, work, rows, squares, *problems, scratch, tolerance)
             support = pruned(with_values(costs, np.copysign(duals, costs.data)), duals > 0)
             weights = support @ features
-            weights = matrices.largest_in_rows(
-                pruned(weights, abs(weights.data) > _LEAST_WEIGHT), room[balls]
-            )
-            return weights, np.where(np.diff(costs.indptr), matrices.row_totals(support), np.float32(-1))
+            weights = pruned(weights, abs(weights.data) > _LEAST_WEIGHT)
+            intercepts = np.where(np.diff(costs.indptr), matrices.row_totals(support), np.float32(-1))
+            return matrices.largest_in_rows(weights, room[balls]), intercepts
 
         dealt = [np.arange(job, count, jobs) for job in range(min(jobs, count))]
-        (weights, intercepts), order = (
-            zip(*spread(fit, dealt), strict=True),
-            np.argsort(np.concatenate(dealt)),
-        )
+        weights, intercepts = zip(*spread(fit, dealt), strict=True)
+        order = np.argsort(np.concatenate(dealt))
         return cls(lesson, matrices.rounded(vstack(weights, "csr")[order]), np.concatenate(intercepts)[order])
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        margins = shortlist.products(self.weights, rows.features) + self.intercepts[shortlist.balls]
-        own = np.clip(margins[..., -1], -3, 3)
-        evidence = {"margin": margins, "best margin": shortlist.pooled(own)}
-        if len(self.lesson.coded) > len(self.lesson.classes):  # These pay only where classes have rows.
-            evidence["pooled margin"] = np.log(shortlist.pooled(np.exp(4 * own), np.add)) / 4
-            evidence["shortfall"] = np.square(1 - np.clip(margins, -2, 1))
-        return evidence
+        margins = shortlist.products(self.weights, rows.features)[0] + self.intercepts[shortlist.balls]
+        if len(self.lesson.coded) <= len(self.lesson.classes):  # A curve pays only where classes have rows.
+            return {"margin": margins}
+        return {"margin": margins, "shortfall": np.square(1 - np.clip(margins, -2, 1))}
 
 
 def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, lesson: Lesson) -> Sparse:

@@ -11,7 +11,7 @@ from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.examples import Examples
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, normalised, scaled, with_values
-from padicfit.classifier.shortlist import LENGTH, Shortlist
+from padicfit.classifier.shortlist import Shortlist
 
 _NEAREST = 32
 _CELLS = 10_000_000  # The likenesses that are held at once.
@@ -24,8 +24,10 @@ class Meaning(Source):
     def propose(self, rows: Rows) -> Proposals:
         if not rows.vectors.size:
             return {}
-        vectors, classes = self._centred(rows), self.lesson.classes
-        proposals = {"meaning of centre": 2 * _nearest(vectors, self._centres[: len(classes)], LENGTH)}
+        vectors, classes = self._centred(rows.vectors), self.lesson.classes
+        proposals = {
+            "meaning of centre": 2 * _nearest(vectors, self._centres[: len(classes)], self.lesson.breadth)
+        }
         proposals["meaning of centre"].resize(len(rows), len(classes.ranges))
         for kind, (examples, known) in self._examples.items():
             alike = _nearest(vectors, known, _NEAREST)
@@ -37,22 +39,21 @@ class Meaning(Source):
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         if not proposals:
             return {}
-        vectors = self._centred(rows)
+        vectors = self._centred(rows.vectors)
         evidence = {
             "meaning of centre": shortlist.dense_products(self._centres, vectors),
             "meaning of title": shortlist.dense_products(self._titles, vectors),
             "meaning margin": shortlist.dense_products(self._ridge, vectors),
         }
-        evidence["best meaning"] = shortlist.pooled(evidence["meaning of centre"][..., -1])
         for name in (f"meaning votes of {kind}s" for kind in self._examples):
             evidence[name] = np.log(shortlist.pick(proposals[name]) + 0.02)
         if self.lesson.uncoded.shares.nnz:
             evidence |= {name: values[shortlist.balls] for name, values in self._attraction.items()}
         return evidence
 
-    def _centred(self, rows: Rows) -> Array:
+    def _centred(self, vectors: Array) -> Array:
         """Take away what all of the list's names have in common. A blank stays 0."""
-        return unit(rows.vectors - self._mean * rows.vectors.any(axis=1, keepdims=True))
+        return unit(vectors - self._mean * vectors.any(axis=1, keepdims=True))
 
     @cached_property
     def _mean(self) -> Array:
@@ -62,7 +63,7 @@ class Meaning(Source):
     @cached_property
     def _examples(self) -> dict[str, tuple[Examples, Array]]:
         kinds = {"name": self.lesson.names, "row": self.lesson.searched}
-        return {kind: (own, self._centred(own.rows)) for kind, own in kinds.items() if len(own)}
+        return {kind: (own, self._centred(own.rows.vectors)) for kind, own in kinds.items() if len(own)}
 
     @cached_property
     def _sums(self) -> Array:
@@ -78,7 +79,7 @@ class Meaning(Source):
         """The vector of each ball's own first name."""
         names, titles = self.lesson.names, np.zeros((len(self._sums) + 1, self._sums.shape[1]), np.float32)
         balls, firsts = np.unique(names.deepest, return_index=True)
-        titles[balls] = self._centred(names.rows.take(firsts))
+        titles[balls] = self._centred(names.rows.vectors[firsts])
         return titles
 
     @cached_property
@@ -91,7 +92,7 @@ class Meaning(Source):
     @cached_property
     def _attraction(self) -> dict[str, Array]:
         """How alike each ball is to the blank rows in general, and to those nearest to it."""
-        likeness = self._centred(self.lesson.uncoded.rows)[:_MOST_BLANK] @ self._centres.T
+        likeness = self._centred(self.lesson.uncoded.rows.vectors[:_MOST_BLANK]) @ self._centres.T
         nearest = np.sort(likeness, axis=0)[-max(3, len(likeness) // 100) :].mean(axis=0)
         return {
             "meaning shift": likeness.sum(axis=0) / (len(likeness) + 50),

@@ -7,28 +7,25 @@ import numpy as np
 from padicfit.classifier import matrices
 from padicfit.classifier.evidence.source import Evidence, Proposals, Source
 from padicfit.classifier.features import Rows
-from padicfit.classifier.matrices import Sparse, normalised, raised
-from padicfit.classifier.shortlist import LENGTH, Shortlist
+from padicfit.classifier.matrices import Index, Sparse, normalised, raised
+from padicfit.classifier.shortlist import Shortlist
 
-_NEAREST = 16
+_CODED, _BLANK = 12, 16  # The rows of each kind that vote.
 
 
 class Neighbours(Source):
     name = "neighbours"
 
     def propose(self, rows: Rows) -> Proposals:
-        if not len(coded := self.lesson.searched):
+        if not len(self.lesson.coded):
             return {}
-        alike = coded.index.nearest(rows.unit, _NEAREST)
-        votes = normalised(raised(alike, 4))
-        return {"nearest row": coded.best_by_ball(alike), "row votes": votes @ self._shares}
+        alike = self.lesson.neighbours.nearest(rows.unit, _CODED)
+        return {"row votes": normalised(raised(alike, 4)) @ self._shares}
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        if evidence := super().score(rows, proposals, shortlist):
-            evidence["row votes"] = np.log(evidence["row votes"] + 0.02)
-            evidence["nearest row"] = evidence["nearest row"][..., -1]
+        evidence = {name: np.log(shortlist.pick(votes) + 0.02) for name, votes in proposals.items()}
         if (blank := self.lesson.uncoded).shares.nnz:
-            alike = blank.index.candidates(rows.unit, _NEAREST)
+            alike = self._blanks.candidates(rows.unit, _BLANK)
             is_other = blank.rows.hashes[alike.indices] != rows.hashes[matrices.entry_rows(alike)]
             votes = normalised(raised(matrices.pruned(alike, is_other), 2)) @ blank.shares
             evidence["blank row votes"] = np.log(shortlist.pick(votes) + 0.02)
@@ -37,11 +34,15 @@ class Neighbours(Source):
         return evidence
 
     @cached_property
+    def _blanks(self) -> Index:
+        return self.lesson.index(self.lesson.uncoded.rows.unit)
+
+    @cached_property
     def _shares(self) -> Sparse:
         """The shares of the coded rows, with each partial code spread over some classes under it."""
         coded, classes = self.lesson.searched, self.lesson.classes
         starts, stops = np.vstack([classes.ranges, [0, 0]])[coded.deepest].T
-        under = starts[:, None] + np.arange(LENGTH)
+        under = starts[:, None] + np.arange(self.lesson.breadth)
         is_open = (under < stops[:, None]) & (stops - starts > 1)[:, None]
         return coded.shares + normalised(matrices.of_lists(under, is_open, len(classes.ranges)))
 

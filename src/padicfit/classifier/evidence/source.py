@@ -1,15 +1,17 @@
 """The interface of a source of evidence."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.classifier.examples import Lesson, Spread
+from padicfit.classifier.examples import Lesson
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse
 from padicfit.classifier.shortlist import Shortlist
 from padicfit.io.serialiser import State
 
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]  # A ``map`` that may run on threads.
 Proposals = dict[str, Sparse]  # Matrices of rows by balls, with values up to about 1.
 Evidence = dict[str, Array]  # Of shape (rows, places), or (rows, places, levels) to describe the balls too.
 

@@ -45,7 +45,7 @@ class _Voters(NamedTuple):
         near, gap = start[:, None] + steps, np.where(is_voter[:, None], abs(steps), abs(steps + 0.5) + 0.5)
         present = (near >= 0) & (near < len(order)) & (places.order != "")[:, None] & (itself | (gap > 0))
         shared, pairs = np.zeros(near.shape), of_lists(near, present, len(order))
-        shared[present] = matrices.products(places.ancestors, self.places.ancestors, pairs)
+        shared[present] = matrices.products(places.ancestors, self.places.ancestors, pairs)[1]
         present &= (shared > 0) | places.is_code[:, None]
         apart = shared - shared.max(axis=1, keepdims=True)
         says = {"branch": 8.0**apart, "order": 0.5**gap, "region": 2.0**apart * 0.85**gap}
