@@ -1,6 +1,7 @@
 """The words, and the training rows, that speak for a prediction."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,8 @@ class Explanation(NamedTuple):
         return self.reason
 
 
-class Explainer(NamedTuple):
+@dataclass(frozen=True)
+class Explainer:
     """Explains the verdicts of a fit, and quotes its coded inputs if their texts are given."""
 
     fit: Judge

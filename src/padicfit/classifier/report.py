@@ -180,7 +180,9 @@ class Reporter(Judge):
         for name, choice, chance in zip(("second", "third"), nodes, chances, strict=True):
             columns |= self._choice(f"{name}_choice", f"{name}_title", self.labels(choice), choice)
             columns[f"{name}_confidence"] = _rounded(chance, choice == NO_NODE)
-        columns["reason"] = np.where(no_input, None, objects(list(map(str, found.explanations)))).tolist()
+        columns["reason"] = [
+            None if blank else str(why) for blank, why in zip(no_input, found.explanations, strict=True)
+        ]
         codes = ["prediction", "second_choice", "third_choice"]
         report = Report(columns=columns, block=CLASSIFIER_BLOCK, code_columns=codes)
         if no_input.any():

@@ -22,7 +22,8 @@ BATCH = 8000  # The rows that are judged at once.
 _ENOUGH_HELD = 3000  # rows
 _MOST_RELEARNT = 60_000  # The examples of all folds but the first.
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 def on_threads(
