@@ -182,6 +182,7 @@ def test_a_list_with_parents(read, file, text):
 
 def test_a_parent_typed_another_way_is_no_new_root(read):
     assert read("id,parent\nALL,\na,all\nb,All\n").children("ALL") == ["a", "b"]
+    assert read("id,parent\n1,NaN\n2,１\n3,n/a\n").paths() == ["1", "1 > 2", "3"]
 
 
 def test_a_text_file_with_three_columns_is_a_table(read):
@@ -283,8 +284,7 @@ def test_a_newick_comment_before_a_length(read):
 def test_a_first_row_that_may_be_a_root(read):
     assert read("Lamps\nLamps > Desk\nTools > Saws\n").children() == ["Lamps", "Tools"]
     assert read("Category\nTools\nTools > Saws\n").children() == ["Tools"]
-    with pytest.warns(UserWarning, match="'Lamps', is taken for a node"):
-        assert read("Lamps\nTools\nTools > Saws\n").children() == ["Lamps", "Tools"]
+    assert read("Lamps\nTools\nTools > Saws\n", header=False).children() == ["Lamps", "Tools"]
     with pytest.warns(UserWarning, match="--no-header"):
         assert read("Lamps\nTools > Awls\nTools > Saws\n").children() == ["Tools"]
 
@@ -334,21 +334,16 @@ def test_a_zero_after_the_dot_stays_where_other_codes_show_that_it_counts(read):
     assert read("code,title\n11,Drinks\n11.0,Drinks\n11.01,Spirits\n").ids == ["11", "11.0", "11.01"]
 
 
-def test_a_column_for_the_codes_of_each_level(read):
-    tree = read(
-        "Major Group,Minor Group,Broad Group,Detailed,\n15-0000,,,,Computing\n,15-1200,,,Computer\n"
-        ",,15-1250,,Software\n,,,15-1252,Developers\n,,,15-1253,Testers\n,,,15-1254,Designers\n"
-        "17-0000,,,,Engineering\n"
-    )
-    assert tree.path("151252") == ("Computing", "Computer", "Software", "Developers")
-
-
-def test_a_row_for_each_leaf_with_the_codes_and_titles_of_its_groups(read):
-    tree = read(
-        "Segment,Segment Name,Family,Family Name,Class,Class Name\n100000,Live,101000,Animals,101015,Cats\n"
-        "100000,Live,101000,Animals,101016,Dogs\n110000,Mineral,111000,Ores,111015,Mica\n"
-    )
-    assert tree.path("101016") == ("Live", "Animals", "Dogs")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Major Group,Minor Group,Detailed,\n15-0000,,,Computing\n,15-1200,,Computer\n,,15-1252,Developers\n",
+        "Family,Family Name,Class,Class Name\n101000,Animals,101015,Cats\n111000,Ores,111015,Mica\n",
+    ],
+)
+def test_a_list_with_several_columns_of_codes_must_say_which_is_meant(read, text):
+    with pytest.raises(ValueError, match="say which columns"):
+        read(text)
 
 
 def test_lists_without_codes_have_evidence_too(read):

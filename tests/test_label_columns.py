@@ -147,7 +147,6 @@ def test_ids_titles_and_paths_find_the_same_node():
         "01.12 Oats",
         "Crops > Grain > Oats",
         "Crops/Grain/Oats",
-        ("01", "01.1", "01.12"),
     ]
     assert len(set(map(tree.encode, labels))) == 1
     assert tree.encode("Rice") == tree.encode("01.11.0")

@@ -25,7 +25,8 @@ TRADES = Taxonomy.from_codes(TITLES, TITLES)
 
 def written(target, nodes=None):
     """Write nodes by a style that has been through a file."""
-    style = Style(*json.loads(json.dumps(target.style))).checked()
+    saved = target.style._replace(spellings=list(target.style.spellings.items()))
+    style = Style(*json.loads(json.dumps(saved))).checked()
     return style.write(target.codebook, target.nodes if nodes is None else np.array(nodes)).tolist()
 
 

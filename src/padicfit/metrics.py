@@ -31,7 +31,6 @@ __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"
 
 _GRAIN = 2**40  # Comparisons take whole weights.
 _MOST_LEVELS = 8  # In a table.
-
 _FIGURES = ("loss", "accuracy", "accuracy_by_level")
 
 Scores = tuple[float, float, list[float]]  # Those figures, for one way to predict.
@@ -61,9 +60,8 @@ class Comparison(NamedTuple):
 
     def loss(self, base: Exact) -> Fraction:
         """Return the mean of ``base**-shared``, where a right label costs 0."""
-        return total_cost(np.where(self.same, INFINITE, self.shared), base, self.weight) / int(
-            self.weight.sum()
-        )
+        levels = np.where(self.same, INFINITE, self.shared)
+        return total_cost(levels, base, self.weight) / int(self.weight.sum())
 
     def accuracy(self) -> Fraction:
         """Return the share that is exactly right."""
@@ -95,13 +93,13 @@ def paired_nodes(y_true: object, y_pred: object, taxonomy: object) -> tuple[Code
     predicted = [true[row] if unsure[row] else label for row, label in enumerate(predicted)]
     if isinstance(tree := getattr(taxonomy, "codebook", taxonomy), Codebook):
         if isinstance(true[0], Real) and isinstance(predicted[0], Real):
-            sides = [locate(true + predicted, tree, "y_true")]  # Both then get the same lost zeros back.
+            sides = [locate([*true, *predicted], tree, "y_true")]  # Both then get the same lost zeros back.
         else:
             sides = [locate(true, tree, "y_true", asks=True), locate(predicted, tree, "y_pred")]
         tree, nodes = _grown(tree, sides)
     else:
         try:
-            tree, nodes, _ = read_column(true + predicted, taxonomy, "y_true")
+            tree, nodes, _ = read_column([*true, *predicted], taxonomy, "y_true")
         except CellError as error:
             side, row = divmod(error.row, len(true))
             raise CellError(("y_true", "y_pred")[side], row, error.problem) from None
@@ -230,7 +228,7 @@ class Scorer:
             raise ValueError(f"no true label reaches level {self.level}")
         return float(shares[self.level - 1])
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> object:
         """Ask scikit-learn's metadata routing for ``sample_weight``."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -302,9 +300,8 @@ def held_out_lines(found: HeldOut | None) -> list[str]:
     if found is None:
         return ["No rows were held out, so nothing here says how good the model is; see padicfit evaluate."]
     figures = astuple(found)
-    lines = _table(
-        f"On {found.rows:,} held-out rows", {"this model": figures[1:4], "a constant": figures[4:]}
-    )
+    scores = {"this model": figures[1:4], "a constant": figures[4:]}
+    lines = _table(f"On {found.rows:,} held-out rows", scores)
     return lines if found.rows >= 100 else [*lines, "So few rows give only a rough estimate."]
 
 

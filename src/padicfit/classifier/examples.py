@@ -15,7 +15,7 @@ from padicfit.classifier.classes import Classes
 from padicfit.classifier.features import LAST_TITLES, Layout, Rows
 from padicfit.classifier.matrices import Index, Sparse, normalised, scaled
 from padicfit.io.serialiser import State
-from padicfit.taxonomy.descriptions import without_exceptions
+from padicfit.taxonomy.descriptions import by_node, without_exceptions
 
 _MOST_SEARCHED = 50_000  # The coded rows that are kept as neighbours.
 _ROWS_PER_CLASS = 4
@@ -73,14 +73,13 @@ class ListWords(NamedTuple):
         """Gather the titles, synonyms and definitions of all nodes, and the titles on each class's path."""
         tree, names, descriptions = classes.tree, [], []
         titles = list(map(without_exceptions, tree.titles))
-        for node, (title, synonyms, definitions) in enumerate(
-            zip(titles, tree.synonyms, tree.definitions, strict=True)
-        ):
+        synonyms, definitions = by_node(tree.nodes.synonyms), by_node(tree.nodes.definitions)
+        for node, title in enumerate(titles):
             # A definition stands in as a name only where there is no synonym, since it is slow to encode.
-            own = [*filter(None, dict.fromkeys([title, *(synonyms or definitions)]))]
+            own = [*filter(None, dict.fromkeys([title, *synonyms.get(node, definitions.get(node, []))]))]
             names += [(text, node, len(own) ** -0.5) for text in own]
-            if synonyms:
-                descriptions += [(text, node, _DESCRIPTION_COST) for text in definitions]
+            if node in synonyms:
+                descriptions += [(text, node, _DESCRIPTION_COST) for text in definitions.get(node, [])]
         for node in classes.nodes.tolist():
             if len(path := [titles[step] for step in tree.lineage(node)[-LAST_TITLES:] if titles[step]]) > 1:
                 descriptions.append((", ".join(path), node, _DESCRIPTION_COST))

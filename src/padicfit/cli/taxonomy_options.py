@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from padicfit.base.inputs import naming_cells
 from padicfit.cli.main import note, show
 from padicfit.cli.options import add_table_options, number, open_table, table_options
 from padicfit.cli.output import check_output
-from padicfit.errors import CellError
+from padicfit.columns.cells import picked
 from padicfit.io.column import value_text
 from padicfit.io.table import Table
 from padicfit.io.writing import write_table
@@ -95,9 +96,6 @@ def convert(args: argparse.Namespace, function: Callable[[str], object], names: 
 
 def _converted(table: Table, column: int, function: Callable[[str], object]) -> list[object]:
     labels, position = table.labels(column)
-    try:
-        results = for_each(lambda label: function(label) if label else None, labels, position, "", column)
-    except CellError as error:
-        hint = " (--columns chooses the columns to convert)" if len(table.names) > 1 and not error.row else ""
-        raise ValueError(f"{table.place(error.row, column)}: {error.problem}{hint}") from None
-    return [results[k] for k in position.tolist()]
+    with naming_cells(table):
+        results = for_each(lambda label: function(label) if label else None, labels, position, "X", column)
+    return picked(results, position)

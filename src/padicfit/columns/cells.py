@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -122,58 +121,57 @@ def picked(items: Sequence[Cell], places: Array) -> list[Cell]:
 
 def text_of(label: object) -> str:
     """Return a cell or a label as text."""
-    return join(filter(None, label)) if isinstance(label, tuple | list) else str(label)
+    return join(list(filter(None, label))) if isinstance(label, tuple | list) else str(label)
 
 
 def split_columns(
-    X: Any, names: Sequence[str] | None = None, expected: int | None = None
+    X: object, names: Sequence[str] | None = None, expected: int | None = None
 ) -> tuple[list[Cells], Features]:
     """Return the columns of a dense X, or those with these names if X has names, and what they are."""
     if isinstance(X, Table):
         places = list(range(len(X.names)) if names is None else map(X.find, names))
         return [TableCells(X, j) for j in places], Features(len(places), tuple(X.names[j] for j in places))
     titles = tuple(map(str, X)) if isinstance(X, Mapping) else column_names(X)
+    parts: Sequence[Array | Sequence[object]]
     if isinstance(X, Mapping) or is_frame(X):
-        parts = list(X.values()) if isinstance(X, Mapping) else frame_columns(X)
+        given = list(X.values()) if isinstance(X, Mapping) else frame_columns(X)
         if names is not None and titles:
-            by_title = dict(zip(titles, parts, strict=True))
+            by_title = dict(zip(titles, given, strict=True))
             if missing := [name for name in names if name not in by_title]:
                 raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
-            titles, parts = tuple(names), [by_title[name] for name in names]
-        parts = [unrounded(x) if hasattr(x, "__array__") else cells_of(x, "a column of X") for x in parts]
+            titles, given = tuple(names), [by_title[name] for name in names]
+        parts = [unrounded(x) if hasattr(x, "__array__") else cells_of(x, "a column of X") for x in given]
         if len(set(map(len, parts))) > 1:
             raise ValueError("the columns of X must all have the same length")
     else:
         X = plain_array(X)
         if isinstance(X, np.ndarray) and (X.ndim > 2 or X.dtype.kind == "f" or not X.size):
-            Features.of(X, X.shape)
-        parts = list(X.T) if isinstance(X, np.ndarray) and X.ndim == 2 else input_columns(X, expected)
+            Features.of(X, X.shape)  # It refuses any shape but rows and columns.
+        parts = list(X.T) if isinstance(X, np.ndarray) and X.ndim == 2 else _listed_columns(X, expected)
     Features.of(None, (len(parts[0]) if parts else 0, len(parts)))
     columns = [Cells(part, titles[j] if titles else j) for j, part in enumerate(parts)]
     return columns, Features(len(parts), titles)
 
 
-def input_columns(X: Any, expected: int | None) -> list[list[Any]]:
-    """Split X into columns of labels. A list is a row and a tuple is a path, unless it can only be a row."""
-    if is_frame(X):
-        return [cells_of(column, "X") for column in frame_columns(X)]
-    if isinstance(X, np.ndarray) and X.ndim == 2:
-        return X.T.tolist()
-    rows = cells_of(X, "X")
-    if not rows or not is_path(first := rows[0]):
-        return [rows]
-    if not all(is_path(row) and len(row) == len(first) for row in rows):
-        if (expected or 1) > 1 or any(map(is_path, first)):
+def _listed_columns(X: object, expected: int | None) -> Sequence[Sequence[object]]:
+    """Split a list into columns. In it a list is a row and a tuple is a path, unless it can only be a row."""
+    cells = cells_of(X, "X")
+    if not cells or not is_path(first := cells[0]):
+        return [cells]
+    rows = [row for row in cells if is_path(row) and len(row) == len(first)]
+    holds_paths = any(map(is_path, first))
+    if len(rows) < len(cells):
+        if (expected or 1) > 1 or holds_paths:
             raise ValueError("the rows of X must all have the same length")
-        return [rows]
+        return [cells]
     if isinstance(first, tuple) and expected is None:
         are_paths = len(first) < 2 or not all(any(SPACED in str(cell) for cell in row) for row in rows)
     else:
         are_paths = expected == 1 and (isinstance(first, tuple) or len(first) > 1)
-    return [rows] if are_paths and not any(map(is_path, first)) else list(map(list, zip(*rows, strict=True)))
+    return [cells] if are_paths and not holds_paths else list(zip(*rows, strict=True))
 
 
-def plain_array(values: Any) -> Any:
+def plain_array(values: object) -> object:
     """Make a NumPy array of another library's, but not of a frame or a series, which it might round."""
     is_kept = hasattr(values, "to_list") or hasattr(values, "to_pylist") or is_frame(values)
     return np.asarray(values) if hasattr(values, "__array__") and not is_kept else values

@@ -1,13 +1,11 @@
 """Columns of labels, as a model meets them: to nodes on the way in, and back in the same form."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from numbers import Integral
-from operator import itemgetter
 from statistics import mode
-from typing import Any, NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +22,8 @@ from padicfit.trees.forest import NO_NODE
 _INTEGER = re.compile("0|-?[1-9][0-9]*")
 _NUMERAL = re.compile(r"[0-9]+(\.0)?")
 
+Spelling = str | int | tuple[str | int | None, ...]
+
 
 class Style(NamedTuple):
     """How a column writes its labels."""
@@ -35,20 +35,17 @@ class Style(NamedTuple):
     bare: bool = False  # Whether codes lack the separators, or integers the leading zero, of the list's.
     dtype: str = "O"  # NumPy's name for the type of numbers or booleans.
     before_title: str = ""  # What stands between a code and its title, if labels have both.
-    spellings: Sequence[tuple[int, Any]] = ()  # The nodes that the column spelt in its own way, in order.
+    spellings: Mapping[int, Spelling] = {}  # Of the nodes that the column has.
 
-    def label(self, codebook: Codebook, node: int) -> Any:
+    def label(self, codebook: Codebook, node: int) -> Spelling | None:
         """Write one node, or ``NO_NODE`` as ``None``."""
-        place = bisect_left(self.spellings, node, key=itemgetter(0))
-        is_spelt = place < len(self.spellings) and self.spellings[place][0] == node
+        spelt = self.spellings.get(node)
         if self.ranks:
-            path = self.spellings[place][1] if is_spelt else codebook.path(node)
+            path = spelt if isinstance(spelt, tuple) else codebook.path(node)
             names = [None if name == UNRANKED else name for name in path]
             return (*names, *[None] * (max(self.ranks, codebook.height) - len(names)))
-        if is_spelt:
-            return tuple(label) if isinstance(label := self.spellings[place][1], list) else label
-        if node == NO_NODE:
-            return None
+        if spelt is not None or node == NO_NODE:
+            return spelt
         label = codebook.label(node, self.form, self.separator)
         if self.bare and isinstance(label, str) and codebook.scheme:
             key = codebook.scheme.key(label)
@@ -59,7 +56,7 @@ class Style(NamedTuple):
             return f"{label}{self.before_title}{codebook.titles[node]}"
         if self.dtype == "|b1":
             return label == "True"
-        return exact(label) if self.integers and _INTEGER.fullmatch(str(label)) else label
+        return int(exact(label)) if self.integers and _INTEGER.fullmatch(str(label)) else label
 
     def write(self, codebook: Codebook, nodes: Array) -> Array:
         """Return the labels of nodes, in the column's own type if that can hold them all."""
@@ -81,13 +78,15 @@ class Style(NamedTuple):
         return ("paths" if ">" in self.separator else f"paths split at {self.separator.strip()!r}") + levels
 
     def checked(self) -> Self:
-        """Refuse a style from a damaged file."""
+        """Take back a style from a file, in which a path is a list. Refuse a damaged one."""
         is_known = self.form in FORMS and (self.separator == "" or labels.is_reading(self.separator))
         is_typed = np.dtype(self.dtype).kind in "Obiuf" and isinstance(self.before_title, str)
-        are_nodes = isinstance(self.spellings, list) and all(type(node) is int for node, _ in self.spellings)
-        if not (is_known and is_typed and (are_nodes or self.spellings == ()) and 0 <= self.ranks <= 10**5):
+        if not (is_known and is_typed and 0 <= self.ranks <= 10**5):
             raise ValueError("its style of labels is unknown")
-        return self
+        saved = dict(self.spellings).items()
+        return self._replace(
+            spellings={k: tuple(cell) if isinstance(cell, list) else cell for k, cell in saved}
+        )
 
 
 class LabelColumn(NamedTuple):
@@ -120,7 +119,8 @@ def read_column(
     >>> style.describe(codebook), codebook.path(nodes[0])
     ('codes, 4 levels', ('A', 'A0', 'A00', 'A00.1'))
     """
-    if isinstance(codebook := getattr(given, "codebook", given), Codebook):
+    codebook = getattr(given, "codebook", given)
+    if isinstance(codebook, Codebook):
         found = listed_column(cells, codebook, argument, column)
         if NO_NODE in found.nodes:
             row = int(found.nodes.argmin())
@@ -132,11 +132,11 @@ def read_column(
             f"such as '/'; got {given if isinstance(given, str) else type(given).__name__!r}"
         )
     keys, position = distinct_keys(cells, argument, column)
-    texts, is_text = cast(list[str], keys), tuple not in map(type, keys)
-    if given is None and is_text and are_dates(texts):
+    texts = [key for key in keys if isinstance(key, str)]
+    if given is None and len(texts) == len(keys) and are_dates(texts):
         given = "names"
     if (given or labels.reading_of(keys)) in ("codes", "outline"):
-        if not is_text:
+        if len(texts) < len(keys):
             raise ValueError(f"{argument} holds tuples of names, so it cannot be read as codes")
         nodes, ends = build.nodes_of_code_column(texts, None if given is None else given == "outline")
         return LabelColumn(Codebook(nodes), ends[position], Style("id", SPACED, _all_integers(cells)))
@@ -172,7 +172,9 @@ def locate(
     return Located(keys, places, position, nodes[position], known[position])
 
 
-def listed_column(cells: Sequence[object], codebook: Codebook, argument: str, column: Name) -> LabelColumn:
+def listed_column(
+    cells: Sequence[object], codebook: Codebook, argument: str, column: Name = None
+) -> LabelColumn:
     """Find each label's node in a taxonomy, or else ``NO_NODE``, and how the column writes those it has."""
     found = locate(cells, codebook, argument, column=column, asks=True)
     known = [(key, place) for key, place in zip(found.keys, found.places, strict=True) if not place.unknown]
@@ -208,19 +210,17 @@ def spellings_of(cells: Sequence[object], nodes: Array) -> dict[int, list[object
 def as_spelt(column: LabelColumn, cells: Sequence[object]) -> Style:
     """Return a style that writes each node as most of a column's cells did, to the last space and accent."""
     codebook, nodes, style = column
-    spellings = []
+    spellings: dict[int, Spelling] = {}
     for node, (cell, *_) in spellings_of(cells, nodes).items():
-        usual = style.label(codebook, node)
         if isinstance(cell, str):
-            is_numeral = cell != usual and _NUMERAL.fullmatch(cell)
-            if is_numeral and str(usual).lstrip("0") == cell.removesuffix(".0"):
-                cell = usual  # A code that a spreadsheet has damaged comes back whole.
+            is_numeral = codebook.ids and _NUMERAL.fullmatch(cell)
+            # A code that a spreadsheet has damaged comes back whole.
+            if not (is_numeral and str(style.label(codebook, node)).lstrip("0") == cell.removesuffix(".0")):
+                spellings[node] = cell
         elif labels.is_path(cell):
-            cell = tuple(name if isinstance(name, str | int) and name != "" else None for name in cell)
-        else:
-            cell = exact(cell) if style.integers else usual
-        if cell != usual:
-            spellings.append((node, cell))
+            spellings[node] = tuple(x if isinstance(x, str | int) and x != "" else None for x in cell)
+        elif style.integers:
+            spellings[node] = int(exact(cell))
     return style._replace(spellings=spellings)
 
 
@@ -250,23 +250,20 @@ def with_lost_zeros(
     found = {k: key for k, key in numerals.items() if is_node(key)}
     width = max(map(len, found.values()), default=0)
     short = {k: key for k, key in numerals.items() if len(key) + 1 >= width and is_listed("0" + key)}
-    restored, doubtful = [numerals.get(k, key) for k, key in enumerate(keys)], []
     zeros_kept = any(key[0] == "0" for key in found.values())
     zeros_lost = not zeros_kept and any(k not in found for k in short)
     group_widths = {len(key) for k, key in found.items() if k not in short}
+    doubtful = []
     for k, key in short.items():
-        if k not in found or (k in numbers and zeros_kept):
-            restored[k] = "0" + key
-            continue
-        # The key is a group as it stands, so the rest of the column must show which is meant.
-        is_shorter, others_are_groups = len(key) < width, len(key) in group_widths
-        signs_of_loss = is_shorter + (k in numbers) + (not is_listed(key))
-        seems_lost = zeros_lost or signs_of_loss > 1
-        if seems_lost and not others_are_groups:
-            restored[k] = "0" + key
-        elif is_shorter and (seems_lost or not others_are_groups):
+        # If the key is a group as it stands, the rest of the column must show which is meant.
+        is_shorter = len(key) < width
+        seems_lost = zeros_lost or sum([is_shorter, k in numbers, not is_listed(key)]) > 1
+        seems_group = len(key) in group_widths
+        if k not in found or (k in numbers and zeros_kept) or (seems_lost and not seems_group):
+            numerals[k] = "0" + key
+        elif is_shorter and seems_lost == seems_group:  # The signs conflict, or there are none.
             doubtful.append(k)
-    return restored, doubtful
+    return [numerals.get(k, key) for k, key in enumerate(keys)], doubtful
 
 
 def _all_integers(cells: Sequence[object]) -> bool:

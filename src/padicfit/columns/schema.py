@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -87,10 +87,7 @@ class Reading:
 
         A taxonomy must have the labels of the ``coded`` rows.
         """
-        if given is None:
-            kind = guess.kind_of(column, columns)
-        else:
-            kind = _GIVEN_KINDS.get(given, LABELS) if isinstance(given, str) else LABELS
+        kind = guess.kind_of(column, columns) if given is None else _GIVEN_KINDS.get(str(given), LABELS)
         if kind in (TEXT, VECTORS):
             return cls(kind, kind, guess.vector_width(column, is_given=True) if kind == VECTORS else 0)
         if kind == LABELS:
@@ -99,17 +96,15 @@ class Reading:
             shape = guess.code_shape(values.sample_texts(column))
             return cls(kind, kind, 1, shape=shape, skips_words=True)._with_tree(column, "codes", coded)
         if kind == DATES:
-            days, order = values.dates(column)
+            order = values.dates(column)[1]
             phrase = "dates, day first" if order is None else kind
             reading = cls(kind, phrase, values.DATE_PARTS, day_first=order is not False)
-        elif column.numbers is None:
-            reading = cls(kind, kind, 1, decimal_mark=values.decimal_mark(column))
         else:
-            return cls(kind, kind, 1)
-        if given is None and (odd := _unread(column, days if kind == DATES else reading.parsed(column))):
-            phrase = f"{reading.phrase} (odd cells taken as blank: {len(odd):,})"
-            return replace(reading, phrase=phrase, skips_words=True)
-        return reading
+            mark = values.decimal_mark(column) if column.numbers is None else "."
+            reading = cls(kind, kind, 1, decimal_mark=mark)
+        odd = reading._parsed(column)[1] if given is None else []
+        phrase = f"{reading.phrase} (odd cells taken as blank: {len(odd):,})"
+        return replace(reading, phrase=phrase, skips_words=True) if odd else reading
 
     def __post_init__(self) -> None:
         is_typed = all(map(isinstance, vars(self).values(), Reading.__annotations__.values()))
@@ -121,8 +116,8 @@ class Reading:
         if self.kind == VECTORS:
             numbers = values.vectors(column, self.width or guess.vector_width(column, is_given=True))
         else:
-            numbers = self.parsed(column)
-            if not self.skips_words and (odd := _unread(column, numbers)):
+            numbers, odd = self._parsed(column)
+            if odd and not self.skips_words:
                 noun = "a date" if self.kind == DATES else "a number"
                 raise column.error(odd[0], f"{quoted(text_of(column.keys[odd[0]]))} is not {noun}")
         if len(cells := np.argwhere(np.abs(numbers) > _LARGEST)):
@@ -151,11 +146,14 @@ class Reading:
             return replace(self, phrase=phrase, separator=style.separator)
         return replace(self, phrase=phrase, codebook=codebook if is_list else _codes_alone(codebook, given))
 
-    def parsed(self, column: Cells) -> Array:
-        """Read numbers or dates as these cells show, or else as the training rows were read."""
+    def _parsed(self, column: Cells) -> tuple[Array, list[int]]:
+        """Read numbers or dates. Also return the rows that hold neither those nor a mark such as ``NA``."""
         if self.kind == DATES:
-            return values.dates(column, self.day_first)[0]
-        return values.amounts(column, self.decimal_mark)[:, None]
+            numbers = values.dates(column, self.day_first)[0]
+        else:
+            numbers = values.amounts(column, self.decimal_mark)[:, None]
+        rows = np.flatnonzero(np.isnan(numbers[:, 0]) & ~column.blanks).tolist()
+        return numbers, [row for row in rows if not is_missing(text_of(column.keys[row]))]
 
     def _is_only_a_number(self, key: Key) -> bool:
         """Tell 120.00 among codes such as 12.05, which does not lie under 12."""
@@ -195,10 +193,10 @@ class Schema:
     columns: list[Reading]  # Empty if X was sparse, and so all numbers.
 
     @classmethod
-    def infer(cls, X: Any, x_taxonomy: object = None, *, blank_targets: Array | None = None) -> Self:
+    def infer(cls, X: object, x_taxonomy: object = None, *, blank_targets: Array | None = None) -> Self:
         """Decide how to read each column of X for which ``x_taxonomy`` does not say."""
         if is_sparse(X):
-            return cls(Features.of(X, X.shape), [])
+            return cls(Features.of(X, cast("csr_array", X).shape), [])
         cells, features = split_columns(X)
         filled = ~np.logical_and.reduce([column.blanks for column in cells])
         if not filled.any():
@@ -257,7 +255,7 @@ class Schema:
     def _all(self) -> list[Reading]:
         return self.columns or [Reading(NUMBERS, NUMBERS, 1)] * (self.features.count or 0)
 
-    def read(self, X: Any) -> Inputs:
+    def read(self, X: object) -> Inputs:
         """Read rows. Their columns are found by name, if both they and the schema have names."""
         if is_sparse(X):
             return self._read_sparse(X)
@@ -280,7 +278,7 @@ class Schema:
         numbers = np.hstack(blocks)
         return Inputs(texts, labels, numbers, blank & np.isnan(numbers).all(axis=1))
 
-    def _read_sparse(self, X: Any) -> Inputs:
+    def _read_sparse(self, X: "csr_array") -> Inputs:
         from scipy.sparse import csr_array
 
         self.features.check(X.shape)
@@ -312,10 +310,3 @@ def _codes_alone(codebook: Codebook, given: object) -> Codebook:
     if codes == listed and not any(codebook.titles):
         return codebook
     return read_column(codes, "outline" if scheme and scheme.kind == "outline" else "codes").codebook
-
-
-def _unread(column: Cells, numbers: Array) -> list[int]:
-    """Return the rows that gave no number, though they hold more than a mark such as ``NA``."""
-    rows = np.flatnonzero(np.isnan(numbers[:, 0]) & ~column.blanks)
-    keys = column.take(rows).keys if len(rows) else []
-    return [row for row, key in zip(rows.tolist(), keys, strict=True) if not is_missing(text_of(key))]

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, filterfalse
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Target:
 
 
 def read_target(
-    y: object, given: Any = None, unlisted: str | None = None, *, rows: int | None = None
+    y: object, given: object = None, unlisted: str | None = None, *, rows: int | None = None
 ) -> Target:
     """Read y, which may be a file's table of one column, in a ``given`` taxonomy or reading.
 
@@ -57,7 +58,8 @@ def read_target(
     if isinstance(y, Table):
         with naming_cells(y):
             return read_target(_table_cells(y), given, unlisted, rows=rows)
-    is_listed = isinstance(given := getattr(given, "codebook", given), Codebook)
+    given = getattr(given, "codebook", given)
+    is_listed = isinstance(given, Codebook)
     if y is None and not is_listed:
         raise ValueError("the model requires y to be passed, but the target y is None")
     if getattr(y := plain_array(y), "shape", ())[1:] == (1,):
@@ -70,7 +72,9 @@ def read_target(
         raise ValueError("the target is blank or NaN in every row, so it needs a list of codes")
     try:
         labels, dtype = _exact_labels(picked(cells, filled), getattr(y, "dtype", None))
-        column = listed_column(labels, given, "y", None) if is_listed else _own_tree(labels, given)
+        column = (
+            listed_column(labels, given, "y") if isinstance(given, Codebook) else _own_tree(labels, given)
+        )
     except CellError as error:
         raise CellError("y", int(filled[error.row]), error.problem) from None
     tree, found, style = column
@@ -86,7 +90,8 @@ def read_target(
         notes = _note("Labels that the list lacks, taken as blanks", labels, lacking)
     elif notes := _note("Classes outside the tree", labels, lacking):
         names, place = np.unique(objects(list(map(text_of, keys))), return_inverse=True)
-        found[lacking], tree = len(tree) + place, tree.with_roots(names.tolist())
+        found[lacking] = len(tree) + place
+        tree = tree.with_roots(names.tolist())
     column = LabelColumn(tree, found, style._replace(ranks=ranks, dtype=dtype))
     nodes, partial = np.full(len(cells), NO_NODE), np.zeros(len(cells), bool)
     nodes[filled], partial[filled] = found, _partial(column, marked & ~lacking)
@@ -95,16 +100,18 @@ def read_target(
     return Target(tree, nodes, partial, notes, as_spelt(column, labels), style.describe(tree))
 
 
-def _table_cells(table: Table) -> list[Any]:
+def _table_cells(table: Table) -> list[object]:
     """Return the cells as text, but for whole numbers that a workbook stores among text cells."""
-    cells: list[Any] = table.text(0)
-    if not ((stored := table.columns[0].stored) | table.blanks(0)).all():
-        for row in np.flatnonzero(stored).tolist():
-            cells[row] = int(cells[row]) if re.fullmatch("[1-9][0-9]*", cells[row]) else cells[row]
-    return cells
+    stored = table.columns[0].stored
+    if (stored | table.blanks(0)).all():
+        return list(table.text(0))
+    cells = zip(table.text(0), stored.tolist(), strict=True)
+    return [
+        int(cell) if is_number and re.fullmatch("[1-9][0-9]*", cell) else cell for cell, is_number in cells
+    ]
 
 
-def _exact_labels(labels: list[Any], own_type: object) -> tuple[list[Any], str]:
+def _exact_labels(labels: Sequence[object], own_type: object) -> tuple[Sequence[object], str]:
     """Make integers of whole floats; also return NumPy's type for the labels, if it has one."""
     kinds = set(map(type, labels))
     if not kinds or not all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
@@ -112,14 +119,15 @@ def _exact_labels(labels: list[Any], own_type: object) -> tuple[list[Any], str]:
     dtype = own_type if isinstance(own_type, np.dtype) and own_type.kind != "O" else np.array(labels).dtype
     if not any(issubclass(kind, float | np.floating) for kind in kinds):
         return labels, "O" if dtype.kind == "f" else dtype.str
-    for row, label in enumerate(labels):
+    numbers = cast(list[float], labels)
+    for row, label in enumerate(numbers):
         if not float(label).is_integer():
             problem = f"Unknown label type: {label} is continuous, NaN or infinity"
             raise CellError("y", row, f"{problem}; give a code such as 10.11 as text")
-    return list(map(int, labels)), dtype.str
+    return list(map(int, numbers)), dtype.str
 
 
-def _own_tree(labels: list[Any], given: object) -> LabelColumn:
+def _own_tree(labels: Sequence[object], given: object) -> LabelColumn:
     """Make the labels' tree. Partial and signed codes would change its levels, so they get ``NO_NODE``."""
     keys, position = distinct_keys(labels, "y")
     if given not in (None, "codes") or tuple in map(type, keys):
@@ -175,14 +183,14 @@ def _partial(column: LabelColumn, marked: Array) -> Array:
     return inner & (marked | (depths < usual))
 
 
-def _note(heading: str, labels: list[Any], chosen: Array, most: int = _MOST_NOTED) -> list[str]:
+def _note(heading: str, labels: Sequence[object], chosen: Array, most: int = _MOST_NOTED) -> list[str]:
     """Return a line that counts the rows of each chosen label, if there are any."""
     counts = Counter(text_of(labels[row]) for row in np.flatnonzero(chosen).tolist())
     named = [f"{quoted(label)} ({count:,})" for label, count in counts.most_common()]
     return _line(f"{heading}, in {counted(counts.total(), 'row')}", named, most)
 
 
-def _spelling_notes(labels: list[Any], column: LabelColumn) -> list[str]:
+def _spelling_notes(labels: Sequence[object], column: LabelColumn) -> list[str]:
     """Name the labels that were taken as one, and those that were given a leading zero."""
     merged, padded, ids = [], [], column.codebook.ids
     for node, cells in spellings_of(labels, column.nodes).items():

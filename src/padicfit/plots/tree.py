@@ -48,7 +48,7 @@ class Codes:
         if not depth:
             return "all"
         if self.tree:
-            names = self.tree.lookup.path(self.tree.nearest_node(code))[:depth]
+            names = self.tree.path(self.tree.nearest_node(code))[:depth]
             return " > ".join(names[known:]) or f"{names[-1]} itself"
         centre = code if depth == INFINITE else residue(code, self.p**depth)
         if len(text := number_text(centre * Fraction(self.p) ** self.lowest)) <= _SHORT:

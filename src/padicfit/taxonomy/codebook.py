@@ -7,7 +7,7 @@ have nodes in common.
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, count, groupby
+from itertools import chain, count
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from padicfit.arithmetic.valuation import residue
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DEPTH, check_limit
 from padicfit.taxonomy.build import Nodes
-from padicfit.taxonomy.labels import MARKS, SPACED, TIGHT, Cell, Key, escaped, join, parent_and_name, split
+from padicfit.taxonomy.labels import MARKS, SPACED, TIGHT, Cell, Key, join, parent_and_name, split
 from padicfit.taxonomy.prefixes import CodeIndex, Scheme
 from padicfit.trees import forest
 from padicfit.trees.forest import NO_NODE
@@ -53,9 +53,7 @@ class Codebook:
         self.implied = np.zeros(len(self), bool)
         self.implied[np.asarray(nodes.implied, np.int64)] = True
         self._spellings = dict(nodes.spellings)
-        # Siblings share the work on their parent's path: from its text to its node, and back.
-        self._stem_nodes: dict[Key, int] = {}
-        self._stem_texts: dict[tuple[int, str], str] = {}
+        self._stem_nodes: dict[Key, int] = {}  # Siblings share the walk along their parent's path.
 
         self._families = np.argsort(self.parents, kind="stable")
         parents = self.parents[self._families]
@@ -64,10 +62,8 @@ class Codebook:
         self.digits[self._families] = np.arange(1, len(self) + 1) - self._starts[parents + 1]
         if nodes.digits is not None:
             self.digits[:] = nodes.digits
-            if (
-                self.digits.min() < 1
-                or (np.diff(self.digits[self._families])[np.diff(parents) == 0] < 1).any()
-            ):
+            steps = np.diff(self.digits[self._families])[np.diff(parents) == 0]
+            if self.digits.min() < 1 or (steps < 1).any():
                 raise ValueError("the digits of siblings must rise, from 1 or more")
         most, parent = int(self.digits.max()), self.parents[self.digits.argmax()]
         self.p = prime_above(most) if p is None else check_prime(p)
@@ -82,15 +78,6 @@ class Codebook:
 
     def __reduce__(self) -> tuple[type, tuple[Nodes, int]]:
         return type(self), (self.nodes, self.p)  # A pickle needs no index.
-
-    @property
-    def lookup(self) -> Self:
-        """A former name, until its users have switched."""
-        return self
-
-    def exactly(self, key: Key) -> int:
-        """A former name, until its users have switched."""
-        return self.node_of(key)
 
     def with_prime(self, p: int | None) -> Self:
         """Return the same tree with codes in another prime."""
@@ -213,27 +200,6 @@ class Codebook:
         ids = self.ids or [""] * len(self)
         return ["" if name == id else name for name, id in zip(self.names, ids, strict=True)]
 
-    @cached_property
-    def synonyms(self) -> list[tuple[str, ...]]:
-        """The other short names of every node: synonyms, index entries, inclusions and translations."""
-        return self._by_node(self.nodes.synonyms)
-
-    @cached_property
-    def definitions(self) -> list[tuple[str, ...]]:
-        """The prose that describes every node, without its exclusions."""
-        return self._by_node(self.nodes.definitions)
-
-    def _by_node(self, pairs: Sequence[tuple[int, str]]) -> list[tuple[str, ...]]:
-        texts: list[tuple[str, ...]] = [()] * len(self)
-        for node, group in groupby(pairs, lambda pair: pair[0]):
-            texts[node] += tuple(text for _, text in group)
-        return texts
-
-    @property
-    def columns_used(self) -> dict[str, str]:
-        """The role of each column of the list, such as "title" or "not used: exclusions"."""
-        return dict(self.nodes.columns_used)
-
     @property
     def columns_note(self) -> str:
         """Say in one sentence which columns of the list were used, and if it has no titles."""
@@ -268,23 +234,13 @@ class Codebook:
 
     def text(self, node: int, separator: str | None = None) -> str:
         """Write a node's path, by default with the source's separator."""
-        separator = self.nodes.separator if separator is None else separator
-        parent, name = self.parents.item(node), escaped(self.names[node], separator)
-        if parent == NO_NODE:
-            return name
-        if (stem := self._stem_texts.get((parent, separator))) is None:
-            stem = self._stem_texts[parent, separator] = join(self.path(parent), separator)
-        return stem + separator + name
+        return join(self.path(node), self.nodes.separator if separator is None else separator)
 
     def caption(self, node: int) -> str:
         """Write a node for a reader: its label, and after an id its title."""
         label = str(self.label(node, "text" if self.form == "tuple" else self.form))
         lacks_title = self.form == "id" and self.names[node] not in label
         return f"{label}: {self.names[node]}" if lacks_title else label
-
-    def names_after(self, start: int, place: Place) -> list[str]:
-        """Return the names that follow an ancestor on the way to a place."""
-        return [*self.path(place.node)[len(self.lineage(start)) :], *place.unknown]
 
     def _leads_to(self, key: Key, node: int) -> bool:
         try:
@@ -349,15 +305,13 @@ class Codebook:
         return place
 
     def _descend(self, names: Sequence[str], node: int = NO_NODE) -> Place:
-        """Follow names as they are spelt, or else as ids, or in another letter case if only one matches."""
+        """Follow names as they are spelt, or else in another letter case if only one matches."""
         for depth, name in enumerate(names):
             child = self._by_parent.get((node, name))
             if child == _SEVERAL:
                 raise self._ambiguous(name, self.child_nodes(node).tolist())
             if child is None:
-                child = self.by_id.get(name)
-                if child is None or self.parents[child] != node:
-                    child = self._by_parent_in_any_case.get((node, name.casefold()), _SEVERAL)
+                child = self._by_parent_in_any_case.get((node, name.casefold()), _SEVERAL)
             if child == _SEVERAL:
                 return Place(node, names[depth:], "text")
             node = child
@@ -369,9 +323,10 @@ class Codebook:
         for node in nodes[:10]:
             id = f" (id {quoted(self.ids[node])})" if self.ids and self.ids[node] else ""
             shown.append(quoted(self.text(node, SPACED), 120) + id)
-        listing = ", ".join(shown if len(nodes) <= 10 else [*shown, "..."])
         advice = "its id" if self.ids else "its whole path"
-        return ValueError(f"{len(nodes):,} nodes are named {quoted(name)}: {listing}; give {advice}")
+        return ValueError(
+            f"{len(nodes):,} nodes are named {quoted(name)}, as {', '.join(shown)}; give {advice}"
+        )
 
     @cached_property
     def by_id(self) -> dict[str, int]:

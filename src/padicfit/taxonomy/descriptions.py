@@ -3,6 +3,8 @@
 import re
 from collections.abc import Container, Iterable
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.codebook import Codebook
@@ -56,6 +58,11 @@ def described(nodes: Nodes, texts: Iterable[tuple[Key, str, str]]) -> Nodes:
         if prose not in ("", title):
             definitions.add((node, prose))
     return nodes._replace(synonyms=sorted(synonyms), definitions=sorted(definitions))
+
+
+def by_node(pairs: Iterable[tuple[int, str]]) -> dict[int, list[str]]:
+    """Gather the synonyms or the definitions of each node that has any."""
+    return {node: [text for _, text in group] for node, group in groupby(pairs, itemgetter(0))}
 
 
 def without_exceptions(text: str) -> str:

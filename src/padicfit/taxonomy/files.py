@@ -14,7 +14,7 @@ from padicfit.io.table import Table, parse_table
 from padicfit.io.text import decode_text
 from padicfit.taxonomy.build import Nodes
 from padicfit.taxonomy.formats import json_table, ncbi_nodes, newick_nodes, obo_nodes, skos_nodes
-from padicfit.taxonomy.labels import SPACED, clean, is_reading, reading_of, separator_of, split
+from padicfit.taxonomy.labels import SPACED, clean, is_reading, reading_of, separator_of
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
 from padicfit.taxonomy.tables import ListColumn, is_usual_header, layout_of, listed_nodes, table_nodes
 
@@ -142,11 +142,7 @@ def _lacks_header(table: Table) -> bool:
         is_code = (shape == "A" or "0" in shape) and not re.search("[A-Za-z]{4}", shape)
         if is_like and is_code and reading_of(cells) == "codes":
             return True
-    if len(table.names) > 1 or is_usual_header(name) or reading_of(cells) != "paths":
-        return False
-    # A root with no children looks just like a header. It is likelier in a list that has a row for each root.
-    is_root = {split(cell, separator)[0] for cell in cells} <= set(cells)
-    taken, cure = ("a node", "--name") if is_root else ("the header", "--no-header")
-    message = f"{table.source}: the first row, {quoted(name)}, is taken for {taken}; if it is not, use {cure}"
-    warnings.warn(message, stacklevel=4)
-    return is_root
+    if len(table.names) == 1 and not is_usual_header(name) and reading_of(cells) == "paths":
+        doubt = f"the first row, {quoted(name)}, is taken for the header"  # A lone root looks just like one.
+        warnings.warn(f"{table.source}: {doubt}; if it is not, use --no-header", stacklevel=4)
+    return False

@@ -5,7 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any, TypeGuard, TypeVar
+from itertools import takewhile
+from typing import TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def key_of(label: object) -> Key:
     return key if isinstance(key, str) or all(key) else tuple(name or UNRANKED for name in key)
 
 
-def cells_of(values: Any, name: str) -> list[Any]:
+def cells_of(values: object, name: str) -> list[object]:
     """Return a list, array or series as a list."""
     if isinstance(values, str | dict | set) or is_sparse(values) or not np.iterable(values):
         kind = type(values).__name__
@@ -72,10 +73,10 @@ def cells_of(values: Any, name: str) -> list[Any]:
     for method in ("to_list", "to_pylist", "tolist"):  # Of pandas and polars, Arrow, and NumPy.
         if hasattr(values, method):
             return getattr(values, method)()
-    return list(values)
+    return list(cast(Iterable[object], values))
 
 
-def target_column(y: object, name: str = "y") -> tuple[list[Any], int]:
+def target_column(y: object, name: str = "y") -> tuple[Sequence[object], int]:
     """Return the labels of y, and its number of columns if it has one for each rank."""
     if isinstance(y, np.ndarray) and y.ndim > 1:
         columns = y.T.tolist()
@@ -83,8 +84,9 @@ def target_column(y: object, name: str = "y") -> tuple[list[Any], int]:
         columns = [cells_of(column, name) for column in (frame_columns(y) if is_frame(y) else [y])]
     if len(columns) != 1:
         return rank_paths(zip(*columns, strict=True)), len(columns)
-    is_indented = all(map(is_path, columns[0])) and any(len(row) and not clean(row[0]) for row in columns[0])
-    return rank_paths(columns[0]) if is_indented else columns[0], 0
+    paths = list(takewhile(is_path, columns[0]))
+    is_indented = len(paths) == len(columns[0]) and any(len(row) and not clean(row[0]) for row in paths)
+    return rank_paths(paths) if is_indented else columns[0], 0
 
 
 def rank_paths(rows: Iterable[Iterable[object]]) -> list[tuple[str, ...]]:
@@ -142,7 +144,7 @@ def reading_of(keys: Iterable[Key]) -> str:
     >>> [reading_of(keys) for keys in (["A00.1", "B11"], ["Home/Pans", "Home/Pots"], ["A/V", "Toys"])]
     ['codes', 'paths', 'names']
     """
-    texts: list[Any] = list(filter(None, dict.fromkeys(keys)))
+    texts = cast(list[str], list(filter(None, dict.fromkeys(keys))))
     if tuple in map(type, texts):
         return "paths"
     sample = texts[:: len(texts) // 5000 + 1]
@@ -233,13 +235,10 @@ def parent_and_name(key: Key, separator: str) -> tuple[Key, str]:
     return stem if plain else "", name.strip()
 
 
-def join(names: Iterable[str], separator: str = SPACED) -> str:
-    """Write a path as text, so that ``split`` gives the same names."""
-    return separator.join([escaped(name, separator) for name in names])
-
-
-def escaped(name: str, separator: str) -> str:
-    """Put a backslash before each mark in a name that would otherwise cut it."""
-    if not (mark := separator.strip()) or mark not in name:
-        return name
-    return re.sub(rf"{_cutter(separator).pattern}|(?<=\\){re.escape(mark)}", r"\\\g<0>", name)
+def join(names: Sequence[str], separator: str = SPACED) -> str:
+    """Write a path as text. A backslash goes before each mark that would otherwise cut a name."""
+    mark = separator.strip()
+    if mark and mark in "".join(names):
+        cuts = re.compile(rf"{_cutter(separator).pattern}|(?<=\\){re.escape(mark)}")
+        names = [cuts.sub(r"\\\g<0>", name) for name in names]
+    return separator.join(names)

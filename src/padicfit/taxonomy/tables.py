@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
 from padicfit.errors import CellError
+from padicfit.io.numerals import NARROW, is_missing
 from padicfit.io.table import Table
 from padicfit.taxonomy import build
 from padicfit.taxonomy.build import Nodes
@@ -17,7 +17,7 @@ from padicfit.taxonomy.descriptions import DEFINITIONS, EXCLUSION, INCLUSION, SY
 from padicfit.taxonomy.labels import MARKS, Key, clean, distinct_keys, rank_paths, reading_of, separator_of
 from padicfit.taxonomy.prefixes import Scheme, are_bands, are_codes, code_and_title, has_groups
 
-_UNUSED, _EXCLUSIONS = "not used", "not used: exclusions"
+_UNUSED = "not used"
 _USUAL_IDS = ("child_id", "child", "id", "code")
 _USUAL_PARENTS = ("parent_code", "parent_id", "parent")
 _USUAL_TITLES = ("child_name", "name", "path", "label", "title")
@@ -39,17 +39,20 @@ _BOOKKEEPING = re.compile(
     r"|history|editorial|modified|created|updated|valid|ur[il])\b"
 )
 _HEADER = re.compile(r"[ck]ategor|path|pfad|chemin|ruta|taxon|lineage|hierarch|class|node|product|topic")
-_LEVEL_CODE = r"([A-Z]{0,3}\d[\w.-]*|[A-Z]{1,2}|[IVX]+)$"
 _AFTER_CODE = re.compile(r" ?[-–:] +(?=\S)")
-_NO_PARENT = ("NULL", "null", "\\N", "-1", "NA", "#", "-")  # As exports mark a root, unless it is an id.
+_NO_PARENT = ("\\N", "-1", "#")  # Exports mark a root so, or as a missing value, unless that is an id.
 
 
 class ListColumn:
     """A column of a list: what it is called, what its cells look like, and the role that it is given."""
 
     def __init__(self, table: Table, place: int) -> None:
-        self.table, self.place, self.heading, self.role = table, place, table.names[place], ""
-        self.words, self.filled = _words(self.heading), np.flatnonzero(~table.blanks(place))
+        self.table = table
+        self.place = place
+        self.role = ""
+        self.heading = table.names[place] or f"c{place + 1}"
+        self.words = _words(self.heading)
+        self.filled = np.flatnonzero(~table.blanks(place))
         self.labels = _without_decimal_zeros(list(filter(None, table.labels(place)[0])))
         self._sample = [cell[-1000:] for cell in table.columns[place].sample.cells.to_pylist()]
         # Codes, numbers, dates and addresses are no words.
@@ -66,38 +69,28 @@ class ListColumn:
         """Return the share of a sample of the filled cells that start as a pattern says."""
         return sum(bool(re.match(pattern, cell, re.S)) for cell in self._sample) / max(len(self._sample), 1)
 
-
-class Layout(NamedTuple):
-    """The columns that hold a hierarchy."""
-
-    id: ListColumn | None = None
-    parent: ListColumn | None = None
-    name: ListColumn | None = None
-    ranks: Sequence[ListColumn] = ()
-    levels: Sequence[ListColumn] = ()  # If the codes of groups have their own columns: those, then the ids.
+    def lists(self, other: "ListColumn") -> bool:
+        """Tell whether over half of the labels of another column are found in this one."""
+        return other is not self and 2 * len(set(other.labels).intersection(self.labels)) > len(other.labels)
 
 
-def layout_of(columns: list[ListColumn], given: Sequence[str | None], format: str | None) -> Layout:
+Layout = Sequence[ListColumn | None]  # The columns of ids, of parents and of labels, and then any of ranks.
+
+
+def layout_of(columns: list[ListColumn], named: Sequence[str | None], format: str | None) -> Layout:
     """Complete the id, parent, name and ranks that the user named, or find them. Give each column a role."""
-    id, parent, name = (columns[columns[0].table.find(column)] if column else None for column in given[:3])
-    ranks: Sequence[ListColumn] = [columns[columns[0].table.find(rank)] for rank in given[3:] if rank]
+    given = [columns[columns[0].table.find(column)] if column else None for column in named]
+    id, parent, name, *ranks = given if any(given) else _hierarchy(columns, format)
     if ranks and (parent or name):
         raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
-    if not any(given):
-        id, parent, name, ranks, _ = _hierarchy(columns, format)
-    levels = []
     if parent:
         id = _id_column(columns, parent, id or name, is_given=bool(given[0]))
-    elif id and (groups := [column for column in columns[: id.place] if _holds_groups(columns, column, id)]):
-        levels = [*groups, id]
-    titles_of_levels = [columns[level.place + 1] for level in levels[:-1]]
-    known: dict[ListColumn | None, str] = dict.fromkeys([*ranks, *levels, *titles_of_levels], "levels")
-    known |= {name: TITLE if parent else "labels", parent: "parent", id: "id"}
+    known = dict.fromkeys(ranks, "levels") | {name: "labels", parent: "parent", id: "id"}
     for column in columns:
         column.role = known.get(column) or _text_role(column, id)
     if id and not name and not ranks and (name := _title_column(columns, id)):
         name.role = TITLE
-    return Layout(id, parent, name, ranks, levels)
+    return id, parent, name, *ranks
 
 
 def is_usual_header(name: str) -> bool:
@@ -113,17 +106,19 @@ def _list_reading(ids: list[str], labels: list[str]) -> str:
 
 def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
     """Find the columns of ids, of parents, of labels and of ranks."""
-    table, is_narrow = columns[0].table, len(columns) <= 2
+    table = columns[0].table
     ids, parents, titles, ranks = (
         [columns[table.find(name)] for name in names if table.has(name)]
         for names in (_USUAL_IDS, _USUAL_PARENTS, _USUAL_TITLES, _RANKS)
     )
     id, title = next(iter(ids), None), next(iter(titles), None)
-    if parents := parents or [c for c in columns if _PARENT.search(c.words) and _referred(columns, c)]:
-        return Layout(id, parents[0], title)
+    parents = parents or [c for c in columns if _PARENT.search(c.words) and any(k.lists(c) for k in columns)]
+    if parents:
+        return id, parents[0], title
     if len(ranks) > 2:
-        return Layout(id, ranks=ranks)
+        return id, None, None, *ranks
 
+    is_narrow = len(columns) <= 2
     holds = {column: _list_reading(id.labels if id else [], column.labels) for column in columns}
     codes = [c for c in columns if _CODE.search(c.words) and (is_narrow or holds[c] == "codes" or c is id)]
     paths = [c for c in columns if holds[c] == "paths" and not _SYNONYMS.search(c.words)]
@@ -133,11 +128,14 @@ def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
         paths = [c for c in paths if separator_of(c.labels).strip() not in marks or _HEADER.search(c.words)]
     if len(paths) == 1 and (is_narrow or id or _HEADER.search(paths[0].words)):
         keys = (c for c in columns if is_narrow and c not in paths and len(c.labels) == len(table))
-        return Layout(id or next(keys, None), name=paths[0])
-    if codes := codes or [c for c in columns if holds[c] == "codes" and _is_key(columns, c, format)]:
-        return Layout(max(codes, key=lambda column: (len(column.labels), -len(column.words))))
+        return id or next(keys, None), None, paths[0]
+    unnamed = [c for c in columns if holds[c] == "codes"]
+    if not codes and len(unnamed) == 1 and _is_key(columns, unnamed[0], format):
+        codes = unnamed
+    if codes:
+        return max(codes, key=lambda column: (len(column.labels), -len(column.words))), None, None
     if title is columns[0] and any(_SYNONYMS.search(c.words) or _PROSE.search(c.words) for c in columns):
-        return Layout(name=title)  # The classes have descriptions, and no hierarchy.
+        return None, None, title  # The classes have descriptions, and no hierarchy.
     shown = ", ".join(map(quoted, table.names[:20]))
     raise ValueError(
         f"{table.source}: say which columns hold the hierarchy, with id, parent and name or with ranks; "
@@ -154,34 +152,17 @@ def _is_key(columns: list[ListColumn], column: ListColumn, format: str | None) -
     return len(columns) <= 2 or has_titles or _list_their_groups(cells)
 
 
-def _holds_groups(columns: list[ListColumn], column: ListColumn, id: ListColumn) -> bool:
-    """Tell whether a column has the codes of groups: on rows of their own, or with titles on each row."""
-    count, key, titles = len(column.labels), Scheme().key, columns[column.place + 1]
-    if count >= len(id.labels) or column.share(_LEVEL_CODE) <= 1 / 2:
-        return False
-    pairs = list(filter(all, zip(column.cells, id.cells, strict=True)))
-    are_above = (key(code).startswith(key(group).rstrip("0")) or group.isalpha() for group, code in pairs)
-    return not pairs or (count / 2 < len(titles.labels) <= count and titles.has_words and all(are_above))
-
-
-def _referred(columns: list[ListColumn], parent: ListColumn) -> ListColumn | None:
-    """Return the column in which the most parents are found, if that is over half of them."""
-    parents = set(parent.labels)
-    found = {column: len(parents.intersection(column.labels)) for column in columns if column is not parent}
-    best = max(found, key=lambda column: (found[column], len(column.labels)), default=parent)
-    return best if 2 * found.get(best, 0) > len(parents) else None
-
-
 def _id_column(
     columns: list[ListColumn], parent: ListColumn, id: ListColumn | None, is_given: bool
 ) -> ListColumn:
     """Return the column to which the parents refer."""
-    table, shared = parent.table, set(parent.labels).intersection(id.labels if id else ())
-    if len(shared) < len(parent.labels) and (other := _referred(columns, parent)):
-        if is_given and not shared:
-            found = quoted(other.heading)
-            raise ValueError(f"{table.source}: the parents are found in {found}, so give that as id")
-        id = id if is_given else other
+    table = parent.table
+    if not (id and id.lists(parent)) and (others := [c for c in columns if c.lists(parent)]):
+        other = max(others, key=lambda column: len(column.labels))
+        if not (id and is_given):
+            id = other
+        elif set(id.labels).isdisjoint(parent.labels):
+            raise ValueError(f"{table.source}: the parents are found in {other.heading!r}; give that as id")
     if id is None:
         raise ValueError(f"{table.source}: say with id which column {quoted(parent.heading)} refers to")
     if "" in id.cells:
@@ -193,7 +174,7 @@ def _text_role(column: ListColumn, id: ListColumn | None) -> str:
     """Judge a column by its name where that is a known word, and otherwise by its cells."""
     table, name, rows = column.table, column.words, column.filled
     if EXCLUSION.search(name) or re.search(r"\be[kxs]+[ck]lu|\bexcept", name):
-        return _EXCLUSIONS
+        return f"{_UNUSED}: exclusions"
     is_beside_ids = id and column.place == id.place + 1 and (len(table.names) == 2 or _TITLE.search(name))
     if len(rows) and (name in _USUAL_TITLES or (is_beside_ids and column.has_words)):
         return TITLE
@@ -238,7 +219,8 @@ def _words(name: str) -> str:
 
 def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -> Nodes:
     """Make the tree of a table, and give its nodes their synonyms and definitions."""
-    (id, parent, name, ranks, levels), table = layout, columns[0].table
+    id, parent, name, *ranks = layout
+    table = columns[0].table
     ids = _without_decimal_zeros(id.cells) if id else [""] * len(table)
     names = list(map(_without_code, name.cells, ids)) if name else [""] * len(table)
     labels: Sequence[Key] = ids if id else names
@@ -249,36 +231,22 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
             titles = build.first_names(parents, columns[table.find("parent_name")].cells) | titles
         nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles)
     elif ranks:
-        keys, position = distinct_keys(rank_paths(zip(*(rank.cells for rank in ranks), strict=True)), "")
+        rows = zip(*(rank.cells for rank in ranks if rank), strict=True)
+        keys, position = distinct_keys(rank_paths(rows), "")
         labels = [keys[k] for k in position.tolist()]
         nodes = build.nodes_of_listed_paths(labels, ids)
-    elif levels:
-        nodes = _nodes_of_levels(columns, [level.place for level in levels])
     else:
         nodes = listed_nodes(ids, names, format, name is not None and name.role == TITLE)
 
-    if name and nodes.form == "id":
+    if name and name is not id and nodes.form == "id":
         name.role = TITLE
     texts = [column for column in columns if column.role in (TITLE, SYNONYMS, DEFINITIONS)]
     if name in texts and len((id or name).labels) == len(table):
         texts.remove(name)  # No code has a second row.
     if texts:
         nodes = described(nodes, _labelled_texts(columns, texts, list(labels), names))
-    roles = (SYNONYMS if column.role == TITLE and column is not name else column.role for column in columns)
-    headings = (column.heading or f"c{column.place + 1}" for column in columns)
-    return nodes._replace(columns_used=list(zip(headings, roles, strict=True)))
-
-
-def _nodes_of_levels(columns: list[ListColumn], levels: list[int]) -> Nodes:
-    """Put each code under the last one in a column to its left. Its title is the next filled cell."""
-    trail: dict[int, str] = {}
-    edges, titles = [], {}
-    for row in zip(*(column.cells for column in columns), strict=True):
-        for level in (level for level in levels if re.match(_LEVEL_CODE, row[level])):
-            trail = {above: code for above, code in trail.items() if above < level}
-            edges.append((row[level], next(reversed(trail.values()), "")))
-            trail[level], titles[row[level]] = row[level], next(filter(None, row[level + 1 :]), "")
-    return build.nodes_of_edges(edges, titles)
+    roles = [(c.heading, SYNONYMS if c.role == TITLE and c is not name else c.role) for c in columns]
+    return nodes._replace(columns_used=roles)
 
 
 def listed_nodes(ids: list[str], names: list[str], format: str | None, are_titles: bool = False) -> Nodes:
@@ -291,7 +259,8 @@ def listed_nodes(ids: list[str], names: list[str], format: str | None, are_title
         return build.nodes_of_listed_paths(labels, ids, separator_of(labels, format))
     if not any(ids):  # One column, as in "311 Food".
         ids, names = map(list, zip(*map(code_and_title, labels), strict=True))
-    titles = build.first_names(ids := _without_decimal_zeros(ids), names)
+    ids = _without_decimal_zeros(ids)
+    titles = build.first_names(ids, names)
     _check_leading_zeros(ids, names)
     # Neither a row of stars nor a footnote is a node.
     codes = [id for id in ids if id.strip("*-") and (id in titles or not titles or id.count(" ") < 3)]
@@ -340,11 +309,12 @@ def _without_code(title: str, code: str) -> str:
 
 
 def _parent_ids(ids: list[str], parents: list[str]) -> list[str]:
-    """Find the ids that parents mean, if they were saved as floats or typed in another letter case."""
+    """Find the ids that parents mean, if they were saved as floats or typed in another case or width."""
     strangers = set(parents) - set(ids) - {""}
-    known = {id.casefold(): id for id in ids} if strangers.difference(_NO_PARENT) else {}
-    meant = {text: known.get(text.casefold().removesuffix(".0"), text) for text in strangers}
-    meant |= dict.fromkeys(strangers.intersection(_NO_PARENT), "")
+    meant = {text: "" for text in strangers if is_missing(text) or text in _NO_PARENT}
+    known = {id.casefold(): id for id in ids} if len(meant) < len(strangers) else {}
+    for text in strangers.difference(meant):
+        meant[text] = known.get(text.translate(NARROW).casefold().removesuffix(".0"), text)
     return [meant.get(text, text) for text in parents]
 
 
