@@ -1,9 +1,10 @@
 """``padicfit decode``: p-adic codes back to labels."""
 
 import argparse
+from functools import partial
 
 from padicfit.cli.taxonomy_options import add_taxonomy_arguments, chosen_taxonomy, convert
-from padicfit.taxonomy.labels import join
+from padicfit.columns.cells import text_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +19,5 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("give some codes, or a table of them with --data")
     taxonomy = chosen_taxonomy(args)
     form = "text" if args.form == "path" else args.form
-
-    def decoded(code: str) -> str:
-        label = taxonomy.decode(code, nearest=args.nearest, form=form)
-        return join(label) if isinstance(label, tuple) else str(label)
-
-    convert(args, decoded, ["code", "label"])
+    decode = partial(taxonomy.decode, nearest=args.nearest, form=form)
+    convert(args, lambda code: text_of(decode(code)), ["code", "label"])

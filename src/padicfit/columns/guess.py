@@ -42,6 +42,8 @@ def code_shape(texts: Sequence[str]) -> str:
 
 def are_dates(texts: Sequence[str]) -> bool:
     """Tell whether nearly all of some texts are days of the calendar."""
+    if not any(map(values.date_fields, texts[:: len(texts) // 8 + 1])):  # Most columns need no closer look.
+        return False
     days = values.dates(Cells(texts[:: len(texts) // 200 + 1], ""))[0][:, 0]
     return nearly_all(np.isfinite(days).sum(), len(days))
 

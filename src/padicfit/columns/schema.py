@@ -137,14 +137,21 @@ class Reading:
         keys, position = column.distinct
         used = np.unique(position[coded]).tolist() if is_list and coded is not None else range(len(keys))
         used = [k for k in used if keys[k] and not self._is_only_a_number(keys[k])]
+        labels = [keys[k] for k in used]
         try:
-            codebook, _, style = read_column([keys[k] for k in used], given, "X")
+            codebook, _, style = read_column(labels, given, "X")
         except CellError as error:
             raise column.error(int(np.argmax(position == used[error.row])), error.problem) from None
         phrase = style.describe(codebook) + (", and numbers" if self.shape else "")
-        if not (is_list or codebook.scheme):
-            return replace(self, phrase=phrase, separator=style.separator)
-        return replace(self, phrase=phrase, codebook=codebook if is_list else _codes_alone(codebook, given))
+        if not is_list:
+            if not codebook.scheme:
+                return replace(self, phrase=phrase, separator=style.separator)
+            # The tree is saved, so it must hold no words of the rows: no titles, and no remarks among codes.
+            codes = [code_and_title(str(label))[0] for label in labels]
+            codes = [code for code in codes if given or not _WORD.search(code)]
+            if codes != labels:
+                codebook = read_column(codes, "outline" if codebook.scheme.kind == "outline" else "codes")[0]
+        return replace(self, phrase=phrase, codebook=codebook)
 
     def _parsed(self, column: Cells) -> tuple[Array, list[int]]:
         """Read numbers or dates. Also return the rows that hold neither those nor a mark such as ``NA``."""
@@ -300,13 +307,3 @@ def steps(codebook: Codebook, node: int) -> tuple[Path, Path]:
     lineage, ids, names = codebook.lineage(node), codebook.ids, codebook.names
     keys = tuple((ids and ids[step]) or names[step].casefold() for step in lineage)
     return keys, tuple(map(codebook.titles.__getitem__, lineage))
-
-
-def _codes_alone(codebook: Codebook, given: object) -> Codebook:
-    """Take out of a column's tree the words that came from its rows: titles, and remarks among the codes."""
-    ids, scheme = codebook.ids or [], codebook.scheme
-    listed = [ids[node] for node in np.flatnonzero(~codebook.implied).tolist()]
-    codes = [id for id in listed if given or not _WORD.search(id)]
-    if codes == listed and not any(codebook.titles):
-        return codebook
-    return read_column(codes, "outline" if scheme and scheme.kind == "outline" else "codes").codebook

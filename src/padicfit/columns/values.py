@@ -90,7 +90,7 @@ def dates(column: Cells, day_first: bool = True) -> tuple[Array, bool | None]:
     [739264.0, 739264.0, 739264.0]
     """
     keys, position = column.distinct
-    fields = [_date_fields(text_of(key).translate(NARROW)) for key in keys]
+    fields = [date_fields(text_of(key)) for key in keys]
     either = [parts for parts in fields if "either" in parts]
     first, second = (sum(int(parts[key]) > 12 for parts in either) for key in ("day", "month"))
     if first < second or (first == second and not day_first):
@@ -100,7 +100,9 @@ def dates(column: Cells, day_first: bool = True) -> tuple[Array, bool | None]:
     return np.array(list(map(_date_parts, fields)), float).reshape(-1, DATE_PARTS)[position], shown
 
 
-def _date_fields(text: str) -> dict[str, str]:
+def date_fields(text: str) -> dict[str, str]:
+    """Return the year, month and so on of a text that has the form of a date, and else nothing."""
+    text = text.translate(NARROW)
     return next((match.groupdict("") for pattern in _DATES if (match := pattern.fullmatch(text))), {})
 
 

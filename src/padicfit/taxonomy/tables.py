@@ -120,20 +120,20 @@ def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
 
     is_narrow = len(columns) <= 2
     holds = {column: _list_reading(id.labels if id else [], column.labels) for column in columns}
-    codes = [c for c in columns if _CODE.search(c.words) and (is_narrow or holds[c] == "codes" or c is id)]
+    like_codes = [c for c in columns if holds[c] == "codes"]
+    codes = [c for c in columns if _CODE.search(c.words) and (is_narrow or c in like_codes or c is id)]
     paths = [c for c in columns if holds[c] == "paths" and not _SYNONYMS.search(c.words)]
     paths = [c for c in paths if c.share(r"\w+://|.* \w+\.$") < 1 / 2]  # Neither URIs nor prose.
-    if codes or "codes" in holds.values():  # Titles often have a semicolon, and beside named codes any mark.
+    if codes or like_codes:  # Titles often have a semicolon, and beside named codes any mark.
         marks = MARKS if codes else [";"]
         paths = [c for c in paths if separator_of(c.labels).strip() not in marks or _HEADER.search(c.words)]
     if len(paths) == 1 and (is_narrow or id or _HEADER.search(paths[0].words)):
         keys = (c for c in columns if is_narrow and c not in paths and len(c.labels) == len(table))
         return id or next(keys, None), None, paths[0]
-    unnamed = [c for c in columns if holds[c] == "codes"]
-    if not codes and len(unnamed) == 1 and _is_key(columns, unnamed[0], format):
-        codes = unnamed
     if codes:
         return max(codes, key=lambda column: (len(column.labels), -len(column.words))), None, None
+    if len(like_codes) == 1 and _is_key(columns, like_codes[0], format):
+        return like_codes[0], None, None
     if title is columns[0] and any(_SYNONYMS.search(c.words) or _PROSE.search(c.words) for c in columns):
         return None, None, title  # The classes have descriptions, and no hierarchy.
     shown = ", ".join(map(quoted, table.names[:20]))
