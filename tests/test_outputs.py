@@ -472,10 +472,10 @@ def test_marks_replace_those_of_an_earlier_run():
 
 
 def test_nothing_stays_if_writing_a_workbook_is_interrupted(tmp_path, monkeypatch):
-    def interrupted(value, text, is_stored):
+    def interrupted(value, text):
         if text == "last":
             raise KeyboardInterrupt
-        return "", ""
+        return "", "@"
 
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(temporary))

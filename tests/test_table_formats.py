@@ -360,7 +360,7 @@ def test_an_xls_workbook():
 
 def test_what_an_xls_workbook_hides_stays_hidden():
     found = table(old_workbook(), sheet="list")
-    with pytest.warns(UserWarning, match="lines above the header, other sheets"):
+    with pytest.warns(UserWarning, match="lines above the header, any other sheets"):
         write_table("out.xlsx", found.names, found.columns, like=found)
     sheet = openpyxl.load_workbook("out.xlsx").active
     assert [sheet.column_dimensions[name].hidden for name in "EF"] == [False, True]

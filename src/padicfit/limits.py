@@ -10,7 +10,6 @@ MAX_SPARSE_COLUMNS = 2**22
 MAX_TABLE_CELLS = 500_000_000
 MAX_MISSING_CELLS = 50_000_000  # left off the ends of a table's rows
 MAX_FILE_BYTES = 4_000_000_000  # of a table or a model, and of a workbook when unpacked
-MAX_NESTING = 20  # of values in a model file
 MAX_DENSE_CELLS = 500_000_000  # of a design matrix
 MAX_DEPTH = 10_000  # levels of a taxonomy
 MAX_DEGREE = 10_000  # of a polynomial

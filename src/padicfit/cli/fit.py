@@ -19,16 +19,16 @@ from padicfit.cli import options as shared
 from padicfit.cli.main import INTERRUPTED, note
 from padicfit.cli.options import PREDICTION_OPTIONS, SEARCH_OPTIONS, given_options, model_options, share
 from padicfit.cli.output import added_columns, check_output, print_report, write_report
-from padicfit.cli.taxonomy_options import taxonomy_or_reading
 from padicfit.columns.guess import target_is_labels, worded_columns
 from padicfit.io.table import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a CSV, xlsx or Parquet table; - for standard input")
-    add = (columns := parser.add_argument_group("columns")).add_argument
+    group = parser.add_argument_group("columns")
+    add = group.add_argument
     add("-t", "--target", action="append", required=True, metavar="COLUMN", help="the column to predict")
-    add_column_options(columns)
+    add_column_options(group)
     add("--labels", action="store_true", help="read a target of numerals, such as 0101, as labels")
     add("--skip-blanks", action="store_true", help="leave out rows of numbers that have a blank cell")
     add = parser.add_argument_group("results").add_argument
@@ -67,11 +67,13 @@ def run(args: argparse.Namespace) -> int:
     check_output(args.output, *sources, kind="model")
     check_output(args.predictions, *sources, table=table)
     model, training = _fitted(args, table)
+    report = model.summarise(training)
+    if args.p and (least := report.fields.get("p", args.p)) != args.p:
+        raise ValueError(f"p={args.p} is too small for these labels; try -p {least}, or leave -p out")
     if args.output and model.interrupted and os.path.exists(args.output):
         note(f"{args.output} is left as it was")
     elif args.output:
         save(model, args.output)
-    report = model.summarise(training)
     if model.interrupted:
         note("interrupted; this is the best fit so far")
         print_report(report, args.json)
@@ -95,7 +97,8 @@ def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
     targets = args.target if is_absent else _named(table, args.target)
     features = chosen_features(table, targets, args)
     left_out = [f"lines above the header: {table.left_out:,}"] if table.left_out else []
-    if are_labels := _has_labels(table, targets, features, args):
+    are_labels = _has_labels(table, targets, features, args)
+    if are_labels:
         coded = np.zeros(len(table), bool) if is_absent else ~table.blanks(targets[0])
         options, kept = _label_options(args, table, features, coded)
     else:
@@ -103,13 +106,15 @@ def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
             features = [name for name in features if name not in worded]
             left_out.append(f"columns that are not numbers: {', '.join(map(quoted, worded))}")
         options, kept = _number_options(args, table, [*features, *targets, *filter(None, [args.weights])])
-        if not (coded := kept).all():
+        coded = kept
+        if not kept.all():
             left_out.append(f"rows with a blank cell: {(~kept).sum():,}")
     if len(targets) > 1 and not options.several_targets:
         raise ValueError("only --model mahler takes several targets, which must be numbers")
     if (args.all or args.importance) and not options.has_terms:
         raise ValueError("--all and --importance need a linear, polynomial or Mahler model of numbers")
-    rows, weights = table.take(kept), None
+    rows = table.take(kept)
+    weights = None
     if args.weights is not None:  # A row with a blank target teaches nothing, and so needs no weight.
         given = table.take(coded).numbers(args.weights)
         weights = np.ones(len(rows), given.dtype)
@@ -117,8 +122,6 @@ def _fitted(args: argparse.Namespace, table: Table) -> tuple[Fit, Training]:
     y = None if is_absent else rows.select(targets)
     with naming_cells(rows, X=features, y=targets, sample_weight=[args.weights]):
         model = fit_model(options, rows.select(features), y, weights).named(features, targets)
-    if args.p not in (None, least := getattr(model, "p_", args.p)):
-        raise ValueError(f"p={args.p} is too small for these labels; try -p {least}, or leave -p out")
     if is_absent:
         note(f"{table.source} has no column {quoted(targets[0])}, so every row is coded from the list alone")
     if are_labels and not (coded.all() or args.predictions):
@@ -153,23 +156,22 @@ def _named(table: Table, given: list[str]) -> list[str]:
 
 def chosen_features(table: Table, targets: list[str], args: argparse.Namespace) -> list[str]:
     """Return the inputs that ``--features`` and ``--ignore`` leave."""
-    reserved = dict.fromkeys(targets, "the target")
-    if args.weights is not None:
-        if (weights := table.names[table.find(args.weights)]) in targets:
-            raise ValueError(f"{quoted(weights)} cannot be both the target and the weights")
-        reserved[weights] = "the weights"
-    chosen, ignored = _named(table, args.features), set(_named(table, args.ignore))
-    if clash := next((name for name in chosen if name in reserved), None):
-        raise ValueError(f"{quoted(clash)} cannot be both a feature and {reserved[clash]}")
+    weights = _named(table, [args.weights]) if args.weights else []
+    if set(weights) & set(targets):
+        raise ValueError(f"{quoted(weights[0])} cannot be both the target and the weights")
+    chosen = _named(table, args.features)
+    if clashes := [name for name in chosen if name in (*targets, *weights)]:
+        raise ValueError(f"{quoted(clashes[0])} cannot be both a feature and the target or the weights")
     if not chosen:
         if "" in table.names:
             note(f"column {table.names.index('') + 1} has no name, so it is not used")
-        if added := [name for name in added_columns(table, targets) if name not in reserved]:
+        if added := [name for name in added_columns(table, targets) if name not in (*targets, *weights)]:
             note(f"not using the columns that an earlier run added: {', '.join(added)}")
-        chosen = _named(table, [name for name in table.names if name and name not in (*reserved, *added)])
-    if not (features := [name for name in chosen if name not in ignored]):
+        chosen = _named(table, [name for name in table.names if name not in ("", *targets, *weights, *added)])
+    ignored = set(_named(table, args.ignore))
+    if ignored.issuperset(chosen):
         raise ValueError(f"{table.source} has no column left to predict {quoted(targets[0])} from")
-    return features
+    return [name for name in chosen if name not in ignored]
 
 
 def _has_labels(table: Table, targets: list[str], features: list[str], args: argparse.Namespace) -> bool:
@@ -184,9 +186,9 @@ def _has_labels(table: Table, targets: list[str], features: list[str], args: arg
 
 def _number_options(args: argparse.Namespace, table: Table, columns: list[str]) -> tuple[Options, Array]:
     """Return a model of numbers, and a mask of the rows that have no blank in the columns that it uses."""
-    if (blank := blank_rows(table, columns)).all():
-        names = ", ".join(map(quoted, columns))
-        raise ValueError(f"every row of {table.source} has a blank in one of {names}")
+    blank = blank_rows(table, columns)
+    if blank.all():
+        raise ValueError(f"every row of {table.source} has a blank in one of {columns}")
     if blank.any() and not args.skip_blanks:
         row = int(blank.argmax())
         column = next(column for column in columns if table.blanks(column)[row])
@@ -194,7 +196,8 @@ def _number_options(args: argparse.Namespace, table: Table, columns: list[str]) 
             f"{table.place(row, column)}: the cell has no value. Fill it in, or leave out the rows with "
             f"a blank cell ({blank.sum():,} of {len(table):,}) with --skip-blanks"
         )
-    if (options := model_options(args)).needs_prime and args.p is None:
+    options = model_options(args)
+    if options.needs_prime and args.p is None:
         table.take(~blank).scaled(list(columns))  # A typo is the likelier fault, so it is named first.
         raise ValueError(
             "columns of numbers need a prime, such as -p 2, or --loss count for an exact formula (which "
@@ -207,23 +210,25 @@ def _label_options(
     args: argparse.Namespace, table: Table, features: list[str], coded: Array
 ) -> tuple[Options, Array]:
     """Return the classifier, which takes every row; or, if an option asks, rules for the ``coded`` rows."""
-    taxonomies, target = _taxonomies(args, table, features), args.target[0]
+    taxonomies = _taxonomies(args, table, features)
     wants_rules = args.model or args.no_carry_over or given_options(args, SEARCH_OPTIONS)
     if not coded.any() and (wants_rules or isinstance(taxonomies["y_taxonomy"], str | None)):
         raise ValueError(
-            f"{table.source}: the column {quoted(table.names[table.find(target)])} is blank in every row; "
+            f"{table.source}: the column {quoted(_named(table, args.target)[0])} is blank in every row; "
             "the classifier can code it from a list alone, given as --y-taxonomy FILE"
         )
     if not wants_rules:
         return model_options(args, "taxonomy_classifier", **taxonomies), np.ones(len(table), bool)
     if args.accept is not None:
         raise ValueError("--accept needs the classifier, the default model for labels")
-    rules, inner = options_class("taxonomy_regressor"), model_options(args, "van-der-put", base=2)
-    return rules(inner, carry_over=not args.no_carry_over, **taxonomies), coded
+    inner = model_options(args, "van-der-put", base=2)
+    return options_class("taxonomy_regressor")(inner, carry_over=not args.no_carry_over, **taxonomies), coded
 
 
 def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> dict[str, object]:
     """Return ``x_taxonomy`` and ``y_taxonomy``: the taxonomy or the reading that each column is given."""
+    from padicfit.cli.taxonomy_options import taxonomy_or_reading  # A fit on numbers need not load it.
+
     files: dict[str, str | None] = dict.fromkeys(features)
     for option in args.x_taxonomy:
         column, _, file = option.partition("=")
@@ -246,7 +251,8 @@ def _add_optima(report: Report, model: Fit, limit: int) -> None:
     found: list[Report] = []
     reason = "the list was interrupted"  # Why the list is not complete.
     try:
-        found += islice(optima := model.optimal_formulas(), limit)
+        optima = model.optimal_formulas()
+        found += islice(optima, limit)
         reason = "there are more; raise --limit to see them" if next(optima, None) else ""
     except ValueError as error:
         reason = str(error)

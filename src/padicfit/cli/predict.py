@@ -1,9 +1,10 @@
 """``padicfit predict``: a table goes in, and comes out with the model's predictions added."""
 
 import argparse
+from dataclasses import replace
 
 from padicfit.cli.main import note
-from padicfit.cli.options import add_prediction_options, add_table_options, open_model, open_table
+from padicfit.cli.options import add_prediction_options, add_table_options, open_model, table_options
 from padicfit.cli.output import check_output, write_report
 
 
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     model = open_model(args.model, args)
-    table = open_table(args.data, args, model.features.given_names or ())
+    table = replace(model, target_names=None).read_table(args.data, **table_options(args))
     check_output(args.output, args.model, args.data, table=None if args.bare else table)
     report = model.annotate(table)
     for text in report.notes:

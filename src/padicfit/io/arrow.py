@@ -1,6 +1,5 @@
 """Arrow arrays of text, and the ways to and from NumPy. Arrow's own converters would import pandas."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
@@ -17,8 +16,7 @@ TEXT = pa.large_string()
 def from_texts(texts: Sequence[str]) -> Texts:
     """Pack strings into an array."""
     whole = "".join(texts)
-    sizes = map(len, texts if whole.isascii() else map(str.encode, texts))
-    return of_bytes(whole.encode(), sizes)
+    return of_bytes(whole.encode(), map(len, texts if whole.isascii() else map(str.encode, texts)))
 
 
 def of_bytes(data: bytes, sizes: Iterable[int]) -> Texts:
@@ -41,20 +39,16 @@ def to_numpy(array: pa.Array) -> Array:
     return np.from_dlpack(array)
 
 
-def _buffer(texts: Texts) -> pa.Buffer:
-    _, offsets, data = texts.buffers()
-    start, stop = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)[[texts.offset, -1]]
-    return data[start:stop]
-
-
 def joined(texts: Texts) -> bytes:
     """Return all the text in UTF-8, in which a search for one character takes next to no time."""
-    return _buffer(texts).to_pybytes()
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)
+    return data[bounds[texts.offset] : bounds[-1]].to_pybytes()
 
 
-def contains(texts: Texts, pattern: bytes) -> bool:
-    """Search all the text for a short pattern of bytes, such as one character, without copying it."""
-    return re.search(pattern, _buffer(texts)) is not None
+def has_only_digits(texts: Texts, besides: bytes) -> bool:
+    """Tell whether the texts hold only digits and these characters. The first few often settle it."""
+    return not any(joined(part).translate(None, b"0123456789" + besides) for part in (texts[:100], texts))
 
 
 def matches(texts: Texts, pattern: str) -> Array:
@@ -70,8 +64,9 @@ def distinct(texts: Texts) -> tuple[list[str], Array]:
 
 def rewritten(texts: Texts, pattern: str, function: Callable[[str], str]) -> Texts:
     """Apply a function to the texts that match a pattern, once to each that differs."""
-    if not (chosen := matches(texts, pattern)).any():
+    chosen = from_numpy(matches(texts, pattern))
+    if not chosen.true_count:
         return texts
-    found, position = distinct(texts.filter(mask := from_numpy(chosen)))
+    found, position = distinct(texts.filter(chosen))
     results = from_texts(list(map(function, found)))
-    return pc.replace_with_mask(texts, mask, results.take(from_numpy(position)))
+    return pc.replace_with_mask(texts, chosen, results.take(from_numpy(position)))

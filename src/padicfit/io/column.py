@@ -16,13 +16,13 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import number_text
 from padicfit.io import arrow
-from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
 SHEET_DIGITS = 15  # A spreadsheet keeps no more.
 UNNAMED_INDEX = "__index_level_"  # How the name starts under which pandas stores such an index.
 
-_PLAIN_NUMERAL = r"|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,18})?"
+_NUMERAL = r"|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,18})?"
 _ERROR_VALUE = r"#(?:N/A|N/D|NV|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"  # A formula failed.
 # No needless zeros after the seconds, and an offset such as +01:00.
 _TIME_SPELLING = {r"(\.\d*[1-9])0*|\.0+": r"\1", "Z$": "+0000", r"(:.*[+-]\d\d)(\d\d)$": r"\1:\2"}
@@ -35,7 +35,7 @@ class Column:
 
     values: pa.Array  # From a workbook, it has the text that each cell shows.
     typed: bool = True  # False for CSV, in which text may be meant as a number.
-    sheet_cells: Array | None = None  # A workbook's own cells, with their values and formats.
+    sheet_values: Array | None = None  # What a workbook stores in each cell.
     is_index: bool = False  # Whether pandas stored it as its index.
     heading: str = ""  # Its name as the file spells it.
     place: int = 0  # Its position in the file, from 1. A column that we made has 0.
@@ -47,8 +47,8 @@ class Column:
 
     def take(self, rows: Array) -> "Column":
         """Return the rows at these positions."""
-        cells = None if self.sheet_cells is None else self.sheet_cells[rows]
-        return replace(self, values=self.values.take(from_numpy(rows)), sheet_cells=cells)
+        stored = None if self.sheet_values is None else self.sheet_values[rows]
+        return replace(self, values=self.values.take(from_numpy(rows)), sheet_values=stored)
 
     @property
     def text(self) -> Texts:
@@ -56,41 +56,40 @@ class Column:
         kind = self.values.type
         if pa.types.is_dictionary(kind):
             return Column(self.values.dictionary_decode()).text
-        if self.holds_text or (self.holds_numbers and kind not in (pa.bool_(), pa.float16())):
-            text = self.values.cast(TEXT)
-            if text.null_count or pa.types.is_floating(kind):
-                text = pc.if_else(self.values.is_null(nan_is_null=True), from_texts([""])[0], text)
-            if self.holds_numbers and b"e" in joined(text).lower():
-                text = rewritten(text, ".*[eE].*", lambda numeral: format(Decimal(numeral), "f"))
-            return text
         if pa.types.is_duration(kind):
             counts = self.values.cast(pa.int64()).to_pylist()
             return from_texts(["" if count is None else _duration_text(count, kind.unit) for count in counts])
-        if pa.types.is_temporal(kind):
-            text = Column(self.values.cast(TEXT)).text  # Python has no nanoseconds, and no year past 9999.
-            for pattern, replacement in _TIME_SPELLING.items():
-                text = pc.replace_substring_regex(text, pattern, replacement)
-            return text
-        if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
             names = iter(pc.replace_substring(Column(self.values.flatten()).text, ">", r"\>").to_pylist())
             paths = (list(islice(names, size or 0)) for size in pc.list_value_length(self.values).to_pylist())
             return from_texts([" > ".join(path) if any(path) else "" for path in paths])
-        return from_texts(list(map(value_text, self.values.to_pylist())))
+        is_number = self.holds_numbers and kind not in (pa.bool_(), pa.float16())
+        if not (is_number or kind in (TEXT, pa.string()) or pa.types.is_temporal(kind)):
+            return from_texts(list(map(value_text, self.values.to_pylist())))
+        text = self.values.cast(TEXT)  # Unlike Python, Arrow has nanoseconds and years past 9999.
+        if text.null_count or pa.types.is_floating(kind):
+            text = pc.if_else(self.values.is_null(nan_is_null=True), from_texts([""])[0], text)
+        if pa.types.is_temporal(kind):
+            for pattern, replacement in _TIME_SPELLING.items():
+                text = pc.replace_substring_regex(text, pattern, replacement)
+        if is_number and b"e" in joined(text).lower():
+            return rewritten(text, ".*[eE].*", lambda numeral: format(Decimal(numeral), "f"))
+        return text
 
     @cached_property
     def cells(self) -> Texts:
         """The trimmed text, in which an error such as ``#N/A`` is a blank."""
         text = self.text
-        if not contains(text[:100], rb"[^0-9.-]") and not joined(text).translate(None, b"0123456789-."):
-            return text  # Numerals need no trimming.
-        cells = pc.utf8_trim_whitespace(text)
-        cells = text if cells.equals(text) else cells  # One copy is enough to keep.
-        return rewritten(cells, _ERROR_VALUE, lambda _: "") if contains(cells, b"#") else cells
+        if arrow.has_only_digits(text, b"-."):
+            return text
+        trimmed = pc.utf8_trim_whitespace(text)
+        trimmed = text if trimmed.equals(text) else trimmed  # One copy is enough to keep.
+        return rewritten(trimmed, _ERROR_VALUE, lambda _: "") if b"#" in joined(trimmed) else trimmed
 
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
         """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
-        if contains(self.cells, b"\xc2\xa0"):
+        if b"\xc2\xa0" in joined(self.cells):
             return arrow.distinct(pc.replace_substring(self.cells, "\xa0", " "))
         return arrow.distinct(self.cells)
 
@@ -99,11 +98,6 @@ class Column:
         """Filled rows from all over the column, enough to tell what it holds."""
         rows = np.flatnonzero(~self.blanks)
         return self.take(rows[:: len(rows) // _SAMPLE_ROWS + 1])
-
-    @property
-    def holds_text(self) -> bool:
-        """Whether the column's type is plain text."""
-        return self.values.type in (TEXT, pa.string())
 
     @property
     def holds_numbers(self) -> bool:
@@ -121,38 +115,35 @@ class Column:
     @cached_property
     def stored(self) -> Array:
         """A mask of the rows that the file holds as numbers, not as text."""
-        if self.sheet_cells is not None:
-            return np.array([isinstance(cell.value, int | float) for cell in self.sheet_cells], bool)
+        if self.sheet_values is not None:
+            return np.array([isinstance(value, int | float) for value in self.sheet_values], bool)
         return ~self.blanks if self.holds_numbers else np.zeros(len(self), bool)
 
     @property
     def numbers(self) -> Array | pa.Decimal128Array:
         """The values of a column in which every row is ``stored``."""
-        if self.sheet_cells is not None:
-            return np.array([cell.value for cell in self.sheet_cells], float)
+        if self.sheet_values is not None:
+            return self.sheet_values.astype(float)
         return self.values if pa.types.is_decimal(self.values.type) else to_numpy(self.values)
 
     def typed_values(self) -> pa.Array:
         """Return the column in the type that all its cells have, or as text if a type would respell one."""
-        if self.typed and self.sheet_cells is None:
+        if self.typed and self.sheet_values is None:
             return self.values
-        text, is_numbers = self.text, not self.typed
-        if self.sheet_cells is not None:
-            values = [cell.value for cell in self.sheet_cells]
-            kinds = set(map(type, values)) - {type(None)}
-            if len(kinds) == 1 and kinds <= {bool, datetime, time, timedelta}:
-                is_dates = kinds == {datetime} and not contains(text, b":")
-                return pa.array(values).cast(pa.date32()) if is_dates else pa.array(values)
-            is_numbers = kinds <= {int, float}
+        text = self.text
+        kinds = set() if self.sheet_values is None else set(map(type, self.sheet_values)) - {type(None)}
+        if len(kinds) == 1 and kinds <= {bool, datetime, time, timedelta}:
+            values = pa.array(self.sheet_values)
+            return values.cast(pa.date32()) if datetime in kinds and b":" not in joined(text) else values
         lengths = to_numpy(pc.binary_length(text))
         filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)
-        if is_numbers and all(arrow.matches(part, _PLAIN_NUMERAL).all() for part in (text[:100], text)):
+        if kinds <= {int, float} and all(arrow.matches(part, _NUMERAL).all() for part in (text[:100], text)):
             points = to_numpy(pc.find_substring(text, "."))
             places = set((lengths - points - 1)[points >= 0].tolist())
             if self.typed or places != {3}:  # As text, 1.234 may mean 1234.
                 for kind in (pa.decimal128(38, max(places)), pa.float64()) if places else (pa.int64(),):
-                    if Column(numbers := filled.cast(kind)).text.equals(text):
-                        return numbers
+                    if Column(filled.cast(kind)).text.equals(text):
+                        return filled.cast(kind)
         return filled.cast(pa.string())
 
 
@@ -163,11 +154,11 @@ class Sheet(NamedTuple):
     extras: list[str]  # What a plain table lacks, such as "comments".
     hidden_lines: set[int]
     hidden_places: set[int]
-    header_line: int = 0  # From 1.
-    width: int = 0
     package: bytes = b""  # The xlsx file, if columns can be added to it. That takes a header.
     book_part: str = ""  # The names of the workbook and the sheet within that zip file.
     part: str = ""
+    header_line: int = 1
+    width: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,18 +174,16 @@ class Grid:
     separator: str = ""  # Of a text file with several columns.
     sheet: Sheet | None = None
     metadata: dict[bytes, bytes] = field(default_factory=dict)  # Of a Parquet file.
-    index: dict[str, Column] = field(default_factory=dict)  # Columns that pandas stored as its index.
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Array | Sequence[int] | slice) -> Self:
         """Return some rows, given as positions, a mask or a slice."""
-        if np.array_equal(chosen := np.arange(len(self))[rows], np.arange(len(self))):
+        chosen = np.arange(len(self))[rows]
+        if np.array_equal(chosen, np.arange(len(self))):
             return self
-        columns = [column.take(chosen) for column in self.columns]
-        index = {name: column.take(chosen) for name, column in self.index.items()}
-        return replace(self, columns=columns, lines=self.lines[chosen], index=index)
+        return replace(self, columns=[c.take(chosen) for c in self.columns], lines=self.lines[chosen])
 
 
 def check_size(source: str, rows: int, columns: int, cells: int | None = None) -> None:

@@ -12,7 +12,7 @@ from pyarrow import csv
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.io import arrow
-from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, rewritten, to_numpy
+from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.io.column import Column, Grid, check_size
 from padicfit.io.layout import SAMPLE_ROWS, Rows, first_row, row_naming
 from padicfit.io.text import reading
@@ -37,17 +37,14 @@ def read_delimited(
         )
     if len(text) > MAX_ROWS:
         check_limit(f"the number of lines in {source}", text.count(b"\n") - 1, MAX_ROWS)
-    if text.startswith(b"```"):  # The table was copied with its Markdown fence.
-        text = re.sub(rb"(?m)^```.*", b"", text)
-    if declared := re.match(rb'"?sep=(.)"?\n', text):  # Excel's own convention.
-        separator, text = separator or declared[1].decode(), text[declared.end() - 1 :]
+    if text.startswith((b"```", b"sep=", b'"sep=')):  # A Markdown fence, and Excel's note of the separator.
+        text = re.sub(rb'(?m)^```.*|\A"?sep=."?$', b"", text)
     sample = _sample(text, separator or SEPARATORS, source)
     marks = separator or "".join(mark for mark in SEPARATORS if mark.encode() in sample) + _ONE_COLUMN
     tops = {mark: _sample_rows(sample, mark, source) for mark in marks}
     separator = max(marks, key=lambda mark: _merit(tops[mark], mark, wanted if header else ()))
-    if not (top := tops[separator]):
-        raise ValueError(f"{source} is empty")
-    start = first_row(top, wanted, header)
+    top = tops[separator]
+    start = first_row(top, wanted, header, source)
     line, first = top[start]
     if line > 1:  # Titles become empty lines, so the others keep their numbers.
         text = b"\n" * (line - 1) + re.split(b"\r\n?|\n", text, maxsplit=line - 1)[-1]
@@ -55,22 +52,21 @@ def read_delimited(
     cells, lines, _ = _split(text, separator, usual, source, strict=separator not in "\t" + _ONE_COLUMN)
     if b"'" in text:
         cells = [rewritten(column, _KEPT_AS_TEXT, lambda cell: cell[1:]) for column in cells]
-    names, body = (
-        [column[line - 1].as_py() if header else "" for column in cells],
-        slice(line - 1 + header, None),
-    )
-    columns, lines = [Column(column[body], typed=False) for column in cells], lines[body]
+    names = [column[line - 1].as_py() if header else "" for column in cells]
+    body = slice(line if header else line - 1, None)
+    columns = [Column(column[body], typed=False) for column in cells]
+    grid = Grid(source, names, columns, lines[body], "line", start, separator.strip(_ONE_COLUMN))
     for j, column in enumerate(columns):
         if header and j >= len(first) and not column.blanks.all():
             raise ValueError(
-                f"{source}, line {lines[column.blanks.argmin()]}: the row has {j + 1} cells, but the header "
-                f"has {len(first)}; a cell that holds the separator, such as 1,234, is ambiguous without "
-                "quotation marks"
+                f"{source}, line {grid.lines[column.blanks.argmin()]}: the row has {j + 1} cells, but the "
+                f"header has {len(first)}; a cell that holds the separator, such as 1,234, is ambiguous "
+                "without quotation marks"
             )
-    empty = np.ones(len(lines), bool)
+    empty = np.ones(len(grid), bool)
     for values in (column.values for column in columns if empty.any()):
         empty &= (to_numpy(pc.binary_length(values)) == 0) | to_numpy(pc.utf8_is_space(values))
-    return Grid(source, names, columns, lines, "line", start, separator.strip(_ONE_COLUMN)).take(~empty)
+    return grid.take(~empty)
 
 
 def _place(source: str, text: bytes, position: int) -> str:
@@ -85,7 +81,8 @@ def _sample(text: bytes, separators: str, source: str) -> bytes:
         width = max(map(line[0].count, separators.encode())) + 1
         check_limit(f"the number of columns in {source}", width, MAX_COLUMNS)
         check_limit(f"the length of a row in {source}", len(line[0]), MAX_ROW_BYTES)
-        if (end := line.end()) > _SAMPLE_BYTES and count >= 5:
+        end = line.end()
+        if end > _SAMPLE_BYTES and count >= 5:
             break
     return text[:end]
 
@@ -133,14 +130,15 @@ def _split(
     if others:
         rows = np.array([row.number - 1 for row in others])
         widths[rows] = [row.actual_columns for row in others]
-        check_size(source, len(widths), widest := int(widths.max()), int(widths.sum()))
+        widest = int(widths.max())
+        check_size(source, len(widths), widest, int(widths.sum()))
         padded = "".join(row.text + separator * (widest - row.actual_columns) + "\n" for row in others)
         columns += [from_texts([""] * len(columns[0]))] * (widest - width)
         order = from_numpy(np.argsort(np.append(np.flatnonzero(widths == width), rows), kind="stable"))
         pairs = zip(columns, _parse(padded.encode(), separator, widest, source)[0], strict=False)
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
     lines = np.arange(len(widths)) + 1
-    if b'"' in text and any(contains(column, b"\n") for column in columns):
+    if b'"' in text and any(b"\n" in joined(column) for column in columns):
         lines[1:] += np.cumsum(sum(to_numpy(pc.count_substring(c, "\n")) for c in columns))[:-1]
     return columns, lines, widths
 
@@ -154,9 +152,9 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
         return "skip"
 
     # Arrow's reading thread may outlive the call, so it gets a copy that Python does not own.
-    copy = pa.allocate_buffer(len(text) + (not text.endswith(b"\n")))
-    with pa.FixedSizeBufferWriter(copy) as stream:
-        stream.writelines([text, b"" if text.endswith(b"\n") else b"\n"])
+    last_break = b"" if text.endswith(b"\n") else b"\n"
+    copy = pa.allocate_buffer(len(text) + len(last_break))
+    pa.FixedSizeBufferWriter(copy).writelines([text, last_break])
     names = list(map(str, range(width)))
     blocks = csv.ReadOptions(use_threads=False, block_size=MAX_ROW_BYTES, column_names=names)
     rows = csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False)
@@ -182,12 +180,12 @@ def _with_standard_quotes(text: bytes, separator: str, source: str, strict: bool
         return text
 
     def standard(match: re.Match[bytes]) -> bytes:
-        if not (stray := match[2]):
+        if not match[2]:
             return match[1] or b""
         if strict:
             place = _place(source, text, match.start())
             raise ValueError(f"{place}: a quotation mark is out of place, or is never closed")
-        return b'"%b"' % stray.replace(b'"', b'""')
+        return b'"%b"' % match[2].replace(b'"', b'""')
 
     start = f'(?<![^{end}])(?=[ "]) *+'
     return re.sub(rf'{start}(?:({quoted})(?= *(?:[{end}]|\Z))|("[^{end}]*))?'.encode(), standard, text)

@@ -24,7 +24,8 @@ def name_key(name: str) -> str:
 
 def unused_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
     """Number the names that are taken, as in ``reason_2``."""
-    keys, found = set(map(name_key, taken)), []
+    keys = set(map(name_key, taken))
+    found = []
     for name in names:
         numbered = chain([name], (f"{name}_{number}" for number in count(2)))
         found.append(next(choice for choice in numbered if name_key(choice) not in keys))
@@ -41,8 +42,10 @@ def row_naming(rows: Rows, wanted: Sequence[str]) -> int | None:
     return min(found, key=lambda i: sum(map(bool, rows[i][1])) == 1, default=None)
 
 
-def first_row(rows: Rows, wanted: Sequence[str], header: bool) -> int:
+def first_row(rows: Rows, wanted: Sequence[str], header: bool, source: str) -> int:
     """Return the row at which titles and comments end. A table without a header has no titles either."""
+    if not rows:
+        raise ValueError(f"{source} is empty")
     cells = [row for _, row in rows]
     sizes = [sum(map(bool, row)) for row in cells]
     comments = [re.match(r"#+(\s|$)|#\S*\s", row[0]) is not None for row in cells]

@@ -1,7 +1,7 @@
 """Cells as exact numbers, whichever decimal mark and grouping they use. A bad one is a ``CellError``."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Scaled, narrowed, objects, of_arrow_decimals, ratios, scaled_array
 from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
-from padicfit.io.arrow import Texts, from_numpy, joined, matches, rewritten, to_numpy
+from padicfit.io.arrow import Texts, from_numpy, has_only_digits, joined, matches, rewritten, to_numpy
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 NARROW = str.maketrans("０１２３４５６７８９－＋／．，％￥−", "0123456789-+/.,%¥-")
@@ -57,13 +57,16 @@ def is_missing(cell: str) -> bool:
 
 def mostly_numeric(cells: Sequence[str]) -> bool:
     """Tell whether at least half of the cells look like numbers, leaving aside marks of a missing value."""
-    numbers = sum(map(looks_numeric, cells))
-    return numbers >= max(len(cells) - sum(map(is_missing, cells)) - numbers, 1)
+    words = [cell for cell in cells if not looks_numeric(cell)]
+    return len(cells) - len(words) >= max(len(words) - sum(map(is_missing, words)), 1)
 
 
-def shows_decimal_comma(cells: Sequence[str]) -> bool:
+def shows_decimal_comma(cells: Texts) -> bool:
     """Tell whether some numeral makes sense only with a decimal comma."""
-    return any(plain_numeral(cell, ",") and not plain_numeral(cell, ".") for cell in cells if "," in cell)
+    if b"," not in joined(cells):
+        return False
+    found = map(str.strip, cells.filter(pc.match_substring_regex(cells, r"^[^,]*\d,\d[^,]*$")).to_pylist())
+    return any(plain_numeral(cell, ",") and not plain_numeral(cell, ".") for cell in found)
 
 
 def plain_numeral(cell: str, mark: str) -> str | None:
@@ -77,49 +80,48 @@ def plain_numeral(cell: str, mark: str) -> str | None:
     return plain if re.fullmatch(_WRITTEN_WITH[mark], bare) and re.fullmatch(_FLOAT, plain) else None
 
 
-def plain_numerals(cells: Texts, mark: str | None, point_is_usual: Callable[[], bool]) -> Texts:
+def plain_numerals(cells: Texts, mark: str | None, point_is_usual: bool) -> Texts:
     """Do that to a whole column. Other cells stay, and so does 5%, which may mean 5 or 1/20.
 
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
-    text = joined(cells)
-    if text.translate(None, b"0123456789-.,/") or (b"-" in text and to_numpy(pc.ends_with(cells, "-")).any()):
-        text = joined(cells := rewritten(cells, r".*[^-0-9.,/].*|.+-", _undecorated))
-    if b"," not in text and b"." not in text:
+    if not has_only_digits(cells, b"-.,/") or to_numpy(pc.ends_with(cells, "-")).any():
+        cells = rewritten(cells, r".*[^-0-9.,/].*|.+-", _undecorated)
+    if has_only_digits(cells, b"-/"):
         return cells
     mark = mark or _shown_mark(cells, point_is_usual)
-    if mark == "." and b"," not in text:
+    if mark == "." and b"," not in joined(cells):
         return cells
-    group, fits = _GROUPING[mark], matches(cells, _WRITTEN_WITH[mark])
-    if not fits.all() and (wrong := ~fits & matches(cells, _WRITTEN_WITH[group])).any():
-        cell = quoted(cells[row := int(wrong.argmax())].as_py())
-        raise CellError("x", row, f"{cell} is not a number, since the column's decimal mark is {mark!r}")
+    group = _GROUPING[mark]
+    fits = matches(cells, _WRITTEN_WITH[mark])
+    if not fits.all() and (wrong := np.flatnonzero(~fits & matches(cells, _WRITTEN_WITH[group])).tolist()):
+        cell = quoted(cells[wrong[0]].as_py())
+        raise CellError("x", wrong[0], f"{cell} is not a number, since the column's decimal mark is {mark!r}")
     plain = pc.replace_substring(pc.replace_substring(cells, group, ""), mark, ".")
     return pc.if_else(from_numpy(fits), plain, cells)
 
 
 def parse_exact(numerals: Texts, needed: Needed | None) -> Scaled:
     """Read plain numerals exactly: all at once if they are short, else one by one."""
-    text, lengths = joined(numerals), to_numpy(pc.binary_length(numerals))
+    text = joined(numerals)
+    lengths = to_numpy(pc.binary_length(numerals))
     if b"." in text:
         long = np.flatnonzero(lengths > _FLOAT_DIGITS + 1)
         for row, numeral in zip(long.tolist(), numerals.take(from_numpy(long)).to_pylist(), strict=True):
             if _is_printed_float(numeral):
-                problem = f"{numeral} is how a float is printed, so it has probably been rounded"
-                raise CellError(
-                    "x", row, f"{problem}; write it as a fraction, or add a final 0 if it is exact"
-                )
-    if lengths.max(initial=0) <= 20 and not text.translate(None, b"0123456789-."):
-        with suppress(ValueError):  # Some cell is no number, or is too large for a word.
+                cause = f"{numeral} is how a float is printed, so it has probably been rounded"
+                raise CellError("x", row, f"{cause}; write it as a fraction, or add a final 0 if it is exact")
+    with suppress(ValueError):  # Some cell is of another kind, or is too large for a word.
+        if lengths.max(initial=0) <= 20 and has_only_digits(numerals, b"-."):
             if b"." not in text:
                 return Scaled(to_numpy(numerals.cast(pa.int64())).copy())
             points = to_numpy(pc.find_substring(numerals, "."))
             places = int((lengths - points).max(initial=1, where=points >= 0)) - 1
             if places + lengths.max() <= 38:
                 return of_arrow_decimals(numerals.cast(pa.decimal128(38, places)))
-    if b"/" in text and not (found := pc.extract_regex(numerals, _SHORT_FRACTION)).null_count:
-        tops, bottoms = (pc.utf8_lpad(part, 1, "1").cast(pa.int64()) for part in found.flatten())
-        return Scaled(narrowed(ratios(to_numpy(tops), to_numpy(bottoms))))
+        elif b"/" in text and not (found := pc.extract_regex(numerals, _SHORT_FRACTION)).null_count:
+            tops, bottoms = (pc.utf8_lpad(part, 1, "1").cast(pa.int64()) for part in found.flatten())
+            return Scaled(narrowed(ratios(to_numpy(tops), to_numpy(bottoms))))
     return scaled_array(objects(numerals.to_pylist()), needed=needed)
 
 
@@ -142,16 +144,17 @@ def _undecorated(cell: str) -> str:
     return {"true": "1", "false": "0"}.get(cell.lower(), cell)
 
 
-def _shown_mark(numerals: Texts, point_is_usual: Callable[[], bool]) -> str:
+def _shown_mark(numerals: Texts, point_is_usual: bool) -> str:
     """Find the decimal mark from the first cell that can be read in only one way."""
     for cells in (numerals[:100], numerals):
         point, comma = (matches(cells, pattern) for pattern in _WRITTEN_WITH.values())
-        if (sure := point != comma).any():
-            return "." if point[sure.argmax()] else ","
+        if (point != comma).any():
+            return "." if point[point != comma][0] else ","
     for mark in ",.":
         unsure = point & to_numpy(pc.match_substring(numerals, mark))
-        if unsure.any() and (mark == "," or not point_is_usual()):
-            numeral = numerals[row := int(unsure.argmax())].as_py()
+        if unsure.any() and (mark == "," or not point_is_usual):
+            row = int(unsure.argmax())
+            numeral = numerals[row].as_py()
             readings = f"it may be {numeral.replace(mark, '')} or {numeral.replace(mark, '.')}"
             cure = "give the decimal mark with --decimal point or --decimal comma"
             raise CellError("x", row, f"{quoted(numeral)} is ambiguous: {readings}; {cure}")

@@ -10,6 +10,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from numbers import Integral, Rational
 from typing import Any, NamedTuple, TypeVar
@@ -19,8 +20,8 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, is_sparse
 from padicfit.arithmetic.exact import exact, number_text, parse_number, quoted
-from padicfit.io.text import Source, replacing
-from padicfit.limits import MAX_DIGITS, MAX_FILE_BYTES, MAX_NESTING, check_limit
+from padicfit.io.text import Source, reading, replacing
+from padicfit.limits import MAX_DIGITS, MAX_FILE_BYTES, check_limit
 
 FORMAT, VERSION = "padicfit", 3
 
@@ -68,8 +69,8 @@ def read_document(
             f"{source} has format version {version}, which is newer than version {VERSION} that this "
             "release reads; upgrade padicfit"
         )
-    try:
-        return restore(_decoded(document, {**_READERS, **(readers or {})}, 0))
+    try:  # Only now is it known how to read the tags.
+        return restore(json.loads(data, object_hook=partial(_decoded, {**_READERS, **(readers or {})})))
     except KeyError as error:
         raise ValueError(f"{source} is damaged: it lacks {quoted(str(error.args[0]))}") from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -112,16 +113,9 @@ def _encoded(value: Any, convert: Callable[[object], object]) -> object:
     raise ValueError(f"the model cannot be saved, since it holds a {type(value).__name__}")
 
 
-def _decoded(value: Any, readers: Readers, depth: int) -> Any:
-    check_limit("the depth of nesting", depth, MAX_NESTING)
-    if isinstance(value, list) and not _is_plain(value):
-        return [_decoded(item, readers, depth + 1) for item in value]
-    if not isinstance(value, dict):
-        return value
-    decoded = {key: _decoded(item, readers, depth + 1) for key, item in value.items()}
-    if len(decoded) == 1 and (tag := next(iter(decoded))) in readers:
-        return readers[tag](decoded[tag])
-    return decoded
+def _decoded(readers: Readers, value: State) -> object:
+    tag = next(iter(value), "")
+    return readers[tag](value[tag]) if len(value) == 1 and tag in readers else value
 
 
 def _is_plain(items: Sequence[Any]) -> bool:
@@ -144,12 +138,11 @@ def _compressed(array: Array) -> list[object]:
 def _decompressed(dtype: str, shape: list[int], checksum: int, text: str) -> Array:
     import pyarrow as pa
 
-    packed, width = _checked_bytes(dtype, checksum, text), np.dtype(dtype).itemsize
-    check_limit("the size of an array", size := math.prod(map(int, shape)) * width, 4 * MAX_FILE_BYTES)
-    try:
-        data = pa.decompress(packed, size, "zstd")
-    except OSError:
-        raise ValueError("an array does not have its stated size") from None
+    width = np.dtype(dtype).itemsize
+    size = math.prod(map(int, shape)) * width
+    check_limit("the size of an array", size, 4 * MAX_FILE_BYTES)
+    with reading("an array", "zstd data of its stated size"):
+        data = pa.decompress(_checked_bytes(dtype, checksum, text), size, "zstd")
     return np.frombuffer(data, np.uint8).reshape(width, -1).T.copy().view(dtype).reshape(shape)
 
 
@@ -158,7 +151,8 @@ def _uncompressed(dtype: str, stored: str, shape: list[int], checksum: int, text
 
 
 def _checked_bytes(dtype: str, checksum: int, text: str) -> bytes:
-    if crc32(data := b64decode(text)) != checksum or np.dtype(dtype).kind not in "biuf":
+    data = b64decode(text)
+    if crc32(data) != checksum or np.dtype(dtype).kind not in "biuf":
         raise ValueError("an array fails its checksum")
     return data
 

@@ -15,11 +15,11 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
-from itertools import chain, count, repeat
+from html import escape
+from itertools import chain, count, repeat, starmap
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-import numpy as np
 import openpyxl
 import pyarrow as pa
 from lxml import etree
@@ -28,10 +28,12 @@ from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils import absolute_coordinate, column_index_from_string, quote_sheetname, range_boundaries
 from openpyxl.utils import get_column_letter as letters
 from openpyxl.utils.datetime import to_excel
-from openpyxl.xml.constants import ARC_CONTENT_TYPES, ARC_STYLE, SHEET_MAIN_NS, XLSM, XLSX, XML_NS
+from openpyxl.xml.constants import ARC_CONTENT_TYPES, ARC_STYLE, SHEET_MAIN_NS, XLSM, XLSX
 
 from padicfit.io.arrow import from_texts
 from padicfit.io.column import SHEET_DIGITS, Column, Grid, Sheet
+
+Placed = dict[int, Column]  # By their places in the sheet, from 1.
 
 _MAIN = f"{{{SHEET_MAIN_NS}}}"
 _ROWS = re.compile(rb"(?s)<(?:\w+:)?row[\s>/].*(?=</(?:\w+:)?sheetData>)")
@@ -53,7 +55,8 @@ _BEFORE = {  # The format fixes the order of elements. Each one that we add goes
 
 def write_workbook(stream: IO[bytes], columns: list[Column], like: Grid | None) -> None:
     """Write the columns of the table ``like``, and any new ones, ready for review."""
-    if like and (sheet := like.sheet) and sheet.package:
+    sheet = like.sheet if like else None
+    if like and sheet and sheet.package:
         kept = {column.place: column for column in columns if column.place}
         freed = {column.place: column.heading for column in like.columns if column.place not in kept}
         new = [column for column in columns if not column.place]
@@ -64,41 +67,47 @@ def write_workbook(stream: IO[bytes], columns: list[Column], like: Grid | None) 
         if "formulas" in sheet.extras and any(written[place].heading != freed[place] for place in freed):
             warnings.warn("the added columns have moved, so check any formula that reads them", stacklevel=2)
         return _Editor(sheet, like.lines.tolist(), kept, written).save(stream)
-    page, package, hidden_lines = (book := openpyxl.Workbook()).active, io.BytesIO(), set()
-    page["A1"].font = openpyxl.styles.Font("Calibri", 11, bold=True)  # The header follows it.
-    if like and like.sheet:
-        hidden_lines = {k for k, line in enumerate(like.lines, 2) if line in like.sheet.hidden_lines}
+    book = openpyxl.Workbook()
+    book.active["A1"].font = openpyxl.styles.Font("Calibri", 11, bold=True)  # The header follows it.
+    hidden = set()
+    if like and sheet:
+        hidden = {line for line, old in enumerate(like.lines, 2) if old in sheet.hidden_lines}
         for place, column in enumerate(columns, 1):
-            page.column_dimensions[letters(place)].hidden = column.place in like.sheet.hidden_places
+            book.active.column_dimensions[letters(place)].hidden = column.place in sheet.hidden_places
+    package = io.BytesIO()
     book.save(package)
-    parts = book.path[1:], page.path[1:]
-    sheet = Sheet(page.title, [], hidden_lines, set(), 1, len(columns), package.getvalue(), *parts)
-    _Editor(sheet, range(2, len(columns[0]) + 2), {}, dict(enumerate(columns, 1))).save(stream)
+    sheet = Sheet("Sheet", [], hidden, set(), package.getvalue(), book.path[1:], book.active.path[1:])
+    lines = range(2, len(columns[0]) + 2)
+    _Editor(sheet._replace(width=len(columns)), lines, {}, dict(enumerate(columns, 1))).save(stream)
 
 
 class _Editor:
     """A table on some ``lines`` of a sheet, whose columns are ``kept`` or ``written``, each by its place."""
 
-    def __init__(
-        self, sheet: Sheet, lines: Iterable[int], kept: dict[int, Column], written: dict[int, Column]
-    ) -> None:
-        self.sheet, self.columns, self.written = sheet, kept | written, written
+    def __init__(self, sheet: Sheet, lines: Iterable[int], kept: Placed, written: Placed) -> None:
+        self.sheet = sheet
+        self.written = written
+        self.columns = kept | written
         self.rows = {line: row for row, line in enumerate([sheet.header_line, *lines], -1)}
         self.end = max(sheet.width, *self.columns)
-        self.archive, self.parts = ZipFile(io.BytesIO(sheet.package)), dict[str, Element]()
-        self.root, self.styles = self._part(sheet.part), self._part(ARC_STYLE)
-        self.formats, self.restyled = _child(self.styles, "cellXfs"), cache(self._restyled)
-        fills = _child(self.styles, "fills")
+        self.archive = ZipFile(io.BytesIO(sheet.package))
+        self.parts: dict[str, Element] = {}
+        self.root = self._part(sheet.part)
+        self.formats = _child(self._part(ARC_STYLE), "cellXfs")
+        self.restyled = cache(self._restyled)
+        fills = _child(self._part(ARC_STYLE), "fills")
         if (colour := fills.find(f".//{_MAIN}fgColor[@rgb='{_HIGHLIGHT}']/../..")) is None:
-            _appended(fills, colour := _element("fill"))
+            colour = _element("fill")
             _child(_child(colour, "patternFill", patternType="solid"), "fgColor", rgb=_HIGHLIGHT)
+            _appended(fills, colour)
         self.highlight = str(fills.index(colour))
 
     def save(self, stream: IO[bytes]) -> None:
         """Write the workbook, with a frozen header and a filter."""
         _child(self.root, "dimension").set("ref", f"A1:{letters(self.end)}{max(self.rows)}")
         view = _child(_child(self.root, "sheetViews"), "sheetView", workbookViewId="0")
-        if view.find(_MAIN + "pane") is None and (top := self.sheet.header_line) <= _MOST_FROZEN:
+        top = self.sheet.header_line
+        if view.find(_MAIN + "pane") is None and top <= _MOST_FROZEN:
             view.attrib.pop("topLeftCell", None)  # The frozen rows are counted from that cell.
             pane = _child(view, "pane", state="frozen", activePane="bottomLeft")
             pane.attrib.update({"ySplit": str(top), "topLeftCell": f"A{top + 1}"})
@@ -116,7 +125,7 @@ class _Editor:
         size = self.archive.getinfo(self.sheet.part).file_size + 200 * len(self.rows) * len(self.written)
         with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
             with archive.open(self.sheet.part, "w", force_zip64=size > 2**31) as part:
-                part.writelines(chain([head], map(etree.tostring, self._edited_rows()), [tail]))
+                part.writelines(chain([head], self._edited_rows(), [tail]))
             for name in self.archive.namelist():
                 if name != self.sheet.part and not _DROPPED.search(name):
                     data = etree.tostring(self.parts[name]) if name in self.parts else self.archive.read(name)
@@ -128,63 +137,66 @@ class _Editor:
             self.parts[name] = etree.fromstring(_ROWS.sub(b"", self.archive.read(name)))
         return self.parts[name]
 
-    def _edited_rows(self) -> Iterator[Element]:
+    def _edited_rows(self) -> Iterator[bytes]:
         """Yield each row that the sheet has, and then those that it lacks."""
-        new_cells, line = {place: self._cells(column) for place, column in self.written.items()}, 0
+        new_cells = map("".join, zip(*starmap(self._cells, self.written.items()), repeat(""), strict=False))
+        line = 0
         for _, row in etree.iterparse(self.archive.open(self.sheet.part), tag=_MAIN + "row"):
             line = int(float(row.get("r", line + 1)))
-            yield self._edited(copy(row), line, new_cells) if line in self.rows else copy(row)
+            yield etree.tostring(self._edited(copy(row), line, next(new_cells)) if line in self.rows else row)
             row.clear()
         for later in range(line + 1, max(self.rows) + 1):
-            row = _element("row", r=str(later), hidden=str(int(later in self.sheet.hidden_lines)))
-            yield self._edited(row, later, new_cells)
+            hidden = int(later in self.sheet.hidden_lines)
+            yield f'<row r="{later}" hidden="{hidden}">{next(new_cells)}</row>'.encode()
 
-    def _edited(self, row: Element, line: int, new_cells: dict[int, Iterator[Element]]) -> Element:
-        cells, place, position = {}, 0, self.rows[line]
-        for cell in row.iterchildren(_MAIN + "c"):
-            place = column_index_from_string(cell.get("r", letters(place + 1)).rstrip("0123456789"))
+    def _edited(self, row: Element, line: int, new_cells: str) -> Element:
+        row.extend(etree.fromstring(f'<row xmlns="{SHEET_MAIN_NS}">{new_cells}</row>'))
+        cells = {}
+        place = 0
+        for cell in row.iterchildren(_MAIN + "c"):  # A new cell comes later than the one that it replaces.
+            if cell.get("r") is None:
+                cell.set("r", f"{letters(place + 1)}{line}")
+            place = column_index_from_string(cell.get("r").rstrip("0123456789"))
             cells[place] = cell
-        for place, column_cells in new_cells.items():
-            cells[place] = next(column_cells)
-            if position < 0:  # A new name looks like the one before it.
-                cells[place].set("s", cells.get(place - 1, row[0]).get("s", "0"))
-        for place, column in self.columns.items():
-            if position >= 0 and (column.is_code or column.marked is not None):
-                self._restyle(cells.setdefault(place, _element("c")), column, position)
-        for place, cell in cells.items():
-            cell.set("r", f"{letters(place)}{line}")
+        for place, column in sorted(self.columns.items()):
+            if line == self.sheet.header_line:
+                if place in self.written:  # A new name looks like the one before it.
+                    cells[place].set("s", cells.get(place - 1, row[0]).get("s", "0"))
+            elif place not in self.written and (column.is_code or column.marked is not None):
+                blank = row.makeelement(_MAIN + "c", r=f"{letters(place)}{line}")
+                self._restyle(cells.setdefault(place, blank), column, self.rows[line])
         row.attrib.pop("spans", None)
         row[:] = [cells[place] for place in sorted(cells)]
         return row
 
-    def _cells(self, column: Column) -> Iterator[Element]:
-        """Yield a column's name and then its cells."""
-        texts, values = [column.heading, *column.text.to_pylist()], chain([(None, "")], _values(column))
-        for text, (value, given) in zip(texts, values, strict=False):
-            number, usual = _number(value, text, is_stored=bool(given))
-            cell = _element("c", s=self.restyled("0", (given or usual) if number else "@") if text else "0")
+    def _cells(self, place: int, column: Column) -> Iterator[str]:
+        """Write a column's name and then its cells. Making an element of each would take twice as long."""
+        pairs = chain([(column.heading, None)], zip(column.text.to_pylist(), _values(column), strict=False))
+        for (line, row), (text, value) in zip(self.rows.items(), pairs, strict=True):
+            number, layout = _number(value, text)
+            fill = self.highlight if row in (column.marked or ()) else ""
+            style = self.restyled("0", layout if text or column.is_code else "", fill)
+            start = f'<c r="{letters(place)}{line}" s="{style}"'
             if number:
-                cell.set("t", "b" if isinstance(value, bool) else "n")
-                etree.SubElement(cell, _MAIN + "v").text = number
+                yield f'{start} t="{"b" if isinstance(value, bool) else "n"}"><v>{number}</v></c>'
             elif text:
-                cell.set("t", "inlineStr")
-                inner = etree.SubElement(etree.SubElement(cell, _MAIN + "is"), _MAIN + "t")
-                inner.text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-                if text != text.strip():
-                    inner.set(f"{{{XML_NS}}}space", "preserve")
-            yield cell
+                text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+                text = escape(text, quote=False).replace("\r", "&#13;")
+                yield f'{start} t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
+            else:
+                yield f"{start}/>"
 
     def _restyle(self, cell: Element, column: Column, row: int) -> None:
         """Format a code as text, unless it is a formula or its own format spells it. Renew the highlight."""
-        style, number = cell.get("s", "0"), cell.get("t", "n") == "n" and cell.findtext(_MAIN + "v")
+        style = cell.get("s", "0")
+        number = cell.get("t", "n") == "n" and cell.findtext(_MAIN + "v")
         is_spelt = number and number != column.values[row].as_py()
         if column.is_code and not is_spelt and cell.find(_MAIN + "f") is None:
             style = self.restyled(style, "@")
-        if column.marked is not None:
-            if row in column.marked:
-                style = self.restyled(style, fill=self.highlight)
-            elif self.formats[int(style)].get("fillId") == self.highlight:
-                style = self.restyled(style, fill="0")
+        if column.marked and row in column.marked:
+            style = self.restyled(style, fill=self.highlight)
+        elif column.marked is not None and self.formats[int(style)].get("fillId") == self.highlight:
+            style = self.restyled(style, fill="0")
         cell.set("s", style)
 
     def _restyled(self, style: str, number_format: str = "", fill: str = "") -> str:
@@ -192,8 +204,8 @@ class _Editor:
         made = copy(self.formats[int(style)])
         if number_format:
             if (number := openpyxl.styles.numbers.builtin_format_id(number_format)) is None:
-                custom = _child(self.styles, "numFmts")  # Numbers up to 163 are built in.
-                number = max([163, *map(int, self.styles.xpath("//@numFmtId"))]) + 1
+                custom = _child(self._part(ARC_STYLE), "numFmts")  # Numbers up to 163 are built in.
+                number = max([163, *map(int, custom.xpath("//@numFmtId"))]) + 1
                 _appended(custom, _element("numFmt", numFmtId=str(number), formatCode=number_format))
             made.attrib.update({"numFmtId": str(number), "applyNumberFormat": "1"})
         if fill:
@@ -201,8 +213,9 @@ class _Editor:
         return _appended(self.formats, made)
 
     def _format_columns(self) -> None:
-        """Fit the widths that the user has not set. One element may have described several columns."""
-        parent, found = _child(self.root, "cols"), dict[int, dict[str, str]]()
+        """Fit unset widths to 19 cells in 20. One element may have described several columns."""
+        parent = _child(self.root, "cols")
+        found: dict[int, dict[str, str]] = {}
         for old in parent:
             first, last = int(old.get("min")), int(old.get("max"))
             found |= {place: dict(old.attrib) for place in range(first, min(last, self.sheet.width) + 1)}
@@ -210,8 +223,8 @@ class _Editor:
         for place, column in self.columns.items():
             layout = found.setdefault(place, {})
             if place in self.written or layout.get("customWidth") not in ("1", "true"):
-                usual = np.percentile([0, *map(len, column.sample.text.to_pylist())], 95, method="higher")
-                width = max(len(column.heading) + 2, usual, 7) + 2  # The filter's button needs room.
+                lengths = sorted([0, *map(len, column.sample.text.to_pylist())])
+                width = max(len(column.heading) + 2, lengths[len(lengths) * 19 // 20], 7) + 2
                 layout |= {"width": str(min(width, 60)), "customWidth": "1"}
             if column.is_code:
                 layout["style"] = self.restyled(layout.get("style", "0"), "@")
@@ -227,13 +240,14 @@ class _Editor:
             return
         found = _child(self.root, "autoFilter", ref=f"{letters(min(self.columns))}{self.sheet.header_line}")
         left, top, _, _ = range_boundaries(found.get("ref"))
-        found.set("ref", area := f"{letters(left or 1)}{top or 1}:{letters(self.end)}{max(self.rows)}")
+        found.set("ref", f"{letters(left or 1)}{top or 1}:{letters(self.end)}{max(self.rows)}")
         book = self._part(self.sheet.book_part)
         position = str([entry.get("name") for entry in _child(book, "sheets")].index(self.sheet.title))
-        names, key = _child(book, "definedNames"), {"name": "_xlnm._FilterDatabase", "localSheetId": position}
+        names = _child(book, "definedNames")
+        key = {"name": "_xlnm._FilterDatabase", "localSheetId": position}
         names[:] = [old for old in names if not key.items() <= set(old.items())]
         names.append(_element("definedName", hidden="1", **key))
-        names[-1].text = f"{quote_sheetname(self.sheet.title)}!{absolute_coordinate(area)}"
+        names[-1].text = f"{quote_sheetname(self.sheet.title)}!{absolute_coordinate(found.get('ref'))}"
 
     def _widen_table(self, table: Element) -> None:
         """Take the new columns into an Excel table beside or around them. It has a copy of the names."""
@@ -243,35 +257,34 @@ class _Editor:
         columns = _child(table, "tableColumns")
         for place, column in sorted(self.written.items()):
             if left <= place <= right + 1:
-                self.written[place] = column = replace(column, heading=column.heading or f"Column{place}")
-                number, right = max(map(int, columns.xpath("*/@id"))) + 1, max(right, place)
-                entry = _element("tableColumn", id=str(number), name=column.heading)
+                right = max(right, place)
+                self.written[place] = replace(column, heading=column.heading or f"Column{place}")
+                number = max(map(int, columns.xpath("*/@id"))) + 1
+                entry = _element("tableColumn", id=str(number), name=self.written[place].heading)
                 columns[place - left : place - left + 1] = [entry]
         columns.set("count", str(len(columns)))
         for element in (table, *table.findall(_MAIN + "autoFilter")):
             element.set("ref", re.sub(":[A-Z]+", f":{letters(right)}", element.get("ref")))
 
 
-def _values(column: Column) -> Iterable[tuple[object, str]]:
-    """Return the values that a sheet may store as numbers, each with its format if it has one."""
-    if not column.is_code:
-        if column.sheet_cells is not None:
-            return ((cell.value, cell.number_format) for cell in column.sheet_cells)
-        if Column(values := column.typed_values()).holds_numbers:
-            return zip(values.to_pylist(), repeat(""))
-        if not (column.typed or column.place):  # Our own exact numbers, of which the whole ones may be short.
-            return repeat((0, ""))
-        if pa.types.is_temporal(values.type):
-            milliseconds = re.sub(r"\[[un]s]", "[ms]", str(values.type)).replace("time64", "time32")
-            with suppress(ValueError, OverflowError):  # A sheet has no zone, microseconds or year past 9999.
-                return zip(values.cast(milliseconds).to_pylist(), repeat(""))
-    return repeat((None, ""))
+def _values(column: Column) -> Iterable[object]:
+    """Return the values that a sheet may store as numbers, with ``None`` for text."""
+    if column.is_code:
+        return repeat(None)
+    values = column.typed_values()
+    if Column(values).holds_numbers:
+        return values.to_pylist()
+    if pa.types.is_temporal(values.type):
+        milliseconds = re.sub(r"\[[un]s]", "[ms]", str(values.type)).replace("time64", "time32")
+        with suppress(ValueError, OverflowError):  # A sheet has no zone, microseconds or year past 9999.
+            return values.cast(milliseconds).to_pylist()
+    return repeat(None if column.typed or column.place else 0)  # Our own exact numbers may be short integers.
 
 
-def _number(value: object, text: str, is_stored: bool) -> tuple[str, str]:
-    """Return a value as a sheet's number, with its usual format, or nothing if that would change it."""
-    if isinstance(value, bool) or (is_stored and isinstance(value, int | float)):
-        return repr(value + 0), "General"
+def _number(value: object, text: str) -> tuple[str, str]:
+    """Return a value as a sheet's number, or nothing if that would change it, and the cell's format."""
+    if isinstance(value, bool):
+        return str(int(value)), "General"
     if isinstance(value, int) and _SHORT_INTEGER.fullmatch(text):
         return text, "General"
     if isinstance(value, float) and text not in ("inf", "-inf", "-0"):
@@ -280,7 +293,7 @@ def _number(value: object, text: str, is_stored: bool) -> tuple[str, str]:
         return text, f"0.{'0' * len(text.partition('.')[2])}".rstrip(".")
     if type(value) in _TIME_FORMATS and to_excel(value) >= (_FIRST_DAY if isinstance(value, date) else 0):
         return repr(to_excel(value)), _TIME_FORMATS[type(value)]
-    return "", ""
+    return "", "@"
 
 
 def _element(name: str, /, **attributes: str) -> Element:
@@ -292,7 +305,8 @@ def _child(parent: Element, name: str, /, **attributes: str) -> Element:
     if (child := parent.find(_MAIN + name)) is None:
         earlier = [_MAIN + tag for tag in _BEFORE.get(name, "").split()]
         position = max((k + 1 for k, other in enumerate(parent) if other.tag in earlier), default=0)
-        parent.insert(position, child := _element(name, **attributes))
+        child = _element(name, **attributes)
+        parent.insert(position, child)
     return child
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Self
@@ -15,8 +15,7 @@ from padicfit.arithmetic.arrays import Array, Scaled, narrowed, objects, scaled_
 from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
 from padicfit.io import numerals
-from padicfit.io.arrow import contains
-from padicfit.io.column import SHEET_DIGITS, Grid
+from padicfit.io.column import SHEET_DIGITS, Column, Grid
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
 from padicfit.io.text import Source, decode_text, read_bytes, source_name
@@ -31,7 +30,9 @@ class Table(Grid):
     """Named columns of trimmed cells, which can be taken as text or as exact numbers."""
 
     decimal_mark: str | None = None  # As the user gave it.
-    whole: "Table | None" = None  # The table from which these columns were selected.
+    has_decimal_commas: bool = False  # Whether the user or some cell says that the decimal mark is a comma.
+    point_is_usual: bool = True  # Whether 1.234 is a decimal, in a column that does not show its mark.
+    index: dict[str, Column] = field(default_factory=dict)  # What pandas stored as its index, for every row.
 
     def has(self, name: str) -> bool:
         """Tell whether some column has this name, whatever its case and spaces."""
@@ -82,14 +83,14 @@ class Table(Grid):
         if isinstance(column, list):
             return side_by_side([self.scaled(key, needed) for key in column])
         found = self.columns[self.find(column)]
-        if (stored := found.stored).any() and not stored.all():  # Text and stored numbers are read apart.
+        if found.stored.any() and not found.stored.all():  # Text and stored numbers are read apart.
             values = np.empty(len(self), object)
-            for rows in (~stored, stored):
+            for rows in (~found.stored, found.stored):
                 values[rows] = self.select([column]).take(rows).scaled(0, needed).exact()
             return Scaled(narrowed(values))
         try:
-            if not stored.any():
-                plain = numerals.plain_numerals(found.cells, self.decimal_mark, lambda: self.point_is_usual)
+            if not found.stored.any():
+                plain = numerals.plain_numerals(found.cells, self.decimal_mark, self.point_is_usual)
                 return numerals.parse_exact(plain, needed)
             numbers = found.numbers
             if self.sheet:
@@ -100,14 +101,15 @@ class Table(Grid):
                 f"{found.cells[error.row]} is stored as a float, so it has probably been rounded; "
                 "store the number in full, in a column formatted as text"
             )
-            problem = rounded if stored.any() else error.problem
+            problem = rounded if found.stored.any() else error.problem
             raise ValueError(f"{self.place(error.row, column)}: {problem}") from None
 
     def floats(self, column: Key) -> Array:
         """Return the numbers that the file stores as such, which may be rounded, with NaN for other cells."""
-        found, values = self.columns[self.find(column)], np.full(len(self), np.nan)
-        if len(rows := np.flatnonzero(found.stored)):
-            values[rows] = found.take(rows).numbers
+        found = self.columns[self.find(column)]
+        values = np.full(len(self), np.nan)
+        if found.stored.any():
+            values[found.stored] = found.take(np.flatnonzero(found.stored)).numbers
         return np.where(np.isinf(values), np.nan, values)
 
     def blanks(self, column: Key) -> Array:
@@ -134,8 +136,7 @@ class Table(Grid):
     def select(self, columns: Sequence[Key]) -> Self:
         """Return these columns alone, in this order. Their numbers are read as in the whole table."""
         chosen = list(map(self.find, columns))
-        names, found = [self.names[j] for j in chosen], [self.columns[j] for j in chosen]
-        return replace(self, names=names, columns=found, index={}, whole=self)
+        return replace(self, names=[self.names[j] for j in chosen], columns=[self.columns[j] for j in chosen])
 
     def including(self, names: Sequence[str]) -> Self:
         """Make ordinary columns of those in the index that have these names."""
@@ -149,21 +150,6 @@ class Table(Grid):
         """Return the cells of the first row."""
         return [column.cells[0].as_py() for column in self.columns]
 
-    @property
-    def point_is_usual(self) -> bool:
-        """Whether 1.234 is a decimal. In a workbook's text, or among semicolons, it may be an integer."""
-        return self.sheet is None and self.separator != ";" and not self.has_decimal_commas
-
-    @cached_property
-    def has_decimal_commas(self) -> bool:
-        """Whether the user or some cell of the file says that the decimal mark is a comma."""
-        if self.whole is not None:
-            return self.whole.has_decimal_commas
-        if self.decimal_mark:
-            return self.decimal_mark == ","
-        texts = (column for column in self.columns if column.holds_text and contains(column.text, b","))
-        return any(numerals.shows_decimal_comma(column.sample.cells.to_pylist()) for column in texts)
-
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
@@ -175,7 +161,7 @@ class Table(Grid):
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
     """Read a file, a folder of Parquet files, or standard input for ``-``. See ``parse_table``."""
     table = parse_table(path, source_name(path), wanted, **options)
-    if any(_TOTAL.fullmatch(str(column.values[-1])) for column in table.columns[:2] if column.holds_text):
+    if any(_TOTAL.fullmatch(Column(column.values[-1:]).text[0].as_py()) for column in table.columns[:2]):
         warnings.warn(f"{table.place(-1)} is read as data; if it holds totals, delete it", stacklevel=2)
     return table
 
@@ -219,7 +205,8 @@ def parse_table(
     if not isinstance(data, bytes) or (data.startswith(b"PAR1") and b"\0" in data):
         from padicfit.io.parquet import read_parquet
 
-        grid, header = read_parquet(data, source), True
+        grid = read_parquet(data, source)
+        header = True
     elif data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         from padicfit.io.workbook import read_workbook
 
@@ -228,12 +215,21 @@ def parse_table(
         if encoding or b"\r" in data or not data.isascii():
             data = decode_text(data, source, encoding).encode()
         grid = read_delimited(data, source, wanted, header, separator)
+    return _table(grid, header, numerals.DECIMAL_MARKS.get(decimal or "")).including(wanted)
+
+
+def _table(grid: Grid, header: bool, mark: str | None) -> Table:
+    """Name a grid's columns, leave out the empty ones, and see what its cells say of the decimal mark."""
     if not len(grid):
-        raise ValueError(f"{source} has no rows below its header")
+        raise ValueError(f"{grid.source} has no rows below its header")
     headed = enumerate(zip(grid.names, grid.columns, strict=True), 1)
     found = [replace(column, heading=heading, place=place) for place, (heading, column) in headed]
     index = {column.heading.strip(): column for column in found if column.is_index}
     columns = [c for c in found if not c.is_index and (c.heading.strip() or not c.blanks.all())]
     names = [column.heading.strip() if header else f"c{column.place}" for column in columns]
-    table = Table(**vars(grid), decimal_mark=numerals.DECIMAL_MARKS.get(decimal or ""))
-    return replace(table, names=names, columns=columns, index=index).including(wanted)
+    tops = (Column(column.values[:1000]).text for column in columns if not column.holds_numbers)
+    commas = mark == "," if mark else any(map(numerals.shows_decimal_comma, tops))
+    # In a workbook's text, or among semicolons, 1.234 may be an integer.
+    is_usual = not commas and grid.separator != ";" and grid.sheet is None
+    table = Table(**vars(grid), decimal_mark=mark, has_decimal_commas=commas, point_is_usual=is_usual)
+    return replace(table, names=names, columns=columns, index=index)

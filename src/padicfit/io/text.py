@@ -19,7 +19,6 @@ from padicfit.limits import MAX_FILE_BYTES, check_limit
 
 Source = str | os.PathLike[str]
 
-_CHUNK = 1 << 26
 _COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh[1-9]1AY&SY": "bz2", b"\xfd7zXZ": "lzma"}  # By the first bytes.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -35,18 +34,19 @@ def read_bytes(path: Source) -> bytes:
     if path == "-":
         data = _read_stream(sys.stdin.buffer, what)
     else:
+        check_limit(what, os.path.getsize(path), MAX_FILE_BYTES)
         with open(path, "rb") as stream:
-            check_limit(what, size := os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES)
-            data = stream.read() if size else _read_stream(stream, what)
-    if module := next((name for start, name in _COMPRESSORS.items() if re.match(start, data)), None):
-        with reading(source_name(path), "a compressed file"):
-            return _read_stream(import_module(module).open(io.BytesIO(data)), "its unpacked size in bytes")
+            data = _read_stream(stream, what)
+    for start, module in _COMPRESSORS.items():
+        if re.match(start, data):
+            with reading(source_name(path), "a compressed file"):
+                return _read_stream(import_module(module).open(io.BytesIO(data)), f"{what}, unpacked")
     return data
 
 
 def _read_stream(stream: IO[bytes], what: str) -> bytes:
     whole = io.BytesIO()
-    while whole.write(stream.read(_CHUNK)):
+    while whole.write(stream.read(1 << 20)):
         check_limit(what, whole.tell(), MAX_FILE_BYTES)
     return whole.getvalue()
 
@@ -115,10 +115,6 @@ def replacing(path: Source) -> Iterator[IO[bytes]]:
             stream.flush()
             os.fsync(stream.fileno())
         os.replace(draft, target)
-    except OSError as error:
-        if error.errno is not None:
-            error.filename, error.filename2 = os.fspath(path), None
-        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -37,18 +36,17 @@ class Cell(NamedTuple):
 
 
 Lines = dict[int, list[Cell]]  # The rows that show something, by their numbers.
-Found = tuple[Sheet, Lines, Sequence[Sequence[int]]]  # Merged cells are (left, top, right, bottom).
 Pages = dict[str, Iterable[Iterable[Cell]]]  # The rows of each sheet, by its title.
+Found = tuple[Sheet, Lines, Sequence[Sequence[int]]]  # Merged cells are (left, top, right, bottom).
 
 
 def read_workbook(data: bytes, source: str, wanted: Sequence[str], header: bool, title: str | None) -> Grid:
     """Read the sheet with this title, or else the only one that has the wanted columns or anything at all."""
     with warnings.catch_warnings(action="ignore"):
         sheet, rows, merged = (_xlsx if data.startswith(b"PK") else _xls)(data, source, wanted, title)
-    if not (top := _top(rows)):
-        raise ValueError(f"{source} is empty")
-    start = first_row(top, wanted, header)
-    names = list(map(_shown, rows[top[start][0]])) if header else []
+    start = first_row(_top(rows), wanted, header, source)
+    header_line = list(rows)[start]
+    names = list(map(_shown, rows[header_line])) if header else []
     body = dict(islice(rows.items(), start + header, None))
     for column, first, _, last in merged:  # Such a cell gives its value to each row that it covers.
         if len(body.get(first, ())) >= column:
@@ -58,21 +56,23 @@ def read_workbook(data: bytes, source: str, wanted: Sequence[str], header: bool,
     width = max([len(names), *map(len, body.values())])
     check_size(source, len(body), width, sum(map(len, body.values())))
     columns = [
-        Column(from_texts(list(map(_shown, cells))), sheet_cells=objects(cells))
+        Column(from_texts(list(map(_shown, cells))), sheet_values=objects([cell.value for cell in cells]))
         for _, *cells in zip_longest([Cell()] * width, *body.values(), fillvalue=Cell())
     ]
-    sheet = sheet._replace(header_line=top[start][0], width=width, package=sheet.package if header else b"")
+    sheet = sheet._replace(header_line=header_line, width=width, package=sheet.package if header else b"")
     names += [""] * (width - len(names))
-    return Grid(source, names, columns, np.array(list(body), np.int64), "row", start, sheet=sheet)
+    return Grid(source, names, columns, np.fromiter(body, np.int64), "row", start, sheet=sheet)
 
 
 def _xlsx(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> Found:
     """Return the chosen sheet, its rows and its merged cells."""
     with reading(source, "an xlsx workbook"):
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        book = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+        unpacked = sum(part.file_size for part in book.archive.infolist())
         check_limit("its unpacked size in bytes", unpacked, MAX_FILE_BYTES)
-        (book := ExcelReader(io.BytesIO(data), read_only=True, data_only=True)).read()
-        if b"purl.oclc.org/ooxml/sp" in (settings := book.archive.read(book.parser.workbook_part_name)):
+        book.read()
+        settings = book.archive.read(book.parser.workbook_part_name)
+        if b"purl.oclc.org/ooxml/sp" in settings:
             raise ValueError("it is in the format Strict Open XML; save it as an Excel Workbook (xlsx)")
     for page in book.wb:
         page.reset_dimensions()  # Some programs declare a wrong size.
@@ -85,10 +85,10 @@ def _xlsx(data: bytes, source: str, wanted: Sequence[str], title: str | None) ->
         _check_formulas(xml, settings, source)
     if len(book.wb.sheetnames) > 1:
         extras.append("other sheets")
+    areas = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', xml)
     sheet = Sheet(title, extras, _hidden(xml, b"row"), _hidden(xml, b"col"))
     if ARC_STYLE in book.valid_files and re.search(rb"(?s)fills>.*cellXfs>", book.archive.read(ARC_STYLE)):
         sheet = sheet._replace(package=data, book_part=book.parser.workbook_part_name, part=part)
-    areas = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', xml)
     return sheet, rows, [range_boundaries(area.decode()) for area in areas]
 
 
@@ -97,14 +97,15 @@ def _xls(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> 
     import xlrd
 
     def converted(cell: xlrd.sheet.Cell) -> Cell:
-        value, layout = cell.value, book.format_map[book.xf_list[cell.xf_index].format_key].format_str
+        layout = book.format_map[book.xf_list[cell.xf_index].format_key].format_str or "General"
         if cell.ctype == xlrd.XL_CELL_DATE:
-            value = from_excel(value, (WINDOWS_EPOCH, MAC_EPOCH)[book.datemode], is_timedelta_format(layout))
-        elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
-            value = bool(value)
-        elif cell.ctype == xlrd.XL_CELL_ERROR:
-            value = xlrd.error_text_from_code[value]
-        return Cell(None if value == "" else value, layout or "General")
+            epoch = MAC_EPOCH if book.datemode else WINDOWS_EPOCH
+            return Cell(from_excel(cell.value, epoch, is_timedelta_format(layout)))
+        if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            return Cell(bool(cell.value))
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return Cell(xlrd.error_text_from_code[cell.value])
+        return Cell(None if cell.value == "" else cell.value, layout)
 
     with reading(source, "an xls workbook without a password"):
         log = io.StringIO()  # It would otherwise go to standard output.
@@ -112,27 +113,27 @@ def _xls(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> 
     pages: Pages = {page.name: (map(converted, row) for row in page.get_rows()) for page in book}
     title, rows = _chosen(pages, [page.name for page in book if not page.visibility], source, wanted, title)
     page = book.sheet_by_name(title)
-    extras = {"comments": page.cell_note_map, "links": page.hyperlink_list, "other sheets": book.nsheets > 1}
     lines, places = ({k + 1 for k in info if info[k].hidden} for info in (page.rowinfo_map, page.colinfo_map))
     merged = [(left + 1, top + 1, right, bottom) for top, bottom, left, right in page.merged_cells]
-    return Sheet(title, [*filter(extras.get, extras), "any formulas"], lines, places), rows, merged
+    return Sheet(title, ["any other sheets, formulas, comments and links"], lines, places), rows, merged
 
 
 def _chosen(
     pages: Pages, visible: list[str], source: str, wanted: Sequence[str], given: str | None
 ) -> tuple[str, Lines]:
     """Choose a sheet by its title, or else by the first rows of each that is visible, and read it."""
-    rows = {title: _filled(page, source) for title, page in pages.items()}
-    tops = {title: dict(islice(rows[title], SAMPLE_ROWS)) for title in visible if given is None}
-    if given is None:
-        filled = [title for title in tops if tops[title]] or visible[:1]
-        titles = [title for title in filled if row_naming(_top(tops[title]), wanted) is not None] or filled
-        if len(titles) != 1:
-            raise ValueError(f"{source} has the sheets {titles or list(pages)}; choose one with --sheet")
-    elif not (titles := [title for title in pages if name_key(title) == name_key(given)]):
+    if given is not None:
+        for title in sorted(pages, key=given.__ne__):  # The exact title comes first.
+            if name_key(title) == name_key(given):
+                return title, dict(_filled(pages[title], source))
         raise ValueError(f"{source} has no sheet {given!r}; its sheets are {list(pages)}")
-    title = given if given in titles else titles[0]
-    return title, tops.get(title, {}) | dict(rows[title])
+    rows = {title: _filled(pages[title], source) for title in visible}
+    tops = {title: dict(islice(rows[title], SAMPLE_ROWS)) for title in visible}
+    filled = [title for title in tops if tops[title]] or visible[:1]
+    titles = [title for title in filled if row_naming(_top(tops[title]), wanted) is not None] or filled
+    if len(titles) != 1:
+        raise ValueError(f"{source} has the sheets {titles or list(pages)}; choose one with --sheet")
+    return titles[0], tops[titles[0]] | dict(rows[titles[0]])
 
 
 def _top(rows: Lines) -> Rows:
@@ -205,7 +206,7 @@ def _laid_out(numeral: str, layout: str, places: int) -> str:
     sign, whole, decimals = re.findall(r"(-?)(\w+)\.?(.*)", numeral)[0]
     if decimals and not layout.isdigit():
         return numeral
-    digits = whole.zfill(zeros := layout.count("0"))
-    first = len(digits) - zeros + 1  # The first zero stands for any further digits too.
+    digits = whole.zfill(layout.count("0"))
+    first = len(digits) - layout.count("0") + 1  # The first zero stands for any further digits too.
     shown = layout.replace("0", "{}").format(digits[:first], *digits[first:])
     return f"{sign}{shown}.{decimals.ljust(places, '0')}".rstrip(".")

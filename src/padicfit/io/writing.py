@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain
+from pkgutil import resolve_name
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +19,21 @@ import pyarrow.compute as pc
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, Scaled, all_whole, narrowed, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted
-from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.arrow import Texts, from_numpy, from_texts, has_only_digits, joined, rewritten, to_numpy
 from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
 from padicfit.io.table import Table
 from padicfit.io.text import Source, printable, replacing
 
 Cells = Column | Scaled | Array | Sequence[object]  # A column to write, with None for a blank.
 
-_FORMULA = r"'* *[=+\-@\t\r].+"
+# What a spreadsheet would run, with any apostrophes that guard it already. A signed number is harmless.
+_FORMULA = r"(?:'* *[=@\t\r]|'+ *[+-]).+| *[+-].*[^0-9.,].*"
 _SIGNED_NUMBER = r" *[+-][0-9.,]+(?:/[0-9]+|[eE][+-]?[0-9]+)? *"
 _BLOCK_BYTES = 1 << 20  # Of an average column, written at once.
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
+_CELL_SIZE = 32_767
+_WRITERS = {".xlsx": "sheet_writing:write_workbook", ".parquet": "parquet:write_parquet"}  # Slow to load.
 
 
 def write_table(
@@ -46,13 +51,14 @@ def write_table(
     If the rows are those of the table ``like``, its separator or workbook is kept, and a warning names what
     cannot be.
     """
-    ending, made = _ending(path), []
+    ending = _ending(path)
+    made = []
     for name, column in zip(names, map(as_column, columns), strict=True):
         # Row numbers that pandas stored are of use to pandas alone.
         if ending == ".parquet" or not (name.startswith(UNNAMED_INDEX) and column.holds_numbers):
             made.append(column if column.heading.strip() == name else replace(column, heading=name))
-    names = [column.heading for column in made]
-    check_table(path, Table("the output", names, made, np.arange(len(made[0])) + 1, "row"), room=0)
+    headings = [column.heading for column in made]
+    check_table(path, Table("the output", headings, made, np.arange(len(made[0])) + 1, "row"), room=0)
     # The input's separator stays, unless the output's name rules it out. Spaces would lose blank cells.
     separator = "\t" if ending in (".tsv", ".tab") else (like and like.separator) or separator or ","
     if separator == " " or (separator == "\t" and ending == ".csv"):
@@ -60,23 +66,17 @@ def write_table(
     if path is None or path == "-":
         sys.stdout.writelines(map(bytes.decode, _delimited(made, separator, sys.stdout.isatty(), like)))
         sys.stdout.flush()
-    else:
+    elif ending in _WRITERS:
         with replacing(path) as stream:
-            if ending == ".xlsx":
-                from padicfit.io.sheet_writing import write_workbook
-
-                write_workbook(stream, made, like)
-            elif ending == ".parquet":
-                from padicfit.io.parquet import write_parquet
-
-                write_parquet(stream, made, like)
-            else:
-                blocks = _delimited(made, separator, False, like)
-                texts = (from_texts(names), *(column.text for column in made if not column.holds_numbers))
-                if not all(to_numpy(pc.string_is_ascii(text)).all() for text in texts):
-                    blocks = chain([codecs.BOM_UTF8], blocks)  # Only so does Excel take a file for UTF-8.
-                stream.writelines(map(gzip.compress, blocks) if str(path).lower().endswith(".gz") else blocks)
-    if like is not None and not (ending == ".xlsx" and like.sheet and like.sheet.package):
+            resolve_name(f"padicfit.io.{_WRITERS[ending]}")(stream, made, like)
+    else:
+        blocks = _delimited(made, separator, False, like)
+        texts = (from_texts(headings), *(column.text for column in made if not column.holds_numbers))
+        if not all(joined(text).isascii() for text in texts):
+            blocks = chain([codecs.BOM_UTF8], blocks)  # Only so does Excel take a file for UTF-8.
+        with replacing(path) as stream:
+            stream.writelines(map(gzip.compress, blocks) if str(path).lower().endswith(".gz") else blocks)
+    if like and not (ending == ".xlsx" and like.sheet and like.sheet.package):
         _name_losses(like, shows_hidden=ending != ".xlsx")
 
 
@@ -84,16 +84,15 @@ def check_table(path: Source | None, table: Table, room: int = 16) -> None:
     """Refuse a table that is to go into a workbook and does not fit, with ``room`` for the columns we add."""
     if _ending(path) != ".xlsx":
         return
-    table, cure = table.including(list(table.index)), "write CSV or Parquet"
-    width = max(len(table.names), table.sheet.width if table.sheet else 0) + room
-    if len(table) >= _SHEET_ROWS or width > _SHEET_COLUMNS:
+    cure = "write CSV or Parquet"
+    width = table.sheet.width if table.sheet else len(table.names)
+    if len(table) >= _SHEET_ROWS or width + room > _SHEET_COLUMNS:
         raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns; {cure}")
     for j, text in enumerate(column.text for column in table.columns):
-        for row in np.flatnonzero(to_numpy(pc.binary_length(text)) > _CELL_LENGTH).tolist():
-            if len(text[row].as_py().encode("utf-16-le")) > 2 * _CELL_LENGTH:  # An emoji counts twice.
-                raise ValueError(
-                    f"{table.place(row, j)}: a sheet's cell holds {_CELL_LENGTH:,} characters; {cure}"
-                )
+        for row in np.flatnonzero(to_numpy(pc.binary_length(text)) > _CELL_SIZE).tolist():
+            if len(text[row].as_py().encode("utf-16-le")) > 2 * _CELL_SIZE:  # An emoji counts twice.
+                place = table.place(row, j)
+                raise ValueError(f"{place}: a sheet's cell holds {_CELL_SIZE:,} characters; {cure}")
 
 
 def _ending(path: Source | None) -> str:
@@ -103,7 +102,7 @@ def _ending(path: Source | None) -> str:
 def _name_losses(table: Table, shows_hidden: bool) -> None:
     """Say what the input had that a plain table of its cells has not."""
     lost = ["lines above the header"] if table.left_out else []
-    if (sheet := table.sheet) is not None:
+    if sheet := table.sheet:
         lost += sheet.extras
         hidden = [f"column {quoted(c.heading)}" for c in table.columns if c.place in sheet.hidden_places]
         if rows := len(sheet.hidden_lines.intersection(table.lines.tolist())):
@@ -118,11 +117,6 @@ def spread(column: Cells, filled: Array) -> Column:
     """Place a column's values in the rows of a mask, and leave the other rows blank."""
     column = as_column(column)
     return Column(column.values.take(from_numpy(np.cumsum(filled) - 1, filled)), column.typed)
-
-
-def cell_texts(column: Cells) -> list[str]:
-    """Write each cell of a column as text, with exact numbers in full."""
-    return as_column(column).text.to_pylist()
 
 
 def as_column(column: Cells) -> Column:
@@ -147,16 +141,18 @@ def _decimals(column: Scaled) -> Column:
     if not all_whole(column.numerators) and all(10**17 % x.denominator == 0 for x in column.numerators):
         column = Scaled(*arrays.over_common_denominator(column.numerators))
     column = column.reduced()
-    if places := next((k for k in range(18) if 10**k % column.denominator == 0), 0):
+    places = next((k for k in range(18) if 10**k % column.denominator == 0), 0)
+    if places:
         digits = arrays.multiply_integers(narrowed(column.numerators), 10**places // column.denominator)
         if digits.dtype != object:
             values = from_numpy(digits).cast(pa.decimal128(38, 0)).view(pa.decimal128(38, places))
             # A final 0 tells a long decimal from a printed float, which would be refused on reading.
             is_long = arrays.magnitude(digits) >= 10**SHEET_DIGITS
             return Column(values.cast(pa.decimal128(38, places + 1)) if is_long else values)
-    if all_whole(exact := column.exact()):
-        return as_column(exact)
-    return Column(from_texts(list(map(_decimal, exact))), typed=False)
+    cells = column.exact()
+    if all_whole(cells):
+        return as_column(cells)
+    return Column(from_texts(list(map(_decimal, cells))), typed=False)
 
 
 def _decimal(number: Exact) -> str:
@@ -170,30 +166,29 @@ def _decimal(number: Exact) -> str:
 def _delimited(columns: list[Column], separator: str, terminal: bool, like: Table | None) -> Iterator[bytes]:
     """Yield the header and then blocks of rows."""
     # A spreadsheet may split at another separator than ours, and must then find no formula.
-    special = re.compile(rf'[{re.escape(separator)}"\r\n]|[,;\t] *[=+\-@]')
+    to_quote = rf'.*(?:[\x{{{ord(separator):x}}}"\r\n]|[,;\t] *[=+\-@]).*'
+    if len(columns) == 1:  # A reader would skip an empty line, and might take these for the separator.
+        to_quote += r"||.*[;|\t].*"
     has_commas = separator != "," and like is not None and like.has_decimal_commas
 
-    def field(cell: str) -> str:
-        if terminal:
-            cell = printable(cell)
-        elif re.fullmatch(_FORMULA, cell, re.S) and not re.fullmatch(_SIGNED_NUMBER, cell):
-            cell = "'" + cell
-        needs_quotes = special.search(cell) or (len(columns) == 1 and not re.fullmatch("[^;|\t]+", cell))
-        return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
-
-    def fields(column: Column, start: int) -> Texts:
-        text = Column(column.values[start : start + block_rows]).text
+    def fields(column: Column, rows: slice) -> Texts:
+        text = Column(column.values[rows]).text
         if has_commas and column.holds_numbers and not column.place:
-            text = pc.replace_substring(text, ".", ",")
-        is_plain = len(columns) > 1 and separator != "." and not joined(text).translate(None, b"0123456789.")
-        return text if is_plain else rewritten(text, changing, field)
+            return pc.replace_substring(text, ".", ",")
+        if len(columns) > 1 and separator != "." and has_only_digits(text, b"."):
+            return text
+        text = rewritten(text, ".*[^ -~].*", printable) if terminal else rewritten(text, _FORMULA, _guarded)
+        return rewritten(text, to_quote, lambda cell: '"' + cell.replace('"', '""') + '"')
 
-    # This matches every cell that ``field`` may change, so most labels and negative numbers need no call.
-    inner = rf"""[\x{{{ord(separator):x}}}";|\pC\p{{Zl}}\p{{Zp}}]|, *[=+\-@]"""
-    changing = rf"|.*(?:{inner}).*|['=+@ ].+|-.*[^0-9.,].*"
-    yield (separator.join(field(column.heading) for column in columns) + "\n").encode()
+    headings = fields(Column(from_texts([column.heading for column in columns])), slice(None))
+    yield (separator.join(headings.to_pylist()) + "\n").encode()
     between, end, nothing = from_texts([separator, "\n", ""])
     blocks = sum(column.values.nbytes for column in columns) // (_BLOCK_BYTES * len(columns)) + 1
-    for start in range(0, len(columns[0]), block_rows := len(columns[0]) // blocks + 1):
-        rows = pc.binary_join_element_wise(*(fields(column, start) for column in columns), between)
-        yield joined(pc.binary_join_element_wise(rows, end, nothing))
+    step = len(columns[0]) // blocks + 1
+    for start in range(0, len(columns[0]), step):
+        cells = (fields(column, slice(start, start + step)) for column in columns)
+        yield joined(pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, between), end, nothing))
+
+
+def _guarded(cell: str) -> str:
+    return cell if re.fullmatch(_SIGNED_NUMBER, cell) else "'" + cell
