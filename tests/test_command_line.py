@@ -17,7 +17,7 @@ from commands import fitted, output, python, refusal, run
 
 import padicfit
 from padicfit.cli.main import COMMANDS
-from padicfit.linear import fit as linear
+from padicfit.solver import dispatch
 
 LINE = ("line.csv", "--target", "y", "-p", 3)
 
@@ -201,9 +201,9 @@ def test_names_cannot_steer_the_terminal():
 
 
 def test_an_interrupted_fit_is_reported_and_replaces_no_model(monkeypatch):
-    solve = linear.solve
+    solve = dispatch.solve
     monkeypatch.setattr(
-        linear, "solve", lambda *job: replace(solve(*job), lower_bound=Fraction(0), interrupted=True)
+        dispatch, "solve", lambda *job: replace(solve(*job), lower_bound=Fraction(0), interrupted=True)
     )
     Path("m.json").write_text("old")
     outcome = run("fit", *LINE, "-o", "m.json", "--importance")
@@ -219,13 +219,13 @@ def test_ctrl_c_reports_the_best_fit_so_far():
     script = """if True:
         import os, signal, sys, threading, time
         from padicfit.cli.main import main
-        from padicfit.linear import fit as linear
+        from padicfit.solver import dispatch
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        solve = linear.solve
+        solve = dispatch.solve
         def announced(*job):
             threading.Timer(1, print, ["searching"], {"file": sys.stderr}).start()
             return solve(*job)
-        linear.solve = announced
+        dispatch.solve = announced
         sys.exit(main("fit hard.csv -t y -p 3 --json --solver enumerate".split()))
     """
     with subprocess.Popen(
@@ -430,7 +430,7 @@ def test_a_weight_too_large_for_a_float_gives_a_result_or_one_line(command):
 
 @pytest.mark.parametrize("option", ["-o m.xlsx", "--predictions out.xlsm", "--predictions absent/out.csv"])
 def test_an_output_is_refused_before_the_fit(option, monkeypatch):
-    monkeypatch.setattr(linear, "solve", lambda *_: pytest.fail("the fit started"))
+    monkeypatch.setattr(dispatch, "solve", lambda *_: pytest.fail("the fit started"))
     assert option.split()[1] in refusal("fit", *LINE, *option.split())
 
 

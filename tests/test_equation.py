@@ -38,7 +38,7 @@ def test_a_notebook_shows_the_equation_with_its_loss_and_proof(tmp_path):
 
 def test_a_notebook_shows_what_is_known():
     series = MahlerRegression(3, degree=1, precision=4).fit([[0], [9]], [0, 18])
-    assert r"\left(2 + O(3^{2})\right) \cdot \binom{x_{0}}{1} \pmod{3^{4}}" in formula(series)
+    assert r"(2 + O(3^{2})) \cdot \binom{{x_{0}}}{1} \pmod{3^{4}}" in formula(series)
     with pytest.warns(match="not proven"):
         walked = PadicLinearRegression(3, precision=9, solver="walk", beta=[1]).fit(X, Y)
     assert r"\text{unproven: the least loss is at least 0}" in formula(walked)

@@ -9,7 +9,8 @@ from oracle import optima
 from scipy.sparse import block_diag, csr_array
 
 from padicfit import PadicLinearRegression
-from padicfit.linear.fit import LinearOptions, linear_problem
+from padicfit.base.coefficients import pose
+from padicfit.linear.fit import LinearOptions
 from padicfit.solver import dispatch, minimax
 from padicfit.solver.digits import exact_fit
 from padicfit.solver.dispatch import solve
@@ -111,13 +112,18 @@ def test_weights_with_too_many_denominators_are_refused():
         PadicLinearRegression().fit(np.arange(50_000)[:, None], np.arange(50_000), weights)
 
 
+def penalised(X, y, integral=False, form=np.asarray):
+    design = form(np.column_stack([X, np.ones(len(X), int)]))
+    return pose(design, y, None, LinearOptions(loss="count", alpha=1), X.shape[1], integral)
+
+
 @pytest.mark.parametrize(("form", "scale"), [(np.asarray, 1), (csr_array, 1), (np.asarray, Fraction(1, 100))])
 def test_a_few_terms_among_many_columns_take_little_work_and_claim_no_proof(form, scale):
     rng = np.random.default_rng(0)
     X, planted = rng.integers(0, 1000, (60, 200)), np.zeros(201, int)
     planted[[5, 77, 140, 200]] = 3, -7, 2, 11
     y = X @ planted[:-1] + 11 + (np.arange(60) % 20 == 1) * rng.integers(5, 900, 60)
-    problem = linear_problem(form(X * scale), y * scale, None, LinearOptions(loss="count", alpha=1))
+    problem = penalised(X * scale, y * scale, form=form)
     found = solve(problem, Settings(time_limit=1000), watch := Watch(1000))
     assert found.coef == (*planted[:-1], 11 * scale)
     assert found.loss == 6
@@ -131,7 +137,7 @@ def test_the_search_for_a_few_terms_agrees_with_enumeration(seed, monkeypatch):
         monkeypatch.setattr(dispatch, name, 0)
     X = np.random.default_rng(seed).integers(1, 9, (4, 4))
     y = 2 * X[:, 1] + (np.arange(4) < seed % 3)
-    problem = linear_problem(X, y, None, LinearOptions(loss="count", alpha=1, integral=seed % 2 == 0))
+    problem = penalised(X, y, integral=seed % 2 == 0)
     assert dispatch._methods(problem, Settings()) == [dispatch._by_few_terms]
     found = solve(problem, Settings())
     assert found.lower_bound == found.loss == optima(problem)[0]

@@ -1,5 +1,6 @@
 """PadicLinearRegression as its users call it."""
 
+import inspect
 import math
 import pickle
 import warnings
@@ -223,3 +224,9 @@ def test_no_n_jobs_follows_joblib():
 def test_listing_the_attributes_computes_none():
     model = PadicLinearRegression(5, precision=8).fit([[0], [25]], [1, 26])
     assert "coef_precision_" in dir(model) and "known_digits" not in vars(model.fit_)
+
+
+@pytest.mark.parametrize("kind", ["linear", "polynomial", "mahler", "neighbours"])
+def test_help_describes_every_parameter(kind):
+    model = CASES[kind][0]()
+    assert [name for name in model.get_params() if f"\n{name} : " not in inspect.getdoc(model)] == []

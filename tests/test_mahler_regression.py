@@ -185,9 +185,13 @@ def test_optima_lists_every_tied_series():
 
 @pytest.mark.parametrize("degree", [2, [0, 2, 5]])
 def test_ctrl_c_keeps_the_best_weights_so_far(monkeypatch, degree):
-    def solve(problem, *_):
-        width = problem.design.shape[1]
-        return problem.solution([1] * width, Fraction(0), interrupted=width == 3)
+    def solve(problem, _, part):
+        """Ctrl-C comes during the first search for three weights, and later searches find nothing."""
+        coef = [int(not part.interrupted)] * problem.width
+        with part.stoppable():
+            if problem.width == 3:
+                raise KeyboardInterrupt
+        return problem.solution(coef, Fraction(0), interrupted=part.interrupted)
 
     monkeypatch.setattr(mahler_module, "solve", solve)
     model = MahlerRegression(3, degree=degree)

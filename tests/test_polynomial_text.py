@@ -26,7 +26,6 @@ rationals = st.one_of(st.integers(-3, 3), st.fractions(max_denominator=50), st.i
         ("(z - 1)(z + 1)", (-1, 0, 1)),
         ("x(x + 1)", (0, 1, 1)),
         ("(-2x)^3", (0, 0, 0, -8)),
-        ("2·x² − x¹⁰ × 0", (0, 0, 2)),
         ("1e3x - -1", (1, 1000)),
         ("x - x", ()),
         ("0^0 + 0^2", (1,)),
@@ -40,12 +39,13 @@ def test_reads(text, coef):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "character 1: expected a number"),
-        ("x +", "found the end"),
+        ("", "at its end: expected a number"),
+        ("x +", "at its end"),
         ("(x + 1", r"expected '\)'"),
         ("x + 1)", "character 6: expected an operator"),
         ("1 2", "expected an operator"),
         ("x2", "expected an operator"),
+        ("x²", "character 2: expected an operator"),
         ("1,5x", "expected an operator"),
         ("0x10", "expected an operator"),
         ("x + y", "one variable"),

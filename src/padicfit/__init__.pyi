@@ -22,8 +22,8 @@ from .mahler.basis import mahler_basis as mahler_basis
 from .mahler.estimator import MahlerRegression as MahlerRegression
 from .mahler.interleaving import deinterleave as deinterleave
 from .mahler.interleaving import interleave as interleave
-from .mahler.interpolant import mahler_interpolant as mahler_interpolant
 from .mahler.series import mahler_coefficients as mahler_coefficients
+from .mahler.series import mahler_interpolant as mahler_interpolant
 from .taxonomy.tree import Taxonomy as Taxonomy
 from .theory.approximation import approximate as approximate
 from .theory.approximation import check_residual as check_residual

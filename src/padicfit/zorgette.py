@@ -13,7 +13,7 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
-from padicfit.base.options import Number, fit_model
+from padicfit.base.options import Number
 from padicfit.certificate import Certificate
 from padicfit.columns.cells import split_columns
 from padicfit.columns.labels import read_column
@@ -70,12 +70,12 @@ def generate(seed: int, missions: int = 30, faulty: int | None = None) -> tuple[
     >>> len(missions), faulty
     (5, 'robot1')
     """
-    draw, tree = random.Random(whole_option("seed", seed, 0, 2**64)), nouns().codebook
+    draw = random.Random(whole_option("seed", seed, 0, 2**64))
+    tree = nouns().codebook
     missions = whole_option("the number of missions", missions, FEWEST_MISSIONS, 1_000_000)
     broken = draw.randint(1, 3) if faulty is None else whole_option("the faulty robot", faulty, 1, 3)
-    plants, things = (
-        range(node, tree.ends[node]) for node in map(tree.node_of, ("plant.n.02", "object.n.01"))
-    )
+    roots = map(tree.node_of, ("plant.n.02", "object.n.01"))
+    plants, things = (range(node, tree.ends[node]) for node in roots)
     requests = [kinds.tolist() for kinds in map(tree.child_nodes, plants) if len(kinds) > 1]
     rows = []
     for _ in range(missions):
@@ -180,6 +180,6 @@ def least_squares(codes: Array) -> tuple[list[float], float]:
 
 
 def _fitted(X: Array, y: Array, base: Number | None = None) -> LinearFit:
-    fit = fit_model(LinearOptions(nouns().p, base=base), X, y)
+    fit = LinearFit.train(LinearOptions(nouns().p, base=base).checked(), X, y)
     fit.announce()
     return fit

@@ -15,7 +15,7 @@ from padicfit.auditing.search import find_formulas
 from padicfit.auditing.sheet import Sheet
 from padicfit.base.fit import Fit
 from padicfit.base.inputs import Features
-from padicfit.base.options import Model, Options
+from padicfit.base.options import Options
 from padicfit.base.report import Report, counted
 from padicfit.columns.cells import Cells, split_columns
 from padicfit.columns.guess import NUMBERS
@@ -39,6 +39,7 @@ class AuditOptions(Options):
 class Audit(Fit):
     """The formulas of a table. Printing it gives the summary."""
 
+    options: AuditOptions
     families: list[Family]
     kinds: dict[str, str]  # How each column that they need is read.
     sheet: Sheet  # The table that was audited or checked. A saved audit keeps none of its rows.
@@ -174,6 +175,3 @@ def _named_columns(table: Any) -> dict[str, Cells]:
     names = unused_names([name or f"column {j}" for j, name in enumerate(given, 1)], [])
     earlier = BLOCK if set(BLOCK) < set(names) else ()
     return {name: cells for name, cells in zip(names, columns, strict=True) if name not in earlier}
-
-
-MODEL = Model(AuditOptions, audit, Audit)

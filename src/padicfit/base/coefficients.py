@@ -2,47 +2,44 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import starmap
 from operator import mul
-from textwrap import wrap
+from textwrap import shorten, wrap
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse, narrowed, objects
 from padicfit.arithmetic.exact import Exact, check_base, exact, number_text, whole_option
-from padicfit.arithmetic.valuation import INFINITE
+from padicfit.arithmetic.valuation import INFINITE, valuations
 from padicfit.base.chance import beats_chance, decimal_text
-from padicfit.base.equation import equations
+from padicfit.base.equation import equations, term_name
 from padicfit.base.fit import present, saved_certificate
 from padicfit.base.inputs import check_alpha, reduced
 from padicfit.base.number_fit import NumberFit, exact_rows, share_text
-from padicfit.base.options import Number, Options, Seed, seed_of, thread_count
+from padicfit.base.options import Number, NumberOptions, Seed, seed_of, thread_count
 from padicfit.base.report import Report, Training, aligned
 from padicfit.certificate import Certificate
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.limits import MAX_PRECISION
-from padicfit.solver.dispatch import all_optima
 from padicfit.solver.problem import LOSSES, SOLVERS, Problem, Settings, Solution
 
 _MOST_CHARACTERS = 2000  # Of an equation in a summary.
-_SHOWN, _SAMPLED = 5, 1000  # Of the wrong rows: those that are listed, and those that may show rounding.
+_SHOWN = 5  # Wrong rows in a summary.
+_SAMPLED = 1000  # Wrong rows that are examined for rounding.
 _AUDIT = "padicfit audit finds formulas that are rounded, and several for one column."
+_MOST_WORK = 256**3  # For known digits: the coefficients cubed, times the words in the modulus squared.
 
 
-@dataclass(eq=False, repr=False)
-class SearchOptions(Options):
+@dataclass(eq=False, repr=False, kw_only=True)
+class SearchOptions(NumberOptions):
     """The options of every model that is linear in its coefficients."""
 
     has_terms = True
-    p: int = 2
-    _: KW_ONLY
     loss: str = "sum"
-    base: Number | None = None
     alpha: Number = 0
     precision: int | None = None
     solver: str = "auto"
@@ -75,6 +72,7 @@ class CoefficientFit(NumberFit):
 
     binomial: ClassVar[bool] = False  # Whether a variable of degree k stands for binom(x, k), or for x**k.
 
+    options: SearchOptions
     coef_: Array
     intercept_: Exact
     rank_: int | None
@@ -84,6 +82,7 @@ class CoefficientFit(NumberFit):
     valuations: Array | None = None
     problem: Problem | None = None  # Of the first target.
     solutions: Sequence[Solution] = ()  # One for each target.
+    has_least_norm: bool = False  # Among the exact fits, the one with the least coefficients was sought.
 
     @classmethod
     def of(
@@ -95,15 +94,15 @@ class CoefficientFit(NumberFit):
         came out proven, so each is charged the greatest chance of a miss.
         """
         coef, intercept = split_intercept([c for one in solutions for c in one.coef], shape)
-        losses, bounds = [one.loss for one in solutions], [one.lower_bound for one in solutions]
+        ends = np.array([(one.loss, one.lower_bound) for one in solutions], object)
+        loss, bound = ends.max(axis=0) if problem.loss == "max" else ends.sum(axis=0)
         miss = min(len(solutions) * max(one.certificate.miss_probability for one in solutions), 1.0)
-        total: Any = max if problem.loss == "max" else sum
         return cls(
             coef_=coef,
             intercept_=intercept,
             rank_=solutions[0].rank,
             support_=np.flatnonzero(exact_rows(fields["valuations"])),
-            certificate=Certificate(total(losses), total(bounds), miss),
+            certificate=Certificate(loss, bound, miss),
             interrupted=any(one.interrupted for one in solutions),
             problem=problem,
             solutions=solutions,
@@ -139,11 +138,18 @@ class CoefficientFit(NumberFit):
     @cached_property
     def known_digits(self) -> Array | None:
         """For each target, how many digits of each coefficient, and then of the intercept, the fit fixes."""
-        if self.problem is None or self.valuations is None or self.problem.modulus is None:
+        problem = self.problem
+        if problem is None or problem.modulus is None:
             return self.saved_digits
+        if problem.width**3 * (problem.modulus.bit_length() // 57 + 1) ** 2 > _MOST_WORK:
+            return None
         from padicfit.base.known_digits import known_digits  # It is slow to load.
 
-        return known_digits(self, self.problem, self.valuations)
+        found = np.full((self.target_count, self.coef_.shape[-1] + 1), problem.precision)
+        for digits, one in zip(found, self.solutions, strict=True):
+            held = valuations(objects(one.coef), self.p) if self.has_least_norm else [0] * problem.width
+            digits[: problem.width] = known_digits(problem, one.valuations, self.loss_, held)
+        return found
 
     def variable_names(self) -> list[str]:
         """Return the names of the variables of the terms."""
@@ -168,13 +174,7 @@ class CoefficientFit(NumberFit):
         ['x0', 'x0^2']
         """
         names = self.variable_names()
-
-        def power(j: int, degree: int) -> str:
-            if self.binomial:
-                return f"C({names[j]},{degree})"
-            return f"{names[j]}^{degree}" if degree > 1 else names[j]
-
-        return ["*".join(starmap(power, term.items())) or "1" for term in self.term_powers()]
+        return [term_name(term, names, self.binomial) for term in self.term_powers()]
 
     def equation(self, target: str | Sequence[str] = "y") -> str:
         """Write the model as an equation.
@@ -200,7 +200,7 @@ class CoefficientFit(NumberFit):
         """
         return "\n".join(equations(self, target))
 
-    def to_sympy(self) -> Any:
+    def to_sympy(self) -> object:
         """Convert the model to a SymPy expression. SymPy must be installed.
 
         Returns
@@ -250,6 +250,8 @@ class CoefficientFit(NumberFit):
             raise ValueError("optima() needs the training rows, which a saved model lacks; fit it again")
         if self.target_count > 1:
             raise ValueError("optima() lists the fits of one target; fit each target by itself")
+        from padicfit.solver.dispatch import all_optima  # A saved model predicts without the solver.
+
         found = all_optima(self.problem, settings_of(self.options), self.solutions[0])
         return (split_intercept(coef, self.coef_.shape) for coef in found)
 
@@ -258,43 +260,43 @@ class CoefficientFit(NumberFit):
             yield replace(self, coef_=coef, intercept_=intercept, problem=None).formula()
 
     def describe(self, training: Training, fitted: Array) -> Report:
-        rows, formula = training.table.take(training.rows), self.formula()
-        lines = [*wrap(self._verdict(rows, fitted), 100), "", *formula.lines]
+        report = self.formula()
+        report.fields |= {"rank": self.rank_, "seed": self.options.random_state}
+        lines = report.lines
+        unknowns = present(self.problem).width
         if any(", norm " in line for line in lines):
             lines.append("(long coefficients are shown by leading digits and norm; --json has them whole)")
-        unknowns = self.coef_.shape[-1] + getattr(self.options, "fit_intercept", False)
         if self.rank_ is not None and self.rank_ < unknowns:
             lines.append(f"(the rank is {self.rank_} of {unknowns}, so other coefficients fit just as well)")
-        fields = formula.fields | {"rank": self.rank_, "seed": self.options.random_state}
-        if hasattr(self.options, "degree"):
-            fields["degree"] = getattr(self, "degree_", self.options.degree)
-        if hasattr(self, "validation_losses_"):
-            lines.append(f"(the degree {fields['degree']} was chosen on a validation split)")
         if precision := self.options.precision:
-            fields |= {"precision": precision, "equation": self.equation(self.target_names or "y")}
+            report.fields |= {"precision": precision, "equation": self.equation(self.target_names or "y")}
         if self.known_digits is not None:
-            fields["coef_precision"] = self._by_term(self.coef_precision_, int)
-            fields["intercept_precision"] = self.intercept_precision_
+            report.fields["coef_precision"] = self._by_term(self.coef_precision_, int)
+            report.fields["intercept_precision"] = self.intercept_precision_
             if (self.known_digits != precision).any():
                 lines.append("(O(p^k): the rows fix only k digits of that coefficient)")
+        rows = training.table.take(training.rows)
         if not self.options.needs_prime and 0.5 < fitted.mean() < 1:
-            found = self.answers(wrong := rows.take(np.flatnonzero(~fitted)[:_SHOWN]))
-            values = (map(decimal_text, part.tolist()) for part in (found.true, found.predicted))
+            wrong = self.answers(rows.take(np.flatnonzero(~fitted)[:_SHOWN]))
+            values = (map(decimal_text, part.tolist()) for part in (wrong.true, wrong.predicted))
             heading = (f"wrong {rows.line_word}", "found", "expected")
-            lines += ["", *aligned([heading, *zip(wrong.lines, *values, strict=True)])]
-        return Report(lines, fields)
+            lines += ["", *aligned([heading, *zip(wrong.X.lines, *values, strict=True)])]
+        return Report([*wrap(self._verdict(rows, fitted), 100), "", *lines], report.fields)
 
     def _verdict(self, rows: Table, fitted: Array) -> str:
         """Say what the rows that are ``fitted`` exactly show, since the best formula may still be useless."""
-        text, is_few = f"The formula fits {share_text(fitted)}.", fitted.mean() < 0.5
+        text = f"The formula fits {share_text(fitted)}."
+        is_few = fitted.mean() < 0.5
         if fitted.sum() <= (self.rank_ or 0):
             text += f" That shows no law: a formula of this kind can be made to fit {self.rank_ or 0:,} rows."
         elif is_few and self.options.needs_prime:
             text += " That is few: it is wrong for most rows, even if no other has less loss."
         if self.options.precision or self.target_count > 1 or (self.options.needs_prime and not is_few):
             return text
-        y, wrong = rows.scaled((self.target_names or ())[0]).reduced(), np.flatnonzero(~fitted)
-        if are_many := len(wrong) > max(_SHOWN, len(fitted) / 20):
+        y = rows.scaled(present(self.target_names)[0]).reduced()
+        wrong = np.flatnonzero(~fitted)
+        are_many = len(wrong) > max(_SHOWN, len(fitted) / 20)
+        if are_many:
             sample = self.answers(rows.take(wrong[:: len(wrong) // _SAMPLED + 1]))
             if np.mean(abs(sample.predicted - sample.true) * y.denominator < 1) > 0.5:
                 text += " Most others miss by less than their last digit, so the column was probably rounded,"
@@ -302,16 +304,14 @@ class CoefficientFit(NumberFit):
         if beats_chance(y.numerators, fitted, filter(None, [*self.coef_.flat, self.intercept_])):
             others = f", but the others may follow another formula. {_AUDIT}" if are_many else "."
             return f"{text} Chance cannot explain that many{others}"
-        if fitted.mean() > 0.5:
+        if not is_few:
             return f"{text} The rows are too few, or their values too alike, to rule out chance."
         return f"{text} Chance could explain that many. {_AUDIT} Measured values suit least squares better."
 
     def formula(self) -> Report:
         """Write the equations, cut short if they are long, and the coefficients in full as fields."""
-        lines = equations(self, self.target_names or "y", decimals=not self.options.needs_prime)
-        for k, line in enumerate(lines):
-            if len(line) > _MOST_CHARACTERS:
-                lines[k] = line[:_MOST_CHARACTERS].rpartition(" ")[0] + " ... (--json has all)"
+        whole = equations(self, self.target_names or "y", decimals=not self.options.needs_prime)
+        lines = [shorten(line, _MOST_CHARACTERS, placeholder=" ... (--json has all)") for line in whole]
         coef = self._by_term(self.coef_, number_text)
         return Report(lines, {"coef": coef, "intercept": number_text(self.intercept_)})
 
@@ -330,23 +330,23 @@ class CoefficientFit(NumberFit):
 
     @classmethod
     def from_state(cls, state: State, options: SearchOptions, **common: Any) -> Self:
-        digits, rank = state.get("known_digits"), state["rank"]
+        digits = state.get("known_digits")
         fit = cls(
             options=options,
             coef_=elementwise(exact, np.array(state["coef"], object)),
             intercept_=exact(state["intercept"]),
-            rank_=None if rank is None else int(rank),
+            rank_=None if state["rank"] is None else int(state["rank"]),
             support_=np.array(state["support"], np.int64),
             certificate=saved_certificate(state),
             saved_digits=None if digits is None else np.array(digits, np.int64),
             **common,
         )
-        terms, digits = len(fit.term_powers()), fit.saved_digits
+        terms = len(fit.term_powers())
         if fit.coef_.shape[-1:] != (terms,) or fit.coef_.ndim > 1 + options.several_targets:
             raise ValueError(f"its coefficients have the shape {fit.coef_.shape}, for {terms} terms")
         if digits is not None:
-            most = options.precision or -1
-            if digits.shape != (fit.target_count, terms + 1) or digits.min() < 0 or digits.max() > most:
+            in_range = np.isin(digits, range((options.precision or -1) + 1)).all()
+            if np.shape(digits) != (fit.target_count, terms + 1) or not in_range:
                 raise ValueError("its known digits do not match its coefficients and its precision")
         return fit
 
@@ -370,12 +370,15 @@ def settings_of(options: SearchOptions) -> Settings:
     )
 
 
-def pose(design: Any, y: Array, weights: Array | None, options: SearchOptions, charged: int) -> Problem:
-    """Return the problem of a reduced design.
+def pose(
+    design: Array, y: Array, weights: Array | None, options: SearchOptions, charged: int, integral: bool
+) -> Problem:
+    """Return the problem of a reduced design, which may be sparse.
 
     Its first coefficients are ``charged`` as residuals: one more row ``(e_j, 0)`` of weight alpha for each.
     """
-    (rows, width), target = design.shape, reduced(y.copy(), options, "y")
+    rows, width = design.shape
+    target = reduced(y.copy(), options, "y")
     if alpha := check_alpha(options.alpha):
         if is_sparse(design):
             from scipy.sparse import eye_array, vstack
@@ -386,5 +389,5 @@ def pose(design: Any, y: Array, weights: Array | None, options: SearchOptions, c
         target = np.concatenate([target, np.zeros(charged, np.int64)])
         weights = np.ones(rows, np.int64) if weights is None else weights
         weights = np.concatenate([weights, narrowed(objects([alpha] * charged))])
-    base, integral = check_base(options.base, options.p), getattr(options, "integral", True)
+    base = check_base(options.base, options.p)
     return Problem(design, target, options.p, base, weights, options.loss, integral, options.precision)

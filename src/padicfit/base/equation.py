@@ -1,8 +1,7 @@
 """A model that is a sum of terms, written out as text or as LaTeX."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import starmap
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,37 +17,51 @@ if TYPE_CHECKING:
 MOST_TERMS = 40  # In a notebook.
 _LINE_TERMS = 5
 
+# These turn the text of an equation into LaTeX. There, @j stands for the name of variable j.
+_NOTATION = {
+    r"\^(-?[0-9]+)": r"^{\1}",
+    r"([0-9]+)/([0-9]+)": r"\\frac{\1}{\2}",
+    r"C\((@[0-9]+),([0-9]+)\)": r"\\binom{\1}{\2}",
+    r"\(mod (\S+)\)": r"\\pmod{\1}",
+    r"\*": r" \\cdot ",
+    " norm ": r"\\text{ norm }",
+}
 # These are set outside \text, within which MathJax and KaTeX escape differently.
 _SYMBOLS = {c: f"\\{c}" for c in "#$%&_{}"} | {"<": "<", ">": ">"}
 _SYMBOLS |= {"\\": r"\backslash", "^": r"\hat{\ }", "~": r"\sim"}
 
 
+def term_name(powers: dict[int, int], variables: Sequence[str], binomial: bool) -> str:
+    """Write a product of the variables' powers, or of their binomials."""
+    if binomial:
+        return "*".join(f"C({variables[j]},{k})" for j, k in powers.items()) or "1"
+    return "*".join(f"{variables[j]}^{k}" if k > 1 else variables[j] for j, k in powers.items())
+
+
 def equations(fit: "CoefficientFit", target: str | Sequence[str], decimals: bool = False) -> list[str]:
     """Write one equation for each target, in ``decimals`` or with long numbers shortened."""
-    modulus = "" if fit.options.precision is None else f" (mod {fit.p}^{fit.options.precision})"
-    sums = _sums(fit, fit.term_names(), "*", str, decimals)
-    return [f"{y} = {' '.join(terms)}{modulus}" for y, terms in zip(_targets(fit, target), sums, strict=True)]
+    names = enumerate(_targets(fit, target))
+    return [f"{name} = {' '.join(_terms(fit, k, fit.variable_names(), decimals))}" for k, name in names]
 
 
 def latex(fit: "CoefficientFit") -> str:
     """Write the model as displayed mathematics, with its loss and proof."""
-    variables, times, lines = list(map(_latex_name, fit.variable_names())), r" \cdot ", []
-    modulus = "" if fit.options.precision is None else rf" \pmod{{{fit.p}^{{{fit.options.precision}}}}}"
+    variables = fit.variable_names()
 
-    def power(j: int, degree: int) -> str:
-        if fit.binomial:
-            return rf"\binom{{{variables[j]}}}{{{degree}}}"
-        return f"{{{variables[j]}}}^{{{degree}}}" if degree > 1 else f"{{{variables[j]}}}"
+    def typeset(text: str) -> str:
+        for pattern, replacement in _NOTATION.items():
+            text = re.sub(pattern, replacement, text)
+        return re.sub("@([0-9]+)", lambda match: f"{{{_latex_name(variables[int(match[1])])}}}", text)
 
-    names = [times.join(starmap(power, term.items())) for term in fit.term_powers()]
-    targets = map(_latex_name, _targets(fit, fit.target_names or "y"))
-    for target, terms in zip(targets, _sums(fit, names, times, _latex_number), strict=True):
-        if (more := len(terms) - MOST_TERMS) > 0:
-            terms[MOST_TERMS:] = [rf"+ \cdots \text{{ ({more:,} more)}}"]
-        rows = (" ".join(terms[k : k + _LINE_TERMS]) for k in range(0, len(terms), _LINE_TERMS))
-        lines.append(f"{target} &= " + r" \\ &\quad ".join(rows) + modulus)
+    lines = []
+    for k, target in enumerate(_targets(fit, fit.target_names or "y")):
+        terms = _terms(fit, k, [f"@{j}" for j in range(len(variables))])
+        if len(terms) > MOST_TERMS + 1:  # The last stays, since it carries any modulus.
+            terms[MOST_TERMS:-1] = [r"+ \cdots"]
+        rows = (" ".join(terms[start : start + _LINE_TERMS]) for start in range(0, len(terms), _LINE_TERMS))
+        lines.append(f"{_latex_name(target)} &= " + typeset(r" \\ &\quad ".join(rows)))
     text = number_text(fit.loss_)
-    loss = _latex_number(text) if len(text) <= LONG else rf"\text{{{loss_text(fit.loss_)}}}"
+    loss = typeset(text) if len(text) <= LONG else rf"\text{{{loss_text(fit.loss_)}}}"
     lines.append(rf"\text{{loss}} &= {loss}, \quad \text{{{proof_text(fit.certificate)}}}")
     return r"$$\begin{aligned} " + r" \\ ".join(lines) + r" \end{aligned}$$"
 
@@ -62,26 +75,28 @@ def _targets(fit: "CoefficientFit", target: str | Sequence[str]) -> Sequence[str
     return target
 
 
-def _sums(
-    fit: "CoefficientFit", names: list[str], times: str, number: Callable[[str], str], decimals: bool = False
-) -> Iterator[list[str]]:
-    """Yield for each target the terms not known to be 0. Each but the first starts with its sign."""
-    p, powers, precision, digits = fit.p, [*fit.term_powers(), {}], fit.options.precision, fit.known_digits
-    order = sorted(range(len(powers)), key=lambda k: 0 if fit.binomial else -sum(powers[k].values()))
-    for target, row in enumerate(np.atleast_2d(fit.coef_)):
-        values, terms = [*row, fit.intercept_], []
-        for k in order:
-            known = precision if digits is None else int(digits[target, k])
-            # Where no digit is known, the fit's own choice is more use than none.
-            value = values[k] if precision is None else known_part(values[k], p ** (known or precision))
-            factor = decimal_text(value) if decimals else short_text(value, p)
-            if known != precision:
-                factor = f"({factor} + O({p}^{known}))" if value else f"O({p}^{known})"
-            if powers[k] and factor in ("1", "-1") and not names[k].startswith("-"):
-                terms.append(factor.removesuffix("1") + names[k])
-            elif factor != "0":
-                terms.append(number(factor) + times + names[k] if powers[k] else number(factor))
-        yield (terms[:1] or ["0"]) + [f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in terms[1:]]
+def _terms(fit: "CoefficientFit", target: int, variables: list[str], decimals: bool = False) -> list[str]:
+    """Write one target's terms, unless they are known to be 0. Each but the first starts with its sign."""
+    p, precision = fit.p, fit.options.precision
+    powers = [*fit.term_powers(), {}]
+    values = [*np.atleast_2d(fit.coef_)[target], fit.intercept_]
+    terms = []
+    for k in sorted(range(len(powers)), key=lambda k: 0 if fit.binomial else -sum(powers[k].values())):
+        known = precision if fit.known_digits is None else int(fit.known_digits[target, k])
+        # Where no digit is known, the fit's own choice is more use than none.
+        value = values[k] if precision is None else known_part(values[k], p ** (known or precision))
+        factor = decimal_text(value) if decimals else short_text(value, p)
+        if known != precision:
+            factor = f"({factor} + O({p}^{known}))" if value else f"O({p}^{known})"
+        name = term_name(powers[k], variables, fit.binomial)
+        if powers[k] and factor in ("1", "-1") and not name.startswith("-"):
+            terms.append(factor.removesuffix("1") + name)
+        elif factor != "0":
+            terms.append(f"{factor}*{name}" if powers[k] else factor)
+    terms = (terms[:1] or ["0"]) + [f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in terms[1:]]
+    if precision is not None:
+        terms[-1] += f" (mod {p}^{precision})"
+    return terms
 
 
 def _latex_name(name: str) -> str:
@@ -90,9 +105,3 @@ def _latex_name(name: str) -> str:
         return f"{match[1]}_{{{match[2]}}}" if match[2] else name
     pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", " ".join(name.split()))
     return "".join(f"{{{_SYMBOLS[one]}}}" if one in _SYMBOLS else rf"\text{{{one}}}" for one in pieces if one)
-
-
-def _latex_number(text: str) -> str:
-    text = re.sub(r"^\((.*)\)$", r"\\left(\1\\right)", re.sub(r"\^(-?[0-9]+)", r"^{\1}", text))
-    text = text.replace("*", r" \cdot ").replace(" norm ", r"\text{ norm }")
-    return re.sub("([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", text)

@@ -5,7 +5,7 @@ An estimator lists its model's options first: ``class Public(SomeOptions, Regres
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Never, ParamSpec, Self, TypeVar
 
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
@@ -14,16 +14,17 @@ from sklearn.utils import Tags
 from padicfit.arithmetic.arrays import Array
 from padicfit.base.coefficients import CoefficientFit
 from padicfit.base.equation import latex
+from padicfit.base.glossary import expanded
 from padicfit.base.options import Options, fit_model
-from padicfit.base.scoring import as_score, mean_loss
+from padicfit.base.scoring import as_score, mean_cost, residual_valuations
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 def forwarded(
-    method: Callable[Concatenate[Any, Arguments], Result],
-) -> Callable[Concatenate[Any, Arguments], Result]:
+    method: Callable[Concatenate[Never, Arguments], Result],
+) -> Callable[Concatenate["Estimator", Arguments], Result]:
     """Make a method of a fit into one of its estimator, with the same signature and docstring."""
 
     @wraps(method)
@@ -35,6 +36,10 @@ def forwarded(
 
 class Estimator(Options, BaseEstimator):
     """Holds a frozen fit as ``fit_``, and shows its fitted attributes."""
+
+    def __init_subclass__(cls, **keywords: object) -> None:
+        super().__init_subclass__(**keywords)
+        cls.__doc__ = cls.__doc__ and expanded(cls.__doc__)
 
     def _fit(self, *data: object) -> Self:
         for name in list(filter(_is_fitted_name, vars(self))):
@@ -130,7 +135,8 @@ class Regressor(RegressorMixin, Estimator):
         -0.125
         """
         fit = self._fitted()
-        return as_score(mean_loss(fit.options, fit.predict(X), y, sample_weight))
+        levels = residual_valuations(fit.options, fit.predict(X), y)
+        return as_score(mean_cost(fit.options, levels, sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,10 +10,10 @@ from typing import Any, Self, TypeVar
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import approximate_text
-from padicfit.arithmetic.exact import exact, number_text
+from padicfit.arithmetic.exact import exact
 from padicfit.base.inputs import Features, blank_rows, positions
-from padicfit.base.options import option_values
-from padicfit.base.report import Answers, Report, Training
+from padicfit.base.options import Options, option_values
+from padicfit.base.report import Answers, Report, Training, loss_fields
 from padicfit.certificate import Certificate
 from padicfit.errors import warn
 from padicfit.io.serialiser import State
@@ -26,7 +26,7 @@ Value = TypeVar("Value")
 class Fit:
     """What every fit has."""
 
-    options: Any  # A private copy, which has been checked.
+    options: Options  # A private copy, which has been checked.
     features: Features
     target_names: tuple[str, ...] | None = None  # Known where the data came from a file.
     weights_name: str | None = None  # Likewise.
@@ -116,7 +116,8 @@ class Fit:
         if self.features.given_names or all(map(table.has, names)):
             return table.select(names)
         targets = [table.find(name) for name in self.target_names or () if table.has(name)]
-        if len(others := [j for j in positions(table) if j not in targets]) != len(names):
+        others = [j for j in positions(table) if j not in targets]
+        if len(others) != len(names):
             raise ValueError(
                 f"the model was fitted without column names, so {table.source} must have exactly its "
                 f"{len(names)} inputs, in order, or columns named x0, x1, ...; it has {len(others)} columns"
@@ -125,29 +126,31 @@ class Fit:
 
     def filled_inputs(self, table: Table, *, every: bool = False) -> tuple[Table, Array, Report]:
         """Return the inputs of the rows that have them, a mask of those rows, and a report on the others."""
-        blank, report = blank_rows(X := self.inputs(table), every=every), Report()
-        if blank.any():
-            report.notes.append(f"rows with a blank input, and so no prediction: {blank.sum():,}")
-        return X.take(~blank), ~blank, report
+        X = self.inputs(table)
+        blank = blank_rows(X, every=every)
+        notes = [f"rows with a blank input, and so no prediction: {blank.sum():,}"] if blank.any() else []
+        return X.take(~blank), ~blank, Report(notes=notes)
 
     def answered(self, table: Table, *, every: bool = False) -> tuple[Table, Table, list[str]]:
         """Return the inputs and the targets of the rows that have both, and notes on the other rows.
 
         A row lacks its inputs if any is blank, or only if ``every`` one is.
         """
-        targets, notes = self.target_names, []
+        targets = self.target_names
         if not targets:  # In a model saved from Python, the target is the one other column.
             used = self.inputs(table).names if self.features.given_names else table.names
-            if len(targets := tuple(name for name in table.names if name not in used)) != 1:
+            targets = tuple(name for name in table.names if name not in used)
+            if len(targets) != 1:
                 raise ValueError("the model does not name its target; give the column with --target")
-        X, y = self.inputs(table), table.select(targets)
+        X = self.inputs(table)
+        y = table.select(targets)
         no_target = blank_rows(y)
         no_input = blank_rows(X, every=every) & ~no_target
-        if not (kept := ~(no_input | no_target)).any():
+        kept = ~(no_input | no_target)
+        if not kept.any():
             raise ValueError(f"no row of {table.source} has a target and its inputs")
-        for what, blank in (("target", no_target), ("input", no_input)):
-            if blank.any():
-                notes.append(f"rows left out for a blank {what}: {blank.sum():,}")
+        counts = {"target": no_target.sum(), "input": no_input.sum()}
+        notes = [f"rows left out for a blank {what}: {count:,}" for what, count in counts.items() if count]
         return X.take(kept), y.take(kept), notes
 
 
@@ -180,13 +183,12 @@ class CertifiedFit(Fit):
             f"the fit is not proven optimal: its loss is {approximate_text(self.loss_)}, and the "
             f"least loss is at least {approximate_text(self.lower_bound_)}"
         )
-        if (chance := self.miss_probability_) < 0.5:
-            caution += f"; the chance that a better model was missed is at most {chance:.2g}"
+        if self.miss_probability_ < 0.5:
+            caution += f"; the chance that a better model was missed is at most {self.miss_probability_:.2g}"
         return [caution]
 
     def state(self) -> State:
-        losses = {"loss": number_text(self.loss_), "lower_bound": number_text(self.lower_bound_)}
-        return losses | {"miss_probability": self.miss_probability_}
+        return loss_fields(self.certificate)
 
 
 def saved_certificate(state: State) -> Certificate:
@@ -204,6 +206,7 @@ def present(value: Value | None) -> Value:
 
 def fit_of(model: object) -> Any:
     """Return the frozen fit of an estimator. A fit stands for itself."""
-    if not isinstance(fit := getattr(model, "fit_", model), Fit):
+    fit = getattr(model, "fit_", model)
+    if not isinstance(fit, Fit):
         raise ValueError(f"this {type(model).__name__} is not fitted, or is not one of padicfit's models")
     return fit

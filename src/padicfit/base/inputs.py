@@ -4,12 +4,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import Array, exact_array, exact_sparse, is_frame, is_sparse, scaled_array
+from padicfit.arithmetic.arrays import (
+    Array,
+    Scaled,
+    exact_array,
+    exact_sparse,
+    is_frame,
+    is_sparse,
+    scaled_array,
+)
 from padicfit.arithmetic.exact import Exact, Needed, digits_needed, exact_option, number_text
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.errors import CellError, warn
@@ -36,7 +44,7 @@ class Features:
         """The columns' names, or x0, x1, ... if they had none."""
         return list(self.given_names or (f"x{j}" for j in range(self.count or 0)))
 
-    def taxonomies(self, given: object) -> list[Any]:
+    def taxonomies(self, given: object) -> list[object]:
         """Return ``x_taxonomy`` for each column, from one for all, a list, or a dict by name."""
         names = self.names
         if isinstance(given, dict):
@@ -51,7 +59,8 @@ class Features:
 
     def select(self, X: object) -> object:
         """Pick a frame's columns by the names that were fitted. ``Fit.inputs`` has picked a table's."""
-        if self.given_names is None or isinstance(X, Table) or (names := column_names(X)) is None:
+        names = column_names(X)
+        if self.given_names is None or names is None or isinstance(X, Table):
             return X
         if missing := [name for name in self.given_names if name not in names]:
             raise ValueError(f"X lacks the columns {missing}, which the model was fitted on")
@@ -65,58 +74,66 @@ class Features:
                 f"X has {shape[1]} features, but padicfit is expecting {self.count} features as input"
             )
 
-    def matrix(
-        self, X: object, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
-    ) -> Any:
-        """Return new inputs as an exact matrix. It is ``sparse`` or ``Scaled`` only where that is asked."""
-        matrix = training_matrix(self.select(X), sparse, scaled, needed)[0]
+    def matrix(self, X: object) -> Array:
+        """Return new inputs as an exact matrix."""
+        matrix = scaled_matrix(self.select(X))
         self.check(matrix.shape)
-        return matrix
+        return matrix.exact()
 
 
-def training_matrix(
-    X: Any, sparse: bool = False, scaled: bool = False, needed: Needed | None = None
-) -> tuple[Any, Features]:
+def training_matrix(X: object) -> tuple[Array, Features]:
     """Return the training inputs as an exact matrix, with their columns."""
-    names, values = column_names(X), X.scaled(positions(X), needed) if isinstance(X, Table) else X
+    matrix = scaled_matrix(X)
+    return matrix.exact(), Features.of(X, matrix.shape)
+
+
+def scaled_matrix(X: object, needed: Needed | None = None, *, sparse: bool = False) -> Scaled:
+    """Return inputs over one denominator. Where ``sparse`` allows it, the numerators may be a CSR array."""
     if is_sparse(X) and not sparse:
         raise TypeError("this model does not take sparse input; pass X.toarray()")
-    matrix = X if is_sparse(X) else (scaled_array if scaled else exact_array)(values, "X", needed=needed)
+    if isinstance(X, Table):
+        X = X.scaled(positions(X), needed)
+    matrix = Scaled(exact_sparse(X)) if is_sparse(X) else scaled_array(X, "X", needed=needed)
     _check_shape(matrix.shape)
-    return exact_sparse(X) if is_sparse(X) else matrix, Features(matrix.shape[1], names)
+    return matrix
 
 
 def column_names(X: object) -> tuple[str, ...] | None:
     """Return the names of a frame's columns, if all are text."""
     if isinstance(X, Table):
         return tuple(X.names)
-    if not is_frame(X) or not all(isinstance(name, str) for name in arrays.column_names(X)):
+    names = tuple(arrays.column_names(X)) if is_frame(X) else ()
+    if not names or not all(isinstance(name, str) for name in names):
         return None
-    if len(set(names := tuple(arrays.column_names(X)))) < len(names):
+    if len(set(names)) < len(names):
         raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
     return names
 
 
-def exact_target(
-    y: object, rows: int, several: bool = False, scaled: bool = False, needed: Needed | None = None
-) -> Any:
-    """Return y as an exact vector, or as a matrix too where ``several`` targets are allowed."""
+def exact_target(y: object, rows: int) -> Array:
+    """Return y as an exact vector."""
+    return scaled_target(y, rows).exact()
+
+
+def scaled_target(y: object, rows: int, needed: Needed | None = None, *, several: bool = False) -> Scaled:
+    """Return y over one denominator: a vector, or a matrix too where ``several`` targets are allowed."""
     if y is None:
         raise ValueError("the model requires y to be passed, but the target y is None")
     if isinstance(y, Table):
         y = y.scaled(positions(y) if len(y.names) > 1 else 0, needed)
-    target = (scaled_array if scaled else exact_array)(y, "y", needed=needed)
+    target = scaled_array(y, "y", needed=needed)
     if target.ndim == 2 and target.shape[1] == 1 and not several:
         warn("A column-vector y was passed when a 1d array was expected.", "DataConversionWarning")
         target = target[:, 0]
-    if target.shape[:1] != (rows,) or target.ndim > 1 + several:
+    if target.shape[:1] != (rows,) or target.ndim > 1 + several or 0 in target.shape:
         raise ValueError(f"y must have one value for each of the {rows} rows, got shape {target.shape}")
     return target
 
 
 def reduced(values: Array, options: object, name: str) -> Array:
     """Reduce values modulo ``p**precision``, if a model's options have a precision."""
-    if (needed := digits_needed(options)) is None or needed.precision is None:
+    needed = digits_needed(options)
+    if needed is None or needed.precision is None:
         return values
     check_integral(values, needed.p, name, "precision")
     return residues(values, needed.p**needed.precision)
@@ -133,8 +150,8 @@ def check_weights(sample_weight: object, rows: int) -> Array | None:
     if weights.shape not in ((), (rows,)):
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}")
     weights = np.broadcast_to(weights, rows).copy()
-    if len(negative := np.flatnonzero(weights < 0)):
-        row = int(negative[0])
+    row = int(weights.argmin())
+    if weights[row] < 0:
         raise CellError("sample_weight", row, f"{number_text(weights[row])} is negative")
     if not weights.any():
         raise ValueError("sample_weight must have at least one weight above zero")

@@ -1,6 +1,6 @@
 """What a model file holds: a model's kind, options, columns and state, or a codebook."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from padicfit.arithmetic.exact import whole_option
 from padicfit.base.fit import Fit, fit_of
@@ -9,8 +9,11 @@ from padicfit.base.options import Options, estimator_of, fit_class, option_value
 from padicfit.io.serialiser import VERSION, State, Tagged, read_document, write_document
 from padicfit.io.text import Source, read_bytes, source_name
 from padicfit.limits import MAX_SPARSE_COLUMNS
-from padicfit.taxonomy.codebook import Codebook
-from padicfit.taxonomy.tree import Taxonomy
+
+if TYPE_CHECKING:  # It is slow to load, and a model of numbers has no need of it.
+    from padicfit.taxonomy.tree import Taxonomy
+
+_TAXONOMY = "taxonomy"  # The kind of a ``Taxonomy``, and of its codebook.
 
 
 def save(model: object, path: Source) -> None:
@@ -30,7 +33,8 @@ def save(model: object, path: Source) -> None:
     ...     len(padicfit.load(f"{folder}/tools.json"))
     2
     """
-    write_document(path, _document(model if isinstance(model, Taxonomy) else fit_of(model)), _tagged)
+    is_taxonomy = getattr(model, "kind", None) == _TAXONOMY
+    write_document(path, _document(model if is_taxonomy else fit_of(model)), _tagged)
 
 
 def load(path: Source) -> Any:
@@ -54,30 +58,35 @@ def load(path: Source) -> Any:
     'y = 2*x0 + 1'
     """
     saved = parse_model(read_bytes(path), source_name(path))
-    return saved if isinstance(saved, Taxonomy) else estimator_of(saved)
+    return estimator_of(saved) if isinstance(saved, Fit) else saved
 
 
 def load_fit(path: Source) -> Fit:
     """Load a saved model as a frozen fit, which needs no scikit-learn."""
-    if isinstance(saved := parse_model(read_bytes(path), source_name(path)), Taxonomy):
+    saved = parse_model(read_bytes(path), source_name(path))
+    if not isinstance(saved, Fit):
         raise ValueError(f"{path} is a codebook, not a model; use it with padicfit encode or decode")
     return saved
 
 
-def parse_model(data: bytes, source: str) -> Fit | Taxonomy:
+def parse_model(data: bytes, source: str) -> "Fit | Taxonomy":
     """Read the bytes of a file that is called ``source`` in messages."""
     return read_document(data, source, _restored, {"codebook": _codebook, "model": _inner_model})
 
 
-def _tagged(value: object) -> object:
-    if isinstance(value, Fit | Options | Taxonomy):
+def _tagged(value: Any) -> object:
+    if isinstance(value, Fit | Options):
         return Tagged("model", _document(value))
-    return Tagged("codebook", value.state()) if isinstance(value, Codebook) else value
+    if getattr(value, "kind", None) != _TAXONOMY:
+        return value
+    return (
+        Tagged("model", _document(value)) if hasattr(value, "codebook") else Tagged("codebook", value.state())
+    )
 
 
-def _document(model: Fit | Options | Taxonomy) -> State:
-    if isinstance(model, Taxonomy):
-        return {"kind": Codebook.kind, "state": model.codebook.state()}
+def _document(model: Any) -> State:
+    if model.kind == _TAXONOMY:
+        return {"kind": _TAXONOMY, "state": model.codebook.state()}
     parameters = model.saved_options() if isinstance(model, Fit) else option_values(model)
     parameters.pop("scheduler", None)  # A file must not send its reader's data to an address.
     if hasattr(parameters.get("random_state"), "bytes"):  # A generator has no seed to save.
@@ -97,12 +106,18 @@ def _document(model: Fit | Options | Taxonomy) -> State:
     }
 
 
-def _codebook(state: State) -> Codebook | State:
+def _codebook(state: State) -> object:
     is_part = "state" in state  # In format 2, the parts of a clustering look like this tag.
-    return {"codebook": state} if is_part else Codebook.from_state(state)
+    return {"codebook": state} if is_part else _taxonomy(state).codebook
 
 
-def _inner_model(document: State) -> Fit | Options | Taxonomy:
+def _taxonomy(state: State) -> "Taxonomy":
+    from padicfit.taxonomy.tree import Codebook, Taxonomy
+
+    return Taxonomy(Codebook.from_state(state))
+
+
+def _inner_model(document: State) -> object:
     return _restored(document) if "state" in document else _options(document)
 
 
@@ -111,11 +126,12 @@ def _options(document: State) -> Options:
     return options_class(document["kind"])(**document["parameters"])
 
 
-def _restored(document: State) -> Fit | Taxonomy:
-    if document["kind"] == Codebook.kind:
-        return Taxonomy(Codebook.from_state(document["state"]))
-    options, names = _options(document).checked(), _names(document["feature_names"])
-    if (count := document["feature_count"]) is not None:
+def _restored(document: State) -> "Fit | Taxonomy":
+    if document["kind"] == _TAXONOMY:
+        return _taxonomy(document["state"])
+    options = _options(document).checked()
+    names, count = _names(document["feature_names"]), document["feature_count"]
+    if count is not None:
         whole_option("the number of features", count, 0, MAX_SPARSE_COLUMNS)
     if names is not None and count not in (None, len(names)):
         raise ValueError(f"it has {len(names)} names for {count} features")

@@ -1,7 +1,6 @@
 """A model's options, written once as a dataclass that is also its estimator's constructor."""
 
 import os
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields
 from decimal import Decimal
 from fractions import Fraction
@@ -9,12 +8,15 @@ from functools import cache
 from importlib import import_module
 from numbers import Integral, Real
 from pkgutil import resolve_name
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, get_type_hints
 
 import numpy as np
 
 from padicfit.arithmetic.exact import check_base, check_prime, quoted
 from padicfit.base.inputs import check_alpha, check_flag
+
+if TYPE_CHECKING:
+    from padicfit.base.fit import Fit
 
 # For each kind of model: the class of its fit, and the public name of its estimator.
 KINDS = {
@@ -45,9 +47,7 @@ class Options:
     @property
     def needs_prime(self) -> bool:
         """Whether the prime matters. It does not to the number of rows that a rational formula misses."""
-        values = option_values(self)
-        is_rational = not values.get("integral", True) and values.get("precision") is None
-        return not (is_rational and values["loss"] == "count")
+        return True
 
     def checked(self, **changes: object) -> Self:
         """Return a checked copy, with any changes. It is plain options, even where this is an estimator."""
@@ -77,22 +77,7 @@ class NumberOptions(Options):
     base: Number | None = None
 
 
-class Model(NamedTuple):
-    """The parts of one kind of model."""
-
-    options: type[Any]
-    function: Callable[..., Any]  # Takes the data, and the options as keywords.
-    fit: type[Any]
-
-
-def model_of(kind: str) -> Model:
-    """Return the parts of one kind of model."""
-    fit = fit_class(kind)
-    module = import_module(f"padicfit.{KINDS[kind][0].partition(':')[0]}")
-    return getattr(module, "MODEL", None) or Model(get_type_hints(fit)["options"], fit.train, fit)
-
-
-def fit_class(kind: str) -> type[Any]:
+def fit_class(kind: str) -> "type[Fit]":
     """Import one kind of fit, without scikit-learn."""
     if kind not in KINDS:
         raise ValueError(f"the kind {quoted(str(kind))} is unknown to this release")
@@ -102,7 +87,7 @@ def fit_class(kind: str) -> type[Any]:
 @cache
 def options_class(kind: str) -> type[Any]:
     """Return the options that one kind of fit declares."""
-    return model_of(kind).options
+    return get_type_hints(fit_class(kind))["options"]
 
 
 def option_values(options: Options) -> dict[str, Any]:
@@ -112,16 +97,15 @@ def option_values(options: Options) -> dict[str, Any]:
 
 def fit_model(options: Options, *data: object, **changes: object) -> Any:
     """Fit the model that some options describe, with any changes to them, and return the frozen fit."""
-    if (model := model_of(options.kind)).function != model.fit.train:
-        return model.function(*data, **option_values(options) | changes)
     return fit_class(options.kind).train(options.checked(**changes), *data)
 
 
-def estimator_of(model: Any) -> Any:
+def estimator_of(model: "Fit | Options") -> Any:
     """Wrap a fit, or the options of a model that is not fitted, in its estimator, if it has one."""
-    if (name := KINDS[model.kind][1]) is None:
+    _, name = KINDS[model.kind]
+    if name is None:
         return model
-    values = option_values(getattr(model, "options", model))
+    values = option_values(model if isinstance(model, Options) else model.options)
     values |= {key: estimator_of(value) for key, value in values.items() if isinstance(value, Options)}
     estimator = getattr(import_module("padicfit"), name)(**values)
     if not isinstance(model, Options):

@@ -46,7 +46,8 @@ def _optima(target: Polynomial, args: argparse.Namespace) -> Report:
     points = _numbers(" ".join(args.points).strip("{}[] "), "--points")
     options = {"base": args.base, "time_limit": args.time_limit, "n_jobs": args.jobs}
     best = approximate(target, args.degree, args.p, points, limit=args.limit + 1, **options)
-    best, complete = best[: args.limit], len(best) <= args.limit
+    complete = len(best) <= args.limit
+    best = best[: args.limit]
     loss = number_text(best[0].loss)
     lines = [
         f"P = {target}",
@@ -64,9 +65,8 @@ def _check(residual: Polynomial, args: argparse.Namespace) -> Report:
     if args.p is not None or args.points is not None:
         raise ValueError("--check tests conditions that hold at every prime and set; drop -p and --points")
     verdict = check_residual(residual, args.degree)
-    return Report(
-        [f"{residual} {'can' if verdict else 'cannot'} be a residual: {verdict.reason}"], verdict._asdict()
-    )
+    line = f"{residual} {'can' if verdict else 'cannot'} be a residual: {verdict.reason}"
+    return Report([line], verdict._asdict())
 
 
 def _numbers(text: str, name: str) -> list[Exact]:

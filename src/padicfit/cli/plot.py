@@ -5,8 +5,8 @@ import os
 from typing import TYPE_CHECKING
 
 from padicfit import plots
+from padicfit.base.inputs import naming_cells
 from padicfit.base.options import fit_model
-from padicfit.base.tables import naming_cells
 from padicfit.cli import options as shared
 from padicfit.cli.fit import add_column_options, chosen_features
 from padicfit.cli.main import note

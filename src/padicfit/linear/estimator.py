@@ -15,56 +15,14 @@ class PadicLinearRegression(LinearOptions, CoefficientRegressor):
 
     Parameters
     ----------
-    p : int, default=2
-        The prime.
-    fit_intercept : bool, default=True
-    loss : {"sum", "max", "count"}, default="sum"
-        The sum or the largest of the rows' costs, or the weight of the rows not fitted exactly.
-    base : rational above 1, optional
-        A residual of valuation v costs ``base**-v``. The default is p.
-    alpha : rational, default=0
-        Charges each coefficient, but not the intercept, as a residual of this weight.
-    integral : bool, default=False
-        Keep the coefficients and the intercept in Z_p.
-    precision : int, optional
-        Work modulo ``p**precision``. The data must lie in Z_p.
-    solver : {"auto", "enumerate", "digits", "walk"}, default="auto"
-        ``"digits"`` is refused with ``loss="max"``, and ``"walk"`` needs a precision.
-    time_limit : float or None, default=60
-        Seconds after which the best model so far is returned, unproven.
-    n_jobs : int, optional
-        Threads; -1 is every core. A fit that finishes does not depend on it.
-    random_state : int, default=0
-        Seeds the walk and the sampling of rows. It may decide between tied optima.
-    verbose : bool, default=False
-        Show a progress bar on standard error.
-    beta : optional
-        The schedule of ``solver="walk"``.
-    scheduler : str, optional
-        The address of a Dask scheduler, whose workers share a hard search.
+    p, fit_intercept, loss, base, alpha, integral, precision
+    solver, time_limit, n_jobs, random_state, verbose, beta, scheduler
 
     Attributes
     ----------
     coef_ : object array of shape (n_features,)
-    intercept_ : int or Fraction
-    loss_ : Fraction
-        The objective on the training rows, with the penalty.
-    lower_bound_ : Fraction
-        ``lower_bound_ <= optimum <= loss_``.
-    optimal_ : bool
-        Whether the loss is least for certain.
-    miss_probability_ : float
-        A bound on the chance that a better model exists and that the solver's random draws missed it:
-        0 when the fit is proven, and 1 when nothing is known. Above 1e-9, ``fit`` warns.
-    residual_valuations_ : object array of shape (n_samples,)
-        The valuation of each training row's residual, which is ``math.inf`` where it is fitted exactly.
-    coef_precision_ : int array of shape (n_features,)
-        With a ``precision``, how many digits of each coefficient the rows fix.
-    intercept_precision_ : int
-    support_ : array of int
-        The rows that are fitted exactly.
-    rank_ : int or None
-        The rank of the design, intercept included, where the solver found it.
+    intercept_, loss_, lower_bound_, optimal_, miss_probability_, residual_valuations_, support_, rank_
+    coef_precision_, intercept_precision_, loss_history_
 
     Examples
     --------
@@ -87,24 +45,19 @@ class PadicPolynomialRegression(PolynomialOptions, CoefficientRegressor):
 
     Parameters
     ----------
-    p : int, default=2
-        The prime.
+    p
     degree : int, default=2
         The largest total degree of a term.
     fit_intercept, loss, base, alpha, integral, precision
-        What is minimised, as in ``PadicLinearRegression``.
     solver, time_limit, n_jobs, random_state, verbose, beta, scheduler
-        How it is sought, likewise.
 
     Attributes
     ----------
     coef_ : object array of shape (n_terms,)
         By rising degree: for two features, x0, x1, x0^2, x0*x1, x1^2 and so on. ``term_names()`` and
         ``term_powers()`` list them.
-    intercept_ : int or Fraction
-        The constant term.
-    loss_, lower_bound_, optimal_, miss_probability_, residual_valuations_, support_, rank_
-        As in ``PadicLinearRegression``.
+    intercept_, loss_, lower_bound_, optimal_, miss_probability_, residual_valuations_, support_, rank_
+    coef_precision_, intercept_precision_, loss_history_
 
     Examples
     --------
@@ -125,12 +78,11 @@ class NeighboursRegression(NeighboursOptions, Regressor):
 
     Parameters
     ----------
-    p : int, default=2
-        The prime.
+    p
     n_neighbors : int, default=20
         If there are fewer rows, all are used.
     fit_intercept, loss, base, integral, time_limit
-        As in ``PadicLinearRegression``, for each local fit. ``predict`` warns if one is not proven optimal.
+        These hold for each local fit. ``predict`` warns if one is not proven optimal.
 
     Attributes
     ----------

@@ -5,31 +5,29 @@ A polynomial in one or several variables is an affine model of its monomials (Co
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import (
     Array,
     Scaled,
-    all_whole,
     exact_product,
     is_sparse,
     magnitude,
+    multiply_integers,
     narrowed,
     objects,
     over_one_denominator,
     parts,
-    ratios,
+    scaled_array,
 )
 from padicfit.arithmetic.exact import check_base, digits_needed, whole_option
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
-from padicfit.base.inputs import check_weights, exact_target, reduced, training_matrix
-from padicfit.base.options import fit_model
+from padicfit.base.inputs import Features, check_weights, reduced, scaled_matrix, scaled_target
+from padicfit.base.report import Report, Training
 from padicfit.limits import MAX_COLUMNS, MAX_DEGREE, OBJECT_BYTES, check_limit, check_memory
-from padicfit.solver.dispatch import solve
-from padicfit.solver.problem import Problem
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -39,6 +37,10 @@ class LinearOptions(SearchOptions):
     kind = "linear"
     fit_intercept: bool = True
     integral: bool = False
+
+    @property
+    def needs_prime(self) -> bool:
+        return self.loss != "count" or self.integral or self.precision is not None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -59,7 +61,6 @@ class LinearFit(CoefficientFit):
     """A fitted affine model."""
 
     takes_sparse: ClassVar[bool] = True
-
     options: LinearOptions
 
     @classmethod
@@ -69,33 +70,36 @@ class LinearFit(CoefficientFit):
         That adds a ``shift`` to the valuation of every residual. Heavier weights make up for it, so all
         coefficients keep their loss.
         """
-        settings, needed = settings_of(options), digits_needed(options)
-        X, features = training_matrix(X, cls.takes_sparse, scaled=True, needed=needed)
-        rows, width = (terms := cls.terms(X, options)).shape
-        y, weights = exact_target(y, rows, scaled=True, needed=needed), check_weights(sample_weight, rows)
-        if is_sparse(terms):
-            target, denominator = y.exact(), 1
-        else:
-            (numerators, target), denominator = over_one_denominator([terms.reduced(), y.reduced()])
-            if needed and denominator % options.p == 0:  # A value is not in Z_p, so one of these names it.
-                reduced(terms.exact(), options, "X")
-                reduced(y.exact(), options, "y")
-            terms = numerators
-        if (shift := scalar_valuation(denominator, options.p)) and options.loss != "count":
+        from padicfit.solver.dispatch import solve  # A saved model predicts without the solver.
+
+        inputs = scaled_matrix(X, digits_needed(options), sparse=cls.takes_sparse)
+        terms = cls.terms(inputs, options)
+        rows, width = terms.shape
+        target = scaled_target(y, rows, digits_needed(options))
+        weights = check_weights(sample_weight, rows)
+        if is_sparse(X) or (options.precision and terms.denominator * target.denominator % options.p == 0):
+            terms, target = Scaled(terms.exact()), Scaled(target.exact())  # These rows cannot be scaled.
+        (columns, values), denominator = over_one_denominator([terms.reduced(), target.reduced()])
+        shift = scalar_valuation(denominator, options.p)
+        if shift and options.loss != "count":
             factor = check_base(options.base, options.p) ** shift
             if weights is None:
                 weights = np.repeat(narrowed(objects([factor])), rows)
             else:
                 weights = narrowed(exact_product(weights[:, None], [factor]))
-        problem = pose(_design(terms, options, denominator), target, weights, options, width)
-        levels = (solution := solve(problem, settings)).valuations[:rows]
+        problem = pose(
+            _design(columns, options, denominator), values, weights, options, width, options.integral
+        )
+        solution = solve(problem, settings_of(options))
+        levels = solution.valuations[:rows]
         if shift:
             levels = np.where(levels == INFINITE, INFINITE, levels - shift)
+        features = Features.of(X, inputs.shape)
         return cls.of(problem, [solution], (width,), options=options, features=features, valuations=levels)
 
     @staticmethod
-    def terms(X: Any, options: Any) -> Any:
-        """Return what the coefficients multiply. It is ``Scaled`` or sparse, as X is."""
+    def terms(X: Scaled, options: LinearOptions) -> Scaled:
+        """Return what the coefficients multiply."""
         return X
 
     def predict(self, X: object) -> Array:
@@ -104,31 +108,56 @@ class LinearFit(CoefficientFit):
 
     def predict_scaled(self, X: object) -> Scaled:
         """Return the predictions over one denominator, which takes no ``Fraction`` for each row."""
-        X = self.features.matrix(X, self.takes_sparse, scaled=True, needed=digits_needed(self.options))
-        if not is_sparse(terms := self.terms(X, self.options)):
-            if self.options.precision is None:
-                return terms.product(self.coef_.tolist(), self.intercept_)
-            terms = terms.exact()
+        inputs = scaled_matrix(self.features.select(X), digits_needed(self.options), sparse=self.takes_sparse)
+        self.features.check(inputs.shape)
+        terms = self.terms(inputs, self.options)
+        if self.options.precision is None and not is_sparse(X):
+            return terms.product(self.coef_.tolist(), self.intercept_)
         coef = [*self.coef_, self.intercept_] if self.options.fit_intercept else list(self.coef_)
-        return Scaled(reduced(exact_product(_design(terms, self.options), coef), self.options, "X"))
+        return Scaled(reduced(exact_product(_design(terms.exact(), self.options), coef), self.options, "X"))
 
     def term_powers(self) -> list[dict[int, int]]:
         return [{j: 1} for j in range(self.n_features_in_)]
+
+    def loss_words(self, training: Training) -> str:
+        counts_rows = not self.options.needs_prime and training.weights is None and not self.options.alpha
+        if not (counts_rows and self.certificate.settled):
+            return super().loss_words(training)
+        doubt = "" if self.optimal_ else ", with a chance of error below 1e-9"
+        return f"{self.loss_} wrong; no exact formula of this kind has fewer{doubt}"
 
 
 class PolynomialFit(LinearFit):
     """A fitted polynomial."""
 
     takes_sparse = False
-
     options: PolynomialOptions
 
     @staticmethod
-    def terms(X: Scaled, options: PolynomialOptions) -> Scaled:
-        """Return every monomial of the columns, by rising degree from 1."""
-        if all_whole(values := reduced(X.exact(), options, "X")):
-            return Scaled(_monomials(values, options))
-        return Scaled(ratios(*(_monomials(part, options, copies=3) for part in parts(values))))
+    def terms(X: Scaled, options: PolynomialOptions) -> Scaled:  # type: ignore[override]
+        """Return the monomials of the columns, in the order of ``monomial_powers``."""
+        X = Scaled(reduced(X.exact(), options, "X")) if options.precision else X.reduced()
+        rows, width = X.shape
+        count = monomial_count(width, options.degree)
+        bits = max(X.denominator, *map(magnitude, parts(X.numerators))).bit_length() * options.degree
+        bits = (options.p**options.precision).bit_length() if options.precision else bits
+        cell = 8 if bits < 64 else OBJECT_BYTES + bits // 12  # The mean term is shorter than the longest.
+        check_memory(f"a matrix of {rows:,} rows by {count:,} monomials", rows * count * cell)
+        columns = [np.ones(rows, np.int64)]
+        level = [(0, columns[0])]  # The monomials of one degree, each after the last feature in it.
+        for higher in reversed(range(options.degree)):
+            level = [
+                (j, reduced(multiply_integers(column, X.numerators[:, j]), options, "X"))
+                for last, column in level
+                for j in range(last, width)
+            ]
+            columns += [multiply_integers(column, X.denominator**higher) for _, column in level]
+        return Scaled(scaled_array(np.stack(columns).T[:, 1:]).numerators, X.denominator**options.degree)
+
+    def describe(self, training: Training, fitted: Array) -> Report:
+        report = super().describe(training, fitted)
+        report.fields["degree"] = self.options.degree
+        return report
 
     def term_powers(self) -> list[dict[int, int]]:
         """List the monomial of each of ``coef_``.
@@ -147,25 +176,15 @@ class PolynomialFit(LinearFit):
         return monomial_powers(self.n_features_in_, self.options.degree)
 
 
-def fit_linear(X: object, y: object, sample_weight: object = None, **options: Any) -> LinearFit:
-    """Find the affine model of least loss. The options are those of ``PadicLinearRegression``."""
-    return fit_model(LinearOptions(**options), X, y, sample_weight)
-
-
-def linear_problem(X: Any, y: object, weights: object, options: LinearOptions) -> Problem:
-    """Pose the fit of y to an exact matrix, with no scaling of its rows."""
-    rows, width = X.shape
-    return pose(_design(X, options), exact_target(y, rows), check_weights(weights, rows), options, width)
-
-
-def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
+def _design(terms: Array, options: LinearOptions, one: int = 1) -> Array:
     """Return a new design matrix: the terms, then a column of ``one`` for the intercept."""
     rows, width = terms.shape
     if is_sparse(terms):
         from scipy.sparse import csr_array, hstack
 
         design = hstack([terms, csr_array(np.ones((rows, int(options.fit_intercept)), np.int64))], "csr")
-        if (data := reduced(design.data, options, "X")).dtype != object:  # SciPy holds words alone.
+        data = reduced(design.data, options, "X")
+        if data.dtype != object:  # SciPy holds words alone.
             design.data = data
         return design
     design = np.full((rows, width + options.fit_intercept), one, terms.dtype if one < 2**63 else object, "F")
@@ -173,28 +192,13 @@ def _design(terms: Any, options: LinearOptions, one: int = 1) -> Any:
     return reduced(design, options, "X")
 
 
-def _monomials(X: Array, options: PolynomialOptions, copies: int = 1) -> Array:
-    """Return the monomials of integers, unless so many copies of them are too large."""
-    (rows, width), degree = X.shape, options.degree
-    count = monomial_count(width, degree)
-    if options.precision is None:
-        bits, growth, mean_degree = magnitude(X).bit_length(), degree, degree * width // (width + 1) + 1
-    else:
-        bits, growth, mean_degree = (options.p**options.precision).bit_length(), 2, 1
-    X = X if bits * growth < 64 else X.astype(object)
-    cell = 8 if X.dtype != object and copies == 1 else OBJECT_BYTES + bits * mean_degree // 8
-    check_memory(f"a matrix of {rows:,} rows by {count:,} monomials", copies * rows * count * cell)
-    terms = np.ones((rows, 1 + count), X.dtype, order="F")
-    for k, (parent, j) in enumerate(_recipes(width, degree), 1):
-        terms[:, k] = reduced(terms[:, parent] * X[:, j], options, "X")
-    return terms[:, 1:]
-
-
 def monomial_powers(features: int, degree: int) -> list[dict[int, int]]:
     """Return every monomial by rising degree from 1, as a map from the position of a feature to its power."""
+    count = monomial_count(features, degree)
     powers: list[dict[int, int]] = [{}]
-    for parent, j in _recipes(features, degree):
-        powers.append(powers[parent] | {j: powers[parent].get(j, 0) + 1})
+    for term in powers:  # The list grows as it is read.
+        if len(powers) <= count:
+            powers += [term | {j: term.get(j, 0) + 1} for j in range(max(term, default=0), features)]
     return powers[1:]
 
 
@@ -203,12 +207,3 @@ def monomial_count(features: int, degree: int) -> int:
     count = math.comb(features + degree, degree) - 1
     check_limit(f"the number of terms of degree up to {degree} in {features} features", count, MAX_COLUMNS)
     return count
-
-
-def _recipes(features: int, degree: int) -> list[tuple[int, int]]:
-    """Return each monomial as the number of an earlier one, where 0 is the constant, times a feature."""
-    count, recipes = monomial_count(features, degree), [(0, 0)]
-    for parent, (_, last) in enumerate(recipes):  # The list grows as it is read.
-        if len(recipes) <= count:
-            recipes += [(parent, j) for j in range(last, features)]
-    return recipes[1:]

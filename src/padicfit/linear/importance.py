@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import digits_needed
 from padicfit.base.coefficients import SearchOptions
-from padicfit.base.inputs import training_matrix
+from padicfit.base.inputs import Features, scaled_matrix
 from padicfit.base.options import fit_model, thread_count
 from padicfit.certificate import Certificate
 from padicfit.cluster import parallel_jobs
@@ -54,18 +54,19 @@ def feature_importance(
     >>> found["x0"].loss, found["x1"].loss
     (Fraction(4, 3), Fraction(0, 1))
     """
-    if not isinstance(options := getattr(model, "options", model), SearchOptions):
-        raise ValueError(
-            f"feature importance needs a linear, polynomial or Mahler model, not {type(model).__name__}"
-        )
+    options = getattr(model, "options", model)
+    if not isinstance(options, SearchOptions):
+        name = type(model).__name__
+        raise ValueError(f"feature importance needs a linear, polynomial or Mahler model, not {name}")
+    fitted = getattr(getattr(model, "fit_", model), "features", Features(None))
     needed = None if options.kind == "mahler" else digits_needed(options)  # Binomials read every digit.
-    if (features := getattr(getattr(model, "fit_", model), "features", None)) is None:
-        X, features = training_matrix(X, sparse=True, needed=needed)
-    X = features.matrix(X, sparse=True, needed=needed)
-    options, threads = options.checked(), thread_count(n_jobs)
-    if threads > 1 or scheduler is not None:  # The fits run side by side.
-        options = options.checked(n_jobs=1, scheduler=None, verbose=False)
-    jobs = (delayed(_fit_without)(options, X, y, sample_weight, column) for column in range(X.shape[1]))
+    inputs = scaled_matrix(fitted.select(X), needed, sparse=True).exact()
+    features = fitted if fitted.count else Features.of(X, inputs.shape)
+    features.check(inputs.shape)
+    threads = thread_count(n_jobs)
+    side_by_side = {"n_jobs": 1, "scheduler": None, "verbose": False} if threads > 1 or scheduler else {}
+    options = options.checked(**side_by_side)
+    jobs = (delayed(_fit_without)(options, inputs, y, sample_weight, j) for j in range(inputs.shape[1]))
     with parallel_jobs(scheduler):
         results = Parallel(threads if scheduler is None else -1, prefer="threads")(jobs)
     found = dict(zip(features.names, results, strict=True))
@@ -78,6 +79,7 @@ def _fit_without(options: SearchOptions, X: Array, y: object, weights: object, c
     rows, width = X.shape
     # A model needs one column, and a column of zeros carries nothing.
     rest = X[:, np.delete(np.arange(width), column)] if width > 1 else np.zeros((rows, 1), np.int64)
-    if (fit := fit_model(options, rest, y, weights)).interrupted:
+    fit = fit_model(options, rest, y, weights)
+    if fit.interrupted:
         raise KeyboardInterrupt
     return fit.certificate

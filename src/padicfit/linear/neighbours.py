@@ -1,7 +1,7 @@
 """A linear fit for each query, to its p-adically nearest training rows."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,24 +11,21 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import whole_option
 from padicfit.base.inputs import check_weights, exact_target, training_matrix
 from padicfit.base.number_fit import NumberPredictor
-from padicfit.base.options import Number, Options, option_values
+from padicfit.base.options import NumberOptions, option_values
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_ROWS
 from padicfit.linear.fit import LinearFit, LinearOptions
 from padicfit.trees.nearest import NearestRows
 
 
-@dataclass(eq=False, repr=False)
-class NeighboursOptions(Options):
+@dataclass(eq=False, repr=False, kw_only=True)
+class NeighboursOptions(NumberOptions):
     """See ``NeighboursRegression``."""
 
     kind = "neighbours"
-    p: int = 2
-    _: KW_ONLY
     n_neighbors: int = 20
     fit_intercept: bool = True
     loss: str = "sum"
-    base: Number | None = None
     integral: bool = False
     time_limit: float | None = 60
 
@@ -49,7 +46,8 @@ class NeighboursFit(NumberPredictor):
     @classmethod
     def train(cls, options: NeighboursOptions, X: object, y: object, sample_weight: object = None) -> Self:
         X, features = training_matrix(X)
-        y, weights = exact_target(y, len(X)).copy(), check_weights(sample_weight, len(X))
+        y = exact_target(y, len(X)).copy()
+        weights = check_weights(sample_weight, len(X))
         return cls(options=options, features=features, inputs_=X.copy(), targets_=y, weights_=weights)
 
     @cached_property
@@ -116,11 +114,10 @@ class NeighboursFit(NumberPredictor):
         groups: dict[tuple[int, ...], list[int]] = {}
         for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):
             groups.setdefault(tuple(rows), []).append(query)
+        options = _local_options(self.options)
         for rows, queries in zip(map(list, groups), groups.values(), strict=True):
             weights = None if self.weights_ is None else self.weights_[rows]
-            fit = LinearFit.train(
-                _local_options(self.options), self.inputs_[rows], self.targets_[rows], weights
-            )
+            fit = LinearFit.train(options, self.inputs_[rows], self.targets_[rows], weights)
             fit.announce()
             yield queries, fit.named(self.features.names)
 

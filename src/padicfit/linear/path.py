@@ -7,21 +7,22 @@ that there is none. This is Eisner and Severance's method, and takes about two f
 
 import math
 import time
+from collections.abc import Sized
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import check_base, digits_needed
 from padicfit.arithmetic.valuation import total_cost, valuations
 from padicfit.base.coefficients import SearchOptions
-from padicfit.base.inputs import check_weights, exact_target
-from padicfit.base.options import check_seconds, estimator_of, fit_model
+from padicfit.base.fit import Fit
+from padicfit.base.inputs import check_weights, scaled_target
+from padicfit.base.options import NumberOptions, check_seconds, estimator_of, fit_model
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.errors import warn
-from padicfit.van_der_put.fit import VanDerPutOptions, pruner
+from padicfit.van_der_put.fit import VanDerPutOptions
 
 
 class AlphaRange(NamedTuple):
@@ -29,7 +30,7 @@ class AlphaRange(NamedTuple):
 
     low: Fraction
     high: Fraction | float  # The last range ends at ``math.inf``.
-    model: Any
+    model: object
     loss: Fraction
     penalty: Fraction
     optimal: bool
@@ -39,11 +40,11 @@ class AlphaRange(NamedTuple):
 class _Line(NamedTuple):
     loss: Fraction
     penalty: Fraction
-    fit: Any
+    fit: Fit
 
 
 def alpha_path(
-    model: Any, X: object, y: Any, sample_weight: object = None, *, time_limit: float | None = None
+    model: object, X: object, y: Sized, sample_weight: object = None, *, time_limit: float | None = None
 ) -> list[AlphaRange]:
     """Find every range of ``alpha`` with its optimal model, exactly.
 
@@ -73,44 +74,40 @@ def alpha_path(
     0 10/3 y = x0 0 True
     10/3 inf y = 0 10/3 True
     """
-    if not isinstance(given := getattr(model, "options", model), SearchOptions | VanDerPutOptions):
-        name = type(given).__name__
+    if not isinstance(model, SearchOptions | VanDerPutOptions):
+        name = type(model).__name__
         raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
-    options: Any = given.checked(alpha=0)
+    options = model.checked(alpha=0)
     if getattr(options, "loss", None) == "max":
         raise ValueError("alpha adds to a sum of costs, so loss='max' has no path")
     if not isinstance(getattr(options, "degree", 0), Integral):
         raise ValueError("alpha_path needs one degree, since another could be chosen at each alpha")
-    check_seconds(time_limit := getattr(options, "time_limit", 60) if time_limit is None else time_limit)
+    time_limit = getattr(options, "time_limit", 60) if time_limit is None else time_limit
+    check_seconds(time_limit)
     deadline = math.inf if time_limit is None else time.monotonic() + time_limit
-    pruned = pruner(X, y, sample_weight, options) if isinstance(options, VanDerPutOptions) else None
     proofs: dict[Fraction | float, Certificate] = {}
 
     def line_at(alpha: Fraction) -> _Line:
-        if pruned:
-            fit: Any = pruned(alpha)
+        if isinstance(options, VanDerPutOptions):
+            fit = fit_model(options, X, y, sample_weight, alpha=alpha)
+            penalty = Fraction(fit.n_rules_ - 1)
         else:  # A search gets half of the time that is left, so that a hard one cannot starve the rest.
-            seconds = None if deadline == math.inf else max(deadline - time.monotonic(), 0) / 2
+            seconds = max(deadline - time.monotonic(), 0) / 2
             fit = fit_model(options, X, y, sample_weight, alpha=alpha, time_limit=seconds)
-            fit = replace(fit, options=replace(fit.options, time_limit=options.time_limit))
+            penalty = _costs(fit.coef_, options)
         if fit.interrupted:
             raise KeyboardInterrupt
-        penalty = Fraction(fit.n_rules_ - 1) if pruned else _costs(fit.coef_, options)
         proofs[alpha] = fit.certificate
-        return _Line(fit.loss_ - alpha * penalty, penalty, fit)
+        return _Line(fit.loss_ - alpha * penalty, penalty, replace(fit, options=options.checked(alpha=alpha)))
 
     lines = [line_at(Fraction(0))]
-    target = exact_target(y, len(y), several=True, needed=digits_needed(options))
+    target = scaled_target(y, len(y), digits_needed(options), several=True).exact()
     weights = check_weights(sample_weight, len(target))
     ceiling = _costs(target, options) * (1 if weights is None else max(weights.tolist())) + 1
-    while lines[-1].penalty and (alpha := ceiling / lines[-1].penalty) not in proofs:
-        lines.append(line_at(alpha))  # Here the last model's penalty exceeds the loss of predicting 0.
+    while lines[-1].penalty and ceiling / lines[-1].penalty not in proofs:
+        lines.append(line_at(ceiling / lines[-1].penalty))  # There the last model costs more than y = 0.
     while True:
         lines, starts = _lower_envelope(lines)
-        for (left, right), alpha in zip(pairwise(lines), starts[1:], strict=True):
-            # No number of rules lies between these two, so no line can pass below their crossing.
-            if pruned and left.penalty == right.penalty + 1 and left.fit.optimal_ and right.fit.optimal_:
-                proofs[alpha] = Certificate(least := left.loss + alpha * left.penalty, least)
         found = [line_at(alpha) for alpha in starts if alpha not in proofs and time.monotonic() < deadline]
         if not found:
             break
@@ -118,24 +115,22 @@ def alpha_path(
 
     def chance(line: _Line, alpha: Fraction | float) -> float:
         """Bound the chance that this line is not least here. A line that is least at two ends is between."""
-        if alpha == math.inf:
-            return float(line.penalty > 0)
-        if (proof := proofs.get(alpha)) is None:
-            return 1.0
+        if alpha not in proofs:
+            return 0.0 if alpha == math.inf and not line.penalty else 1.0
+        proof = proofs[alpha]
         return 0.0 if proof.lower_bound == line.loss + alpha * line.penalty else proof.miss_probability
 
     path = []
     ends: list[Fraction | float] = [*starts[1:], math.inf]
     for line, low, high in zip(lines, starts, ends, strict=True):
         miss = min(2 * max(chance(line, low), chance(line, high)), 1.0)
-        fitted = estimator_of(line.fit) if hasattr(model, "get_params") else line.fit
-        path.append(AlphaRange(low, high, fitted, line.loss, line.penalty, not miss, miss))
+        path.append(AlphaRange(low, high, estimator_of(line.fit), line.loss, line.penalty, not miss, miss))
     if unproven := sum(one.miss_probability > 2 * NEGLIGIBLE for one in path):
         warn(f"{unproven} of the {len(path)} ranges of alpha are not proven; they hold the best models found")
     return path
 
 
-def _costs(values: Array, options: Any) -> Fraction:
+def _costs(values: Array, options: NumberOptions) -> Fraction:
     base = 1 if getattr(options, "loss", None) == "count" else check_base(options.base, options.p)
     return total_cost(valuations(values, options.p), base)
 
@@ -147,10 +142,13 @@ def _lower_envelope(lines: list[_Line]) -> tuple[list[_Line], list[Fraction]]:
     for line in sorted(lines, key=lambda line: (-line.penalty, line.loss)):
         if kept and line.penalty == kept[-1].penalty:
             continue
-        while (
-            kept and (start := (line.loss - kept[-1].loss) / (kept[-1].penalty - line.penalty)) <= starts[-1]
-        ):
+        start = Fraction(0)
+        while kept:
+            crossing = (line.loss - kept[-1].loss) / (kept[-1].penalty - line.penalty)
+            if crossing > starts[-1]:
+                start = crossing
+                break
             del kept[-1], starts[-1]
-        starts.append(start if kept else Fraction(0))
         kept.append(line)
+        starts.append(start)
     return kept, starts

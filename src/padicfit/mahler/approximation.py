@@ -9,7 +9,6 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -23,8 +22,6 @@ from padicfit.mahler.series import MahlerSeries, leading_differences, values_at
 MAX_VALUES = 2**20  # of the function, that a proof may read
 _SPARE_DIGITS = 16  # Sampled points have this many digits beyond those that the series can read.
 
-Table = Callable[[int, int], Array]  # The function's residues on a range of the interleaved input.
-
 
 @dataclass(frozen=True, eq=False)
 class MahlerApproximation(MahlerSeries):
@@ -36,7 +33,7 @@ class MahlerApproximation(MahlerSeries):
 
 
 def mahler_approximation(
-    function: Callable[..., Any],
+    function: Callable[..., object],
     n_inputs: int,
     p: int,
     epsilon: object,
@@ -78,33 +75,36 @@ def mahler_approximation(
     >>> series.degree, series.error, series([[5, 3], [-1, 2]])
     (32, Fraction(1, 8), array([6, 5], dtype=object))
     """
-    p, count = check_prime(p), whole_option("n_inputs", n_inputs, 1, MAX_COLUMNS)
+    p = check_prime(p)
+    count = whole_option("n_inputs", n_inputs, 1, MAX_COLUMNS)
     samples = whole_option("samples", samples, 1, MAX_ROWS)
     most = whole_option("max_degree", max_degree, 0, MAX_DEGREE) + 1
-    if (bound := exact_option("epsilon", epsilon)) <= 0:
+    bound = exact_option("epsilon", epsilon)
+    if bound <= 0:
         raise ValueError(f"epsilon must be above 0, got {number_text(bound)}")
     precision = max(digit_count(bound.denominator // bound.numerator, p), 1)
     check_limit("the number of digits that epsilon asks for", precision, MAX_PRECISION)
-    modulus, goal, draw = p**precision, cost(precision, p), random.Random(random_state).randrange
 
-    def table(start: int, stop: int) -> Array:
-        return residues(
-            values_at(function, deinterleave(np.arange(start, stop), p, count).tolist(), p), modulus
-        )
+    def table(length: int) -> Array:
+        """Return the function's residues at the first values of the interleaved input."""
+        points = deinterleave(np.arange(length), p, count).tolist()
+        return residues(values_at(function, points, p), p**precision)
 
-    if (digits := modulus_of_continuity) is None:
-        error, candidates = Fraction(1), _growing_weights(table, modulus, most)
+    digits = modulus_of_continuity(precision) if callable(modulus_of_continuity) else modulus_of_continuity
+    if modulus_of_continuity is None:
+        candidates = _growing_weights(table, p**precision, most)
     else:
-        digits = digits(precision) if callable(digits) else digits
         period = p ** min(count * whole_option("modulus_of_continuity", digits, 0, MAX_PRECISION), 100)
         check_limit("the number of the function's values that the proof needs", period, MAX_VALUES)
-        error, candidates = goal, iter([_all_weights(table(0, period), modulus, most)])
+        candidates = iter([_all_weights(table(period), p**precision, most)])
+    draw = random.Random(random_state)
     reach = p ** (precision + digit_count(most, p) + _SPARE_DIGITS)
-    points = [[draw(reach) for _ in range(count)] for _ in range(samples)]
+    points = [[draw.randrange(reach) for _ in range(count)] for _ in range(samples)]
     expected = values_at(function, points, p)
     for weights in candidates:
         seen = distance(expected, MahlerSeries(weights, p, count, precision)(points), p, axis=0)
-        if seen <= goal:
+        if seen <= cost(precision, p):
+            error = Fraction(1) if digits is None else cost(precision, p)
             return MahlerApproximation(weights, p, count, precision, error, seen, samples)
     if digits is not None:
         raise ValueError(
@@ -130,12 +130,10 @@ def _all_weights(period: Array, modulus: int, most: int) -> Array:
     return objects(weights or [0])
 
 
-def _growing_weights(table: Table, modulus: int, most: int) -> Iterator[Array]:
+def _growing_weights(table: Callable[[int], Array], modulus: int, most: int) -> Iterator[Array]:
     """Double the series again and again. Yield it whenever its second half is 0, and at its full length."""
-    values = np.zeros(0, np.int64)
-    while len(values) < most:
-        values = np.concatenate([values, table(len(values), min(max(2 * len(values), 16), most))])
-        weights = leading_differences(values, modulus)
+    for length in [*(2**k for k in range(4, (most - 1).bit_length())), most]:
+        weights = leading_differences(table(length), modulus)
         weights = weights[: np.flatnonzero(weights).max(initial=0) + 1].astype(object)
-        if 2 * len(weights) <= len(values) or len(values) == most:
+        if 2 * len(weights) <= length or length == most:
             yield weights

@@ -11,7 +11,15 @@ from typing import NamedTuple
 import gmpy2
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, exact_product, magnitude, narrowed
+from padicfit.arithmetic.arrays import (
+    Array,
+    all_whole,
+    elementwise,
+    exact_array,
+    exact_product,
+    magnitude,
+    narrowed,
+)
 from padicfit.arithmetic.exact import check_prime, exact, whole_option
 from padicfit.arithmetic.valuation import multiply_residues, residue_type, residues
 from padicfit.limits import MAX_DEGREE, OBJECT_BYTES, check_memory
@@ -45,9 +53,7 @@ def mahler_basis(x: object, degree: int, p: int, precision: int | None = None) -
     p = check_prime(p)
     values = integral_array(x, p, "x")
     degree = whole_option("degree", degree, 0, MAX_DEGREE)
-    check_memory(
-        f"a table of {values.size:,} rows by {degree + 1:,} terms", values.size * degree * OBJECT_BYTES
-    )
+    check_memory(f"a table of {values.size:,} rows to degree {degree:,}", values.size * degree * OBJECT_BYTES)
     table = Basis(degree, p, optional_precision(precision)).design(values.reshape(-1, 1))
     return table.astype(object).reshape(*values.shape, degree + 1)
 
@@ -74,7 +80,8 @@ class Basis(NamedTuple):
 
     def checked_inputs(self, X: Array) -> Array:
         """Return ``inputs``, unless their terms and the square that a solver eliminates are too large."""
-        count, inputs = self.size(X.shape[1]), self.inputs(X)
+        count = self.size(X.shape[1])
+        inputs = self.inputs(X)
         size = len(X) * count * self._cell_bytes(inputs) + 8 * count**2
         check_memory(f"a matrix of {len(X):,} rows by {count:,} terms", size)
         return inputs
@@ -85,7 +92,8 @@ class Basis(NamedTuple):
 
     def values(self, X: Array, weights: Array) -> Array:
         """Sum one series for each row of weights, at each row of X, a block of rows at a time."""
-        row_bytes = weights.shape[1] * self._cell_bytes(inputs := self.inputs(X))
+        inputs = self.inputs(X)
+        row_bytes = weights.shape[1] * self._cell_bytes(inputs)
         check_memory(f"a row of {weights.shape[1]:,} terms", row_bytes)
         step = max(_BLOCK_BYTES // row_bytes, 1)
         values = np.empty((len(X), len(weights)), object)
@@ -109,66 +117,45 @@ class Basis(NamedTuple):
     def _terms(self, inputs: Array) -> Array:
         """Return the products of the binomials of what ``inputs`` gave."""
         degree, p, precision, _ = self
-        if precision is None:
-            tables, multiply = [_exact_binomials(z, degree) for z in inputs.T], operator.mul
-        else:
-            tables = [_binomials(narrowed(z), degree, p, precision) for z in inputs.T]
-            multiply = partial(multiply_residues, modulus=p**precision)
+        tables = [_binomials(z, degree, p, precision) if precision else _exact(z, degree) for z in inputs.T]
         if len(tables) == 1:
             return narrowed(tables[0])
+        multiply = partial(multiply_residues, modulus=p**precision) if precision else operator.mul
         terms = [{0: 0}, *monomial_powers(len(tables), degree)]
-        factors = ([tables[j][:, k] for j, k in term.items()] for term in terms)
-        design = np.stack([reduce(multiply, columns) for columns in factors]).T
-        return narrowed(design if all_whole(inputs) else elementwise(exact, design))
+        columns = [reduce(multiply, (tables[j][:, k] for j, k in term.items())) for term in terms]
+        return exact_array(np.stack(columns).T)
 
 
 def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
     """Each step multiplies by ``(z - k + 1) / k``, with the unit and the power of p kept apart."""
     modulus = p**precision
     table: Array = np.ones((len(z), degree + 1), residue_type(modulus), order="F")
-    if p == 2 and table.dtype == z.dtype == np.int64:
-        return _binary_binomials(z, table, modulus)
-    units, levels, inverse, drops = table[:, 0], np.zeros(len(z), np.int64), 1, 0
+    z = narrowed(z).astype(np.result_type(narrowed(z), table))
+    units = table[:, 0]  # Of the numerators.
+    inverse = 1  # Of the unit of k factorial.
+    levels = np.zeros(len(z), np.int64)
     for k in range(1, degree + 1):
-        factors = np.maximum(z - (k - 1), 0).astype(np.result_type(z, table), copy=False)
+        factors = np.maximum(z - (k - 1), 0)
         rows = np.flatnonzero((factors // p * p == factors) & (factors > 0))
         while len(rows):
             factors[rows] = rest = factors[rows] // p
             levels[rows] += 1
             rows = rows[rest // p * p == rest]
         unit, drop = gmpy2.remove(k, p)
-        inverse, drops = inverse * pow(int(unit), -1, modulus) % modulus, drops + drop
+        inverse = inverse * pow(int(unit), -1, modulus) % modulus
+        levels -= drop
         units = multiply_residues(units, residues(factors, modulus), modulus)
-        scales = [inverse * p**level % modulus for level in range(max(levels.max(initial=0) - drops, 0) + 1)]
-        table[:, k] = multiply_residues(
-            units, np.array(scales, table.dtype).take(levels - drops, mode="clip"), modulus
-        )
+        scales = np.array([inverse * p**v % modulus for v in range(levels.max(initial=0) + 1)], table.dtype)
+        table[:, k] = multiply_residues(units, scales.take(levels, mode="clip"), modulus)
     return table
 
 
-def _binary_binomials(z: Array, table: Array, modulus: int) -> Array:
-    """Take the same steps at p = 2, where shifts divide and products may wrap around."""
-    factors = z.astype(np.min_scalar_type(max(magnitude(z), modulus - 1)))
-    units, levels = np.ones_like(factors), np.zeros(len(z), np.uint8)
-    for k in range(1, table.shape[1]):
-        following, (unit, drop) = factors - 1, gmpy2.remove(k, 2)
-        zeros = np.bitwise_count(factors ^ following) - 1
-        units *= (factors >> zeros) * pow(int(unit), -1, modulus)
-        levels += zeros - drop
-        table[:, k], factors = (units << levels) & (modulus - 1), following
-    return table
-
-
-def _exact_binomials(z: Array, degree: int) -> Array:
-    table, whole = np.ones((len(z), degree + 1), object, order="F"), all_whole(z)
-    top, divide = (
-        (z.astype(object), operator.floordiv) if whole else (elementwise(gmpy2.mpq, z), operator.truediv)
-    )
+def _exact(z: Array, degree: int) -> Array:
+    """Return the binomials of z as exact numbers."""
+    table = np.ones((len(z), degree + 1), object, order="F")
+    whole = all_whole(z)
+    top = z.astype(object) if whole else elementwise(gmpy2.mpq, z)
     for k in range(1, degree + 1):
-        table[:, k] = divide(table[:, k - 1] * (top - (k - 1)), k)
+        product = table[:, k - 1] * (top - (k - 1))
+        table[:, k] = product // k if whole else product / k
     return table if whole else elementwise(exact, table)
-
-
-def design_matrix(X: Array, degree: int, p: int, precision: int | None) -> Array:
-    """Return ``Basis.design``."""
-    return Basis(degree, p, precision).design(X)

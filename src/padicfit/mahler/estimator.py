@@ -12,50 +12,34 @@ class MahlerRegression(MahlerOptions, CoefficientRegressor):
     z takes the digits of a row's inputs in turn. Inputs and targets must lie in Z_p: integers of either
     sign, or fractions whose denominator is prime to p. Where the terms outnumber the distinct inputs and
     the loss is 0, the fit is the exact one with the least sum of the weights' norms.
+    The loss and the time limit cover all targets.
 
     Parameters
     ----------
-    p : int, default=2
-        The prime.
+    p
     degree : int, list of int or "auto", default=8
         The paper's K. From a list, or from a ladder of degrees for ``"auto"``, the lowest degree with the
         least mean loss on a validation split is chosen, and then fitted on all rows.
     basis : {"interleaved", "tensor"}, default="interleaved"
         ``"tensor"`` takes the products of each input's own binomials, up to a total of ``degree``.
-    precision : int, optional
-        Work modulo ``p**precision``, which is far faster at high degree. The default is exact.
     validation_fraction : float, default=0.25
         The share of the rows that is held out to choose the degree.
-    loss, base, solver, time_limit, n_jobs, random_state, verbose, beta, scheduler
-        As for ``PadicLinearRegression``. The time limit covers all targets and all degrees.
-    alpha : rational, default=0
-        Charges each weight, w_0 included, as a residual of this weight.
+    loss, base, alpha, precision, solver, time_limit, n_jobs, random_state, verbose, beta, scheduler
 
     Attributes
     ----------
     coef_ : object array of shape (n_terms,) or (n_targets, n_terms)
         The weights, in the order of ``term_names()``. ``intercept_`` is 0, since w_0 is the constant.
     degree_ : int
-    loss_, lower_bound_ : Fraction
-        The training loss over all targets, and a proven bound on the least loss.
-    optimal_ : bool
-        Whether the loss is proven least. If not, ``fit`` warns.
-    miss_probability_ : float
-        A bound on the chance that random trials missed a better series for any target.
-    coef_precision_ : int array of the shape of ``coef_``
-        With a precision, how many digits of each weight the fit fixes.
+    loss_, lower_bound_, optimal_, miss_probability_, support_, coef_precision_, loss_history_
     sup_norm_ : Fraction, or object array of shape (n_targets,)
         The largest p-adic norm of a prediction for any input, which is the largest norm of a weight.
-    support_ : array of int
-        The rows that are fitted exactly in every target.
     norm_sum_ : Fraction
         The sum of the weights' norms.
     norm_bound_ : Fraction or None
         A proven bound on that sum among exact fits, where it was minimised. If they differ, ``fit`` warns.
     validation_losses_ : dict
         The mean validation loss of each degree tried, where the degree was chosen.
-    loss_history_ : list of Fraction
-        The mean loss after each step of ``solver="walk"``.
 
     Examples
     --------

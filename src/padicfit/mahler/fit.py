@@ -1,23 +1,25 @@
 """Mahler regression (the Mahler paper, (12)): a sum of binomials, with weights in Z_p."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, exact_product, objects
 from padicfit.arithmetic.display import approximate_text
-from padicfit.arithmetic.exact import Exact, check_base, digits_needed, exact, whole_option
+from padicfit.arithmetic.exact import check_base, digits_needed, exact, whole_option
 from padicfit.arithmetic.valuation import check_integral, norm, total_cost, valuations
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
 from padicfit.base.fit import present
-from padicfit.base.inputs import check_weights, exact_target, reduced, training_matrix
-from padicfit.base.scoring import mean_loss
+from padicfit.base.inputs import check_weights, reduced, scaled_target, training_matrix
+from padicfit.base.report import Report, Training
+from padicfit.base.scoring import mean_cost, residual_valuations
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DEGREE
 from padicfit.linalg.solution_set import solution_set
@@ -38,22 +40,22 @@ class MahlerOptions(SearchOptions):
 
     kind = "mahler"
     several_targets = True
-    degree: Any = 8
+    degree: int | Sequence[int] | str = 8
     basis: str = "interleaved"
     validation_fraction: float | Fraction = 0.25
 
     def check(self) -> None:
         super().check()
-        if not isinstance(self.basis, str) or self.basis not in BASES:
+        if self.basis not in BASES:
             raise ValueError(f"basis must be one of {BASES}, got {self.basis!r}")
-        if not isinstance(self.degree, str):
-            if not len(degrees := self.degree if np.ndim(self.degree) else [self.degree]):
-                raise ValueError("degree must hold at least one degree to choose from")
-            for degree in degrees:
-                whole_option("degree", degree, 0, MAX_DEGREE)
+        if np.ndim(self.degree) and np.size(self.degree):
+            self.degree = [whole_option("degree", degree, 0, MAX_DEGREE) for degree in np.ravel(self.degree)]
+        elif not isinstance(self.degree, str):
+            self.degree = whole_option("degree", self.degree, 0, MAX_DEGREE)
         elif self.degree != "auto":
             raise ValueError(f"degree must be an integer, a list of them or 'auto', got {self.degree!r}")
-        if not (isinstance(share := self.validation_fraction, Real) and 0 < float(share) < 1):
+        share = self.validation_fraction
+        if not (isinstance(share, Real) and 0 < float(share) < 1):
             raise ValueError(f"validation_fraction must lie between 0 and 1, got {share!r}")
 
 
@@ -72,31 +74,22 @@ class MahlerFit(CoefficientFit):
     def train(cls, options: MahlerOptions, X: object, y: object, sample_weight: object = None) -> Self:
         X, features = training_matrix(X)
         check_integral(X, options.p, "X", "the Mahler basis")
-        y = exact_target(y, len(X), several=True, needed=digits_needed(options))
-        if not y.size:
-            raise ValueError(f"y must have at least one target, got shape {y.shape}")
+        y = scaled_target(y, len(X), digits_needed(options), several=True).exact()
         check_integral(y, options.p, "y", "a Mahler series")
-        rows, settings = (
-            _Rows(X, y.reshape(len(X), -1), check_weights(sample_weight, len(X))),
-            settings_of(options),
-        )
-        settings = replace(settings, miss_probability=settings.miss_probability / rows.targets.shape[1])
+        rows = _Rows(X, y.reshape(len(X), -1), check_weights(sample_weight, len(X)))
+        settings = settings_of(options)
+        settings = replace(settings, miss_probability=settings.miss_probability / y[:1].size)
         with closing(Watch(settings.time_limit, settings.verbose)) as watch:
-            if isinstance(options.degree, Integral):
-                choice = _Choice(int(options.degree), {})
-            else:
-                choice = _chosen_degree(rows, options, settings, watch)
-            problems = rows.problems(options, basis := _basis(options, choice.degree))
-            solutions = _solved(problems, settings, watch, choice.starts, choice.interrupted)
-            bounds: dict[int, Fraction] = {}
-            exact_fits = [target for target, solution in enumerate(solutions) if not solution.loss]
+            degree, starts, losses = _chosen_degree(rows, options, settings, watch)
+            basis = _basis(options, degree)
+            problems = rows.problems(options, basis)
+            solutions = _solved(problems, settings, watch, starts)
+            bounds = {}
+            exact_fits = [k for k, solution in enumerate(solutions) if not solution.loss]
             if exact_fits and (deciding := rows.deciding(basis)):
                 for turn, part in watch.turns(len(exact_fits)):
-                    if not any(solution.interrupted for solution in solutions):
-                        k = exact_fits[turn]
-                        solutions[k], bounds[k] = _least_norm(
-                            problems[k], solutions[k], deciding, settings, part
-                        )
+                    k = exact_fits[turn]
+                    solutions[k], bounds[k] = _least_norm(problems[k], solutions[k], deciding, settings, part)
         return cls.of(
             problems[0],
             solutions,
@@ -104,9 +97,10 @@ class MahlerFit(CoefficientFit):
             options=options,
             features=features,
             valuations=np.stack([one.valuations[: len(X)] for one in solutions], axis=-1).reshape(y.shape),
-            degree_=choice.degree,
-            norm_bound_=sum(bounds.values(), Fraction(0)) if len(bounds) == len(problems) else None,
-            validation_losses=choice.losses,
+            degree_=degree,
+            has_least_norm=len(bounds) == len(problems),
+            norm_bound_=sum(bounds.values()) if len(bounds) == len(problems) else None,
+            validation_losses=losses,
         )
 
     @property
@@ -114,7 +108,7 @@ class MahlerFit(CoefficientFit):
         return present(self.validation_losses or None)
 
     @property
-    def sup_norm_(self) -> Any:
+    def sup_norm_(self) -> Fraction | Array:
         return norm(self.coef_, self.p, axis=-1)
 
     @property
@@ -123,7 +117,8 @@ class MahlerFit(CoefficientFit):
 
     def predict(self, X: object) -> Array:
         """Return exact values, or residues if there is a precision; several targets are columns."""
-        check_integral(X := self.features.matrix(X), self.p, "X", "the Mahler basis")
+        X = self.features.matrix(X)
+        check_integral(X, self.p, "X", "the Mahler basis")
         values = _basis(self.options, self.degree_).values(X, np.atleast_2d(self.coef_))
         return values if self.coef_.ndim == 2 else values[:, 0]
 
@@ -144,6 +139,13 @@ class MahlerFit(CoefficientFit):
             )
         return cautions
 
+    def describe(self, training: Training, fitted: Array) -> Report:
+        report = super().describe(training, fitted)
+        report.fields["degree"] = self.degree_
+        if self.validation_losses:
+            report.lines.append(f"(the degree {self.degree_} was chosen on a validation split)")
+        return report
+
     def state(self) -> State:
         return super().state() | {
             "degree": self.degree_,
@@ -152,7 +154,7 @@ class MahlerFit(CoefficientFit):
         }
 
     @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
+    def from_state(cls, state: State, options: SearchOptions, **common: Any) -> Self:
         common["degree_"] = whole_option("degree", state["degree"], 0, MAX_DEGREE)
         common["norm_bound_"] = None if state["norm_bound"] is None else Fraction(exact(state["norm_bound"]))
         losses = {int(degree): Fraction(exact(loss)) for degree, loss in state["validation_losses"]}
@@ -178,28 +180,16 @@ class _Rows(NamedTuple):
     def problems(self, options: MahlerOptions, basis: Basis) -> list[Problem]:
         """Pose the fit of each target. They share one design."""
         design = basis.design(self.X)
-        first = pose(design, self.targets[:, 0], self.weights, options, design.shape[1])
+        first = pose(design, self.targets[:, 0], self.weights, options, design.shape[1], integral=True)
         targets = (np.concatenate([reduced(y, options, "y"), first.target[len(y) :]]) for y in self.targets.T)
         return [replace(first, target=target) for target in targets]
 
     def deciding(self, basis: Basis) -> list[int]:
         """Return one row for each distinct input of some weight, if they are fewer than the terms."""
-        live, terms = self.weighted(), basis.size(self.X.shape[1])
-        first: dict[tuple[Exact, ...], int] = {}
-        for row, point in zip(live, basis.inputs(self.X[live]), strict=True):
-            first.setdefault(tuple(point), row)
-            if len(first) == terms:
-                return []
-        return list(first.values())
-
-
-class _Choice(NamedTuple):
-    """A degree. One that did best on a validation split has its weights there for each target."""
-
-    degree: int
-    losses: dict[int, Fraction]
-    starts: Sequence[list[Exact]] = ()
-    interrupted: bool = False
+        live = self.weighted()
+        points = zip(*basis.inputs(self.X[live]).T.tolist(), strict=True)
+        distinct = dict(zip(points, live.tolist(), strict=True))
+        return list(distinct.values()) if len(distinct) < basis.size(self.X.shape[1]) else []
 
 
 def _basis(options: MahlerOptions, degree: int) -> Basis:
@@ -207,67 +197,67 @@ def _basis(options: MahlerOptions, degree: int) -> Basis:
 
 
 def _solved(
-    problems: list[Problem],
-    settings: Settings,
-    watch: Watch,
-    starts: Sequence[list[Exact]] = (),
-    interrupted: bool = False,
+    problems: list[Problem], settings: Settings, watch: Watch, starts: Array | None
 ) -> list[Solution]:
-    """Solve the problems in turns. None ends worse than its start, if there are any."""
+    """Solve the problems in turns. None ends worse than its row of ``starts``, if there are any."""
     solutions: dict[int, Solution] = {}
     for k, part in watch.turns(len(problems)):
-        problem = problems[k]
-        if interrupted:
-            found = problem.solution([0] * problem.width, Fraction(0), interrupted=True)
-        else:
-            found = solve(problem, settings, part)
-        if starts and not found.optimal:
-            found = found.combined(problem.solution(starts[k], Fraction(0)))
-        solutions[k], interrupted = found.combined(solutions.get(k, found)), found.interrupted
+        found = solve(problems[k], settings, part)
+        if starts is not None and not found.optimal:
+            found = found.combined(problems[k].solution(starts[k].tolist(), Fraction(0)))
+        solutions[k] = found.combined(solutions.get(k, found))
     return list(solutions.values())
 
 
-def _chosen_degree(rows: _Rows, options: MahlerOptions, settings: Settings, watch: Watch) -> _Choice:
-    """Fit each degree on part of the rows, and choose the lowest that is best on the rest."""
-    if len(live := rows.weighted()) < 2:
+def _chosen_degree(
+    rows: _Rows, options: MahlerOptions, settings: Settings, watch: Watch
+) -> tuple[int, Array | None, dict[int, Fraction]]:
+    """Fit each degree on part of the rows, and choose the lowest that is best on the rest.
+
+    Return it with its weights for each target, and with the loss of every degree that was tried.
+    """
+    if isinstance(options.degree, int):
+        return options.degree, None, {}
+    live = np.random.default_rng(settings.seed).permutation(rows.weighted())
+    if len(live) < 2:
         raise ValueError("choosing the degree needs at least 2 rows of some weight, but got 1 sample")
-    live = np.random.default_rng(settings.seed).permutation(live)
     cut = min(math.ceil(len(live) * options.validation_fraction), len(live) - 1)
-    held, kept, inputs = rows.take(live[:cut]), rows.take(live[cut:]), rows.X.shape[1]
-    if automatic := isinstance(options.degree, str):
-        degrees = _ladder(rows.X, len(kept.X), options)
-    else:
-        degrees = sorted(set(map(int, options.degree)))
-        _basis(options, degrees[-1]).checked_inputs(rows.X)
-    results = []
+    held, kept = rows.take(live[:cut]), rows.take(live[cut:])
+    automatic = options.degree == "auto"
+    degrees = _ladder(rows.X, len(kept.X), options) if automatic else np.unique(options.degree).tolist()
+    _basis(options, degrees[-1]).checked_inputs(rows.X)
+    losses: dict[int, Fraction] = {}
+    weights = {}
     for degree in degrees:
-        problems = kept.problems(options, basis := _basis(options, degree))
+        basis = _basis(options, degree)
+        problems = kept.problems(options, basis)
         work = len(problems) * (TRIAL_WORK + len(kept.X) * problems[0].width ** 2)
-        fits = _solved(problems, settings, watch.part(work, quiet=True))
-        interrupted = any(fit.interrupted for fit in fits)
+        fits = _solved(problems, settings, watch.part(work, quiet=True), None)
         coef = np.stack([objects(fit.coef) for fit in fits])
-        loss = mean_loss(options, basis.values(held.X, coef), held.targets, held.weights)
-        while (
-            automatic and degree and not coef[:, (size := _basis(options, degree - 1).size(inputs)) :].any()
-        ):
-            degree, coef = degree - 1, coef[:, :size]  # The series ends between two rungs of the ladder.
-        results.append((loss, degree, coef.tolist()))
-        if interrupted or watch.expired() or (automatic and not loss):
+        levels = residual_valuations(options, basis.values(held.X, coef), held.targets)
+        loss = mean_cost(options, levels, held.weights)
+        if automatic:  # The series may end between two rungs of the ladder.
+            sizes = [_basis(options, k).size(rows.X.shape[1]) for k in range(degree + 1)]
+            degree = bisect(sizes, np.flatnonzero(coef.any(axis=0)).max(initial=0))
+            coef = coef[:, : sizes[degree]]
+        if loss < losses.get(degree, math.inf):
+            losses[degree], weights[degree] = loss, coef
+        if watch.expired() or (automatic and not loss):
             break
-    results.sort(key=lambda result: result[:2])
-    losses, (_, degree, starts) = {degree: loss for loss, degree, _ in reversed(results)}, results[0]
-    return _Choice(degree, dict(sorted(losses.items())), starts, interrupted)
+    degree = min(sorted(losses), key=losses.__getitem__)
+    return degree, weights[degree], dict(sorted(losses.items()))
 
 
 def _ladder(X: Array, rows: int, options: MahlerOptions) -> list[int]:
     """List degrees that about double and meet each ``p**m - 1``, while there are two rows a term."""
-    most, p = min(rows // 2, 64 if options.precision is None else 1024), options.p
-    ladder, degree = [0], 1
+    most = min(rows // 2, 64 if options.precision is None else 1024)
+    ladder = [0]
+    degree = 1
     with suppress(ValueError):  # The ladder ends below a degree that is past the limits.
         while (basis := _basis(options, degree)).size(X.shape[1]) <= most:
             basis.checked_inputs(X)
             ladder.append(degree)
-            whole_digit = p ** digit_count(degree + 1, p) - 1
+            whole_digit = options.p ** digit_count(degree + 1, options.p) - 1
             doubled = degree + 1 + degree // 3 if basis.is_tensor else 2 * degree
             degree = whole_digit if 2 * whole_digit <= 2 * doubled + degree and degree > 1 else doubled
     return ladder
@@ -285,22 +275,19 @@ def _least_norm(
     def norm_sum(coef: Array) -> Fraction:
         return total_cost(valuations(coef, problem.p), problem.base)
 
-    target, choices, interrupted = problem.target[rows], [objects(fit.coef)], False
+    target = problem.target[rows]
     bound = norm(target, problem.p, problem.base, axis=0)  # No row's value is larger than the largest weight.
-    try:
+    choices = [objects(fit.coef)]
+    with watch.stoppable():
         found = solution_set(problem.design[rows], target, problem.p, problem.precision, watch.expired)
-    except KeyboardInterrupt:
-        found, interrupted = None, True
-    if found is not None:
-        choices.insert(0, found.point.astype(object))
-        if not found.kernel.shape[1]:
-            bound = norm_sum(found.point)
-        elif norm_sum(found.point) > bound:
+        if found is not None:
+            choices.insert(0, found.point.astype(object))
+        if found is not None and norm_sum(found.point) > bound:
             kernel = np.asfortranarray(found.kernel)
             norms = replace(problem, design=kernel, target=found.point, weights=None, loss="sum")
             solver = "auto" if settings.solver == "walk" else settings.solver
             best = solve(norms, replace(settings, solver=solver, beta=None), watch.part(quiet=True))
             choices.append(objects(norms.coefficients(found.point - exact_product(kernel, best.coef))))
-            bound, interrupted = max(bound, best.lower_bound), best.interrupted
-    coef = min(choices, key=norm_sum).tolist()
-    return problem.solution(coef, None, rank=fit.rank, history=fit.history, interrupted=interrupted), bound
+            bound = max(bound, best.lower_bound)
+    least = problem.solution(min(choices, key=norm_sum).tolist(), None, interrupted=watch.interrupted)
+    return least.combined(fit), bound

@@ -3,7 +3,7 @@
 ``phi(x) = sum_j x_j p**(n j)`` spreads out the digits of x, and ``z = sum_i p**(i-1) phi(x_i)``.
 """
 
-from typing import Any
+from bisect import bisect
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from padicfit.limits import MAX_COLUMNS, MAX_PRECISION
 MAX_PERIOD = 10_000  # digits that repeat in a fraction which is interleaved exactly
 
 
-def spread(x: object, p: int, n_inputs: int) -> Any:
+def spread(x: object, p: int, n_inputs: int) -> Exact | Array:
     """Put ``n_inputs - 1`` zeros after each digit of x. This is the map phi of formula (6).
 
     Parameters
@@ -38,7 +38,7 @@ def spread(x: object, p: int, n_inputs: int) -> Any:
     return _moved(values.ravel(), p, 1, count).astype(object).reshape(values.shape)[()]
 
 
-def interleave(X: object, p: int, precision: int | None = None) -> Any:
+def interleave(X: object, p: int, precision: int | None = None) -> Exact | Array:
     """Take the digits of several inputs in turn, to make the one number z of formula (5).
 
     Digit j of input i (both from 0) becomes digit ``n_inputs * j + i`` of z.
@@ -94,7 +94,7 @@ def deinterleave(z: object, p: int, n_inputs: int) -> Array:
     return np.stack(inputs, axis=-1).reshape(*values.shape, count)
 
 
-def integral_array(values: Any, p: int, name: str) -> Array:
+def integral_array(values: object, p: int, name: str) -> Array:
     """Return an exact array, refusing by its place any value outside Z_p."""
     array = exact_array(values, name)
     check_integral(array, p, name, "the Mahler basis")
@@ -108,11 +108,7 @@ def optional_precision(precision: object) -> int | None:
 
 def digit_count(value: int, p: int) -> int:
     """Return the least k with ``p**k > value``."""
-    count = max(value.bit_length() - 1, 0) // p.bit_length()
-    power = p**count
-    while power <= value:
-        power, count = power * p, count + 1
-    return count
+    return bisect(range(value.bit_length() // (p.bit_length() - 1) + 1), value, key=lambda k: p**k)
 
 
 def interleaved(X: Array, p: int, digits: int | None = None) -> Array:
@@ -121,9 +117,7 @@ def interleaved(X: Array, p: int, digits: int | None = None) -> Array:
     if digits is not None:
         X = residues(X[:, :digits], p ** -(-digits // count))
     z = integer_product(_moved(X, p, 1, count), [p**place for place in range(X.shape[1])])
-    if digits is not None:
-        return residues(z, p**digits)
-    return exact_array(z)
+    return exact_array(z) if digits is None else residues(z, p**digits)
 
 
 def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) -> Array:
@@ -142,18 +136,21 @@ def _moved(values: Array, p: int, stride: int, new_stride: int, place: int = 0) 
 
 def _moved_value(x: Exact, p: int, old: int, new: int, place: int) -> Exact:
     """Read a rational in base ``old``. Once what is left of it lies between -1 and 0, its digits repeat."""
-    (top, bottom), total, factor = x.as_integer_ratio(), 0, 1
-    inverse, start, period = pow(bottom, -1, old), None, 0
-    while start is None or top != start[0]:
-        if start is None and -bottom <= top <= 0:
-            start = top, total
-        if start is not None and (period := period + 1) > MAX_PERIOD:
+    top, bottom = x.as_integer_ratio()
+    inverse = pow(bottom, -1, old)
+    total, factor = 0, 1
+    repeating: dict[int, tuple[int, int]] = {}  # For each such numerator, the total and the factor there.
+    while top not in repeating:
+        if len(repeating) == MAX_PERIOD:
             raise ValueError(
                 f"the digits of {quoted(number_text(x))} repeat only after more than {MAX_PERIOD:,} "
                 "places, too many to interleave exactly; give a precision"
             )
+        if -bottom <= top <= 0:
+            repeating[top] = total, factor
         block = top % old * inverse % old
         total += block // p**place % p * factor
-        factor, top = factor * new, (top - block * bottom) // old
-    head, repeats = start[1], 1 - new**period
-    return ratio(head * repeats + total - head, repeats)
+        factor *= new
+        top = (top - block * bottom) // old
+    head, start = repeating[top]
+    return head + ratio(total - head, 1 - factor // start)

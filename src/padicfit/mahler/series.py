@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_poly
@@ -87,7 +86,7 @@ class MahlerSeries:
 
 
 def mahler_coefficients(
-    function: Callable[[int], Any], degree: int, p: int | None = None, precision: int | None = None
+    function: Callable[[int], object], degree: int, p: int | None = None, precision: int | None = None
 ) -> Array:
     """Find the weights ``w_n = sum_k (-1)**(n-k) binom(n, k) f(k)`` of a function's Mahler series.
 
@@ -110,7 +109,8 @@ def mahler_coefficients(
     array([0, 1, 6, 6, 0], dtype=object)
     """
     points = [[k] for k in range(whole_option("degree", degree, 0, MAX_DEGREE) + 1)]
-    if (precision := optional_precision(precision)) is None:
+    precision = optional_precision(precision)
+    if precision is None:
         return exact_array(leading_differences(values_at(function, points))).astype(object)
     p = check_prime(p)
     modulus = p**precision
@@ -144,7 +144,8 @@ def mahler_interpolant(X: object, y: object, p: int) -> MahlerSeries:
     target = exact_target(y, len(points))
     rows: dict[Exact, int] = {}
     for row, z in enumerate(interleaved(points, p).tolist()):
-        if target[first := rows.setdefault(z, row)] != target[row]:
+        first = rows.setdefault(z, row)
+        if target[first] != target[row]:
             raise ValueError(f"rows {first} and {row} have the same inputs but different y")
     count = len(rows)
     check_limit("the degree of the interpolant", count - 1, MAX_DEGREE)
@@ -153,24 +154,22 @@ def mahler_interpolant(X: object, y: object, p: int) -> MahlerSeries:
     bits = min(count**2 // 2, span) * span.bit_length()
     check_memory(f"the interpolant of {count:,} points", count * bits // 4)
 
-    polynomial = _through(list(rows), target[list(rows.values())].tolist())
-    whole, denominator = polynomial.numer(), int(polynomial.denom())
+    # Lagrange's polynomial is the numerator of a sum of partial fractions.
+    nodes = [fmpq(*z.as_integer_ratio()) for z in rows]
+    slope, _ = _summed(nodes, [fmpq(1)] * count)
+    heights = [fmpq(*value.as_integer_ratio()) for value in target[list(rows.values())].tolist()]
+    polynomial, _ = _summed(nodes, [height / slope(z) for z, height in zip(nodes, heights, strict=True)])
+    whole = polynomial.numer()
     tops = leading_differences(objects([int(whole(k)) for k in range(count)]))
-    return MahlerSeries(objects([ratio(top, denominator) for top in tops]), p, points.shape[1], None)
-
-
-def _through(points: list[Exact], values: list[Exact]) -> fmpq_poly:
-    """Return Lagrange's polynomial, as the numerator of a sum of partial fractions."""
-    nodes, heights = ([fmpq(x.numerator, x.denominator) for x in part] for part in (points, values))
-    slope, _ = _summed(nodes, [fmpq(1)] * len(nodes))
-    return _summed(nodes, [height / slope(node) for node, height in zip(nodes, heights, strict=True)])[0]
+    return MahlerSeries(objects([ratio(top, polynomial.denom()) for top in tops]), p, points.shape[1], None)
 
 
 def _summed(nodes: list[fmpq], tops: list[fmpq]) -> tuple[fmpq_poly, fmpq_poly]:
     """Add up ``top / (x - node)``, by halves so that the numbers stay short."""
-    if (half := len(nodes) // 2) == 0:
+    if len(nodes) == 1:
         return fmpq_poly(tops), fmpq_poly([-nodes[0], 1])
-    (a, b), (c, d) = _summed(nodes[:half], tops[:half]), _summed(nodes[half:], tops[half:])
+    a, b = _summed(nodes[::2], tops[::2])
+    c, d = _summed(nodes[1::2], tops[1::2])
     return a * d + c * b, b * d
 
 
@@ -192,15 +191,15 @@ def _rows_of_points(X: object, p: int) -> Array:
     return points.reshape(len(points), -1)
 
 
-def values_at(function: Callable[..., Any], points: Iterable[list[int]], p: int | None = None) -> Array:
+def values_at(function: Callable[..., object], points: Iterable[list[int]], p: int | None = None) -> Array:
     """Call the function at each point. With p, its values must lie in Z_p."""
     values: list[Exact] = []
     for point in points:
         value = function(*point)
         try:
-            values.append(value := exact(value))
-            if p is not None and value.denominator % p == 0:
-                raise ValueError(f"{number_text(value)} is not in Z_{p}")
+            values.append(exact(value))
+            if p is not None and values[-1].denominator % p == 0:
+                raise ValueError(f"{number_text(values[-1])} is not in Z_{p}")
         except (TypeError, ValueError) as error:
             place = ", ".join(map(number_text, point))
             raise ValueError(f"the function's value at ({place}): {error}") from None

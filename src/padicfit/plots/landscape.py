@@ -16,7 +16,8 @@ from padicfit.arithmetic.display import approximate_text, logarithm, short_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, scalar_valuation, valuations
 from padicfit.base.fit import present
-from padicfit.linear.fit import fit_linear
+from padicfit.base.options import fit_model
+from padicfit.linear.fit import LinearOptions
 from padicfit.plots.canvas import LITERAL, WRONG, axes, shown
 from padicfit.solver.problem import Problem
 
@@ -73,7 +74,7 @@ def plot_landscape(
     X = X if len(np.shape(X)) > 1 else exact_array(X, "X").reshape(-1, 1)
     if np.shape(X)[1] != 1:
         raise ValueError(f"a landscape needs exactly one feature, got {np.shape(X)[1]}")
-    model = fit_linear(X, y, sample_weight, p=p, base=base, time_limit=time_limit)
+    model = fit_model(LinearOptions(p=p, base=base, time_limit=time_limit), X, y, sample_weight)
     model.announce()
     problem, p = present(model.problem), int(p)
     live = slice(None) if problem.weights is None else problem.weights != 0

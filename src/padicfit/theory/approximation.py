@@ -15,9 +15,9 @@ from flint import fmpq_poly
 from padicfit.arithmetic.arrays import exact_array, objects
 from padicfit.arithmetic.exact import Exact, check_base, number_text, whole_option
 from padicfit.arithmetic.valuation import cost, scalar_valuation
-from padicfit.base.options import Number, fit_model
+from padicfit.base.options import Number
 from padicfit.limits import MAX_DEGREE, MAX_DENSE_CELLS, check_limit
-from padicfit.linear.fit import PolynomialOptions
+from padicfit.linear.fit import PolynomialFit, PolynomialOptions
 from padicfit.theory.polynomial_text import height
 from padicfit.theory.polynomials import Polynomial, as_flint
 
@@ -84,7 +84,8 @@ def approximate(
     model = PolynomialOptions(p, degree=degree, base=base, time_limit=time_limit, n_jobs=n_jobs).checked()
     if limit is not None:
         whole_option("limit", limit, 1, sys.maxsize)
-    target, S = Polynomial(polynomial), _point_set(points, degree)
+    target = Polynomial(polynomial)
+    S = _point_set(points, degree)
     if target.degree <= degree:
         return [Approximation(target, Polynomial([], target.variable), None, Fraction(0))]
     point_bits = max(max(abs(x.numerator), x.denominator) for x in S).bit_length()
@@ -168,7 +169,8 @@ def _missing_one_point(
     ``a * prod(x - x_i for i != j)``, whose norm at x_j is the loss. The theorem's equidistant points make
     all j tie; for other points, the least norms win.
     """
-    p, vanishing = int(model.p), _vanishing_on(S)
+    p = model.p
+    vanishing = _vanishing_on(S)
     interpolant = target.flint % vanishing
     if interpolant.degree() <= model.degree:
         yield interpolant, Fraction(0)
@@ -185,13 +187,11 @@ def _missing_one_point(
 def _searched(
     target: Polynomial, S: list[Exact], model: PolynomialOptions
 ) -> Iterator[tuple[fmpq_poly, Fraction]]:
-    fit = fit_model(model, objects(S)[:, None], objects([target(x) for x in S]))
+    fit = PolynomialFit.train(model, objects(S)[:, None], objects([target(x) for x in S]))
     if fit.interrupted:
         raise KeyboardInterrupt
     if not fit.optimal_:
-        raise TimeoutError(
-            f"no approximation was proven optimal within the time limit of {model.time_limit} s"
-        )
+        raise TimeoutError(f"no approximation was proven optimal in the time limit of {model.time_limit} s")
     for coef, intercept in fit.optima():
         yield Polynomial([intercept, *coef]).flint, fit.loss_
 

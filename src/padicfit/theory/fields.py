@@ -1,18 +1,19 @@
 """Regression over any ultrametric field (the linear paper, Remark 2), and one such field: Q(t) by degree."""
 
 import warnings
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import compress
 from numbers import Integral
 from operator import add, mul, sub, truediv
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from flint import fmpq_poly
 
-from padicfit.arithmetic.arrays import error_at
+from padicfit.arithmetic.arrays import error_at, frame_columns, is_frame
 from padicfit.arithmetic.exact import check_base, exact
 from padicfit.arithmetic.valuation import cost
 from padicfit.base.inputs import check_weights
@@ -21,28 +22,38 @@ from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.theory.polynomials import Polynomial
 
 _ONE = fmpq_poly([1])
+_Operator = Callable[[object, object], "RationalFunction"]
+
+
+class Element(Protocol):
+    """An element of a field, whose arithmetic is exact."""
+
+    def __add__(self, other: Self, /) -> Self: ...
+    def __sub__(self, other: Self, /) -> Self: ...
+    def __mul__(self, other: Self, /) -> Self: ...
+    def __truediv__(self, other: Self, /) -> Self: ...
 
 
 class FieldFit(NamedTuple):
     """A best model, its loss, whether that is proven least, and every ``(coef, intercept)`` that ties."""
 
-    coef: tuple[Any, ...]
-    intercept: Any
+    coef: tuple[Element, ...]
+    intercept: Element
     loss: Fraction
     optimal: bool
-    optima: list[tuple[tuple[Any, ...], Any]]
+    optima: list[tuple[tuple[Element, ...], Element]]
 
 
-def _on_values(operation: Callable[[Any, Any], Any]) -> Callable[["_Element", "_Element"], "_Element"]:
-    return lambda a, b: _Element(operation(a.value, b.value), a.zero)
+def _on_values(operation: Callable[..., Element]) -> Callable[["_Entry", "_Entry"], "_Entry"]:
+    return lambda a, b: _Entry(operation(a.value, b.value), a.zero)
 
 
 @dataclass(slots=True)
-class _Element:
+class _Entry:
     """An element of the user's field, with the truth value and the hash that enumeration needs."""
 
-    value: Any
-    zero: Any
+    value: Element
+    zero: Element
     __add__, __sub__, __mul__, __truediv__ = map(_on_values, (add, sub, mul, truediv))
 
     def __bool__(self) -> bool:
@@ -52,20 +63,15 @@ class _Element:
         return hash(self.value) if isinstance(self.value, Hashable) else 0
 
 
-def rational(value: Any) -> Fraction:
-    """Return a number as an element of the field Q."""
-    return Fraction(exact(value))
-
-
 def fit_ultrametric(
-    X: Any,
-    y: Any,
-    valuation: Callable[[Any], int],
+    X: Iterable[object],
+    y: Sequence[object],
+    valuation: Callable[..., int],
     *,
-    field: Callable[[Any], Any] = rational,
-    base: Any = 2,
+    field: Callable[..., Element] = lambda cell: Fraction(exact(cell)),
+    base: object = 2,
     fit_intercept: bool = True,
-    sample_weight: Any = None,
+    sample_weight: object = None,
     time_limit: float | None = 60,
 ) -> FieldFit:
     """Minimise ``sum w_i * base**-valuation(residual_i)`` over a field, by the paper's enumeration.
@@ -100,36 +106,41 @@ def fit_ultrametric(
     >>> fit.coef, fit.intercept, fit.loss
     ((RationalFunction('t'),), RationalFunction('0'), Fraction(1, 1))
     """
-    base, zero, watch = check_base(base, 2), field(0), Watch(time_limit)
+    price = check_base(base, 2)
+    watch = Watch(time_limit)
+    zero = field(0)
     rows = _rows(X, y, field, bool(fit_intercept))
-    weights = check_weights(sample_weight, len(rows))
-    weighed = zip(rows, [1] * len(rows) if weights is None else weights.tolist(), strict=True)
-    kept_rows, kept_weights = zip(*((row, weight) for row, weight in weighed if weight), strict=True)
-    optima: list[tuple[tuple[Any, ...], Any]] = []
-    least, finished = Fraction(0), False
+    given = check_weights(sample_weight, len(rows))
+    weights = [1] * len(rows) if given is None else given.tolist()
+    rows = list(compress(rows, weights))
+    optima: list[tuple[tuple[Element, ...], Element]] = []
 
-    def size(residual: Any) -> Fraction:
-        if not isinstance(level := valuation(residual.value), Integral):
+    def size(residual: _Entry) -> Fraction:
+        level = valuation(residual.value)
+        if not isinstance(level, Integral):
             raise ValueError(f"valuation must give an integer, but gave {level!r} for {residual.value}")
-        return cost(int(level), base)
+        return cost(int(level), price)
 
     def check(_work: float) -> None:
         if optima:  # The clock counts only once there is a model.
             watch.check()
 
-    with suppress(StoppedError):
-        for loss, model in contenders(kept_rows, kept_weights, size, _Element(zero, zero), check):
+    least = Fraction(0)
+    try:
+        for loss, model in contenders(rows, list(filter(None, weights)), size, _Entry(zero, zero), check):
             if loss != least:
-                least, optima = Fraction(loss), []
+                least = Fraction(loss)
+                optima.clear()
             coef = tuple(c.value for c in model)
             optima.append((coef[:-1], coef[-1]) if fit_intercept else (coef, zero))
-        finished = True
-    if not (proven := finished or not least):
-        warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)
-    return FieldFit(*optima[0], least, proven, optima)
+    except StoppedError:
+        if least:
+            warnings.warn("the fit is not proven optimal: its time ran out", stacklevel=2)
+            return FieldFit(*optima[0], least, False, optima)
+    return FieldFit(*optima[0], least, True, optima)
 
 
-def _is_exact(value: Any, zero: Any, one: Any) -> bool:
+def _is_exact(value: Element, zero: Element, one: Element) -> bool:
     """Try laws that hold in every field, and that rounding or a comparison of mere formulas breaks."""
     with suppress(ArithmeticError), np.errstate(all="ignore"):
         huge = one + one + one
@@ -142,31 +153,42 @@ def _is_exact(value: Any, zero: Any, one: Any) -> bool:
     return False
 
 
-def _rows(X: Any, y: Any, field: Callable[[Any], Any], intercept: bool) -> list[list[_Element]]:
+def _rows(
+    X: Iterable[object], y: Sequence[object], field: Callable[..., Element], intercept: bool
+) -> list[list[_Entry]]:
+    """Return the rows ``[x | 1 | y]`` over a field."""
     zero, one = field(0), field(1)
 
-    def element(cell: Any, name: str, *index: int) -> _Element:
+    def entry(cell: object, name: str, *index: int) -> _Entry:
         try:
             value = field(cell)
         except (TypeError, ValueError) as error:
             raise error_at(name, index, str(error)) from None
         if not _is_exact(value, zero, one):
             raise error_at(name, index, "the field's arithmetic or its == is not exact, so it proves nothing")
-        return _Element(value, zero)
+        return _Entry(value, zero)
 
-    ones = [element(1, "the intercept")] if intercept else []
-    table = list(zip(*(X[name] for name in X.columns), strict=True) if hasattr(X, "columns") else X)
+    ones = [entry(1, "the intercept")] if intercept else []
+    table = list(zip(*frame_columns(X), strict=True) if is_frame(X) else X)
     if not table or len(table) != len(y):
         raise ValueError(f"X and y must have the same number of rows, above 0; got {len(table)} and {len(y)}")
-    rows: list[list[Any]] = []
+    rows = []
     for i, (cells, target) in enumerate(zip(table, y, strict=True)):
         if isinstance(cells, str) or not isinstance(cells, Iterable):
             raise ValueError(f"X, row {i}: a row must be a list of cells")
-        row = [element(cell, "X", i, j) for j, cell in enumerate(cells)]
-        rows.append([*row, *ones, element(target, "y", i)])
+        rows.append([*(entry(cell, "X", i, j) for j, cell in enumerate(cells)), *ones, entry(target, "y", i)])
         if len(rows[i]) != len(rows[0]):
             raise ValueError(f"X, row {i}: the rows must all have the same length")
     return rows
+
+
+def _operators(rule: Callable[..., tuple[fmpq_poly, fmpq_poly]]) -> tuple[_Operator, _Operator]:
+    """Make an operator and its reflection from a rule that gives the result for a/b and c/d."""
+
+    def forward(x: object, y: object) -> "RationalFunction":
+        return RationalFunction(*rule(*_parts(x), *_parts(y)))
+
+    return forward, lambda x, y: forward(y, x)
 
 
 class RationalFunction:
@@ -187,37 +209,22 @@ class RationalFunction:
     RationalFunction('1/2*t + 1/2')
     """
 
-    def __init__(self, numerator: Any, denominator: Any = _ONE) -> None:
+    def __init__(self, numerator: object, denominator: object = _ONE) -> None:
         top, bottom = _parts(numerator)
-        if not (bottom := bottom * Polynomial(denominator).flint):
+        bottom *= Polynomial(denominator).flint
+        if not bottom:
             raise ZeroDivisionError("the denominator is the zero polynomial")
         common = top.gcd(bottom) * bottom.leading_coefficient()
-        self.numerator, self.denominator = Polynomial(top // common, "t"), Polynomial(bottom // common, "t")
+        self.numerator = Polynomial(top // common, "t")
+        self.denominator = Polynomial(bottom // common, "t")
 
-    def __add__(self, other: Any) -> "RationalFunction":
-        (a, b), (c, d) = _parts(self), _parts(other)
-        return RationalFunction(a * d + c * b, b * d)
-
-    def __mul__(self, other: Any) -> "RationalFunction":
-        (a, b), (c, d) = _parts(self), _parts(other)
-        return RationalFunction(a * c, b * d)
-
-    def __truediv__(self, other: Any) -> "RationalFunction":
-        return self * RationalFunction(*reversed(_parts(other)))
+    __add__, __radd__ = _operators(lambda a, b, c, d: (a * d + c * b, b * d))
+    __sub__, __rsub__ = _operators(lambda a, b, c, d: (a * d - c * b, b * d))
+    __mul__, __rmul__ = _operators(lambda a, b, c, d: (a * c, b * d))
+    __truediv__, __rtruediv__ = _operators(lambda a, b, c, d: (a * d, b * c))
 
     def __neg__(self) -> "RationalFunction":
-        return RationalFunction(-self.numerator.flint, self.denominator)
-
-    def __sub__(self, other: Any) -> "RationalFunction":
-        return self + -RationalFunction(other)
-
-    def __rsub__(self, other: Any) -> "RationalFunction":
-        return -self + other
-
-    def __rtruediv__(self, other: Any) -> "RationalFunction":
-        return RationalFunction(other) / self
-
-    __radd__, __rmul__ = __add__, __mul__
+        return 0 - self
 
     def __bool__(self) -> bool:
         return bool(self.numerator.flint)
@@ -237,13 +244,13 @@ class RationalFunction:
         return f"RationalFunction('{self.numerator}'{below})"
 
 
-def _parts(value: Any) -> tuple[fmpq_poly, fmpq_poly]:
+def _parts(value: object) -> tuple[fmpq_poly, fmpq_poly]:
     if isinstance(value, RationalFunction):
         return value.numerator.flint, value.denominator.flint
     return Polynomial(value).flint, _ONE
 
 
-def degree_valuation(residual: Any) -> int:
+def degree_valuation(residual: object) -> int:
     """Return minus the degree of a nonzero rational function, so that it costs ``base**degree``.
 
     Parameters
@@ -259,6 +266,7 @@ def degree_valuation(residual: Any) -> int:
     >>> degree_valuation("t^2 + 1"), degree_valuation(RationalFunction(1, "t"))
     (-2, 1)
     """
-    if not (value := RationalFunction(residual)):
+    value = RationalFunction(residual)
+    if not value:
         raise ValueError("zero has no degree")
     return value.denominator.degree - value.numerator.degree

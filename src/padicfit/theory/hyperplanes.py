@@ -1,21 +1,24 @@
 """Theorems 1 and 7: optimal models pass through rows, and at large primes through the most rows."""
 
 import math
+from fractions import Fraction
 from heapq import nlargest
 
 import numpy as np
-from gmpy2 import gcd, mpz
 
-from padicfit.arithmetic.arrays import Array, all_whole, exact_array, narrowed, objects, over_row_denominators
-from padicfit.arithmetic.exact import Exact, exact_option, prime_above, ratio
-from padicfit.arithmetic.valuation import INFINITE
+from padicfit.arithmetic.arrays import (
+    Array,
+    exact_array,
+    integer_product,
+    magnitude,
+    over_common_denominator,
+    over_row_denominators,
+)
+from padicfit.arithmetic.exact import Exact, check_prime, exact, exact_option, prime_above
+from padicfit.arithmetic.valuation import INFINITE, valuations
 from padicfit.base.coefficients import split_intercept
-from padicfit.base.inputs import training_matrix
+from padicfit.base.inputs import check_flag, check_weights, exact_target, training_matrix
 from padicfit.limits import MAX_PRIME_BITS
-from padicfit.linalg.echelon import bareiss_step
-from padicfit.linalg.residuals import residual_valuations
-from padicfit.linear.fit import LinearOptions, linear_problem
-from padicfit.solver.problem import Problem
 
 
 def descend(
@@ -53,17 +56,20 @@ def descend(
     >>> descend([[0], [1], [2], [3], [4]], [0, 1, 2, 3, 4], [10], 27, p=3)
     (array([1], dtype=object), 0)
     """
-    X = training_matrix(X, sparse=True)[0]
-    problem = linear_problem(X, y, sample_weight, LinearOptions(p, fit_intercept=fit_intercept).checked())
-    start, constant = exact_array(coef, "coef"), exact_option("intercept", intercept)
-    if start.shape != X.shape[1:]:
-        raise ValueError(f"coef must have shape ({X.shape[1]},), got {start.shape}")
+    p = check_prime(p)
+    rows, _ = _whole_rows(X, y, fit_intercept)
+    weights = check_weights(sample_weight, len(rows))
+    start = exact_array(coef, "coef")
+    constant = exact_option("intercept", intercept)
+    if start.shape != (rows.shape[1] - 1 - fit_intercept,):
+        raise ValueError(f"coef must have shape ({rows.shape[1] - 1 - fit_intercept},), got {start.shape}")
     if constant and not fit_intercept:
         raise ValueError("intercept must be 0 with fit_intercept=False")
-    return split_intercept(_descended(problem, [*start.tolist(), constant][: problem.width]), start.shape)
+    model = [*start.tolist(), constant] if fit_intercept else start.tolist()
+    return split_intercept(_descended(rows if weights is None else rows[weights != 0], model, p), start.shape)
 
 
-def _descended(problem: Problem, coef: list[Exact]) -> tuple[Exact, ...]:
+def _descended(rows: Array, coef: list[Exact], p: int) -> list[Exact]:
     """Take the step of Theorem 1's proof, which moves a model onto one more row, for each column.
 
     Take a direction that leaves the fitted rows fitted and changes residual r_i at the rate u_i. Of the
@@ -71,29 +77,21 @@ def _descended(problem: Problem, coef: list[Exact]) -> tuple[Exact, ...]:
     changes by no more than its own norm, so by the strong triangle inequality no norm grows. That holds row
     by row, so it serves any weights, base and loss.
     """
-    p, width = problem.p, problem.design.shape[1]
-    live = (problem if problem.weights is None else problem.on_rows(np.flatnonzero(problem.weights))).dense()
-    rows = _whole_rows(live.design, live.target)
 
-    def levels_of(vector: Array, chosen: Array) -> Array:
-        """Return the valuations of the rows ``chosen`` at this vector, but for a common shift."""
-        return residual_valuations(chosen[:, :-1], chosen[:, -1], [*map(int, vector // gcd(*vector))], p)
+    def levels(vector: Array) -> Array:
+        """Return the valuations of ``rows @ vector``, but for a common shift."""
+        return valuations(integer_product(rows, list(map(int, over_common_denominator(vector)[0]))), p)
 
-    model, previous = _whole_rows(objects(coef)[None], objects([1]))[0].astype(object) * mpz(1), mpz(1)
-    levels = levels_of(model, rows)
-    vectors = np.vstack([np.eye(width, width + 1, dtype=object), model])  # The directions still open.
-    for _ in range(width):
-        direction, vectors = vectors[0], vectors[1:]
-        rates = levels_of(direction, rows)
-        if not len(moved := np.flatnonzero(rates != INFINITE)):  # This column depends on earlier ones.
-            continue
-        pivot = moved[np.argmax(levels[moved] - rates[moved])]
-        row = objects([*map(mpz, rows[pivot, :-1].tolist()), -mpz(rows.item(pivot, -1))])
-        bareiss_step(vectors, vectors @ row, direction, direction @ row, previous)
-        model, previous = vectors[-1].copy(), direction @ row
-        if levels[pivot] != INFINITE:
-            levels[levels != INFINITE] = levels_of(model, rows[levels != INFINITE])
-    return tuple(ratio(c, model[-1]) for c in model[:-1])
+    # These are the directions that are still open, and then the model.
+    vectors = [*np.eye(len(coef), len(coef) + 1, dtype=object), np.array([*coef, -1], object)]
+    while len(vectors) > 1:
+        direction = vectors.pop(0)
+        rates = levels(direction)
+        moved = np.flatnonzero(rates != INFINITE)
+        if len(moved):  # Otherwise this column depends on earlier ones.
+            row = rows[moved[np.argmax((levels(vectors[-1]) - rates)[moved])]].astype(object)
+            vectors = [vector - direction * Fraction(row @ vector, row @ direction) for vector in vectors]
+    return list(map(exact, vectors[0][:-1]))
 
 
 def large_prime(X: object, y: object, *, fit_intercept: bool = True) -> int:
@@ -121,16 +119,10 @@ def large_prime(X: object, y: object, *, fit_intercept: bool = True) -> int:
     >>> large_prime([[0], [1], [2], [3]], [0, 1, 2, 11])
     73
     """
-    problem = linear_problem(
-        training_matrix(X)[0], y, None, LinearOptions(fit_intercept=fit_intercept).checked()
-    )
-    rows = _whole_rows(problem.design, problem.target)
+    rows, denominators = _whole_rows(X, y, fit_intercept)
     order = min(rows.shape)
     squares = [max(sum(nlargest(order, (x * x for x in column))), 1) for column in rows.T.tolist()]
-    bound = math.isqrt(math.prod(sorted(squares)[-order:]))
-    for part in (problem.design, problem.target):
-        if not all_whole(part):
-            bound = max(bound, *(x.denominator for x in part.flat))
+    bound = max(math.isqrt(math.prod(nlargest(order, squares))), magnitude(denominators))
     if bound.bit_length() >= MAX_PRIME_BITS:
         raise ValueError(
             f"the bound has {bound.bit_length():,} bits, and p is limited to {MAX_PRIME_BITS:,}; "
@@ -139,6 +131,8 @@ def large_prime(X: object, y: object, *, fit_intercept: bool = True) -> int:
     return prime_above(bound)
 
 
-def _whole_rows(design: Array, target: Array) -> Array:
-    """Return the rows ``[a | y]``, each scaled to integers, which changes no hyperplane through them."""
-    return narrowed(over_row_denominators(np.column_stack([design, target]))[0])
+def _whole_rows(X: object, y: object, fit_intercept: bool) -> tuple[Array, Array]:
+    """Return the rows ``[x | 1 | y]`` as integers over a denominator each, which changes no hyperplane."""
+    X, _ = training_matrix(X)
+    ones = np.ones((len(X), int(check_flag("fit_intercept", fit_intercept))), np.int64)
+    return over_row_denominators(np.column_stack([X, ones, exact_target(y, len(X))]))

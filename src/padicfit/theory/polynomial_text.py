@@ -12,9 +12,8 @@ from flint import fmpq, fmpq_poly
 from padicfit.arithmetic.exact import parse_number, quoted
 from padicfit.limits import MAX_DEGREE, MAX_DIGITS, MAX_POLYNOMIAL_BITS, MAX_POLYNOMIAL_NESTING, check_limit
 
-_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|\*\*|[⁰¹²³⁴-⁹]+|\S")
-_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹\N{MINUS SIGN}\N{EN DASH}·×", "0123456789--**")
-_END = ""
+# An empty token ends the text.
+_TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|\*\*|[A-Za-z]+|\S|\Z")
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 _LINEAR_DISCOUNT = 16  # A sum or a scaling is this much cheaper than a product of the same size.
 
@@ -28,8 +27,8 @@ def parse_polynomial(text: str) -> tuple[fmpq_poly, str | None]:
     check_limit("the length of a polynomial's text", len(text), MAX_DIGITS)
     parser = _Parser(text)
     value = parser.expression()
-    if parser.token != _END:
-        parser.refuse("an operator")
+    if parser.token:
+        parser.fail("expected an operator")
     return value, parser.variable
 
 
@@ -40,24 +39,18 @@ def height(value: fmpq_poly) -> int:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text, self.work = text, 0
+        self.text = text
+        self.ahead = list(_TOKEN.finditer(text))[::-1]
         self.variable: str | None = None
-        self.ahead = [(_END, len(text))]
-        for match in reversed(list(_TOKEN.finditer(text))):
-            self.ahead.append((match[0].translate(_PLAIN).replace("**", "^"), match.start()))
-            if match[0][0] in "⁰¹²³⁴⁵⁶⁷⁸⁹":
-                self.ahead.append(("^", match.start()))
+        self.work = 0
 
     @property
     def token(self) -> str:
-        return self.ahead[-1][0]
+        return self.ahead[-1][0].replace("**", "^")
 
-    def fail(self, reason: str, place: int) -> NoReturn:
-        raise ValueError(f"the polynomial {quoted(self.text)}, character {place + 1}: {reason}")
-
-    def refuse(self, wanted: str) -> NoReturn:
-        token, place = self.ahead[-1]
-        self.fail(f"expected {wanted}, found {quoted(token) if token else 'the end'}", place)
+    def fail(self, reason: str) -> NoReturn:
+        place = f"character {self.ahead[-1].start() + 1}" if self.token else "at its end"
+        raise ValueError(f"the polynomial {quoted(self.text)}, {place}: {reason}")
 
     def charge(self, degree: int, bits: int, discount: int = 1) -> None:
         """Refuse a result that would be too large, before it is computed."""
@@ -76,47 +69,49 @@ class _Parser:
                 return value
             if operator == self.token:
                 self.ahead.pop()
-            place = self.ahead[-1][1]
             if operator == "^":
-                value = self.power(value, self.expression(_BINDING["*"], depth + 1), place)
+                value = self.power(value, self.expression(_BINDING["*"], depth + 1))
             else:
-                value = self.combined(value, operator, self.expression(_BINDING[operator], depth), place)
+                value = self.combined(value, operator, self.expression(_BINDING[operator], depth))
 
     def operand(self, depth: int) -> fmpq_poly:
-        if not re.match(r"[(+-]|\.?[0-9]", self.token) and not self.token.isalpha():
-            self.refuse("a number, a variable or '('")
-        token, place = self.ahead.pop()
+        token = self.token
+        if token.isalpha():
+            if len(token) > 1 or self.variable not in (None, token):
+                self.fail("there must be one variable, written as one letter")
+            self.variable = self.ahead.pop()[0]
+            return fmpq_poly([0, 1])
+        if not re.match(r"[(+-]|\.?[0-9]", token):
+            self.fail("expected a number, a variable or '('")
+        self.ahead.pop()
         if token in ("+", "-"):
             return int(f"{token}1") * self.expression(_BINDING["*"], depth + 1)
         if token == "(":
             value = self.expression(0, depth + 1)
             if self.token != ")":
-                self.refuse("')'")
+                self.fail("expected ')'")
             self.ahead.pop()
             return value
-        if token.isalpha():
-            if self.variable not in (None, token) or self.text[place - 1 : place].isalpha():
-                self.fail("there must be one variable, written as one letter", place)
-            self.variable = token
-            return fmpq_poly([0, 1])
-        self.charge(0, height(value := fmpq_poly([fmpq(*parse_number(token).as_integer_ratio())])))
+        value = fmpq_poly([fmpq(*parse_number(token).as_integer_ratio())])
+        self.charge(0, height(value))
         return value
 
-    def combined(self, a: fmpq_poly, operator: str, b: fmpq_poly, place: int) -> fmpq_poly:
+    def combined(self, a: fmpq_poly, operator: str, b: fmpq_poly) -> fmpq_poly:
         if operator in "+-":
             bits = max(height(a) + b.denom().bit_length(), height(b) + a.denom().bit_length())
             self.charge(max(a.degree(), b.degree()), bits, _LINEAR_DISCOUNT)
             return a + b if operator == "+" else a - b
         if operator == "/" and b.degree() != 0:
-            self.fail("a divisor must be a number other than 0", place)
+            self.fail("a divisor must be a number other than 0")
         discount = 1 if min(a.degree(), b.degree()) > 1 else _LINEAR_DISCOUNT
         self.charge(a.degree() + b.degree(), height(a) + height(b), discount)
         return a * b if operator == "*" else a / b[0]
 
-    def power(self, value: fmpq_poly, exponent: fmpq_poly, place: int) -> fmpq_poly:
+    def power(self, value: fmpq_poly, exponent: fmpq_poly) -> fmpq_poly:
         if exponent.degree() > 0 or exponent[0].q != 1 or (exponent[0] < 0 and value.degree() != 0):
-            self.fail("an exponent must be whole, and only a nonzero number takes a negative one", place)
-        check_limit("an exponent in the polynomial", times := abs(int(exponent[0].p)), 4 * MAX_DIGITS)
+            self.fail("an exponent must be whole, and only a nonzero number takes a negative one")
+        times = abs(int(exponent[0].p))
+        check_limit("an exponent in the polynomial", times, 4 * MAX_DIGITS)
         if exponent[0] < 0:
             value = fmpq_poly([1 / value[0]])
         length = max(sum(map(abs, value.numer().coeffs())), value.denom())  # Bounds each factor's effect.

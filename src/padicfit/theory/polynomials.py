@@ -1,7 +1,7 @@
 """Polynomials over Q in one variable, and their rational roots."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -14,7 +14,7 @@ from padicfit.arithmetic.exact import Exact, exact_option, number_text, prime_ab
 from padicfit.limits import MAX_DEGREE, check_limit
 from padicfit.theory.polynomial_text import parse_polynomial
 
-_TO_POWERS: dict[type, Any] = {
+_TO_POWERS: dict[type, Callable[..., object]] = {
     np.polynomial.Polynomial: list,
     np.polynomial.Chebyshev: np.polynomial.chebyshev.cheb2poly,
     np.polynomial.Hermite: np.polynomial.hermite.herm2poly,
@@ -49,7 +49,7 @@ class Polynomial:
     (Polynomial('2*x^3 + 11*x^2 + 12*x - 9'), (-9, 12, 11, 2), 16)
     """
 
-    def __init__(self, source: Any, variable: str | None = None) -> None:
+    def __init__(self, source: object, variable: str | None = None) -> None:
         self.flint, letter = _read(source)
         self.variable: str = variable or letter or "x"
 
@@ -81,7 +81,7 @@ class Polynomial:
         _, factors = self.flint.numer().factor_squarefree()
         return dict(sorted((root, times) for factor, times in factors for root in _simple_roots(factor)))
 
-    def __call__(self, x: Any) -> Exact:
+    def __call__(self, x: object) -> Exact:
         """Return the exact value at one number."""
         value = self.flint(as_flint(exact_option("x", x)))
         return ratio(value.p, value.q)
@@ -92,7 +92,7 @@ class Polynomial:
     def __hash__(self) -> int:
         return hash(self.coef)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Polynomial, (self.coef, self.variable)
 
     def __str__(self) -> str:
@@ -165,7 +165,7 @@ def _read(source: Any) -> tuple[fmpq_poly, str | None]:
     return _of_coefficients(source), None
 
 
-def _of_coefficients(values: Any) -> fmpq_poly:
+def _of_coefficients(values: object) -> fmpq_poly:
     coef = exact_array(values, "the coefficients")
     if coef.ndim > 1:
         raise ValueError(f"the coefficients must be one list, got shape {coef.shape}")

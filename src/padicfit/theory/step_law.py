@@ -7,11 +7,10 @@ The Haar measure does not change under a shift, so the formulas need only the me
 import math
 from fractions import Fraction
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, exact_array
+from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.display import logarithm
 from padicfit.arithmetic.valuation import check_integral
 from padicfit.base.coefficients import SearchOptions
@@ -41,9 +40,10 @@ class StepLaw:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._space = problem, (space := StateSpace(problem))
-        states, pairs = int(space.counts.sum()), zip(space.losses, space.counts.tolist(), strict=True)
-        self.measure = {loss / space.total_weight: Fraction(count, states) for loss, count in pairs}
+        self._problem = problem
+        self._space = space = StateSpace(problem)
+        shares = space.counts.astype(object) / Fraction(int(space.counts.sum()))
+        self.measure = {loss / space.total_weight: x for loss, x in zip(space.losses, shares, strict=True)}
 
     def mean_loss(self, w: object) -> Fraction:
         """Find the paper's L(w), with any penalty as more rows, of formula (9).
@@ -63,7 +63,8 @@ class StepLaw:
         >>> step_law(MahlerRegression(3, degree=0, precision=2), [[0], [1]], [1, 3]).mean_loss([0])
         Fraction(2, 3)
         """
-        problem, state = self._problem, exact_array(w, "w")
+        problem = self._problem
+        state = exact_array(w, "w")
         if state.shape != (problem.width,):
             raise ValueError(f"w must be {problem.width} numbers: the coefficients, then any intercept")
         check_integral(state, problem.p, "w", "the walk")
@@ -90,10 +91,10 @@ class StepLaw:
         >>> round(law.partition_function([0], beta=1), 6)  # (e + 2) / 3
         1.572761
         """
-        log_beta, gain = log_schedule([beta])[0], self.mean_loss(w) - next(iter(self.measure))
+        log_beta = log_schedule([beta])[0]
         mean = np.logaddexp.reduce(self._space.log_masses(log_beta)) - math.log(self._space.counts.sum())
         with np.errstate(over="ignore"):
-            result = mean + np.exp(log_beta + logarithm(gain))
+            result = mean + np.exp(log_beta + logarithm(self.mean_loss(w) - min(self.measure)))
             return float(result if log else np.exp(result))
 
     def expected_loss(self, beta: object) -> float:
@@ -116,7 +117,7 @@ class StepLaw:
         """
         masses = self._space.log_masses(log_schedule([beta])[0])
         excess = np.logaddexp.reduce(masses + self._space.log_excess) - np.logaddexp.reduce(masses)
-        return float(next(iter(self.measure))) + math.exp(excess)
+        return float(min(self.measure)) + math.exp(excess)
 
     def critical_beta(self, w: object) -> float:
         """Find the beta above which a step from w lowers the loss on average, as inequality (19) says.
@@ -139,7 +140,7 @@ class StepLaw:
         (0.0, inf)
         """
         here = self.mean_loss(w)
-        if here == next(iter(self.measure)):
+        if here == min(self.measure):
             return math.inf
         if here >= sum(loss * share for loss, share in self.measure.items()):
             return 0.0
@@ -148,13 +149,14 @@ class StepLaw:
         better = np.array([loss < here for loss in self.measure])
         low, high = -745.0, 709.0  # The logarithms of the least and the largest float.
         for _ in range(64):
-            terms: Array = self._space.log_masses(middle := (low + high) / 2) + sizes
+            middle = (low + high) / 2
+            terms = self._space.log_masses(middle) + sizes
             falls = np.logaddexp.reduce(terms[better]) > np.logaddexp.reduce(terms[~better])
             low, high = (low, middle) if falls else (middle, high)
         return math.exp(high)
 
 
-def step_law(model: Any, X: object, y: object, sample_weight: object = None) -> StepLaw:
+def step_law(model: object, X: object, y: object, sample_weight: object = None) -> StepLaw:
     """Score every state of a model, to find the exact law of a step of ``solver="walk"``.
 
     Parameters
@@ -180,19 +182,17 @@ def step_law(model: Any, X: object, y: object, sample_weight: object = None) -> 
     >>> law.mean_loss([1, 1]), round(law.critical_beta([1, 1]), 3)
     (Fraction(5, 16), 5.81)
     """
-    options = getattr(model, "options", model)
-    if not isinstance(options, SearchOptions) or options.precision is None or options.loss != "sum":
-        raise ValueError(
-            "the walk needs a linear, polynomial or Mahler model with a precision, and loss='sum'"
-        )
-    if not isinstance(getattr(options, "degree", 0), Integral):
+    if not isinstance(model, SearchOptions):
+        raise ValueError("the walk needs a linear, polynomial or Mahler model")
+    if not isinstance(getattr(model, "degree", 0), Integral):
         raise ValueError("the walk's states have one degree, so give one")
     # A walk with no time takes no step, and leaves the problem as the model poses it.
-    fit = fit_model(options, X, y, sample_weight, solver="walk", time_limit=0, verbose=False)
-    if fit.coef_.size != fit.coef_.shape[-1]:
+    fit = fit_model(model, X, y, sample_weight, solver="walk", time_limit=0, verbose=False)
+    if fit.target_count > 1:
         raise ValueError("each target has a walk of its own, so give one")
-    rows, digits = len(fit.problem.target), fit.options.precision * fit.problem.width
-    if (states := fit.p ** min(digits, 64)) > MAX_STATES or states * rows > MAX_CELLS:
+    rows, width = fit.problem.design.shape
+    digits = fit.options.precision * width
+    if fit.p ** min(digits, 64) > min(MAX_STATES, MAX_CELLS / rows):
         raise ValueError(
             f"there are {fit.p}**{digits} states and {rows:,} rows, and the limits are {MAX_STATES:,} "
             f"states and {MAX_CELLS:,} states times rows; use a lower precision or fewer terms"
