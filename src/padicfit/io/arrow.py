@@ -1,5 +1,6 @@
 """Arrow arrays of text, and the ways to and from NumPy. Arrow's own converters would import pandas."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
@@ -39,11 +40,20 @@ def to_numpy(array: pa.Array) -> Array:
     return np.from_dlpack(array)
 
 
-def joined(texts: Texts) -> bytes:
-    """Return all the text in UTF-8, in which a search for one character takes next to no time."""
+def _buffer(texts: Texts) -> pa.Buffer:
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, texts.offset + len(texts) + 1)
-    return data[bounds[texts.offset] : bounds[-1]].to_pybytes()
+    return data[bounds[texts.offset] : bounds[-1]]
+
+
+def joined(texts: Texts) -> bytes:
+    """Return all the text in UTF-8."""
+    return _buffer(texts).to_pybytes()
+
+
+def contains(texts: Texts, pattern: bytes) -> bool:
+    """Search all the text for a short pattern of bytes, such as one character, without copying it."""
+    return re.search(pattern, _buffer(texts)) is not None
 
 
 def has_only_digits(texts: Texts, besides: bytes) -> bool:

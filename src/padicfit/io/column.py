@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import number_text
 from padicfit.io import arrow
-from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.limits import MAX_COLUMNS, MAX_MISSING_CELLS, MAX_ROWS, MAX_TABLE_CELLS, check_limit
 
 SHEET_DIGITS = 15  # A spreadsheet keeps no more.
@@ -84,12 +84,12 @@ class Column:
             return text
         trimmed = pc.utf8_trim_whitespace(text)
         trimmed = text if trimmed.equals(text) else trimmed  # One copy is enough to keep.
-        return rewritten(trimmed, _ERROR_VALUE, lambda _: "") if b"#" in joined(trimmed) else trimmed
+        return rewritten(trimmed, _ERROR_VALUE, lambda _: "") if contains(trimmed, b"#") else trimmed
 
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
         """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
-        if b"\xc2\xa0" in joined(self.cells):
+        if contains(self.cells, b"\xc2\xa0"):
             return arrow.distinct(pc.replace_substring(self.cells, "\xa0", " "))
         return arrow.distinct(self.cells)
 

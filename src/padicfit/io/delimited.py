@@ -12,7 +12,7 @@ from pyarrow import csv
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.io import arrow
-from padicfit.io.arrow import TEXT, Texts, from_numpy, from_texts, joined, rewritten, to_numpy
+from padicfit.io.arrow import TEXT, Texts, contains, from_numpy, from_texts, rewritten, to_numpy
 from padicfit.io.column import Column, Grid, check_size
 from padicfit.io.layout import SAMPLE_ROWS, Rows, first_row, row_naming
 from padicfit.io.text import reading
@@ -138,7 +138,7 @@ def _split(
         pairs = zip(columns, _parse(padded.encode(), separator, widest, source)[0], strict=False)
         columns = [pa.concat_arrays(pair).take(order) for pair in pairs]
     lines = np.arange(len(widths)) + 1
-    if b'"' in text and any(b"\n" in joined(column) for column in columns):
+    if b'"' in text and any(contains(column, b"\n") for column in columns):
         lines[1:] += np.cumsum(sum(to_numpy(pc.count_substring(c, "\n")) for c in columns))[:-1]
     return columns, lines, widths
 

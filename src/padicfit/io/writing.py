@@ -72,7 +72,7 @@ def write_table(
     else:
         blocks = _delimited(made, separator, False, like)
         texts = (from_texts(headings), *(column.text for column in made if not column.holds_numbers))
-        if not all(joined(text).isascii() for text in texts):
+        if not all(to_numpy(pc.string_is_ascii(text)).all() for text in texts):
             blocks = chain([codecs.BOM_UTF8], blocks)  # Only so does Excel take a file for UTF-8.
         with replacing(path) as stream:
             stream.writelines(map(gzip.compress, blocks) if str(path).lower().endswith(".gz") else blocks)
