@@ -163,6 +163,7 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
     with reading(source, f"a table whose rows have at most {MAX_ROW_BYTES:,} bytes"):
         table = csv.read_csv(pa.BufferReader(copy), blocks, rows, cells)
     del copy  # Joining the blocks takes as much memory again.
+    pa.default_memory_pool().release_unused()
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
 
 
