@@ -450,7 +450,8 @@ def test_rare_types_are_passed_through_without_pandas():
     assert pq.read_table("out.parquet")["ns"].combine_chunks().equals(rare["ns"][0])
 
 
-def test_a_row_of_totals_is_named():
-    Path("t.csv").write_text("item,n\ntea,1\npen,2\nTotal,3\n")
+@pytest.mark.parametrize("word", ["Total", "Summe:"])
+def test_a_row_of_totals_is_named(word):
+    Path("t.csv").write_text(f"item,n\ntea,1\npen,2\n{word},3\n")
     with pytest.warns(UserWarning, match="line 4 is read as data; if it holds totals"):
         assert len(read_table("t.csv")) == 3

@@ -51,6 +51,7 @@ SAVED = {
     ),
     "wide digits": CLEAN.replace("2.5", "２．５"),
     "Markdown fence": f"```csv\n{CLEAN}```\n",
+    "Markdown table": re.sub("(.+),(.+)", r"| \1 | \2 |", CLEAN).replace("\n", "\n| --- | ---: |\n", 1),
     "minus sign": CLEAN.replace("-", "−"),
 }
 
@@ -177,6 +178,8 @@ def test_finding_columns():
         found.find("b")
     with pytest.raises(ValueError, match="did you mean 'Robot 1'"):
         found.find("Robt 1")
+    with pytest.raises(ValueError, match=r"'x y'; if that is several columns.*--separator"):
+        table("x y\n1 2\n").find("y")
 
 
 def test_text_is_kept():

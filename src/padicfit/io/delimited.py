@@ -24,6 +24,8 @@ MAX_ROW_BYTES = 2**24  # Arrow reads blocks of this size, and a row must fit in 
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
 _SAMPLE_BYTES = 1 << 16
 _KEPT_AS_TEXT = r"'+ *[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from running the cell as a formula.
+# Markdown's fence and its rule below a header, and Excel's note of the separator.
+_MARKUP = rb'(?m)^```.*|^(?:\| *:?---+:? *)+\|$|\A"?sep=."?$'
 
 
 def read_delimited(
@@ -37,8 +39,8 @@ def read_delimited(
         )
     if len(text) > MAX_ROWS:
         check_limit(f"the number of lines in {source}", text.count(b"\n") - 1, MAX_ROWS)
-    if text.startswith((b"```", b"sep=", b'"sep=')):  # A Markdown fence, and Excel's note of the separator.
-        text = re.sub(rb'(?m)^```.*|\A"?sep=."?$', b"", text)
+    if text.startswith((b"```", b"|", b"sep=", b'"sep=')):
+        text = re.sub(_MARKUP, b"", text)
     sample = _sample(text, separator or SEPARATORS, source)
     marks = separator or "".join(mark for mark in SEPARATORS if mark.encode() in sample) + _ONE_COLUMN
     tops = {mark: _sample_rows(sample, mark, source) for mark in marks}

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Scaled, narrowed, objects, of_arrow_decimals, ratios, scaled_array
 from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
-from padicfit.io.arrow import Texts, contains, from_numpy, has_only_digits, joined, matches, rewritten, to_numpy
+from padicfit.io.arrow import Texts, from_numpy, has_only_digits, joined, matches, rewritten, to_numpy
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 NARROW = str.maketrans("０１２３４５６７８９－＋／．，％￥−", "0123456789-+/.,%¥-")
@@ -63,8 +63,6 @@ def mostly_numeric(cells: Sequence[str]) -> bool:
 
 def shows_decimal_comma(cells: Texts) -> bool:
     """Tell whether some numeral makes sense only with a decimal comma."""
-    if not contains(cells, b","):
-        return False
     found = map(str.strip, cells.filter(pc.match_substring_regex(cells, r"^[^,]*\d,\d[^,]*$")).to_pylist())
     return any(plain_numeral(cell, ",") and not plain_numeral(cell, ".") for cell in found)
 

@@ -15,6 +15,7 @@ from padicfit.arithmetic.arrays import Array, Scaled, narrowed, objects, scaled_
 from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
 from padicfit.io import numerals
+from padicfit.io.arrow import contains
 from padicfit.io.column import SHEET_DIGITS, Column, Grid
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
@@ -22,7 +23,7 @@ from padicfit.io.text import Source, decode_text, read_bytes, source_name
 
 Key = str | int  # A column's name, or its position from 0.
 
-_TOTAL = re.compile(r"(?i) *(grand )?(totals?|sum):? *")
+_TOTAL = re.compile(r"(?i) *(grand )?(total[es]?|sum(a|me)?|gesamt):? *")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Table(Grid):
         shown = ", ".join(map(quoted, self.names[:20])) + (", ..." if len(self.names) > 20 else "")
         close = get_close_matches(column[:100], [name[:100] for name in self.names[:1000]], 1)
         hint = f"; did you mean {quoted(close[0])}?" if close else ""
+        if len(self.names) == 1 and name_key(column) in name_key(self.names[0]):
+            hint = "; if that is several columns, give the character between them with --separator"
         if all(map(numerals.looks_numeric, self.names)):
             hint = "; if the file has no header, use --no-header"
         raise ValueError(f"{self.source} has no column {quoted(column)}. Its columns are {shown}{hint}")
@@ -228,7 +231,8 @@ def _table(grid: Grid, header: bool, mark: str | None) -> Table:
     columns = [c for c in found if not c.is_index and (c.heading.strip() or not c.blanks.all())]
     names = [column.heading.strip() if header else f"c{column.place}" for column in columns]
     tops = (Column(column.values[:1000]).text for column in columns if not column.holds_numbers)
-    commas = mark == "," if mark else any(map(numerals.shows_decimal_comma, tops))
+    shown = (numerals.shows_decimal_comma(top) for top in tops if contains(top, b","))
+    commas = mark == "," if mark else any(shown)
     # In a workbook's text, or among semicolons, 1.234 may be an integer.
     is_usual = not commas and grid.separator != ";" and grid.sheet is None
     table = Table(**vars(grid), decimal_mark=mark, has_decimal_commas=commas, point_is_usual=is_usual)
