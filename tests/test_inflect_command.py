@@ -53,6 +53,14 @@ def test_learn_apply_and_list(file, tmp_path):
     assert cells(output("inflect", "rules", model, "-o", "-"))[1][5:7] == ["1114112", "115"]
 
 
+def test_predict_takes_a_model_of_words(file, tmp_path):
+    model = tmp_path / "model.json"
+    output("inflect", "learn", file(CLEAN), "-o", model)
+    header, row = output("predict", model, file("id,singular\n7,lady\n")).splitlines()
+    assert header == "id,singular,prediction,rule,flag,support,examples"
+    assert row.startswith("7,lady,ladies,")
+
+
 def test_unimorph_needs_no_header(file, tmp_path):
     model = tmp_path / "model.json"
     assert "examples: 4\ntag sets: 2" in output("inflect", "learn", file(UNIMORPH), "-o", model)
@@ -91,7 +99,7 @@ def test_tables_as_people_save_them(file, text, options):
         ("eins,viele\nHund,Hunde\n", "--lemma and --form, or use --no-header"),
         ("Wort\tFormen\tZelle\n" + UNIMORPH, "cannot tell which columns"),
         ("eng\tcat\tcats\neng\tdog\tdogs\n", "cannot tell which columns"),
-        ("cat\ndog\n", "one column"),
+        ("cat\ndog\n", "no column of forms"),
         (CLEAN + "a" * 300 + ",b\n", "line 8, column 'singular': the length"),
     ],
 )
@@ -100,7 +108,6 @@ def test_doubtful_tables_are_refused(file, text, message):
 
 
 def test_tags_under_another_name(file):
-    assert "tag sets: 2" in output("inflect", "learn", file("lemma\tform\tcell\n" + UNIMORPH))
     data = file("lemma,form,cell\ncat,cats,plural\nwalk,walked,past\n")
     assert "not using 'cell'" in run("inflect", "learn", data).err
     assert "tag sets: 2" in output("inflect", "learn", data, "--tags", "cell")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from padicfit import digits
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
-from padicfit.trees.medoid import medoid, medoids, point_weights
+from padicfit.trees.medoid import medoids, whole_weights
 from padicfit.trees.trie import APART, build_trie, sorted_points
 
 PRIMES = st.sampled_from([2, 3, 5, 67, 409, 1000003, 2**61 - 1, 2**89 - 1])
@@ -28,6 +28,15 @@ def loss_at(t, values, p, base, weights, precision):
     return sum(w * Fraction(base) ** -v for w, v, e in zip(weights, levels, precision, strict=True) if v < e)
 
 
+def medoid(values, p, base, weights=None, precision=None):
+    points = sorted_points(values, p, precision)
+    whole, denominator = whole_weights(weights, len(values))
+    merged = np.zeros(len(points.values), whole.dtype)
+    np.add.at(merged, points.position, whole)
+    best = medoids(points.trie, merged, base)
+    return points.values.item(best.point[-1]), int(best.cost[-1]) * best.unit / denominator
+
+
 @given(st.data(), PRIMES, BASES)
 def test_the_trie_agrees_with_enumeration(data, p, base):
     values, weights = zip(
@@ -44,10 +53,7 @@ def test_rows_of_differing_precision(data, p, base):
     rows = st.lists(st.tuples(numbers(p, True), WEIGHTS, st.integers(0, 3)), min_size=1, max_size=9)
     values, weights, precision = zip(*data.draw(rows), strict=True)
     losses = [loss_at(t, values, p, base, weights, precision) for t in range(p**3)]
-    points = sorted_points(exact_array(values), p, np.array(precision))
-    merged, denominator = point_weights(points, exact_array(weights))
-    best = medoids(build_trie(points.gaps, points.precision), merged, base)
-    t, loss = points.values.item(best.point[-1]), int(best.cost[-1]) * best.unit / denominator
+    t, loss = medoid(exact_array(values), p, base, exact_array(weights), np.array(precision))
     assert loss == losses[t] == min(losses)
 
 

@@ -1,7 +1,6 @@
 """The nearest rows, and the fit to them."""
 
 from fractions import Fraction
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +11,7 @@ from sklearn_checks import TIED_OPTIMA, Rounding
 from padicfit import PadicLinearRegression, distance, load, save
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.linear.estimator import NeighboursRegression
-from padicfit.trees import nearest
+from padicfit.trees.nearest import NearestRows
 
 small = st.integers(-9, 9)
 numbers = small | st.builds(Fraction, small, st.integers(1, 9)) | small.map(lambda x: 1 + x * 6**40)
@@ -33,15 +32,14 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @settings(max_examples=200)
-@given(rows, st.tuples(numbers, numbers), primes, st.integers(1, 14), st.integers(-1, 5), st.integers(1, 3))
-def test_nearest_rows_agree_with_sorting(points, point, p, count, skip, leaf):
+@given(rows, st.tuples(numbers, numbers), primes, st.integers(1, 14), st.integers(-1, 5))
+def test_nearest_rows_agree_with_sorting(points, point, p, count, skip):
     def remoteness(row):
         gap = points[row][0] - point[0]
         return max(distance(points[row], point, p)), abs(gap), gap, row if gap >= 0 else -row
 
     order = sorted(range(len(points)), key=remoteness)
-    with patch.object(nearest, "LEAF", leaf):
-        found = nearest.NearestRows(exact_array(points), p).find(exact_array(point), count, skip)
+    found = NearestRows(points, p).find(point, count, skip)
     assert found == [row for row in order if row != skip][:count]
 
 

@@ -290,7 +290,7 @@ def test_a_line_carries_one_tree_onto_another():
     model = TaxonomyRegressor(PadicLinearRegression(), x_taxonomy=source, y_taxonomy=target).fit(
         ["b", "c"], ["w", "x"]
     )
-    assert facts(model.explain(["e"])) == [("z", "the node nearest to y = x0", 2, 1, [0, 1])]
+    assert facts(model.explain(["e"])) == [("z", "the node nearest to y = x0, or else [v > w]", 2, 1, [0, 1])]
 
 
 def test_a_chain_2000_deep():

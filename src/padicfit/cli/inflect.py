@@ -1,25 +1,30 @@
 """``padicfit inflect``: learn, apply, list and evaluate rules of inflection, and run the study."""
 
 import argparse
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from padicfit.arithmetic.exact import quoted
-from padicfit.base.inputs import naming_cells
 from padicfit.base.model_file import load_fit, save
-from padicfit.base.options import fit_model
 from padicfit.base.report import Report, aligned
-from padicfit.cli.main import note, show
+from padicfit.cli.main import show
 from padicfit.cli.options import add_running_options, add_table_options, shows_progress, table_options
 from padicfit.cli.output import check_output, print_report
 from padicfit.errors import CellError
 from padicfit.inflection.fit import METHODS, InflectorFit, InflectorOptions, columns_of
 from padicfit.inflection.published import LOCAL_METHODS, line_text
-from padicfit.inflection.rules import Example, Prediction, examples_text
+from padicfit.inflection.rules import Example, examples_text
 from padicfit.inflection.study import STUDY_METHODS, run_study
-from padicfit.inflection.tables import EXAMPLES, FLAGS, USUAL_NAMES, WordTable, read_words
+from padicfit.inflection.tables import (
+    FLAGS,
+    USUAL_NAMES,
+    Names,
+    read_words,
+    role_cells,
+    role_columns,
+    table_examples,
+)
 from padicfit.io.layout import unused_names
 from padicfit.io.writing import write_table
 
@@ -93,26 +98,12 @@ def _apply(args: argparse.Namespace) -> None:
     if args.alternatives < 0:
         raise ValueError(f"--alternatives must not be negative, got {args.alternatives}")
     model = _loaded(args.model)
-    words = _words(args.data, args, ["lemma"] if model.tag_sets_ == [""] else ["lemma", "tags"])
-    table, queries = words.table, list(zip(words.cells("lemma"), words.cells("tags"), strict=True))
-    with naming_cells(table, X=[]):
-        ranked = model.alternatives(queries, args.alternatives + 1)
-    best = [predictions[0] for predictions in ranked]
-    added: dict[str, list[object]] = {
-        "prediction": [p.form for p in best],
-        "rule": [p.rule if p.lemma else "" for p in best],
-        "flag": list(map(_flag, best)),
-        "support": [p.support if p.lemma else None for p in best],
-        "examples": [examples_text(p.examples) for p in best],
-    }
-    if args.alternatives:
-        added["alternatives"] = [", ".join(p.form for p in predictions[1:]) for predictions in ranked]
-    names = [*table.names, *unused_names(list(added), table.names)]
-    write_table(
-        args.output, names, [*map(table.text, range(len(table.names))), *added.values()], separator="\t"
-    )
-    for flag, count in sorted(Counter(filter(None, map(_flag, best))).items()):
-        note(f"rows flagged {flag!r}: {count:,} of {len(best):,}")
+    roles = ["lemma"] if model.tag_sets_ == [""] else ["lemma", "tags"]
+    table = read_words(args.data, _given(args), roles, **table_options(args))
+    report = model.annotate(table, _given(args), args.alternatives)
+    names = [*table.names, *unused_names(list(report.columns), table.names)]
+    write_table(args.output, names, [*table.columns, *report.columns.values()], separator="\t")
+    print_report(report)
 
 
 def _rules(args: argparse.Namespace) -> None:
@@ -139,7 +130,7 @@ def _evaluate(args: argparse.Namespace) -> None:
         (*example, form, int(example.form == form)) for example, form in zip(examples, forms, strict=True)
     ]
     if args.output:
-        _write(args.output, [*EXAMPLES, "prediction", "correct"], rows)
+        _write(args.output, [*Example._fields, "prediction", "correct"], rows)
     correct, copied, total = sum(row[-1] for row in rows), sum(e.lemma == e.form for e in examples), len(rows)
     lines = [
         f"{'test' if tests else 'leave-one-out'}: {correct:,} of {total:,} right ({correct / total:.1%})",
@@ -150,7 +141,7 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 
 def _study(args: argparse.Namespace) -> None:
-    languages = _words(args.data, args, [*EXAMPLES, "language"]).examples()
+    languages = _languages(args.data, args, by_language=True)
     methods = [method.strip() for method in args.methods.split(",")]
     study = run_study(
         languages, methods, n_jobs=args.jobs, scheduler=args.scheduler, verbose=shows_progress(args)
@@ -183,42 +174,36 @@ def _print(args: argparse.Namespace, report: Report) -> None:
         print_report(report, args.json)
 
 
-def _words(path: str, args: argparse.Namespace, roles: Sequence[str] = EXAMPLES) -> WordTable:
-    """Read a table as the options say. Words to inflect have no forms, and are not picked by language."""
-    given = {role: name for role in FLAGS if (name := getattr(args, f"{role}_column"))}
-    if "form" not in roles:
-        given.pop("form", None)
-    words = WordTable(read_words(path, given, roles, **table_options(args)), given, roles)
-    if args.language and "form" in roles:
-        languages = words.table.text(words.column("language"))
-        if missing := set(args.language) - set(languages):
-            raise ValueError(f"{words.table.source} has no rows in the language {quoted(min(missing))}")
-        words.table = words.table.take(np.isin(languages, args.language))
-    return words
+def _given(args: argparse.Namespace) -> Names:
+    return {role: name for role in FLAGS if (name := getattr(args, f"{role}_column"))}
+
+
+def _languages(path: str, args: argparse.Namespace, by_language: bool = False) -> dict[str, list[Example]]:
+    """Read the examples of the languages that the options ask for."""
+    table = read_words(path, _given(args), Example._fields, **table_options(args))
+    columns = role_columns(table.names, _given(args))
+    if by_language or args.language:
+        languages = role_cells(table, columns, "language")
+        if missing := set(args.language or ()) - set(languages):
+            raise ValueError(f"{table.source} has no rows in the language {quoted(min(missing))}")
+        table = table.take(np.isin(languages, args.language)) if args.language else table
+    return table_examples(table, columns)
 
 
 def _one_language(path: str, args: argparse.Namespace) -> list[Example]:
-    words = _words(path, args)
-    if len(languages := words.examples()) > 1 and not args.language:
-        raise ValueError(
-            f"{words.table.source} has {len(languages):,} languages; choose one with --language, "
-            "or use 'padicfit inflect study'"
-        )
+    languages = _languages(path, args)
+    if len(languages) > 1 and not args.language:
+        advice = "choose one with --language, or use 'padicfit inflect study'"
+        raise ValueError(f"{path} has {len(languages):,} languages; {advice}")
     return [example for examples in languages.values() for example in examples]
 
 
 def _fitted(args: argparse.Namespace) -> InflectorFit:
     options = InflectorOptions(args.method, n_neighbors=args.neighbours)
-    return fit_model(options, *columns_of(_one_language(args.data, args)))
+    return InflectorFit.train(options.checked(), *columns_of(_one_language(args.data, args)))
 
 
 def _loaded(path: str) -> InflectorFit:
     if not isinstance(model := load_fit(path), InflectorFit):
         raise ValueError(f"{path} holds a model of the kind {model.kind!r}; make one with 'inflect learn'")
     return model
-
-
-def _flag(prediction: Prediction) -> str:
-    if prediction.matched:
-        return ""
-    return "blank" if not prediction.lemma else "copied" if prediction.form else "no word"

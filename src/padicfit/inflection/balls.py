@@ -5,16 +5,20 @@ ball for the edit e, each ball leans on the next larger one:
 
     P_d(e) = (c(e) - discount(e) + (lean + all discounts) * P_{d-1}(e)) / (all votes + lean)
 
-Words are given with the end in question last, so prefixes use this on reversed words.
+Prefixes use this on reversed words.
 """
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from heapq import nsmallest
+from dataclasses import dataclass
+from functools import cached_property
 from math import exp
+from typing import TypeVar
 
-from padicfit.inflection.codec import BASE, MAX_WORD_LENGTH
-from padicfit.inflection.rules import ANY, KEEP, Edit
+from padicfit.inflection.codec import BASE, MAX_WORD_LENGTH, shared_start
+from padicfit.inflection.rules import ANY, KEEP, SHOWN, Edit, Example, Rule
+from padicfit.inflection.spelling import Harmony
 from padicfit.inflection.tags import RelatedTags, TagSet
 
 # The more examples there are, and the noisier, the less a few words in a small ball are trusted.
@@ -24,103 +28,132 @@ NOISY_LENGTH = 0.85  # The log cost of each character that an edit writes, if al
 SPREAD = 0.5  # n words in one smaller ball vote as n**SPREAD, so an edit seen after many endings gains.
 EDITS_IN_BALL = 100  # The best supported edits of a tag set, which alone vote.
 UNSEEN = 1e-6  # The chance of leaving the end as it is, when no example does.
+EDITS = 12  # The most that are tried on a word.
+FAINT = 1e-3  # An edit with less than this share of the best one's chance is not tried.
+HARMONY = 0.5  # The weight of harmony, which falls as the noise grows.
+HARMONY_NOISE = 2 / 3  # With this much noise, harmony is ignored.
 
+PREFIX, SUFFIX = range(2)  # In the order of a rule's edits.
 _START = "\1"  # Follows a word's digits, so that a whole word is a ball of its own.
 _LAST = chr(BASE - 1) * (MAX_WORD_LENGTH + 1)  # Sorts after the digits of every word.
 
-Entry = tuple[str, Edit]  # A word's digits, lowest first, and its edit.
+Case = tuple[int, Example, Rule]  # An example, between the number of its tag set and its rule.
+Choice = TypeVar("Choice", str, Edit)
 
 
+@dataclass
 class _Ball:
-    """The edits that can apply throughout a ball, each counted by the smaller ball in which it was seen."""
+    parts: Counter[tuple[Edit, str]]  # The edits that can apply throughout, by the next digit of their words.
 
-    def __init__(self, depth: int, entries: Sequence[Entry]) -> None:
-        self.depth = depth
-        self.parts: dict[Edit, dict[str, int]] = {}
-        self.count(entries, 1)
-
-    def count(self, entries: Sequence[Entry], sign: int) -> None:
-        depth = self.depth
-        self._votes: list[tuple[Edit, float]] | None = None
-        for digits, edit in entries:
-            if len(edit.old) <= depth or edit.depth() <= depth:
-                parts, digit = self.parts.setdefault(edit, {}), digits[depth : depth + 1]
-                parts[digit] = parts.get(digit, 0) + sign
-
+    @cached_property
     def votes(self) -> list[tuple[Edit, float]]:
-        if self._votes is None:
-            votes = [(edit, sum([n**SPREAD for n in parts.values()])) for edit, parts in self.parts.items()]
-            self._votes = [vote for vote in votes if vote[1]]
-            if len(self._votes) > EDITS_IN_BALL:
-                self._votes = nsmallest(EDITS_IN_BALL, self._votes, key=lambda v: (-round(v[1], 9), v[0]))
-        return self._votes
+        votes: dict[Edit, float] = {}
+        for (edit, _), count in self.parts.items():
+            votes[edit] = votes.get(edit, 0) + count**SPREAD
+        return best(votes, EDITS_IN_BALL) if len(votes) > EDITS_IN_BALL else list(votes.items())
 
 
-class EndEdits:
+class End:
     """The evidence for one end of the word. Balls are counted when a word first falls into them."""
 
-    def __init__(self, tag_numbers: dict[TagSet, int]) -> None:
+    def __init__(self, side: int, tag_numbers: dict[TagSet, int], cases: Sequence[Case]) -> None:
+        self.side = side
+        self.step = 1 if side == SUFFIX else -1  # Reads a word with this end last.
         self.related = RelatedTags(tag_numbers)
-        # For each tag set: its words in the order of their digits, so that a ball is a range; and its balls.
-        self._entries: list[list[Entry]] = [[] for _ in tag_numbers]
-        self._balls: list[dict[str, _Ball]] = [{} for _ in tag_numbers]
+        self.harmony = Harmony()
+        self.entries = sorted((number, self._digits(e.lemma), e, rule) for number, e, rule in cases)
+        self._balls: dict[tuple[int, str], _Ball] = {}
 
-    def count(self, seen: Sequence[tuple[int, str, Edit]], sign: int) -> None:
-        """Count words in (sign 1) or out (sign -1), each with the number of its tag set and its edit."""
-        self.related.count([(number, edit) for number, _, edit in seen], sign)
-        for digits, number, edit in sorted(
-            (word[::-1] + _START, number, edit) for number, word, edit in seen
-        ):
-            if sign > 0:
-                insort(self._entries[number], (digits, edit))
-            else:
-                del self._entries[number][bisect_left(self._entries[number], (digits, edit))]
-            for depth in range(len(digits) + 1):
-                if not (ball := self._balls[number].get(digits[:depth])):
-                    break
-                ball.count([(digits, edit)], sign)
+    def count(self, cases: Sequence[Case], sign: int) -> None:
+        """Count cases in (sign 1) or out (sign -1) of everything but the balls."""
+        self.related.count([(number, rule[self.side]) for number, _, rule in cases], sign)
+        self.harmony.count([(e.lemma[:: self.step], rule[self.side]) for _, e, rule in cases], sign)
+
+    def recount(self, case: Case, sign: int) -> None:
+        """Count one of the cases out of its balls, or back in."""
+        number, example, rule = case
+        digits = self._digits(example.lemma)
+        for depth in range(rule[self.side].depth(), len(digits) + 1):
+            if ball := self._ball(number, digits[:depth]):
+                ball.parts[rule[self.side], digits[depth : depth + 1]] += sign
+                self._balls[number, digits[:depth]] = _Ball(ball.parts)
 
     def places(self, number: int, digits: str) -> range:
-        """Return the places of the words of one tag set that have these lowest digits."""
-        entries = self._entries[number]
-        return range(bisect_left(entries, (digits,)), bisect_left(entries, (digits + _LAST,)))
+        """Return the places of the entries of one tag set that have these lowest digits."""
+        return range(*(bisect_left(self.entries, (number, edge)) for edge in (digits, digits + _LAST)))
 
-    def word(self, number: int, place: int) -> str:
-        """Return the word at one of the ``places``."""
-        return self._entries[number][place][0][-2::-1]
+    def edits(self, lemma: str, tags: TagSet, noise: float) -> list[tuple[Edit, float]]:
+        """Return a word's likeliest edits, with their weights. ``noise`` is the share of bad examples."""
+        if self.related.uses.keys() <= {KEEP}:
+            return [(KEEP, 1.0)]
+        chances = self._chances(lemma, tags, noise)
+        least = FAINT * max(chances.values())
+        edits = best({edit: chance for edit, chance in chances.items() if chance >= least}, EDITS)
+        weight = HARMONY * (1 - noise / HARMONY_NOISE)
+        if len(edits) == 1 or weight <= 0:
+            return edits
+        return [(e, chance * exp(weight * self.harmony.fit(lemma[:: self.step], e))) for e, chance in edits]
 
-    def chances(self, word: str, tags: TagSet, noise: float) -> dict[Edit, float]:
-        """Return the chance of each edit that the word matches. ``noise`` is the share of bad examples."""
-        voters = list(self.related.weights(tags).items())
+    def support(self, change: Rule | Edit, lemma: str, tags: TagSet) -> tuple[int, list[Example]]:
+        """Count a change's examples in the most related tag set that has any; also return the nearest."""
+        groups = (self.followers.get((number, change)) for number in self.related.weights(tags))
+        found, digits = next(filter(None, groups), []), self._digits(lemma)
+        place = bisect_left(found, (digits,))
+        near = sorted(found[max(place - SHOWN, 0) : place + SHOWN], key=lambda x: -shared_start(digits, x[0]))
+        return len(found), [example for _, example in near]
+
+    @cached_property
+    def followers(self) -> dict[tuple[int, Rule | Edit], list[tuple[str, Example]]]:
+        """For each tag set, and each rule or edit of this end: its examples, sorted by their digits."""
+        groups = defaultdict(list)
+        for number, digits, example, rule in self.entries:
+            for change in (rule, rule[self.side]):
+                groups[number, change].append((digits, example))
+        return groups
+
+    def _chances(self, lemma: str, tags: TagSet, noise: float) -> dict[Edit, float]:
+        voters, uses = list(self.related.weights(tags).items()), self.related.uses
         size = sum(weight * self.related.sizes[number] for number, weight in voters)
         lean = LEAN * float(size) ** LEAN_GROWTH + NOISY_LEAN * noise
-        discount, uses = DISCOUNT + NOISY_DISCOUNT * noise, self.related.uses
-        digits, chances = word[::-1] + _START, {KEEP: UNSEEN}
+        discount = DISCOUNT + NOISY_DISCOUNT * noise
+        digits, chances = self._digits(lemma), {KEEP: UNSEEN}
         for depth in range(len(digits) + 1):
             votes: dict[Edit, float] = {}
-            ending, remaining = digits[:depth], []
-            for number, weight in voters:
-                if ball := self._balls[number].get(ending) or self._ball(number, ending):
-                    remaining.append((number, weight))
-                    for edit, vote in ball.votes():
+            for number, weight in voters.copy():
+                if ball := self._ball(number, digits[:depth]):
+                    for edit, vote in ball.votes:
                         votes[edit] = votes.get(edit, 0) + weight * vote
-            if not (voters := remaining):
+                else:
+                    voters.remove((number, weight))
+            if not voters:
                 break
             votes = {
                 edit: vote if uses[edit] > 1 else vote * (1 - noise)
                 for edit, vote in votes.items()
-                if edit in chances or ANY not in edit.old or edit.matches(word)
+                if edit in chances or ANY not in edit.old or edit.matches(lemma[:: self.step])
             }
             total = sum(votes.values()) + lean
             own = {edit: (vote - discount * min(vote, 1)) / total for edit, vote in votes.items()}
             rest = 1 - sum(own.values())
-            chances = {edit: chance * rest for edit, chance in chances.items()}
-            for edit, chance in own.items():
-                chances[edit] = chances.get(edit, 0) + chance
+            chances = {edit: chances.get(edit, 0) * rest + own.get(edit, 0) for edit in chances | own}
         return {edit: chance * exp(-NOISY_LENGTH * noise * len(edit.new)) for edit, chance in chances.items()}
 
-    def _ball(self, number: int, digits: str) -> _Ball | None:
-        if not (inside := self.places(number, digits)):
-            return None
-        self._balls[number][digits] = _Ball(len(digits), self._entries[number][inside.start : inside.stop])
-        return self._balls[number][digits]
+    def _digits(self, word: str) -> str:
+        return word[:: -self.step] + _START
+
+    def _ball(self, number: int, ending: str) -> _Ball | None:
+        if (number, ending) not in self._balls and (inside := self.places(number, ending)):
+            depth, entries = len(ending), self.entries[inside.start : inside.stop]
+            parts = [(rule[self.side], digits[depth : depth + 1]) for _, digits, _, rule in entries]
+            self._balls[number, ending] = _Ball(Counter(part for part in parts if part[0].depth() <= depth))
+        return self._balls.get((number, ending))
+
+
+def rounded(score: float) -> float:
+    """Drop the bits that depend on the order of a sum, so that equal evidence ties."""
+    return float(f"{score:.9e}")
+
+
+def best(scores: dict[Choice, float], count: int) -> list[tuple[Choice, float]]:
+    """Return so many choices with their scores, best first, and in order where they tie."""
+    return sorted(scores.items(), key=lambda item: (-rounded(item[1]), item[0]))[:count]

@@ -2,13 +2,11 @@
 
 from typing import Self
 
-from sklearn.utils import Tags
-
-from padicfit.base.estimator import Estimator, forwarded
+from padicfit.base.estimator import TakesLabels, forwarded
 from padicfit.inflection.fit import InflectorFit, InflectorOptions
 
 
-class Inflector(InflectorOptions, Estimator):
+class Inflector(InflectorOptions, TakesLabels):
     """Learn to inflect words, by rules that are exact 2-adic lines.
 
     ``X`` is a list of words or of ``(lemma, tags)`` pairs, with tags such as ``"V;PST"``, and ``y`` is the
@@ -67,9 +65,3 @@ class Inflector(InflectorOptions, Estimator):
     score = forwarded(InflectorFit.score)
     leave_one_out = forwarded(InflectorFit.leave_one_out)
     rules = forwarded(InflectorFit.rules)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.required = True
-        tags.input_tags.two_d_array = False
-        return tags

@@ -1,5 +1,6 @@
 """Word inflection by rules that are 2-adic lines."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache, partial
@@ -8,20 +9,20 @@ from typing import Any, Self, TypeVar
 from padicfit.arithmetic.arrays import Array, frame_columns, is_frame, objects
 from padicfit.arithmetic.exact import quoted, whole_option
 from padicfit.base.fit import Fit
-from padicfit.base.inputs import Features, column_names
+from padicfit.base.inputs import Features, column_names, naming_cells
 from padicfit.base.options import Options
 from padicfit.base.report import Report
 from padicfit.errors import CellError
 from padicfit.inflection.codec import clean_word
 from padicfit.inflection.learner import BallMethod
 from padicfit.inflection.published import PUBLISHED_METHODS, LineMethod, word_points
-from padicfit.inflection.rules import Example, LearnedRule, Prediction
-from padicfit.inflection.tables import EXAMPLES, WordTable, read_words
+from padicfit.inflection.rules import Example, LearnedRule, Prediction, examples_text
+from padicfit.inflection.tables import Names, read_words, role_cells, role_columns, table_examples
 from padicfit.inflection.tags import TagSet, tag_set
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.limits import MAX_ROWS
-from padicfit.taxonomy.labels import cells_of
+from padicfit.taxonomy.labels import cells_of, target_column
 
 METHODS = ("balls", *PUBLISHED_METHODS)
 
@@ -56,16 +57,18 @@ class InflectorFit(Fit):
     @classmethod
     def train(cls, options: InflectorOptions, X: object, y: object) -> Self:
         kept, skipped = examples_of(X, y)
-        examples, name, count = distinct(kept), options.method, options.n_neighbors
+        examples = distinct(kept)
+        if options.method == "balls":
+            method: BallMethod | LineMethod = BallMethod(examples)
+        else:
+            method = LineMethod(word_points(examples), options.method, options.n_neighbors)
         return cls(
             options=options,
             features=Features(None, column_names(X)),
             examples_=examples,
             n_skipped_=skipped,
             tag_sets_=sorted({example.tags for example in examples}),
-            method=BallMethod(examples)
-            if name == "balls"
-            else LineMethod(word_points(examples), name, count),
+            method=method,
         )
 
     def predict(self, X: object) -> Array:
@@ -193,17 +196,34 @@ class InflectorFit(Fit):
         return sorted(found, key=lambda rule: (rule.tags, -rule.support, rule.scope, rule.rule))
 
     def read_table(self, path: str, **options: Any) -> Table:
-        """Read examples, which need no header. A target that the user names is the column of forms."""
-        return read_words(
-            path, dict(zip(["form"], self.target_names or (), strict=False)), EXAMPLES, **options
-        )
+        """Read words or examples, which need no header."""
+        roles = Example._fields if self.tag_sets_ == [""] else ("lemma", "tags")
+        return read_words(path, self._named_columns(), roles, **options)
 
-    def annotate(self, table: Table) -> Report:
-        raise ValueError("this is a model of word inflection; apply it with padicfit inflect")
+    def annotate(self, table: Table, given: Names | None = None, alternatives: int = 0) -> Report:
+        """Add each word's form, with its rule, a flag if it has none, and so many other forms."""
+        columns = role_columns(table.names, self._named_columns() if given is None else given)
+        lemmas, tags = role_cells(table, columns, "lemma"), role_cells(table, columns, "tags", optional=True)
+        with naming_cells(table, X=[]):
+            ranked = self.alternatives(list(zip(lemmas, tags, strict=True)), alternatives + 1)
+        best, report = [predictions[0] for predictions in ranked], Report()
+        flags = ["" if p.matched else "copied" if p.form else "no word" if p.lemma else "blank" for p in best]
+        report.columns = {
+            "prediction": [p.form for p in best],
+            "rule": [p.rule if p.lemma else "" for p in best],
+            "flag": flags,
+            "support": [p.support if p.lemma else None for p in best],
+            "examples": [examples_text(p.examples) for p in best],
+        }
+        if alternatives:
+            report.columns["alternatives"] = [", ".join(p.form for p in found[1:]) for found in ranked]
+        for flag, count in sorted(Counter(filter(None, flags)).items()):
+            report.notes.append(f"rows flagged {flag!r}: {count:,} of {len(best):,}")
+        return report
 
     def evaluate(self, table: Table) -> Report:
-        words = WordTable(table, dict(zip(["form"], self.target_names or (), strict=False)))
-        examples = [example for language in words.examples().values() for example in language]
+        languages = table_examples(table, role_columns(table.names, self._named_columns()))
+        examples = [example for language in languages.values() for example in language]
         right = count_right(examples, self.predict(columns_of(examples)[0]))
         return Report.of_accuracy(right, len(examples), 1 - right / len(examples))
 
@@ -212,17 +232,17 @@ class InflectorFit(Fit):
 
     @classmethod
     def from_state(cls, state: State, options: InflectorOptions, **common: Any) -> Self:
-        if not all(isinstance(row, list) and [*map(type, row)] == [str] * 3 for row in state["examples"]):
-            raise ValueError("an example is not a lemma, a form and tags")
         skipped = whole_option("skipped", state["skipped"], 0, MAX_ROWS)
         return replace(cls.train(options, *columns_of(state["examples"])), n_skipped_=skipped, **common)
 
+    def _named_columns(self) -> Names:
+        inputs = dict(zip(["lemma", "tags"], self.features.names, strict=False))
+        return inputs | dict(zip(["form"], self.target_names or (), strict=False))
+
     def _answers(self, X: object, answer: Callable[[str, str], Answer], blank: Answer) -> list[Answer]:
         """Answer each distinct row once."""
-        queries, once = enumerate(_queries(self.features.select(X))), cache(answer)
-        return [
-            once(lemma, self._tags(lemma, tags, row)) if lemma else blank for row, (lemma, tags) in queries
-        ]
+        once, queries = cache(answer), _queries(self.features.select(X))
+        return [once(x, self._tags(x, tags, row)) if x else blank for row, (x, tags) in enumerate(queries)]
 
     def _tags(self, lemma: str, tags: str, row: int) -> str:
         """Return a row's tags, which may be left out where the examples leave no doubt."""
@@ -237,18 +257,18 @@ class InflectorFit(Fit):
 
 def columns_of(examples: Sequence[Sequence[str]]) -> tuple[list[tuple[str, ...]], list[str]]:
     """Return X and y for rows of a lemma, a form and perhaps tags."""
+    if any(isinstance(row, str) or len(row) not in (2, 3) for row in examples):
+        raise ValueError("each example must be (lemma, form) or (lemma, form, tags)")
     return [(row[0], *row[2:]) for row in examples], [row[1] for row in examples]
 
 
 def examples_of(X: object, y: object) -> tuple[list[Example], int]:
     """Return the clean examples that have both words, and the number of other rows."""
-    if y is None:
-        raise ValueError("an inflector requires y to be passed, but the target y is None")
-    queries, forms = _queries(X), _rows(y, "y")
-    if len(forms) != len(queries) or any(len(cells) != 1 for cells in forms):
+    queries, forms = _queries(X), target_column(y)[0]
+    if len(forms) != len(queries):
         raise ValueError(f"y must have one form for each of the {len(queries)} rows of X")
     examples = [
-        Example(lemma, _text(forms[row][0], "y", row), tags) for row, (lemma, tags) in enumerate(queries)
+        Example(lemma, _text(forms[row], "y", row), tags) for row, (lemma, tags) in enumerate(queries)
     ]
     if not (kept := [example for example in examples if example.lemma and example.form]):
         raise ValueError("there is no example with both a lemma and a form")
@@ -269,8 +289,11 @@ def count_right(examples: Sequence[Example], forms: Iterable[str]) -> int:
 
 def _queries(X: object) -> list[tuple[str, str]]:
     """Return a lemma and its tags for each row of X. A missing lemma is blank."""
+    if is_frame(X):
+        X = zip(*(cells_of(column, "X") for column in frame_columns(X)), strict=True)
     queries = []
-    for row, cells in enumerate(_rows(X, "X")):
+    for row, cells in enumerate(cells_of(X, "X")):
+        cells = cells if isinstance(cells, list | tuple) else [cells]
         if not 1 <= len(cells) <= 2:
             raise CellError("X", row, f"expected a word or a (lemma, tags) pair, got {len(cells)} values")
         tags = cells[1] if len(cells) == 2 else ""
@@ -280,14 +303,8 @@ def _queries(X: object) -> list[tuple[str, str]]:
     return queries
 
 
-def _rows(values: object, name: str) -> list[Sequence[object]]:
-    if is_frame(values):
-        return list(zip(*(cells_of(column, name) for column in frame_columns(values)), strict=True))
-    return [cells if isinstance(cells, list | tuple) else (cells,) for cells in cells_of(values, name)]
-
-
 def _text(cell: object, name: str, row: int) -> str:
-    if not isinstance(cell, str) and (cell is None or str(cell) in ("nan", "<NA>")):
+    if str(cell) == "" or (not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>")):
         return ""
     try:
         return clean_word(cell)

@@ -23,83 +23,70 @@ from padicfit.arithmetic.arrays import objects
 from padicfit.arithmetic.display import short_text
 from padicfit.arithmetic.exact import exact
 from padicfit.inflection.codec import number_of, word_of
-from padicfit.inflection.learner import SHOWN
 from padicfit.inflection.lines import MOST_POINTS, Line, LinePool, RepeatedMedian
-from padicfit.inflection.rules import ExactLine, Example, LearnedRule, Prediction, suffix_rule
+from padicfit.inflection.rules import SHOWN, ExactLine, Example, LearnedRule, Prediction, suffix_rule
 from padicfit.inflection.tags import TagSet, tag_set
 from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.problem import Problem, Settings
-from padicfit.trees.medoid import medoid
+from padicfit.trees.medoid import medoids
 from padicfit.trees.nearest import NearestRows
+from padicfit.trees.trie import sorted_points
 
 LOCAL_METHODS = ("neighbours", "local-siegel", "hybrid-siegel")
 PUBLISHED_METHODS = ("global", "neighbours", "siegel", "local-siegel", "hybrid-siegel", "copy")
 
-Fitted = tuple[Line, list[Example]]  # A line, and those of its examples that it fits exactly.
+Fitted = tuple[ExactLine, list[Example]]  # A line, and those of its examples that it fits exactly.
 
 
 class WordPoints:
     """The examples of one tag set as points. All methods and all folds share the work done on them."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        self.examples, self.rows = examples, {example: row for row, example in enumerate(examples)}
-        self.xs = [number_of(example.lemma) for example in examples]
-        self.ys = [number_of(example.form) for example in examples]
-
-    @cached_property
-    def nearest(self) -> NearestRows:
-        """The index of the lemmas."""
-        return NearestRows(objects(self.xs)[:, None], 2)
+        self.examples = examples
+        self.rows = {example: row for row, example in enumerate(examples)}
+        self.points = [(number_of(example.lemma), number_of(example.form)) for example in examples]
+        self.nearest = NearestRows([[x] for x, _ in self.points], 2)
 
     def lines(self, method: str, rows: Sequence[int]) -> list[Fitted]:
         """Return the tied lines of some rows. Those that fit more of them come first."""
+        if method in LOCAL_METHODS and len(self.points) > max(len(rows), MOST_POINTS):
+            return WordPoints([self.examples[row] for row in rows]).lines(method, range(len(rows)))
         if method == "copy":
             lines = [(mpq(1), mpq(0))]
-        elif method.endswith("siegel"):
-            is_shared = len(self.xs) <= MOST_POINTS or method == "siegel"
-            lines = [
-                self._medians.line(rows) if is_shared else self._of(rows)._medians.line(range(len(rows)))
-            ]
         else:
-            lines = self._optimal_lines(rows) or [self._of(rows)._line_of_one_lemma()]
-        return sorted(((line, self._on_line(line, rows)) for line in lines), key=lambda x: (-len(x[1]), x[0]))
+            lines = [self._medians.line(rows)] if method.endswith("siegel") else self._optimal_lines(rows)
+        return sorted((self._fitted(line, rows) for line in lines), key=lambda x: (-len(x[1]), x[0]))
 
-    def _on_line(self, line: Line, rows: Sequence[int]) -> list[Example]:
-        xs, ys, scale = self.xs, self.ys, int(line[0].denominator * line[1].denominator)
-        slope, intercept = int(line[0] * scale), int(line[1] * scale)
-        return [self.examples[row] for row in rows if slope * xs[row] + intercept == scale * ys[row]]
+    def _fitted(self, line: Line, rows: Sequence[int]) -> Fitted:
+        points, scale = self.points, int(line[0].denominator * line[1].denominator)
+        slope, intercept = (int(part * scale) for part in line)  # Integers are several times as quick.
+        on_line = [self.examples[k] for k in rows if slope * points[k][0] + intercept == scale * points[k][1]]
+        return (exact(line[0]), exact(line[1])), on_line
 
     def _optimal_lines(self, rows: Sequence[int]) -> list[Line]:
-        """Return every optimal line, or none if all the rows have the same x."""
-        if len(self.xs) <= MOST_POINTS:
+        xs, ys = zip(*map(self.points.__getitem__, rows), strict=True)
+        if len(set(xs)) == 1:  # Any line through the medoid is optimal; take the one that rewrites an ending.
+            forms = sorted_points(objects(ys), 2)
+            best = forms.values.item(medoids(forms.trie, np.bincount(forms.position), 2).point[-1])
+            lemma, form, _ = self.examples[rows[ys.index(best)]]
+            lines = [suffix_rule(lemma, form).suffix.line()]
+        elif len(self.points) <= MOST_POINTS:
             return self._pool.optima(rows)
-        part = self._of(rows)
-        if len(set(part.xs)) == 1:
-            return []
-        if len(rows) <= MOST_POINTS:
-            return part._pool.optima(range(len(rows)))
-        problem = Problem(np.array([(x, 1) for x in part.xs], object), objects(part.ys), 2, 2)
-        settings = Settings(time_limit=None)
-        if (solution := solve(problem, settings)).interrupted:
-            raise KeyboardInterrupt
-        return [(mpq(slope), mpq(intercept)) for slope, intercept in all_optima(problem, settings, solution)]
-
-    def _line_of_one_lemma(self) -> Line:
-        """Any line through the medoid of the forms is optimal; take the one that rewrites an ending."""
-        example = self.examples[self.ys.index(int(medoid(objects(self.ys), 2, 2)[0]))]
-        slope, intercept = suffix_rule(example.lemma, example.form).suffix.line()
-        return mpq(slope), mpq(intercept)
-
-    def _of(self, rows: Sequence[int]) -> "WordPoints":
-        return WordPoints([self.examples[row] for row in rows])
+        else:
+            problem = Problem(np.array([(x, 1) for x in xs], object), objects(ys), 2, 2)
+            settings = Settings(time_limit=None)
+            if (solution := solve(problem, settings)).interrupted:
+                raise KeyboardInterrupt
+            lines = [(slope, intercept) for slope, intercept in all_optima(problem, settings, solution)]
+        return [(mpq(slope), mpq(intercept)) for slope, intercept in lines]
 
     @cached_property
     def _pool(self) -> LinePool:
-        return LinePool(self.xs, self.ys)
+        return LinePool(self.points)
 
     @cached_property
     def _medians(self) -> RepeatedMedian:
-        return RepeatedMedian(self.xs, self.ys)
+        return RepeatedMedian(self.points)
 
 
 def word_points(examples: Sequence[Example]) -> dict[TagSet, WordPoints]:
@@ -116,41 +103,38 @@ class LineMethod:
     def __init__(self, groups: dict[TagSet, WordPoints], method: str, count: int) -> None:
         self.groups, self.method, self.count = groups, method, count
         whole = {} if method in LOCAL_METHODS else groups
-        self._lines = {tags: group.lines(method, range(len(group.xs))) for tags, group in whole.items()}
+        self._lines = {tags: group.lines(method, range(len(group.points))) for tags, group in whole.items()}
 
-    def predict(self, lemma: str, tags: str) -> str:
+    def predict(self, lemma: str, tags: str, skip: int = -1) -> str:
         """Return the form that the best line gives, or ``""`` if that is no word."""
-        return next(iter(self._forms(lemma, tag_set(tags))), lemma)
+        return next(iter(self._forms(lemma, tag_set(tags), skip)), lemma)
 
     def ranked(self, lemma: str, tags: str, count: int) -> list[Prediction]:
         """Return the forms that the tied lines give."""
         forms, found = self._forms(lemma, tag_set(tags)), []
         for form, (line, fitted) in list(forms.items())[:count]:
-            text, share = line_text(_exact(line), lemma, form), 1 / len(forms) if form else 0.0
+            text, share = line_text(line, lemma, form), 1 / len(forms) if form else 0.0
             shown = tuple(fitted[:SHOWN])
-            found.append(Prediction(lemma, form, text, bool(form), share, len(fitted), shown, _exact(line)))
+            found.append(Prediction(lemma, form, text, bool(form), share, len(fitted), shown, line))
         return found or [Prediction(lemma, lemma)]
 
     def leave_one_out(self, examples: Sequence[Example]) -> Iterator[str]:
         """Yield the form that the others predict for each example."""
-        for example in examples:
-            tags = tag_set(example.tags)
-            yield next(iter(self._forms(example.lemma, tags, self.groups[tags].rows[example])), example.lemma)
+        return (self.predict(e.lemma, e.tags, self.groups[tag_set(e.tags)].rows[e]) for e in examples)
 
     def rules(self, least: int) -> Iterator[LearnedRule]:
         """Yield each tag set's line, once for every rewrite that it performs on the examples."""
         if self.method in LOCAL_METHODS:
             raise ValueError(f"the method {self.method!r} fits a line for each word, so it lists no rules")
         for tags, group in self.groups.items():
-            (best, fitted), size = self._lines[tags][0], len(group.examples)
-            line, readings = _exact(best), defaultdict(list)
+            line, fitted = self._lines[tags][0]
+            readings = defaultdict(list)
             for example in fitted:
                 readings[line_text(line, example.lemma, example.form)].append(example)
             for text, members in (readings or {line_text(line): []}).items():
                 if len(members) >= least or not readings:
-                    yield LearnedRule(
-                        text, group.examples[0].tags, len(members), size, (*members[:SHOWN],), line
-                    )
+                    counts = len(members), len(group.examples)
+                    yield LearnedRule(text, group.examples[0].tags, *counts, (*members[:SHOWN],), line)
 
     def _forms(self, lemma: str, tags: TagSet, skip: int = -1) -> dict[str, Fitted]:
         """Return each word that a tied line gives, or else ``""``, with the first such line.
@@ -158,15 +142,15 @@ class LineMethod:
         The example ``skip`` is left out. Where no example remains, there is no line.
         """
         group, x = self.groups.get(tags), number_of(lemma)
-        if group is None or len(group.xs) == (skip >= 0):
+        if group is None or len(group.points) == (skip >= 0):
             return {}
         if self.method in LOCAL_METHODS:
             find = group.nearest.by_size if self.method == "local-siegel" else group.nearest.find
-            lines = group.lines(self.method, find(objects([x]), self.count, skip))
+            lines = group.lines(self.method, find([x], self.count, skip))
         elif skip < 0 or self.method == "copy":
             lines = self._lines[tags]
         else:
-            lines = group.lines(self.method, [*range(skip), *range(skip + 1, len(group.xs))])
+            lines = group.lines(self.method, [*range(skip), *range(skip + 1, len(group.points))])
         forms: dict[str, Fitted] = {}
         for line, fitted in lines:
             value = line[0] * x + line[1]
@@ -187,7 +171,3 @@ def line_text(line: ExactLine, lemma: str = "", form: str = "") -> str:
         return f"any word → {form}"
     sign, size = ("-", -line[1]) if line[1] < 0 else ("+", line[1])
     return f"y = {short_text(line[0], 2)} x {sign} {short_text(size, 2)}"
-
-
-def _exact(line: Line) -> ExactLine:
-    return exact(line[0]), exact(line[1])

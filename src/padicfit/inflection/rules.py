@@ -16,6 +16,8 @@ from padicfit.inflection.codec import BASE, number_of, shared_start
 # Stands for any character that an edit passes over. As the digit 0, it drops out of the line.
 ANY = "\0"
 
+SHOWN = 3  # Examples beside a prediction or a rule.
+
 ExactLine = tuple[Exact, Exact]  # The slope and the intercept.
 
 
@@ -46,14 +48,17 @@ class Edit(NamedTuple):
         """Return how many final characters are fixed: the size of the ball on which the edit can apply."""
         return len(self.old) - 1 - self.old.rfind(ANY)
 
+    def removed(self) -> int:
+        """Return how many characters do not stay as they are."""
+        return len(self.old) - self.old.count(ANY)
+
     def matches(self, word: str) -> bool:
         """Tell whether a word has the required ending."""
         old = self.old
         if ANY not in old:
             return word.endswith(old)
-        if len(old) > len(word):
-            return False
-        return all(wanted in (found, ANY) for wanted, found in zip(old, word[-len(old) :], strict=True))
+        pairs = zip(reversed(old), reversed(word), strict=False)
+        return len(old) <= len(word) and all(wanted in (found, ANY) for wanted, found in pairs)
 
     def apply(self, word: str) -> str:
         """Rewrite a word that matches."""
@@ -105,9 +110,9 @@ class Rule(NamedTuple):
         """Require each character that the rule passes over and these words have in common."""
         return Rule(self.prefix.narrowed([word[::-1] for word in words]), self.suffix.narrowed(words))
 
-    def kept(self, word: str) -> int:
-        """Return how many characters of a matching word stay as they are."""
-        return len(word) - sum(len(edit.old) - edit.old.count(ANY) for edit in self)
+    def lines(self) -> tuple[ExactLine, ExactLine]:
+        """Return the line of the suffix, and that of the prefix."""
+        return self.suffix.line(), self.prefix.line()
 
 
 @dataclass(frozen=True)

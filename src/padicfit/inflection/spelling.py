@@ -45,9 +45,9 @@ class Harmony:
     def __init__(self) -> None:
         self._pairs: Counter[tuple[str, str]] = Counter()  # The empty text stands for any character.
 
-    def count(self, seen: Sequence[tuple[int, str, Edit]], sign: int) -> None:
+    def count(self, seen: Sequence[tuple[str, Edit]], sign: int) -> None:
         """Count words with their edits in or out."""
-        cases = (product({"", *word[-REACH:]}, {"", *_affix(edit)}) for _, word, edit in seen)
+        cases = (product({"", *word[-REACH:]}, {"", *_affix(edit)}) for word, edit in seen)
         tally(self._pairs, chain.from_iterable(cases), sign)
 
     def fit(self, word: str, edit: Edit) -> float:

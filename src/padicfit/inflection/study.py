@@ -158,8 +158,6 @@ def _parsed(method: str) -> tuple[str, int]:
 
 def _examples(name: str, rows: Sequence[Sequence[str]]) -> list[Example]:
     try:
-        if any(isinstance(row, str) or len(row) not in (2, 3) for row in rows):
-            raise ValueError("each example must be (lemma, form) or (lemma, form, tags)")
         return distinct(examples_of(*columns_of(rows))[0])
     except ValueError as error:
         raise ValueError(f"language {quoted(str(name))}: {error}") from None

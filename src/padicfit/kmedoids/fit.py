@@ -31,8 +31,8 @@ from padicfit.io.writing import spread
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, nearest_marked
-from padicfit.trees.medoid import point_weights, ranked_medoids
-from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
+from padicfit.trees.medoid import ranked_medoids, whole_weights
+from padicfit.trees.trie import Points, Trie, sorted_points
 
 _NUMBERS = Style("")  # Numbers have no codebook, and no use for a style.
 
@@ -62,22 +62,22 @@ class KMedoidsFit(CertifiedFit):
 
     @classmethod
     def train(cls, options: KMedoidsOptions, X: object, sample_weight: object = None) -> Self:
-        (column, features), codebook, style = _one_column(X), None, _NUMBERS
+        column, features = _one_column(X)
         if options.taxonomy is None and holds_numbers(column):
-            values = _numbers(column)
+            codebook, values, style = None, _numbers(column), _NUMBERS
         else:
             codebook, values, style = read_column(column.items, options.taxonomy, "X")
         points = _sorted(values, options.p, codebook)
-        weights, denominator = point_weights(points, check_weights(sample_weight, len(values)))
-        trie, base = build_trie(points.gaps), check_base(options.base, options.p)
-        chosen, costs, unit = ranked_medoids(trie, weights, base, options.n_clusters)
+        weights, denominator = whole_weights(check_weights(sample_weight, len(values)), len(values))
+        base = check_base(options.base, options.p)
+        chosen, costs, unit = ranked_medoids(points, weights, base, options.n_clusters)
         losses = [cost * unit / denominator for cost in costs.tolist()]
         return cls(
             options=options,
             features=features,
             certificate=Certificate(losses[-1], losses[-1]),
             points=points.values[chosen],
-            labels_=_nearest(trie, chosen, points.position)[0],
+            labels_=_nearest(points.trie, chosen, points.position)[0],
             losses_=losses,
             codebook=codebook,
             style=style,
@@ -95,7 +95,8 @@ class KMedoidsFit(CertifiedFit):
     def branches_(self) -> list[str]:
         """Describe the largest ball around each medoid that holds no better one."""
         points = _sorted(self.points, self.options.p, self.codebook)
-        best = _best_within(trie := build_trie(points.gaps), points.position)
+        trie = points.trie
+        best = _best_within(trie, points.position)
         tops = np.flatnonzero(best != best[trie.parent])  # The root comes last, and so is its own parent.
         levels = trie.level[trie.parent[tops[np.argsort(best[tops])]]] + 1
         others = list(map(self._branch, self.points[1:].tolist(), levels.tolist()))
@@ -218,7 +219,7 @@ class KMedoidsFit(CertifiedFit):
             found = locate(column.items, self.codebook, "X", isinstance(self.options.taxonomy, Taxonomy))
             values = found.nodes
         points = _sorted(np.concatenate([self.points, values]), self.options.p, self.codebook)
-        groups, levels = _nearest(build_trie(points.gaps), points.position[:k], points.position[k:])
+        groups, levels = _nearest(points.trie, points.position[:k], points.position[k:])
         if self.codebook is not None:  # An unseen label stands in as its nearest ancestor, but is not it.
             depths = np.where(values == NO_NODE, 0, self.codebook.depths[values])
             levels = np.where(found.known, levels, np.minimum(levels, depths))
@@ -244,9 +245,12 @@ def _sorted(values: Array, p: int, codebook: Codebook | None) -> Points:
 
 def _best_within(trie: Trie, medoids: Array) -> Array:
     """Return the first of the medoids within each node, or else their number."""
-    ranks = np.full(len(trie.parent), len(medoids))
-    ranks[medoids] = np.arange(len(medoids))
-    return trie.least(ranks)
+    best = np.full(len(trie.parent), len(medoids))
+    for rank, node in enumerate(medoids.tolist()):
+        while node != NO_NODE and best[node] > rank:
+            best[node] = rank
+            node = trie.parent[node]
+    return best
 
 
 def _nearest(trie: Trie, medoids: Array, points: Array) -> tuple[Array, Array]:

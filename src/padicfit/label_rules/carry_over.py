@@ -108,7 +108,7 @@ class CarryOver:
         """
         for kind in KINDS:
             gain = np.bincount(nodes[kinds == kind], gains[kinds == kind], len(self.source))
-            total, squares = (self._under(np.arange(len(gain)), part) for part in (gain, gain**2))
+            total, squares = map(self._under, (gain, gain**2))
             clear = (total**2 >= _CLEAR_GAIN**2 * squares) & (squares > 0)
             gained = total >= 0 if kind == ANCHOR else (total > 0) & (total**2 >= squares)
             self.helps[kind] = gained[nearest_marked(self.source.parents, clear[:-1])]
@@ -137,15 +137,15 @@ class CarryOver:
 
         The branch ``NO_NODE`` has all rows.
         """
-        (tested, right), end = self._last_names, self.source.ends[branch]
+        tested, right = self._last_names
         condition = "" if branch == NO_NODE else f"{name} is in [{self.source.caption(branch)}]"
+        rows = np.arange(*self.x.searchsorted([branch, self.source.ends[branch]]))
         if kind == ANCHOR:
-            rows, anchor = np.arange(*self.x.searchsorted([branch, end])), self.anchors.item(branch)
+            anchor = self.anchors.item(branch)
             agree = (self.y[rows] == anchor) | (right[rows] & (tested[rows] > branch))
             outcome = f"[{self.target.caption(anchor)}], unless a name in it carries over"
             return condition, outcome, rows, agree
-        order, nodes = self._tests[kind]
-        rows = order[nodes.searchsorted(branch + 1) : nodes.searchsorted(end)]
+        rows = rows[(tested[rows] > branch) & (self.kinds[tested[rows]] == kind)]
         return condition, f"the names in {name} carry over", rows, right[rows]
 
     def learn(self) -> Self:
@@ -200,10 +200,10 @@ class CarryOver:
             node[again[nearer]], depth[again[nearer]] = loose[nearer], loose_depth[nearer]
         return node, np.where(depth >= own - 1, NEAR, FAR)
 
-    def _under(self, nodes: Array, values: Array) -> Array:
-        """Sum values, given at sorted input nodes, strictly under each node and then over all."""
-        running, tops = np.append(0, np.cumsum(values)), np.append(np.arange(len(self.source)), NO_NODE)
-        return running[nodes.searchsorted(self.source.ends)] - running[nodes.searchsorted(tops + 1)]
+    def _under(self, values: Array) -> Array:
+        """Sum a value of each input node strictly under each node, and then over all."""
+        running = np.append(0, np.cumsum(values))
+        return running[self.source.ends] - np.append(running[1:], 0)
 
     @cached_property
     def _exact(self) -> NameIndex:
@@ -228,21 +228,13 @@ class CarryOver:
         return tested, (tested != NO_NODE) & self.target.within(self.y, self.namesakes[tested])
 
     @cached_property
-    def _tests(self) -> list[tuple[Array, Array]]:
-        """For each kind: the rows that test it, sorted by the node that they test, and those nodes."""
-        rows = np.argsort(tested := self._last_names[0], kind="stable")
-        rows = rows[tested[rows] != NO_NODE]
-        groups = (rows[self.kinds[tested[rows]] == kind] for kind in (NEAR, FAR))
-        return [(group, tested[group]) for group in groups]
-
-    @cached_property
     def verdicts(self) -> tuple[Array, Array]:
         """For each kind and input node: the branch that decides there, and whether names carry over."""
-        deciders, verdicts = [], []
-        for rows, tested in self._tests:
-            starts, weight = run_starts(tested), self.weight[rows]
-            balance = np.add.reduceat(np.where(self._last_names[1][rows], weight, -weight), starts)
-            lead = self._under(tested[starts], np.where(balance > 0, 1, -1))
-            deciders.append(nearest_marked(self.source.parents, abs(lead[:-1]) >= _CLEAR_LEAD))
-            verdicts.append(lead[deciders[-1]] > 0)
-        return np.stack(deciders), np.stack(verdicts)
+        tested, right = self._last_names
+        balance = np.zeros(len(self.kinds), self.weight.dtype)
+        np.add.at(balance, tested, np.where(right, self.weight, -self.weight))
+        votes = np.zeros(len(self.kinds), np.int64)
+        votes[tested] = np.where(balance[tested] > 0, 1, -1)
+        leads = np.array([self._under(np.where(self.kinds == kind, votes, 0)[:-1]) for kind in (NEAR, FAR)])
+        deciders = np.array([nearest_marked(self.source.parents, abs(x[:-1]) >= _CLEAR_LEAD) for x in leads])
+        return deciders, leads[[[NEAR], [FAR]], deciders] > 0

@@ -12,7 +12,7 @@ from padicfit.arithmetic.exact import Exact, check_base, number_text, quoted, wh
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_weights, naming_cells
-from padicfit.base.options import Options, fit_model, option_values
+from padicfit.base.options import NumberOptions, Options, fit_model
 from padicfit.base.report import RULE_BLOCK, Answers, Report, Training, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost
 from padicfit.certificate import Certificate
@@ -22,11 +22,11 @@ from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.io.writing import spread
 from padicfit.label_rules.mapping import Decisions, Explanation, Mapping, folds
-from padicfit.metrics import Comparison, HeldOut, equal_rows, held_out_lines, score_labels
+from padicfit.metrics import Comparison, HeldOut, held_out_lines, score_labels
 from padicfit.taxonomy.labels import target_column
 from padicfit.taxonomy.tree import Taxonomy
-from padicfit.trees.forest import NO_NODE
-from padicfit.trees.medoid import medoid, whole_weights
+from padicfit.trees.forest import NO_NODE, row_keys
+from padicfit.trees.medoid import whole_weights
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, rule_report
 
 Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
@@ -37,7 +37,7 @@ class LabelRulesOptions(Options):
     """See ``TaxonomyRegressor``."""
 
     kind = "taxonomy_regressor"
-    estimator: Options | None = None
+    estimator: NumberOptions | None = None
     _: KW_ONLY
     x_taxonomy: Given | Sequence[Given] | dict[str, Given] = None
     y_taxonomy: Given = None
@@ -45,7 +45,7 @@ class LabelRulesOptions(Options):
 
     def check(self) -> None:
         if (inner := self.estimator) is not None:
-            if not isinstance(inner, Options) or "p" not in option_values(inner) or inner.kind == "kmedoids":
+            if not isinstance(inner, NumberOptions) or inner.kind == "kmedoids":
                 raise ValueError(f"estimator must be one of padicfit's regressors of numbers, got {inner!r}")
             self.estimator = inner.checked()
         if isinstance(self.x_taxonomy, list | dict):
@@ -63,7 +63,7 @@ class LabelRulesFit(CertifiedFit):
 
     @classmethod
     def train(cls, options: LabelRulesOptions, X: object, y: object, sample_weight: object = None) -> Self:
-        inner: Any = options.estimator or VanDerPutOptions(base=2)
+        inner = options.estimator or VanDerPutOptions(base=2)
         listed = options.x_taxonomy
         columns, features = split_columns(X, None, len(listed) if isinstance(listed, list | tuple) else None)
         labels, ranks = _labels(y, len(columns[0]))
@@ -75,12 +75,15 @@ class LabelRulesFit(CertifiedFit):
         *x, y = (column.nodes for column in read)
         whole, denominator = whole_weights(weights, len(labels))
         mapping = Mapping(sources, target, x, y, whole)
-        mapping.model = mapping.fit_codes(inner, weights).named(features.names)
+        mapping.model = fit_model(inner, mapping.codes(x), target.codes[y], weights, p=p).named(
+            features.names
+        )
         if isinstance(inner, VanDerPutOptions):
             rival = replace(inner, alpha=check_alpha(inner.alpha) * denominator)
         else:  # Another model may be too slow to fit again for each fold.
-            rival, codes = VanDerPutOptions(base=2), target.codes[y]
-            mapping.fallback = target.nearest_node(medoid(codes, p, check_base(inner.base, p), weights)[0])
+            rival = VanDerPutOptions(base=2)
+            constant = mapping.fit_rules(VanDerPutOptions(base=inner.base, max_depth=0), weights)
+            mapping.fallback = target.nearest_node(constant.tree_.value.item())
         if options.carry_over:
             mapping.keep_helpful_names(rival, not isinstance(given[-1], Taxonomy))
         return cls(
@@ -99,7 +102,7 @@ class LabelRulesFit(CertifiedFit):
 
     @property
     def p_(self) -> int:
-        return self.estimator_.options.p
+        return self.mapping.target.p
 
     @property
     def base_(self) -> Exact:
@@ -119,7 +122,8 @@ class LabelRulesFit(CertifiedFit):
 
     def predict(self, X: object) -> Array:
         """Return a node of the target taxonomy for each row, in the form that y had."""
-        return self.style.write(self.mapping.target, self._decide(X).node)
+        decisions, position = self._decide(X)
+        return self.style.write(self.mapping.target, decisions.node)[position]
 
     def explain(self, X: object) -> list[Explanation]:
         """Say why each row is predicted as it is.
@@ -137,13 +141,8 @@ class LabelRulesFit(CertifiedFit):
         >>> print(model.explain(["tea > white"])[0])
         if x0 is in [tea], then [food]  (2 rows, 100% agree)
         """
-        return picked(*self._distinct_explanations(X))
-
-    def _distinct_explanations(self, X: object) -> tuple[list[Explanation], Array]:
-        """Return each different explanation once, and which of them each row has."""
-        decisions = self._decide(X)
-        firsts, position = equal_rows([part - part.min() for part in decisions])
-        return self._explanations(Decisions(*(part[firsts] for part in decisions))), position
+        decisions, position = self._decide(X)
+        return picked(self._explanations(decisions), position)
 
     def rules(self, *, redundant: bool = False, limit: int | None = None) -> list[Explanation]:
         """List a van der Put estimator's rules in labels, each before its exceptions.
@@ -168,9 +167,7 @@ class LabelRulesFit(CertifiedFit):
         by default, [food]  (3 rows, 66% agree)
         if x0 is [lamp], then [home]  (1 row)
         """
-        if not isinstance(model := self.estimator_, VanDerPutFit):
-            raise ValueError("only a van der Put model is a list of rules; see estimator_ for this one")
-        return self._explanations(self.mapping.by_balls(model.listed_balls(redundant, limit)))
+        return self._explanations(self.mapping.by_balls(self.mapping.rules.listed_balls(redundant, limit)))
 
     def score(self, X: object, y: object, sample_weight: object = None) -> float:
         """Score the predictions at base 2, whatever the estimator's base, so that any two scores compare.
@@ -186,7 +183,8 @@ class LabelRulesFit(CertifiedFit):
         >>> TaxonomyRegressor().fit(["a"], ["tea > black"]).score(["a"], ["tea > green"])
         -0.5
         """
-        predicted, target = self._decide(X).node, self.mapping.target
+        decisions, position = self._decide(X)
+        predicted, target = decisions.node[position], self.mapping.target
         is_listed = isinstance(self.options.y_taxonomy, Taxonomy)
         truth = locate(_labels(y, len(predicted))[0], target, "y", is_listed)
         right = truth.known & (truth.nodes == predicted)
@@ -223,9 +221,10 @@ class LabelRulesFit(CertifiedFit):
         if not filled.any():
             raise ValueError(f"no row of {table.source} has an input")
         with naming_cells(X):
-            explanations, position = self._distinct_explanations(X)
+            decisions, position = self._decide(X)
         cells = [
-            (text_of(x), rule, n, f"{int(1000 * share) / 1000:g}") for x, rule, n, share, _ in explanations
+            (text_of(label), rule, support, f"{int(1000 * share) / 1000:g}")
+            for label, rule, support, share, _ in self._explanations(decisions)
         ]
         columns = (spread(column[position], filled) for column in np.array(cells, object).T)
         report.columns = dict(zip(RULE_BLOCK, columns, strict=True))
@@ -250,7 +249,7 @@ class LabelRulesFit(CertifiedFit):
         for held in (parts := folds(rows.used, training.seed)):
             kept = np.setdiff1d(rows.used, held)
             weights = None if training.weights is None else training.weights[kept]
-            fit = fit_model(self.options, X.take(kept), y.take(kept), weights)
+            fit = self.train(self.options, X.take(kept), y.take(kept), weights)
             predicted += fit.predict(X.take(held)).tolist()
         held, nodes = np.concatenate(parts), locate(predicted, rows.target, "y").nodes
         return HeldOut.of(rows.target, rows.y[held], nodes, rows.weight[held])
@@ -286,7 +285,8 @@ class LabelRulesFit(CertifiedFit):
             raise ValueError("its parts differ in their number of inputs")
         if is_balls and not target.nodes_of_codes(inner.tree_.value).min() >= 0:
             raise ValueError("its rules lead to no nodes")
-        mapping = Mapping(trees, target, x, y, whole_weights(weights, len(y))[0], inner, fallback)
+        mapping = Mapping(trees, target, x, y, whole_weights(weights, len(y))[0], fallback)
+        mapping.model = inner
         for j, saved in enumerate(state["carry_over"]):
             if saved:
                 mapping.carry_overs[j] = mapping.names_of(j).restore(saved)
@@ -294,7 +294,8 @@ class LabelRulesFit(CertifiedFit):
         certificate = saved_certificate(state) if state["version"] > 1 else _certificate(mapping, weights)
         return cls(options=options, certificate=certificate, mapping=mapping, style=style, **common)
 
-    def _decide(self, X: object) -> Decisions:
+    def _decide(self, X: object) -> tuple[Decisions, Array]:
+        """Decide each different row once; also return which of them each row is."""
         columns = split_columns(X, self.features.given_names, self.features.count)[0]
         self.features.check((len(columns[0]), len(columns)))
         located, given = [], list(_given(self.options, self.features).values())
@@ -304,12 +305,13 @@ class LabelRulesFit(CertifiedFit):
             if is_given and len(lost := found.position[found.nodes == NO_NODE]):  # Probably mistyped.
                 rows, example = f"{len(lost):,} rows of {self.features.names[j]}", str(found.keys[lost[0]])
                 warn(f"{rows} lie under no root of its taxonomy, such as {quoted(example, 80)}", stacklevel=4)
-        firsts, position = equal_rows([column.position for column in located])
+        keys = row_keys([column.position for column in located])
+        _, firsts, position = np.unique(keys, return_index=True, return_inverse=True)
         decisions = self.mapping.by_model([column.nodes[firsts] for column in located])
         for j in self.mapping.carry_overs:
             tails = [place.unknown for place in picked(located[j].places, located[j].position[firsts])]
             decisions = self.mapping.by_names(decisions, j, located[j].nodes[firsts], tails)
-        return Decisions(*(part[position] for part in decisions))
+        return decisions, position
 
     def _explanations(self, decisions: Decisions) -> list[Explanation]:
         labels = self.style.write(self.mapping.target, decisions.node).tolist()
@@ -336,7 +338,7 @@ def _certificate(mapping: Mapping, weights: Array | None) -> Certificate:
     base, y = check_base(mapping.model.options.base, mapping.target.p), mapping.y
     predicted = mapping.by_model(mapping.x).node
     levels = np.where(predicted == y, INFINITE, mapping.target.shared_depths(predicted, y))
-    best = mapping.fit_codes(VanDerPutOptions(base=base), weights)
+    best = mapping.fit_rules(VanDerPutOptions(base=base), weights)
     return Certificate(total_cost(levels, base, weights), best.loss_)
 
 

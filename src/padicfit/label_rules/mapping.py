@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.base.options import Options, fit_model
+from padicfit.base.number_fit import NumberPredictor
 from padicfit.label_rules.carry_over import ANCHOR, CarryOver
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.trees.forest import NO_NODE, nearest_marked
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, support_text
 
-_BALL, _NUMBER, _FALLBACK = -1, -2, -3  # Sources of a prediction, beside the columns whose names carry over.
+_BALL, _FORMULA = -1, -2  # Sources of a prediction, beside the columns whose names carry over.
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 3000  # Items, after which no further fold is fitted.
 
@@ -55,7 +55,7 @@ class Mapping:
     x: list[Array]  # ...and each row's nodes in them.
     y: Array
     weight: Array  # Integers. A row of weight 0 is left out of everything.
-    model: Any = None
+    model: NumberPredictor = field(init=False)
     fallback: int = NO_NODE  # The answer for a number that lies under no root.
     carry_overs: dict[int, CarryOver] = field(default_factory=dict)  # By input.
 
@@ -64,14 +64,22 @@ class Mapping:
         """The rows whose weight is above zero."""
         return np.flatnonzero(self.weight)
 
+    @property
+    def rules(self) -> VanDerPutFit:
+        """The model of codes, where it is a list of rules."""
+        if not isinstance(self.model, VanDerPutFit):
+            raise ValueError("only a van der Put model is a list of rules; see estimator_ for this one")
+        return self.model
+
     def codes(self, x: list[Array]) -> Array:
         """Return the codes of input nodes as a matrix, with 0 for ``NO_NODE``."""
         pairs = zip(self.sources, x, strict=True)
         return np.stack([np.where(nodes == NO_NODE, 0, tree.codes[nodes]) for tree, nodes in pairs]).T
 
-    def fit_codes(self, options: Options, weights: Array | None) -> Any:
-        """Fit a model of numbers to the rows' codes."""
-        return fit_model(options, self.codes(self.x), self.target.codes[self.y], weights, p=self.target.p)
+    def fit_rules(self, options: VanDerPutOptions, weights: Array | None) -> VanDerPutFit:
+        """Fit a list of rules to the rows' codes."""
+        X, y = self.codes(self.x), self.target.codes[self.y]
+        return VanDerPutFit.train(replace(options, p=self.target.p), X, y, weights)
 
     def names_of(self, column: int, trial: Array | None = None) -> CarryOver:
         """Return the names of one input, with nothing learnt of them yet."""
@@ -96,12 +104,12 @@ class Mapping:
             seen = [nearest[nodes] for nearest, nodes in zip(self._nearest_seen, x, strict=True)]
             return self.by_balls(self.model.apply(self.codes(seen)))
         nodes = self.target.nodes_of_codes(self.model.predict(self.codes(x)))
-        source, zeros = np.where(nodes == NO_NODE, _FALLBACK, _NUMBER), np.zeros_like(nodes)
-        return Decisions(np.where(nodes == NO_NODE, self.fallback, nodes), source, zeros, zeros)
+        zeros = np.zeros_like(nodes)
+        return Decisions(np.where(nodes == NO_NODE, self.fallback, nodes), zeros + _FORMULA, zeros, zeros)
 
     def by_balls(self, balls: Array) -> Decisions:
         """Predict the values of some balls of a van der Put model."""
-        nodes = self.target.nodes_of_codes(self.model.tree_.value[balls])
+        nodes = self.target.nodes_of_codes(self.rules.tree_.value[balls])
         return Decisions(nodes, np.full_like(balls, _BALL), balls, np.zeros_like(balls))
 
     def by_names(self, decisions: Decisions, column: int, x: Array, tails: list[Sequence[str]]) -> Decisions:
@@ -113,8 +121,8 @@ class Mapping:
         # A name must add to what is known already. An anchor yields to a rule that uses other inputs.
         anchored = (source == _BALL) & (new != old)
         if len(self.x) > 1 and anchored.any():
-            balls = self.model.tree_
-            anchored[anchored] = nearest_marked(balls.parent, balls.column != column)[ball[anchored]] <= 0
+            others = np.array(self.rules.tree_.inputs) != column
+            anchored &= ~self.rules.tree_.last_refined[others][:, np.where(anchored, ball, 0)].any(axis=0)
         takes = np.where(kind == ANCHOR, anchored, ~self.target.within(old, new))
         takes &= (new != NO_NODE) & ((source < 0) | self.target.within(new, old))
         takes &= ~self.target.implied[new]  # A mere prefix is no code to assign.
@@ -124,14 +132,11 @@ class Mapping:
         """Explain a decision, given the names of the inputs. The explanation has no prediction yet."""
         if source == _BALL:
             return self._ball_reason(names, where)
-        rows, y, caption = self.used, self.y, self.target.caption
-        if source == _FALLBACK:
-            rule = _rule_text("the model's number is under no root", f"[{caption(self.fallback)}]")
-            right = y[rows] == self.fallback
-        elif source == _NUMBER:
+        if source == _FORMULA:
             equation = getattr(self.model, "equation", lambda: "a fit to the nearest rows")()
-            nodes, sources, _, _ = self.by_model([x[rows] for x in self.x])
-            rule, right = f"the node nearest to {equation}", (nodes == y[rows]) & (sources == _NUMBER)
+            rule = f"the node nearest to {equation}, or else [{self.target.caption(self.fallback)}]"
+            rows = self.used
+            right = self.by_model([x[rows] for x in self.x]).node == self.y[rows]
         else:
             condition, outcome, places, right = self.carry_overs[source].reason(names[source], where, kind)
             rule, rows = _rule_text(condition, outcome), self._by_input[source][0][places]
@@ -140,8 +145,8 @@ class Mapping:
         return Explanation(None, rule, len(rows), agreement, np.sort(rows))
 
     def _ball_reason(self, names: list[str], ball: int) -> Explanation:
-        tree, terms, ranges, rows = self.model.tree_, [], [], self.used
-        for column, centre, level in self.model.conditions(ball):
+        tree, terms, ranges, rows = self.rules.tree_, [], [], self.used
+        for column, centre, level in self.rules.conditions(ball):
             source, (order, x) = self.sources[column], self._by_input[column]
             node = source.nearest_node(centre)
             stop = node + 1 if level > source.depths[node] else source.ends.item(node)
@@ -159,7 +164,7 @@ class Mapping:
         held = np.isin(self.x[column], hidden)
         rest = replace(self, weight=np.where(held, 0, self.weight))
         targets = np.flatnonzero(self.target.holding(np.sort(self.y[rest.used])) | (not only_seen))
-        rest.model = rest.fit_codes(rival, rest.weight)
+        rest.model = rest.fit_rules(rival, rest.weight)
         rest.carry_overs = {column: rest.names_of(column, targets).learn()}
         x, y = [nodes[held] for nodes in self.x], self.y[held]
         plain = rest.by_model(x)

@@ -56,7 +56,7 @@ class NeighboursFit(NumberPredictor):
 
     @cached_property
     def _nearest(self) -> NearestRows:
-        return NearestRows(self.inputs_[self.rows_], self.options.p)
+        return NearestRows(self.inputs_[self.rows_].tolist(), self.options.p)
 
     def predict(self, X: object) -> Array:
         """Return exact predictions, as an object array."""
@@ -81,7 +81,7 @@ class NeighboursFit(NumberPredictor):
         array([[3, 1]])
         """
         count = self.options.n_neighbors
-        return self.rows_[[self._nearest.find(point, count) for point in self.features.matrix(X)]]
+        return self.rows_[[self._nearest.find(point, count) for point in self.features.matrix(X).tolist()]]
 
     def local_models(self, X: object) -> list[LinearFit]:
         """Fit the affine model behind the prediction for each row of X.

@@ -53,6 +53,17 @@ def run_starts(keys: Array) -> Array:
     return np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)].nonzero()[0]
 
 
+def row_keys(columns: Sequence[Array]) -> Array:
+    """Give each row of some columns of whole numbers a key, which sorts as the row does."""
+    key = columns[0]
+    for column in columns[1:]:
+        size = int(column.max()) + 1
+        if (int(key.max()) + 1) * size >= 2**63:
+            key = np.unique(key, return_inverse=True)[1]
+        key = key * size + column
+    return key
+
+
 def grouped(keys: Array, *values: Array, kind: Literal["stable"] | None = None) -> list[Array]:
     """Return one position of each different key, in the keys' order, and the sums of values by key."""
     order = np.argsort(keys, kind=kind)
@@ -76,9 +87,14 @@ def depth_first(parents: Array, ranks: Array | None = None) -> Array:
     return path_sums(parents, steps) - 1
 
 
+def doublings(step: Array) -> list[Array]:
+    """Return where 1, 2, 4, ... steps lead from each node, until every node has reached one that stays."""
+    jumps = [step]
+    while ((further := jumps[-1][jumps[-1]]) != jumps[-1]).any():
+        jumps.append(further)
+    return jumps
+
+
 def nearest_marked(parents: Array, marked: Array) -> Array:
     """Return the nearest marked node at or above each node, or ``NO_NODE``, with a spare last cell."""
-    nearest = np.append(np.where(marked, np.arange(len(parents)), parents), NO_NODE)
-    while ((further := nearest[nearest]) != nearest).any():
-        nearest = further
-    return nearest
+    return doublings(np.append(np.where(marked, np.arange(len(parents)), parents), NO_NODE))[-1]

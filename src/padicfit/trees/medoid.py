@@ -11,7 +11,8 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, magnitude, over_common_denominator
 from padicfit.arithmetic.exact import Exact
-from padicfit.trees.trie import Points, Trie, build_trie, sorted_points
+from padicfit.arithmetic.valuation import INFINITE
+from padicfit.trees.trie import Points, Trie
 
 
 class Medoids(NamedTuple):
@@ -20,20 +21,8 @@ class Medoids(NamedTuple):
     point: Array
     cost: Array
     unit: Fraction
-
-
-def medoid(values: Array, p: int, base: Exact, weights: Array | None = None) -> tuple[Exact, Fraction]:
-    """Return the best t and its loss. Of tied points, the first in the order of digits wins.
-
-    The values and the weights are exact arrays, not empty; no weight is negative.
-
-    >>> medoid(np.array([1, 5, 9, 2]), 2, 2)
-    (1, Fraction(11, 8))
-    """
-    points = sorted_points(values, p)
-    merged, denominator = point_weights(points, weights)
-    best = medoids(build_trie(points.gaps), merged, base)
-    return points.values.item(best.point[-1]), int(best.cost[-1]) * best.unit / denominator
+    saving: Array  # How much less the node costs with its own medoid than with a point of a sibling.
+    beaten: Array  # Whether the node holds no medoid of its parent.
 
 
 def whole_weights(weights: Array | None, rows: int) -> tuple[Array, int]:
@@ -44,18 +33,10 @@ def whole_weights(weights: Array | None, rows: int) -> tuple[Array, int]:
     return whole.astype(np.int64 if magnitude(whole) * rows < 2**63 else object), denominator
 
 
-def point_weights(points: Points, weights: Array | None) -> tuple[Array, int]:
-    """Add up the rows' weights at each point, as integers over a denominator."""
-    whole, denominator = whole_weights(weights, len(points.position))
-    merged = np.zeros(len(points.values), whole.dtype)
-    np.add.at(merged, points.position, whole)
-    return merged, denominator
-
-
 def whole_costs(levels: list[int], base: Exact) -> tuple[list[int], Fraction]:
     """Write ``base**-level`` for each level as an integer times one unit."""
     low, high = min(levels, default=0), max(levels, default=0)
-    a, b = base.numerator, base.denominator
+    a, b = base.as_integer_ratio()
     unit = Fraction(b) ** low / Fraction(a) ** high
     return [a ** (high - level) * b ** (level - low) for level in levels], unit
 
@@ -65,51 +46,47 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | int = 0) -> M
 
     Ties go to the point of least rank, and then to the first.
     """
-    (cost, unit, beaten), count = least_costs(trie, weights, base), len(weights)
-    return Medoids(trie.least(rank * count + np.arange(count), beaten) % count, cost, unit)
-
-
-def least_costs(trie: Trie, weights: Array, base: Exact) -> tuple[Array, Fraction, Array]:
-    """Return each node's least cost, its unit, and a mask of those that hold no medoid of their parent."""
     totals = trie.totals(weights)
     # A leaf that covers its parent costs nothing anywhere within it.
-    covers, charged = (trie.parent >= 0) & (trie.level == trie.level[trie.parent]), totals.copy()
-    charged[trie.parent[covers]] -= totals[covers]
+    totals[(trie.parent >= 0) & (trie.level == trie.level[trie.parent])] = 0
     prices, unit = whole_costs([layer.level for layer in trie.layers], base)
-    cost, beaten = np.zeros(len(totals), totals.dtype), np.zeros(len(totals), bool)
-    for (level, balls, children, starts), price in zip(trie.layers, prices, strict=True):
+    cost, saving = np.zeros((2, len(totals)), totals.dtype)
+    beaten = np.zeros(len(totals), bool)
+    choice = np.arange(len(totals))
+    choice[: len(weights)] += rank * len(weights)
+    for (_, balls, children, starts), price in zip(trie.layers, prices, strict=True):
         if cost.dtype != object and max(int(totals[balls].max()), 1) * price >= 2**63:
-            cost = cost.astype(object)
-        parents = trie.parent[children]
-        outside = charged[parents] - np.where(trie.level[children] == level, 0, totals[children])
-        offers = cost[children] + outside.astype(cost.dtype, copy=False) * price
-        cost[balls] = np.minimum.reduceat(offers, starts)
-        beaten[children] = offers != cost[parents]
-    return cost, unit, beaten
+            cost, saving = np.array([cost, saving], object)
+        apart = totals[children].astype(cost.dtype, copy=False) * price
+        saving[children] = apart - cost[children]
+        saving[balls] = np.maximum.reduceat(saving[children], starts)  # Until they are children in turn.
+        cost[balls] = np.add.reduceat(apart, starts) - saving[balls]
+        beaten[children] = saving[children] != saving[trie.parent[children]]
+        choice[balls] = np.minimum.reduceat(np.where(beaten[children], INFINITE, choice[children]), starts)
+    return Medoids(choice % len(weights), cost, unit, saving, beaten)
 
 
-def ranked_medoids(trie: Trie, weights: Array, base: Exact, count: int) -> tuple[Array, Array, Fraction]:
+def ranked_medoids(points: Points, weights: Array, base: Exact, count: int) -> tuple[Array, Array, Fraction]:
     """Return up to ``count`` points, whose first k are the best k medoids; each k's cost; and its unit.
 
     For each ball that holds one, the medoids save the ball's weight times the drop in distance from the ball
     around it. So the best k are the ends of the k paths down the trie that cover most. Cut the trie into
-    paths, each ball leading on to its own medoid, and take the best. A point of weight 0 is never taken.
+    paths, each ball leading on to its own medoid, and take the best. The weights are the rows', as integers,
+    and a point of weight 0 is never taken.
 
-    >>> points, costs, unit = ranked_medoids(build_trie(np.array([2, 0])), np.array([3, 1, 2]), 2, 3)
-    >>> points.tolist(), [cost * unit for cost in costs.tolist()]
+    >>> from padicfit.trees.trie import sorted_points
+    >>> places, costs, unit = ranked_medoids(sorted_points(np.array([0, 4, 1]), 2), np.array([3, 1, 2]), 2, 3)
+    >>> places.tolist(), [cost * unit for cost in costs.tolist()]
     ([0, 2, 1], [Fraction(9, 4), Fraction(1, 4), Fraction(0, 1)])
     """
-    best, totals = medoids(trie, weights, base), trie.totals(weights)
-    prices, _ = whole_costs([layer.level for layer in trie.layers], base)
-    points, savings, least = best.point[:0], best.cost[:0], 0  # Of the paths after the root's.
-    for layer, price in zip(trie.layers[::-1], prices[::-1], strict=True):
-        tops = layer.children[totals[layer.children] > least // price]
-        tops = tops[best.point[tops] != best.point[trie.parent[tops]]]
-        points = np.append(points, best.point[tops])
-        savings = np.append(savings, totals[tops].astype(savings.dtype) * price - best.cost[tops])
-        if len(points) > count:
-            order = np.argsort(-savings, kind="stable")[:count]
-            points, savings, least = points[order], savings[order], savings.item(order[-1])
-    order = np.argsort(-savings, kind="stable")[: count - 1]
-    costs = best.cost[-1:] - np.append(0, np.cumsum(savings[order]))
-    return np.append(best.point[-1], points[order]), costs, best.unit
+    merged = np.zeros(len(points.values), weights.dtype)
+    np.add.at(merged, points.position, weights)
+    trie = points.trie
+    best = medoids(trie, merged, base)
+    tops = np.flatnonzero((best.point != best.point[trie.parent]) & (best.saving > 0))
+    if len(tops) > count:
+        tops = tops[best.saving[tops] >= np.partition(best.saving[tops], -count)[-count]]
+    order = np.lexsort((trie.first[tops], trie.level[trie.parent[tops]], -best.saving[tops]))
+    tops = tops[order[: count - 1]]
+    costs = best.cost[-1:] - np.append(0, np.cumsum(best.saving[tops]))
+    return np.append(best.point[-1], best.point[tops]), costs, best.unit

@@ -1,80 +1,64 @@
 """The rows that are p-adically nearest to a point. The distance is the largest over the columns."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
-from fractions import Fraction
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 
-import numpy as np
+from gmpy2 import mpq
 
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise
-from padicfit.arithmetic.valuation import INFINITE, difference, residues, valuations
+from padicfit.arithmetic.exact import Exact
+from padicfit.arithmetic.valuation import INFINITE, residue, scalar_valuation
 
-LEAF = 150  # A ball of so few rows is measured row by row.
-
-
-@dataclass
-class _Ball:
-    rows: Array  # In the order of the first column.
-    level: int = INFINITE  # The digits that its rows share.
-    children: "dict[tuple[int, ...], _Ball] | None" = None  # By their next digits, once it is split.
+Point = Sequence[Exact]
+Digits = tuple[int | None, ...]
 
 
 class NearestRows:
-    """A tree of balls, each of which is split when a search first reaches it."""
+    """The smallest ball around some rows, by default all. It is split when a search first reaches it."""
 
-    def __init__(self, points: Array, p: int) -> None:
-        self.points, self.p = points, p
-        self._sizes = points[:, 0].tolist()
-        self._root = _Ball(np.argsort(points[:, 0], kind="stable"))
+    def __init__(self, points: Sequence[Point], p: int, rows: Sequence[int] = ()) -> None:
+        self.points = points
+        self.p = p
+        self.rows = sorted(rows or range(len(points)), key=lambda row: points[row][0])
 
-    def find(self, point: Array, count: int, skip: int = -1) -> list[int]:
-        """Return up to ``count`` rows other than ``skip``, nearest first.
+    def find(self, point: Point, count: int, skip: int = -1) -> list[int]:
+        """Return up to ``count`` rows other than ``skip``, nearest first, with ties as in ``by_size``.
 
-        Of rows that are equally far, those come first that ``by_size`` puts first.
-
-        >>> NearestRows(np.array([[1], [2], [9], [5], [13]]), 2).find(np.array([17]), 3)
+        >>> NearestRows([[1], [2], [9], [5], [13]], 2).find([17], 3)
         [0, 2, 4]
         """
-        path = [self._root]
-        while len(path[-1].rows) > LEAF and (child := self._child(path[-1], point)):
+        path = [self]
+        while path[-1]._level != INFINITE and (child := path[-1]._children.get(path[-1]._digits(point))):
             path.append(child)
-        found: dict[int, None] = {}
-        if len(path[-1].rows) <= LEAF:
-            rows = np.array(self._by_size(path.pop().rows, point, LEAF))
-            levels = valuations(difference(self.points[rows], point), self.p).min(axis=1)
-            found = dict.fromkeys(rows[np.argsort(-levels, kind="stable")][: count + 1].tolist())
         # Within a ball, the rows outside the point's own child are all equally far from it.
-        while path and len(found) <= count:
-            found |= dict.fromkeys(self._by_size(path.pop().rows, point, count + 1))
-        return [row for row in found if row != skip][:count]
+        found: dict[int, None] = {}
+        while path and len(found) < count:
+            found |= dict.fromkeys(path.pop().by_size(point, count, skip))
+        return list(found)[:count]
 
-    def by_size(self, point: Array, count: int, skip: int = -1) -> list[int]:
+    def by_size(self, point: Point, count: int, skip: int = -1) -> list[int]:
         """Do the same by the ordinary distance in the first column."""
-        return [row for row in self._by_size(self._root.rows, point, count + 1) if row != skip][:count]
+        place = bisect_left(self.rows, point[0], key=lambda row: self.points[row][0])
+        near = self.rows[max(place - count - 1, 0) : place][::-1] + self.rows[place : place + count + 1]
+        near.sort(key=lambda row: abs(mpq(self.points[row][0] - point[0])))
+        return [row for row in near if row != skip][:count]
 
-    def _by_size(self, rows: Array, point: Array, count: int) -> list[int]:
-        sizes, size = self._sizes, point.tolist()[0]
-        place = bisect_left(rows, size, key=sizes.__getitem__)
-        below, above = rows[max(place - count, 0) : place][::-1], rows[place : place + count]
-        return sorted(below.tolist() + above.tolist(), key=lambda row: abs(sizes[row] - size))[:count]
+    @cached_property
+    def _level(self) -> int:
+        return min(scalar_valuation(x, self.p) for row in self.rows for x in self._offsets(self.points[row]))
 
-    def _child(self, ball: _Ball, point: Array) -> _Ball | None:
-        centre = self.points[ball.rows[0]]
-        if ball.children is None:
-            offsets = difference(self.points[ball.rows], centre)
-            ball.level = int(valuations(offsets, self.p).min())
-            groups: dict[tuple[int, ...], list[int]] = {}
-            if ball.level != INFINITE:
-                for row, digits in zip(ball.rows.tolist(), self._digits(offsets, ball.level), strict=True):
-                    groups.setdefault(tuple(digits), []).append(row)
-            ball.children = {digits: _Ball(np.array(rows)) for digits, rows in groups.items()}
-        offset = difference(point, centre)
-        if not ball.children or valuations(offset, self.p).min() < ball.level:
-            return None
-        return ball.children.get(tuple(self._digits(offset.astype(object), ball.level)))
+    @cached_property
+    def _children(self) -> dict[Digits, "NearestRows"]:
+        groups = defaultdict(list)
+        for row in self.rows:
+            groups[self._digits(self.points[row])].append(row)
+        return {digits: NearestRows(self.points, self.p, rows) for digits, rows in groups.items()}
 
-    def _digits(self, offsets: Array, level: int) -> list:
-        if level >= 0 and all_whole(offsets):
-            return residues(offsets // self.p**level, self.p).tolist()
-        step = Fraction(self.p) ** level
-        return residues(elementwise(lambda x: x / step, offsets), self.p).tolist()
+    def _offsets(self, point: Point) -> list[Exact]:
+        return [x - centre for x, centre in zip(point, self.points[self.rows[0]], strict=True)]
+
+    def _digits(self, point: Point) -> Digits:
+        """Return the next digit of each of a point's offsets, or ``None`` where it lies outside the ball."""
+        steps = [x / mpq(self.p) ** self._level for x in self._offsets(point)]
+        return tuple(residue(x, self.p) if x.denominator % self.p else None for x in steps)

@@ -6,15 +6,14 @@ Sorted by their digits, lowest first, the points of any ball are neighbours. So 
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-import gmpy2
 import numpy as np
+from gmpy2 import mpq
 
 from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
-from padicfit.arithmetic.valuation import INFINITE, residue, valuations
-from padicfit.trees.forest import run_starts
+from padicfit.arithmetic.valuation import INFINITE, residue, residues, valuations
 
 APART = -INFINITE  # A gap between points of different tries, so that one pass serves many problems.
 _TABLE = 2**12  # Entries in a table that reverses digits.
@@ -54,35 +53,15 @@ class Trie:
         running = np.concatenate([np.zeros(1, weights.dtype), np.cumsum(weights)])
         return running[self.last + 1] - running[self.first]
 
-    def least(self, values: Array, skipped: Array | None = None) -> Array:
-        """Return the least of the points' values within every node, outside any ``skipped`` nodes."""
-        least = np.append(values, np.zeros(len(self.parent) - len(values), np.int64))
-        for _, balls, children, starts in self.layers:
-            offers = least[children]
-            if skipped is not None:
-                offers += skipped[children] * INFINITE
-            least[balls] = np.minimum.reduceat(offers, starts)
-        return least
-
-
-class Points(NamedTuple):
-    """Distinct numbers in the order of their digits."""
-
-    values: Array
-    position: Array  # Of each original row among the values.
-    gaps: Array  # One fewer than the values.
-    precision: Array | None = None
-
 
 class SharedDigits:
     """How many digits any two sorted points share: the least gap between them, read from a sparse table."""
 
     def __init__(self, gaps: Array) -> None:
-        ordered = np.sort(gaps := np.append(gaps, INFINITE))  # np.unique would sort positions, more slowly.
-        self._levels = ordered[run_starts(ordered)]
-        ranks = np.searchsorted(self._levels, gaps)
-        self._table = np.empty((len(ranks).bit_length(), len(ranks)), np.min_scalar_type(len(self._levels)))
-        self._table[:] = ranks
+        self._lowest = gaps.min(initial=0)
+        heights = np.append(gaps - self._lowest, 0)
+        self._table = np.empty((len(heights).bit_length(), len(heights)), np.min_scalar_type(heights.max()))
+        self._table[:] = heights
         for k in range(1, len(self._table)):  # Row k holds the least of 2**k gaps.
             half = 1 << (k - 1)
             np.minimum(self._table[k - 1, :-half], self._table[k - 1, half:], out=self._table[k, :-half])
@@ -93,15 +72,34 @@ class SharedDigits:
         k = np.frexp(np.maximum(high - low, 1))[1].astype(np.int64) - 1
         row = k * self._table.shape[1]
         least = np.minimum(self._table.take(row + low), self._table.take(row + high - (1 << k)))
-        return np.where(low == high, INFINITE, self._levels.take(least))
+        return np.where(low == high, INFINITE, least + self._lowest)
 
 
-def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Distinct numbers in the order of their digits."""
+
+    values: Array
+    position: Array  # Of each original row among the values.
+    gaps: Array  # One fewer than the values.
+    precision: Array | None = None
+
+    @cached_property
+    def trie(self) -> Trie:
+        return build_trie(self.gaps, self.precision)
+
+    @cached_property
+    def shared(self) -> SharedDigits:
+        return SharedDigits(self.gaps)
+
+
+def sorted_points(values: Array, p: int, precision: Array | int | None = None) -> Points:
     """Merge equal numbers and sort them by their digits.
 
     With a precision (one for all, or one a row) the values must lie in Z_p, and are reduced to residues.
 
-    >>> sorted_points(np.array([3, 2, 6, 3]), 2)[:3]
+    >>> points = sorted_points(np.array([3, 2, 6, 3]), 2)
+    >>> points.values, points.position, points.gaps
     (array([2, 6, 3]), array([2, 0, 1, 2]), array([2, 0]))
     """
     if precision is not None:
@@ -109,7 +107,7 @@ def sorted_points(values: Array, p: int, precision: Any = None) -> Points:
         values = reduced(values, p, precision)
     distinct, position = _distinct(values)
     order, gaps = _digit_order(distinct, p)
-    rank = np.empty(len(order), np.int64)
+    rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
     points = Points(distinct[order], rank[position], gaps)
     if precision is None:
@@ -180,19 +178,18 @@ def _distinct(values: Array) -> tuple[Array, Array]:
 
 def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
     """Sort distinct numbers a word of digits at a time, reading on only where they are still tied."""
-    level, top, bottom = _integral_parts(values, p)
-    order, gaps = np.arange(len(values)), np.zeros(len(values) - 1, np.int64)
-    tied, group = order.copy(), np.zeros(len(values), np.int64)
+    is_whole = all_whole(values)
+    level = 0 if is_whole else min(int(valuations(values, p).min()), 0)
+    rest = values if is_whole else elementwise(mpq, values) * p**-level  # The digits that are still to read.
+    order, tied = np.arange(len(values)), np.arange(len(values))
+    gaps, group = np.zeros(len(values) - 1, np.int64), np.zeros(len(values), np.int64)
     step = max(int(math.log(_TABLE, p)), 1)  # So many digits are reversed at once.
     steps = max((62 - len(values).bit_length()) // (p**step - 1).bit_length(), 1)
     modulus = p ** (step * steps)
     if modulus >= 2**63:
-        top = top.astype(object)
+        rest = rest.astype(object)
     while len(tied) > 1:
-        if bottom is None:
-            window = narrowed(top % modulus)
-        else:
-            window = narrowed(elementwise(lambda a, b: int(gmpy2.divm(a, b, modulus)), top, bottom))
+        window = residues(rest, modulus)
         key = _reversed_digits(window, p, step, steps) if step * steps > 1 else window
         packs = modulus * len(values) < 2**63
         by = np.argsort(group * modulus + key) if packs else np.lexsort((key, group))
@@ -203,23 +200,10 @@ def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
         gaps[tied[parted]] = level + valuations(window[parted + 1] - window[parted], p)
         follows = np.append(False, same)
         still = np.flatnonzero(follows | np.append(same, False))
-        tied, group, top = tied[still], np.cumsum(~follows[still]), top[by[still]]
-        if bottom is not None:
-            bottom = bottom[by[still]]
-            top = top - bottom * window[still].astype(object)
-        top = top // modulus
+        tied, group, rest = tied[still], np.cumsum(~follows[still]), rest[by[still]]
+        rest = rest // modulus if is_whole else (rest - window[still].astype(object)) / modulus
         level += step * steps
     return order, gaps
-
-
-def _integral_parts(values: Array, p: int) -> tuple[int, Array, Array | None]:
-    """Write numbers as ``p**level * top / bottom`` with each bottom prime to p; ``None`` for all ones."""
-    if all_whole(values):
-        return 0, values, None
-    top, bottom = (objects([getattr(x, part) for x in values]) for part in ("numerator", "denominator"))
-    powers = valuations(bottom, p).astype(object)
-    deepest = powers.max()
-    return (-deepest, top * p ** (deepest - powers), bottom // p**powers) if deepest else (0, top, bottom)
 
 
 @lru_cache(maxsize=16)

@@ -4,18 +4,18 @@ Everything here works on the places of numbers in digit order (see ``trie.py``),
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import Exact
-from padicfit.trees.forest import NO_NODE, grouped, run_starts, spans
-from padicfit.trees.medoid import least_costs
-from padicfit.trees.trie import APART, SharedDigits, Trie, build_trie
+from padicfit.trees.forest import NO_NODE, grouped, row_keys, run_starts, spans
+from padicfit.trees.medoid import medoids
+from padicfit.trees.trie import APART, Points, SharedDigits, Trie, build_trie
 
 _BATCH = 1 << 19  # Rows in one pass for medoids. Small depths share a pass, since each has a fixed cost.
 
@@ -34,20 +34,30 @@ class Tally(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Distinct training rows, as places in digit order, sorted by their targets."""
+    """Distinct training rows, sorted by their targets."""
 
-    inputs: Array  # One row for each input.
-    target: Array
+    inputs: list[Points]
+    targets: Points
     weight: Array  # Integers above zero.
     copies: Array  # How many of the original rows each stands for.
 
+    @classmethod
+    def merged(cls, inputs: list[Points], targets: Points, weight: Array) -> Self:
+        """Merge equal rows."""
+        key = row_keys([x.position for x in (targets, *inputs)])
+        rows, weights, copies = grouped(key, weight, np.ones(len(key), np.int64))
+        *inputs, targets = (replace(x, position=x.position[rows]) for x in (*inputs, targets))
+        return cls(inputs, targets, weights, copies)
+
     def tally(self, ball: Array, rows: Array) -> Tally:
         """Add up the weight of each target in each ball, given the ball of each of some rows."""
-        keys = np.sort(ball * (count := len(self.target)) + rows)
+        count = len(self.weight)
+        keys = np.sort(ball * count + rows)
         ball = keys // count
         rows = keys - ball * count
-        starts = run_starts(ball * count + self.target[rows])
-        return Tally(ball[starts], self.target[rows[starts]], np.add.reduceat(self.weight[rows], starts))
+        target = self.targets.position[rows]
+        starts = run_starts(ball * count + target)
+        return Tally(ball[starts], target[starts], np.add.reduceat(self.weight[rows], starts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,38 +83,29 @@ class Balls:
         """The targets of the balls that are not refined."""
         return self.tally(np.flatnonzero(np.bincount(self.parent[1:], minlength=len(self.parent)) == 0))
 
-    def counts(self, balls: Array, value: Array) -> list[Array]:
-        """Return the number of rows in some balls, their weight, and the weight of those with a value."""
-        target, weight, copies = (part[self.order] for part in self.rows[1:])
-        count, ends = len(target), np.stack([self.start[balls], self.stop[balls]])
-        keys = np.sort(target * count + np.arange(count))
-        parts = (
-            (copies, ends),
-            (weight, ends),
-            (weight[keys % count], keys.searchsorted(value * count + ends)),
-        )
-        return [np.diff(np.append(0, np.cumsum(part))[places], axis=0)[0] for part, places in parts]
+    def totals(self, balls: Array, amounts: Array) -> Array:
+        """Sum an amount over the rows of each of some balls."""
+        running = np.append(0, np.cumsum(amounts[self.order]))
+        return running[self.stop[balls]] - running[self.start[balls]]
+
+    def agreeing(self, balls: Array, value: Array) -> Array:
+        """Return the weight of the rows that have a value, in each of some balls."""
+        count = len(self.order)
+        keys = np.sort(self.rows.targets.position[self.order] * count + np.arange(count))
+        running = np.append(0, np.cumsum(self.rows.weight[self.order[keys % count]]))
+        start, stop = (keys.searchsorted(value * count + end[balls]) for end in (self.start, self.stop))
+        return running[stop] - running[start]
 
 
-def distinct_rows(inputs: list[Array], target: Array, weight: Array) -> Rows:
-    """Merge equal rows."""
-    key = target
-    for column in inputs:
-        if (int(key.max()) + 1) * (size := int(column.max()) + 1) >= 2**63:
-            key = np.unique(key, return_inverse=True)[1]
-        key = key * size + column
-    rows, weights, copies = grouped(key, weight, np.ones(len(key), np.int64))
-    return Rows(np.stack([column[rows] for column in inputs]), target[rows], weights, copies)
-
-
-def grow(rows: Rows, inputs: list[SharedDigits], targets: SharedDigits, base: Exact, unit: int) -> Balls:
+def grow(rows: Rows, base: Exact, unit: int) -> Balls:
     """Refine each ball until its rows have one target, or one value of every input.
 
     ``unit`` is the weight that counts as one row, when choosing between inputs.
     """
-    table, order = np.vstack([rows.inputs, rows.target]), np.argsort(rows.inputs[0])
-    zero, bounds = np.zeros(1, np.int64), [0]
-    depths = [(zero + NO_NODE, zero, zero, zero, zero + len(order))]
+    table = np.stack([x.position for x in (*rows.inputs, rows.targets)])
+    order = np.argsort(table[0])
+    depths = [np.array([[NO_NODE], [0], [0], [0], [len(order)]])]  # The last five fields of ``Balls``.
+    bounds = [0]
     while True:
         _, column, _, start, stop = depths[-1]
         bounds.append(bounds[-1] + len(start))
@@ -112,31 +113,35 @@ def grow(rows: Rows, inputs: list[SharedDigits], targets: SharedDigits, base: Ex
         cells, starts = table.take(order[places], axis=1), run_starts(ball)
         lows, highs = np.minimum.reduceat(cells, starts, axis=1), np.maximum.reduceat(cells, starts, axis=1)
         varies = lows != highs
-        if not (stays := (varies[:-1].any(axis=0) & varies[-1])[ball]).any():
-            return Balls(rows, order, list(pairwise(bounds)), *map(np.concatenate, zip(*depths, strict=True)))
+        stays = (varies[:-1].any(axis=0) & varies[-1])[ball]
+        if not stays.any():
+            return Balls(rows, order, list(pairwise(bounds)), *np.hstack(depths))
         places, ball, points = places[stays], ball[stays], cells[:-1].compress(stays, axis=1)
-        levels = np.stack([shared.between(lows[j], highs[j]) for j, shared in enumerate(inputs)])
-        parts = np.stack([_parts(ball, *arguments) for arguments in zip(points, inputs, levels, strict=True)])
+        levels = np.array([x.shared.between(lows[j], highs[j]) for j, x in enumerate(rows.inputs)])
+        parts = np.array([_parts(ball, points[j], x.shared, levels[j]) for j, x in enumerate(rows.inputs)])
         chosen = np.zeros(len(start), np.int64)
-        if len(inputs) > 1:
-            tops = targets.between(lows[-1], highs[-1])
-            scores = _scores(rows, order[places], ball, parts, tops, targets, base, unit)
-            others = np.arange(len(inputs))[:, None] != column  # A tie stays with the input last refined.
+        if len(rows.inputs) > 1:
+            tops = rows.targets.shared.between(lows[-1], highs[-1])
+            scores = _scores(rows, order[places], ball, parts, tops, base, unit)
+            others = np.arange(len(parts))[:, None] != column  # A tie stays with the input last refined.
             chosen = np.lexsort((levels, others, scores, ~varies[:-1]), axis=0)[0]
         child = ball * len(ball) + parts[chosen[ball], np.arange(len(ball))]
         by_child = np.argsort(child, kind="stable")
         order[places] = order[places[by_child]]
         heads = run_starts(child[by_child])
         parent, ends = ball[heads], (places[heads], places[np.append(heads[1:], len(places)) - 1] + 1)
-        depths.append((parent + bounds[-2], chosen[parent], levels[chosen[parent], parent] + 1, *ends))
+        level = levels[chosen[parent], parent] + 1
+        depths.append(np.array([parent + bounds[-2], chosen[parent], level, *ends]))
 
 
-def ball_medoids(balls: Balls, targets: SharedDigits, base: Exact) -> Array:
+def ball_medoids(balls: Balls, base: Exact) -> Array:
     """Return a medoid of each ball's targets: the value around it if that is one, or else the first."""
-    everything, size, found = np.arange(len(balls.parent)), balls.rows.target.max() + 1, []
+    everything, size = np.arange(len(balls.parent)), len(balls.rows.targets.values)
+    found = []
     for batch in np.split(everything, run_starts(np.cumsum(balls.stop - balls.start) // _BATCH)[1:]):
-        trie = (tally := balls.tally(batch)).trie(targets)
-        beaten = least_costs(trie, tally.weight, base)[2]
+        tally = balls.tally(batch)
+        trie = tally.trie(balls.rows.targets.shared)
+        beaten = medoids(trie, tally.weight, base).beaten
         for layer in reversed(trie.layers):
             beaten[layer.children] |= beaten[trie.parent[layer.children]]
         found.append((tally.ball * size + tally.target)[~beaten[: len(tally.ball)]])
@@ -159,16 +164,7 @@ def _parts(ball: Array, points: Array, shared: SharedDigits, levels: Array) -> A
     return parts
 
 
-def _scores(
-    rows: Rows,
-    at: Array,
-    ball: Array,
-    parts: Array,
-    tops: Array,
-    targets: SharedDigits,
-    base: Exact,
-    unit: int,
-) -> Array:
+def _scores(rows: Rows, at: Array, ball: Array, parts: Array, tops: Array, base: Exact, unit: int) -> Array:
     """Estimate the loss on new rows after refining each input, as a share of the loss without refining.
 
     The estimate is the mean distance between the targets within each part, where a row's distance to itself
@@ -184,7 +180,8 @@ def _scores(
         """Sum each part's weight times its mean distance, in units of ``base**-top``; and count the parts."""
         owner = np.zeros(part.max() + 1, np.int64)
         owner[part] = ball
-        trie = (tally := shares.tally(part, at)).trie(targets)
+        tally = shares.tally(part, at)
+        trie = tally.trie(rows.targets.shared)
         totals, inner = trie.totals(tally.weight), np.flatnonzero(trie.parent >= 0)
         above, within = trie.parent[inner], tally.ball[trie.first[inner]]
         distances = np.exp(decay * (tops[owner[within]] - trie.level[above]))

@@ -13,8 +13,7 @@ class VanDerPutRegression(VanDerPutOptions, Regressor):
 
     Parameters
     ----------
-    p : int, default=2
-        The prime.
+    p
     base : rational above 1, optional
         A residual of valuation v costs ``base**-v``. The default is p; 2 makes every digit count.
     alpha : rational, default=0

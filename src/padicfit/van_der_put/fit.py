@@ -21,9 +21,9 @@ from padicfit.certificate import Certificate
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DIGITS, MAX_PRECISION
 from padicfit.trees.forest import depth_first
-from padicfit.trees.medoid import point_weights, ranked_medoids, whole_weights
-from padicfit.trees.trie import Points, SharedDigits, build_trie, reduced, sorted_points
-from padicfit.van_der_put.balls import Balls, ball_medoids, distinct_rows, grow
+from padicfit.trees.medoid import ranked_medoids, whole_weights
+from padicfit.trees.trie import reduced, sorted_points
+from padicfit.van_der_put.balls import Balls, Rows, ball_medoids, grow
 from padicfit.van_der_put.pruning import prune
 from padicfit.van_der_put.tree import BallTree
 
@@ -42,7 +42,7 @@ class Rule(NamedTuple):
     """A ball, its value, the number of training rows in it, and the share of them with that value."""
 
     conditions: tuple[Condition, ...]
-    value: Any
+    value: Exact
     support: int
     agreement: Fraction
     text: str
@@ -73,15 +73,31 @@ class VanDerPutFit(NumberFit):
     shifts: list[int]  # The power of p that takes each input's training values into Z_p.
 
     @classmethod
-    def train(
-        cls, options: VanDerPutOptions, X: object, y: object, sample_weight: object = None
-    ) -> "VanDerPutFit":
-        return pruner(X, y, sample_weight, options)(options.alpha)
+    def train(cls, options: VanDerPutOptions, X: object, y: object, sample_weight: object = None) -> Self:
+        p, base = options.p, check_base(options.base, options.p)
+        X, features = training_matrix(X)
+        y = exact_target(y, len(X))
+        weights, denominator = whole_weights(check_weights(sample_weight, len(X)), len(X))
+        if not weights.all():
+            X, y, weights = (part[weights != 0] for part in (X, y, weights))
+        shifts = [0 if all_whole(x) else max(-int(valuations(x, p).min()), 0) for x in X.T]
+        columns = [_scaled(x, shift, p) for x, shift in zip(X.T, shifts, strict=True)]
+        if (depth := options.max_depth) is not None:
+            columns = [reduced(x, p, np.array([depth + k])) for x, k in zip(columns, shifts, strict=True)]
+        rows = Rows.merged([sorted_points(x, p) for x in columns], sorted_points(y, p), weights)
+        balls = grow(rows, base, min(int(weights.min()), denominator))
+        kept, value, loss, bound = _chosen(balls, base, Fraction(check_alpha(options.alpha)) * denominator)
+        return cls(
+            options=options,
+            features=features,
+            certificate=Certificate(loss / denominator, bound / denominator),
+            tree_=_ball_tree(balls, kept, value, p),
+            shifts=shifts,
+        )
 
     def predict(self, X: object) -> Array:
         """Return the value of the smallest kept ball around each row, as an object array."""
-        balls = self.apply(X)
-        return self.tree_.value[balls].astype(object)
+        return self.tree_.value[self.apply(X)].astype(object)
 
     def apply(self, X: object) -> Array:
         """Return the smallest kept ball around each row, as an argument for ``rule``."""
@@ -158,15 +174,12 @@ class VanDerPutFit(NumberFit):
 
     def conditions(self, ball: int) -> tuple[Condition, ...]:
         """Return what a ball asks of each input that it restricts."""
-        tree = self.tree_
-        found: dict[int, Condition] = {}
-        while ball > 0 and len(found) < len(tree.inputs):
-            if (j := tree.column.item(ball)) not in found:
-                shift = self.shifts[j]
-                centre = ratio(tree.centre.item(ball), self.options.p**shift)
-                found[j] = Condition(j, centre, tree.level.item(ball) - shift)
-            ball = tree.parent.item(ball)
-        return tuple(sorted(found.values()))
+        tree, found = self.tree_, []
+        for j, last in zip(tree.inputs, tree.last_refined[:, ball].tolist(), strict=True):
+            if last:
+                centre = ratio(tree.centre.item(last), self.options.p ** self.shifts[j])
+                found.append(Condition(j, centre, tree.level.item(last) - self.shifts[j]))
+        return tuple(found)
 
     @property
     def n_rules_(self) -> int:
@@ -198,77 +211,44 @@ class VanDerPutFit(NumberFit):
         return (tree.parent < 0) | (tree.kept & (tree.value != tree.value[around]))
 
 
-def pruner(
-    X: object, y: object, sample_weight: object, options: VanDerPutOptions
-) -> Callable[[Number], VanDerPutFit]:
-    """Grow the balls, which do not depend on alpha, and return the function that fits them for an alpha."""
-    checked = options.checked()
-    p, base = checked.p, check_base(checked.base, checked.p)
-    X, features = training_matrix(X)
-    y = exact_target(y, len(X))
-    weights, denominator = whole_weights(check_weights(sample_weight, len(X)), len(X))
-    if not weights.all():
-        X, y, weights = (part[weights != 0] for part in (X, y, weights))
-    shifts = [0 if all_whole(x) else max(-int(valuations(x, p).min()), 0) for x in X.T]
-    columns = [_scaled(X[:, j], shifts[j], p) for j in range(X.shape[1])]
-    if (depth := checked.max_depth) is not None:
-        columns = [reduced(x, p, np.array([depth + k])) for x, k in zip(columns, shifts, strict=True)]
-    inputs, targets = [sorted_points(x, p) for x in columns], sorted_points(y, p)
-    rows = distinct_rows([x.position for x in inputs], targets.position, weights)
-    shared, row_weight = SharedDigits(targets.gaps), min(int(weights.min()), denominator)
-    balls = grow(rows, [SharedDigits(x.gaps) for x in inputs], shared, base, row_weight)
-    medoid, leaves = ball_medoids(balls, shared, base), balls.leaves
-    # No function of the inputs loses less than the medoids of the smallest balls.
-    least = total_cost(shared.between(leaves.target, medoid[leaves.ball]), base, leaves.weight)
+def _chosen(balls: Balls, base: Exact, alpha: Fraction) -> tuple[Array, Array, Fraction, Fraction]:
+    """Return a mask of the balls that get a rule, their values, the objective, and a bound on every list's.
 
-    def fit(alpha: Number) -> VanDerPutFit:
-        kept, value, loss, lower_bound = np.ones(len(medoid), bool), medoid, least, least
-        if price := Fraction(check_alpha(alpha)) * denominator:
-            kept, value, loss = prune(balls, medoid, targets.gaps, base, price)
-            # With several inputs, other balls than those grown may do better.
-            is_greedy = sum(len(x.values) > 1 for x in inputs) > 1
-            lower_bound = _bound(targets, weights, base, price, least) if is_greedy else loss
-        return VanDerPutFit(
-            options=replace(checked, alpha=alpha),
-            features=features,
-            certificate=Certificate(loss / denominator, lower_bound / denominator),
-            tree_=_ball_tree(balls, kept, value, inputs, targets.values, p),
-            shifts=shifts,
-        )
-
-    return fit
-
-
-def _bound(targets: Points, weights: Array, base: Exact, alpha: Fraction, least: Fraction) -> Fraction:
-    """Bound the objective of every rule list, whatever the shapes of its rules.
-
-    With k rules after the first it has k + 1 values. So it loses as much as the best k + 1 medoids of the
-    targets, and as much as ``least``, the loss of the best function of the inputs.
+    With several inputs, other balls than those grown may do better. But k rules after the first have k + 1
+    values, so they lose as much as the best k + 1 medoids of the targets.
     """
-    merged = point_weights(targets, weights)[0]
-    _, costs, unit = ranked_medoids(build_trie(targets.gaps), merged, base, len(merged))
+    medoid, rows, leaves = ball_medoids(balls, base), balls.rows, balls.leaves
+    # No function of the inputs loses less than the medoids of the smallest balls.
+    least = total_cost(rows.targets.shared.between(leaves.target, medoid[leaves.ball]), base, leaves.weight)
+    if not alpha:
+        return np.ones(len(medoid), bool), medoid, least, least
+    kept, value, loss = prune(balls, medoid, base, alpha)
+    if sum(len(x.values) > 1 for x in rows.inputs) <= 1:
+        return kept, value, loss, loss
+    _, costs, unit = ranked_medoids(rows.targets, rows.weight, base, len(rows.weight))
 
-    def objective(k: int) -> Fraction:
+    def bound(k: int) -> Fraction:
         return alpha * k + max(costs.item(k) * unit, least)
 
-    # The objective is convex in k, so it is least where it stops falling.
-    return objective(bisect_left(range(len(costs) - 1), True, key=lambda k: objective(k + 1) >= objective(k)))
+    # The bound is convex in k, so it is least where it stops falling.
+    best = bisect_left(range(len(costs) - 1), True, key=lambda k: bound(k + 1) >= bound(k))
+    return kept, value, loss, bound(best)
 
 
-def _ball_tree(
-    balls: Balls, kept: Array, value: Array, inputs: list[Points], targets: Array, p: int
-) -> BallTree:
+def _ball_tree(balls: Balls, kept: Array, value: Array, p: int) -> BallTree:
     """Gather the balls that are kept, and those that lead to them."""
-    needed = kept.copy()
+    needed, rows = kept.copy(), balls.rows
     for start, stop in reversed(balls.depths[1:]):
         needed[balls.parent[start:stop][needed[start:stop]]] = True
     at = np.flatnonzero(needed)
     column, level, value = balls.column[at], balls.level[at], value[at]
-    centre = np.zeros(len(at), np.result_type(*(x.values for x in inputs)))
-    for j, x in enumerate(inputs):
-        centre[column == j] = x.values[balls.rows.inputs[j, balls.order[balls.start[at[column == j]]]]]
-    parent, counts = np.append(np.cumsum(needed) - 1, -1)[balls.parent[at]], balls.counts(at, value)
-    return BallTree(p, parent, column, level, reduced(centre, p, level), kept[at], targets[value], *counts)
+    centre = np.zeros(len(at), np.result_type(*(x.values for x in rows.inputs)))
+    for j, x in enumerate(rows.inputs):
+        centre[column == j] = x.values[x.position[balls.order[balls.start[at[column == j]]]]]
+    parent = np.append(np.cumsum(needed) - 1, -1)[balls.parent[at]]
+    counts = balls.totals(at, rows.copies), balls.totals(at, rows.weight), balls.agreeing(at, value)
+    centre = reduced(centre, p, level)
+    return BallTree(p, parent, column, level, centre, kept[at], rows.targets.values[value], *counts)
 
 
 def _scaled(values: Array, shift: int, p: int) -> Array:

@@ -16,9 +16,9 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import Exact
-from padicfit.trees.forest import grouped, run_starts
+from padicfit.trees.forest import doublings, grouped, run_starts
 from padicfit.trees.medoid import whole_costs
-from padicfit.trees.trie import SharedDigits, build_trie
+from padicfit.trees.trie import Points, SharedDigits
 from padicfit.van_der_put.balls import Balls
 
 
@@ -36,16 +36,15 @@ class _Terms(NamedTuple):
 class _TargetTrie:
     """The targets' trie in depth-first order. A node's height is the distance between its children."""
 
-    def __init__(self, gaps: Array, levels: Array, heights: Array) -> None:
-        trie = build_trie(gaps)
+    def __init__(self, targets: Points, levels: Array, heights: Array) -> None:
+        trie = targets.trie
         order = np.lexsort((trie.level, trie.first))
         place = np.append(np.argsort(order), 0)  # The root is its own parent.
-        self.first, self.leaf = trie.first[order], place[: len(gaps) + 1]
+        self.first = trie.first[order]
+        self.leaf = place[: len(targets.values)]
         self.end = self.leaf[trie.last[order]] + 1
         self.height = heights[np.searchsorted(levels, trie.level[order])]
-        self._ancestors = [place[trie.parent[order]]]  # Those 1, 2, 4, ... steps up.
-        while (above := self._ancestors[-1]).any():
-            self._ancestors.append(above[above])
+        self._ancestors = doublings(place[trie.parent[order]])
         self._forks = SharedDigits(self._ancestors[0][self.leaf[:-1] + 1])
 
     def __len__(self) -> int:
@@ -62,21 +61,20 @@ class _TargetTrie:
         return nodes
 
 
-def prune(
-    balls: Balls, medoid: Array, gaps: Array, base: Exact, alpha: Fraction
-) -> tuple[Array, Array, Fraction]:
+def prune(balls: Balls, medoid: Array, base: Exact, alpha: Fraction) -> tuple[Array, Array, Fraction]:
     """Return a mask of the balls to keep, their values, and the objective. Ball 0 is kept, and is free.
 
     Ties are broken for the sake of unseen inputs. A ball is then kept only if it has smaller balls in it, so
     that a rule reaches as far as it can, and a kept ball takes the ``medoid`` of all its rows.
     """
-    levels, leaves = np.unique(gaps), balls.leaves
+    levels, leaves = np.unique(balls.rows.targets.gaps), balls.leaves
     costs, unit = whole_costs(levels.tolist(), base)
     fee, total = alpha / unit, int(leaves.weight.sum())
     heights = objects([*costs, 0]) * fee.denominator
     most = max(heights[0], 1) * total  # No loss is greater, so no rule saves more.
     price, dtype = min(fee.numerator, most + 1), np.int64 if most < 2**61 else object
-    targets, weight = _TargetTrie(gaps, levels, heights.astype(dtype)), leaves.weight.astype(dtype)
+    targets = _TargetTrie(balls.rows.targets, levels, heights.astype(dtype))
+    weight = leaves.weight.astype(dtype)
     size, value = len(targets), medoid.copy()
     rows = _Terms(leaves.ball * size + targets.leaf[leaves.target], weight, 0 * weight)
     floor, kept = np.zeros(len(value), dtype), np.ones(len(value), bool)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from padicfit.arithmetic.arrays import Array, all_whole, exact_array, narrowed
 from padicfit.arithmetic.valuation import difference, valuations
 from padicfit.io.serialiser import State
 from padicfit.limits import MAX_DIGITS, check_limit
-from padicfit.trees.forest import depths_of, nearest_marked, subtree_sizes
+from padicfit.trees.forest import depths_of, doublings, nearest_marked, subtree_sizes
 from padicfit.trees.trie import powers, reduced
 
 _SHALLOW = 40  # Down to this depth, rows descend one ball at a time.
@@ -44,11 +45,13 @@ class BallTree:
 
     def descend(self, columns: dict[int, Array], rows: int) -> Array:
         """Return the smallest kept ball around each row, given the scaled values of ``inputs``."""
-        found, active, depth = np.zeros(rows, np.int64), np.arange(rows), 0
-        while len(active := active[self._any_child[found[active]] > 0]):
-            if (depth := depth + 1) > _SHALLOW:
+        found, active = np.zeros(rows, np.int64), np.arange(rows)
+        for depth in count():
+            if depth >= _SHALLOW and self.inputs:
                 found[active] = self._slide(columns, active, found[active])
-                active = active[self._any_child[found[active]] > 0]
+            active = active[self._any_child[found[active]] > 0]
+            if not len(active):
+                break
             child = self._children(columns, active, found[active])
             active = active[child > 0]
             found[active] = child[child > 0]
@@ -64,11 +67,11 @@ class BallTree:
         fields = {name: exact_array(state[name], name) for name in _NUMBERS}
         fields |= {name: np.array(state[name], np.int64) for name in _INTEGERS}
         fields["kept"] = np.array(state["kept"], bool)
-        tree, count = cls(p, **fields), len(fields["parent"])
-        if not count or any(part.shape != (count,) for part in fields.values()):
+        tree = cls(p, **fields)
+        if any(part.shape != (len(tree.parent),) for part in fields.values()):
             raise ValueError("its lists of balls differ in length")
         check_limit("the size of a modulus", int(tree.level.max()) * (p.bit_length() - 1), 8 * MAX_DIGITS)
-        nested = (tree.parent < np.arange(count)) & (np.diff(tree.parent, prepend=-1) >= 0)
+        nested = (tree.parent < np.arange(len(tree.parent))) & (np.diff(tree.parent, prepend=-1) >= 0)
         inner = (tree.parent[1:] >= 0) & (tree.level[1:] > 0)
         known = (tree.column >= 0) & (tree.column < width) & (tree.level >= 0) & (tree.weight > 0)
         whole = all(map(all_whole, (tree.centre, tree.weight, tree.agreeing)))
@@ -98,30 +101,27 @@ class BallTree:
 
         A row leaves the largest child at most log2(balls) times, however deep the tree is.
         """
-        last = self._last_refined[
-            :, self._jumps[-1][ball]
-        ]  # Their centres have the digits of the whole path.
+        last = self.last_refined[:, self._jumps[-1][ball]]  # Their centres spell the whole path.
         gaps = [difference(columns[j][rows], self.centre[last[k]]) for k, j in enumerate(self.inputs)]
         shared = np.maximum([valuations(gap, self.p) for gap in gaps], 0)
         for jump in reversed(self._jumps):
-            holds = (self.level[self._last_refined[:, jump[ball]]] <= shared).all(axis=0)
+            holds = (self.level[self.last_refined[:, jump[ball]]] <= shared).all(axis=0)
             ball = np.where(holds, jump[ball], ball)
         return ball
 
     @cached_property
-    def _last_refined(self) -> Array:
+    def last_refined(self) -> Array:
         """For each of ``inputs``: the smallest ball at or around each ball that refines it, or 0."""
-        return np.maximum([nearest_marked(self.parent, self.column == j)[:-1] for j in self.inputs], 0)
+        nearest = [nearest_marked(self.parent, self.column == j)[:-1] for j in self.inputs]
+        return np.maximum(nearest, 0).reshape(-1, len(self.parent))
 
     @cached_property
     def _jumps(self) -> list[Array]:
         """The balls that are 1, 2, 4, ... largest children further down, or else the last such."""
         by_size = np.argsort(subtree_sizes(self.parent, depths_of(self.parent)))[:-1]
-        jumps = [np.arange(len(self.parent))]
-        jumps[0][self.parent[by_size]] = by_size
-        while ((further := jumps[-1][jumps[-1]]) != jumps[-1]).any():
-            jumps.append(further)
-        return jumps
+        largest = np.arange(len(self.parent))
+        largest[self.parent[by_size]] = by_size
+        return doublings(largest)
 
     @cached_property
     def _keys(self) -> Array:
