@@ -272,7 +272,8 @@ def _group_stops(codes: list[str], scheme: Scheme, headings: set[str], whole_lis
     # Words among codes, such as "unknown", stay whole.
     filled = set(filter(prefixes.is_numbered, keys.keys() - loose)) or (set() if whole_list else set(keys))
     heads = (code for code in plain if not (scheme.head and "." in scheme.key(code)))
-    if whole_list and prefixes.has_groups(list(map(scheme.key, heads))):
+    lengths_differ = len(set(map(len, keys.values()))) > 1  # If not, no code is another's group.
+    if whole_list and lengths_differ and prefixes.has_groups(list(map(scheme.key, heads))):
         filled = set()
     ranges = CodeIndex(scheme, list(loose))
     least = min(ranges.ranges, default=2 if headings else 1)
