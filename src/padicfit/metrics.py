@@ -24,7 +24,7 @@ from padicfit.limits import MAX_DEPTH
 from padicfit.taxonomy.build import Nodes, arranged
 from padicfit.taxonomy.codebook import Codebook
 from padicfit.taxonomy.labels import target_column
-from padicfit.trees.forest import NO_NODE, path_sums, run_starts
+from padicfit.trees.forest import NO_NODE, path_sums, row_keys, run_starts
 from padicfit.trees.medoid import whole_weights
 
 __all__ = ["Scorer", "accuracy_by_level", "mean_padic_loss", "mean_shared_depth"]
@@ -308,7 +308,7 @@ def held_out_lines(found: HeldOut | None) -> list[str]:
 def score_labels(found: Answers, rows: Comparison) -> Report:
     """Report the comparison of a model's answers with the truth, for ``padicfit evaluate``."""
     scores = {"this model": rows.scores()}
-    inputs = equal_rows([column.labels[1] for column in found.X.columns])[1]
+    inputs = np.unique(row_keys([column.labels[1] for column in found.X.columns]), return_inverse=True)[1]
     fields = {"rows": len(inputs), **dict(zip(_FIGURES, scores["this model"], strict=True)), "by_input": None}
     # Of the targets that one input is mapped to, any is a right answer.
     if len(set(zip(inputs.tolist(), found.true.tolist(), strict=True))) > inputs.max() + 1:
@@ -318,15 +318,6 @@ def score_labels(found: Answers, rows: Comparison) -> Report:
         scores["by input, to its nearest target"] = by_input
         fields["by_input"] = dict(zip(_FIGURES, by_input, strict=True))
     return Report(_table(f"On {len(inputs):,} rows", scores), fields, list(found.notes))
-
-
-def equal_rows(columns: list[Array]) -> tuple[Array, Array]:
-    """Return the first of each set of equal rows, and which of those each row equals."""
-    position = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        key = position * (column.max() + 1) + column
-        _, firsts, position = np.unique(key, return_index=True, return_inverse=True)
-    return firsts, position
 
 
 def _table(heading: str, rows: dict[str, Scores]) -> list[str]:
