@@ -53,10 +53,10 @@ def test_verdicts_agree_with_enumeration(first):
 
 @pytest.mark.parametrize("way", ["branch", "vote", "tally", "trials"])
 def test_every_way_of_listing_finds_every_set(way, monkeypatch):
-    def method(p, unknowns, *_):
+    def method(lister, unknowns, *_):
         return 10**20 if way == "trials" and unknowns > 1 else 10**9, way
 
-    monkeypatch.setattr(verifier, "_method", method)
+    monkeypatch.setattr(verifier._Lister, "method", method)
     for seed in range(12):
         rng, p = np.random.default_rng(seed), [2, 3, 5][seed % 3]
         table, weights = rng.integers(p, size=(12, 4)), rng.integers(1, 4, 12)
@@ -69,6 +69,16 @@ def test_every_way_of_listing_finds_every_set(way, monkeypatch):
         assert lister.chance == (1e-9 if way == "trials" else 0)
         assert wanted <= set(found) and len(set(found)) == len(found)
         assert all(any(set(rows) <= set(other) for other in wanted) for rows in found)
+
+
+@pytest.mark.parametrize("p", [2, 3, 2**61 - 1])
+def test_a_count_is_checked_against_models_with_p_in_a_denominator(p):
+    data = [[0], [p], [2 * p], [3 * p], [1]], [0, 1, 2, 3, 5]  # The line y = x/p fits four rows.
+    integral = PadicLinearRegression(p, loss="count", integral=True).fit(*data)
+    found = verify(integral, *data)
+    assert found.verdict == "confirmed" and "no model in Z_p" in found.reason
+    found = verify(with_options(integral, integral=False), *data)
+    assert (found.verdict, found.better.coef.tolist(), found.better.loss) == ("refuted", [Fraction(1, p)], 1)
 
 
 def test_the_mersenne_numbers_are_prime():

@@ -7,7 +7,7 @@ arguments, and the estimates of work that choose between them can only cost time
 1. ``_rival_by_digits``: a row whose residual is not 0 mod p costs its weight, whatever the later digits are.
    So list the sets of rows that can be right mod p, drop the others, divide by p, and repeat.
 2. ``_rival_by_count``: to count wrong rows, list once, modulo a prime above every minor. The same sets of
-   rows can be fitted there as in Q.
+   rows can be fitted there as in Q, so this covers every denominator.
 3. ``_Lister``: it lists those sets, all of them for certain or each by random trials.
 """
 
@@ -20,12 +20,10 @@ import time
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from functools import lru_cache
 from numbers import Integral, Rational
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpz_mat
 from gmpy2 import invert, mpq, remove
 from numpy import ndarray as Array
 
@@ -99,7 +97,8 @@ def verify(
         raise ValueError("verify needs a fitted linear or polynomial model, with the sum or the count loss")
     seed = secrets.randbits(32) if random_state is None else int(random_state)
     problem, point = _posed(fit, X, y, sample_weight)
-    if (loss := problem.loss_of(point)) != fit.loss_:
+    loss = problem.loss_of(point)
+    if loss != fit.loss_:
         return Verification("refuted", "the model's loss on these rows is not what it claims", loss, 1, seed)
     if not problem.allows(point) or (fit.intercept_ and not fit.options.fit_intercept):
         return Verification("refuted", "the model has coefficients that its options forbid", loss, 1, seed)
@@ -138,12 +137,9 @@ class _Problem(NamedTuple):
     precision: int | None
 
     def loss_of(self, point: Array) -> Fraction:
-        scale = math.lcm(*(c.denominator for c in point))
-        loss, shift = mpq(0), _valuation(scale, self.p)
-        for residual, weight in zip(
-            self.table @ _integers(point * scale), self.weights.tolist(), strict=True
-        ):
-            if residual and (level := _valuation(residual, self.p) - shift) < (self.precision or math.inf):
+        loss = mpq(0)
+        for residual, weight in zip(self.table @ point, self.weights.tolist(), strict=True):
+            if residual and (level := _valuation(residual, self.p)) < (self.precision or math.inf):
                 loss += weight * self.base**-level
         return _fraction(loss * self.unit)
 
@@ -194,16 +190,18 @@ def _terms(fit: Any, X: Any) -> Array:
 
 
 def _rival_by_count(problem: _Problem, budget: mpq, lister: "_Lister") -> Array | None:
-    """Find a model whose wrong rows weigh less than the budget."""
+    """Find a model whose wrong rows weigh less than the budget. The model's own p matters only for Z_p."""
     for rows, _ in lister.right_rows(problem.table, problem.weights, budget, CHANCE):
-        if (point := _solution(problem.table[rows], problem.p)) is not None and problem.allows(point):
+        point, _ = _solved(problem.table[rows], problem.p)
+        if point is not None and problem.allows(point):
             return point
     return None
 
 
 def _rival_by_digits(problem: _Problem, budget: mpq, lister: "_Lister") -> Array | None:
     """Find a model that costs less than the budget, lowest digits first."""
-    p, table, basis = problem.p, problem.table, np.eye(problem.table.shape[1], dtype=object)
+    p, table = problem.p, problem.table
+    basis = np.eye(table.shape[1], dtype=object)
 
     def search(table: Array, weights: Array, budget: mpq, depth: int) -> Array | None:
         """Find a point (t, 1), with t in Z_p, at which these rows cost less than the budget."""
@@ -212,7 +210,7 @@ def _rival_by_digits(problem: _Problem, budget: mpq, lister: "_Lister") -> Array
         # A rival passes through one call at each depth, and these shares add up to less than the chance.
         for rows, step in lister.right_rows(table, weights, budget, CHANCE / (depth + 1) / (depth + 2)):
             if len(rows) == len(table) and not problem.precision:  # They may be right in every digit.
-                point = _solution(table, p)
+                point, _ = _solved(table, p)
                 if point is not None and all(t.denominator % p for t in point):
                     return point
             left = (budget - int(weights.sum() - weights[rows].sum())) * problem.base
@@ -223,9 +221,13 @@ def _rival_by_digits(problem: _Problem, budget: mpq, lister: "_Lister") -> Array
         return None
 
     if not problem.integral:  # Widen the models in Z_p to all those in Q_p that a best rival could be.
-        widen, rank = np.array([1] * (len(basis) - 1) + [p], object), _gram(table[:, :-1]).rank()
+        widen = np.array([1] * (len(basis) - 1) + [p], object)
+        _, rank = _solved(table, p)
         # Divide combinations of the columns by p, until they have the same rank mod p as in Q.
-        while np.sum((step := lister.lattice(lister.digits(table * widen))).diagonal() == p) < rank:
+        while True:
+            step = lister.lattice(lister.digits(table * widen))
+            if np.sum(step.diagonal() == p) == rank:
+                break
             table, basis = table * widen @ step // p, basis * widen @ step
         # Now p**k in a denominator costs some row base**k. And some optimum is the solution of a set of rows
         # (the linear paper's Theorem 1), so its denominator is a minor.
@@ -249,7 +251,8 @@ class _Lister:
         self, table: Array, weights: Array, budget: mpq, chance: float
     ) -> Iterator[tuple[Array, Array]]:
         """Yield each set that omits less weight than the budget, with its lattice, but for this chance."""
-        allowed, whole = int(min(math.ceil(budget) - 1, int(weights.sum()))), self.digits(table)
+        allowed = int(min(math.ceil(budget) - 1, int(weights.sum())))
+        whole = self.digits(table)
         digits = self.within(whole, self.lattice(whole[weights > allowed]))
         if self.method(digits.shape[1] - 1, weights, allowed)[0] > _QUICK // 100:  # Drop dependent columns.
             digits = digits[:, np.append(self.lattice(digits).diagonal()[:-1] == self.p, True)]
@@ -270,8 +273,10 @@ class _Lister:
         If all of a trial's rows are right, which has the chance q, it finds t. So T trials miss t with a
         chance of at most ``exp(-q T)``.
         """
-        unknowns, ends = digits.shape[1] - 1, np.cumsum(weights * digits.any(axis=1))
-        total, work = int(ends.max(initial=0)), self.method(unknowns, weights, allowed)[0]
+        unknowns = digits.shape[1] - 1
+        ends = np.cumsum(weights * digits.any(axis=1))
+        total = int(ends.max(initial=0))
+        work, _ = self.method(unknowns, weights, allowed)
         plans = [(work // 10, 0, 1)]  # Certainty is worth ten times the work.
         for size in range(1, unknowns + 1) if allowed < total and work > _QUICK else ():
             count = math.ceil(math.ceil(-math.log(chance)) / Fraction(total - allowed, total) ** size)
@@ -283,30 +288,47 @@ class _Lister:
             yield self.within(digits, self.lattice(digits[drawn]))
 
     def method(self, unknowns: int, weights: Array, allowed: int) -> tuple[int, str]:
-        return _method(self.p, unknowns, len(weights) + 1, allowed * len(weights) // (int(weights.sum()) + 1))
+        """Estimate the work of the quickest way to list, and name its first step."""
+        p, rows = self.p, len(weights) + 1
+        pass_work = rows * (20 if p < _WORD else 600)
+        endings = [(0, 0, "branch")]  # Branching takes away unknowns, until k are left to be counted.
+        for k in range(1, min(unknowns, int(math.log(_TALLY_CELLS, p)) + 1) + 1):
+            if p ** (k + 2) <= _TALLY_CELLS:
+                endings.append((k, k * p ** (k + 2), "tally"))
+            if k == 1 or p ** (k - 1) * rows <= _TALLY_CELLS:
+                endings.append((k, 2 * p ** (k - 1) * pass_work, "vote"))
+        wrong_rows = allowed * rows // (int(weights.sum()) + 1)
+        ways = []
+        for k, work, name in endings:
+            branches = math.comb(wrong_rows + 1 + unknowns - k, unknowns - k)
+            ways.append((branches * (100_000 + pass_work + work), name if k == unknowns else "branch"))
+        return min(ways)
 
     def listed(self, digits: Array, rows: Array, weights: Array, allowed: int) -> Iterator[Array]:
         """Yield the right ones among these rows, for every t whose wrong rows weigh at most ``allowed``."""
         wrong = ~digits[:, :-1].any(axis=1) & (digits[:, -1] != 0)
-        while (allowed := allowed - int(weights[wrong].sum())) >= 0:
+        while weights[wrong].sum() <= allowed:
+            allowed -= int(weights[wrong].sum())
             digits, rows, weights = digits[~wrong], rows[~wrong], weights[~wrong]
-            if not (undecided := digits.any(axis=1)).any():
+            undecided = digits.any(axis=1)
+            if not undecided.any():
                 yield rows
                 return
-            method = self.method(digits.shape[1] - 1, weights, allowed)[1]
+            _, method = self.method(digits.shape[1] - 1, weights, allowed)
             if method == "tally" or (method == "vote" and weights[digits[:, 0] != 0].sum() > allowed):
                 count = self.tallied if method == "tally" else self.voted
-                for t in count(digits, weights, weights.sum() - allowed):
+                points, totals = count(digits, weights, weights.sum() - allowed)
+                for t in points[np.argsort(-totals, kind="stable")]:
                     self.check_time()
-                    yield rows[digits @ np.array([*t, 1], digits.dtype) % self.p == 0]
+                    yield rows[(digits[:, :-1] @ t + digits[:, -1]) % self.p == 0]
                 return
             # Either the heaviest undecided row is right, or it is wrong and so are its multiples.
             reduced = self.within(digits, self.lattice(digits[[np.argmax(weights * undecided)]]))
             yield from self.listed(reduced, rows, weights, allowed)
             wrong = undecided & ~reduced.any(axis=1)
 
-    def tallied(self, digits: Array, weights: Array, least: int) -> Iterator[Iterable[int]]:
-        """Yield each t whose right rows weigh at least so much, from a table of all of them."""
+    def tallied(self, digits: Array, weights: Array, least: int) -> tuple[Array, Array]:
+        """Return each t whose right rows weigh at least so much, and those weights, from a table of all t."""
         p, unknowns = self.p, digits.shape[1] - 1
         tally = np.zeros(p ** (unknowns + 1), weights.dtype)  # The weight of each possible row (r, a, ...).
         np.add.at(tally, digits @ p ** np.array([*range(unknowns)[::-1], unknowns]), weights)
@@ -315,21 +337,21 @@ class _Lister:
         before = (r - a * t) % p * p + a
         for _ in range(unknowns):
             tally = tally.reshape(p * p, -1).take(before, axis=0).sum(axis=0).swapaxes(1, 2)
-        for index in _greatest(tally[0].ravel(), least):
-            yield map(int, np.unravel_index(index, (p,) * unknowns))
+        totals = tally[0].reshape((p,) * unknowns)
+        return np.argwhere(totals >= least), totals[totals >= least]
 
-    def voted(self, digits: Array, weights: Array, least: int) -> Iterator[Iterable[int]]:
+    def voted(self, digits: Array, weights: Array, least: int) -> tuple[Array, Array]:
         """Do the same by trying all unknowns but the first, on which the rows vote. Some voter is right."""
-        p, voters, others = self.p, digits[:, 0] != 0, digits.shape[1] - 2
-        rest = np.array([[*t, 1] for t in np.ndindex((p,) * others)], digits.dtype)
+        p, voters = self.p, digits[:, 0] != 0
+        rest = np.array([[*t, 1] for t in np.ndindex((p,) * (digits.shape[1] - 2))], digits.dtype)
         inverses = np.array([int(invert(-a, p)) for a in digits[voters, 0].tolist()], digits.dtype)
         votes = rest @ (digits[voters, 1:].T * inverses % p) % p
         keys, places = np.unique(votes * len(rest) + np.arange(len(rest))[:, None], return_inverse=True)
         choices = (keys % len(rest)).astype(np.int64)
-        tally = ((rest @ digits[~voters, 1:].T % p == 0) @ weights[~voters])[choices]
-        np.add.at(tally, places.ravel(), np.tile(weights[voters], len(rest)))
-        for index in _greatest(tally, least):
-            yield (keys[index] // len(rest), *rest[choices[index], :-1])
+        totals = ((rest @ digits[~voters, 1:].T % p == 0) @ weights[~voters])[choices]
+        np.add.at(totals, places.ravel(), np.tile(weights[voters], len(rest)))
+        enough = totals >= least
+        return np.column_stack([keys[enough] // len(rest), rest[choices[enough], :-1]]), totals[enough]
 
     def lattice(self, digits: Array) -> Array:
         """Return a basis of the (t, 1) that make these rows right, with p on the diagonal at each pivot."""
@@ -337,10 +359,12 @@ class _Lister:
         p, basis = self.p, np.eye(digits.shape[1], dtype=digits.dtype)
         for j in range(len(basis) - 1 if len(digits) else 0):
             values = digits.dot(basis[:, j]) % p
-            if value := int(values[i := values.argmax()]):
-                pivot = digits[i].dot(basis) % p * int(invert(value, p)) % p
+            i = values.argmax()
+            if values[i]:
+                pivot = digits[i].dot(basis) % p * int(invert(int(values[i]), p)) % p
                 basis = (basis - basis[:, j, None] * pivot) % p
-        basis[(pivots := basis.diagonal() == 0), pivots] = p
+        pivots = basis.diagonal() == 0
+        basis[pivots, pivots] = p
         return basis
 
     def within(self, digits: Array, lattice: Array) -> Array:
@@ -356,48 +380,17 @@ class _Lister:
             raise TimeoutError
 
 
-@lru_cache(maxsize=2**14)
-def _method(p: int, unknowns: int, rows: int, wrong_rows: int) -> tuple[int, str]:
-    """Estimate the work of the quickest way to list, and name its first step."""
-    row_work = 20 if p < _WORD else 600
-    counts = [(0, 0, "branch"), (1, 2 * rows * row_work, "vote")]
-    for k in range(1, int(math.log(_TALLY_CELLS, p)) + 2):
-        if p ** (k + 2) <= _TALLY_CELLS:
-            counts.append((k, k * p ** (k + 2), "tally"))
-        if p ** (k - 1) * rows <= _TALLY_CELLS:
-            counts.append((k, 2 * p ** (k - 1) * rows * row_work, "vote"))
-    # Branching on rows takes away unknowns, until k are left to be counted.
-    ways = []
-    for k, work, name in counts:
-        if (left := unknowns - k) >= 0:
-            branches = math.comb(wrong_rows + 1 + left, left)
-            ways.append((branches * (100_000 + rows * row_work + work), "branch" if left else name))
-    return min(ways)
-
-
-def _greatest(values: Array, least: int) -> Array:
-    """Return the places of the values that are at least so great, the greatest first."""
-    places = np.flatnonzero(values >= least)
-    return places[np.argsort(-values[places], kind="stable")]
-
-
-def _solution(table: Array, p: int) -> Array | None:
-    """Return a point (t, 1) that fits all rows exactly. It lies in Z_p if any does."""
-    gram, width = _gram(table), table.shape[1]
-    if gram.rank() > _gram(table[:, :-1]).rank():
-        return None
-    matrix = np.vstack([_integers(np.array(gram.tolist(), object)), np.eye(width, dtype=int)]) * mpq(1)
+def _solved(table: Array, p: int) -> tuple[Array | None, int]:
+    """Return a point (t, 1) that fits all rows exactly, in Z_p if any does, and the rank of the terms."""
+    width, rank = table.shape[1], 0
+    gram = table.T.astype(object) @ table  # Its few rows span the same space as the table's.
+    matrix = np.vstack([gram, np.eye(width, dtype=int)]) * mpq(1)
     # A pivot of the least valuation divides its row in Z_p, so the change of unknowns keeps to Z_p.
     while entries := [(_valuation(a, p), i, j) for (i, j), a in np.ndenumerate(matrix[:width, :-1]) if a]:
         _, i, j = min(entries)
         matrix = matrix - np.outer(matrix[:, j], matrix[i] / matrix[i, j])
-    return matrix[width:, -1]
-
-
-def _gram(table: Array) -> fmpz_mat:
-    """Return a small matrix whose rows span the same space as the table's."""
-    matrix = fmpz_mat(len(table), table.shape[1], table.ravel().tolist())
-    return matrix.transpose() * matrix
+        rank += 1
+    return None if any(matrix[:width, -1]) else matrix[width:, -1], rank
 
 
 def _minor_bound(table: Array) -> int:
@@ -406,7 +399,8 @@ def _minor_bound(table: Array) -> int:
 
 
 def _prime_above_minors(table: Array) -> int:
-    if (bits := _minor_bound(table).bit_length()) >= _MERSENNE[-1]:
+    bits = _minor_bound(table).bit_length()
+    if bits >= _MERSENNE[-1]:
         raise TimeoutError
     return 2 ** min(k for k in _MERSENNE if k > bits) - 1
 
