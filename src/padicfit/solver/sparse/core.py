@@ -14,12 +14,10 @@ from padicfit.arithmetic.valuation import INFINITE, cost, residue_type, residues
 from padicfit.linalg.null_space import NullSpace, negated_inverse, null_space
 from padicfit.linalg.rational import reconstructed
 from padicfit.solver.digits.fit import search_digits
-from padicfit.solver.minimax import least_maximum
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.sparse.classes import components
-from padicfit.solver.sparse.peeling import Peeling
+from padicfit.solver.sparse.peeling import WIDEST_CORE, Peeling
 
-WIDEST_CORE = 4096  # columns
 _BUNDLE = 256  # columns of independent components, which are solved together
 _NARROW = 100  # columns, up to which the digit search can pick out many wrong rows
 _CELLS = 2**21  # beyond those of the rows that a core cannot do without
@@ -27,7 +25,8 @@ _CELLS = 2**21  # beyond those of the rows that a core cannot do without
 
 def split_core(peeling: Peeling, errors: Array, rng: np.random.Generator) -> Iterator[tuple[Peeling, Array]]:
     """Yield each bundle of independent components that has a wrong row, with the errors of enough rows."""
-    if not (wrong := errors != 0).any():
+    wrong = errors != 0
+    if not wrong.any():
         return
     sources, (of_rows, of_columns) = peeling.sources(), components(peeling.design)
     of_rows, of_columns = of_rows[peeling.spare], of_columns[sources]
@@ -67,8 +66,6 @@ def solve_core(
         return [0] * width, least
     core = replace(problem.on_rows(peeling.spare), design=peeling.core(), target=errors)
     watch = peeling.watch.part((1e8 + 20 * core.design.size * width) * (1 if wrong else 10), quiet=True)
-    if problem.loss == "max":
-        return least_maximum(replace(core, weights=None), watch).coef, least
     return search_digits(replace(core, loss="sum"), settings, watch).coef, least
 
 

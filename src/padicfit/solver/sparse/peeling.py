@@ -5,6 +5,7 @@ Every pivot is a unit, so this is a change of variables over Z_p, and it leaves 
 
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heapify, heappop, heappush
 
 import numpy as np
 from gmpy2 import mpq
@@ -15,13 +16,16 @@ from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, 
 from padicfit.arithmetic.exact import exact
 from padicfit.arithmetic.modular import WORD, Field, add_multiple, word_modulus
 from padicfit.arithmetic.valuation import inverses, multiply_residues, residue_type, residues
-from padicfit.compiled import helper, kernel
+from padicfit.compiled import kernel
 from padicfit.solver.problem import Problem
 from padicfit.solver.runtime.watch import Watch
 
 _BLOCK_CELLS = 2**22  # Of the affine forms that are held at once.
-_GROUP = 256  # columns
+_CHOICE = 2**17  # columns, among which the next one to set aside is chosen
+WIDEST_CORE = 4096  # columns
 _PULL = np.array([0, 0, 256, 16, 2, 1])  # Of a row on each of its open columns, by their number.
+
+Index = tuple[Array, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +118,14 @@ class Peeling:
 
 def peeled(problem: Problem, is_open: Array, risk: Array, watch: Watch) -> Peeling:
     """Settle the open columns by the rows of finite risk, preferring those of least."""
-    design, load = problem.design, risk.copy()
+    design = problem.design
     watch.check(5e5 + 150 * design.nnz)
-    units = residues(design.data, problem.p) != 0
-    pivots = peel((*_index(design), units), _index(csr_array(design.T)), is_open.copy(), load)
+    pattern = design != 0
+    degree = np.where(np.isfinite(risk), pattern @ is_open.astype(np.int64), 0)
+    pull = np.where(is_open, _PULL.take(degree, mode="clip") @ pattern, 0)
+    is_unit = residues(design.data, problem.p) != 0
+    load = risk.copy()
+    pivots = peel(_index(design), _index(design.tocsc()), is_unit, is_open.copy(), degree, pull, load)
     pivot_rows = np.searchsorted(design.indptr, pivots, side="right") - 1
     load[pivot_rows] = np.inf
     spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]
@@ -125,85 +133,56 @@ def peeled(problem: Problem, is_open: Array, risk: Array, watch: Watch) -> Peeli
     return Peeling(design, pivots, pivot_rows, spare, aside, problem.modulus, watch)
 
 
-def _index(matrix: csr_array) -> tuple[Array, Array]:
+def _index(matrix: csr_array) -> Index:
     """Return where each row's entries start, and their columns, in the one type that kernels take."""
     return matrix.indptr.astype(np.int64, copy=False), matrix.indices.astype(np.int64, copy=False)
 
 
-@helper
-def _strongest(pull: Array, ceilings: Array) -> int:
-    """Return the column with the most pull, or -1 if none has any."""
-    while True:
-        group, column, most = 0, -1, 0
-        for k in range(len(ceilings)):
-            group = k if ceilings[k] > ceilings[group] else group
-        for j in range(group * _GROUP, min((group + 1) * _GROUP, len(pull))):
-            if pull[j] > most:
-                column, most = j, pull[j]
-        if most == ceilings[group]:
-            return column
-        ceilings[group] = most
-
-
 @kernel
-def peel(by_rows: tuple[Array, ...], by_columns: tuple[Array, ...], is_open: Array, load: Array) -> Array:
+def peel(
+    by_rows: Index, by_columns: Index, is_unit: Array, is_open: Array, degree: Array, pull: Array, load: Array
+) -> Array:
     """Settle the open columns one by one, and return the positions of the pivot entries in that order.
 
-    A row with one open column settles it, if its entry there is a unit; of several, the least loaded does.
-    When no row can, the column that frees the most rows is set aside. A row's load starts as its own risk,
-    infinite to leave it out, and grows by the load of every pivot row that it depends on.
+    A row with one open column, which is its ``degree``, settles it if its entry there is a unit. The least
+    loaded row goes first. When no row can, a column that frees many rows is set aside. A row's load starts as
+    its own risk, and grows by the load of every pivot row that it depends on.
     """
-    (starts, columns, units), (column_starts, rows) = by_rows, by_columns
-    height, width, longest = len(starts) - 1, len(is_open), len(_PULL) - 1
-    degree, last = np.zeros(height, np.int64), np.zeros(height, np.int64)  # One open entry.
-    pull, ready = np.zeros(width, np.int64), np.empty(height, np.int64)
-    pivots, head, tail, count = np.empty(width, np.int64), 0, 0, 0
-    for row in range(height):
-        if load[row] < np.inf:
-            for entry in range(starts[row], starts[row + 1]):
-                if is_open[columns[entry]]:
-                    degree[row] += 1
-                    last[row] = entry
-            for column in columns[starts[row] : starts[row + 1]]:
-                pull[column] += _PULL[min(degree[row], longest)] if is_open[column] else 0
-            if degree[row] == 1:
-                ready[tail] = row
-                tail += 1
-    ceilings = np.full(width // _GROUP + 1, 2**62)  # No pull in a group of columns is above its ceiling.
+    starts, columns = by_rows
+    column_starts, rows = by_columns
+    ready = [(load[row], row) for row in range(len(load)) if degree[row] == 1]
+    heapify(ready)
+    pivots = []
+    first = 0  # The columns before it have no pull, and will never gain any.
+    aside = 0
     while True:
         passed_on = 0.0
-        if head < tail:
-            best = ready[head]
-            head += 1
-            if degree[best] != 1 or not units[last[best]]:
+        if ready:
+            passed_on, row = heappop(ready)
+            entry = starts[row]
+            while degree[row] and not is_open[columns[entry]]:
+                entry += 1
+            if not (degree[row] and is_unit[entry]):
                 continue
-            column = columns[last[best]]
-            for k in range(column_starts[column], column_starts[column + 1]):
-                if degree[rows[k]] == 1 and units[last[rows[k]]] and load[rows[k]] < load[best]:
-                    best = rows[k]
-            pivots[count], passed_on = last[best], min(load[best], 1e30)
-            count += 1
+            pivots.append(entry)
+            column = columns[entry]
         else:
-            column = _strongest(pull, ceilings)
-            if column < 0:
-                return pivots[:count]
+            while first < len(pull) and not pull[first]:
+                first += 1
+            if first == len(pull):
+                return np.array(pivots)
+            aside += 1  # Once the core is too wide to be solved whole, a careful choice no longer pays.
+            column = first + pull[first : first + (_CHOICE if aside <= WIDEST_CORE else 1)].argmax()
         is_open[column], pull[column] = False, 0
-        for k in range(column_starts[column], column_starts[column + 1]):
-            row = rows[k]
+        for row in rows[column_starts[column] : column_starts[column + 1]]:
             if degree[row]:
                 degree[row] -= 1
-                load[row] += passed_on
-                if degree[row] < longest:
-                    change, last[row] = _PULL[degree[row]] - _PULL[degree[row] + 1], 0
-                    for entry in range(starts[row], starts[row + 1]):
-                        other = columns[entry]
-                        if is_open[other]:
-                            pull[other] += change
-                            ceilings[other // _GROUP] = max(ceilings[other // _GROUP], pull[other])
-                            last[row] = entry
+                load[row] += min(passed_on, 1e30)
+                if degree[row] < len(_PULL) - 1:
+                    for other in columns[starts[row] : starts[row + 1]]:
+                        pull[other] += _PULL[degree[row]] - _PULL[degree[row] + 1] if is_open[other] else 0
                 if degree[row] == 1:
-                    ready[tail] = row
-                    tail += 1
+                    heappush(ready, (load[row], row))
 
 
 @kernel
