@@ -10,11 +10,16 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracle import loss_of, optima
 from scipy.sparse import coo_array
 
 from padicfit import PadicLinearRegression
-from padicfit.arithmetic.arrays import scaled_array
+from padicfit.arithmetic.arrays import exact_array, scaled_array
 from padicfit.io.table import parse_table
+from padicfit.solver.dispatch import solve
+from padicfit.solver.minimax import least_maximum
+from padicfit.solver.problem import Problem, Settings
+from padicfit.solver.runtime.watch import Watch
 
 CENTS = st.integers(-12, 12) | st.integers(-8, 8).map(lambda k: 25 * k) | st.integers(-(10**14), 10**14)
 OPTIONS = [
@@ -97,3 +102,20 @@ def test_a_column_of_fractions_is_read_exactly_at_any_length(long):
     cells = ["-7/2", "6/4", "8/2", "5", "0/3", f"-{10**18 - 1}/{10**18 - 2}", *long]
     table = parse_table("\n".join(["x", *cells]).encode(), "t.csv")
     assert table.numbers("x").tolist() == list(map(Fraction, cells))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"base": Fraction(3, 2)}, {"integral": True}, {"loss": "count"}, {"loss": "max"}]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_rows_with_p_in_a_denominator_change_no_optimum(options, seed):
+    rng = np.random.default_rng(seed)
+    bottoms = rng.choice([1, 2, 3, 8, 64], (16, 3), p=[0.4, 0.3, 0.15, 0.1, 0.05])
+    table = np.frompyfunc(Fraction, 2, 1)(rng.integers(-20, 20, (16, 3)), bottoms)
+    X, y, weights = table[:, :2], table[:, 2], rng.integers(1, 4, 16)
+    design = np.column_stack([X, np.ones(16, int)])
+    problem = Problem(exact_array(design), exact_array(y), 2, weights=weights, **{"base": 2} | options)
+    found = (
+        least_maximum(problem, Watch(None)) if problem.loss == "max" else solve(problem, Settings("digits"))
+    )
+    assert found.loss == found.lower_bound == loss_of(problem, found.coef) == optima(problem)[0]

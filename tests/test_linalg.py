@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -24,13 +25,15 @@ def integers(rng, rows, columns, bits):
     return np.array(cells, object).reshape(rows, columns)
 
 
-@settings(max_examples=40)
+@pytest.mark.parametrize("brief", [0, rational.BRIEF_WORK])
+@settings(max_examples=30)
 @given(seeds, st.integers(1, 9), st.sampled_from([2, 40, 300]), st.sampled_from([1, LARGE_PRIME]))
-def test_a_square_system_is_solved_exactly(seed, size, bits, scale):
+def test_a_square_system_is_solved_exactly(brief, seed, size, bits, scale):
     table = integers(random.Random(seed), size, size + 2, bits)
     table[0, :size] *= scale
     if (expected := through(table[:, :-1].tolist())) is not None:
-        numerators, denominator = solve_exact(narrowed(table[:, :size]), table[:, size:])
+        with patch.object(rational, "BRIEF_WORK", brief):
+            numerators, denominator = solve_exact(narrowed(table[:, :size]), table[:, size:])
         assert tuple(Fraction(x, denominator) for x in numerators[:, 0]) == expected
         assert (table[:, :size] @ numerators == table[:, size:] * denominator).all()
 

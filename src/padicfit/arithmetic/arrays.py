@@ -12,16 +12,18 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from padicfit.arithmetic.exact import QUICK_GCD_BITS, Exact, Needed, exact, ratio
 from padicfit.errors import CellError
 from padicfit.limits import MAX_ROWS, check_limit
 
 Array = NDArray[Any]
+Matrix = Any  # An exact array, or a CSR array of int64, for which SciPy declares no types.
+Frame = Any  # Those of pandas, polars and Arrow share no type, and nor do their columns.
 
 _MACHINE_TYPE = re.compile(r"int(8|16|32|64)|float|double|category", re.I)  # In the name of a column's type.
 
@@ -51,7 +53,7 @@ class Scaled:
     def __getitem__(self, index: Any) -> "Scaled":
         return Scaled(self.numerators[index], self.denominator)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.exact(), dtype)
 
     def exact(self) -> Array:
@@ -80,36 +82,36 @@ class Scaled:
         return Scaled(integer_product(table, list(map(int, factors))), denominator * self.denominator)
 
 
-def is_sparse(values: Any) -> bool:
+def is_sparse(values: object) -> bool:
     """Tell a SciPy sparse matrix, without importing SciPy."""
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(values)
 
 
-def is_frame(values: Any) -> bool:
+def is_frame(values: object) -> TypeGuard[Frame]:
     """Tell a pandas or polars data frame, or an Arrow table."""
     if hasattr(type(values), "collect_schema") and hasattr(values, "collect"):
         raise TypeError("a lazy frame holds no rows yet; call .collect() on it first")
     return hasattr(values, "columns") and (hasattr(values, "dtypes") or hasattr(values, "column_names"))
 
 
-def column_names(frame: Any) -> list[Any]:
+def column_names(frame: Frame) -> list[str]:
     """Return the names of a frame's columns."""
     return list(frame.columns if hasattr(frame, "dtypes") else frame.column_names)
 
 
-def select(frame: Any, names: Sequence[str]) -> Any:
+def select(frame: Frame, names: Sequence[str]) -> Frame:
     """Return a frame of the named columns, in this order."""
     return frame[list(names)] if hasattr(frame, "dtypes") else frame.select(list(names))
 
 
-def frame_columns(frame: Any) -> list[Any]:
+def frame_columns(frame: Frame) -> list[Frame]:
     """Split a frame into its columns, so that none is cast to another's type."""
     if hasattr(frame, "iloc"):
         return [frame.iloc[:, j] for j in range(frame.shape[1])]
     return frame.get_columns() if hasattr(frame, "dtypes") else frame.columns
 
 
-def unrounded(values: Any) -> Array:
+def unrounded(values: object) -> Array:
     """Make an array of anything array-like. Integers never become floats, and floats keep their width."""
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.array(values.tolist(), dtype=object)
@@ -131,7 +133,7 @@ def unrounded(values: Any) -> Array:
 
 
 def exact_array(
-    values: Any, name: str = "x", column: str | int | None = None, needed: Needed | None = None
+    values: object, name: str = "x", column: str | int | None = None, needed: Needed | None = None
 ) -> Array:
     """Convert a scalar, list, array, series or frame. An error names the cell.
 
@@ -142,7 +144,7 @@ def exact_array(
 
 
 def scaled_array(
-    values: Any, name: str = "x", column: str | int | None = None, needed: Needed | None = None
+    values: object, name: str = "x", column: str | int | None = None, needed: Needed | None = None
 ) -> Scaled:
     """Convert what ``exact_array`` does, without making a ``Fraction`` of each float or ``Decimal``."""
     if isinstance(values, Scaled):
@@ -178,7 +180,7 @@ def scaled_array(
     return Scaled(narrowed(objects(cells).reshape(array.shape)))
 
 
-def exact_sparse(X: Any) -> Any:
+def exact_sparse(X: Matrix) -> Matrix:
     """Return a sparse matrix as a CSR array of ``int64``. Entries for one cell are added, exactly."""
     from scipy.sparse import csr_array
 
@@ -199,7 +201,7 @@ def exact_sparse(X: Any) -> Any:
     return csr_array((data, (rows, columns)), shape=X.shape)
 
 
-def of_arrow_decimals(column: Any) -> Scaled:
+def of_arrow_decimals(column: Frame) -> Scaled:
     """Take the digits of an Arrow array of decimals. A gap, or one past 64 bits, is a ``ValueError``."""
     import pyarrow as pa
 
@@ -210,7 +212,7 @@ def of_arrow_decimals(column: Any) -> Scaled:
     return Scaled(np.from_dlpack(digits.cast(pa.int64())).copy(), 10**places)
 
 
-def _holds_decimals(values: Any) -> bool:
+def _holds_decimals(values: Frame) -> bool:
     """Tell a column whose type is decimal, or whose first value is a ``Decimal``."""
     kind = str(getattr(values, "dtype", getattr(values, "type", "")))
     if kind == "object" and values.ndim == 1:
@@ -241,12 +243,12 @@ def _short_decimals(array: Array) -> Scaled | None:
     return None
 
 
-def objects(values: Sequence[Any]) -> Array:
+def objects(values: Sequence[object]) -> Array:
     """Return a one-dimensional object array of these values."""
     return np.fromiter(values, dtype=object, count=len(values))
 
 
-def elementwise(function: Callable[..., Any], *arrays: Any) -> Array:
+def elementwise(function: Callable[..., object], *arrays: object) -> Array:
     """Apply a function to each cell, giving an object array."""
     return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
 
@@ -327,7 +329,7 @@ def side_by_side(columns: Sequence[Scaled]) -> Scaled:
     return Scaled(np.stack(numerators).T, denominator)
 
 
-def integer_product(matrix: Any, vector: Sequence[int]) -> Array:
+def integer_product(matrix: Matrix, vector: Sequence[int]) -> Array:
     """Multiply an exact matrix, dense or sparse, by integers, in words where they cannot overflow."""
     entries = matrix.data if is_sparse(matrix) else matrix
     if entries.dtype != object and max(magnitude(entries), 1) * sum(map(abs, vector)) < 2**62:
@@ -340,7 +342,7 @@ def integer_product(matrix: Any, vector: Sequence[int]) -> Array:
     return sum((matrix[:, j].astype(object) * factor for j, factor in enumerate(vector) if factor), total)
 
 
-def exact_product(matrix: Any, vector: Sequence[Exact]) -> Array:
+def exact_product(matrix: Matrix, vector: Sequence[Exact]) -> Array:
     """Return ``matrix @ vector`` as an object array of exact numbers."""
     numerators, denominator = over_common_denominator(objects(vector))
     bottoms = _scalar(denominator)

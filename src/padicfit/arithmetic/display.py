@@ -2,9 +2,9 @@
 
 import math
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
-from typing import Any
 
 import gmpy2
+import numpy as np
 
 from padicfit.arithmetic.exact import (
     Exact,
@@ -78,7 +78,8 @@ def expansion(x: object, p: int, count: int = 10) -> str:
     >>> expansion("1 + 2*3^2 + 3^3", 5)
     '1 + 4*5 + 5^2'
     """
-    lowest, found = digits(x, p := check_prime(p), count)
+    p = check_prime(p)
+    lowest, found = digits(x, p, count)
     terms = []
     for power, digit in enumerate(found, lowest):
         if digit:
@@ -135,7 +136,7 @@ def approximate_text(x: Exact, figures: int = 5) -> str:
     return f"{context.divide(top, bottom):g}"
 
 
-def logarithm(value: Any) -> float:
+def logarithm(value: Exact | float | np.floating) -> float:
     """Return the natural logarithm of a rational of any size, or minus infinity for 0."""
     top, bottom = value.as_integer_ratio()
     return math.log(top) - math.log(bottom) if top else -math.inf

@@ -11,7 +11,7 @@ from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
-from numbers import Complex, Integral, Rational, Real
+from numbers import Complex, Integral, Rational
 from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
@@ -21,7 +21,6 @@ from padicfit.limits import MAX_DIGITS, MAX_EXPONENT, MAX_PRIME_BITS, check_limi
 
 Exact = int | Fraction
 
-SHORT_NUMERAL = 600  # ``int`` reads this many characters quickly, under any setting of the interpreter.
 QUICK_GCD_BITS = 1000  # Python's own gcd is quick up to this size.
 
 _NUMERAL = re.compile(
@@ -101,11 +100,13 @@ def prime_above(n: int) -> int:
     return int(next_prime(max(n, 1)))
 
 
-def check_prime(p: Any) -> int:
+def check_prime(p: object) -> int:
     """Return p as an ``int``, or refuse it and suggest a prime."""
+    below = 1
     with suppress(TypeError):
-        p = operator.index(p)
+        p = operator.index(p)  # type: ignore[arg-type]
     if type(p) is int:
+        below = p
         check_limit("the number of bits in p", p.bit_length(), MAX_PRIME_BITS)
         if p > 1 and is_prime(p):
             return p
@@ -114,10 +115,9 @@ def check_prime(p: Any) -> int:
                 "p must be a prime integer, got 10. To learn from decimal codes, read them as labels, "
                 "with TaxonomyRegressor or --labels, which need no p; for numbers, try p=2 or p=5"
             )
-    near = int(float(p) - 0.5) if isinstance(p, Real) and 2 < abs(p) < 2**50 else 1  # type: ignore[operator]
-    raise ValueError(
-        f"p must be a prime integer, got {p!r}; try p={prime_above(p if type(p) is int else near)}"
-    )
+    elif isinstance(p, float) and abs(p) < 2**50:
+        below = int(p - 0.5)
+    raise ValueError(f"p must be a prime integer, got {p!r}; try p={prime_above(below)}")
 
 
 def check_base(base: object, p: int) -> Exact:
@@ -149,7 +149,7 @@ def parse_number(text: str, needed: Needed | None = None) -> Exact:
     """Read an integer, a ratio, a decimal or a p-adic expansion, of any length up to the stated limits."""
     check_limit("the length of a number", len(text), MAX_DIGITS)
     if text.isdigit() and text.isascii():
-        return int(text) if len(text) <= SHORT_NUMERAL else int(mpz(text))
+        return int(mpz(text))  # ``int`` alone refuses long numerals.
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     if not (match := _NUMERAL.fullmatch(text)):
         if (total := parse_expansion(text, needed)) is not None:

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import gmpy2
@@ -78,9 +79,10 @@ def norm(x: object, p: int, base: object = None, *, axis: int | None = None) -> 
     """
     p = check_prime(p)
     levels = valuations(exact_array(x, needed=Needed(p, digits=1)), p)
-    levels, base = levels if axis is None else levels.min(axis, initial=INFINITE), check_base(base, p)
+    if axis is not None:
+        levels = levels.min(axis, initial=INFINITE)
     distinct, position = np.unique(levels, return_inverse=True)
-    return elementwise(lambda level: cost(level, base), distinct)[position]
+    return elementwise(partial(cost, base=check_base(base, p)), distinct)[position]
 
 
 def distance(x: object, y: object, p: int, base: object = None, *, axis: int | None = None) -> Any:
@@ -166,15 +168,14 @@ def cost(level: int, base: Exact) -> Fraction:
 
 def total_cost(levels: Array, base: Exact, weights: Array | None = None) -> Fraction:
     """Return ``sum(weights * base**-levels)`` exactly."""
-    wrong = (levels := levels.ravel()) != INFINITE
+    wrong = levels != INFINITE
     lowest = int(levels.min(initial=INFINITE))
-    position = np.compress(wrong, levels)
-    position -= lowest
+    position = np.compress(wrong.ravel(), levels) - lowest
     totals = np.bincount(position)
     if weights is not None:
         fits_words = weights.dtype != object and magnitude(weights) * len(weights) < 2**63
         totals = np.zeros(len(totals), np.int64 if fits_words else object)
-        np.add.at(totals, position, weights[wrong].astype(totals.dtype))
+        np.add.at(totals, position, weights[wrong.ravel()].astype(totals.dtype))
     present = np.flatnonzero(totals)
     terms = zip((present + lowest).tolist(), totals[present].tolist(), strict=True)
     total = sum((weight * gmpy2.mpq(base) ** -level for level, weight in terms), gmpy2.mpq(0))

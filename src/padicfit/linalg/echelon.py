@@ -7,7 +7,8 @@ from gmpy2 import mpz
 
 from padicfit.arithmetic.arrays import Array
 
-Row = Sequence[Any]
+Element = Any  # Of any field that the caller chooses.
+Row = Sequence[Element]
 Echelon = list[tuple[int, Row]]  # Each row with the column of its pivot, which is 1.
 Check = Callable[[float], object]  # Is told the work of each long step, and may raise to stop.
 
@@ -25,18 +26,7 @@ def extended(echelon: Echelon, row: Row, width: int) -> Echelon | None:
     return None if pivot is None else [*echelon, (pivot, [x / row[pivot] for x in row])]
 
 
-def echelon_form(rows: Sequence[Row], width: int, check: Check = unchecked) -> Echelon:
-    """Return an echelon form of the rows, with pivots among the first ``width`` columns."""
-    echelon: Echelon = []
-    for row in rows:
-        if len(echelon) == width:
-            break
-        check(500 * width * len(echelon))
-        echelon = extended(echelon, row, width) or echelon
-    return echelon
-
-
-def back_substituted(echelon: Echelon, width: int, zero: Any) -> tuple[Any, ...]:
+def back_substituted(echelon: Echelon, width: int, zero: Element) -> Row:
     """Solve an echelon form of rows ``[a | y]``, with zero for each free unknown."""
     coef = [zero] * width
     for column, row in reversed(echelon):

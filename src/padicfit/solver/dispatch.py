@@ -39,7 +39,8 @@ def solve(problem: Problem, settings: Settings, watch: Watch | None = None) -> S
         raise ValueError("solver='digits' adds up costs, so it cannot minimise loss='max'; use solver='auto'")
     _check_weight_denominators(problem.weights)
     with closing(watch.part() if watch else Watch(settings.time_limit, settings.verbose)) as watch:
-        best, cheap = None, cache(partial(cheap_start, problem, settings, watch, solve))
+        best = None
+        cheap = cache(partial(cheap_start, problem, settings, watch, solve))
 
         def starts() -> Solution:
             return cheap() if best is None else best.combined(cheap())
@@ -65,7 +66,9 @@ def all_optima(problem: Problem, settings: Settings, solution: Solution) -> Iter
 
     if not solution.optimal:
         raise ValueError("the optima cannot be listed, since the least loss is not proven; raise time_limit")
-    problem, loss, watch, seen = problem.dense(), solution.loss, Watch(settings.time_limit), set()
+    problem, loss = problem.dense(), solution.loss
+    watch = Watch(settings.time_limit)
+    seen = set()
     if problem.loss == "max":
         if loss and problem.precision is None:
             raise InfinitelyManyError("a small enough change to a model keeps its largest cost")
@@ -102,7 +105,8 @@ def _methods(problem: Problem, settings: Settings) -> list[Method]:
     """Return the methods to try in turn, until one has a proof."""
     if settings.solver == "walk":
         return [lambda problem, settings, watch, starts: walk(problem, settings, watch)]
-    (rows, width), size = problem.design.shape, enumeration_size(problem)
+    rows, width = problem.design.shape
+    size = enumeration_size(problem)
     if settings.solver == "digits":  # A few rows that share many digits can make its tree vast.
         is_small = size < 30 * ENUMERATE_BELOW
         return [partial(_by_digits, work=1e9), _by_enumeration] if is_small else [_by_digits]
@@ -122,8 +126,6 @@ def _methods(problem: Problem, settings: Settings) -> list[Method]:
 
 
 def _by_enumeration(problem: Problem, settings: Settings, watch: Watch, starts: Starts) -> Solution:
-    if enumeration_size(problem) > 30 * ENUMERATE_BELOW:
-        starts()  # Time may run out, and then there would be none left for them.
     return try_row_subsets(problem.dense(), watch)
 
 

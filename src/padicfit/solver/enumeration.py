@@ -8,13 +8,12 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 from gmpy2 import mpq
 
-from padicfit.arithmetic.exact import exact
+from padicfit.arithmetic.exact import Exact, exact
 from padicfit.arithmetic.valuation import scalar_valuation
-from padicfit.linalg.echelon import Check, Echelon, Row, back_substituted, echelon_form, extended
+from padicfit.linalg.echelon import Check, Echelon, Row, back_substituted, extended
 from padicfit.solver.problem import Problem, Solution
 from padicfit.solver.runtime.watch import Watch
 
@@ -23,13 +22,13 @@ ROWS_PER_CHECK = 32
 
 def contenders(
     rows: Sequence[Row],
-    weights: Sequence[Any],
-    size: Callable[[Any], Any],
+    weights: Sequence[Exact | mpq],
+    size: Callable[..., Exact | mpq],
     zero: object,
     check: Check,
-    combine: Callable[[Any, Any], Any] = operator.add,
+    combine: Callable[[mpq, mpq], mpq] = operator.add,
     allowed: Callable[[Row], bool] = lambda coef: True,
-) -> Iterator[tuple[Any, Row]]:
+) -> Iterator[tuple[mpq, Row]]:
     """Yield each model through rows that loses no more than those before it, after its loss.
 
     Each row is ``[a | y]`` over a field with this ``zero``; a residual r costs ``weight * size(r)``.
@@ -52,7 +51,8 @@ def contenders(
                     break
         else:
             seen.add(coef)
-            yield (least := loss), coef
+            least = loss
+            yield loss, coef
 
 
 def _models_through_rows(rows: Sequence[Row], zero: object, step: Callable[[], object]) -> Iterator[Row]:
@@ -88,10 +88,12 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
 
     Over Z_p an optimum may instead hold coefficients at 0, so rows ``(e_j, 0)`` of weight zero join in.
     """
-    live = problem if problem.weights is None else problem.on_rows(problem.weights.nonzero()[0])
-    p, precision, (count, width) = problem.p, problem.precision, live.design.shape
-    weights = [1] * count if live.weights is None else [*map(mpq, live.weights.tolist())]
-    base, table, rank, least = mpq(problem.cost_base), [], None, None
+    live = problem.weighted_rows()
+    p, precision, width = problem.p, problem.precision, problem.width
+    base = mpq(problem.cost_base)
+    weights = [*map(mpq, live.row_weights.tolist())]
+    table: list[Row] = []
+    rank = least = None
     best: Row = (0,) * width
 
     def size(residual: mpq) -> mpq:
@@ -102,10 +104,14 @@ def try_row_subsets(problem: Problem, watch: Watch) -> Solution:
         return not problem.is_integral or all(c.denominator % p for c in coef)
 
     with watch.stoppable():
+        echelon: Echelon = []
         for row, y in zip(live.design, live.target.tolist(), strict=True):
             watch.check(300 * width)
             table.append([*map(mpq, row.tolist()), mpq(y)])
-        rank = None if precision else len(echelon_form(table, width, watch.check))
+            if len(echelon) < width and not precision:
+                watch.check(500 * width * len(echelon))
+                echelon = extended(echelon, table[-1], width) or echelon
+        rank = None if precision else len(echelon)
         if problem.is_integral:
             table += [[mpq(i == j) for j in range(width + 1)] for i in range(width)]
             weights += [0] * width

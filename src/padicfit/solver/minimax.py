@@ -31,10 +31,12 @@ def least_maximum(problem: Problem, watch: Watch) -> Solution:
         while not best.optimal:
             watch.check(20 * problem.design.size)
             count = min(problem.width + 1, max(len(rows), FIRST_ROWS))
-            rows = np.union1d(rows, _worst_rows(problem, solution.valuations, count))
-            few, coef = problem.on_rows(rows), np.zeros(problem.width, object)
-            if len(rows) * len(columns := few.used_columns()) > MOST_CELLS:
+            rows = np.union1d(rows, _worst_rows(problem, solution, count))
+            few = problem.on_rows(rows)
+            columns = few.used_columns()
+            if len(rows) * len(columns) > MOST_CELLS:
                 break
+            coef = np.zeros(problem.width, object)
             if len(columns):
                 coef[columns] = _eliminate(few.on_columns(columns).dense(), watch)
             solution = problem.solution(coef.tolist(), few.loss_of(coef.tolist()))
@@ -46,42 +48,41 @@ def as_exact_fit(problem: Problem, loss: Fraction) -> Problem:
     """Return a summed problem whose models of loss 0 are those with no cost above this one."""
     if problem.precision is None:
         return replace(problem, loss="sum")
-    weights = np.ones(len(problem.target), np.int64) if problem.weights is None else problem.weights
     levels, modulus = range(problem.precision), problem.p**problem.precision
 
     def spare_digits(weight: Exact) -> int:
         return problem.p ** sum(weight * cost(level, problem.base) <= loss for level in levels)
 
-    scales = elementwise(cache(spare_digits), weights)
+    scales = elementwise(cache(spare_digits), problem.row_weights)
     design = residues(problem.design * scales[:, None], modulus)
     target = residues(problem.target * scales, modulus)
     return replace(problem, design=design, target=target, loss="sum")
 
 
-def _worst_rows(problem: Problem, levels: Array, count: int) -> Array:
+def _worst_rows(problem: Problem, solution: Solution, count: int) -> Array:
     """Return some of the rows of greatest cost, spread over the table."""
-    if problem.weights is None:
-        worst = np.flatnonzero(levels == levels.min())
-    else:
-        loss, marked = problem.loss_of_valuations(levels), np.zeros(len(levels), bool)
+    levels = solution.valuations
+    is_worst = levels == levels.min()
+    if problem.weights is not None:
         for level in np.unique(levels[levels != INFINITE]).tolist():
             rows = np.flatnonzero(levels == level)
-            marked[rows] = problem.weights[rows] == exact(loss * Fraction(problem.base) ** level)
-        worst = np.flatnonzero(marked)
+            is_worst[rows] = problem.weights[rows] == exact(solution.loss / cost(level, problem.base))
+    worst = np.flatnonzero(is_worst)
     return worst[:: -(-len(worst) // count)]
 
 
 def _eliminate(problem: Problem, watch: Watch) -> tuple[Exact, ...]:
-    p, base, (count, width) = problem.p, mpq(problem.base), problem.design.shape
-    design, target, _ = replace(problem, integral=True).whole  # This scales all columns alike.
-    if problem.precision is not None and problem.weights is not None:
+    p, base = problem.p, mpq(problem.base)
+    design, target, weights, _, _ = replace(problem, integral=True).whole  # This scales no column.
+    count, width = design.shape
+    if problem.precision is not None and weights is not None:
         # Each row gets an unknown multiple of the modulus, so that its weight cannot make that matter.
         design = np.hstack([design, np.eye(count, dtype=object) * p**problem.precision])
     rows = np.column_stack([design, target]).astype(object) * mpz(1)
-    weights = [1] * count if problem.weights is None else problem.weights.tolist()
 
     def size(row: int, entry: mpz) -> mpq:
-        return weights[row] * base ** -scalar_valuation(entry, p) if entry else 0
+        weight = 1 if weights is None else weights.item(row)
+        return weight * base ** -scalar_valuation(entry, p) if entry else 0
 
     def least_divisible(entries: Array) -> int:
         watch.check(500 * len(entries))

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from gmpy2 import mpq
 
-from padicfit.arithmetic.arrays import Array, all_whole, is_sparse, objects, over_common_denominator
+from padicfit.arithmetic import arrays
+from padicfit.arithmetic.arrays import Array, Matrix, all_whole, is_sparse, narrowed, objects
 from padicfit.arithmetic.exact import Exact, exact
-from padicfit.arithmetic.valuation import INFINITE, cost, residue, scalar_valuation, total_cost
+from padicfit.arithmetic.valuation import INFINITE, cost, residue, scalar_valuation, total_cost, valuations
 from padicfit.certificate import NEGLIGIBLE, Certificate
 from padicfit.limits import MAX_DENSE_CELLS, check_limit
-from padicfit.linalg.residuals import IntegerSystem, clear_denominators, residual_valuations
+from padicfit.linalg.residuals import residual_valuations
 
 LOSSES = ("sum", "max", "count")
 SOLVERS = ("auto", "enumerate", "digits", "walk")
@@ -26,6 +28,16 @@ class InfinitelyManyError(ValueError):
         super().__init__(f"there are infinitely many optima, because {reason}")
 
 
+class IntegerSystem(NamedTuple):
+    """A problem with its denominators cleared. Each model has the same loss in both."""
+
+    design: Matrix
+    target: Array
+    weights: Array | None
+    scales: list[Exact]  # The problem's coefficient for 1 here, in each column.
+    shifts: Array | int  # What each residual's valuation has gained, for which its weight makes up.
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Minimise the loss of the residuals ``target - design @ coef``.
@@ -34,7 +46,7 @@ class Problem:
     the costs, or the weight of the rows with any residual (``"count"``).
     """
 
-    design: Any  # An exact array of shape (rows, columns), or a SciPy CSR array of int64.
+    design: Matrix
     target: Array
     p: int
     base: Exact
@@ -60,7 +72,11 @@ class Problem:
     def modulus(self) -> int | None:
         return None if self.precision is None else self.p**self.precision
 
-    def coefficients(self, values: Iterable[Any]) -> Model:
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self.target), np.int64) if self.weights is None else self.weights
+
+    def coefficients(self, values: Iterable[Exact | mpq]) -> Model:
         """Return rationals as this problem's coefficients: exact numbers, or residues under a precision."""
         modulus = self.modulus
         return tuple(exact(value) if modulus is None else residue(value, modulus) for value in values)
@@ -68,6 +84,10 @@ class Problem:
     def on_rows(self, rows: Array | slice) -> "Problem":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, design=self.design[rows], target=self.target[rows], weights=weights)
+
+    def weighted_rows(self) -> "Problem":
+        """Return this problem without its rows of weight 0."""
+        return self.on_rows(np.flatnonzero(self.row_weights))
 
     def on_columns(self, columns: Array) -> "Problem":
         return replace(self, design=self.design[:, columns])
@@ -104,24 +124,43 @@ class Problem:
 
     @cached_property
     def whole(self) -> IntegerSystem:
-        """The rows of a dense problem as integers."""
-        if all_whole(self.design) and all_whole(self.target):
-            return IntegerSystem(self.design, self.target, [0] * (self.design.shape[1] + 1))
-        return clear_denominators(self.design, self.target, self.p, alike=self.integral)
+        """The rows of a dense problem as integers.
+
+        Scaling a column by p hides the first digit of the rows that did not need it. So it is scaled for
+        most rows, and the others are scaled by themselves. The target is scaled for every row, or the optimum
+        would have p in a denominator. Over Z_p the coefficients must keep their scale.
+        """
+        if is_sparse(self.design) or (all_whole(self.design) and all_whole(self.target)):
+            return IntegerSystem(self.design, self.target, self.weights, [1] * self.width, 0)
+        tops, bottoms = arrays.parts(np.vstack([self.design.T, self.target]).T)
+        powers = np.zeros(self.width + 1, np.int64)
+        if not self.integral:
+            levels = valuations(bottoms, self.p)
+            powers = np.quantile(levels, 0.8, axis=0, method="higher")
+            powers[-1] = (levels[:, -1] - (levels - powers)[:, :-1].max(axis=1, initial=0)).max(initial=0)
+        factors = narrowed(self.p ** powers.astype(object))
+        shared = np.gcd(bottoms, factors)
+        tops = arrays.multiply_integers(tops, factors // shared)
+        table, multipliers = arrays.over_row_denominators(tops, bottoms // shared)
+        shifts = valuations(multipliers, self.p) + powers[-1]
+        gains = narrowed(arrays.elementwise(cache(lambda shift: self.cost_base**shift), shifts))
+        weights = arrays.multiply_integers(self.row_weights, gains)
+        scales = arrays.ratios(factors[:-1], factors[-1:]).tolist()
+        design = narrowed(np.asfortranarray(table[:, :-1]))
+        return IntegerSystem(design, narrowed(table[:, -1]), weights, scales, shifts)
 
     def residual_valuations(self, coef: Sequence[Exact]) -> Array:
         """Return the valuation of each residual, with ``INFINITE`` where the row is fitted."""
-        design, target, powers = (self.design, self.target, [0]) if is_sparse(self.design) else self.whole
-        if any(powers):
-            scales = (Fraction(self.p) ** (powers[-1] - power) for power in powers)
-            coef = [exact(c * scale) for c, scale in zip(coef, scales, strict=False)]
-        numerators, denominator = over_common_denominator(objects(coef))
-        shift = scalar_valuation(denominator, self.p) + powers[-1]
-        cap = INFINITE if self.precision is None else self.precision + shift
-        levels = residual_valuations(design, target, [*numerators.tolist(), denominator], self.p, cap)
-        if shift or self.precision is not None:
-            return np.where(levels >= cap, INFINITE, levels - shift)
-        return levels
+        design, target, _, scales, shifts = self.whole
+        if set(scales) != {1}:
+            coef = [exact(Fraction(c) / scale) for c, scale in zip(coef, scales, strict=True)]
+        numerators, denominator = arrays.over_common_denominator(objects(coef))
+        levels = residual_valuations(design, target, [*numerators.tolist(), denominator], self.p)
+        shifts = shifts + scalar_valuation(denominator, self.p)
+        if self.precision is None and not np.any(shifts):
+            return levels
+        is_fitted = levels == INFINITE if self.precision is None else levels >= self.precision + shifts
+        return np.where(is_fitted, INFINITE, levels - shifts)
 
     def loss_of_valuations(self, levels: Array) -> Fraction:
         """Return the loss of residuals with these valuations."""
@@ -156,7 +195,7 @@ class Settings:
     seed: int = 0
     verbose: bool = False
     scheduler: str | None = None  # The address of a Dask scheduler.
-    beta: Any = None  # The walk's schedule.
+    beta: object = None  # The walk's schedule.
     miss_probability: float = NEGLIGIBLE  # What random trials work toward.
 
 

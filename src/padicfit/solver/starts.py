@@ -52,7 +52,8 @@ def cheap_start(problem: Problem, settings: Settings, watch: Watch, solve: Solve
         if best.optimal:
             return best
         if problem.is_mostly_empty():
-            coef = CoordinateSearch(sparse := problem.sparse()).polish([0] * problem.width, watch)
+            sparse = problem.sparse()
+            coef = CoordinateSearch(sparse).polish([0] * problem.width, watch)
             best = best.combined(problem.solution(coef))
             best = _by_components(sparse, best, solved, watch.part(10 * work))
         elif problem.loss == "count" and (found := _by_pursuit(problem, solved, watch)) is not None:
@@ -100,10 +101,11 @@ def _by_components(problem: Problem, start: Solution, solved: Solved, watch: Wat
     rows = rows[np.argsort(of_rows[rows], kind="stable")]
     groups = np.split(rows, np.flatnonzero(np.diff(of_rows[rows])) + 1)
     coef, bounds = np.array(start.coef, object), [Fraction(0)]
-    wrong = (start.valuations != INFINITE) & (True if problem.weights is None else problem.weights != 0)
+    wrong = (start.valuations != INFINITE) & (problem.row_weights != 0)
     with watch.stoppable():
         for group in (problem.on_rows(rows) for rows in groups if wrong[rows].any() and len(groups) > 1):
-            found = solved(group.on_columns(columns := group.used_columns()).dense(), watch)
+            columns = group.used_columns()
+            found = solved(group.on_columns(columns).dense(), watch)
             coef[columns] = found.coef
             bounds.append(found.lower_bound)
     bound = max(bounds) if problem.loss == "max" else sum(bounds, Fraction(0))

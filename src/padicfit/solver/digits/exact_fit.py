@@ -6,7 +6,7 @@ import numpy as np
 
 from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.linalg.echelon import Check, bareiss_step, unchecked
-from padicfit.linalg.rational import LIFTING_FROM, SAMPLE, dependencies, solve_exact, span_modulo
+from padicfit.linalg.rational import SAMPLE, dependencies, solve_exact, span_modulo
 from padicfit.solver.digits.node import Node, child_node, lifted, refilled
 from padicfit.solver.digits.system import System
 
@@ -38,7 +38,7 @@ def is_leaf(system: System, node: Node, solves: bool, check: Check = unchecked) 
         return False
     rows = node.system_rows
     sample = rows[:: len(rows) // (SAMPLE + 2 * system.width) + 1]
-    if system.width >= LIFTING_FROM:  # Solving may be slow, and one prime usually shows that no model fits.
+    if system.width >= 7:  # Solving may be slow, and one prime usually shows that no model fits.
         table = np.column_stack([system.design[sample], system.target[sample]])
         if span_modulo(table, check=check).rank > system.width:
             return False

@@ -77,9 +77,8 @@ class System:
 
 def system_of(problem: Problem) -> System:
     """Drop the rows of weight zero, and clear denominators."""
-    (design, target, powers), weights, p = problem.whole, problem.weights, problem.p
-    base = mpq(problem.cost_base)
-    unit = base ** powers[-1]
+    design, target, weights, scales, _ = problem.whole
+    p, base, unit = problem.p, mpq(problem.cost_base), mpq(1)
     if weights is not None:
         if not weights.all():
             kept = np.flatnonzero(weights)
@@ -93,6 +92,5 @@ def system_of(problem: Problem) -> System:
             weights = None
         elif magnitude(weights) * len(weights) >= 2**63:
             weights = weights.astype(object)
-    scales = [exact(Fraction(p) ** (power - powers[-1])) for power in powers[:-1]]
     precision, columns = problem.precision, np.arange(design.shape[1])
     return System(design, target, weights, p, base, precision, problem.is_integral, unit, columns, scales)

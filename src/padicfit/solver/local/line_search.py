@@ -5,24 +5,15 @@ medoid of the roots r/s. Coordinates that share no row are searched together, in
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
 
-from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
+from padicfit.arithmetic import arrays, valuation
+from padicfit.arithmetic.arrays import Array, Matrix, all_whole, elementwise, narrowed, objects
 from padicfit.arithmetic.exact import Exact
-from padicfit.arithmetic.valuation import (
-    INFINITE,
-    difference,
-    inverses,
-    multiply_residues,
-    residue_type,
-    residues,
-    valuations,
-)
+from padicfit.arithmetic.valuation import inverses, multiply_residues, residue_type, residues, valuations
 from padicfit.solver.problem import Problem
 from padicfit.solver.runtime.watch import Watch
 from padicfit.trees.medoid import medoids, whole_costs, whole_weights
@@ -50,8 +41,8 @@ def image(problem: Problem, vector: Sequence[Exact]) -> Array:
 
 def residuals_of(problem: Problem, coef: Sequence[Exact]) -> Array:
     """Return ``target - design @ coef``, in an array that can take any later residual too."""
-    modulus, errors = problem.modulus, difference(problem.target, image(problem, coef))
-    if modulus is None:
+    errors = valuation.difference(problem.target, image(problem, coef))
+    if (modulus := problem.modulus) is None:
         return errors.astype(object) if all_whole(errors) else elementwise(mpq, errors)
     return residues(errors, modulus).astype(residue_type(modulus))
 
@@ -67,8 +58,8 @@ def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
     """Find the step that fits each entry. Over Z_p, one that no integral step fits keeps its cost."""
     p, modulus = problem.p, problem.modulus
     levels = valuations(slopes, p)
-    moves = levels != INFINITE
-    if problem.integral or modulus is not None:
+    moves = slopes != 0
+    if problem.is_integral:
         moves &= valuations(residuals, p) >= levels
     entries = np.flatnonzero(moves)
     tops, bottoms, levels = residuals[entries], slopes[entries], levels[entries]
@@ -80,54 +71,42 @@ def line_roots(problem: Problem, residuals: Array, slopes: Array) -> Roots:
     return Roots(entries, values, levels)
 
 
-def grouped_medoids(
-    problem: Problem, values: Array, groups: Array, weights: Array, digits: Any, last_first: int = 0
-) -> tuple[Array, Array, Fraction]:
-    """Return, for each group 0, 1, ..., its medoid, and its cost in the unit that is returned with them.
-
-    The weights are whole. Entry i is free once ``digits[i]`` digits match, unless ``digits`` is ``None``.
-    The last ``last_first`` entries win ties.
-    """
-    points = sorted_points(values, problem.p, digits)
-    keys, leaf = np.unique(groups * len(points.values) + points.position, return_inverse=True)
-    group, point = np.divmod(keys, len(points.values))
-    gaps = np.where(group[1:] == group[:-1], SharedDigits(points.gaps).between(point[:-1], point[1:]), APART)
-    trie = build_trie(gaps, None if points.precision is None else points.precision[point])
-    merged, rank = np.zeros(len(keys), weights.dtype), np.ones(len(keys), np.int64)
-    np.add.at(merged, leaf, weights)
-    rank[leaf[len(leaf) - last_first :]] = 0
-    best = medoids(trie, merged, problem.cost_base, rank)
-    roots = trie.roots
-    return points.values[point[best.point[roots]]], best.cost[roots], best.unit
-
-
 def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, lines: Array) -> Array:
     """Return the best step along each of the lines 0, 1, ..., given by entries. Ties go to 0.
 
     The ``"max"`` loss is served on one line alone, where the heaviest entry is fitted.
     """
-    count, roots = int(lines.max()) + 1, line_roots(problem, residuals, slopes)
+    roots = line_roots(problem, residuals, slopes)
     distinct, position = np.unique(roots.levels, return_inverse=True)
-    weights = narrowed(objects(whole_costs(distinct.tolist(), problem.cost_base)[0]))[position]
-    if problem.weights is not None:
-        weights = narrowed(weights.astype(object) * problem.weights[rows[roots.entries]].astype(object))
-    stay = np.zeros(count, np.int64)  # A weightless point at 0 on each line.
-    weights = whole_weights(np.concatenate([weights, stay]), len(weights) + count)[0]
-    if problem.loss == "max":
-        return np.append(roots.values, stay)[[weights.argmax()]]
-    digits = None if problem.precision is None else problem.precision - np.concatenate([roots.levels, stay])
+    prices = narrowed(objects(whole_costs(distinct.tolist(), problem.cost_base)[0]))
+    weights = arrays.multiply_integers(prices[position], problem.row_weights[rows[roots.entries]])
+    stay = np.zeros(lines.max() + 1, np.int64)  # A weightless point at 0 on each line.
+    weights = whole_weights(np.append(weights, stay), len(weights) + len(stay))[0]
     # The trie tells equal numbers by their text, so they must have one type.
-    values = np.concatenate([roots.values, stay if all_whole(roots.values) else elementwise(mpq, stay)])
-    groups = np.concatenate([lines[roots.entries], np.arange(count)])
-    steps = grouped_medoids(problem, values, groups, weights, digits, count)[0]
-    return steps if problem.precision is not None else steps.astype(object)
+    values = np.append(roots.values, stay if all_whole(roots.values) else elementwise(mpq, stay))
+    if problem.loss == "max":
+        return values[[weights.argmax()]]
+    digits = None if problem.precision is None else problem.precision - np.append(roots.levels, stay)
+    points = sorted_points(values, problem.p, digits)
+    # Each line has a trie of its own, with a leaf for each of its distinct points.
+    lines = np.append(lines[roots.entries], np.arange(len(stay)))
+    keys, leaves = np.unique(lines * len(points.values) + points.position, return_inverse=True)
+    line, point = np.divmod(keys, len(points.values))
+    gaps = np.where(line[1:] == line[:-1], SharedDigits(points.gaps).between(point[:-1], point[1:]), APART)
+    trie = build_trie(gaps, None if points.precision is None else points.precision[point])
+    totals = np.zeros(len(keys), weights.dtype)
+    np.add.at(totals, leaves, weights)
+    is_move = np.ones(len(keys), np.int64)
+    is_move[leaves[-len(stay) :]] = 0
+    return points.values[point[medoids(trie, totals, problem.cost_base, is_move).point[trie.roots]]]
 
 
 class CoordinateSearch:
     """Coordinate searches on one sparse problem, from any number of starting points."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, columns = problem, problem.design.tocsc()
+        self.problem = problem
+        columns = problem.design.tocsc()
         self.batches = [(batch, columns[:, batch].tocoo()) for batch in _disjoint_batches(columns)]
 
     def polish(self, coef: Sequence[Exact], watch: Watch) -> tuple[Exact, ...]:
@@ -135,7 +114,7 @@ class CoordinateSearch:
 
         A ``"max"`` loss is no medoid, and is left alone.
         """
-        problem, modulus = self.problem, self.problem.modulus
+        problem = self.problem
         if problem.loss == "max":
             return tuple(coef)
         values, residuals = objects(coef), residuals_of(problem, coef)
@@ -156,12 +135,12 @@ class CoordinateSearch:
             watch.spend(TURN_WORK + len(rows) * (5000 if residuals.dtype == object else 400))
             steps = best_steps(problem, rows, residuals[rows], slopes, lines)
             values[batch[open_lines]] += steps.astype(object)
-            residuals[rows] = stepped(residuals[rows], slopes, steps[lines], modulus)
+            residuals[rows] = stepped(residuals[rows], slopes, steps[lines], problem.modulus)
             changed[rows[steps[lines] != 0]] = turn
         return problem.coefficients(values)
 
 
-def _disjoint_batches(columns: Any) -> list[Array]:
+def _disjoint_batches(columns: Matrix) -> list[Array]:
     """Split the columns into sets within which no two share a row, greedily and the rarest first."""
     height, width = columns.shape
     used = np.zeros(height, object)  # The batches that meet each row, as bits.

@@ -9,13 +9,12 @@ Floats serve only as probabilities. States and losses are exact.
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, is_sparse, objects
+from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.display import logarithm
 from padicfit.arithmetic.exact import Exact, exact_option
 from padicfit.arithmetic.valuation import residues, valuations
@@ -39,31 +38,33 @@ def walk(problem: Problem, settings: Settings, watch: Watch) -> Solution:
     walker = _Walker(problem, settings.seed, watch)
     schedule = walker.default_schedule() if settings.beta is None else log_schedule(settings.beta)
     best: tuple[Exact, ...] = tuple(walker.state)
-    least, history = walker.loss(), []
+    least = walker.loss()
+    history = []
     with watch.stoppable():
         for log_beta in schedule:
             if watch.expired() or (settings.beta is None and least == walker.lower_bound):
                 break
             walker.step(log_beta)
-            history.append((loss := walker.loss()) / walker.total_weight)
+            loss = walker.loss()
+            history.append(loss / walker.total_weight)
             if loss < least:
                 best, least = tuple(walker.state), loss
                 watch.improved(loss)
     return problem.solution(best, walker.lower_bound, history=history)
 
 
-def log_schedule(beta: Any) -> list[float]:
+def log_schedule(beta: object) -> list[float]:
     """Read a schedule, which is one beta for every step or a list of them, as logarithms."""
-    several = isinstance(beta, list | tuple | range) or np.ndim(beta) > 0
+    given = np.array(beta, object)
     logs = []
-    for value in beta if several else [beta]:
+    for value in np.atleast_1d(given):
         number = value if isinstance(value, float | np.floating) else exact_option("beta", value)
         if not 0 <= number < math.inf:
             raise ValueError(f"beta must be finite and not negative, got {value!r}")
         logs.append(logarithm(number))
     if not logs:
         raise ValueError("beta must hold at least one number")
-    return logs if several else logs * DEFAULT_STEPS
+    return logs if given.ndim else logs * DEFAULT_STEPS
 
 
 class _Walker:
@@ -71,11 +72,11 @@ class _Walker:
         assert problem.precision is not None
         self.problem, self.precision, self.watch = problem, problem.precision, watch
         self.rng = random.Random(seed)
-        self.modulus, (rows, width) = problem.p**problem.precision, problem.design.shape
-        weights = [1] * rows if problem.weights is None else problem.weights.tolist()
+        self.modulus = problem.p**problem.precision
+        rows, width = problem.design.shape
+        weights = problem.row_weights.tolist()
         self.total_weight, self.lightest = sum(weights), min(filter(None, weights))
         self.shares = np.array([float(weight / self.total_weight) for weight in weights])
-        self.columns = problem.design.tocsc() if is_sparse(problem.design) else problem.design
         self.state = objects([self.rng.randrange(self.modulus) for _ in range(width)])
         self.residuals = residuals_of(problem, self.state.tolist())
         self.steps_taken, self.lower_bound = 0, Fraction(0)
@@ -102,45 +103,39 @@ class _Walker:
             return
         levels = np.arange(self.precision) * logarithm(self.problem.base)
         heat = np.exp(np.minimum(log_beta - levels, _LOG_HOTTEST))
-        for moved, direction, rows, slopes in self._lines():
+        for direction in self._directions():
             if self.watch.expired():
                 break
-            self.watch.spend(self.precision * (_STEP_WORK + 20 * len(rows)))
-            step = self._draw(rows, slopes, heat)
-            self.state[moved] = (self.state[moved] + direction * step) % self.modulus
-            self.residuals[rows] = stepped(self.residuals[rows], slopes, step, self.modulus)
+            slopes = image(self.problem, direction.tolist())
+            self.watch.spend(self.precision * (_STEP_WORK + 20 * np.count_nonzero(slopes)))
+            step = self._draw(slopes, heat)
+            self.state = (self.state + direction.astype(object) * step) % self.modulus
+            self.residuals = stepped(self.residuals, slopes, step, self.modulus)
         self.steps_taken += 1
 
-    def _draw(self, rows: Array, slopes: Array, heat: Array) -> int:
+    def _draw(self, slopes: Array, heat: Array) -> int:
         problem = self.problem
-        roots = line_roots(problem, self.residuals[rows], slopes)
+        roots = line_roots(problem, self.residuals, slopes)
         if not len(roots.entries):
             return self.rng.randrange(self.modulus)
-        weights = self.shares[rows[roots.entries]] * np.exp(-roots.levels * logarithm(problem.base))
+        weights = self.shares[roots.entries] * np.exp(-roots.levels * logarithm(problem.base))
         return draw_step(roots.values, self.precision - roots.levels, weights, heat, problem.p, self.rng)
 
-    def _lines(self) -> Iterator[tuple[int | slice, int | Array, Array, Array]]:
-        """Yield the coefficients that a line moves and their rates, then the rows and their slopes.
+    def _directions(self) -> Iterable[Array]:
+        """Return the axes or, at every other step, directions that each move one row of a random basis.
 
-        Steps along the axes alternate with steps along directions that each move one row of a random basis
-        of rows. In a Mahler design those shift one class of inputs alone, which no axis does.
+        In a Mahler design those shift one class of inputs alone, which no axis does.
         """
-        problem, (height, width) = self.problem, self.columns.shape
-        widest = _WIDEST_BASIS if self.modulus < 2**56 else _WIDEST_BASIS // 4
-        if self.steps_taken % 2 and width <= widest:
-            sample = self.rng.sample(range(height), min(height, _ROWS_PER_COLUMN * width))
-            part = problem.on_rows(np.array(sample)).dense().design
-            zeros = np.zeros(len(part), np.int64)
-            found = solution_set(part, zeros, problem.p, self.precision, self.watch.expired)
-            for direction in () if found is None else found.basis.T.astype(object):
-                yield slice(None), direction, np.arange(height), image(problem, direction.tolist())
-        elif is_sparse(self.columns):
-            for j in range(width):
-                column = self.columns[:, [j]]
-                yield j, 1, column.indices, column.data
-        else:
-            for j in range(width):
-                yield j, 1, np.arange(height), self.columns[:, j]
+        height, width = self.problem.design.shape
+        if self.steps_taken % 2 == 0 or width > (
+            _WIDEST_BASIS if self.modulus < 2**56 else _WIDEST_BASIS // 4
+        ):
+            return (np.eye(1, width, j, np.int64)[0] for j in range(width))
+        sample = self.rng.sample(range(height), min(height, _ROWS_PER_COLUMN * width))
+        part = self.problem.on_rows(np.array(sample)).dense().design
+        zeros = np.zeros(len(part), np.int64)
+        found = solution_set(part, zeros, self.problem.p, self.precision, self.watch.expired)
+        return () if found is None else found.basis.T
 
 
 def draw_step(values: Array, digits: Array, weights: Array, heat: Array, p: int, rng: random.Random) -> int:
@@ -185,13 +180,14 @@ class StateSpace:
     """Every state of a small space, grouped by exact loss."""
 
     def __init__(self, problem: Problem) -> None:
-        modulus, (rows, width) = problem.modulus or 0, problem.design.shape
+        modulus = problem.modulus or 0
+        rows, width = problem.design.shape
         self.shape = (modulus,) * width
         states = np.indices(self.shape).reshape(width, -1)
         weights, denominator = whole_weights(problem.weights, rows)
         prices, unit = whole_costs(list(range(problem.precision or 0)), problem.base)
-        fits_words = max(prices) * (total := sum(weights.tolist())) < 2**63
-        price_of = np.array([*prices, 0], np.int64 if fits_words else object)
+        total = sum(weights.tolist())
+        price_of = np.array([*prices, 0], np.int64 if max(prices) * total < 2**63 else object)
         price_of = price_of[np.minimum(valuations(np.arange(modulus), problem.p), len(prices))]
         losses, step = np.zeros(states.shape[1], price_of.dtype), max(2**20 // states.shape[1], 1)
         for block in (slice(start, start + step) for start in range(0, rows, step)):

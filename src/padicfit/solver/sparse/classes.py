@@ -7,16 +7,17 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.valuation import valuations
-from padicfit.solver.local.line_search import grouped_medoids
+from padicfit.arithmetic.arrays import Array, narrowed, objects
+from padicfit.arithmetic.valuation import difference, valuations
+from padicfit.solver.local.line_search import best_steps, residuals_of
 from padicfit.solver.problem import Problem
 from padicfit.trees.medoid import whole_weights
 
 
 def components(design: csr_array) -> tuple[Array, Array]:
     """Label the rows and the columns by their connected component."""
-    (height, width), cells = design.shape, design.tocoo()
+    height, width = design.shape
+    cells = design.tocoo()
     graph = csr_array((np.ones(cells.nnz), (cells.row, height + cells.col)), shape=(height + width,) * 2)
     labels = connected_components(graph, directed=False)[1]
     return labels[:height], labels[height:]
@@ -38,12 +39,14 @@ def merged_rows(problem: Problem) -> tuple[Problem, Fraction]:
     first, classes = np.unique(_first_equal_rows(problem), return_inverse=True)
     if len(first) == len(classes):
         return problem, bound
-    weights, denominator = whole_weights(problem.weights, len(classes))
+    rows = np.arange(len(classes))
+    votes = best_steps(problem, rows, residuals_of(problem, [0] * problem.width), np.ones_like(rows), classes)
+    votes = narrowed(objects(problem.coefficients(votes.tolist())))
+    bound += problem.loss_of_valuations(valuations(difference(problem.target, votes[classes]), problem.p))
+    weights = whole_weights(problem.weights, len(rows))[0]
     totals = np.zeros(len(first), weights.dtype)
     np.add.at(totals, classes, weights)
-    votes, costs, unit = grouped_medoids(problem, problem.target, classes, weights, problem.precision)
-    merged = replace(problem, design=problem.design[first], target=votes, weights=totals)
-    return merged, bound + sum(costs.tolist()) * unit / denominator
+    return replace(problem, design=problem.design[first], target=votes, weights=totals), bound
 
 
 def _first_equal_rows(problem: Problem) -> Array:

@@ -38,22 +38,23 @@ def solve_sparse(problem: Problem, settings: Settings, watch: Watch, starts: Sta
 
 class _Search:
     def __init__(self, problem: Problem, settings: Settings, watch: Watch) -> None:
-        self.settings, self.watch = settings, watch
-        self.rng, self.width = np.random.default_rng(settings.seed), problem.width
-        rows = np.arange(len(problem.target)) if problem.weights is None else np.flatnonzero(problem.weights)
-        self.problem = problem.sparse().on_rows(rows)
-        (design := self.problem.design).sum_duplicates()  # It is a copy.
-        design.eliminate_zeros()
-        self.lightest = 1 if problem.weights is None else min(problem.weights[rows].tolist(), default=0)
-        self.best, self.bound = self.problem.solution((0,) * self.width), Fraction(0)
-        self.is_penalised, self.attempt = self.problem.is_penalised(), 0
+        self.settings, self.watch, self.width = settings, watch, problem.width
+        self.rng = np.random.default_rng(settings.seed)
+        self.problem = problem.sparse().weighted_rows()
+        self.problem.design.sum_duplicates()  # It is a copy.
+        self.problem.design.eliminate_zeros()
+        self.lightest = min(self.problem.row_weights.tolist(), default=0)
+        self.is_penalised = self.problem.is_penalised()
+        self.best = self.problem.solution((0,) * self.width)
+        self.bound, self.attempt = Fraction(0), 0
 
     def run(self, starts: Starts) -> None:
         self.merged, self.bound = merged_rows(self.problem)
         self._offer(self.best.coef)
         idle, patience, plenty = 0, _PATIENCE, min(4 * self.width, len(self.problem.target) / 2)
         while idle < patience and not self.watch.stalled:
-            before, found = self.best.loss, self._offer(self._decoded())
+            before = self.best.loss
+            found = self._offer(self._decoded())
             if self.problem.loss == "max":
                 return
             if self.attempt == 0 or self._is_promising(found):
@@ -61,7 +62,8 @@ class _Search:
                 if self._is_promising(found) and len(found.support) > plenty:
                     patience = _CONFIRMED_PATIENCE
             if self.attempt == 0:
-                self.bound = max(self.bound, (start := starts()).lower_bound)
+                start = starts()
+                self.bound = max(self.bound, start.lower_bound)
                 self._offer(start.coef)
             while self._is_promising(self.best) and self._rework():
                 pass
@@ -75,7 +77,8 @@ class _Search:
 
     def _is_promising(self, found: Solution) -> bool:
         """Tell whether a model fits more rows than its terms could be made to fit. Targets of 0 need none."""
-        return np.count_nonzero(self.problem.target[found.support]) > 1.1 * sum(map(bool, found.coef)) + 20
+        fitted = int(np.count_nonzero(self.problem.target[found.support]))
+        return fitted > 1.1 * sum(map(bool, found.coef)) + 20
 
     def _rework(self) -> bool:
         """Peel some columns of the best model afresh, and keep each connected set of changes that pays."""
@@ -85,18 +88,15 @@ class _Search:
         rival = self.problem.solution(self.lines.polish(moved.tolist(), self.watch))
         changed = np.flatnonzero(coef != objects(rival.coef))
         of_rows, of_columns = components(self.problem.design[:, changed])
-        before, after = self._rough_costs(np.stack([self.best.valuations, rival.valuations]))
+        # Floats only choose the changes, which are then scored exactly.
+        levels = np.stack([self.best.valuations, rival.valuations])
+        shares = (self.problem.row_weights / self.problem.row_weights.max()).astype(float)
+        shrink = float(1 / Fraction(self.problem.cost_base))
+        before, after = np.where(levels == INFINITE, 0, shares * shrink ** (levels - levels.min()))
         kept = changed[np.bincount(of_rows, before - after)[of_columns] >= 0]
         coef[kept] = objects(rival.coef)[kept]
         loss = self.best.loss
         return self._offer(coef.tolist()).loss < loss * _GAIN
-
-    def _rough_costs(self, levels: Array) -> Array:
-        """Return floats in proportion to the rows' costs. They only choose what is then scored exactly."""
-        problem = self.problem
-        weights = 1 if problem.weights is None else (problem.weights / problem.weights.max()).astype(float)
-        shrink = float(1 / Fraction(problem.cost_base))
-        return weights * (levels != INFINITE) * shrink ** (levels - levels.min())
 
     def _offer(self, coef: Sequence[Exact]) -> Solution:
         """Score a candidate and keep the best. Stop once that is proven, or time is up."""
