@@ -18,8 +18,7 @@ from padicfit.io.table import Table
 from padicfit.io.text import check_writable
 from padicfit.io.writing import as_column, check_table, write_table
 
-_TABLE_ENDINGS = "csv|tsv|tab|xlsx|parquet|gz"
-_OTHER_ENDINGS = (  # These promise a format that padicfit does not write.
+_OTHER = (  # These endings promise a format that padicfit does not write.
     "xls[mb]?|xlt[xm]?|ods|numbers|jsonl|ndjson|feather|arrow|ipc|orc|avro|pq|dta|sav|sas7bdat|rds|h5|db|sqlite"
     "|xml|html?|pdf|docx?|png|svg|zip|7z|tar|bz2|xz|zst"
 )
@@ -38,11 +37,9 @@ def check_output(
     if path is None or path == "-":
         return
     check_writable(path)
-    if kind == "model" and re.search(rf"(?i)\.({_TABLE_ENDINGS}|{_OTHER_ENDINGS})$", path):
+    if kind == "model" and re.search(rf"(?i)\.(csv|tsv|tab|xlsx|parquet|gz|{_OTHER})$", path):
         raise ValueError(f"cannot save a model as {path}: a model is a JSON file, so name it like model.json")
-    if kind == "table" and re.search(
-        rf"(?i)\.((json|pkl|{_OTHER_ENDINGS})(\.gz)?|(xlsx|parquet)\.gz)$", path
-    ):
+    if kind == "table" and re.search(rf"(?i)\.((json|pkl|{_OTHER})(\.gz)?|(xlsx|parquet)\.gz)$", path):
         raise ValueError(f"cannot write {path}; its name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet")
     for source in (Path(name) for name in inputs if name and os.path.exists(name)):
         if os.path.isfile(path) and source.samefile(path):
@@ -77,11 +74,12 @@ def write_report(path: str | None, table: Table, model: Fit, report: Report, bar
     if replaced := {j: table.names[j] for block in earlier if used.isdisjoint(block) for j in block}:
         note(f"the new columns replace those of an earlier run: {', '.join(replaced.values())}")
     marks = {table.find(key): np.arange(len(table))[rows] for key, rows in (report.marks or {}).items()}
-    names, columns, coded = list(table.index), list(table.index.values()), _positions(table, codes)
+    coded = _positions(table, codes)
+    names = [*table.index, *(name for j, name in enumerate(table.names) if j not in replaced)]
+    columns = list(table.index.values())
     for j, column in enumerate(table.columns):
         if j not in replaced:
             marked = None if report.marks is None else set(marks.get(j, ()))
-            names.append(table.names[j])
             columns.append(replace(column, is_code=j in coded, marked=marked))
     write_table(path, names + unused_names(list(report.columns), names), columns + added, like=table)
 
@@ -108,7 +106,8 @@ def _positions(table: Table, names: Collection[str]) -> set[int]:
 
 def _whole_blocks(names: list[str], block: Sequence[str]) -> list[range]:
     """Find each run of columns that is this block. One column alone may well be the user's own."""
-    pattern, header = "(?m)^", "".join(name.replace("\n", " ") + "\n" for name in names)
+    header = "".join(name.replace("\n", " ") + "\n" for name in names)
+    pattern = "(?m)^"
     for name in block:
         line = re.escape(name.strip("[]")) + r"(_\d\d?)?\n"  # A name that was taken has a number.
         pattern += f"(?:{line})?" if name.startswith("[") else line

@@ -1,6 +1,5 @@
 """Arrow arrays of text, and the ways to and from NumPy. Arrow's own converters would import pandas."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
@@ -51,14 +50,10 @@ def joined(texts: Texts) -> bytes:
     return _buffer(texts).to_pybytes()
 
 
-def contains(texts: Texts, pattern: bytes) -> bool:
-    """Search all the text for a short pattern of bytes, such as one character, without copying it."""
-    return re.search(pattern, _buffer(texts)) is not None
-
-
-def has_only_digits(texts: Texts, besides: bytes) -> bool:
-    """Tell whether the texts hold only digits and these characters. The first few often settle it."""
-    return not any(joined(part).translate(None, b"0123456789" + besides) for part in (texts[:100], texts))
+def contains(texts: Texts, byte: bytes) -> bool:
+    """Search all the text for one byte, without a copy of the whole."""
+    data = _buffer(texts)
+    return any(byte in data[start : start + 2**18].to_pybytes() for start in range(0, len(data), 2**18))
 
 
 def matches(texts: Texts, pattern: str) -> Array:

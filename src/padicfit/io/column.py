@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.types import is_decimal, is_floating, is_integer, is_temporal
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import number_text
@@ -54,6 +55,8 @@ class Column:
     def text(self) -> Texts:
         """Each value as text. A list is a path, in which a gap keeps its place."""
         kind = self.values.type
+        if kind == TEXT and not self.values.null_count:
+            return self.values
         if pa.types.is_dictionary(kind):
             return Column(self.values.dictionary_decode()).text
         if pa.types.is_duration(kind):
@@ -64,12 +67,12 @@ class Column:
             paths = (list(islice(names, size or 0)) for size in pc.list_value_length(self.values).to_pylist())
             return from_texts([" > ".join(path) if any(path) else "" for path in paths])
         is_number = self.holds_numbers and kind not in (pa.bool_(), pa.float16())
-        if not (is_number or kind in (TEXT, pa.string()) or pa.types.is_temporal(kind)):
+        if not (is_number or kind in (TEXT, pa.string()) or is_temporal(kind)):
             return from_texts(list(map(value_text, self.values.to_pylist())))
         text = self.values.cast(TEXT)  # Unlike Python, Arrow has nanoseconds and years past 9999.
-        if text.null_count or pa.types.is_floating(kind):
+        if text.null_count or is_floating(kind):
             text = pc.if_else(self.values.is_null(nan_is_null=True), from_texts([""])[0], text)
-        if pa.types.is_temporal(kind):
+        if is_temporal(kind):
             for pattern, replacement in _TIME_SPELLING.items():
                 text = pc.replace_substring_regex(text, pattern, replacement)
         if is_number and b"e" in joined(text).lower():
@@ -80,8 +83,8 @@ class Column:
     def cells(self) -> Texts:
         """The trimmed text, in which an error such as ``#N/A`` is a blank."""
         text = self.text
-        if arrow.has_only_digits(text, b"-."):
-            return text
+        if not contains(text, b" ") and not joined(text).translate(None, b"0123456789-."):
+            return text  # Numerals need no trimming.
         trimmed = pc.utf8_trim_whitespace(text)
         trimmed = text if trimmed.equals(text) else trimmed  # One copy is enough to keep.
         return rewritten(trimmed, _ERROR_VALUE, lambda _: "") if contains(trimmed, b"#") else trimmed
@@ -89,7 +92,7 @@ class Column:
     @cached_property
     def labels(self) -> tuple[list[str], Array]:
         """The different ``cells``, with plain spaces for no-break ones, and which of them each row has."""
-        if contains(self.cells, b"\xc2\xa0"):
+        if contains(self.cells, b"\xa0"):
             return arrow.distinct(pc.replace_substring(self.cells, "\xa0", " "))
         return arrow.distinct(self.cells)
 
@@ -102,8 +105,8 @@ class Column:
     @property
     def holds_numbers(self) -> bool:
         """Whether the column's type is one of numbers or booleans."""
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
-        return any(is_kind(self.values.type) for is_kind in kinds)
+        kind = self.values.type
+        return kind == pa.bool_() or is_integer(kind) or is_floating(kind) or is_decimal(kind)
 
     @property
     def blanks(self) -> Array:
@@ -124,7 +127,7 @@ class Column:
         """The values of a column in which every row is ``stored``."""
         if self.sheet_values is not None:
             return self.sheet_values.astype(float)
-        return self.values if pa.types.is_decimal(self.values.type) else to_numpy(self.values)
+        return self.values if is_decimal(self.values.type) else to_numpy(self.values)
 
     def typed_values(self) -> pa.Array:
         """Return the column in the type that all its cells have, or as text if a type would respell one."""
@@ -134,7 +137,7 @@ class Column:
         kinds = set() if self.sheet_values is None else set(map(type, self.sheet_values)) - {type(None)}
         if len(kinds) == 1 and kinds <= {bool, datetime, time, timedelta}:
             values = pa.array(self.sheet_values)
-            return values.cast(pa.date32()) if datetime in kinds and b":" not in joined(text) else values
+            return values.cast(pa.date32()) if datetime in kinds and not contains(text, b":") else values
         lengths = to_numpy(pc.binary_length(text))
         filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)
         if kinds <= {int, float} and all(arrow.matches(part, _NUMERAL).all() for part in (text[:100], text)):

@@ -24,8 +24,6 @@ MAX_ROW_BYTES = 2**24  # Arrow reads blocks of this size, and a row must fit in 
 _ONE_COLUMN = "\x1f"  # Stands for no separator.
 _SAMPLE_BYTES = 1 << 16
 _KEPT_AS_TEXT = r"'+ *[=+\-@\t\r].*"  # The apostrophe stops a spreadsheet from running the cell as a formula.
-# Markdown's fence and its rule below a header, and Excel's note of the separator.
-_MARKUP = rb'(?m)^```.*|^(?:\| *:?---+:? *)+\|$|\A"?sep=."?$'
 
 
 def read_delimited(
@@ -39,8 +37,11 @@ def read_delimited(
         )
     if len(text) > MAX_ROWS:
         check_limit(f"the number of lines in {source}", text.count(b"\n") - 1, MAX_ROWS)
-    if text.startswith((b"```", b"|", b"sep=", b'"sep=')):
-        text = re.sub(_MARKUP, b"", text)
+    if text.startswith((b"```", b"|")):  # Markdown has a fence around a table, or a rule below its header.
+        text = re.sub(rb"(?m)^```.*|^(?:\| *:?---+:? *)+\|$", b"", text)
+    if declared := re.match(rb'"?sep=(.)"?\n', text):  # Excel's own convention.
+        separator = separator or declared[1].decode()
+        text = text[declared.end() - 1 :]
     sample = _sample(text, separator or SEPARATORS, source)
     marks = separator or "".join(mark for mark in SEPARATORS if mark.encode() in sample) + _ONE_COLUMN
     tops = {mark: _sample_rows(sample, mark, source) for mark in marks}
@@ -164,8 +165,9 @@ def _parse(text: bytes, separator: str, width: int, source: str) -> tuple[list[T
     cells = csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, TEXT))
     with reading(source, f"a table whose rows have at most {MAX_ROW_BYTES:,} bytes"):
         table = csv.read_csv(pa.BufferReader(copy), blocks, rows, cells)
-    del copy  # Joining the blocks takes as much memory again.
-    pa.default_memory_pool().release_unused()
+    if len(text) > MAX_ROW_BYTES:  # Joining the blocks takes as much memory again.
+        del copy
+        pa.default_memory_pool().release_unused()
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], others
 
 

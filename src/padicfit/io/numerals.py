@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from padicfit.arithmetic.arrays import Scaled, narrowed, objects, of_arrow_decimals, ratios, scaled_array
 from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
-from padicfit.io.arrow import Texts, from_numpy, has_only_digits, joined, matches, rewritten, to_numpy
+from padicfit.io.arrow import Texts, from_numpy, joined, matches, rewritten, to_numpy
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 NARROW = str.maketrans("０１２３４５６７８９－＋／．，％￥−", "0123456789-+/.,%¥-")
@@ -83,12 +83,14 @@ def plain_numerals(cells: Texts, mark: str | None, point_is_usual: bool) -> Text
 
     Without a decimal ``mark``, the cells must show theirs; but if ``point_is_usual``, 1.234 is a decimal.
     """
-    if not has_only_digits(cells, b"-.,/") or to_numpy(pc.ends_with(cells, "-")).any():
+    text = joined(cells)
+    if text.translate(None, b"0123456789-.,/") or (b"-" in text and to_numpy(pc.ends_with(cells, "-")).any()):
         cells = rewritten(cells, r".*[^-0-9.,/].*|.+-", _undecorated)
-    if has_only_digits(cells, b"-/"):
+        text = joined(cells)
+    if b"," not in text and b"." not in text:
         return cells
     mark = mark or _shown_mark(cells, point_is_usual)
-    if mark == "." and b"," not in joined(cells):
+    if mark == "." and b"," not in text:
         return cells
     group = _GROUPING[mark]
     fits = matches(cells, _WRITTEN_WITH[mark])
@@ -110,7 +112,7 @@ def parse_exact(numerals: Texts, needed: Needed | None) -> Scaled:
                 cause = f"{numeral} is how a float is printed, so it has probably been rounded"
                 raise CellError("x", row, f"{cause}; write it as a fraction, or add a final 0 if it is exact")
     with suppress(ValueError):  # Some cell is of another kind, or is too large for a word.
-        if lengths.max(initial=0) <= 20 and has_only_digits(numerals, b"-."):
+        if lengths.max(initial=0) <= 20 and not text.translate(None, b"0123456789-."):
             if b"." not in text:
                 return Scaled(to_numpy(numerals.cast(pa.int64())).copy())
             points = to_numpy(pc.find_substring(numerals, "."))

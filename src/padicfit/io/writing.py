@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, Scaled, all_whole, narrowed, objects
 from padicfit.arithmetic.exact import Exact, number_text, quoted
-from padicfit.io.arrow import Texts, from_numpy, from_texts, has_only_digits, joined, rewritten, to_numpy
+from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
 from padicfit.io.table import Table
 from padicfit.io.text import Source, printable, replacing
@@ -175,10 +175,14 @@ def _delimited(columns: list[Column], separator: str, terminal: bool, like: Tabl
         text = Column(column.values[rows]).text
         if has_commas and column.holds_numbers and not column.place:
             return pc.replace_substring(text, ".", ",")
-        if len(columns) > 1 and separator != "." and has_only_digits(text, b"."):
-            return text
-        text = rewritten(text, ".*[^ -~].*", printable) if terminal else rewritten(text, _FORMULA, _guarded)
-        return rewritten(text, to_quote, lambda cell: '"' + cell.replace('"', '""') + '"')
+        whole = joined(text)  # A search for a few bytes is far quicker than one for a pattern.
+        if terminal:
+            text = rewritten(text, ".*[^ -~].*", printable)
+        elif any(byte in whole for byte in b"=+-@\t\r"):
+            text = rewritten(text, _FORMULA, _guarded)
+        if len(columns) == 1 or any(byte in whole for byte in f'{separator}",;\t\r\n'.encode()):
+            text = rewritten(text, to_quote, lambda cell: '"' + cell.replace('"', '""') + '"')
+        return text
 
     headings = fields(Column(from_texts([column.heading for column in columns])), slice(None))
     yield (separator.join(headings.to_pylist()) + "\n").encode()
