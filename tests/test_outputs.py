@@ -442,7 +442,7 @@ def test_sheets_as_other_programs_write_them(change):
         sheet.write_row("A2", [1, "b"])
     rewrite("plain.xlsx", change)
     write_back("out.xlsx", read_table("in.xlsx"), {"a": ["c"]}, code_columns=["y"])
-    assert read_table("out.xlsx").first_row() == ["1", "b", "c"]
+    assert texts(read_table("out.xlsx")) == [("x", ["1"]), ("y", ["b"]), ("a", ["c"])]
     assert openpyxl.load_workbook("out.xlsx").active.freeze_panes == "A2"
 
 

@@ -43,6 +43,10 @@ def sheet_of(fill):
     return stream.getvalue()
 
 
+def first_row(found):
+    return [column.cells[0].as_py() for column in found.columns]
+
+
 def run(command):
     assert main(command.split()) == 0
 
@@ -163,7 +167,7 @@ def mixed(sheet, style):
 
 def test_cells_are_read_as_they_are_shown():
     found = table(sheet_of(mixed))
-    assert found.first_row() == ["0101", "a\rb", "True", "12.5", "2024-05-01", "25"]
+    assert first_row(found) == ["0101", "a\rb", "True", "12.5", "2024-05-01", "25"]
     assert found.matrix(["code", "flag"]).tolist() == [[101, 1], [102, 0], [103, 0]]
     assert list(map(found.is_numeric, found.names)) == [True, False, True, True, False, True]
 
@@ -351,8 +355,8 @@ def old_workbook():
 
 def test_an_xls_workbook():
     found = table(old_workbook(), "code")
-    assert found.first_row() == ["0111", "Café owners", "both", "True", "2024-05-03", "1.5"]
-    assert found.take([1]).first_row() == ["0112", "Чай", "both", "False", "2024-05-04", "2"]
+    assert first_row(found) == ["0111", "Café owners", "both", "True", "2024-05-03", "1.5"]
+    assert first_row(found.take([1])) == ["0112", "Чай", "both", "False", "2024-05-04", "2"]
     assert found.place(1, "pay") == "t, row 5, column 'pay'"
     with pytest.raises(ValueError, match=r"\['Notes', 'List'\]; choose one"):
         table(old_workbook())
@@ -365,7 +369,7 @@ def test_what_an_xls_workbook_hides_stays_hidden():
     sheet = openpyxl.load_workbook("out.xlsx").active
     assert [sheet.column_dimensions[name].hidden for name in "EF"] == [False, True]
     assert [sheet.row_dimensions[line].hidden for line in (2, 3)] == [False, True]
-    assert read_table("out.xlsx").first_row() == found.first_row()
+    assert first_row(read_table("out.xlsx")) == first_row(found)
 
 
 @pytest.mark.parametrize("ids", [range(101, 105), range(4), range(8, 0, -2)])

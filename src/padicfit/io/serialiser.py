@@ -10,7 +10,6 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
-from functools import partial
 from itertools import chain
 from numbers import Integral, Rational
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +22,8 @@ from padicfit.arithmetic.exact import exact, number_text, parse_number, quoted
 from padicfit.io.text import Source, reading, replacing
 from padicfit.limits import MAX_DIGITS, MAX_FILE_BYTES, check_limit
 
-FORMAT, VERSION = "padicfit", 3
+FORMAT = "padicfit"
+VERSION = 3
 
 State = dict[str, Any]  # What an object saves, by name.
 Readers = Mapping[str, Callable[[Any], object]]  # By tag. Each is given the decoded content.
@@ -53,28 +53,29 @@ def read_document(
     data: bytes, source: str, restore: Callable[[State], Restored], readers: Readers | None = None
 ) -> Restored:
     """Decode the bytes of a file, and ``restore`` what it holds. Any fault there is reported as damage."""
+    by_tag = {**_READERS, **(readers or {})}
+
+    def decoded(value: State) -> object:
+        tag = next(iter(value), "")
+        return by_tag[tag](value[tag]) if len(value) == 1 and tag in by_tag else value
+
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        if FORMAT.encode() in data[:100]:
-            raise ValueError(f"{source} is damaged: its JSON is cut short or invalid ({error})") from None
-        raise ValueError(f"{source} is not a padicfit model file, which is JSON") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{source} is not a padicfit model file")
-    version = document.get("version")
-    if type(version) is not int or version < 1:
-        raise ValueError(f"{source} is damaged: it has no valid format version")
-    if version > VERSION:
-        raise ValueError(
-            f"{source} has format version {version}, which is newer than version {VERSION} that this "
-            "release reads; upgrade padicfit"
-        )
-    try:  # Only now is it known how to read the tags.
-        return restore(json.loads(data, object_hook=partial(_decoded, {**_READERS, **(readers or {})})))
+        document = json.loads(data, object_hook=decoded)
+        if document["format"] == FORMAT and document["version"] in range(1, VERSION + 1):
+            return restore(document)
+        fault = "it has no valid format version"
+    except json.JSONDecodeError as error:
+        fault = f"its JSON is cut short or invalid ({error})"
     except KeyError as error:
-        raise ValueError(f"{source} is damaged: it lacks {quoted(str(error.args[0]))}") from None
+        fault = f"it lacks {quoted(str(error.args[0]))}"
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
-        raise ValueError(f"{source} is damaged: {str(error)[:300]}") from None
+        fault = str(error)[:300]
+    if not re.search(rb'"format":\s*"padicfit"', data):
+        raise ValueError(f"{source} is not a padicfit model file, which is JSON")
+    version = max(map(int, re.findall(rb'"version":\s*(\d{1,9})', data)), default=0)
+    if version > VERSION:
+        raise ValueError(f"{source} has format version {version}, which is newer than ours; upgrade padicfit")
+    raise ValueError(f"{source} is damaged: {fault}")
 
 
 def _encoded(value: Any, convert: Callable[[object], object]) -> object:
@@ -111,11 +112,6 @@ def _encoded(value: Any, convert: Callable[[object], object]) -> object:
     if is_dataclass(value):
         return _encoded({field.name: getattr(value, field.name) for field in fields(value)}, convert)
     raise ValueError(f"the model cannot be saved, since it holds a {type(value).__name__}")
-
-
-def _decoded(readers: Readers, value: State) -> object:
-    tag = next(iter(value), "")
-    return readers[tag](value[tag]) if len(value) == 1 and tag in readers else value
 
 
 def _is_plain(items: Sequence[Any]) -> bool:

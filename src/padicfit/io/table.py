@@ -149,10 +149,6 @@ class Table(Grid):
         columns = [*moved.values(), *self.columns]
         return replace(self, names=[*moved, *self.names], columns=columns, index=index)
 
-    def first_row(self) -> list[str]:
-        """Return the cells of the first row."""
-        return [column.cells[0].as_py() for column in self.columns]
-
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
