@@ -169,6 +169,7 @@ def test_predict_with_a_model_that_has_no_names():
         ("line.csv -t y -p 3 --loss max --alpha 1", "does not combine"),
         ("line.csv -t y -p 2 --precision 3", "line.csv, line 6, column 'y': 29/2 is not in Z_2"),
         ("line.csv -t y -p 3 --predictions line.csv", "is an input"),
+        ("line.csv -t y -p 3 -o new --predictions ./new", "the same file as another output"),
         ("line.csv -t y -p 3 -o absent/m.json", "no folder absent"),
     ],
 )

@@ -541,7 +541,7 @@ def test_refused_outputs(name, kind, message):
     with pytest.raises((ValueError, OSError), match=message):
         check_output(name, "in.csv", "parts", None, kind=kind)
     for allowed in ("out.csv", "out.txt", "out", "out.tsv.gz", os.devnull, "-"):
-        check_output(allowed, "in.csv", "parts")
+        check_output(allowed, "in.csv", "parts", "/")
 
 
 @pytest.mark.parametrize(

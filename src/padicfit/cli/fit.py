@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     table = shared.open_table(args.data, args, args.target).including(named)
     sources = [args.data, args.y_taxonomy, *args.x_taxonomy, *(x.partition("=")[2] for x in args.x_taxonomy)]
     check_output(args.output, *sources, kind="model")
-    check_output(args.predictions, *sources, table=table)
+    check_output(args.predictions, args.output, *sources, table=table)
     model, training = _fitted(args, table)
     report = model.summarise(training)
     if args.p and (least := report.fields.get("p", args.p)) != args.p:
@@ -144,8 +144,6 @@ def _check_options(args: argparse.Namespace) -> None:
         raise ValueError(f"--limit must be at least 1, got {args.limit}")
     if "-" in (args.output, args.predictions):
         raise ValueError("the summary goes to standard output, so -o and --predictions need a file's name")
-    if args.output and os.path.realpath(args.output) == os.path.realpath(args.predictions or os.curdir):
-        raise ValueError("-o and --predictions name the same file")
 
 
 def _named(table: Table, given: list[str]) -> list[str]:

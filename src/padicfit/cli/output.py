@@ -41,11 +41,13 @@ def check_output(
         raise ValueError(f"cannot save a model as {path}: a model is a JSON file, so name it like model.json")
     if kind == "table" and re.search(rf"(?i)\.((json|pkl|{_OTHER})(\.gz)?|(xlsx|parquet)\.gz)$", path):
         raise ValueError(f"cannot write {path}; its name may end in .csv, .tsv, .csv.gz, .xlsx or .parquet")
-    for source in (Path(name) for name in inputs if name and os.path.exists(name)):
-        if os.path.isfile(path) and source.samefile(path):
-            raise ValueError(f"{path} is an input, and would be replaced; choose another name")
-        if source.resolve() in Path(path).resolve().parents:
-            raise ValueError(f"{path} is inside the input {source}, and would become part of it")
+    target = Path(os.path.realpath(path))
+    for name in filter(None, inputs):
+        source = Path(os.path.realpath(name))
+        if source == target or (source.is_file() and target.is_file() and source.samefile(target)):
+            raise ValueError(f"{path} is an input, or the same file as another output; choose another name")
+        if source in target.parents[:-1]:  # A lone slash names a separator.
+            raise ValueError(f"{path} is inside the input {name}, and would become part of it")
     if table is not None:
         check_table(path, table)
 
@@ -55,7 +57,7 @@ def print_report(report: Report, as_json: bool = False) -> None:
     for text in report.notes:
         note(text)
     if as_json:
-        print(json.dumps(report.fields, indent=2))
+        print(json.dumps(report.fields, indent=2, default=list))  # A long field may be a lazy iterable.
     elif report.lines:
         show(*report.lines)
 
