@@ -1,30 +1,77 @@
-"""An audit as a fit, which can be saved and then checks other tables."""
+"""The audit of a table: its formulas, the rows that break them, and the likely wrong cells."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from padicfit.arithmetic.arrays import Array, over_common_denominator
 from padicfit.arithmetic.exact import quoted
-from padicfit.auditing.formulas import Family, Formula, listed
-from padicfit.auditing.reading import column_kinds, read_sheet
-from padicfit.auditing.report import BLOCK, Finding, added_cells, findings
+from padicfit.auditing.formulas import Check, Family, Formula, listed
 from padicfit.auditing.search import find_formulas
-from padicfit.auditing.sheet import Sheet
+from padicfit.auditing.sheet import Numbers, Sheet, read_sheet
+from padicfit.base.chance import decimal_text
 from padicfit.base.fit import Fit
 from padicfit.base.inputs import Features
-from padicfit.base.options import Options
-from padicfit.base.report import Report, counted
+from padicfit.base.options import Options, check_seconds
+from padicfit.base.report import AUDIT_BLOCK, Report, counted
 from padicfit.columns.cells import Cells, split_columns
-from padicfit.columns.guess import NUMBERS
+from padicfit.columns.guess import NUMBERS, rough_kind
 from padicfit.io.layout import name_key, unused_names
 from padicfit.io.serialiser import State
 from padicfit.io.table import Table
 from padicfit.solver.runtime.watch import Watch
 
+_SHOWN = 5  # Broken rows for each formula.
 _FIELDS = "target", "formula", "columns", "rows", "rows_fitted", "rounding", "where", "optimal"
+
+
+class Break(NamedTuple):
+    """A row that breaks a formula."""
+
+    row: int  # Counted from 0.
+    found: str
+    expected: str
+    wrong_cell: str = ""  # The column of the one cell that would mend the row, if there is just one.
+    likely_value: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A formula, and how a table fares under it."""
+
+    target: str
+    formula: str
+    columns: list[str]
+    rows: int  # Those that it could be checked on.
+    rows_fitted: int
+    rounding: str | None  # The unit that the target is rounded to.
+    where: str | None
+    optimal: bool  # Whether it is proven that no linear formula in these columns fits more of those rows.
+    first_broken: list[Break] = field(repr=False)
+    broken_rows: Array = field(repr=False)  # The positions of those that fit no other formula in its place.
+    rule: Formula = field(repr=False)
+
+    def lines(self, word: str, places: Sequence[int]) -> list[str]:
+        """Describe the finding. Rows are called ``word``, and numbered by ``places``."""
+        heading, broken = self.formula, len(self.broken_rows)
+        if self.rounding:
+            figures = self.rule.rounded[self.target].figures
+            heading += f", to {figures} digits" if figures else f", rounded to {self.rounding}"
+        if len(self.rule.rounded) > 1:
+            heading += ", from inputs that are rounded too"
+        if self.where:
+            heading += f", where {self.where}"
+        lines = [heading, f"  fits {self.rows_fitted:,} of {counted(self.rows, 'row')}"]
+        if others := self.rows - self.rows_fitted - broken:
+            lines[1] += f"; {others:,} come under another formula for {self.target}"
+        for row, found, expected, cell, value in self.first_broken:
+            lines.append(f"  {word} {places[row]}: {self.target} is {found}, expected {expected}")
+            if cell not in ("", self.target):
+                lines[-1] += f"; the wrong cell is probably {cell}, which should be {value}"
+        return [*lines, f"  and {counted(broken - _SHOWN, 'more row')}"] if broken > _SHOWN else lines
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -48,22 +95,37 @@ class Audit(Fit):
     @cached_property
     def formulas(self) -> list[Finding]:
         """Each formula, with how the table fares under it."""
-        return findings(self.families, self.sheet)
+        checks = [(rule, check, np.flatnonzero(broken)) for rule, check, broken in self._checks(self.sheet)]
+        mends = self._mends({row for *_, rows in checks for row in rows[:_SHOWN]})
+        return [
+            Finding(
+                target=rule.target,
+                formula=str(rule),
+                columns=list(rule.columns),
+                rows=int(check.checked.sum()),
+                rows_fitted=int(check.fitted.sum()),
+                rounding=decimal_text(rule.rounded[rule.target].unit) if rule.rounded else None,
+                where=str(rule.condition) if rule.condition else None,
+                optimal=rule.optimal,
+                first_broken=list(self._breaks(rule, rows[:_SHOWN], mends)),
+                broken_rows=rows,
+                rule=rule,
+            )
+            for rule, check, rows in checks
+        ]
 
     def check(self, table: Any) -> Self:
         """Return the audit of another table against these same formulas."""
         columns = _named_columns(table)
-        sheet = read_sheet(
-            columns | {name: columns[_found(name, columns)] for name in self.kinds}, self.kinds
-        )
+        columns |= {name: columns[_found(name, columns)] for name in self.kinds}
         families = [[replace(formula, optimal=False) for formula in family] for family in self.families]
-        return replace(self, families=families, sheet=sheet, unsearched=())
+        return replace(self, families=families, sheet=read_sheet(columns, self.kinds), unsearched=())
 
     def report(self, table: Table | None = None, annotated: bool = False) -> Report:
         """Describe the findings, by the lines of the file's ``table``, and add columns to that if asked."""
         word, places = (table.line_word, table.lines.tolist()) if table else ("row", range(self.sheet.rows))
-        broken = len(np.unique(np.concatenate([[], *(finding.broken_rows for finding in self.formulas)])))
-        lines, formulas = [self._verdict(broken)], []
+        broken = {row for finding in self.formulas for row in finding.broken_rows.tolist()}
+        lines, formulas = [self._verdict(len(broken))], []
         for finding in self.formulas:
             lines += ["", *finding.lines(word, places)]
             first = [item._asdict() | {"line": places[item.row]} for item in finding.first_broken]
@@ -73,11 +135,11 @@ class Audit(Fit):
             lines += ["", f"Cells passed over, since they are not numbers: {listed(unread)}."]
         if self.unsearched:
             lines += ["", f"Not searched: {'; '.join(self.unsearched)}."]
-        fields = {"rows": self.sheet.rows, "rows_broken": broken, "unsearched": list(self.unsearched)}
-        report = Report(lines, fields | {"formulas": formulas}, block=BLOCK)
+        fields = {"rows": self.sheet.rows, "rows_broken": len(broken), "unsearched": list(self.unsearched)}
+        report = Report(lines, fields | {"formulas": formulas})
         if table and annotated:
-            report.columns = dict(added := added_cells(self.families, self.formulas, self.sheet))
-            columns, named = _named_columns(table), added["likely_wrong_cell"]
+            added, columns = self._added_cells(broken), _named_columns(table)
+            report.columns, named = dict(zip(AUDIT_BLOCK, added, strict=True)), added[2]
             report.marks = {columns[_found(name, columns)].name: named == name for name in set(named) - {""}}
         return report
 
@@ -86,6 +148,18 @@ class Audit(Fit):
 
     def annotate(self, table: Table) -> Report:
         return self.check(table).report(table, annotated=True)
+
+    def state(self) -> State:
+        return {"families": self.families, "kinds": self.kinds}
+
+    @classmethod
+    def from_state(cls, state: State, options: AuditOptions, **common: Any) -> Self:
+        families = [list(map(Formula.from_state, family)) for family in state["families"]]
+        kinds = {str(name): str(kind) for name, kind in state["kinds"].items()}
+        empty = read_sheet(dict.fromkeys([*kinds, ""], Cells([""], "")), kinds).take(np.arange(0))
+        result = cls(options=options, families=families, kinds=kinds, sheet=empty, **common)
+        result.report()  # A formula that does not agree with its columns fails here.
+        return result
 
     def __repr__(self) -> str:
         return "\n".join(self.report().lines)
@@ -104,16 +178,52 @@ class Audit(Fit):
             "for all rows and for groups."
         )
 
-    def state(self) -> State:
-        return {"families": self.families, "kinds": self.kinds}
+    def _checks(self, sheet: Sheet) -> Iterator[tuple[Formula, Check, Array]]:
+        """Yield each formula with its check and its broken rows. A row that fits none breaks the nearest."""
+        for family in self.families:
+            checks = [formula.check(sheet) for formula in family]
+            nearest = np.argmin([np.where(x.checked, abs(x.residual), np.inf) for x in checks], axis=0)
+            unfitted = ~np.any([check.fitted for check in checks], axis=0)
+            for k, check in enumerate(checks):
+                yield family[k], check, check.checked & unfitted & (nearest == k)
 
-    @classmethod
-    def from_state(cls, state: State, options: Any, **common: Any) -> Self:
-        families = [list(map(Formula.from_state, family)) for family in state["families"]]
-        kinds = {str(name): str(kind) for name, kind in state["kinds"].items()}
-        blank = read_sheet(dict.fromkeys([*kinds, ""], Cells([""], "")), kinds)
-        findings(families, blank)  # A formula that does not agree with its columns fails here.
-        return cls(options=options, families=families, kinds=kinds, sheet=blank.take(np.arange(0)), **common)
+    def _mends(self, rows: Collection[int]) -> dict[int, tuple[str, str]]:
+        """Find the rows in which just one cell can satisfy every formula. Give its column and its value."""
+        positions = np.array(list(rows), int)
+        sheet = self.sheet.only(self.kinds).take(positions)
+        options: dict[int, dict[str, str]] = {row: {} for row in rows}
+        # Of the formulas that a cell breaks, the most exact gives its value.
+        for rule, _, broken in sorted(self._checks(sheet), key=lambda item: len(item[0].rounded)):
+            for name in rule.columns if broken.any() else ():
+                part, precision = sheet.take(np.flatnonzero(broken)), sheet.numbers[name].precision
+                values = precision.nearest(rule.solved(name, part))
+                part.numbers[name] = Numbers(
+                    values.astype(float), *over_common_denominator(values), precision
+                )
+                works = rule.check(part).fitted & ~np.any([mask for *_, mask in self._checks(part)], axis=0)
+                for row, value in zip(positions[broken][works], values[works], strict=True):
+                    options[row].setdefault(name, precision.text(value))
+        return {row: cells.popitem() for row, cells in options.items() if len(cells) == 1}
+
+    def _breaks(self, rule: Formula, rows: Array, mends: dict[int, tuple[str, str]]) -> Iterator[Break]:
+        """Describe some rows that break a formula."""
+        part = self.sheet.only(rule.columns).take(rows)
+        column, values = part.numbers[rule.target], rule.solved(rule.target, part)
+        precision = rule.rounded.get(rule.target, column.precision)
+        values = precision.nearest(values) if rule.rounded else values
+        for row, found, expected in zip(rows.tolist(), column.exact(), values, strict=True):
+            yield Break(row, precision.text(found), precision.text(expected), *mends.get(row, ()))
+
+    def _added_cells(self, broken: Collection[int]) -> Array:
+        """Return the columns of the ``AUDIT_BLOCK``, with empty text in the rows that break nothing."""
+        added, mends = np.full((len(AUDIT_BLOCK), self.sheet.rows), "", object), self._mends(broken)
+        for finding in self.formulas:
+            for row, _, expected, *mend in self._breaks(finding.rule, finding.broken_rows, mends):
+                separator = "; " if added[0, row] else ""
+                added[0, row] += separator + finding.formula
+                added[1, row] += f"{separator}{finding.target} = {expected}"
+                added[2:, row] = mend
+        return added
 
 
 def audit(table: Any, *, target: str | None = None, time_limit: float | None = 60) -> Audit:
@@ -145,11 +255,10 @@ def audit(table: Any, *, target: str | None = None, time_limit: float | None = 6
       fits 7 of 8 rows
       row 4: total is 131, expected 113
     """
-    if time_limit is not None and not time_limit >= 0:
-        raise ValueError(f"time_limit must be a number of seconds or None, got {time_limit!r}")
+    check_seconds(time_limit)
     columns = _named_columns(table)
-    kinds = column_kinds(columns)
-    if target is not None and kinds.get(target := _found(str(target), columns)) != NUMBERS:
+    kinds = {name: rough_kind(cells) for name, cells in columns.items()}
+    if target is not None and kinds[target := _found(str(target), columns)] != NUMBERS:
         raise ValueError(f"the column {quoted(target)} does not hold numbers, so it has no formula")
     sheet = read_sheet(columns, kinds)
     families, unsearched = find_formulas(sheet, target, Watch(time_limit))
@@ -173,5 +282,5 @@ def _named_columns(table: Any) -> dict[str, Cells]:
     columns, features = split_columns(table)
     given = list(map(str, table.columns)) if hasattr(table, "iloc") else features.names
     names = unused_names([name or f"column {j}" for j, name in enumerate(given, 1)], [])
-    earlier = BLOCK if set(BLOCK) < set(names) else ()
+    earlier = AUDIT_BLOCK if set(AUDIT_BLOCK) < set(names) else ()
     return {name: cells for name, cells in zip(names, columns, strict=True) if name not in earlier}

@@ -1,23 +1,25 @@
 """A formula, how it is written, and its check on every row in exact arithmetic."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, magnitude
 from padicfit.arithmetic.exact import Exact, exact, whole_option
 from padicfit.auditing.sheet import Precision, Sheet
-from padicfit.base.chance import decimal_text
+from padicfit.base.chance import decimal_text, number_cost
 from padicfit.io.serialiser import State
 
 Term = tuple[str, ...]  # A product of columns. The empty one is 1.
 Polynomial = dict[Term, Exact]
+Estimate = Mapping[Term, Exact | float]  # A polynomial whose coefficients may be floats.
 ONE: Polynomial = {(): 1}
+WHOLE = 0.8  # A formula that fits this share of the rows counts as one for the whole table.
 
 
 class Condition(NamedTuple):
@@ -30,8 +32,7 @@ class Condition(NamedTuple):
 
     def holds(self, sheet: Sheet) -> Array:
         """Return a mask of those rows."""
-        if self.column in sheet.categories:
-            column = sheet.categories[self.column]
+        if column := sheet.categories.get(self.column):
             return np.array(list(map(self._admits, column.labels)))[column.position]
         floats = sheet.numbers[self.column].floats
         if self.labels:
@@ -52,10 +53,12 @@ class Condition(NamedTuple):
 
 
 class Check(NamedTuple):
-    """Masks of the rows on which a formula can be checked, and of those that it fits."""
+    """How each row fares under a formula."""
 
-    checked: Array
-    fitted: Array
+    checked: Array  # A mask of the rows on which it can be checked.
+    fitted: Array  # A mask of those that it fits.
+    residual: Array  # The value of the relation, less the nearest constant, as a float.
+    allowed: Array  # How much of that rounding excuses.
 
     @property
     def broken(self) -> Array:
@@ -64,14 +67,6 @@ class Check(NamedTuple):
     @property
     def share(self) -> float:
         return float(self.fitted.sum() / max(self.checked.sum(), 1))
-
-
-class Misses(NamedTuple):
-    """How far each row is from a formula."""
-
-    residual: Array  # The value of the relation.
-    allowed: Array  # How much of that rounding excuses.
-    divisor: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,25 +82,29 @@ class Formula:
     optimal: bool = False  # Whether no linear formula in these columns fits more of the audited rows.
 
     @cached_property
-    def columns(self) -> Term:
-        """The target, and then the other columns in the formula."""
-        terms = [(self.target,), *self.numerator, *self.denominator]
-        return tuple(dict.fromkeys(name for term in terms for name in term))
-
-    @cached_property
     def relation(self) -> Polynomial:
         """The polynomial that is 0 where the formula holds, but for its constants."""
         left = {(self.target, *term): c for term, c in self.denominator.items()}
         return left | {term: -c for term, c in self.numerator.items()}
 
+    @cached_property
+    def columns(self) -> Term:
+        """The target, and then the other columns in the formula."""
+        terms = [(self.target,), *self.numerator, *self.denominator]
+        return tuple(dict.fromkeys(name for term in terms for name in term))
+
+    @property
+    def numbers(self) -> list[Exact]:
+        """Those that it takes to state the formula."""
+        return [*list(self.relation.values())[1:], *self.constants]
+
+    @property
+    def cost(self) -> float:
+        return sum(map(number_cost, self.numbers))
+
     @property
     def is_linear(self) -> bool:
         return all(len(term) < 2 for term in self.relation)
-
-    def with_constants(self, constants: Iterable[Exact]) -> "Formula":
-        """Return the formula with these constants in place of its own."""
-        numerator = {term: c for term, c in self.numerator.items() if term}
-        return replace(self, numerator=numerator, constants=tuple(sorted(constants)))
 
     def state(self) -> State:
         """Return the formula in values that the serialiser writes."""
@@ -124,60 +123,43 @@ class Formula:
         condition = Condition(*state["condition"]) if state["condition"] else None
         return cls(state["target"], top, bottom, tuple(map(exact, state["constants"])), rounded, condition)
 
-    def check(self, sheet: Sheet, exactly: bool = True) -> Check:
-        """Check every row. Floats are quicker, and serve while the formula is only a proposal."""
-        residual, allowed, divisor = self._exact_misses(sheet) if exactly else self.misses(sheet)
-        checked = sheet.filled(self.columns) & (divisor != 0)
-        if self.condition:
-            checked &= self.condition.holds(sheet)
-        return Check(checked, checked & (abs(residual) <= allowed))
-
-    def misses(self, sheet: Sheet) -> Misses:
-        """Return the misses in floats, from the nearest constant, with an allowance for the floats' error."""
-        values = sheet.floats(self.columns)
-        margins = {name: p.margins(values[name]) for name, p in self.rounded.items()}
-        relation = {term: float(c) for term, c in self.relation.items()}
-        size, widened = _sizes(relation, values, margins)
-        residual = _nearest(evaluate(relation, values), list(map(float, self.constants)))
-        divisor = evaluate({term: float(c) for term, c in self.denominator.items()}, values)
-        return Misses(residual, widened - size + 4e-15 * size, divisor + np.zeros(sheet.rows))
-
-    def _exact_misses(self, sheet: Sheet) -> Misses:
-        """Return the misses as integers, each times some positive number."""
+    def check(self, sheet: Sheet) -> Check:
+        """Check every row in integers: each column is scaled to whole numbers, and then the relation is."""
         scales, factors, halves, bounds = {}, {}, {}, {}
         for name in self.columns:
             column, precision = sheet.numbers[name], self.rounded.get(name, Precision(Fraction(0)))
-            scales[name] = (
-                math.lcm(column.scale, (precision.unit / 2).denominator) * precision.relative.denominator
-            )
-            factors[name], halves[name] = scales[name] // column.scale, int(precision.unit / 2 * scales[name])
+            scale = math.lcm(column.scale, (precision.unit / 2).denominator) * precision.relative.denominator
+            scales[name], factors[name] = scale, scale // column.scale
+            halves[name] = int(precision.unit / 2 * scale)
             bounds[name] = 2 * (magnitude(column.digits) + 1) * factors[name] + halves[name]
-        relation, constants = _whole(self.relation, self.constants, scales)
-        largest = evaluate({term: abs(c) for term, c in relation.items()}, bounds) + sum(map(abs, constants))
-        kind = np.int64 if largest < 2**62 else object
+        scaled = {term: Fraction(c, math.prod(scales[n] for n in term)) for term, c in self.relation.items()}
+        common = math.lcm(*(c.denominator for c in [*scaled.values(), *self.constants]))
+        relation = {term: int(c * common) for term, c in scaled.items()}
+        positive = {term: abs(c) for term, c in relation.items()}
+        constants = [int(c * common) for c in self.constants]
+        kind = np.int64 if evaluate(positive, bounds) + sum(map(abs, constants)) < 2**62 else object
         values = {name: sheet.numbers[name].digits.astype(kind) * factor for name, factor in factors.items()}
-        margins = {
-            name: halves[name] + abs(values[name]) // p.relative.denominator * p.relative.numerator
+
+        residual = _nearest(evaluate(relation, values), constants)
+        # Rounding moves no term further than it moves the product of the sizes of its factors.
+        sizes = {name: abs(x) for name, x in values.items()}
+        widened = sizes | {
+            name: sizes[name] + halves[name] + sizes[name] // p.relative.denominator * p.relative.numerator
             for name, p in self.rounded.items()
         }
-        size, widened = _sizes(relation, values, margins)
-        divisor = evaluate(_whole(self.denominator, (), scales)[0], values)
-        return Misses(_nearest(evaluate(relation, values), constants), widened - size, divisor)
+        allowed = evaluate(positive, widened) - evaluate(positive, sizes)
+        checked = sheet.filled(self.columns) & (slope(relation, self.target, values) != 0)
+        if self.condition:
+            checked &= self.condition.holds(sheet)
+        floats = (np.asarray(x / common, float) for x in (residual, allowed))
+        return Check(checked, checked & (abs(residual) <= allowed), *floats)
 
     def solved(self, name: str, sheet: Sheet) -> Array:
         """Return for each row the exact value of one cell that makes the formula hold, or else its own."""
         values = {column: sheet.numbers[column].exact() for column in self.columns}
-        slope, residual = self.slopes(values)[name], _nearest(evaluate(self.relation, values), self.constants)
-        return values[name] - np.where(slope != 0, residual / np.where(slope != 0, slope, 1), 0)
-
-    def slopes(self, values: Mapping[str, Array]) -> dict[str, Array]:
-        """Return the derivative of the relation by each column, exactly if the values are exact."""
-        slopes = {name: 0 * value for name, value in values.items()}
-        for term, c in self.relation.items():
-            for k, name in enumerate(term):
-                factor = c if values[name].dtype == object else float(c)
-                slopes[name] = slopes[name] + evaluate({term[:k] + term[k + 1 :]: factor}, values)
-        return slopes
+        residual = _nearest(evaluate(self.relation, values), self.constants)
+        divisor = slope(self.relation, name, values)
+        return values[name] - np.where(divisor != 0, residual / np.where(divisor != 0, divisor, 1), 0)
 
     def __str__(self) -> str:
         right = _written(self.numerator)
@@ -196,9 +178,19 @@ class Formula:
 Family = list[Formula]  # Formulas for one column, of which a row must fit one.
 
 
-def evaluate(polynomial: Mapping[Term, Any], values: Mapping[str, Any]) -> Any:
-    """Return the value of a polynomial, given numbers or arrays for its columns."""
-    return sum(math.prod((values[name] for name in term), start=c) for term, c in polynomial.items())
+def evaluate(polynomial: Estimate, values: Mapping[str, Array | int]) -> Array:
+    """Return the value of a polynomial, given the values of its columns."""
+    products = (math.prod((values[name] for name in term), start=c) for term, c in polynomial.items())
+    return cast(Array, sum(products))
+
+
+def slope(polynomial: Estimate, name: str, values: Mapping[str, Array]) -> Array:
+    """Return the derivative of a polynomial by one column, which is exact only if the values are."""
+    total = np.zeros_like(values[name])
+    for term, c in polynomial.items():
+        for k in (k for k, factor in enumerate(term) if factor == name):
+            total += evaluate({term[:k] + term[k + 1 :]: total.dtype.type(c)}, values)
+    return total
 
 
 def listed(words: list[str], conjunction: str = "and") -> str:
@@ -206,25 +198,7 @@ def listed(words: list[str], conjunction: str = "and") -> str:
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
 
 
-def _whole(
-    polynomial: Polynomial, constants: Sequence[Exact], scales: dict[str, int]
-) -> tuple[Polynomial, list[int]]:
-    """Scale a polynomial and its constants to integers, for columns that are times their ``scales``."""
-    scaled = {term: Fraction(c, math.prod(scales[name] for name in term)) for term, c in polynomial.items()}
-    common = math.lcm(*(c.denominator for c in [*scaled.values(), *constants]))
-    return {term: int(c * common) for term, c in scaled.items()}, [int(c * common) for c in constants]
-
-
-def _sizes(
-    polynomial: Mapping[Term, Exact | float], values: dict[str, Array], margins: dict[str, Array]
-) -> tuple[Array, Array]:
-    """Add up the sizes of the terms, without and with the margins. The difference bounds their effect."""
-    positive, sizes = {term: abs(c) for term, c in polynomial.items()}, {n: abs(x) for n, x in values.items()}
-    widened = sizes | {name: sizes[name] + extra for name, extra in margins.items()}
-    return evaluate(positive, sizes), evaluate(positive, widened)
-
-
-def _nearest(residual: Array, constants: Sequence[Exact | float]) -> Array:
+def _nearest(residual: Array, constants: Sequence[Exact]) -> Array:
     """Subtract from each residual the constant that is nearest to it."""
     best = residual - constants[0] if constants else residual
     for constant in constants[1:]:

@@ -1,18 +1,17 @@
 """Several formulas for one column, and the labels or the range that says where each applies."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array
 from padicfit.auditing.chance import sharpness_of
-from padicfit.auditing.formulas import ONE, Condition, Family, Formula
+from padicfit.auditing.formulas import WHOLE, Check, Condition, Family
 from padicfit.auditing.sheet import Sheet, mode
-from padicfit.base.chance import decimal_text, number_cost, saving
+from padicfit.base.chance import saving
 
-MOST_LABELS, MOST_NUMBERS = 12, 6  # That one condition may list.
+MOST_LABELS = 12  # That one condition may list, or half as many numbers.
 
 
 def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Sheet) -> Family:
@@ -21,9 +20,13 @@ def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Shee
     That takes a condition, or else that between them they fit nearly all the rows: the more nearly, the
     lower the first one's ``sharpness``.
     """
-    first, checks = cases[0], [case.check(sample, exactly=False) for case in cases]
-    is_alone = len(cases) == 1 and checks[0].share > 0.95
-    conditions = [None if is_alone else condition_of(case, sample) for case in cases]
+    first = cases[0]
+    checks = [case.check(sample) for case in cases]
+    if len(cases) == 1 and checks[0].share > 0.95:
+        conditions: list[Condition | None] = [None]
+    else:  # One formula has no condition on its own columns, since that would only hide the wrong cells.
+        barred = first.columns if len(cases) == 1 else [first.target]
+        conditions = [_best_condition(check, sample, barred) for check in checks]
     # A few rows with a formula of their own, and nothing else in common, have the same mistake.
     own = [(check.fitted & checks[0].broken).sum() / checks[0].checked.sum() for check in checks]
     kept = [k for k in range(len(cases)) if not k or conditions[k] or own[k] > 0.08]
@@ -36,66 +39,61 @@ def worthwhile_cases(cases: Family, sharpness: float, sample: Sheet, sheet: Shee
     missed = 1 - np.any([checks[k].fitted for k in kept], axis=0)[telling].mean()
     is_copy = first.is_linear and len(first.columns) == 2 and first.numerator.get(first.columns[1:]) == 1
     is_complete = missed <= min(0.1 * sharpness, 0.01 if is_copy else 0.5 if len(kept) == 1 else 0.2)
-    slopes = [{term: c for term, c in cases[k].relation.items() if term} for k in kept]
-    if len(kept) > 1 and first.denominator == ONE and slopes.count(slopes[0]) == len(kept):
-        merged = first.with_constants([cases[k].numerator.get((), 0) for k in kept])
-        if missed < 0.1 and sharpness_of(merged, sample):
-            return [merged]
     if is_copy and (not is_complete or len(first.rounded) > 1 or not all(conditions[k] for k in kept[1:])):
         return []  # Many columns often equal another, or nearly do.
-    if first.rounded and not is_complete and sum(map(number_cost, first.relation.values())) > 10:
+    if first.rounded and not is_complete and first.cost > 10:
         return []  # A stretch of a smooth curve is straight, to within rounding.
+    if checks[0].share < WHOLE and not conditions[0] and sample.has_flag(first.columns):
+        return []  # The flag only stands in for the condition that is lacking.
     family = []
     for k in kept:
         if condition := conditions[k]:
-            case = replace(cases[k], condition=condition_of(cases[k], sheet, [condition.column]))
-            if k or sharpness_of(case, sample):
+            others = sheet.keys.keys() - {condition.column}
+            case = replace(
+                cases[k], condition=_best_condition(cases[k].check(sheet), sheet, others) or condition
+            )
+            if k or sharpness_of(case, case.check(sample), sample):
                 family.append(case)
         elif is_complete:
             family.append(cases[k])
     return family if any(len(case.columns) > 1 for case in family) else []
 
 
-def condition_of(formula: Formula, sheet: Sheet, among: list[str] | None = None) -> Condition | None:
-    """Return the plainest condition that takes in nearly all the rows that fit, and few others."""
-    checked, fitted = formula.check(sheet, exactly=False)
-    inside, outside = fitted.sum(), (checked & ~fitted).sum()
-    options = []
-    for name in among or [name for name in sheet.keys if name != formula.target]:
-        for condition, values in _conditions(name, sheet, checked, fitted):
-            holds = condition.holds(sheet) & checked
-            wrongly_in, wrongly_out = (holds & ~fitted).sum(), (fitted & ~holds).sum()
-            if wrongly_in <= min(0.2 * holds.sum(), 0.3 * outside) and wrongly_out <= 0.3 * inside:
-                errors, stated = wrongly_in + wrongly_out, len(condition.labels) or 1.5
-                # Naming the rows by the condition and its exceptions must be briefer than listing them.
-                saved = saving(np.zeros(errors), checked.sum(), []) - saving(
-                    np.zeros(inside), checked.sum(), []
-                )
-                options.append((saved - (stated + 1) * np.log(values) - np.log(len(sheet.keys)), condition))
-    saved, best = max(options, key=lambda option: option[0], default=(0, None))
-    return best if saved > 2 or among else None
+def _best_condition(check: Check, sheet: Sheet, barred: Collection[str]) -> Condition | None:
+    """Return the plainest condition on a column that takes in the fitted rows and few others."""
+    rows = check.checked.sum()
+    inside = check.fitted.sum()
+    savings: dict[Condition | None, float] = {None: 2}
+    for condition, values in _conditions(check, sheet, barred):
+        holds = condition.holds(sheet) & check.checked
+        wrongly_in = (holds & ~check.fitted).sum()
+        wrongly_out = (check.fitted & ~holds).sum()
+        if wrongly_in <= min(0.2 * holds.sum(), 0.3 * (rows - inside)) and wrongly_out <= 0.3 * inside:
+            # Naming the rows by the condition and its exceptions must be briefer than listing them.
+            saved = saving(np.zeros(wrongly_in + wrongly_out), rows, []) - saving(np.zeros(inside), rows, [])
+            cost = ((len(condition.labels) or 1.5) + 1) * np.log(values) + np.log(len(sheet.keys))
+            savings[condition] = saved - cost
+    return max(savings, key=savings.__getitem__)
 
 
-def _conditions(name: str, sheet: Sheet, checked: Array, fitted: Array) -> Iterator[tuple[Condition, int]]:
-    """Yield the best set of labels and the best range of one column, each with the count of its values."""
-    rows = np.flatnonzero(checked & ~np.isnan(sheet.keys[name]))
-    values, first, position = np.unique(sheet.keys[name][rows], return_index=True, return_inverse=True)
-    votes = np.bincount(position, np.where(fitted[rows], 1, -1))
-    categories = sheet.categories.get(name)
-
-    def label(k: int) -> str:
-        if categories:
-            return categories.labels[values[k]]
-        return decimal_text(sheet.numbers[name].take(rows[first[k : k + 1]]).exact()[0])
-
-    if 0 < len(chosen := np.flatnonzero(votes > 0)) <= (MOST_LABELS if categories else MOST_NUMBERS):
-        yield Condition(name, tuple(map(label, chosen.tolist()))), len(values)
-    if len(chosen) > 1 and (categories is None or categories.are_dates):
-        totals = np.r_[0, np.cumsum(votes)]
-        stop = int(np.argmax(totals - np.minimum.accumulate(totals)))
-        start = int(np.argmin(totals[:stop]))
-        # A few wrong rows at an end of the column are no reason to close the range there.
-        low = label(start) if totals[start] < -2 else None
-        high = label(stop - 1) if totals[stop] - totals[-1] > 2 else None
-        if low or high:
-            yield Condition(name, (), low, high), len(values)
+def _conditions(check: Check, sheet: Sheet, barred: Collection[str]) -> Iterator[tuple[Condition, int]]:
+    """Yield the best set of labels and the best range of each column, with the count of its values."""
+    for name, key in sheet.keys.items():
+        if name in barred:
+            continue
+        rows = check.checked & ~np.isnan(key)
+        values, position = np.unique(key[rows], return_inverse=True)
+        votes = np.bincount(position, np.where(check.fitted[rows], 1, -1))
+        chosen = values[votes > 0]
+        categories = sheet.categories.get(name)
+        if 0 < len(chosen) <= (MOST_LABELS if categories else MOST_LABELS / 2):
+            yield Condition(name, tuple(sheet.label(name, value) for value in chosen)), len(values)
+        if len(chosen) > 1 and (categories is None or categories.are_dates):
+            totals = np.r_[0, np.cumsum(votes)]
+            stop = np.argmax(totals - np.minimum.accumulate(totals))
+            start = np.argmin(totals[:stop])
+            # A few wrong rows at an end of the column are no reason to close the range there.
+            low = sheet.label(name, values[start]) if totals[start] < -2 else None
+            high = sheet.label(name, values[stop - 1]) if totals[stop] - totals[-1] > 2 else None
+            if low or high:
+                yield Condition(name, (), low, high), len(values)

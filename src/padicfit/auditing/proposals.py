@@ -1,194 +1,241 @@
-"""Propose the terms of each kind of formula. Nothing here is trusted until it is checked exactly."""
+"""Propose the terms of formulas, in floats. Nothing here is trusted until it is checked exactly.
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+Many small draws of rows are searched at once. A draw is taken at random, or from a stretch of the table in
+the order of some column, so that some draws miss every wrong cell and lie within one group. Matching pursuit
+picks terms on half of the draw, and the other half must bear them out.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement, product
+from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.auditing.draws import Batch, Hit, drawn_rows, filled_rows, pursued
-from padicfit.auditing.formulas import Formula, Term
+from padicfit.auditing.formulas import Term
 from padicfit.auditing.sheet import Sheet, mode
+from padicfit.linalg.pursuit import greedy_terms
+from padicfit.solver.runtime.watch import Watch
 
 BATCH_CELLS = 200_000
-MOST_POWER = 3
-
-# Which terms may explain a column: the others; their products with one multiplier; both; or all products.
-Layout = Literal["sums", "ratios", "mixed", "pairs"]
+MOST_FACTORS = 6  # In a product of powers.
+# For each kind of draw: the rows in half of it, the most terms to pick, and the draws for each column.
+Plan = Sequence[tuple[int, int, int]]
+SUMS: Plan = (7, 4, 50), (12, 7, 40), (32, 14, 8)
+RATIOS: Plan = (9, 5, 10), (16, 8, 5)
 
 
 class Proposal(NamedTuple):
-    """Terms that seem to be linearly dependent, and some rows in which they are."""
+    """Terms that seem to be linearly dependent. The others were to explain the first."""
 
-    terms: tuple[Term, ...]  # The first is the one that the others were to explain.
-    rows: Array
+    score: float
+    terms: list[Term]
+    rows: Array  # Some rows in which they are dependent.
+    coefficients: Sequence[float] = ()
 
 
-class Factors(NamedTuple):
-    """What terms are made of, one in each row: 1, then one for each column, then any others."""
+class Terms(NamedTuple):
+    """Terms to choose from, one in each row of the arrays: 1, then the columns, then any others."""
 
+    names: list[Term]
     values: Array
-    margins: Array
-    origins: Array  # The column that each comes from, counted from 1.
+    margins: Array  # How far rounding may have moved each value.
 
 
 class Proposer:
-    """Proposes formulas for a sample. A draw lacks a column of each ``known`` one, so as to find others."""
+    """Proposes each kind of formula for a sample."""
 
-    def __init__(self, sheet: Sheet, target: str | None, stop: Callable[[], None]) -> None:
-        self.keys, self.stop, self.random = list(sheet.keys.values()), stop, np.random.default_rng(0)
-        self.names = ["", *sheet.numbers]
-        self.target = [] if target is None else [self.names.index(target)]
-        self.known: Sequence[Formula] = ()
-        columns = sheet.numbers.values()
-        values = np.array([np.ones(sheet.rows), *(x.floats for x in columns)])
-        margins = np.array([np.zeros(sheet.rows), *(x.margins for x in columns)])
-        self.columns = Factors(values, margins, np.arange(len(values)))
-        self.coarseness = np.nan_to_num(np.nansum(margins, axis=1) / np.nansum(abs(values), axis=1))
-        # An amount that is mostly 0 shows its part in a formula only in the other rows.
-        self.idle = np.array([(x == 0) & ((x == 0).mean() > 0.3 and len(np.unique(x)) > 9) for x in values])
+    def __init__(self, sheet: Sheet, target: str | None, watch: Watch) -> None:
+        self.watch = watch
+        self.random = np.random.default_rng(0)
+        self.keys = list(sheet.keys.values())
+        self.columns = Terms(
+            [(), *zip(sheet.numbers)],
+            np.array([np.ones(sheet.rows), *(x.floats for x in sheet.numbers.values())]),
+            np.array([np.zeros(sheet.rows), *(x.margins for x in sheet.numbers.values())]),
+        )
+        self.all = range(1, len(sheet.numbers) + 1)
+        self.targets = self.all if target is None else [self.columns.names.index((target,))]
 
-    def sums(self) -> list[Proposal]:
+    def sums(self) -> Iterator[Proposal]:
         """Propose linear formulas, of up to 60 terms."""
-        hits, width = self._linear_hits(self.columns), min(len(self.names), 60)
-        if width > 12:
-            hits += self._hits(self.columns, "sums", width + 16, width + 4, 12 if self.target else 3 * width)
-        return self._ranked(hits, self._terms)
+        width = min(len(self.all), 60)
+        long_sums = [(width + 17, width + 5, 2)] if width > 11 else []
+        return self._drawn(self.columns, self.targets, [*SUMS, *long_sums])
 
-    def products(self) -> list[Proposal]:
+    def ratios(self) -> Iterator[Proposal]:
         """Propose formulas in which one column multiplies others, and among few columns any products."""
-        width = len(self.names)
-        pairs = width * (2 if self.target else width) * (2 if width < 24 else 1)
-        hits = [
-            *self._hits(self.columns, "ratios", 10, 5, max(5 * pairs, 400)),
-            *self._hits(self.columns, "mixed", 8, 5, max(4 * pairs, 300)),
-            *self._hits(self.columns, "mixed", 16, 8, max(4 * pairs, 200)),
-            *self._hits(self.columns, "pairs", 20, 10, 20 * width if width < 16 else 0),
-        ]
-        return self._ranked(hits, self._terms)
+        for j in self.all:
+            # A ratio multiplies the terms of its denominator, and they explain a column of its numerator.
+            explained = self.all if j in self.targets else self.targets
+            yield from self._drawn(self._with_products([(j, k) for k in self.all]), explained, RATIOS)
+        if len(self.all) < 15:
+            terms = self._with_products(list(combinations_with_replacement(self.all, 2)))
+            yield from self._drawn(terms, self.targets, [(20, 10, 20)])
 
-    def powers(self) -> list[Proposal]:
+    def products(self) -> Iterator[Proposal]:
         """Propose products of powers, as sums of logarithms. A rate r also comes as 1 + r and 1 - r."""
-        values, margins, origins = self.columns
-        factors = [(j, 0, 1) for j in origins]  # Each is a column, a shift and a sign.
-        for j, size in enumerate(np.quantile(abs(np.nan_to_num(values[1:])), 0.9, axis=1), 1):
-            if (size <= 1 and len(values) < 100) or (size < 100 and len(values) < 25):
-                factors += [(j, 1 if size <= 1 else 100, sign) for sign in (1, -1)]
-        origins, shifts, signs = np.array(factors).T
-        sizes = abs(shifts[:, None] + signs[:, None] * values[origins])
-        sizes[sizes == 0] = np.nan
-        logs = Factors(np.vstack([values[:1], np.log(sizes[1:])]), margins[origins] / sizes, origins)
+        names = self.columns.names.copy()
+        values, margins = map(list, (self.columns.values, self.columns.margins))
+        for j in self.all:
+            size = np.quantile(abs(np.nan_to_num(values[j])), 0.9)
+            whole = 1 if size <= 1 else 100
+            if size <= whole and whole * len(self.all) < (100 if whole == 1 else 2500):
+                names += [("", *names[j])] * 2  # The empty name stands for the constant in the sum.
+                values += [whole + values[j], whole - values[j]]
+                margins += [margins[j]] * 2
+        sizes = np.where(np.equal(values, 0), np.nan, np.abs(values))
+        logarithms = Terms(names, np.vstack([values[0], np.log(sizes[1:])]), margins / sizes)
+        for score, factors, rows, coefficients in self._drawn(logarithms, self.targets, SUMS):
+            powers = np.array([c for factor, c in zip(factors, coefficients, strict=True) if factor])
+            if abs(powers - powers.round()).max() <= 0.1 and abs(powers.round()).sum() <= MOST_FACTORS:
+                factors = list(filter(None, factors))
+                yield Proposal(score, _expanded(factors, powers) + _expanded(factors, -powers), rows)
 
-        def terms(hit: Hit) -> tuple[Term, ...]:
-            """Multiply out the factors with positive powers, and those with negative ones."""
-            sides: list[list[Term]] = [[()], [()]]
-            powers = [(k, power) for (k, _), power in zip(hit.factors, hit.coefficients, strict=True) if k]
-            if len(powers) > 5 or any(
-                abs(c - round(c)) > 0.1 or abs(c) > MOST_POWER + 0.1 for _, c in powers
-            ):
-                return ()
-            for k, power in powers:
-                side = sides[int(power < 0)]
-                for _ in range(round(abs(power))):
-                    products = [tuple(sorted((*term, self.names[origins[k]]))) for term in side]
-                    side[:] = side + products if shifts[k] else products
-            return tuple(dict.fromkeys(sides[0] + sides[1]))
-
-        return self._ranked(self._linear_hits(logs), terms)
-
-    def offset_sums(self) -> list[Proposal]:
+    def offset_sums(self) -> Iterator[Proposal]:
         """Propose sums that no draw finds, as their constant varies, by rounding least-squares slopes."""
-        proposals, rows = [], filled_rows(np.isnan(self.columns.values), self.target, 50, self.random)
-        values = self.columns.values[:, rows]
-        usable = np.isnan(values).sum(axis=1) == 0
-        for explained in self._leads(usable) if len(rows) > 3 * usable.sum() else ():
-            self.stop()
-            others = np.flatnonzero(usable & ~self._hidden(np.array([explained]))[0])
-            design, y, kept = values[others].T, values[explained], np.ones(len(rows), bool)
+        rows, usable = self._pool(self.columns, 50)
+        for j in np.intersect1d(self.targets, usable) if len(rows) > 3 * len(usable) else ():
+            self.watch.check()
+            others = usable[usable != j]
+            design = self.columns.values[others][:, rows].T
+            y = self.columns.values[j, rows]
+            kept = np.ones(len(rows), bool)
             for _ in range(3):
                 slopes = np.linalg.lstsq(design[kept], y[kept])[0]
                 misses = abs(y - design @ slopes)
                 kept = misses <= np.quantile(misses, 0.9)
-            chosen = (others > 0) & (abs(slopes) > 0.5)
-            offsets = (y - design[:, chosen] @ np.rint(slopes[chosen])).round(9)
-            if chosen.any() and (commonest := offsets == mode(offsets)).mean() > 0.12:
-                terms = [(self.names[j],) for j in [explained, *others[chosen]]]
-                proposals.append(Proposal((*terms, ()), rows[commonest]))
-        return proposals
+            slopes[0] = 0
+            offsets = (y - design @ slopes.round()).round(9)
+            if (commonest := offsets == mode(offsets)).mean() > 0.12:
+                terms = [self.columns.names[k] for k in [j, *others[abs(slopes) > 0.5], 0]]
+                yield Proposal(0, terms, rows[commonest])
 
-    def _terms(self, hit: Hit) -> tuple[Term, ...]:
-        return tuple(tuple(sorted(self.names[j] for j in pair if j)) for pair in hit.factors)
-
-    def _ranked(self, hits: list[Hit], terms_of: Callable[[Hit], tuple[Term, ...]]) -> list[Proposal]:
-        """Return the best hit for each set of terms, best first, and lower down a few more of its hits."""
-        ranked, seen = [], Counter[frozenset[Term]]()
-        for hit in sorted(hits, key=lambda hit: -hit.score):
-            if len(terms := terms_of(hit)) > 1 and (repeats := seen[frozenset(terms)]) < 4:
-                seen[frozenset(terms)] += 1
-                ranked.append((repeats / 2 - hit.score, Proposal(terms, hit.rows)))
-        return [proposal for _, proposal in sorted(ranked, key=lambda item: item[0])]
-
-    def _linear_hits(self, factors: Factors) -> list[Hit]:
-        columns = 4 if self.target else len(self.names)
-        return [
-            *self._hits(factors, "sums", 7, 4, min(300 + 40 * columns, 2500)),
-            *self._hits(factors, "sums", 12, 7, min(200 + 30 * columns, 2000)),
-            *self._hits(factors, "sums", 32, 14, 30 + 6 * columns),
-        ]
-
-    def _hits(self, factors: Factors, layout: Layout, size: int, steps: int, draws: int) -> Iterator[Hit]:
-        """Pursue so many draws of twice ``size`` rows."""
-        blank, values, margins = np.isnan(factors.values), *map(np.nan_to_num, factors[:2])
-        most = min(
-            BATCH_CELLS // (size * len(values)) + 1, 100 if blank.any() or self.idle.any() else draws + 1
+    def _with_products(self, pairs: list[tuple[int, int]]) -> Terms:
+        """Return the columns and the products of some pairs of them."""
+        names, values, margins = self.columns
+        a, b = np.transpose(pairs)
+        return Terms(
+            names + [tuple(sorted(names[j] + names[k])) for j, k in pairs],
+            np.vstack([values, values[a] * values[b]]),
+            np.vstack([margins, abs(values[a]) * margins[b] + abs(values[b]) * margins[a]]),
         )
-        for done in range(0, draws, most):
-            self.stop()
-            idle = self.idle & (self.random.random((len(self.idle), 1)) < 0.5)
-            pool = filled_rows(blank | idle[factors.origins], self.target, 2 * size, self.random)
-            usable, height = blank[:, pool].sum(axis=1) == 0, min(size, len(pool))
-            if height > 3 and len(leads := self._leads(usable)):
-                explained = self.random.choice(leads, min(most, draws - done))
-                rows = drawn_rows(pool, self.keys, 2 * height, len(explained), self.random)
-                explained, left, right = self._layout(layout, explained, len(values))
-                # A coarse column is often exact, as a count is, and then its margins would hide small terms.
-                rounded = self.coarseness <= 3 * self.random.choice(self.coarseness[1:], (len(rows), 1))
-                rounded[np.arange(len(rows)), explained] |= layout in ("sums", "pairs")
-                hidden = self._hidden(explained)[:, factors.origins] | ~usable
-                batch = Batch(rows, explained, left, right, hidden, rounded[:, factors.origins])
-                yield from pursued(values, margins, batch, min(steps, height - 2))
 
-    def _leads(self, usable: Array) -> list[int]:
-        return [j for j in self.target or range(1, len(self.names)) if usable[j]]
+    def _drawn(self, terms: Terms, targets: Sequence[int], plan: Plan) -> Iterator[Proposal]:
+        """Make the draws of a plan, in batches. With blanks, each small batch has other rows and terms."""
+        for size, steps, repeats in plan:
+            draws = repeats * min(len(targets) + 6, 50)
+            batch = 100 if np.isnan(terms.values).any() else BATCH_CELLS // (size * len(terms.names)) + 1
+            for done in range(0, draws, batch):
+                self.watch.check()
+                pool, usable = self._pool(terms, 2 * size)
+                height = min(size, len(pool))
+                leads = np.intersect1d(targets, usable)
+                if height > 3 and len(leads):
+                    explained = self.random.choice(leads, min(batch, draws - done))
+                    is_open = usable != explained[:, None]
+                    # One formula can hide another, so every third draw lacks some terms.
+                    is_open[::3, 1:] &= self.random.random(is_open[::3, 1:].shape) > 0.35
+                    rows = self._rows(pool, 2 * height, len(explained))
+                    yield from _pursued(terms, rows, explained, usable * is_open, min(steps, height - 2))
 
-    def _layout(self, layout: Layout, explained: Array, width: int) -> tuple[Array, Array, Array]:
-        """Return for each draw the column to explain, and the two factors of each term."""
-        left, right = (
-            np.array(np.triu_indices(width)) if layout == "pairs" else np.outer([1, 0], range(width))
-        )
-        if layout in ("ratios", "mixed"):
-            shift = self.random.integers(0, max(width - 2, 1), len(explained))
-            multiplier = (explained + shift) % (width - 1) + 1
-            if self.target:  # A ratio is the multiplier of the terms that explain its numerator.
-                explained[::2], multiplier[::2] = multiplier[::2], self.target
-            plain = left if layout == "mixed" else left[:1]
-            left, right = np.r_[plain, left], np.outer(multiplier, np.r_[0 * plain, np.ones(width, int)])
-        left, right, _ = np.broadcast_arrays(left, right, explained[:, None])
-        if layout in ("mixed", "pairs"):  # Only a ratio's denominator may hold what is to be explained.
-            is_other = (left != explained[:, None]) & (right != explained[:, None])
-            left, right = left * is_other, right * is_other
-        return explained, left, right
+    def _pool(self, terms: Terms, least: int) -> tuple[Array, Array]:
+        """Return the rows that have as many terms as leave enough, in a random order, and those terms."""
+        blank = np.isnan(terms.values)
+        kept = ~blank[self.targets].all(axis=0)
+        for j in self.random.permutation(np.flatnonzero(blank.any(axis=1))):
+            fewer = kept & ~blank[j]
+            if fewer.sum() >= min(least, 0.7 * kept.sum()) or (kept.all() and fewer.sum() > 5):
+                kept = fewer
+        return np.flatnonzero(kept), np.flatnonzero(~blank[:, kept].any(axis=1))
 
-    def _hidden(self, explained: Array) -> Array:
-        """Return a mask of the columns that each draw may not use: its own, and one of each known formula."""
-        each, hidden = np.arange(len(explained)), np.zeros((len(explained), len(self.names)), bool)
-        for formula in self.known:
-            columns = np.array(list(map(self.names.index, formula.columns)))
-            lots = self.random.random((len(each), len(columns))) + (columns == columns[0]) / 3
-            lots[hidden[:, columns] | (columns == explained[:, None]) | np.isin(columns, self.target)] = -1
-            # A rounded formula may only come near to a better one in the same columns.
-            hides = self.random.random(len(each)) < (0.7 if formula.rounded else 1)
-            hidden[each[hides], columns[lots.argmax(axis=1)][hides]] = True
-        hidden[each, explained] = True
-        return hidden
+    def _rows(self, pool: Array, size: int, count: int) -> Array:
+        """Return so many draws from a pool of rows: half at random, and half from a stretch of some key."""
+        orders = []
+        for k in self.random.permutation(len(self.keys))[:12]:
+            shuffled = self.random.permutation(pool)
+            orders += [shuffled, shuffled[np.argsort(self.keys[k][shuffled], kind="stable")]]
+        ranges = len(orders), len(pool), max(len(pool) // (4 * size), 1)
+        order, start, stride = (self.random.integers(0, stop, (count, 1)) for stop in ranges)
+        steps = np.arange(size) if len(pool) < 2 * size else np.r_[0:size:2, 1:size:2]
+        return np.array(orders)[order, (start + (stride + 1) * steps) % len(pool)]
+
+
+def _expanded(factors: list[Term], powers: Array) -> list[Term]:
+    """Multiply out the factors whose powers are positive. Each is the sum of its names."""
+    repeated = [factor for factor, power in zip(factors, powers, strict=True) for _ in range(round(power))]
+    return sorted({tuple(sorted(filter(None, choice))) for choice in product(*repeated)})
+
+
+def _pursued(terms: Terms, rows: Array, explained: Array, choices: Array, steps: int) -> Iterator[Proposal]:
+    """Yield the draws in which up to so many of their choices explain a term, to within the margins."""
+    each = np.arange(len(rows))[:, None]
+    size = rows.shape[1] // 2
+    y, y_margin = (x[explained[:, None], rows] for x in (terms.values, terms.margins))
+    # Without weights, the rows with the largest values would choose every term.
+    weights = 1 / (abs(y) + abs(y).mean(axis=1)[:, None] / 2 + 1e-30)[:, None, :size]
+    target = y[:, :size] * weights[:, 0]
+    design = terms.values[choices[:, :, None], rows[:, None, :size]] * weights
+    if size > 10:  # A wrong row is one more term, which is 1 in that row alone.
+        design = np.hstack([design, np.broadcast_to(np.eye(size), (len(rows), size, size))])
+    picks = greedy_terms(design, target, steps)
+    is_term = (picks >= 0) & (picks < choices.shape[1])
+    chosen = choices[each, picks * is_term]
+    values, margins = (x[chosen[:, :, None], rows[:, None]] for x in (terms.values, terms.margins))
+    noise = ((np.hstack([margins, y_margin[:, None]])[:, :, :size] * weights) ** 2).sum(axis=2)
+    slopes, error = _pruned(design[each, picks] * (picks >= 0)[:, :, None], target, noise)
+    is_exact = error < 1e-9
+    is_good = np.isfinite(error) & ((slopes != 0).sum(axis=1) < size - 1)
+    slopes[~is_term] = 0
+    allowed = 2 * (y_margin + (abs(slopes[:, None]) @ margins)[:, 0])
+    allowed[is_exact] = 1e-7 * abs(y[is_exact]).mean(axis=1)[:, None]
+    fits = abs(y - (slopes[:, None] @ values)[:, 0]) <= allowed
+    # A fit is sharp where the column's values are much further from their median than from the formula.
+    spread = np.where(fits, abs(y - np.median(y[:, :size], axis=1)[:, None]), 0)
+    sharpness = np.log(np.clip(spread / np.maximum(allowed, y_margin / 2), 1, 1000)).mean(axis=1)
+    for k in np.flatnonzero(is_good & (fits[:, size:].mean(axis=1) > 0.3) & (sharpness > 0.3)):
+        used = np.flatnonzero(slopes[k])
+        names = [terms.names[j] for j in [explained[k], *chosen[k, used]]]
+        score = sharpness[k] + is_exact[k] - 0.3 * len(used)
+        yield Proposal(score, names, rows[k, fits[k]], [1, *-slopes[k, used]])
+
+
+def _pruned(design: Array, y: Array, noise: Array) -> tuple[Array, Array]:
+    """Fit least squares, and drop terms while rounding explains the residual, or while there is none.
+
+    ``noise`` has the sum of the squared margins of each term, and then of y. Returns the slopes, and the
+    root mean square of the residual, which is infinite where rounding does not explain it.
+    """
+    each = np.arange(len(y))
+    count = design.shape[1]
+    norms = np.linalg.norm(design, axis=2)
+    active = norms > 0
+    norms[~active] = 1
+    unused = np.eye(count, count + 1) * ~active[:, :, None]  # These rows hold the slopes of empty terms at 0.
+    system = np.hstack([np.dstack([design.mT / norms[:, None], y]), unused])
+    triangle = np.asarray(np.linalg.qr(system, mode="r"))
+    inverse = np.linalg.inv(triangle[:, :count, :count] + 1e-30 * np.eye(count))
+    slopes = (inverse @ triangle[:, :count, count:])[:, :, 0]
+    covariance = inverse @ inverse.mT
+    squares = triangle[:, count, count] ** 2
+    floor = 4e-20 * (y**2).sum(axis=1)
+    noise[squares <= floor / 4] = 0  # An exact fit must stay exact.
+
+    def allowed(slopes: Array) -> Array:
+        return floor + (noise[:, -1] + ((slopes / norms) ** 2 * noise[:, :-1]).sum(axis=1)) / 2
+
+    for _ in range(count):
+        variances = np.where(active, covariance.diagonal(axis1=1, axis2=2), 1).clip(1e-300)
+        rises = np.where(active, slopes**2 / variances, np.inf)
+        worst = rises.argmin(axis=1)
+        pull = covariance[each, worst] / variances[each, worst, None]
+        fewer = slopes - pull * slopes[each, worst, None]
+        drop = squares + rises[each, worst] <= allowed(fewer)
+        if not drop.any():
+            break
+        slopes[drop] = fewer[drop]
+        squares[drop] += rises[each, worst][drop]
+        covariance[drop] -= pull[drop, :, None] * covariance[each, worst][drop, None]
+        active[each[drop], worst[drop]] = False
+    error = np.where(squares <= allowed(slopes), np.sqrt(squares / y.shape[1]), np.inf)
+    return np.where(active, slopes / norms, 0), error

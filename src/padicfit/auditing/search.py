@@ -1,17 +1,20 @@
-"""The order of the search: formulas for the whole table, then for groups of rows, then the exact check."""
+"""The order of the search: formulas for the whole table, then for groups of rows, then the proof."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Scaled, over_one_denominator
-from padicfit.auditing import coefficients
-from padicfit.auditing.chance import complexity, is_implied, is_recoding, sharpness_of
-from padicfit.auditing.formulas import Family, Formula, Term
+from padicfit.arithmetic.arrays import Array, Scaled, over_one_denominator
+from padicfit.auditing.chance import is_implied, sharpness_of
+from padicfit.auditing.coefficients import best_formula, completed, refitted, with_constants
+from padicfit.auditing.formulas import WHOLE, Check, Family, Formula, Term
 from padicfit.auditing.groups import worthwhile_cases
 from padicfit.auditing.proposals import Proposal, Proposer
 from padicfit.auditing.sheet import Sheet, mode
+from padicfit.base.chance import number_cost
 from padicfit.solver.dispatch import solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.solver.runtime.watch import StoppedError, Watch
@@ -21,93 +24,91 @@ MOST_COLUMNS = 500
 MOST_COLUMNS_FOR_RATIOS = 60
 MOST_CASES = 12  # Formulas for one column.
 PATIENCE = 60  # The work on proposals that come to nothing, after which the rest are dropped.
-WHOLE = 0.8  # The share of the rows that a formula must fit to hide what follows from it.
 PROOF_WORK = 2e8
 
 
-class Merit(NamedTuple):
-    """How good a formula is."""
+class Candidate(NamedTuple):
+    """A formula that chance does not explain."""
 
-    rank: float  # Lower is better.
-    share: float  # Of the rows that it can be checked on, those that it fits.
-    sharpness: float  # 0 for one that is true, but not worth a line.
+    formula: Formula
+    check: Check
+    sharpness: float
+
+    def rank(self) -> float:
+        """Put more rows before fewer, exact before rounded, and few plain terms before many."""
+        formula, check, _ = self
+        factors = sum(len(term) or 1 for term in formula.relation) + 3 * bool(formula.constants)
+        numbers = sum(min(cost, 14) for cost in set(map(number_cost, formula.relation.values()))) / 5
+        signs = sum(c < 0 for c in formula.numerator.values()) / 100
+        rounding = (0, 1.6, 2.4)[min(len(formula.rounded), 2)]
+        # Constants can stand in for a term in most rows, so the rows that they leave count for more.
+        broken = (50 if formula.constants else 12) * check.broken.sum() / (check.checked.sum() + 20)
+        return factors + numbers + signs + rounding + broken - check.checked.mean()
 
 
 class Search:
-    """One search of a sample of rows."""
+    """One search of a sample of the rows in a mask. Every search of them draws the same ones."""
 
-    def __init__(self, sheet: Sheet, target: str | None, watch: Watch) -> None:
-        self.sheet, self.target, self.watch = sheet, target, watch
-        self.merits: dict[Formula, Merit] = {}  # For each formula that chance does not explain.
-        self.known: list[Formula] = []  # Those that fit most rows, none of which the others imply.
-        self.waiting = {"sums": Proposer.sums, "products": Proposer.powers}
+    def __init__(self, sheet: Sheet, among: Array, target: str | None, watch: Watch) -> None:
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(among))[:SAMPLE_ROWS]
+        self.sample = sheet.take(np.sort(rows))
+        self.target = target
+        self.watch = watch
+        self.candidates: dict[str, Candidate] = {}  # By their text.
+        self.known: dict[Formula, Check] = {}  # Those that fit most rows, none of which the others imply.
+        self.waiting = {"sums": Proposer.sums, "products": Proposer.products}
         if len(sheet.numbers) <= MOST_COLUMNS_FOR_RATIOS:
-            self.waiting |= {"ratios": Proposer.products, "several constants": Proposer.offset_sums}
+            self.waiting |= {"ratios": Proposer.ratios, "several constants": Proposer.offset_sums}
 
-    def run(self, one_will_do: bool = False) -> list[Formula]:
-        """Try each kind of formula, and again while that finds more, since one formula can hide another."""
-        proposer = Proposer(self.sheet, self.target, self.watch.check)
-        tried: set[frozenset[Term]] = set()
+    def run(self, one_will_do: bool = False) -> list[Candidate]:
+        """Try each kind of formula in turn. Return the candidates, best first."""
+        proposer = Proposer(self.sample, self.target, self.watch)
         for kind, propose in list(self.waiting.items()):
-            before = -1
-            while len(self.known) > before and not (one_will_do and self.known):
-                before, proposer.known = len(self.known), list(self.known)
-                self._settle(propose(proposer), tried)
-                self._choose_known()
+            self._settle(propose(proposer))
+            ranked = sorted(self.candidates.values(), key=Candidate.rank)
+            self.known = {}
+            for formula, check, _ in ranked:
+                self._learn(formula, check)
             del self.waiting[kind]
-        return self.ranked()
+            if one_will_do and self.known:
+                break
+        return ranked
 
-    def ranked(self) -> list[Formula]:
-        """Return the formulas so far, those that fit more rows and are plainer first."""
-        return sorted(self.merits, key=self.merits.__getitem__)
-
-    def _settle(self, proposals: list[Proposal], tried: set[frozenset[Term]]) -> None:
-        """Turn the best proposals into formulas."""
+    def _settle(self, proposals: Iterable[Proposal]) -> None:
+        """Turn the best proposals into formulas. Terms are tried again only on rows that they did not fit."""
         patience = PATIENCE
-        for proposal in proposals:
-            if frozenset(proposal.terms) in tried or patience < 0:
+        settled = defaultdict[frozenset[Term], list[Array]](list)  # The rows of each try of some terms.
+        for proposal in sorted(proposals, key=lambda proposal: -proposal.score):
+            tries = settled[frozenset(proposal.terms)]
+            if len(tries) > 3 or any(np.isin(proposal.rows, rows).mean() > 0.8 for rows in tries):
                 continue
             self.watch.check()
-            relation = coefficients.refitted(proposal, self.sheet)
-            patience -= 1 if relation is None else 4
-            if relation and (formula := coefficients.best_formula(relation, self.sheet, self.target)):
-                if len(relation.weighted) >= WHOLE * len(relation.design):
-                    tried.add(frozenset(proposal.terms))
-                if self._learn(self._considered(coefficients.completed(formula, self.sheet))):
-                    patience = PATIENCE
+            relation = refitted(proposal, self.sample)
+            formula = best_formula(relation, self.target) if relation else None
+            tries.append(relation.rows if relation else proposal.rows)
+            patience -= 4 if relation else 1
+            if formula and self._consider(completed(formula, self.sample, self.target)):
+                patience = PATIENCE
+            if patience < 0:
+                return
 
-    def _choose_known(self) -> None:
-        for formula in list(self.merits):
-            for shorter in coefficients.shortened(formula, self.known, self.sheet):
-                self._considered(shorter)
-        self.known = []
-        for formula in self.ranked():
-            self._learn(formula)
+    def _consider(self, formula: Formula) -> bool:
+        """Note a convincing formula, with several constants if it needs them. Tell whether it is news."""
+        if len(formula.columns) < 2 or str(formula) in self.candidates:
+            return False
+        for option in filter(None, (with_constants(formula, self.sample), formula)):
+            check = option.check(self.sample)
+            if sharpness := sharpness_of(option, check, self.sample):
+                self.candidates[str(option)] = Candidate(option, check, sharpness)
+                return self._learn(option, check)
+        return False
 
-    def _considered(self, formula: Formula) -> Formula:
-        """Note a formula if it is convincing, with several constants if it needs them, and return it."""
-        formula = formula if self.target else coefficients.reoriented(formula, self.sheet)
-        if len(formula.columns) < 2 or str(formula) in map(str, self.merits):
-            return formula
-        for option in filter(None, (coefficients.with_constants(formula, self.sheet), formula)):
-            is_silent = is_recoding(option, self.sheet)
-            sharpness = 0 if is_silent else sharpness_of(option, self.sheet)
-            if is_silent or sharpness:
-                check = option.check(self.sheet, exactly=False)
-                broken = check.broken.sum() / (check.checked.sum() + 20)
-                rank = complexity(option) + 12 * broken - check.checked.mean() - 100 * is_silent
-                self.merits[option] = Merit(rank, check.share, sharpness)
-                return option
-        return formula
-
-    def _learn(self, formula: Formula) -> bool:
+    def _learn(self, formula: Formula, check: Check) -> bool:
         """Add a formula to the known ones if it fits most rows and is new. Tell whether it was."""
-        if formula not in self.merits or self.merits[formula].share < WHOLE:
-            return False
         is_vaguer = formula.constants and any(_overlaps(formula, other) for other in self.known)
-        if is_vaguer or is_implied(formula, self.known, self.sheet):
+        if check.share < WHOLE or is_vaguer or is_implied(formula, check, self.known, self.sample):
             return False
-        self.known.append(formula)
+        self.known[formula] = check
         return True
 
 
@@ -116,121 +117,107 @@ def find_formulas(sheet: Sheet, target: str | None, watch: Watch) -> tuple[list[
     """Return the formulas, in the order of their targets, and what was not searched."""
     names = [name for name, x in sheet.numbers.items() if np.fmin.reduce(x.floats) < np.fmax.reduce(x.floats)]
     names.sort(key=lambda name: name != target)
-    sheet, unsearched = sheet.only(names[:MOST_COLUMNS]), []
+    sheet = sheet.only(names[:MOST_COLUMNS])
+    unsearched = []
     if left_out := names[MOST_COLUMNS:]:
         unsearched.append(f"the {len(left_out):,} columns of numbers from {left_out[0]} on")
     if len(names) > MOST_COLUMNS_FOR_RATIOS:
-        unsearched.append(
-            "formulas that mix sums with products, or have several constants, since there are over "
-            f"{MOST_COLUMNS_FOR_RATIOS} columns of numbers"
-        )
+        kinds = "formulas that mix sums with products, or have several constants"
+        unsearched.append(f"{kinds}, since there are over {MOST_COLUMNS_FOR_RATIOS} columns of numbers")
     if len(names) < 2 or target not in (None, *names):
         return [], unsearched
-    search = Search(sheet.sample(SAMPLE_ROWS, np.ones(sheet.rows, bool)), target, watch)
+    search = Search(sheet, np.ones(sheet.rows, bool), target, watch)
     families: list[Family] = []
     try:
-        for formula in search.run():
-            if _is_new(formula, families, search):
-                cases = _cases(formula, sheet, search)
-                families.append(
-                    worthwhile_cases(cases, search.merits[formula].sharpness, search.sheet, sheet)
-                )
+        for formula, check, sharpness in search.run():
+            if _is_new(formula, check, families, search):
+                cases = worthwhile_cases(_cases(formula, sheet, search), sharpness, search.sample, sheet)
+                if cases:
+                    families.append(cases)
     except StoppedError:
         unsearched.append(f"{', '.join([*search.waiting, 'groups of rows'])}, since time ran out")
-        done = {case.target for family in families for case in family}
-        families += [[f] for f in search.known if search.merits[f].sharpness and f.target not in done]
-    confirmed = ([case for f in family if (case := _confirmed(f, sheet, watch))] for family in families)
-    return sorted(filter(None, confirmed), key=lambda f: list(sheet.numbers).index(f[0].target)), unsearched
+        done = {family[0].target for family in families}
+        families += [[formula] for formula in search.known if formula.target not in done]
+    families.sort(key=lambda family: names.index(family[0].target))
+    return [[_proven(case, sheet, watch) for case in family] for family in families], unsearched
 
 
 def _overlaps(formula: Formula, other: Formula) -> bool:
     """Tell whether a formula only adds columns to another, or leaves some out for constants to stand in."""
-    own, others = set(formula.columns), set(other.columns)
-    return own >= others or (own < others and bool(formula.constants or other.constants))
+    own = set(formula.columns)
+    return own.issuperset(other.columns) or (
+        own.issubset(other.columns) and bool(formula.constants or other.constants)
+    )
 
 
-def _is_new(formula: Formula, families: list[Family], search: Search) -> bool:
+def _is_new(formula: Formula, check: Check, families: list[Family], search: Search) -> bool:
     """Tell whether a formula says anything that the known ones and the families so far do not."""
-    _, share, sharpness = search.merits[formula]
-    found = [case for family in families for case in family]
-    for family in families:
-        if family and family[0].target == formula.target:
+    for first, *rest in families:
+        if first.target == formula.target:
+            added = len(set(formula.columns) - set(first.columns))
             # With a target, ties among the other columns are not known, and give longer forms of a formula.
-            own, other = set(formula.columns), set(family[0].columns)
-            is_longer = search.target and len(own) > max(len(other), 3) and len(own & other) > 1
-            if is_longer or len(family) > 1 or family[0].condition or (share < 0.95 and len(own - other) < 2):
+            is_longer = search.target and len(formula.columns) > max(len(first.columns), 3, added + 1)
+            is_worse = (check.share < 0.95 and added < 2) or (formula.cost > 8 and not formula.is_linear)
+            if is_longer or is_worse or rest or first.condition:
                 return False
-    if share >= WHOLE or not sharpness:
-        return sharpness > 0 and formula in search.known
-    found = [other for other in [*search.known, *found] if len(other.columns) > 1]
-    if any(formula.target == other.target or _overlaps(formula, other) for other in found):
+    if check.share >= WHOLE:
+        return formula in search.known
+    cases = [case for family in families for case in family if len(case.columns) > 1]
+    if any(formula.target == other.target or _overlaps(formula, other) for other in [*search.known, *cases]):
         return False
-    return not is_implied(formula, found, search.sheet)
+    found = search.known | {case: case.check(search.sample) for case in cases}
+    return not is_implied(formula, check, found, search.sample)
 
 
 def _cases(first: Formula, sheet: Sheet, search: Search) -> Family:
     """Set the fitted rows aside and search again for the same target, for as long as that finds a formula."""
-    checked, fitted = first.check(sheet, exactly=False)
-    cases, left = [first], checked & ~fitted
-    while len(cases) < MOST_CASES and left.sum() > max(4, 0.02 * checked.sum()) and not first.constants:
-        rest = sheet.sample(SAMPLE_ROWS, left)
-        if (case := _next_case(first, rest, search, is_large=left.sum() > 0.1 * checked.sum())) is None:
+    check = first.check(sheet)
+    cases = [first]
+    left = check.broken
+    while len(cases) < MOST_CASES and left.sum() > max(4, 0.02 * check.checked.sum()) and not first.constants:
+        case = _next_case(first.target, sheet.only(first.columns), left, [], search.watch)
+        if case is None and left.sum() > 0.1 * check.checked.sum():
+            others = [other for other in search.known if other is not first]
+            case = _next_case(first.target, sheet, left, others, search.watch)
+        if case is None:
             break
         cases.append(case)
-        left &= ~case.check(sheet, exactly=False).fitted
+        left &= ~case.check(sheet).fitted
     return cases
 
 
-def _next_case(first: Formula, rest: Sheet, search: Search, is_large: bool) -> Formula | None:
-    """Return a formula for many of the rows that are left: a constant, one in the same columns, or any."""
-    y = rest.numbers[first.target]
+def _next_case(target: str, sheet: Sheet, left: Array, known: list[Formula], watch: Watch) -> Formula | None:
+    """Return a constant or a formula for many of the rows that are left."""
+    search = Search(sheet, left, target, watch)
+    y = search.sample.numbers[target]
     if (commonest := y.floats == mode(y.floats)).mean() > 0.5:
-        return Formula(first.target, {(): y.exact()[commonest.argmax()]})
-    others = [formula for formula in search.known if formula is not first]
-    for part in [rest.only(first.columns), rest] if is_large else [rest.only(first.columns)]:
-        inner = Search(part, first.target, search.watch)
-        for formula in inner.run(one_will_do=True):
-            _, share, sharpness = inner.merits[formula]
-            case = coefficients.completed(formula, rest)
-            if share > 0.1 and sharpness and not case.constants and not is_implied(case, others, rest):
-                return case
+        return Formula(target, {(): y.exact()[commonest.argmax()]})
+    others = {other: other.check(search.sample) for other in known}
+    for case, check, _ in search.run(one_will_do=True):
+        if check.share > 0.1 and not case.constants and not is_implied(case, check, others, search.sample):
+            return case
     return None
 
 
-def _confirmed(formula: Formula, sheet: Sheet, watch: Watch) -> Formula | None:
-    """Check a formula on all the rows in exact arithmetic, and have the engine prove a linear one best."""
-    formula = coefficients.completed(formula, sheet)
-    (checked, fitted), bare = formula.check(sheet), replace(formula, rounded={})
-    if formula.rounded and bare.check(sheet).fitted.sum() == fitted.sum():
-        formula = bare
-    if formula.is_linear and not formula.rounded and not formula.constants:
-        proven = _proven(
-            replace(formula, condition=None), sheet.only(formula.columns).take(np.flatnonzero(checked)), watch
-        )
-        formula = replace(proven, condition=formula.condition)
-    hoped = formula.check(sheet, exactly=False).fitted.sum()
-    return formula if formula.check(sheet).fitted.sum() > max(3, hoped / 2) else None
-
-
 def _proven(formula: Formula, sheet: Sheet, watch: Watch) -> Formula:
-    """Return the linear formula in these columns that fits the most rows, which is nearly always this one."""
-    broken = int(formula.check(sheet).broken.sum())
-    if not broken:
+    """Complete a formula on all the rows. If it is exact and linear, prove the best in its columns."""
+    formula = completed(formula, sheet, formula.target)
+    check = formula.check(sheet)
+    if not check.residual[check.fitted].any():
+        formula = replace(formula, rounded={})
+    if formula.rounded or formula.constants or not formula.is_linear:
+        return formula
+    if not (broken := int(check.broken.sum())):
         return replace(formula, optimal=True)
     columns = [Scaled(sheet.numbers[name].digits, sheet.numbers[name].scale) for name in formula.columns]
     (y, *inputs), _ = over_one_denominator([*columns, Scaled(np.ones(sheet.rows, np.int64))])
-    solution = solve(
-        Problem(np.array(inputs).T, y, 2, 2, loss="count"),
-        Settings(),
-        watch.part(PROOF_WORK * (1 + sheet.rows / 20_000)),
-    )
+    problem = Problem(np.array(inputs).T[check.checked], y[check.checked], 2, 2, loss="count")
+    solution = solve(problem, Settings(), watch.part(PROOF_WORK * (1 + check.checked.sum() / 20_000)))
     if solution.interrupted:
         raise KeyboardInterrupt
-    if solution.loss < min(broken, sheet.rows / 2) and all(solution.coef[:-1]):
+    # Under half of the rows may be a group, for whose formula another group's is no stand-in.
+    if solution.loss < broken < check.fitted.sum() and all(solution.coef[:-1]):
         terms = [*((name,) for name in formula.columns[1:]), ()]
         numerator = {term: c for term, c in zip(terms, solution.coef, strict=True) if c}
-        best = replace(formula, numerator=numerator, optimal=solution.optimal)
-        # The engine may mend what floats got wrong, but another group's formula is no stand-in for this one.
-        if (best.check(sheet).fitted & formula.check(sheet, exactly=False).fitted).sum() > sheet.rows / 2:
-            return best
+        return replace(formula, numerator=numerator, optimal=solution.optimal)
     return replace(formula, optimal=solution.lower_bound == broken)

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from typing import TYPE_CHECKING
 
 from padicfit import plots
 from padicfit.base.inputs import naming_cells
@@ -10,15 +9,11 @@ from padicfit.base.options import fit_model
 from padicfit.cli import options as shared
 from padicfit.cli.fit import add_column_options, chosen_features
 from padicfit.cli.main import note
-from padicfit.cli.options import model_options, number, open_model, open_table
 from padicfit.cli.output import check_output
 from padicfit.columns.guess import worded_columns
 from padicfit.io.text import import_extra, replacing
+from padicfit.plots.canvas import Axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_FORMATS = ("png", "svg", "pdf")
 _OF_SAVED_MODELS = {
     "residuals": "a saved model's rows by the valuation of their residuals",
     "tree": "a saved model's predictions on the tree of the targets",
@@ -47,15 +42,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if name == "tree":
             add("--nodes", type=int, default=30, metavar="N", help="the most branches to draw (default: 30)")
         if name == "landscape":
-            add("-p", "--prime", dest="p", type=number, required=True, help="the prime")
-            add("--base", type=number, help="a residual of valuation v costs BASE**-v (default: p)")
+            add("-p", "--prime", dest="p", type=shared.number, required=True, help="the prime")
+            add("--base", type=shared.number, help="a residual of valuation v costs BASE**-v (default: p)")
         if name == "walk":
             shared.add_model_options(kind)
         shared.add_table_options(kind)
 
 
 def run(args: argparse.Namespace) -> None:
-    if (form := os.path.splitext(args.output)[1][1:].lower()) not in _FORMATS:
+    if (form := os.path.splitext(args.output)[1][1:].lower()) not in ("png", "svg", "pdf"):
         raise ValueError(f"{args.output} must end in .png, .svg or .pdf")
     check_output(args.output, args.data, getattr(args, "model_file", None), kind="plot")
     import_extra("matplotlib", "plot", "plotting").use("agg")  # No window opens.
@@ -66,9 +61,9 @@ def run(args: argparse.Namespace) -> None:
     pyplot.close(axes.figure)
 
 
-def _of_saved_model(args: argparse.Namespace) -> "Axes":
-    model = open_model(args.model_file, args)
-    table = open_table(args.data, args, [*(model.features.given_names or ()), *(model.target_names or ())])
+def _of_saved_model(args: argparse.Namespace) -> Axes:
+    model = shared.open_model(args.model_file, args)
+    table = model.read_table(args.data, **shared.table_options(args))
     if args.plot == "acceptance":
         if not hasattr(model.options, "min_confidence"):
             raise ValueError(f"{args.model_file} gives no confidence; only the classifier of labels does")
@@ -86,8 +81,8 @@ def _of_saved_model(args: argparse.Namespace) -> "Axes":
         return plots.plot_tree(y, predicted, max_nodes=args.nodes, taxonomy=taxonomy, p=p)
 
 
-def _of_new_fit(args: argparse.Namespace) -> "Axes":
-    table = open_table(args.data, args, [args.target])
+def _of_new_fit(args: argparse.Namespace) -> Axes:
+    table = shared.open_table(args.data, args, [args.target])
     features = chosen_features(table, [table.names[table.find(args.target)]], args)
     features = args.features or [name for name in features if not worded_columns(table, [name])]
     if not features or (args.plot == "landscape" and len(features) > 1):
@@ -99,7 +94,7 @@ def _of_new_fit(args: argparse.Namespace) -> "Axes":
             return plots.plot_landscape(X, y, args.p, base=args.base, sample_weight=weights)
         if args.p is None or args.solver not in (None, "walk") or args.model == "van-der-put":
             raise ValueError("a walk needs -p and --precision, and a linear, polynomial or Mahler model")
-        fit = fit_model(model_options(args, solver="walk"), X, y, weights)
+        fit = fit_model(shared.model_options(args, solver="walk"), X, y, weights)
     for caution in fit.cautions():
         note(f"warning: {caution}")
     return plots.plot_walk(fit)

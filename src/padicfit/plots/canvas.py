@@ -1,14 +1,18 @@
 """What the plots share: axes, colours, and text that is never read as mathematics."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from padicfit.io.text import import_extra, printable
 
+if TYPE_CHECKING:
+    import matplotlib.axes
+
+Axes: TypeAlias = "matplotlib.axes.Axes"
 EXACT, NEAR, WRONG, INK, FAINT = "#0072b2", "#8ec6e8", "#d55e00", "#333333", "#b8b8b8"
-LITERAL = {"parse_math": False, "usetex": False}
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def axes(ax: Any, title: str, x: str = "", y: str = "", size: tuple[float, float] = (6.4, 4)) -> Any:
+def axes(ax: "Axes | None", title: str, x: str = "", y: str = "", size: tuple[float, ...] = (6.4, 4)) -> Axes:
     """Return the caller's axes, or those of a new figure, labelled and without the top and right frame."""
     if ax is None:
         pyplot = import_extra("matplotlib.pyplot", "plot", "plotting")
@@ -26,7 +30,7 @@ def shown(text: str, width: int = 40) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def legend(ax: Any, handles: list[Any], labels: list[str], **options: Any) -> None:
+def legend(ax: Axes, handles: list[Any], labels: list[str], **options: Any) -> None:
     """Add a legend. The labels go in afterwards, since matplotlib drops those that start with ``_``."""
     box = ax.legend(handles, ["label"] * len(labels), frameon=False, **options)
     for text, label in zip(box.get_texts(), labels, strict=True):

@@ -11,7 +11,7 @@ from padicfit.arithmetic.valuation import INFINITE
 from padicfit.base.fit import fit_of
 from padicfit.base.scoring import residual_valuations
 from padicfit.metrics import Comparison, accuracy_by_level
-from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, axes, legend
+from padicfit.plots.canvas import EXACT, FAINT, INK, NEAR, WRONG, Axes, axes, legend
 from padicfit.plots.tree import Codes
 
 _COLOURS = (EXACT, WRONG, "#009e73", "#cc79a7", "#e69f00", INK)
@@ -20,8 +20,8 @@ _MARKED = (0.5, 0.8, 0.95)  # confidences
 
 
 def plot_accuracy_by_level(
-    y_true: Any, y_pred: Any, *, taxonomy: Any = None, p: int | None = None, ax: Any = None
-) -> Any:
+    y_true: Any, y_pred: Any, *, taxonomy: Any = None, p: int | None = None, ax: "Axes | None" = None
+) -> Axes:
     """Draw the share of rows that are predicted right down to each level.
 
     Parameters
@@ -46,16 +46,15 @@ def plot_accuracy_by_level(
     """
     named = y_pred if isinstance(y_pred, Mapping) else {"": y_pred}
     if p is None:
-        shares = [accuracy_by_level(y_true, predicted, taxonomy=taxonomy) for predicted in named.values()]
-        curves = [(range(1, len(curve) + 1), curve) for curve in shares]
-        what = "level of the taxonomy", "right so far, of the rows that go this deep"
+        first, what = 1, ("level of the taxonomy", "right so far, of the rows that go this deep")
+        curves = [np.array(accuracy_by_level(y_true, y, taxonomy=taxonomy), float) for y in named.values()]
     else:
-        curves = _by_digit([Codes(y_true, predicted, taxonomy, p) for predicted in named.values()])
+        first, curves = _by_digit([Codes(y_true, y, taxonomy, p) for y in named.values()])
         what = f"{p}-adic digits", "rows with this many low digits right"
     ax, lines = axes(ax, "Accuracy by level", *what), []
-    for k, (levels, curve) in enumerate(curves):
-        marker = "osD^v"[k % 5] if len(curve) < 40 else None
-        lines += ax.plot(levels, list(map(float, curve)), marker=marker, color=_COLOURS[k % 6], clip_on=False)
+    for k, curve in enumerate(curves):
+        marker, levels = "osD^v"[k % 5] if len(curve) < 40 else None, first + np.arange(len(curve))
+        lines += ax.plot(levels, curve, marker=marker, color=_COLOURS[k % 6], clip_on=False)
     if named is y_pred:
         legend(ax, lines, list(map(str, named)))
     ax.set_ylim(0, 1)
@@ -66,8 +65,8 @@ def plot_accuracy_by_level(
 
 
 def plot_accuracy_by_acceptance(
-    y_true: Any, y_pred: Any, confidence: Any, *, taxonomy: Any = None, ax: Any = None
-) -> Any:
+    y_true: Any, y_pred: Any, confidence: Any, *, taxonomy: Any = None, ax: "Axes | None" = None
+) -> Axes:
     """Draw the accuracy of the surest predictions against the share of rows that they make up.
 
     Parameters
@@ -118,18 +117,17 @@ def plot_accuracy_by_acceptance(
     return ax
 
 
-def _by_digit(models: list[Codes]) -> list[tuple[range, list[Any]]]:
-    """Return each model's share of residuals of valuation at least k, until only the exact ones are left."""
+def _by_digit(models: list[Codes]) -> tuple[int, list[Array]]:
+    """Return a first k, and from it each model's share of residuals of valuation at least k."""
     levels = [np.sort(codes.shared[codes.shared != INFINITE] + codes.lowest) for codes in models]
     wrong = np.concatenate(levels)
     first, last = (int(wrong.min()), int(wrong.max())) if len(wrong) else (0, 0)
     first = first if first < 0 or last >= _MOST_DIGITS else 0
-    digits = range(first + 1, min(last + 1, first + _MOST_DIGITS) + 1)
-    pairs = zip(models, levels, strict=True)
-    return [(digits, list(1 - np.searchsorted(ends, digits) / len(codes.true))) for codes, ends in pairs]
+    digits = first + 1 + np.arange(min(last + 1 - first, _MOST_DIGITS))  # Until only exact rows are left.
+    return first + 1, [1 - np.searchsorted(ends, digits) / len(models[0].true) for ends in levels]
 
 
-def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
+def plot_residuals(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> Axes:
     """Draw how many rows have each residual valuation, and how many are fitted exactly.
 
     Further right is better: each step is one more right digit.
@@ -157,34 +155,27 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
         raise ValueError("residuals need a model of numbers; for labels, plot the levels or the tree")
     y = np.squeeze(y, 1) if np.shape(y)[1:] == (1,) else y
     levels = residual_valuations(fit.options, fit.predict(X), y).ravel()
-    exact = levels == INFINITE
-    labels, counts = _bars(levels[~exact])
-    title = f"{exact.sum():,} of {len(levels):,} residuals are zero"
+    wrong, exact = levels[levels != INFINITE], int((levels == INFINITE).sum())
+    # Empty levels get a bar while there is room, and the deepest share the last.
+    different = np.unique(wrong)
+    if len(wrong) and np.ptp(wrong) < _MOST_BARS:
+        different = np.arange(wrong.min(), wrong.max() + 1)
+    counts = np.bincount(np.searchsorted(different[:_MOST_BARS], wrong, "right") - 1)
+    labels = list(map(str, different[:_MOST_BARS]))
+    if len(different) > _MOST_BARS:
+        labels[-1] = f"≥{labels[-1]}"
+    title = f"{exact:,} of {len(levels):,} residuals are zero"
     ax = axes(ax, title, f"{fit.options.p}-adic valuation of the residual (higher is closer)", "rows")
     places = [*range(len(counts)), len(counts) + 0.5]
-    bars = ax.bar(places, [*counts, int(exact.sum())], color=[NEAR] * len(counts) + [EXACT])
-    crowded = len(counts) > 12
-    ax.bar_label(bars, fmt=lambda n: f"{n:,.0f}" if n else "", fontsize=7 if crowded else 9, padding=2)
-    upright = sum(map(len, labels)) > 50
-    ax.set_xticks(places, [*labels, "exact"], rotation=90 if upright else 0, **LITERAL)
+    bars = ax.bar(places, [*counts, exact], color=[NEAR] * len(counts) + [EXACT])
+    ax.bar_label(bars, fmt=lambda n: f"{n:,.0f}" if n else "", fontsize=7 if len(counts) > 12 else 9)
+    ax.set_xticks(places, [*labels, "exact"], rotation=90 if sum(map(len, labels)) > 50 else 0)
     ax.set_xlim(min(-0.8, places[-1] - 4), places[-1] + 0.8)
     ax.locator_params(axis="y", integer=True)
     return ax
 
 
-def _bars(levels: Array) -> tuple[list[str], list[int]]:
-    """Count rows by valuation. Empty levels get a bar while there is room, and the deepest share the last."""
-    distinct, counts = (part.tolist() for part in np.unique(levels, return_counts=True))
-    if distinct and distinct[-1] - distinct[0] < _MOST_BARS:
-        counts = np.bincount(levels - distinct[0]).tolist()
-        distinct = range(distinct[0], distinct[-1] + 1)
-    labels, last = list(map(str, distinct)), _MOST_BARS - 1
-    if len(labels) <= _MOST_BARS:
-        return labels, counts
-    return [*labels[:last], f"≥{labels[last]}"], [*counts[:last], sum(counts[last:])]
-
-
-def plot_walk(model: Any, *, ax: Any = None) -> Any:
+def plot_walk(model: Any, *, ax: "Axes | None" = None) -> Axes:
     """Draw the mean loss along a random walk, and the least so far.
 
     Parameters

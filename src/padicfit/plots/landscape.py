@@ -15,10 +15,9 @@ from padicfit.arithmetic.arrays import Array, exact_array, integer_product, narr
 from padicfit.arithmetic.display import approximate_text, logarithm, short_text
 from padicfit.arithmetic.exact import Exact, number_text
 from padicfit.arithmetic.valuation import INFINITE, difference, residues, scalar_valuation, valuations
-from padicfit.base.fit import present
 from padicfit.base.options import fit_model
 from padicfit.linear.fit import LinearOptions
-from padicfit.plots.canvas import LITERAL, WRONG, axes, shown
+from padicfit.plots.canvas import LITERAL, WRONG, Axes, axes, shown
 from padicfit.solver.problem import Problem
 
 _MOST_CELLS = 128  # Along an axis.
@@ -45,8 +44,8 @@ def plot_landscape(
     base: Any = None,
     sample_weight: Any = None,
     time_limit: float | None = 60,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> Axes:
     """Fit a line to one feature, and draw the summed loss by slope and intercept.
 
     The optimal lines are ringed. The window is the ball around them in which the loss has structure.
@@ -76,14 +75,14 @@ def plot_landscape(
         raise ValueError(f"a landscape needs exactly one feature, got {np.shape(X)[1]}")
     model = fit_model(LinearOptions(p=p, base=base, time_limit=time_limit), X, y, sample_weight)
     model.announce()
-    problem, p = present(model.problem), int(p)
+    problem, p = model.problem, int(p)
     live = slice(None) if problem.weights is None else problem.weights != 0
     x = problem.design[live, 0]
     if (x == x[0]).all():
         raise ValueError("a landscape needs at least two different values of the feature")
     found = islice(model.optima(), _MOST_OPTIMA + 1) if model.optimal_ else [(model.coef_, model.intercept_)]
     optima = [(coef[0], intercept) for coef, intercept in found]
-    worst = int(present(model.valuations)[live].min())
+    worst = int(model.valuations[live].min())
     level = 0 if worst == INFINITE else worst
     slopes = _axis([slope for slope, _ in optima], level - int(valuations(x, p).min()), p)
     intercepts = _axis([intercept for _, intercept in optima], level, p)
@@ -94,8 +93,7 @@ def plot_landscape(
     loss = text if len(text := number_text(model.loss_)) < 12 else approximate_text(model.loss_)
     ax = axes(ax, f"{ringed}, with {p}-adic loss {loss}", size=(6.4, 5.2))
     _paint(ax, log_losses(problem, slopes.values, intercepts), model.loss_)
-    rings = {"s": 130, "facecolors": "none", "edgecolors": WRONG, "linewidths": 2}
-    ax.scatter(slopes.optima, intercepts.optima, **rings, clip_on=False, zorder=3)
+    ax.scatter(slopes.optima, intercepts.optima, 130, "none", edgecolors=WRONG, linewidths=2, clip_on=False)
     _label(ax.xaxis, "slope", slopes, p)
     _label(ax.yaxis, "intercept", intercepts, p)
     return ax
@@ -152,16 +150,16 @@ def _log_costs(levels: Array, shift: int, step: float) -> Array:
     return np.where(levels == INFINITE, -np.inf, (shift - levels) * step)
 
 
-def _paint(ax: Any, heights: Array, least: Fraction) -> None:
+def _paint(ax: Axes, heights: Array, least: Fraction) -> None:
     """Colour by the logarithm of the loss. An optimum far below the rest is left off the scale."""
     floor = logarithm(least) / math.log(10)
     others = heights[heights > floor + 1e-9]
     low, high = (others.min(), others.max()) if len(others) else (floor + 1, floor + 1)
     low = max(floor, low - max(high - low, 0.4) / 4)
-    colours = {"cmap": "viridis_r", "vmin": low, "vmax": high, "interpolation": "nearest"}
-    image = ax.imshow(np.maximum(heights, low), origin="lower", aspect="auto", **colours)
+    image = ax.imshow(heights.clip(low), "viridis_r", origin="lower", aspect="auto", interpolation="nearest")
+    image.set_clim(low, high)
     bar = ax.figure.colorbar(image, ax=ax, label="loss", extend="min" if low > floor else "neither")
-    marks = np.linspace(low, high, 5)
+    marks = np.linspace(low, high, 5).tolist()
     bar.set_ticks(marks, labels=[f"{10**h:.4g}" if abs(h) < 300 else f"1e{h:.2f}" for h in marks], **LITERAL)
     bar.outline.set_visible(False)
     ax.spines[:].set_visible(False)

@@ -11,7 +11,7 @@ from padicfit.arithmetic.arrays import Array, exact_array
 from padicfit.arithmetic.exact import Exact, check_prime, number_text, whole_option
 from padicfit.arithmetic.valuation import INFINITE, difference, residue, residues, valuations
 from padicfit.metrics import paired_nodes
-from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, axes, legend, shown
+from padicfit.plots.canvas import EXACT, FAINT, INK, LITERAL, NEAR, WRONG, Axes, axes, legend, shown
 from padicfit.trees.forest import NO_NODE
 
 _MOST_NODES = 200
@@ -24,24 +24,23 @@ class Codes:
     """True and predicted values in Z_p: the codes of labels, or given a prime, numbers over ``p**lowest``."""
 
     def __init__(self, y_true: Any, y_pred: Any, taxonomy: Any, p: int | None) -> None:
+        self.tree = None
         if p is None:
-            tree, true, predicted = paired_nodes(y_true, y_pred, taxonomy)
+            self.tree, true, predicted = paired_nodes(y_true, y_pred, taxonomy)
             if (predicted == NO_NODE).any():
                 raise ValueError("the tree has no place for rows with no prediction; lower min_confidence")
-            sides = [tree.codes[true], tree.codes[predicted]]
+            self.p, sides = self.tree.p, [self.tree.codes[true], self.tree.codes[predicted]]
         elif taxonomy is None:
-            sides = [exact_array(y_true, "y_true").ravel(), exact_array(y_pred, "y_pred").ravel()]
-            if (rows := len(sides[0])) != (others := len(sides[1])) or not rows:
+            self.p, sides = check_prime(p), [exact_array(y_true, "y_true"), exact_array(y_pred, "y_pred")]
+            if (rows := sides[0].size) != (others := sides[1].size) or not rows:
                 raise ValueError(f"y_true has {rows} rows and y_pred {others}; they must pair up")
         else:
             raise ValueError("give p for numbers or a taxonomy for labels, not both")
-        self.tree = tree if p is None else None
-        self.p = tree.p if p is None else check_prime(p)
         self.lowest = min(int(valuations(side, self.p).min(initial=0)) for side in sides)
         if self.lowest:
             sides = [exact_array(side.astype(object) * self.p**-self.lowest) for side in sides]
-        self.true, self.predicted = sides
-        self.shared = valuations(difference(*sides), self.p)  # The low digits that each row has right.
+        self.true, self.predicted = sides[0].ravel(), sides[1].ravel()
+        self.shared = valuations(difference(self.true, self.predicted), self.p)  # Low digits that are right.
 
     def name(self, code: Exact, depth: int, known: int) -> str:
         """Name the ball of this depth around a code, of which the first digits are ``known`` already."""
@@ -85,8 +84,8 @@ def plot_tree(
     taxonomy: Any = None,
     p: int | None = None,
     max_nodes: int = 30,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> Axes:
     """Draw the branches that hold the most targets, and how each one's rows were predicted.
 
     Parameters
@@ -170,5 +169,5 @@ def _ending(path: str, width: int) -> str:
     return shown(path, width)
 
 
-def _write(ax: Any, x: float, place: int, text: str, **style: Any) -> None:
+def _write(ax: Axes, x: float, place: int, text: str, **style: Any) -> None:
     ax.text(x, place, text, **{"va": "center", "fontsize": 9, "color": INK, **LITERAL, **style})
