@@ -136,7 +136,7 @@ def test_the_time_limit_holds_for_the_whole_path(model, monkeypatch):
 @pytest.mark.parametrize(
     "model, message",
     [
-        (PadicLinearRegression(loss="max"), "no path"),
+        (PadicLinearRegression(loss="max"), "does not combine"),
         (MahlerRegression(degree="auto"), "one degree"),
         (MahlerRegression(degree=[1, 2]), "one degree"),
         (Inflector(), "not Inflector"),

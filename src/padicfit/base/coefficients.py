@@ -86,14 +86,15 @@ class CoefficientFit(NumberFit):
 
     @classmethod
     def of(
-        cls, problem: Problem, solutions: Sequence[Solution], shape: tuple[int, ...], **fields: Any
+        cls, problem: Problem, solutions: Sequence[Solution], terms: int, levels: Array, **fields: Any
     ) -> Self:
-        """Make the fit from each target's solution, given the shape of ``coef_`` and the ``valuations``.
+        """Make the fit from each target's solution, and the valuations of the residuals in the shape of y.
 
         A better model is better in some target. Any of them could have been the one to err, even one that
         came out proven, so each is charged the greatest chance of a miss.
         """
-        coef, intercept = split_intercept([c for one in solutions for c in one.coef], shape)
+        unknowns = [c for one in solutions for c in one.coef]
+        coef, intercept = split_intercept(unknowns, (*levels.shape[1:], terms))
         ends = np.array([(one.loss, one.lower_bound) for one in solutions], object)
         loss, bound = ends.max(axis=0) if problem.loss == "max" else ends.sum(axis=0)
         miss = min(len(solutions) * max(one.certificate.miss_probability for one in solutions), 1.0)
@@ -101,9 +102,10 @@ class CoefficientFit(NumberFit):
             coef_=coef,
             intercept_=intercept,
             rank_=solutions[0].rank,
-            support_=np.flatnonzero(exact_rows(fields["valuations"])),
+            support_=np.flatnonzero(exact_rows(levels)),
             certificate=Certificate(loss, bound, miss),
             interrupted=any(one.interrupted for one in solutions),
+            valuations=levels,
             problem=problem,
             solutions=solutions,
             **fields,

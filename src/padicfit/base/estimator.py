@@ -141,6 +141,8 @@ class Regressor(RegressorMixin, Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True
+        tags.input_tags.sparse = self.takes_sparse
+        tags.target_tags.multi_output = self.several_targets
         return tags
 
 

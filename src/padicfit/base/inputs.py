@@ -9,15 +9,7 @@ from typing import Self
 import numpy as np
 
 from padicfit.arithmetic import arrays
-from padicfit.arithmetic.arrays import (
-    Array,
-    Scaled,
-    exact_array,
-    exact_sparse,
-    is_frame,
-    is_sparse,
-    scaled_array,
-)
+from padicfit.arithmetic.arrays import Array, Scaled, exact_array, is_sparse, scaled_array
 from padicfit.arithmetic.exact import Exact, Needed, digits_needed, exact_option, number_text
 from padicfit.arithmetic.valuation import check_integral, residues
 from padicfit.errors import CellError, warn
@@ -93,7 +85,7 @@ def scaled_matrix(X: object, needed: Needed | None = None, *, sparse: bool = Fal
         raise TypeError("this model does not take sparse input; pass X.toarray()")
     if isinstance(X, Table):
         X = X.scaled(positions(X), needed)
-    matrix = Scaled(exact_sparse(X)) if is_sparse(X) else scaled_array(X, "X", needed=needed)
+    matrix = Scaled(arrays.exact_sparse(X)) if is_sparse(X) else scaled_array(X, "X", needed=needed)
     _check_shape(matrix.shape)
     return matrix
 
@@ -102,7 +94,7 @@ def column_names(X: object) -> tuple[str, ...] | None:
     """Return the names of a frame's columns, if all are text."""
     if isinstance(X, Table):
         return tuple(X.names)
-    names = tuple(arrays.column_names(X)) if is_frame(X) else ()
+    names = tuple(arrays.column_names(X)) if arrays.is_frame(X) else ()
     if not names or not all(isinstance(name, str) for name in names):
         return None
     if len(set(names)) < len(names):

@@ -75,13 +75,10 @@ def parse_model(data: bytes, source: str) -> "Fit | Taxonomy":
 
 
 def _tagged(value: Any) -> object:
-    if isinstance(value, Fit | Options):
-        return Tagged("model", _document(value))
-    if getattr(value, "kind", None) != _TAXONOMY:
-        return value
-    return (
-        Tagged("model", _document(value)) if hasattr(value, "codebook") else Tagged("codebook", value.state())
-    )
+    is_taxonomy = getattr(value, "kind", None) == _TAXONOMY
+    if is_taxonomy and not hasattr(value, "codebook"):
+        return Tagged("codebook", value.state())
+    return Tagged("model", _document(value)) if is_taxonomy or isinstance(value, Fit | Options) else value
 
 
 def _document(model: Any) -> State:

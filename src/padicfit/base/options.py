@@ -42,6 +42,7 @@ class Options:
 
     kind: ClassVar[str]  # Names the model in a saved file.
     several_targets: ClassVar[bool] = False
+    takes_sparse: ClassVar[bool] = False
     has_terms: ClassVar[bool] = False  # It is a sum of terms, so it lists its optima and rates its features.
 
     @property

@@ -1,7 +1,5 @@
 """The scikit-learn estimators of linear, polynomial and neighbour-wise models."""
 
-from sklearn.utils import Tags
-
 from padicfit.base.estimator import CoefficientRegressor, Regressor, forwarded
 from padicfit.linear.fit import LinearOptions, PolynomialFit, PolynomialOptions
 from padicfit.linear.neighbours import NeighboursFit, NeighboursOptions
@@ -30,11 +28,6 @@ class PadicLinearRegression(LinearOptions, CoefficientRegressor):
     >>> model.equation(), model.loss_, model.optimal_
     ('y = 1/2*x0 + 5/2', Fraction(1, 2), True)
     """
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class PadicPolynomialRegression(PolynomialOptions, CoefficientRegressor):

@@ -5,23 +5,12 @@ A polynomial in one or several variables is an affine model of its monomials (Co
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    Scaled,
-    exact_product,
-    is_sparse,
-    magnitude,
-    multiply_integers,
-    narrowed,
-    objects,
-    over_one_denominator,
-    parts,
-    scaled_array,
-)
+from padicfit.arithmetic import arrays
+from padicfit.arithmetic.arrays import Array, Scaled, exact_product, is_sparse, narrowed
 from padicfit.arithmetic.exact import check_base, digits_needed, whole_option
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
@@ -35,6 +24,7 @@ class LinearOptions(SearchOptions):
     """See ``PadicLinearRegression``."""
 
     kind = "linear"
+    takes_sparse = True
     fit_intercept: bool = True
     integral: bool = False
 
@@ -48,6 +38,7 @@ class PolynomialOptions(LinearOptions):
     """See ``PadicPolynomialRegression``."""
 
     kind = "polynomial"
+    takes_sparse = False
     degree: int = 2
 
     def check(self) -> None:
@@ -60,7 +51,6 @@ class PolynomialOptions(LinearOptions):
 class LinearFit(CoefficientFit):
     """A fitted affine model."""
 
-    takes_sparse: ClassVar[bool] = True
     options: LinearOptions
 
     @classmethod
@@ -72,30 +62,27 @@ class LinearFit(CoefficientFit):
         """
         from padicfit.solver.dispatch import solve  # A saved model predicts without the solver.
 
-        inputs = scaled_matrix(X, digits_needed(options), sparse=cls.takes_sparse)
+        inputs = scaled_matrix(X, digits_needed(options), sparse=options.takes_sparse)
         terms = cls.terms(inputs, options)
         rows, width = terms.shape
         target = scaled_target(y, rows, digits_needed(options))
         weights = check_weights(sample_weight, rows)
         if is_sparse(X) or (options.precision and terms.denominator * target.denominator % options.p == 0):
             terms, target = Scaled(terms.exact()), Scaled(target.exact())  # These rows cannot be scaled.
-        (columns, values), denominator = over_one_denominator([terms.reduced(), target.reduced()])
+        (columns, values), denominator = arrays.over_one_denominator([terms.reduced(), target.reduced()])
         shift = scalar_valuation(denominator, options.p)
         if shift and options.loss != "count":
             factor = check_base(options.base, options.p) ** shift
-            if weights is None:
-                weights = np.repeat(narrowed(objects([factor])), rows)
-            else:
-                weights = narrowed(exact_product(weights[:, None], [factor]))
-        problem = pose(
-            _design(columns, options, denominator), values, weights, options, width, options.integral
-        )
+            alike = np.repeat(arrays.exact_array([factor]), rows)
+            weights = alike if weights is None else narrowed(exact_product(weights[:, None], [factor]))
+        design = _design(columns, options, denominator)
+        problem = pose(design, values, weights, options, width, options.integral)
         solution = solve(problem, settings_of(options))
         levels = solution.valuations[:rows]
         if shift:
             levels = np.where(levels == INFINITE, INFINITE, levels - shift)
         features = Features.of(X, inputs.shape)
-        return cls.of(problem, [solution], (width,), options=options, features=features, valuations=levels)
+        return cls.of(problem, [solution], width, levels, options=options, features=features)
 
     @staticmethod
     def terms(X: Scaled, options: LinearOptions) -> Scaled:
@@ -108,13 +95,14 @@ class LinearFit(CoefficientFit):
 
     def predict_scaled(self, X: object) -> Scaled:
         """Return the predictions over one denominator, which takes no ``Fraction`` for each row."""
-        inputs = scaled_matrix(self.features.select(X), digits_needed(self.options), sparse=self.takes_sparse)
+        options = self.options
+        inputs = scaled_matrix(self.features.select(X), digits_needed(options), sparse=options.takes_sparse)
         self.features.check(inputs.shape)
-        terms = self.terms(inputs, self.options)
-        if self.options.precision is None and not is_sparse(X):
+        terms = self.terms(inputs, options)
+        if options.precision is None and not is_sparse(X):
             return terms.product(self.coef_.tolist(), self.intercept_)
-        coef = [*self.coef_, self.intercept_] if self.options.fit_intercept else list(self.coef_)
-        return Scaled(reduced(exact_product(_design(terms.exact(), self.options), coef), self.options, "X"))
+        coef = [*self.coef_, self.intercept_] if options.fit_intercept else list(self.coef_)
+        return Scaled(reduced(exact_product(_design(terms.exact(), options), coef), options, "X"))
 
     def term_powers(self) -> list[dict[int, int]]:
         return [{j: 1} for j in range(self.n_features_in_)]
@@ -130,29 +118,16 @@ class LinearFit(CoefficientFit):
 class PolynomialFit(LinearFit):
     """A fitted polynomial."""
 
-    takes_sparse = False
     options: PolynomialOptions
 
     @staticmethod
     def terms(X: Scaled, options: PolynomialOptions) -> Scaled:  # type: ignore[override]
         """Return the monomials of the columns, in the order of ``monomial_powers``."""
-        X = Scaled(reduced(X.exact(), options, "X")) if options.precision else X.reduced()
-        rows, width = X.shape
-        count = monomial_count(width, options.degree)
-        bits = max(X.denominator, *map(magnitude, parts(X.numerators))).bit_length() * options.degree
-        bits = (options.p**options.precision).bit_length() if options.precision else bits
-        cell = 8 if bits < 64 else OBJECT_BYTES + bits // 12  # The mean term is shorter than the longest.
-        check_memory(f"a matrix of {rows:,} rows by {count:,} monomials", rows * count * cell)
-        columns = [np.ones(rows, np.int64)]
-        level = [(0, columns[0])]  # The monomials of one degree, each after the last feature in it.
-        for higher in reversed(range(options.degree)):
-            level = [
-                (j, reduced(multiply_integers(column, X.numerators[:, j]), options, "X"))
-                for last, column in level
-                for j in range(last, width)
-            ]
-            columns += [multiply_integers(column, X.denominator**higher) for _, column in level]
-        return Scaled(scaled_array(np.stack(columns).T[:, 1:]).numerators, X.denominator**options.degree)
+        values = reduced(X.exact(), options, "X")
+        if arrays.all_whole(values):
+            return Scaled(_monomials(values, options))
+        tops, bottoms = arrays.parts(values)
+        return Scaled(arrays.ratios(_monomials(tops, options), _monomials(bottoms, options)))
 
     def describe(self, training: Training, fitted: Array) -> Report:
         report = super().describe(training, fitted)
@@ -190,6 +165,23 @@ def _design(terms: Array, options: LinearOptions, one: int = 1) -> Array:
     design = np.full((rows, width + options.fit_intercept), one, terms.dtype if one < 2**63 else object, "F")
     design[:, :width] = terms
     return reduced(design, options, "X")
+
+
+def _monomials(X: Array, options: PolynomialOptions) -> Array:
+    """Return the monomials of integers, unless they would not fit in memory."""
+    rows, width = X.shape
+    count = monomial_count(width, options.degree)
+    bits = options.degree * arrays.magnitude(X).bit_length()
+    if options.precision:
+        bits = 2 * (options.p**options.precision).bit_length()
+    cell = 8 if bits < 64 else OBJECT_BYTES + bits // 12  # The mean term is shorter than the longest.
+    check_memory(f"a matrix of {rows:,} rows by {count:,} monomials", rows * count * cell)
+    X = X if bits < 64 else X.astype(object)
+    terms = [(0, np.ones(rows, X.dtype))]  # Each comes after the last feature in it.
+    for last, term in terms:  # The list grows as it is read.
+        if len(terms) <= count:
+            terms += [(j, reduced(term * X[:, j], options, "X")) for j in range(last, width)]
+    return np.stack([term for _, term in terms]).T[:, 1:]
 
 
 def monomial_powers(features: int, degree: int) -> list[dict[int, int]]:

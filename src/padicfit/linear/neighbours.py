@@ -1,8 +1,7 @@
 """A linear fit for each query, to its p-adically nearest training rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -61,10 +60,7 @@ class NeighboursFit(NumberPredictor):
     def predict(self, X: object) -> Array:
         """Return exact predictions, as an object array."""
         X = self.features.matrix(X)
-        values = np.empty(len(X), object)
-        for queries, fit in self._local_fits(X):
-            values[queries] = fit.predict(X[queries])
-        return values
+        return np.concatenate([fit.predict(x[None]) for x, fit in zip(X, self.local_models(X), strict=True)])
 
     def neighbours(self, X: object) -> Array:
         """Find the training rows nearest to each query, which is a row of X.
@@ -98,8 +94,17 @@ class NeighboursFit(NumberPredictor):
         >>> model.local_models([[7]])[0].equation()
         'y = 3*x0 + 1'
         """
-        fits = {query: fit for queries, fit in self._local_fits(X) for query in queries}
-        return [fits[query] for query in range(len(fits))]
+        options = _local_options(self.options)
+
+        @cache
+        def fit_to(*neighbours: int) -> LinearFit:
+            rows = list(neighbours)
+            weights = None if self.weights_ is None else self.weights_[rows]
+            fit = LinearFit.train(options, self.inputs_[rows], self.targets_[rows], weights)
+            fit.announce()
+            return fit.named(self.features.names)
+
+        return [fit_to(*rows) for rows in np.sort(self.neighbours(X)).tolist()]
 
     def state(self) -> State:
         return {"inputs": self.inputs_, "targets": self.targets_, "weights": self.weights_}
@@ -108,18 +113,6 @@ class NeighboursFit(NumberPredictor):
     def from_state(cls, state: State, options: NeighboursOptions, **common: Any) -> Self:
         X = common["features"].matrix(state["inputs"])
         return replace(cls.train(options, X, state["targets"], state["weights"]), **common)
-
-    def _local_fits(self, X: object) -> Iterator[tuple[list[int], LinearFit]]:
-        """Yield each group of queries that have the same neighbours, with the fit to those."""
-        groups: dict[tuple[int, ...], list[int]] = {}
-        for query, rows in enumerate(np.sort(self.neighbours(X)).tolist()):
-            groups.setdefault(tuple(rows), []).append(query)
-        options = _local_options(self.options)
-        for rows, queries in zip(map(list, groups), groups.values(), strict=True):
-            weights = None if self.weights_ is None else self.weights_[rows]
-            fit = LinearFit.train(options, self.inputs_[rows], self.targets_[rows], weights)
-            fit.announce()
-            yield queries, fit.named(self.features.names)
 
 
 def _local_options(options: NeighboursOptions) -> LinearOptions:

@@ -77,9 +77,7 @@ def alpha_path(
     if not isinstance(model, SearchOptions | VanDerPutOptions):
         name = type(model).__name__
         raise ValueError(f"alpha_path needs a linear, polynomial, Mahler or van der Put model, not {name}")
-    options = model.checked(alpha=0)
-    if getattr(options, "loss", None) == "max":
-        raise ValueError("alpha adds to a sum of costs, so loss='max' has no path")
+    options = model.checked(alpha=1)  # This refuses a loss that takes no penalty.
     if not isinstance(getattr(options, "degree", 0), Integral):
         raise ValueError("alpha_path needs one degree, since another could be chosen at each alpha")
     time_limit = getattr(options, "time_limit", 60) if time_limit is None else time_limit

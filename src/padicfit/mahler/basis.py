@@ -131,6 +131,8 @@ def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
     modulus = p**precision
     table: Array = np.ones((len(z), degree + 1), residue_type(modulus), order="F")
     z = narrowed(z).astype(np.result_type(narrowed(z), table))
+    if p == 2 and z.dtype == np.int64:
+        return _binary_binomials(z, table, modulus)
     units = table[:, 0]  # Of the numerators.
     inverse = 1  # Of the unit of k factorial.
     levels = np.zeros(len(z), np.int64)
@@ -147,6 +149,21 @@ def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
         units = multiply_residues(units, residues(factors, modulus), modulus)
         scales = np.array([inverse * p**v % modulus for v in range(levels.max(initial=0) + 1)], table.dtype)
         table[:, k] = multiply_residues(units, scales.take(levels, mode="clip"), modulus)
+    return table
+
+
+def _binary_binomials(z: Array, table: Array, modulus: int) -> Array:
+    """Take the same steps at p = 2, where shifts divide and products may wrap around."""
+    factors = z.astype(np.min_scalar_type(max(magnitude(z), modulus - 1)))
+    units = np.ones_like(factors)
+    levels = np.zeros(len(z), np.uint8)
+    for k in range(1, table.shape[1]):
+        unit, drop = gmpy2.remove(k, 2)
+        zeros = np.bitwise_count(factors ^ (factors - 1)) - 1
+        units *= (factors >> zeros) * pow(int(unit), -1, modulus)
+        levels += zeros - drop
+        table[:, k] = (units << levels) & (modulus - 1)
+        factors -= 1
     return table
 
 

@@ -1,7 +1,5 @@
 """p-adic polynomial regression in the Mahler basis (the Mahler paper, (12))."""
 
-from sklearn.utils import Tags
-
 from padicfit.base.estimator import CoefficientRegressor
 from padicfit.mahler.fit import MahlerOptions
 
@@ -39,7 +37,7 @@ class MahlerRegression(MahlerOptions, CoefficientRegressor):
     norm_bound_ : Fraction or None
         A proven bound on that sum among exact fits, where it was minimised. If they differ, ``fit`` warns.
     validation_losses_ : dict
-        The mean validation loss of each degree tried, where the degree was chosen.
+        The mean validation loss of each degree tried. It is empty if one degree was given.
 
     Examples
     --------
@@ -48,8 +46,3 @@ class MahlerRegression(MahlerOptions, CoefficientRegressor):
     >>> model.equation(), model.loss_, model.optimal_
     ('y = C(x0,1) + 2*C(x0,2)', Fraction(1, 1), True)
     """
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

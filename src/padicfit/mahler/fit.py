@@ -16,7 +16,6 @@ from padicfit.arithmetic.display import approximate_text
 from padicfit.arithmetic.exact import check_base, digits_needed, exact, whole_option
 from padicfit.arithmetic.valuation import check_integral, norm, total_cost, valuations
 from padicfit.base.coefficients import CoefficientFit, SearchOptions, pose, settings_of
-from padicfit.base.fit import present
 from padicfit.base.inputs import check_weights, reduced, scaled_target, training_matrix
 from padicfit.base.report import Report, Training
 from padicfit.base.scoring import mean_cost, residual_valuations
@@ -68,7 +67,7 @@ class MahlerFit(CoefficientFit):
     options: MahlerOptions
     degree_: int
     norm_bound_: Fraction | None
-    validation_losses: dict[int, Fraction]
+    validation_losses_: dict[int, Fraction]
 
     @classmethod
     def train(cls, options: MahlerOptions, X: object, y: object, sample_weight: object = None) -> Self:
@@ -93,19 +92,15 @@ class MahlerFit(CoefficientFit):
         return cls.of(
             problems[0],
             solutions,
-            (*y.shape[1:], problems[0].width),
+            problems[0].width,
+            np.stack([one.valuations[: len(X)] for one in solutions], axis=-1).reshape(y.shape),
             options=options,
             features=features,
-            valuations=np.stack([one.valuations[: len(X)] for one in solutions], axis=-1).reshape(y.shape),
             degree_=degree,
             has_least_norm=len(bounds) == len(problems),
             norm_bound_=sum(bounds.values()) if len(bounds) == len(problems) else None,
-            validation_losses=losses,
+            validation_losses_=losses,
         )
-
-    @property
-    def validation_losses_(self) -> dict[int, Fraction]:
-        return present(self.validation_losses or None)
 
     @property
     def sup_norm_(self) -> Fraction | Array:
@@ -131,25 +126,22 @@ class MahlerFit(CoefficientFit):
         return [{}, *monomial_powers(len(self.variable_names()), self.degree_)]
 
     def cautions(self) -> list[str]:
-        cautions = super().cautions()
-        if self.norm_bound_ is not None and self.norm_bound_ < self.norm_sum_:
-            cautions.append(
-                f"the loss is 0, but the sum of the weights' norms, {approximate_text(self.norm_sum_)}, is "
-                f"not proven least: the least is at least {approximate_text(self.norm_bound_)}"
-            )
-        return cautions
+        if self.norm_bound_ is None or self.norm_bound_ == self.norm_sum_:
+            return super().cautions()
+        found, bound = map(approximate_text, (self.norm_sum_, self.norm_bound_))
+        return [f"the loss is 0, but the sum of the weights' norms is {found}, and the least may be {bound}"]
 
     def describe(self, training: Training, fitted: Array) -> Report:
         report = super().describe(training, fitted)
         report.fields["degree"] = self.degree_
-        if self.validation_losses:
+        if self.validation_losses_:
             report.lines.append(f"(the degree {self.degree_} was chosen on a validation split)")
         return report
 
     def state(self) -> State:
         return super().state() | {
             "degree": self.degree_,
-            "validation_losses": list(self.validation_losses.items()),
+            "validation_losses": list(self.validation_losses_.items()),
             "norm_bound": self.norm_bound_,
         }
 
@@ -158,7 +150,7 @@ class MahlerFit(CoefficientFit):
         common["degree_"] = whole_option("degree", state["degree"], 0, MAX_DEGREE)
         common["norm_bound_"] = None if state["norm_bound"] is None else Fraction(exact(state["norm_bound"]))
         losses = {int(degree): Fraction(exact(loss)) for degree, loss in state["validation_losses"]}
-        fit = super().from_state(state, options, validation_losses=losses, **common)
+        fit = super().from_state(state, options, validation_losses_=losses, **common)
         check_integral(fit.coef_, options.p, "coef", "a Mahler series")
         return fit
 
@@ -196,15 +188,13 @@ def _basis(options: MahlerOptions, degree: int) -> Basis:
     return Basis(degree, options.p, options.precision, options.basis == "tensor")
 
 
-def _solved(
-    problems: list[Problem], settings: Settings, watch: Watch, starts: Array | None
-) -> list[Solution]:
-    """Solve the problems in turns. None ends worse than its row of ``starts``, if there are any."""
+def _solved(problems: list[Problem], settings: Settings, watch: Watch, start: Array | None) -> list[Solution]:
+    """Solve the problems in turns. None ends worse than its row of ``start``, if there is one."""
     solutions: dict[int, Solution] = {}
     for k, part in watch.turns(len(problems)):
         found = solve(problems[k], settings, part)
-        if starts is not None and not found.optimal:
-            found = found.combined(problems[k].solution(starts[k].tolist(), Fraction(0)))
+        if start is not None and not found.optimal:
+            found = found.combined(problems[k].solution(start[k].tolist(), Fraction(0)))
         solutions[k] = found.combined(solutions.get(k, found))
     return list(solutions.values())
 

@@ -6,14 +6,8 @@ from heapq import nlargest
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import (
-    Array,
-    exact_array,
-    integer_product,
-    magnitude,
-    over_common_denominator,
-    over_row_denominators,
-)
+from padicfit.arithmetic import arrays
+from padicfit.arithmetic.arrays import Array, exact_array
 from padicfit.arithmetic.exact import Exact, check_prime, exact, exact_option, prime_above
 from padicfit.arithmetic.valuation import INFINITE, valuations
 from padicfit.base.coefficients import split_intercept
@@ -80,7 +74,8 @@ def _descended(rows: Array, coef: list[Exact], p: int) -> list[Exact]:
 
     def levels(vector: Array) -> Array:
         """Return the valuations of ``rows @ vector``, but for a common shift."""
-        return valuations(integer_product(rows, list(map(int, over_common_denominator(vector)[0]))), p)
+        whole, _ = arrays.over_common_denominator(vector)
+        return valuations(arrays.integer_product(rows, list(map(int, whole))), p)
 
     # These are the directions that are still open, and then the model.
     vectors = [*np.eye(len(coef), len(coef) + 1, dtype=object), np.array([*coef, -1], object)]
@@ -122,7 +117,7 @@ def large_prime(X: object, y: object, *, fit_intercept: bool = True) -> int:
     rows, denominators = _whole_rows(X, y, fit_intercept)
     order = min(rows.shape)
     squares = [max(sum(nlargest(order, (x * x for x in column))), 1) for column in rows.T.tolist()]
-    bound = max(math.isqrt(math.prod(nlargest(order, squares))), magnitude(denominators))
+    bound = max(math.isqrt(math.prod(nlargest(order, squares))), arrays.magnitude(denominators))
     if bound.bit_length() >= MAX_PRIME_BITS:
         raise ValueError(
             f"the bound has {bound.bit_length():,} bits, and p is limited to {MAX_PRIME_BITS:,}; "
@@ -135,4 +130,4 @@ def _whole_rows(X: object, y: object, fit_intercept: bool) -> tuple[Array, Array
     """Return the rows ``[x | 1 | y]`` as integers over a denominator each, which changes no hyperplane."""
     X, _ = training_matrix(X)
     ones = np.ones((len(X), int(check_flag("fit_intercept", fit_intercept))), np.int64)
-    return over_row_denominators(np.column_stack([X, ones, exact_target(y, len(X))]))
+    return arrays.over_row_denominators(np.column_stack([X, ones, exact_target(y, len(X))]))
