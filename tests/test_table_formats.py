@@ -192,6 +192,21 @@ def test_a_workbook_is_written_back_as_it_came():
     assert after["G2"].value == 25
 
 
+def test_without_a_header_each_cell_keeps_its_type():
+    Path("in.xlsx").write_bytes(sheet_of(mixed))
+    found = read_table("in.xlsx", header=False)
+    write_table("out.xlsx", found.names, found.columns, like=found)
+    row = openpyxl.load_workbook("out.xlsx").active[3]
+    assert [cell.value for cell in row] == [101, "a\rb", True, 12.5, datetime(2024, 5, 1), 25]
+    assert (row[0].number_format, row[4].number_format) == ("0000", "dd.mm.yyyy")
+
+
+def test_a_list_of_features_may_name_the_index(capsys):
+    pd.DataFrame({"k": [5, 3, 9], "x": [1, 2, 4], "y": [6, 5, 13]}).set_index("k").to_parquet("in.parquet")
+    run("fit in.parquet -t y --features x,k -p 3")
+    assert "y = x + k" in capsys.readouterr().out
+
+
 def test_parquet_is_written_back_as_it_came_and_its_index_is_no_input(capsys):
     frame = pd.DataFrame(
         {

@@ -62,7 +62,7 @@ def add_column_options(parser: argparse._ActionsContainer) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     named = [*args.features, *args.ignore, *filter(None, [args.weights])]
-    table = shared.open_table(args.data, args, args.target).including(named)
+    table = shared.open_table(args.data, args, args.target).including([*named, *",".join(named).split(",")])
     sources = [args.data, args.y_taxonomy, *args.x_taxonomy, *(x.partition("=")[2] for x in args.x_taxonomy)]
     check_output(args.output, *sources, kind="model")
     check_output(args.predictions, args.output, *sources, table=table)

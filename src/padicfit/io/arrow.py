@@ -11,6 +11,7 @@ from padicfit.arithmetic.arrays import Array
 
 Texts: TypeAlias = pa.LargeStringArray  # It has no gaps.
 TEXT = pa.large_string()
+TEXT_TYPES = (TEXT, pa.string())
 
 
 def from_texts(texts: Sequence[str]) -> Texts:

@@ -36,7 +36,7 @@ class Column:
 
     values: pa.Array  # From a workbook, it has the text that each cell shows.
     typed: bool = True  # False for CSV, in which text may be meant as a number.
-    sheet_values: Array | None = None  # What a workbook stores in each cell.
+    sheet_cells: Array | None = None  # A workbook's own cells, with their values and formats.
     is_index: bool = False  # Whether pandas stored it as its index.
     heading: str = ""  # Its name as the file spells it.
     place: int = 0  # Its position in the file, from 1. A column that we made has 0.
@@ -48,8 +48,8 @@ class Column:
 
     def take(self, rows: Array) -> "Column":
         """Return the rows at these positions."""
-        stored = None if self.sheet_values is None else self.sheet_values[rows]
-        return replace(self, values=self.values.take(from_numpy(rows)), sheet_values=stored)
+        cells = None if self.sheet_cells is None else self.sheet_cells[rows]
+        return replace(self, values=self.values.take(from_numpy(rows)), sheet_cells=cells)
 
     @property
     def text(self) -> Texts:
@@ -67,7 +67,7 @@ class Column:
             paths = (list(islice(names, size or 0)) for size in pc.list_value_length(self.values).to_pylist())
             return from_texts([" > ".join(path) if any(path) else "" for path in paths])
         is_number = self.holds_numbers and kind not in (pa.bool_(), pa.float16())
-        if not (is_number or kind in (TEXT, pa.string()) or is_temporal(kind)):
+        if not (is_number or kind in arrow.TEXT_TYPES or is_temporal(kind)):
             return from_texts(list(map(value_text, self.values.to_pylist())))
         text = self.values.cast(TEXT)  # Unlike Python, Arrow has nanoseconds and years past 9999.
         if text.null_count or is_floating(kind):
@@ -118,25 +118,26 @@ class Column:
     @cached_property
     def stored(self) -> Array:
         """A mask of the rows that the file holds as numbers, not as text."""
-        if self.sheet_values is not None:
-            return np.array([isinstance(value, int | float) for value in self.sheet_values], bool)
+        if self.sheet_cells is not None:
+            return np.array([isinstance(cell.value, int | float) for cell in self.sheet_cells], bool)
         return ~self.blanks if self.holds_numbers else np.zeros(len(self), bool)
 
     @property
     def numbers(self) -> Array | pa.Decimal128Array:
         """The values of a column in which every row is ``stored``."""
-        if self.sheet_values is not None:
-            return self.sheet_values.astype(float)
+        if self.sheet_cells is not None:
+            return np.array([cell.value for cell in self.sheet_cells], float)
         return self.values if is_decimal(self.values.type) else to_numpy(self.values)
 
     def typed_values(self) -> pa.Array:
         """Return the column in the type that all its cells have, or as text if a type would respell one."""
-        if self.typed and self.sheet_values is None:
+        if self.typed and self.sheet_cells is None:
             return self.values
         text = self.text
-        kinds = set() if self.sheet_values is None else set(map(type, self.sheet_values)) - {type(None)}
+        saved = [] if self.sheet_cells is None else [cell.value for cell in self.sheet_cells]
+        kinds = set(map(type, saved)) - {type(None)}
         if len(kinds) == 1 and kinds <= {bool, datetime, time, timedelta}:
-            values = pa.array(self.sheet_values)
+            values = pa.array(saved)
             return values.cast(pa.date32()) if datetime in kinds and not contains(text, b":") else values
         lengths = to_numpy(pc.binary_length(text))
         filled = pc.if_else(from_numpy(lengths == 0), pa.nulls(len(text), TEXT), text)

@@ -174,6 +174,9 @@ class _Editor:
         pairs = chain([(column.heading, None)], zip(column.text.to_pylist(), _values(column), strict=False))
         for (line, row), (text, value) in zip(self.rows.items(), pairs, strict=True):
             number, layout = _number(value, text)
+            if column.sheet_cells is not None and (number or isinstance(value, int | float)):
+                number = repr(value) if type(value) in (int, float) else number
+                layout = column.sheet_cells[row].number_format  # It may spell a code.
             fill = self.highlight if row in (column.marked or ()) else ""
             style = self.restyled("0", layout if text or column.is_code else "", fill)
             start = f'<c r="{letters(place)}{line}" s="{style}"'
@@ -271,6 +274,8 @@ def _values(column: Column) -> Iterable[object]:
     """Return the values that a sheet may store as numbers, with ``None`` for text."""
     if column.is_code:
         return repeat(None)
+    if column.sheet_cells is not None:
+        return (cell.value for cell in column.sheet_cells)
     values = column.typed_values()
     if Column(values).holds_numbers:
         return values.to_pylist()

@@ -15,7 +15,7 @@ from padicfit.arithmetic.arrays import Array, Scaled, narrowed, objects, scaled_
 from padicfit.arithmetic.exact import Needed, quoted
 from padicfit.errors import CellError
 from padicfit.io import numerals
-from padicfit.io.arrow import contains
+from padicfit.io.arrow import TEXT_TYPES, contains
 from padicfit.io.column import SHEET_DIGITS, Column, Grid
 from padicfit.io.delimited import read_delimited
 from padicfit.io.layout import name_key
@@ -160,7 +160,7 @@ class Table(Grid):
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
     """Read a file, a folder of Parquet files, or standard input for ``-``. See ``parse_table``."""
     table = parse_table(path, source_name(path), wanted, **options)
-    if any(_TOTAL.fullmatch(Column(column.values[-1:]).text[0].as_py()) for column in table.columns[:2]):
+    if any(_TOTAL.fullmatch(str(c.values[-1])) for c in table.columns[:2] if c.values.type in TEXT_TYPES):
         warnings.warn(f"{table.place(-1)} is read as data; if it holds totals, delete it", stacklevel=2)
     return table
 
@@ -226,7 +226,7 @@ def _table(grid: Grid, header: bool, mark: str | None) -> Table:
     index = {column.heading.strip(): column for column in found if column.is_index}
     columns = [c for c in found if not c.is_index and (c.heading.strip() or not c.blanks.all())]
     names = [column.heading.strip() if header else f"c{column.place}" for column in columns]
-    tops = (Column(column.values[:1000]).text for column in columns if not column.holds_numbers)
+    tops = (Column(column.values[:1000]).text for column in columns if column.values.type in TEXT_TYPES)
     shown = (numerals.shows_decimal_comma(top) for top in tops if contains(top, b","))
     commas = mark == "," if mark else any(shown)
     # In a workbook's text, or among semicolons, 1.234 may be an integer.

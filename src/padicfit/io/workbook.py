@@ -56,7 +56,7 @@ def read_workbook(data: bytes, source: str, wanted: Sequence[str], header: bool,
     width = max([len(names), *map(len, body.values())])
     check_size(source, len(body), width, sum(map(len, body.values())))
     columns = [
-        Column(from_texts(list(map(_shown, cells))), sheet_values=objects([cell.value for cell in cells]))
+        Column(from_texts(list(map(_shown, cells))), sheet_cells=objects(cells))
         for _, *cells in zip_longest([Cell()] * width, *body.values(), fillvalue=Cell())
     ]
     sheet = sheet._replace(header_line=header_line, width=width, package=sheet.package if header else b"")
@@ -100,7 +100,7 @@ def _xls(data: bytes, source: str, wanted: Sequence[str], title: str | None) -> 
         layout = book.format_map[book.xf_list[cell.xf_index].format_key].format_str or "General"
         if cell.ctype == xlrd.XL_CELL_DATE:
             epoch = MAC_EPOCH if book.datemode else WINDOWS_EPOCH
-            return Cell(from_excel(cell.value, epoch, is_timedelta_format(layout)))
+            return Cell(from_excel(cell.value, epoch, is_timedelta_format(layout)), layout)
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return Cell(bool(cell.value))
         if cell.ctype == xlrd.XL_CELL_ERROR:
