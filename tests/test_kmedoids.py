@@ -164,8 +164,9 @@ def test_the_command_names_what_is_wrong(table, tmp_path):
     assert "is an input" in refusal("cluster", table, "-c", "code", "-o", table)
     (tmp_path / "codes.txt").write_text("0111 Wheat\n0112 Rice\n2110 Drugs\n")
     assert "line 6" in refusal("cluster", table, "-c", "code", "--taxonomy", tmp_path / "codes.txt")
-    table.write_text("fruit\napple\npear\n")
-    assert "no hierarchy" in run("cluster", table).err
+    for flat in ("fruit\napple\npear\n", "day\n13/01/2025\n14/02/2025\n"):
+        table.write_text(flat)
+        assert "no hierarchy" in run("cluster", table).err
 
 
 def test_a_stray_word_does_not_turn_numbers_into_labels():

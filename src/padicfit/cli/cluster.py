@@ -11,6 +11,7 @@ from padicfit.cli.main import note
 from padicfit.cli.options import add_table_options, given_options, number, open_table
 from padicfit.cli.output import check_output, print_report, write_report
 from padicfit.cli.taxonomy_options import taxonomy_or_reading
+from padicfit.columns.guess import are_dates
 from padicfit.kmedoids.fit import KMedoidsOptions
 from padicfit.taxonomy.labels import reading_of
 
@@ -47,14 +48,17 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{table.source}: the column {quoted(column)} is blank in every row")
     rows, are_labels = table.take(filled), args.p is None or args.taxonomy
     taxonomy = taxonomy_or_reading(args.taxonomy, args.encoding) if args.taxonomy else None
-    if are_labels and not args.taxonomy and (taxonomy := reading_of(rows.labels(column)[0])) == "names":
-        note(f"{quoted(column)} shows no hierarchy; --taxonomy gives it one, and -p reads numbers")
+    if are_labels and not args.taxonomy:  # Here numerals are labels too.
+        labels = rows.labels(column)[0]
+        taxonomy = "names" if are_dates(labels) else reading_of(labels)
+        if taxonomy == "names":
+            note(f"{quoted(column)} shows no hierarchy; --taxonomy gives it one, and -p reads numbers")
     X = rows.text(column) if are_labels else rows.numbers(column)
     weights = rows.numbers(args.weights) if args.weights else None
     options = KMedoidsOptions(n_clusters=args.clusters, base=args.base, taxonomy=taxonomy)
     with naming_cells(rows, X=[column], sample_weight=[args.weights]):
         model = fit_model(options, X, weights, **given_options(args, ["p"])).named([column])
-    report = model.summarise(Training(table, filled, weights))
+    report = model.summarise(Training(table, filled, weights, predictions=bool(tables)))
     for path in models:
         save(model, path)
     for path in tables:

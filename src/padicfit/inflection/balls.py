@@ -9,11 +9,10 @@ Prefixes use this on reversed words.
 """
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from math import exp
+from math import exp, frexp, ldexp
 from typing import TypeVar
 
 from padicfit.inflection.codec import BASE, MAX_WORD_LENGTH, shared_start
@@ -41,16 +40,19 @@ Case = tuple[int, Example, Rule]  # An example, between the number of its tag se
 Choice = TypeVar("Choice", str, Edit)
 
 
-@dataclass
 class _Ball:
-    parts: Counter[tuple[Edit, str]]  # The edits that can apply throughout, by the next digit of their words.
+    """The edits that can apply throughout a ball, each counted by the next digit of its words."""
 
-    @cached_property
-    def votes(self) -> list[tuple[Edit, float]]:
+    def __init__(self) -> None:
+        self.parts: dict[tuple[Edit, str], int] = defaultdict(int)
+        self.votes: list[tuple[Edit, float]] = []  # Empty until they are asked for.
+
+    def vote(self) -> list[tuple[Edit, float]]:
         votes: dict[Edit, float] = {}
         for (edit, _), count in self.parts.items():
             votes[edit] = votes.get(edit, 0) + count**SPREAD
-        return best(votes, EDITS_IN_BALL) if len(votes) > EDITS_IN_BALL else list(votes.items())
+        self.votes = best(votes, EDITS_IN_BALL) if len(votes) > EDITS_IN_BALL else list(votes.items())
+        return self.votes
 
 
 class End:
@@ -61,8 +63,13 @@ class End:
         self.step = 1 if side == SUFFIX else -1  # Reads a word with this end last.
         self.related = RelatedTags(tag_numbers)
         self.harmony = Harmony()
-        self.entries = sorted((number, self._digits(e.lemma), e, rule) for number, e, rule in cases)
+        self._cases = cases
         self._balls: dict[tuple[int, str], _Ball] = {}
+
+    @cached_property
+    def entries(self) -> list[tuple[int, str, Example, Rule]]:
+        """The cases with their digits, in an order that makes each ball of each tag set a range."""
+        return sorted((number, self._digits(e.lemma), e, rule) for number, e, rule in self._cases)
 
     def count(self, cases: Sequence[Case], sign: int) -> None:
         """Count cases in (sign 1) or out (sign -1) of everything but the balls."""
@@ -76,11 +83,12 @@ class End:
         for depth in range(rule[self.side].depth(), len(digits) + 1):
             if ball := self._ball(number, digits[:depth]):
                 ball.parts[rule[self.side], digits[depth : depth + 1]] += sign
-                self._balls[number, digits[:depth]] = _Ball(ball.parts)
+                ball.votes = []
 
     def places(self, number: int, digits: str) -> range:
         """Return the places of the entries of one tag set that have these lowest digits."""
-        return range(*(bisect_left(self.entries, (number, edge)) for edge in (digits, digits + _LAST)))
+        start = bisect_left(self.entries, (number, digits))
+        return range(start, bisect_left(self.entries, (number, digits + _LAST), start))
 
     def edits(self, lemma: str, tags: TagSet, noise: float) -> list[tuple[Edit, float]]:
         """Return a word's likeliest edits, with their weights. ``noise`` is the share of bad examples."""
@@ -119,12 +127,13 @@ class End:
         digits, chances = self._digits(lemma), {KEEP: UNSEEN}
         for depth in range(len(digits) + 1):
             votes: dict[Edit, float] = {}
-            for number, weight in voters.copy():
-                if ball := self._ball(number, digits[:depth]):
-                    for edit, vote in ball.votes:
+            ending, remaining = digits[:depth], []
+            for number, weight in voters:
+                if ball := self._balls.get((number, ending)) or self._ball(number, ending):
+                    remaining.append((number, weight))
+                    for edit, vote in ball.votes or ball.vote():
                         votes[edit] = votes.get(edit, 0) + weight * vote
-                else:
-                    voters.remove((number, weight))
+            voters = remaining
             if not voters:
                 break
             votes = {
@@ -135,7 +144,7 @@ class End:
             total = sum(votes.values()) + lean
             own = {edit: (vote - discount * min(vote, 1)) / total for edit, vote in votes.items()}
             rest = 1 - sum(own.values())
-            chances = {edit: chances.get(edit, 0) * rest + own.get(edit, 0) for edit in chances | own}
+            chances = own | {edit: chance * rest + own.get(edit, 0) for edit, chance in chances.items()}
         return {edit: chance * exp(-NOISY_LENGTH * noise * len(edit.new)) for edit, chance in chances.items()}
 
     def _digits(self, word: str) -> str:
@@ -143,15 +152,18 @@ class End:
 
     def _ball(self, number: int, ending: str) -> _Ball | None:
         if (number, ending) not in self._balls and (inside := self.places(number, ending)):
-            depth, entries = len(ending), self.entries[inside.start : inside.stop]
-            parts = [(rule[self.side], digits[depth : depth + 1]) for _, digits, _, rule in entries]
-            self._balls[number, ending] = _Ball(Counter(part for part in parts if part[0].depth() <= depth))
+            depth, ball = len(ending), _Ball()
+            for _, digits, _, rule in self.entries[inside.start : inside.stop]:
+                if rule[self.side].depth() <= depth:
+                    ball.parts[rule[self.side], digits[depth : depth + 1]] += 1
+            self._balls[number, ending] = ball
         return self._balls.get((number, ending))
 
 
 def rounded(score: float) -> float:
     """Drop the bits that depend on the order of a sum, so that equal evidence ties."""
-    return float(f"{score:.9e}")
+    mantissa, exponent = frexp(score)
+    return ldexp(round(mantissa * 2**32), exponent - 32)
 
 
 def best(scores: dict[Choice, float], count: int) -> list[tuple[Choice, float]]:

@@ -89,8 +89,9 @@ class BallMethod:
         rules: dict[str, tuple[float, Rule]] = {}
         for rule, chance in self._matching_rules(lemma, tags, number):
             if form := unicodedata.normalize("NFC", rule.apply(lemma).strip()):
-                scores[form] += chance * self._spelling.gain(lemma, number, form)
+                scores[form] += chance
                 rules[form] = max(rules.get(form, (0, rule)), (rounded(chance), rule))
+        scores = {form: score * self._spelling.gain(lemma, number, form) for form, score in scores.items()}
         scores = dict(best(scores, FORMS)) or {lemma: 1.0}
         if len(scores) > 1:
             scores = {form: score * exp(self._spelling.fit(number, form)) for form, score in scores.items()}

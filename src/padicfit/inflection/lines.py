@@ -8,6 +8,7 @@ bound does not exceed the exact loss of the most promising one. Hence no optimum
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import gcd
 from statistics import median
 
 import numpy as np
@@ -89,8 +90,9 @@ class LinePool:
 
 def _through(a: Point, b: Point) -> tuple[int, int, int]:
     """Return the run, the rise and the offset of a line, in lowest terms."""
-    rise, run = map(int, mpq(b[1] - a[1], b[0] - a[0]).as_integer_ratio())
-    return run, rise, run * a[1] - rise * a[0]
+    run, rise = b[0] - a[0], b[1] - a[1]
+    common = gcd(run, rise) if run > 0 else -gcd(run, rise)
+    return run // common, rise // common, (run * a[1] - rise * a[0]) // common
 
 
 class RepeatedMedian:
@@ -118,7 +120,7 @@ class RepeatedMedian:
     def line(self, subset: Sequence[int]) -> Line:
         """Fit some of the points. If they all have the same x, the slope is 0."""
         slopes, slope = self._slopes, mpq(0)
-        ranks = np.sort(self._ranks[np.ix_(subset, subset)])
+        ranks = np.sort(self._ranks.take(subset, axis=0).take(subset, axis=1))
         counts = (ranks < len(slopes)).sum(axis=1)
         if counts[0]:
             middles = sorted(ranks[np.arange(len(subset)), [(counts - 1) // 2, counts // 2]].T.tolist())

@@ -35,7 +35,7 @@ from padicfit.trees.trie import sorted_points
 LOCAL_METHODS = ("neighbours", "local-siegel", "hybrid-siegel")
 PUBLISHED_METHODS = ("global", "neighbours", "siegel", "local-siegel", "hybrid-siegel", "copy")
 
-Fitted = tuple[ExactLine, list[Example]]  # A line, and those of its examples that it fits exactly.
+Fitted = tuple[Line, list[Example]]  # A line, and those of its examples that it fits exactly.
 
 
 class WordPoints:
@@ -55,13 +55,12 @@ class WordPoints:
             lines = [(mpq(1), mpq(0))]
         else:
             lines = [self._medians.line(rows)] if method.endswith("siegel") else self._optimal_lines(rows)
-        return sorted((self._fitted(line, rows) for line in lines), key=lambda x: (-len(x[1]), x[0]))
+        return sorted(((line, self._on_line(line, rows)) for line in lines), key=lambda x: (-len(x[1]), x[0]))
 
-    def _fitted(self, line: Line, rows: Sequence[int]) -> Fitted:
+    def _on_line(self, line: Line, rows: Sequence[int]) -> list[Example]:
         points, scale = self.points, int(line[0].denominator * line[1].denominator)
         slope, intercept = (int(part * scale) for part in line)  # Integers are several times as quick.
-        on_line = [self.examples[k] for k in rows if slope * points[k][0] + intercept == scale * points[k][1]]
-        return (exact(line[0]), exact(line[1])), on_line
+        return [self.examples[k] for k in rows if slope * points[k][0] + intercept == scale * points[k][1]]
 
     def _optimal_lines(self, rows: Sequence[int]) -> list[Line]:
         xs, ys = zip(*map(self.points.__getitem__, rows), strict=True)
@@ -112,7 +111,8 @@ class LineMethod:
     def ranked(self, lemma: str, tags: str, count: int) -> list[Prediction]:
         """Return the forms that the tied lines give."""
         forms, found = self._forms(lemma, tag_set(tags)), []
-        for form, (line, fitted) in list(forms.items())[:count]:
+        for form, ((slope, intercept), fitted) in list(forms.items())[:count]:
+            line = exact(slope), exact(intercept)
             text, share = line_text(line, lemma, form), 1 / len(forms) if form else 0.0
             shown = tuple(fitted[:SHOWN])
             found.append(Prediction(lemma, form, text, bool(form), share, len(fitted), shown, line))
@@ -127,7 +127,8 @@ class LineMethod:
         if self.method in LOCAL_METHODS:
             raise ValueError(f"the method {self.method!r} fits a line for each word, so it lists no rules")
         for tags, group in self.groups.items():
-            line, fitted = self._lines[tags][0]
+            (slope, intercept), fitted = self._lines[tags][0]
+            line = exact(slope), exact(intercept)
             readings = defaultdict(list)
             for example in fitted:
                 readings[line_text(line, example.lemma, example.form)].append(example)

@@ -161,13 +161,16 @@ class KMedoidsFit(CertifiedFit):
         ]
         heading = f"{len(firsts):,} categories in {size}. Each belongs to the narrowest branch that holds it."
         table = aligned([("group", "share", "categories", "branch", "medoid"), *groups])
-        lines = [heading, "", *table, "", *aligned(figures)]
-        return Report(lines, fields, columns=self._columns(self.labels_, training.rows))
+        columns = self.annotate(training.table).columns if training.predictions else {}
+        return Report([heading, "", *table, "", *aligned(figures)], fields, columns=columns)
 
     def annotate(self, table: Table) -> Report:
         X, filled, report = self.filled_inputs(table)
         with naming_cells(X):
-            report.columns = self._columns(self.predict(X) if len(X) else np.arange(0), filled)
+            groups = self.predict(X) if len(X) else np.arange(0)
+        columns = range(len(self.points)), self.branches_, self.medoids_.tolist()
+        for name, cells in zip(GROUP_BLOCK, columns, strict=True):
+            report.columns[name] = spread(objects(cells)[groups], filled)
         return report
 
     def evaluate(self, table: Table) -> Report:
@@ -178,10 +181,6 @@ class KMedoidsFit(CertifiedFit):
         report = Report.of_accuracy(int((levels >= INFINITE).sum()), len(levels), loss)
         report.lines.append(f"mean distance to the medoid: {loss:.4g}")
         return report
-
-    def _columns(self, groups: Array, filled: Array) -> State:
-        columns = objects(range(len(self.points))), objects(self.branches_), objects(list(self.medoids_))
-        return {name: spread(cells[groups], filled) for name, cells in zip(GROUP_BLOCK, columns, strict=True)}
 
     def state(self) -> State:
         is_own = self.codebook is not None and not isinstance(self.options.taxonomy, Taxonomy)
@@ -199,16 +198,13 @@ class KMedoidsFit(CertifiedFit):
         losses = [Fraction(exact(loss)) for loss in state["losses"]]
         if not len(set(points.tolist())) == len(points) == len(losses) > labels.max() >= labels.min() >= 0:
             raise ValueError("its medoids do not match its groups")
-        common["features"].check((len(labels), 1))
         if state["style"]:
             codebook = cast(Taxonomy, state["codebook"] or options.taxonomy).codebook
             if points.dtype == object or points.min() < 0 or points.max() >= len(codebook):
                 raise ValueError("its medoids are not nodes of its taxonomy")
             common |= {"codebook": codebook, "style": Style(**state["style"]).checked()}
-        proof = Certificate(losses[-1], losses[-1])
-        return cls(
-            options=options, certificate=proof, points=points, labels_=labels, losses_=losses, **common
-        )
+        common["certificate"] = Certificate(losses[-1], losses[-1])
+        return cls(options=options, points=points, labels_=labels, losses_=losses, **common)
 
     def _assign(self, X: object) -> tuple[Array, Array]:
         """Return the group of each row, and the digits that it shares with the medoid."""

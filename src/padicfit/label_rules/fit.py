@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 from warnings import warn
 
 import numpy as np
@@ -12,6 +12,7 @@ from padicfit.arithmetic.exact import Exact, check_base, number_text, quoted, wh
 from padicfit.arithmetic.valuation import INFINITE, total_cost
 from padicfit.base.fit import CertifiedFit, saved_certificate
 from padicfit.base.inputs import Features, check_alpha, check_weights, naming_cells
+from padicfit.base.number_fit import NumberPredictor
 from padicfit.base.options import NumberOptions, Options, fit_model
 from padicfit.base.report import RULE_BLOCK, Answers, Report, Training, loss_fields, loss_text, proof_text
 from padicfit.base.scoring import as_score, mean_cost
@@ -28,6 +29,9 @@ from padicfit.taxonomy.tree import Taxonomy
 from padicfit.trees.forest import NO_NODE, row_keys
 from padicfit.trees.medoid import whole_weights
 from padicfit.van_der_put.fit import VanDerPutFit, VanDerPutOptions, rule_report
+
+if TYPE_CHECKING:
+    from padicfit.base.coefficients import CoefficientFit
 
 Given = Taxonomy | str | None  # A column's hierarchy, or how to read one from its labels.
 
@@ -75,9 +79,8 @@ class LabelRulesFit(CertifiedFit):
         *x, y = (column.nodes for column in read)
         whole, denominator = whole_weights(weights, len(labels))
         mapping = Mapping(sources, target, x, y, whole)
-        mapping.model = fit_model(inner, mapping.codes(x), target.codes[y], weights, p=p).named(
-            features.names
-        )
+        model = fit_model(inner, mapping.codes(x), target.codes[y], weights, p=p)
+        mapping.model = model.named(features.names)
         if isinstance(inner, VanDerPutOptions):
             rival = replace(inner, alpha=check_alpha(inner.alpha) * denominator)
         else:  # Another model may be too slow to fit again for each fold.
@@ -92,12 +95,12 @@ class LabelRulesFit(CertifiedFit):
             certificate=_certificate(mapping, weights),
             mapping=mapping,
             style=as_spelt(read[-1], labels)._replace(ranks=ranks),
-            interrupted=mapping.model.interrupted,
+            interrupted=model.interrupted,
             readings=tuple(column.style.describe(column.codebook) for column in read),
         )
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> NumberPredictor:
         return self.mapping.model
 
     @property
@@ -204,7 +207,7 @@ class LabelRulesFit(CertifiedFit):
         if isinstance(inner, VanDerPutFit):
             model = rule_report(self.rules, inner.n_rules_, target)
         else:
-            model = Report([inner.equation(target)], inner.formula().fields)
+            model = cast("CoefficientFit", inner.named(self.features.names, [target])).formula()
             if not self.optimal_:
                 proof = f"where the best mapping of these inputs has {loss_text(self.lower_bound_)}"
         fields |= model.fields

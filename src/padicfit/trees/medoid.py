@@ -58,11 +58,11 @@ def medoids(trie: Trie, weights: Array, base: Exact, rank: Array | int = 0) -> M
         if cost.dtype != object and max(int(totals[balls].max()), 1) * price >= 2**63:
             cost, saving = np.array([cost, saving], object)
         apart = totals[children].astype(cost.dtype, copy=False) * price
-        saving[children] = apart - cost[children]
-        saving[balls] = np.maximum.reduceat(saving[children], starts)  # Until they are children in turn.
-        cost[balls] = np.add.reduceat(apart, starts) - saving[balls]
-        beaten[children] = saving[children] != saving[trie.parent[children]]
-        choice[balls] = np.minimum.reduceat(np.where(beaten[children], INFINITE, choice[children]), starts)
+        saving[children] = saved = apart - cost[children]
+        saving[balls] = most = np.maximum.reduceat(saved, starts)  # Until they are children in turn.
+        cost[balls] = np.add.reduceat(apart, starts) - most
+        beaten[children] = saved != saving[trie.parent[children]]
+        choice[balls] = np.minimum.reduceat(choice[children] + beaten[children] * INFINITE, starts)
     return Medoids(choice % len(weights), cost, unit, saving, beaten)
 
 

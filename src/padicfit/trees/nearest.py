@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 from gmpy2 import mpq
 
@@ -21,6 +22,7 @@ class NearestRows:
         self.points = points
         self.p = p
         self.rows = sorted(rows or range(len(points)), key=lambda row: points[row][0])
+        self._sizes = [points[row][0] for row in self.rows]
 
     def find(self, point: Point, count: int, skip: int = -1) -> list[int]:
         """Return up to ``count`` rows other than ``skip``, nearest first, with ties as in ``by_size``.
@@ -29,7 +31,7 @@ class NearestRows:
         [0, 2, 4]
         """
         path = [self]
-        while path[-1]._level != INFINITE and (child := path[-1]._children.get(path[-1]._digits(point))):
+        while path[-1]._unit and (child := path[-1]._children.get(path[-1]._digits(point))):
             path.append(child)
         # Within a ball, the rows outside the point's own child are all equally far from it.
         found: dict[int, None] = {}
@@ -39,14 +41,17 @@ class NearestRows:
 
     def by_size(self, point: Point, count: int, skip: int = -1) -> list[int]:
         """Do the same by the ordinary distance in the first column."""
-        place = bisect_left(self.rows, point[0], key=lambda row: self.points[row][0])
-        near = self.rows[max(place - count - 1, 0) : place][::-1] + self.rows[place : place + count + 1]
-        near.sort(key=lambda row: abs(mpq(self.points[row][0] - point[0])))
-        return [row for row in near if row != skip][:count]
+        sizes, place = self._sizes, bisect_left(self._sizes, point[0])
+        near = [*range(place)[::-1][: count + 1], *range(place, len(sizes))[: count + 1]]
+        near.sort(key=lambda k: sizes[k] - point[0] if k >= place else point[0] - sizes[k])
+        return [self.rows[k] for k in near if self.rows[k] != skip][:count]
 
     @cached_property
-    def _level(self) -> int:
-        return min(scalar_valuation(x, self.p) for row in self.rows for x in self._offsets(self.points[row]))
+    def _unit(self) -> mpq:
+        """The power of p at which the points first differ, or 0 if they are all equal."""
+        pairs = (zip(self.points[row], self.points[self.rows[0]], strict=True) for row in self.rows)
+        level = min(scalar_valuation(x - centre, self.p) for x, centre in chain.from_iterable(pairs))
+        return mpq(0) if level == INFINITE else mpq(self.p) ** level
 
     @cached_property
     def _children(self) -> dict[Digits, "NearestRows"]:
@@ -55,10 +60,7 @@ class NearestRows:
             groups[self._digits(self.points[row])].append(row)
         return {digits: NearestRows(self.points, self.p, rows) for digits, rows in groups.items()}
 
-    def _offsets(self, point: Point) -> list[Exact]:
-        return [x - centre for x, centre in zip(point, self.points[self.rows[0]], strict=True)]
-
     def _digits(self, point: Point) -> Digits:
-        """Return the next digit of each of a point's offsets, or ``None`` where it lies outside the ball."""
-        steps = [x / mpq(self.p) ** self._level for x in self._offsets(point)]
+        """Return the next digit of each coordinate's offset, or ``None`` where it lies outside the ball."""
+        steps = [(x - c) / self._unit for x, c in zip(point, self.points[self.rows[0]], strict=True)]
         return tuple(residue(x, self.p) if x.denominator % self.p else None for x in steps)

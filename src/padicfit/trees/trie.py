@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import divm
 
-from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects
-from padicfit.arithmetic.valuation import INFINITE, residue, residues, valuations
+from padicfit.arithmetic.arrays import Array, all_whole, elementwise, narrowed, objects, parts
+from padicfit.arithmetic.valuation import INFINITE, residue, valuations
 
 APART = -INFINITE  # A gap between points of different tries, so that one pass serves many problems.
 _TABLE = 2**12  # Entries in a table that reverses digits.
@@ -169,7 +169,7 @@ def _distinct(values: Array) -> tuple[Array, Array]:
     if values.dtype != object:
         return np.unique(values, return_inverse=True)
     # Python hashes an integer by its residue modulo 2**61 - 1, which collides at that prime and its powers.
-    keys = [hex(x) if type(x) is int else f"{x.numerator:x}/{x.denominator:x}" for x in values.tolist()]
+    keys = [hex(x) if type(x) is int else "{:x}/{:x}".format(*x.as_integer_ratio()) for x in values.tolist()]
     seen: dict[str, int] = {}
     firsts = np.fromiter(map(seen.setdefault, keys, range(len(keys))), np.int64, len(keys))
     rows, position = np.unique(firsts, return_inverse=True)
@@ -179,17 +179,22 @@ def _distinct(values: Array) -> tuple[Array, Array]:
 def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
     """Sort distinct numbers a word of digits at a time, reading on only where they are still tied."""
     is_whole = all_whole(values)
-    level = 0 if is_whole else min(int(valuations(values, p).min()), 0)
-    rest = values if is_whole else elementwise(mpq, values) * p**-level  # The digits that are still to read.
+    level, top = 0, values  # The digits still to be read are those of p**level * top / bottom.
+    if not is_whole:
+        top, bottom = parts(values)
+        depths = valuations(bottom, p)
+        level = -int(depths.max())
+        top, bottom = top.astype(object) * powers(p, -level - depths), bottom // powers(p, depths)
     order, tied = np.arange(len(values)), np.arange(len(values))
     gaps, group = np.zeros(len(values) - 1, np.int64), np.zeros(len(values), np.int64)
     step = max(int(math.log(_TABLE, p)), 1)  # So many digits are reversed at once.
     steps = max((62 - len(values).bit_length()) // (p**step - 1).bit_length(), 1)
     modulus = p ** (step * steps)
     if modulus >= 2**63:
-        rest = rest.astype(object)
+        top = top.astype(object)
     while len(tied) > 1:
-        window = residues(rest, modulus)
+        window = top % modulus if is_whole else elementwise(int, elementwise(divm, top, bottom, modulus))
+        window = narrowed(window)
         key = _reversed_digits(window, p, step, steps) if step * steps > 1 else window
         packs = modulus * len(values) < 2**63
         by = np.argsort(group * modulus + key) if packs else np.lexsort((key, group))
@@ -200,8 +205,11 @@ def _digit_order(values: Array, p: int) -> tuple[Array, Array]:
         gaps[tied[parted]] = level + valuations(window[parted + 1] - window[parted], p)
         follows = np.append(False, same)
         still = np.flatnonzero(follows | np.append(same, False))
-        tied, group, rest = tied[still], np.cumsum(~follows[still]), rest[by[still]]
-        rest = rest // modulus if is_whole else (rest - window[still].astype(object)) / modulus
+        tied, group, top = tied[still], np.cumsum(~follows[still]), top[by[still]]
+        if not is_whole:
+            bottom = bottom[by[still]]
+            top = top - bottom * window[still].astype(object)
+        top = top // modulus
         level += step * steps
     return order, gaps
 

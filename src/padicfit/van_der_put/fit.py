@@ -1,7 +1,7 @@
 """Models that are constant on p-adic balls. The indicators of those balls are the van der Put basis."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
@@ -261,11 +261,15 @@ def _scaled(values: Array, shift: int, p: int) -> Array:
 
 def rule_report(rules: Callable[..., Sequence[object]], count: int, target: str) -> Report:
     """Show the best supported of a model's ``rules``, and give them all as fields."""
+
+    def every_rule() -> Iterator[str]:  # Only --json reads it.
+        yield from map(str, rules())
+
     heading = f"{counted(count, 'rule')} for {target}"
     if count > _MOST_RULES:
         heading += f", the {_MOST_RULES} with most agreeing rows shown (--json has all)"
     lines = [f"{heading}; the narrowest applies:", *(f"  {rule}" for rule in rules(limit=_MOST_RULES))]
-    return Report(lines, {"coef": {}, "intercept": "0", "rules": list(map(str, rules()))})
+    return Report(lines, {"coef": {}, "intercept": "0", "rules": every_rule()})
 
 
 def support_text(support: int, agreement: Fraction) -> str:
