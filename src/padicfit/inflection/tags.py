@@ -52,8 +52,11 @@ class RelatedTags:
 
     def __init__(self, numbers: dict[TagSet, int]) -> None:
         self._numbers = numbers
-        self._names = sorted(frozenset().union(*numbers))
-        self._has = np.array([[name in tags for name in self._names] for tags in numbers], bool)
+        self._names = {name: k for k, name in enumerate(sorted(frozenset().union(*numbers)))}
+        self._members = [[self._names[name] for name in sorted(tags)] for tags in numbers]
+        # Each tag of each set, as two parallel arrays.
+        self._owners = np.repeat(np.arange(len(numbers)), [len(tags) for tags in numbers])
+        self._tags = np.array([tag for tags in self._members for tag in tags], np.int64)
         self.sizes = np.zeros(len(numbers))
         self.uses: Counter[Edit] = Counter()
         self.edits_of: dict[int, Counter[Edit]] = defaultdict(Counter)
@@ -91,14 +94,17 @@ class RelatedTags:
 
     def _by_tags(self, tags: TagSet) -> Array:
         """Weigh the sets that share a tag. Each differing tag costs its log odds against sharing an edit."""
-        share = self.sizes @ self._has / max(self.sizes.sum(), 1)
+        share = np.bincount(self._tags, self.sizes[self._owners], len(self._names)) / max(self.sizes.sum(), 1)
         by_chance = np.maximum(2 * share * (1 - share), 1e-6)
         alike = (self._differing.round(9) + PRIOR_PAIRS * by_chance) / (self._pairs + PRIOR_PAIRS)
         odds = by_chance / (1 - by_chance) * (1 - alike) / alike
-        costs = LEAST_COST + SHARPNESS * np.maximum(np.log(odds), 0)
-        wanted = np.array([name in tags for name in self._names], bool)
-        related = self._has[:, wanted].any(axis=1) & (self.sizes > 0)
-        return np.where(related, SAME_TAGS * np.exp(-((self._has != wanted) @ costs)), 0)
+        costs, wanted = LEAST_COST + SHARPNESS * np.maximum(np.log(odds), 0), np.zeros(len(self._names))
+        wanted[[self._names[name] for name in tags if name in self._names]] = 1
+        changes, shared = (
+            np.bincount(self._owners, values[self._tags], len(self.sizes))
+            for values in (costs * (1 - 2 * wanted), wanted)
+        )
+        return SAME_TAGS * np.exp(-(changes + costs @ wanted)) * (shared > 0) * (self.sizes > 0)
 
     def _by_edits(self, own: int) -> Array:
         """Weigh each set by how far its edits overlap with those of one set."""
@@ -112,6 +118,10 @@ class RelatedTags:
     def _compare(self, edits: list[Edit], sign: int) -> None:
         for edit in edits:
             if (total := self.uses[edit]) > 1:
-                having = list(self._sets_of[edit].values()) @ self._has[list(self._sets_of[edit])]
-                self._differing += sign * 2 * having * (total - having) / (total - 1)
+                having: Counter[int] = Counter()
+                for number, times in self._sets_of[edit].items():
+                    for tag in self._members[number]:
+                        having[tag] += times
+                counts = np.array(list(having.values()))
+                self._differing[list(having)] += sign * 2 * counts * (total - counts) / (total - 1)
                 self._pairs += sign * total
