@@ -106,6 +106,7 @@ def test_rational_roots_come_with_their_multiplicities(roots):
     [
         ("x^3000 - 1", {-1: 1, 1: 1}),
         ("x (x - 10^300) (7x + 3^400)^2 (x^50 + x + 1)", {Fraction(-(3**400), 7): 2, 0: 1, 10**300: 1}),
+        # 1073741827 is the first prime that is tried. Here it divides the lead, or merges two roots.
         ("(1073741827x - 1) (x^2 - 2)", {Fraction(1, 1073741827): 1}),
         ("(x - 1) (x - 1073741828)", {1: 1, 1073741828: 1}),
         ("5", {}),

@@ -1,15 +1,16 @@
 """Polynomials over Q in one variable, and their rational roots."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_poly, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz_poly, nmod_poly
+from gmpy2 import mpz
 
 from padicfit.arithmetic.arrays import exact_array, objects
-from padicfit.arithmetic.exact import Exact, exact_option, number_text, quoted, ratio
+from padicfit.arithmetic.exact import Exact, exact_option, number_text, prime_above, quoted, ratio
 from padicfit.limits import MAX_DEGREE, check_limit
 from padicfit.theory.polynomial_text import parse_polynomial
 
@@ -77,7 +78,8 @@ class Polynomial:
         """
         if not self.flint:
             raise ValueError("every number is a root of the zero polynomial")
-        return dict(sorted((ratio(root.p, root.q), times) for root, times in self.flint.roots()))
+        _, factors = self.flint.numer().factor_squarefree()
+        return dict(sorted((root, times) for factor, times in factors for root in _simple_roots(factor)))
 
     def __call__(self, x: object) -> Exact:
         """Return the exact value at one number."""
@@ -109,6 +111,32 @@ class Polynomial:
 def as_flint(x: Exact) -> fmpq:
     """Return an exact number as FLINT's."""
     return fmpq(x.numerator, x.denominator)
+
+
+def _simple_roots(squarefree: fmpz_poly) -> Iterator[Exact]:
+    """Find the roots modulo a prime and lift them by Newton's method, which is far quicker than factoring.
+
+    A rational root times the leading coefficient is an integer within twice the largest coefficient, by
+    Cauchy's bound, so enough digits fix it.
+    """
+    coef = [mpz(int(c)) for c in reversed(squarefree.coeffs())]
+    lead, prime = coef[0], prime_above(2**30)
+    while lead % prime == 0 or (low := nmod_poly(squarefree, prime)).gcd(low.derivative()).degree():
+        prime = prime_above(prime)
+    x, enough = nmod_poly([0, 1], prime), 4 << squarefree.height_bits()
+    for start, _ in low.gcd(x.pow_mod(prime, low) - x).roots():
+        root, modulus = mpz(int(start)), mpz(prime)
+        while True:
+            guess = ratio((lead * root + modulus // 2) % modulus - modulus // 2, lead)
+            if not (guess and coef[-1] % guess.numerator) and not squarefree(as_flint(guess)):
+                yield guess
+                break
+            if modulus > enough:
+                break
+            modulus, value, slope = modulus**2, mpz(0), mpz(0)
+            for c in coef:  # Horner's rule.
+                value, slope = (value * root + c) % modulus, (slope * root + value) % modulus
+            root = (root - value * pow(slope, -1, modulus)) % modulus
 
 
 def _read(source: Any) -> tuple[fmpq_poly, str | None]:
