@@ -67,7 +67,8 @@ class NeighboursRegression(NeighboursOptions, Regressor):
     """For each query, the affine model of least p-adic loss on the training rows nearest to it.
 
     The distance between two rows is the largest p-adic distance over the columns. Ties go to the row whose
-    first column is nearest in the ordinary sense. Rows of weight zero are never taken.
+    first column is nearest in the ordinary sense. Rows of weight zero are never taken. The options hold for
+    each local fit, and ``predict`` warns if one is not proven optimal.
 
     Parameters
     ----------
@@ -75,7 +76,6 @@ class NeighboursRegression(NeighboursOptions, Regressor):
     n_neighbors : int, default=20
         If there are fewer rows, all are used.
     fit_intercept, loss, base, integral, time_limit
-        These hold for each local fit. ``predict`` warns if one is not proven optimal.
 
     Attributes
     ----------

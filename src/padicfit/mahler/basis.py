@@ -136,9 +136,12 @@ def _binomials(z: Array, degree: int, p: int, precision: int) -> Array:
     units = table[:, 0]  # Of the numerators.
     inverse = 1  # Of the unit of k factorial.
     levels = np.zeros(len(z), np.int64)
+    lowest = residues(z, p)
+    by_digit = [np.flatnonzero(lowest == digit) for digit in range(min(p, degree))]
     for k in range(1, degree + 1):
-        factors = np.maximum(z - (k - 1), 0)
-        rows = np.flatnonzero((factors // p * p == factors) & (factors > 0))
+        factors = z - (k - 1)
+        rows = by_digit[(k - 1) % p]  # Only these factors are multiples of p.
+        rows = rows[factors[rows] != 0]
         while len(rows):
             factors[rows] = rest = factors[rows] // p
             levels[rows] += 1
