@@ -471,6 +471,5 @@ def test_rare_types_are_passed_through_without_pandas():
 
 @pytest.mark.parametrize("word", ["Total", "Summe:"])
 def test_a_row_of_totals_is_named(word):
-    Path("t.csv").write_text(f"item,n\ntea,1\npen,2\n{word},3\n")
     with pytest.warns(UserWarning, match="line 4 is read as data; if it holds totals"):
-        assert len(read_table("t.csv")) == 3
+        assert len(table(f"item,n\ntea,1\npen,2\n{word},3\n")) == 3

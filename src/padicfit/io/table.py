@@ -159,10 +159,7 @@ class Table(Grid):
 
 def read_table(path: Source, wanted: Sequence[str] = (), **options: Any) -> Table:
     """Read a file, a folder of Parquet files, or standard input for ``-``. See ``parse_table``."""
-    table = parse_table(path, source_name(path), wanted, **options)
-    if any(_TOTAL.fullmatch(str(c.values[-1])) for c in table.columns[:2] if c.values.type in TEXT_TYPES):
-        warnings.warn(f"{table.place(-1)} is read as data; if it holds totals, delete it", stacklevel=2)
-    return table
+    return parse_table(path, source_name(path), wanted, **options)
 
 
 def parse_table(
@@ -226,7 +223,11 @@ def _table(grid: Grid, header: bool, mark: str | None) -> Table:
     index = {column.heading.strip(): column for column in found if column.is_index}
     columns = [c for c in found if not c.is_index and (c.heading.strip() or not c.blanks.all())]
     names = [column.heading.strip() if header else f"c{column.place}" for column in columns]
-    tops = (Column(column.values[:1000]).text for column in columns if column.values.type in TEXT_TYPES)
+    texts = [column.values for column in columns if column.values.type in TEXT_TYPES]
+    if header and any(_TOTAL.fullmatch(str(values[-1])) for values in texts[:2]):
+        last = f"{grid.source}, {grid.line_word} {grid.lines[-1]}"
+        warnings.warn(f"{last} is read as data; if it holds totals, delete it", stacklevel=2)
+    tops = (Column(values[:1000]).text for values in texts)
     shown = (numerals.shows_decimal_comma(top) for top in tops if contains(top, b","))
     commas = mark == "," if mark else any(shown)
     # In a workbook's text, or among semicolons, 1.234 may be an integer.
