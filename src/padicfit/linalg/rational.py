@@ -1,6 +1,7 @@
 """Exact linear algebra over Q, by way of a large prime."""
 
 import math
+from typing import cast
 
 import numpy as np
 from gmpy2 import isqrt, mpz
@@ -57,14 +58,14 @@ def solve_exact(square: Array, right: Array, check: Check = unchecked) -> tuple[
     FLINT's solve cannot be stopped. So a long one finds the digits of x at a large prime one by one, until
     they spell fractions that solve the system (Dixon's lifting).
     """
-    from flint import fmpz_mat, nmod_mat
+    from flint import fmpq_mat, fmpz_mat, nmod_mat
 
     size, count = right.shape
     matrix, wanted = (fmpz_mat(size, side.shape[1], side.ravel().tolist()) for side in (square, right))
     words = max(magnitude(square), magnitude(right)).bit_length() / 64 + 1
     work = right.size * (1000 + size * (16 + 4 * words))  # This is for one digit.
     if 2 * size * words * work < BRIEF_WORK:
-        numerators, denominator = matrix.solve(wanted).numer_denom()
+        numerators, denominator = cast(fmpq_mat, matrix.solve(wanted)).numer_denom()
         return np.array([*map(int, numerators.entries())], object).reshape(size, count), int(denominator)
     prime = LARGE_PRIME
     while (negated := negated_inverse(residues(square, prime), field_of(prime), check)) is None:

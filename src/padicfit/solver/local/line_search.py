@@ -16,8 +16,9 @@ from padicfit.arithmetic.exact import Exact
 from padicfit.arithmetic.valuation import inverses, multiply_residues, residue_type, residues, valuations
 from padicfit.solver.problem import Problem
 from padicfit.solver.runtime.watch import Watch
+from padicfit.trees.forest import row_keys
 from padicfit.trees.medoid import medoids, whole_costs, whole_weights
-from padicfit.trees.trie import APART, SharedDigits, build_trie, sorted_points
+from padicfit.trees.trie import APART, build_trie, reduced, sorted_points
 
 MAX_SWEEPS = 50  # Without a precision, ever deeper digits may go on improving for ever.
 TURN_WORK = 7e5  # of a batch of searches, beyond that of its entries
@@ -86,17 +87,20 @@ def best_steps(problem: Problem, rows: Array, residuals: Array, slopes: Array, l
     values = np.append(roots.values, stay if all_whole(roots.values) else elementwise(mpq, stay))
     if problem.loss == "max":
         return values[[weights.argmax()]]
-    digits = None if problem.precision is None else problem.precision - np.append(roots.levels, stay)
-    points = sorted_points(values, problem.p, digits)
-    # Each line has a trie of its own, with a leaf for each of its distinct points.
+    # Each line has a trie of its own. With a precision, a root is known only to so many digits.
     lines = np.append(lines[roots.entries], np.arange(len(stay)))
-    keys, leaves = np.unique(lines * len(points.values) + points.position, return_inverse=True)
-    line, point = np.divmod(keys, len(points.values))
-    gaps = np.where(line[1:] == line[:-1], SharedDigits(points.gaps).between(point[:-1], point[1:]), APART)
-    trie = build_trie(gaps, None if points.precision is None else points.precision[point])
-    totals = np.zeros(len(keys), weights.dtype)
+    digits = problem.precision - np.append(roots.levels, stay) if problem.precision else np.zeros_like(lines)
+    points = sorted_points(reduced(values, problem.p, digits) if problem.precision else values, problem.p)
+    keys = row_keys([lines, points.position, digits])
+    _, firsts, leaves = np.unique(keys, return_index=True, return_inverse=True)
+    line, point, digits = lines[firsts], points.position[firsts], digits[firsts]
+    gaps = np.where(line[1:] == line[:-1], points.shared.between(point[:-1], point[1:]), APART)
+    if problem.precision:
+        gaps = np.minimum(gaps, np.minimum(digits[1:], digits[:-1]))
+    trie = build_trie(gaps, digits if problem.precision else None)
+    totals = np.zeros(len(firsts), weights.dtype)
     np.add.at(totals, leaves, weights)
-    is_move = np.ones(len(keys), np.int64)
+    is_move = np.ones(len(firsts), np.int64)
     is_move[leaves[-len(stay) :]] = 0
     return points.values[point[medoids(trie, totals, problem.cost_base, is_move).point[trie.roots]]]
 
