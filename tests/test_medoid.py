@@ -8,7 +8,7 @@ from padicfit import digits
 from padicfit.arithmetic.arrays import exact_array
 from padicfit.arithmetic.valuation import INFINITE, scalar_valuation
 from padicfit.trees.medoid import medoids, whole_weights
-from padicfit.trees.trie import APART, build_trie, sorted_points
+from padicfit.trees.trie import APART, build_trie, reduced, sorted_points
 
 PRIMES = st.sampled_from([2, 3, 5, 67, 409, 1000003, 2**61 - 1, 2**89 - 1])
 BASES = st.sampled_from([2, 3, Fraction(3, 2), Fraction(101, 100), 10**20])
@@ -28,8 +28,8 @@ def loss_at(t, values, p, base, weights, precision):
     return sum(w * Fraction(base) ** -v for w, v, e in zip(weights, levels, precision, strict=True) if v < e)
 
 
-def medoid(values, p, base, weights=None, precision=None):
-    points = sorted_points(values, p, precision)
+def medoid(values, p, base, weights=None):
+    points = sorted_points(values, p)
     whole, denominator = whole_weights(weights, len(values))
     merged = np.zeros(len(points.values), whole.dtype)
     np.add.at(merged, points.position, whole)
@@ -53,7 +53,14 @@ def test_rows_of_differing_precision(data, p, base):
     rows = st.lists(st.tuples(numbers(p, True), WEIGHTS, st.integers(0, 3)), min_size=1, max_size=9)
     values, weights, precision = zip(*data.draw(rows), strict=True)
     losses = [loss_at(t, values, p, base, weights, precision) for t in range(p**3)]
-    t, loss = medoid(exact_array(values), p, base, exact_array(weights), np.array(precision))
+    points = sorted_points(reduced(exact_array(values), p, np.array(precision)), p)
+    (point, digits), leaf = np.unique([points.position, precision], axis=1, return_inverse=True)
+    gaps = np.minimum(points.shared.between(point[:-1], point[1:]), np.minimum(digits[:-1], digits[1:]))
+    whole, denominator = whole_weights(exact_array(weights), len(values))
+    merged = np.zeros(len(point), whole.dtype)
+    np.add.at(merged, leaf.ravel(), whole)
+    best = medoids(build_trie(gaps, digits), merged, base)
+    t, loss = points.values.item(point[best.point[-1]]), int(best.cost[-1]) * best.unit / denominator
     assert loss == losses[t] == min(losses)
 
 

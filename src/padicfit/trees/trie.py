@@ -82,42 +82,28 @@ class Points:
     values: Array
     position: Array  # Of each original row among the values.
     gaps: Array  # One fewer than the values.
-    precision: Array | None = None
 
     @cached_property
     def trie(self) -> Trie:
-        return build_trie(self.gaps, self.precision)
+        return build_trie(self.gaps)
 
     @cached_property
     def shared(self) -> SharedDigits:
         return SharedDigits(self.gaps)
 
 
-def sorted_points(values: Array, p: int, precision: Array | int | None = None) -> Points:
+def sorted_points(values: Array, p: int) -> Points:
     """Merge equal numbers and sort them by their digits.
-
-    With a precision (one for all, or one a row) the values must lie in Z_p, and are reduced to residues.
 
     >>> points = sorted_points(np.array([3, 2, 6, 3]), 2)
     >>> points.values, points.position, points.gaps
     (array([2, 6, 3]), array([2, 0, 1, 2]), array([2, 0]))
     """
-    if precision is not None:
-        precision = np.broadcast_to(np.asarray(precision, np.int64), len(values))
-        values = reduced(values, p, precision)
     distinct, position = _distinct(values)
     order, gaps = _digit_order(distinct, p)
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
-    points = Points(distinct[order], rank[position], gaps)
-    if precision is None:
-        return points
-    span = int(precision.max()) + 1
-    keys, position = np.unique(points.position * span + precision, return_inverse=True)
-    index, digits = np.divmod(keys, span)
-    gaps = np.where(index[1:] == index[:-1], INFINITE, np.append(gaps, 0)[index[:-1]])
-    gaps = np.minimum(gaps, np.minimum(digits[1:], digits[:-1]))
-    return Points(points.values[index], position, gaps, digits)
+    return Points(distinct[order], rank[position], gaps)
 
 
 def build_trie(gaps: Array, precision: Array | None = None) -> Trie:
