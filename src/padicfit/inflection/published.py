@@ -26,7 +26,6 @@ from padicfit.inflection.codec import number_of, word_of
 from padicfit.inflection.lines import MOST_POINTS, Line, LinePool, RepeatedMedian
 from padicfit.inflection.rules import SHOWN, ExactLine, Example, LearnedRule, Prediction, suffix_rule
 from padicfit.inflection.tags import TagSet, tag_set
-from padicfit.solver.dispatch import all_optima, solve
 from padicfit.solver.problem import Problem, Settings
 from padicfit.trees.medoid import medoids
 from padicfit.trees.nearest import NearestRows
@@ -72,6 +71,8 @@ class WordPoints:
         elif len(self.points) <= MOST_POINTS:
             return self._pool.optima(rows)
         else:
+            from padicfit.solver.dispatch import all_optima, solve  # It is slow to load.
+
             problem = Problem(np.array([(x, 1) for x in xs], object), objects(ys), 2, 2)
             settings = Settings(time_limit=None)
             if (solution := solve(problem, settings)).interrupted:

@@ -282,13 +282,12 @@ class LabelRulesFit(CertifiedFit):
             if column.shape != (len(y),) or column.min() < 0 or column.max() >= len(tree):
                 raise ValueError("its training rows are not nodes of its taxonomies")
         weights = check_weights(state["weights"], len(y))
-        is_balls, target = isinstance(inner, VanDerPutFit), trees.pop()
-        fallback = whole_option("the fallback", state["fallback"], -is_balls, len(target) - 1)
-        if inner.n_features_in_ != len(x):
-            raise ValueError("its parts differ in their number of inputs")
-        if is_balls and not target.nodes_of_codes(inner.tree_.value).min() >= 0:
-            raise ValueError("its rules lead to no nodes")
-        mapping = Mapping(trees, target, x, y, whole_weights(weights, len(y))[0], fallback)
+        *sources, target = trees
+        fallback = whole_option("the fallback", state["fallback"], NO_NODE, len(target) - 1)
+        answers = target.nodes_of_codes(inner.tree_.value) if isinstance(inner, VanDerPutFit) else fallback
+        if inner.n_features_in_ != len(x) or np.min(answers) == NO_NODE:
+            raise ValueError("its model of codes does not match its taxonomies")
+        mapping = Mapping(sources, target, x, y, whole_weights(weights, len(y))[0], fallback)
         mapping.model = inner
         for j, saved in enumerate(state["carry_over"]):
             if saved:
