@@ -41,7 +41,7 @@ def refitted(proposal: Proposal, sheet: Sheet) -> Relation | None:
     names = [name for name in sheet.numbers if any(name in term for term in factors)]
     if len(names) < 2:
         return None
-    terms = [tuple(sorted(term, key=names.index)) for term in factors]
+    terms = list(dict.fromkeys(tuple(sorted(term, key=names.index)) for term in factors))
     rows = np.flatnonzero(sheet.filled(names))
     sheet = sheet.only(names).take(rows)
     width = np.ones(len(rows))

@@ -1,13 +1,13 @@
 """The audit of a table: its formulas, the rows that break them, and the likely wrong cells."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from padicfit.arithmetic.arrays import Array, over_common_denominator
+from padicfit.arithmetic.arrays import Array, column_names, is_frame, over_common_denominator
 from padicfit.arithmetic.exact import quoted
 from padicfit.auditing.formulas import Check, Family, Formula, listed
 from padicfit.auditing.search import find_formulas
@@ -38,25 +38,28 @@ class Break(NamedTuple):
     likely_value: str = ""
 
 
-@dataclass(frozen=True, eq=False)
 class Finding:
     """A formula, and how a table fares under it."""
 
-    target: str
-    formula: str
-    columns: list[str]
-    rows: int  # Those that it could be checked on.
-    rows_fitted: int
-    rounding: str | None  # The unit that the target is rounded to.
-    where: str | None
-    optimal: bool  # Whether it is proven that no linear formula in these columns fits more of those rows.
-    first_broken: list[Break] = field(repr=False)
-    broken_rows: Array = field(repr=False)  # The positions of those that fit no other formula in its place.
-    rule: Formula = field(repr=False)
+    def __init__(self, rule: Formula, check: Check, broken_rows: Array, first_broken: list[Break]) -> None:
+        self.rule = rule
+        self.target = rule.target
+        self.formula = str(rule)
+        self.columns = list(rule.columns)
+        self.rows = int(check.checked.sum())
+        self.rows_fitted = int(check.fitted.sum())
+        self.rounding = decimal_text(rule.rounded[rule.target].unit) if rule.rounded else None
+        self.where = str(rule.condition) if rule.condition else None
+        self.optimal = rule.optimal
+        self.broken_rows = broken_rows  # The positions of those that fit no other formula in its place.
+        self.first_broken = first_broken
+
+    def __repr__(self) -> str:
+        return f"<{self.formula}, in {self.rows_fitted:,} of {counted(self.rows, 'row')}>"
 
     def lines(self, word: str, places: Sequence[int]) -> list[str]:
         """Describe the finding. Rows are called ``word``, and numbered by ``places``."""
-        heading, broken = self.formula, len(self.broken_rows)
+        heading = self.formula
         if self.rounding:
             figures = self.rule.rounded[self.target].figures
             heading += f", to {figures} digits" if figures else f", rounded to {self.rounding}"
@@ -65,13 +68,14 @@ class Finding:
         if self.where:
             heading += f", where {self.where}"
         lines = [heading, f"  fits {self.rows_fitted:,} of {counted(self.rows, 'row')}"]
-        if others := self.rows - self.rows_fitted - broken:
+        if others := self.rows - self.rows_fitted - len(self.broken_rows):
             lines[1] += f"; {others:,} come under another formula for {self.target}"
         for row, found, expected, cell, value in self.first_broken:
             lines.append(f"  {word} {places[row]}: {self.target} is {found}, expected {expected}")
             if cell not in ("", self.target):
                 lines[-1] += f"; the wrong cell is probably {cell}, which should be {value}"
-        return [*lines, f"  and {counted(broken - _SHOWN, 'more row')}"] if broken > _SHOWN else lines
+        more = len(self.broken_rows) - _SHOWN
+        return [*lines, f"  and {counted(more, 'more row')}"] if more > 0 else lines
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -97,24 +101,9 @@ class Audit(Fit):
         """Each formula, with how the table fares under it."""
         checks = [(rule, check, np.flatnonzero(broken)) for rule, check, broken in self._checks(self.sheet)]
         mends = self._mends({row for *_, rows in checks for row in rows[:_SHOWN]})
-        return [
-            Finding(
-                target=rule.target,
-                formula=str(rule),
-                columns=list(rule.columns),
-                rows=int(check.checked.sum()),
-                rows_fitted=int(check.fitted.sum()),
-                rounding=decimal_text(rule.rounded[rule.target].unit) if rule.rounded else None,
-                where=str(rule.condition) if rule.condition else None,
-                optimal=rule.optimal,
-                first_broken=list(self._breaks(rule, rows[:_SHOWN], mends)),
-                broken_rows=rows,
-                rule=rule,
-            )
-            for rule, check, rows in checks
-        ]
+        return [Finding(rule, x, rows, self._breaks(rule, rows[:_SHOWN], mends)) for rule, x, rows in checks]
 
-    def check(self, table: Any) -> Self:
+    def check(self, table: object) -> Self:
         """Return the audit of another table against these same formulas."""
         columns = _named_columns(table)
         columns |= {name: columns[_found(name, columns)] for name in self.kinds}
@@ -123,11 +112,12 @@ class Audit(Fit):
 
     def report(self, table: Table | None = None, annotated: bool = False) -> Report:
         """Describe the findings, by the lines of the file's ``table``, and add columns to that if asked."""
-        word, places = (table.line_word, table.lines.tolist()) if table else ("row", range(self.sheet.rows))
+        places = table.lines.tolist() if table else range(self.sheet.rows)
         broken = {row for finding in self.formulas for row in finding.broken_rows.tolist()}
-        lines, formulas = [self._verdict(len(broken))], []
+        lines = [self._verdict(len(broken))]
+        formulas = []
         for finding in self.formulas:
-            lines += ["", *finding.lines(word, places)]
+            lines += ["", *finding.lines(table.line_word if table else "row", places)]
             first = [item._asdict() | {"line": places[item.row]} for item in finding.first_broken]
             formulas.append({name: getattr(finding, name) for name in _FIELDS} | {"first_broken": first})
         numbers = self.sheet.only(self.kinds).numbers
@@ -138,8 +128,9 @@ class Audit(Fit):
         fields = {"rows": self.sheet.rows, "rows_broken": len(broken), "unsearched": list(self.unsearched)}
         report = Report(lines, fields | {"formulas": formulas})
         if table and annotated:
-            added, columns = self._added_cells(broken), _named_columns(table)
-            report.columns, named = dict(zip(AUDIT_BLOCK, added, strict=True)), added[2]
+            report.columns = dict(zip(AUDIT_BLOCK, self._added_cells(broken), strict=True))
+            named = np.asarray(report.columns["likely_wrong_cell"])
+            columns = _named_columns(table)
             report.marks = {columns[_found(name, columns)].name: named == name for name in set(named) - {""}}
         return report
 
@@ -165,7 +156,8 @@ class Audit(Fit):
         return "\n".join(self.report().lines)
 
     def _verdict(self, broken: int) -> str:
-        rows, names = counted(self.sheet.rows, "row"), list(self.sheet.numbers)
+        rows = counted(self.sheet.rows, "row")
+        names = list(self.sheet.numbers)
         if self.formulas:
             ending = "No row breaks a formula." if not broken else f"{counted(broken, 'row')} to look at."
             return f"{counted(len(self.formulas), 'formula')} in {rows}. {ending}"
@@ -195,28 +187,30 @@ class Audit(Fit):
         # Of the formulas that a cell breaks, the most exact gives its value.
         for rule, _, broken in sorted(self._checks(sheet), key=lambda item: len(item[0].rounded)):
             for name in rule.columns if broken.any() else ():
-                part, precision = sheet.take(np.flatnonzero(broken)), sheet.numbers[name].precision
+                part = sheet.take(np.flatnonzero(broken))
+                precision = part.numbers[name].precision
                 values = precision.nearest(rule.solved(name, part))
-                part.numbers[name] = Numbers(
-                    values.astype(float), *over_common_denominator(values), precision
-                )
+                digits, scale = over_common_denominator(values)
+                part.numbers[name] = Numbers(values.astype(float), digits, scale, precision)
                 works = rule.check(part).fitted & ~np.any([mask for *_, mask in self._checks(part)], axis=0)
                 for row, value in zip(positions[broken][works], values[works], strict=True):
                     options[row].setdefault(name, precision.text(value))
         return {row: cells.popitem() for row, cells in options.items() if len(cells) == 1}
 
-    def _breaks(self, rule: Formula, rows: Array, mends: dict[int, tuple[str, str]]) -> Iterator[Break]:
+    def _breaks(self, rule: Formula, rows: Array, mends: dict[int, tuple[str, str]]) -> list[Break]:
         """Describe some rows that break a formula."""
         part = self.sheet.only(rule.columns).take(rows)
-        column, values = part.numbers[rule.target], rule.solved(rule.target, part)
+        column = part.numbers[rule.target]
+        values = rule.solved(rule.target, part)
         precision = rule.rounded.get(rule.target, column.precision)
-        values = precision.nearest(values) if rule.rounded else values
-        for row, found, expected in zip(rows.tolist(), column.exact(), values, strict=True):
-            yield Break(row, precision.text(found), precision.text(expected), *mends.get(row, ()))
+        expected = precision.nearest(values) if rule.rounded else values
+        cells = zip(rows.tolist(), column.exact(), expected, strict=True)
+        return [Break(row, precision.text(x), precision.text(y), *mends.get(row, ())) for row, x, y in cells]
 
     def _added_cells(self, broken: Collection[int]) -> Array:
         """Return the columns of the ``AUDIT_BLOCK``, with empty text in the rows that break nothing."""
-        added, mends = np.full((len(AUDIT_BLOCK), self.sheet.rows), "", object), self._mends(broken)
+        added = np.full((len(AUDIT_BLOCK), self.sheet.rows), "", object)
+        mends = self._mends(broken)
         for finding in self.formulas:
             for row, _, expected, *mend in self._breaks(finding.rule, finding.broken_rows, mends):
                 separator = "; " if added[0, row] else ""
@@ -226,7 +220,7 @@ class Audit(Fit):
         return added
 
 
-def audit(table: Any, *, target: str | None = None, time_limit: float | None = 60) -> Audit:
+def audit(table: object, *, target: str | None = None, time_limit: float | None = 60) -> Audit:
     """Find the formulas that a table's columns obey, and the rows that break them.
 
     Parameters
@@ -258,7 +252,8 @@ def audit(table: Any, *, target: str | None = None, time_limit: float | None = 6
     check_seconds(time_limit)
     columns = _named_columns(table)
     kinds = {name: rough_kind(cells) for name, cells in columns.items()}
-    if target is not None and kinds[target := _found(str(target), columns)] != NUMBERS:
+    target = None if target is None else _found(str(target), columns)
+    if target is not None and kinds[target] != NUMBERS:
         raise ValueError(f"the column {quoted(target)} does not hold numbers, so it has no formula")
     sheet = read_sheet(columns, kinds)
     families, unsearched = find_formulas(sheet, target, Watch(time_limit))
@@ -277,10 +272,10 @@ def _found(name: str, columns: Collection[str]) -> str:
     return alike[0]
 
 
-def _named_columns(table: Any) -> dict[str, Cells]:
+def _named_columns(table: object) -> dict[str, Cells]:
     """Give each column a name of its own, and leave out those that an earlier report added."""
     columns, features = split_columns(table)
-    given = list(map(str, table.columns)) if hasattr(table, "iloc") else features.names
+    given = list(map(str, column_names(table))) if is_frame(table) else features.names
     names = unused_names([name or f"column {j}" for j, name in enumerate(given, 1)], [])
     earlier = AUDIT_BLOCK if set(AUDIT_BLOCK) < set(names) else ()
     return {name: cells for name, cells in zip(names, columns, strict=True) if name not in earlier}

@@ -127,9 +127,11 @@ class Formula:
         """Check every row in integers: each column is scaled to whole numbers, and then the relation is."""
         scales, factors, halves, bounds = {}, {}, {}, {}
         for name in self.columns:
-            column, precision = sheet.numbers[name], self.rounded.get(name, Precision(Fraction(0)))
+            column = sheet.numbers[name]
+            precision = self.rounded.get(name, Precision(Fraction(0)))
             scale = math.lcm(column.scale, (precision.unit / 2).denominator) * precision.relative.denominator
-            scales[name], factors[name] = scale, scale // column.scale
+            scales[name] = scale
+            factors[name] = scale // column.scale
             halves[name] = int(precision.unit / 2 * scale)
             bounds[name] = 2 * (magnitude(column.digits) + 1) * factors[name] + halves[name]
         scaled = {term: Fraction(c, math.prod(scales[n] for n in term)) for term, c in self.relation.items()}
@@ -168,7 +170,8 @@ class Formula:
         if common < 1000 and (is_mean or 1000**3 % common):
             right = f"{_factored({term: c * common for term, c in self.numerator.items()})}/{common}"
         if self.denominator != ONE:
-            right, below = _factored(self.numerator), _written(self.denominator)
+            right = _factored(self.numerator)
+            below = _written(self.denominator)
             right += f"/({below})" if len(self.denominator) > 1 or "*" in below else f"/{below}"
         if self.constants:
             right += f" + one of {listed(list(map(decimal_text, self.constants)), 'or')}"
@@ -188,8 +191,9 @@ def slope(polynomial: Estimate, name: str, values: Mapping[str, Array]) -> Array
     """Return the derivative of a polynomial by one column, which is exact only if the values are."""
     total = np.zeros_like(values[name])
     for term, c in polynomial.items():
-        for k in (k for k, factor in enumerate(term) if factor == name):
-            total += evaluate({term[:k] + term[k + 1 :]: total.dtype.type(c)}, values)
+        if name in term:
+            k = term.index(name)
+            total += evaluate({term[:k] + term[k + 1 :]: total.dtype.type(c * term.count(name))}, values)
     return total
 
 
@@ -213,7 +217,8 @@ def _name(column: str) -> str:
 
 def _written(polynomial: Polynomial) -> str:
     """Write a sum, with the constant last, but starting with something that is added."""
-    text, terms = "", sorted(polynomial.items(), key=lambda item: not item[0])
+    text = ""
+    terms = sorted(polynomial.items(), key=lambda item: not item[0])
     first = next((item for item in terms if item[1] > 0), None)
     for term, c in sorted(terms, key=lambda item: item != first):
         factors = [_name(n) + (f"^{term.count(n)}" if term.count(n) > 1 else "") for n in dict.fromkeys(term)]

@@ -160,7 +160,8 @@ def _numbers(cells: Cells) -> Numbers:
         if re.fullmatch("-?[0-9]+", text):  # A float does not hold all its digits.
             whole[row] = int(text)
     powers = narrowed(objects([10**k for k in range(places.max() + 1)]))
-    digits, values = narrowed(multiply_integers(whole, powers[places.max() - places])), tops / 10.0**places
+    digits = narrowed(multiply_integers(whole, powers[places.max() - places]))
+    values = tops / 10.0**places
     others = cells.take(np.flatnonzero(~filled & ~cells.blanks)).texts.to_pylist()
     unread = len(others) - sum(map(is_missing, others))
     counts_rows = np.ptp(values) == len(values) - 1 and (np.diff(np.sort(values)) == 1).all()
@@ -176,10 +177,12 @@ def _some(values: Array) -> Array:
 
 def _places(values: Array) -> Array:
     """Return the decimal places that each value needs, overlooking the errors of float arithmetic."""
-    places, left = np.zeros(len(values), np.int64), np.arange(len(values))
+    places = np.zeros(len(values), np.int64)
+    left = np.arange(len(values))
     usual = np.quantile(abs(_some(values)), 0.9)
     for count in range(MOST_PLACES):
-        error, scaled = 1e-14 * usual * 10.0**count, values[left] * 10.0**count
+        scaled = values[left] * 10.0**count
+        error = 1e-14 * usual * 10.0**count
         left = left[abs(scaled - np.rint(scaled)) > 4e-16 * abs(scaled) + (error if error < 1e-5 else 0)]
         places[left] = count + 1
     return places
@@ -187,7 +190,8 @@ def _places(values: Array) -> Array:
 
 def _precision(values: Array) -> Precision:
     """Find how a column is rounded, though a few of its values may be wrong."""
-    places = _places(some := _some(values))
+    some = _some(values)
+    places = _places(some)
     figures = np.floor(np.log10(abs(some))).astype(int) + 1 + places
     usual, longest = (int(np.quantile(counts, 0.8, method="higher")) for counts in (places, figures))
     long = some[(figures > 7) & (places > 0)]

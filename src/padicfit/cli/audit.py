@@ -20,12 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.report is not None and args.report == args.output:
-        raise ValueError("--report and -o name the same file")
     check_output(args.output, args.data, kind="model")
     table = open_table(args.data, args, [args.target] if args.target else [])
-    if args.report:
-        check_output(args.report, args.data, table=table)
+    check_output(args.report, args.data, args.output, table=table)
     target = table.names[table.find(args.target)] if args.target else None
     result = audit(table, target=target, time_limit=args.time_limit)
     report = result.report(table, annotated=bool(args.report))

@@ -30,8 +30,7 @@ def shown(text: str, width: int = 40) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def legend(ax: Axes, handles: list[Any], labels: list[str], **options: Any) -> None:
-    """Add a legend. The labels go in afterwards, since matplotlib drops those that start with ``_``."""
-    box = ax.legend(handles, ["label"] * len(labels), frameon=False, **options)
-    for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set(text=shown(label), **LITERAL)
+def legend(ax: Axes, **options: Any) -> None:
+    """Add a legend of what has a label."""
+    for text in ax.legend(frameon=False, **options).get_texts():
+        text.set(text=shown(text.get_text().strip()), **LITERAL)

@@ -1,9 +1,10 @@
 """How good a fit is: its accuracy by level and by acceptance, its residuals, and the loss along a walk."""
 
 from collections.abc import Mapping
-from typing import Any
+from itertools import cycle
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.display import approximate_text
@@ -15,12 +16,13 @@ from padicfit.plots.canvas import EXACT, FAINT, INK, NEAR, WRONG, Axes, axes, le
 from padicfit.plots.tree import Codes
 
 _COLOURS = (EXACT, WRONG, "#009e73", "#cc79a7", "#e69f00", INK)
-_MOST_DIGITS, _MOST_POINTS, _MOST_BARS = 200, 1000, 24
+_MOST_DIGITS = 200
+_MOST_BARS = 24
 _MARKED = (0.5, 0.8, 0.95)  # confidences
 
 
 def plot_accuracy_by_level(
-    y_true: Any, y_pred: Any, *, taxonomy: Any = None, p: int | None = None, ax: "Axes | None" = None
+    y_true: object, y_pred: object, *, taxonomy: object = None, p: int | None = None, ax: "Axes | None" = None
 ) -> Axes:
     """Draw the share of rows that are predicted right down to each level.
 
@@ -46,17 +48,19 @@ def plot_accuracy_by_level(
     """
     named = y_pred if isinstance(y_pred, Mapping) else {"": y_pred}
     if p is None:
-        first, what = 1, ("level of the taxonomy", "right so far, of the rows that go this deep")
+        first = 1
         curves = [np.array(accuracy_by_level(y_true, y, taxonomy=taxonomy), float) for y in named.values()]
+        what = "level of the taxonomy", "right so far, of the rows that go this deep"
     else:
         first, curves = _by_digit([Codes(y_true, y, taxonomy, p) for y in named.values()])
         what = f"{p}-adic digits", "rows with this many low digits right"
-    ax, lines = axes(ax, "Accuracy by level", *what), []
-    for k, curve in enumerate(curves):
-        marker, levels = "osD^v"[k % 5] if len(curve) < 40 else None, first + np.arange(len(curve))
-        lines += ax.plot(levels, curve, marker=marker, color=_COLOURS[k % 6], clip_on=False)
+    ax = axes(ax, "Accuracy by level", *what)
+    for name, curve, marker, colour in zip(named, curves, cycle("osD^v"), cycle(_COLOURS)):
+        style = f"-{marker}" if len(curve) < 40 else "-"
+        # The space keeps matplotlib from dropping a name that starts with an underscore.
+        ax.plot(first + np.arange(len(curve)), curve, style, color=colour, clip_on=False, label=f" {name}")
     if named is y_pred:
-        legend(ax, lines, list(map(str, named)))
+        legend(ax)
     ax.set_ylim(0, 1)
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
@@ -65,7 +69,7 @@ def plot_accuracy_by_level(
 
 
 def plot_accuracy_by_acceptance(
-    y_true: Any, y_pred: Any, confidence: Any, *, taxonomy: Any = None, ax: "Axes | None" = None
+    y_true: object, y_pred: object, confidence: object, *, taxonomy: object = None, ax: "Axes | None" = None
 ) -> Axes:
     """Draw the accuracy of the surest predictions against the share of rows that they make up.
 
@@ -90,26 +94,27 @@ def plot_accuracy_by_acceptance(
     >>> ax.lines[0].get_ydata().tolist()
     [1.0, 1.0, 1.0, 0.75]
     """
-    rows, sure = Comparison.of(y_true, y_pred, taxonomy), np.asarray(confidence, float)
+    rows = Comparison.of(y_true, y_pred, taxonomy)
+    sure = np.asarray(confidence, float)
     if sure.shape != rows.same.shape or not np.isfinite(sure).all():
         raise ValueError(f"confidence must have one finite number for each of the {len(rows.same)} rows")
     order = np.argsort(-sure, kind="stable")
     counts = np.flatnonzero(np.diff(sure[order], append=-np.inf)) + 1  # Tied rows are accepted together.
-    counts = counts[:: -(1 + len(counts) // _MOST_POINTS)][::-1]
     ax = axes(ax, "Accuracy of the accepted rows", "rows accepted, surest first", "right, of those accepted")
     curves = {"exactly right": (rows.same, EXACT)}
     if rows.depth.max() > 1:
         curves["right at the top level"] = rows.shared > 0, NEAR
-    marker, lines = "." if len(counts) < 40 else None, []
-    for right, colour in curves.values():
+    for name, (right, colour) in curves.items():
         shares = np.cumsum(right[order])[counts - 1] / counts
-        lines += ax.plot(counts / len(sure), shares, color=colour, marker=marker, clip_on=False)
+        style = ".-" if len(counts) < 40 else "-"
+        ax.plot(counts / len(sure), shares, style, color=colour, clip_on=False, label=name)
     for least in _MARKED:
-        if (accepted := sure >= least).any() and not accepted.all():
+        accepted = sure >= least
+        if accepted.any() and not accepted.all():
             point = accepted.mean(), rows.same[accepted].mean()
             ax.plot(*point, "o", color=INK, markersize=4, clip_on=False)
             ax.annotate(f"≥ {least}", point, (-4, -13), textcoords="offset points", ha="right", fontsize=9)
-    legend(ax, lines, list(curves), loc="lower left")
+    legend(ax, loc="lower left")
     ax.set(xlim=(0, 1), ylim=(0, 1))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter("{x:.0%}")
@@ -120,14 +125,13 @@ def plot_accuracy_by_acceptance(
 def _by_digit(models: list[Codes]) -> tuple[int, list[Array]]:
     """Return a first k, and from it each model's share of residuals of valuation at least k."""
     levels = [np.sort(codes.shared[codes.shared != INFINITE] + codes.lowest) for codes in models]
-    wrong = np.concatenate(levels)
-    first, last = (int(wrong.min()), int(wrong.max())) if len(wrong) else (0, 0)
-    first = first if first < 0 or last >= _MOST_DIGITS else 0
-    digits = first + 1 + np.arange(min(last + 1 - first, _MOST_DIGITS))  # Until only exact rows are left.
+    wrong = np.concatenate(levels).tolist() or [0]
+    first = min(wrong) if max(wrong) >= _MOST_DIGITS else min(0, *wrong)
+    digits = first + 1 + np.arange(min(max(wrong) + 1 - first, _MOST_DIGITS))  # Until only exact rows remain.
     return first + 1, [1 - np.searchsorted(ends, digits) / len(models[0].true) for ends in levels]
 
 
-def plot_residuals(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> Axes:
+def plot_residuals(model: object, X: object, y: ArrayLike, *, ax: "Axes | None" = None) -> Axes:
     """Draw how many rows have each residual valuation, and how many are fitted exactly.
 
     Further right is better: each step is one more right digit.
@@ -151,11 +155,13 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> A
     >>> plot_residuals(PadicLinearRegression(p=2).fit(X, y), X, y).get_title("left")
     '3 of 4 residuals are zero'
     """
-    if not hasattr((fit := fit_of(model)).options, "p"):
+    fit = fit_of(model)
+    if not hasattr(fit.options, "p"):
         raise ValueError("residuals need a model of numbers; for labels, plot the levels or the tree")
     y = np.squeeze(y, 1) if np.shape(y)[1:] == (1,) else y
     levels = residual_valuations(fit.options, fit.predict(X), y).ravel()
-    wrong, exact = levels[levels != INFINITE], int((levels == INFINITE).sum())
+    wrong = levels[levels != INFINITE]
+    exact = len(levels) - len(wrong)
     # Empty levels get a bar while there is room, and the deepest share the last.
     different = np.unique(wrong)
     if len(wrong) and np.ptp(wrong) < _MOST_BARS:
@@ -175,7 +181,7 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: "Axes | None" = None) -> A
     return ax
 
 
-def plot_walk(model: Any, *, ax: "Axes | None" = None) -> Axes:
+def plot_walk(model: object, *, ax: "Axes | None" = None) -> Axes:
     """Draw the mean loss along a random walk, and the least so far.
 
     Parameters
@@ -195,14 +201,14 @@ def plot_walk(model: Any, *, ax: "Axes | None" = None) -> Axes:
     >>> plot_walk(model).get_title("left")
     'The walk reached a mean loss of 0'
     """
-    history = getattr(model, "loss_history_", None)
-    if history is None or not len(history):
+    history = getattr(model, "loss_history_", ())
+    if not len(history):
         raise ValueError("the model has no loss history; fit it with solver='walk'")
     losses = np.array(history, dtype=float)
     ax = axes(ax, f"The walk reached a mean loss of {approximate_text(min(history), 3)}", "step", "mean loss")
-    lines = ax.plot(losses, color=FAINT, linewidth=1)
-    lines += ax.step(np.arange(len(losses)), np.minimum.accumulate(losses), where="post", color=EXACT)
-    legend(ax, lines, ["the walk", "least so far"])
+    ax.plot(losses, color=FAINT, linewidth=1, label="the walk")
+    ax.plot(np.minimum.accumulate(losses), drawstyle="steps-post", color=EXACT, label="least so far")
+    legend(ax)
     ax.set_ylim(bottom=0)
     ax.locator_params(axis="x", integer=True)
     return ax

@@ -3,7 +3,7 @@
 import heapq
 from fractions import Fraction
 from statistics import mode
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from padicfit.trees.forest import NO_NODE
 
 _MOST_NODES = 200
 _BARS_FROM, _BARS_TO = 0.47, 0.7  # As shares of the width.
+_KINDS = {"exact": EXACT, "wrong, but inside the branch": NEAR, "outside the branch": WRONG}
 _SHORT = 12  # characters
 _SHOWN_DIGITS = 4
 
@@ -23,23 +24,27 @@ _SHOWN_DIGITS = 4
 class Codes:
     """True and predicted values in Z_p: the codes of labels, or given a prime, numbers over ``p**lowest``."""
 
-    def __init__(self, y_true: Any, y_pred: Any, taxonomy: Any, p: int | None) -> None:
+    def __init__(self, y_true: object, y_pred: object, taxonomy: object, p: int | None) -> None:
         self.tree = None
         if p is None:
             self.tree, true, predicted = paired_nodes(y_true, y_pred, taxonomy)
             if (predicted == NO_NODE).any():
                 raise ValueError("the tree has no place for rows with no prediction; lower min_confidence")
-            self.p, sides = self.tree.p, [self.tree.codes[true], self.tree.codes[predicted]]
+            true, predicted = self.tree.codes[true], self.tree.codes[predicted]
         elif taxonomy is None:
-            self.p, sides = check_prime(p), [exact_array(y_true, "y_true"), exact_array(y_pred, "y_pred")]
-            if (rows := sides[0].size) != (others := sides[1].size) or not rows:
-                raise ValueError(f"y_true has {rows} rows and y_pred {others}; they must pair up")
+            true, predicted = exact_array(y_true, "y_true").ravel(), exact_array(y_pred, "y_pred").ravel()
+            if len(true) != len(predicted) or not len(true):
+                raise ValueError(
+                    f"y_true has {len(true)} rows and y_pred {len(predicted)}; they must pair up"
+                )
         else:
             raise ValueError("give p for numbers or a taxonomy for labels, not both")
+        self.p = self.tree.p if self.tree else check_prime(p)
+        sides = [true, predicted]
         self.lowest = min(int(valuations(side, self.p).min(initial=0)) for side in sides)
         if self.lowest:
             sides = [exact_array(side.astype(object) * self.p**-self.lowest) for side in sides]
-        self.true, self.predicted = sides[0].ravel(), sides[1].ravel()
+        self.true, self.predicted = sides
         self.shared = valuations(difference(self.true, self.predicted), self.p)  # Low digits that are right.
 
     def name(self, code: Exact, depth: int, known: int) -> str:
@@ -78,10 +83,10 @@ class Branch(NamedTuple):
 
 
 def plot_tree(
-    y_true: Any,
-    y_pred: Any,
+    y_true: object,
+    y_pred: object,
     *,
-    taxonomy: Any = None,
+    taxonomy: object = None,
     p: int | None = None,
     max_nodes: int = 30,
     ax: "Axes | None" = None,
@@ -116,7 +121,8 @@ def plot_tree(
     title = f"{(codes.shared == INFINITE).sum():,} of {len(codes.true):,} predictions are exact"
     ax = axes(ax, title, size=(9, 1.3 + 0.24 * len(lines)))
     step = min(0.025, 0.2 / max(len(branch.path) + 1 for branch in lines))
-    shares, places = [], {branch.path: place for place, branch in enumerate(lines)}
+    places = {branch.path: place for place, branch in enumerate(lines)}
+    shares = []
     for place, (path, rows, depth, known) in enumerate(lines):
         x = 0.01 + len(path) * step
         if path:
@@ -133,13 +139,12 @@ def plot_tree(
             stray = codes.commonest(rows[outside], depth)
             _write(ax, _BARS_TO + 0.012, place, _ending(stray, 34), color=WRONG)
     widths = np.array(shares).T * (_BARS_TO - _BARS_FROM)
-    parts = zip(widths, _BARS_FROM + widths.cumsum(axis=0) - widths, (EXACT, NEAR, WRONG), strict=True)
-    bars = [ax.barh(range(len(lines)), width, 0.7, left, color=colour) for width, left, colour in parts]
+    for kind, width, end in zip(_KINDS, widths, _BARS_FROM + widths.cumsum(axis=0), strict=True):
+        ax.barh(range(len(lines)), width, 0.7, end - width, color=_KINDS[kind], label=kind)
     _write(ax, _BARS_FROM - 0.01, -1, "rows", ha="right", style="italic")
     _write(ax, _BARS_FROM, -1, "predictions", style="italic")
     _write(ax, _BARS_TO + 0.012, -1, "commonest outside the branch", style="italic")
-    kinds = ["exact", "wrong, but inside the branch", "outside the branch"]
-    legend(ax, bars, kinds, ncols=3, loc="upper center", bbox_to_anchor=(0.5, 0), fontsize=9)
+    legend(ax, ncols=3, loc="upper center", bbox_to_anchor=(0.5, 0), fontsize=9)
     ax.set(xlim=(0, 1), ylim=(len(lines) - 0.4, -1.7))
     ax.set_axis_off()
     return ax
@@ -169,5 +174,5 @@ def _ending(path: str, width: int) -> str:
     return shown(path, width)
 
 
-def _write(ax: Axes, x: float, place: int, text: str, **style: Any) -> None:
-    ax.text(x, place, text, **{"va": "center", "fontsize": 9, "color": INK, **LITERAL, **style})
+def _write(ax: Axes, x: float, place: int, text: str, color: str = INK, **style: str) -> None:
+    ax.text(x, place, text, style, va="center", fontsize=9, color=color, **LITERAL)
