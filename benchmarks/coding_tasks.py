@@ -39,6 +39,9 @@ TUNING = [
     ("naics-to-sic", 0, True),
     ("shopify-train", 0, True),
     ("shopify-train", 3000, False),
+    *(("naics-train with more columns", rows, True, seed) for seed, rows in enumerate((0, 1000))),
+    ("isco-train with more columns", 300, True, 2),
+    *((f"{name}-few with more columns", 80, True, 3 + k) for k, name in enumerate(("naics", "esco") * 2)),
 ]
 CHECKING = [
     *((name, 0, True) for name in ("isco", "naics", "onet", "nace1-to-nace2", "naics-to-isic")),
@@ -101,6 +104,7 @@ listed = cache(Taxonomy.read)
 
 def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
     """Return a task with so many of its coded rows. One whose name ends in -train reads no test file."""
+    name, more, _ = name.partition(" with more columns")
     name, _, language = name.partition(" in ")
     coding, stem = data / "coding", name.removesuffix("-train")
     codes, scheme, truths = coding / f"{stem}-codes.csv", stem.split("-")[-1], defaultdict(list)
@@ -174,6 +178,9 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
         words = translated(tuple(sorted({text for text, _ in asked}, key=len)), language, cache_folder)
         asked = [(words[text], code) for text, code in asked if re.fullmatch(r"[^\W\d][\w’' ]+", words[text])]
         asked = [(text, code) for text, code in asked if text.lower() not in words]
+    if more:
+        columns, made = with_more_columns([*coded[:rows], *asked], seed)
+        coded, asked = made[:rows], made[rows:]
     for *cells, truth in sorted(asked):
         truths[tuple(cells)].append(truth)
     cells, y = (
@@ -183,9 +190,22 @@ def task(data, name, rows=0, with_list=True, seed=0, cache_folder=None):
     X, queries = (
         dict(zip(columns, map(list, zip(*part, strict=True)), strict=True)) for part in (cells, truths)
     )
-    title = f"{name}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
+    title = f"{name}{more}, {len(coded[:rows]):,} rows" + ("" if with_list else ", no list")
     encoder = MULTILINGUAL if name == "spanish" or language else ENGLISH
     return Task(title, X, y, queries, list(truths.values()), taxonomy if with_list else None, scheme, encoder)
+
+
+def with_more_columns(pairs, seed):
+    """Add to texts an older code that mostly shows their branch and, for an odd seed, a telling number."""
+    draw, codes = random.Random(seed), [code for _, code in pairs]
+    tops, sizes = {}, {code: draw.uniform(0, 6) for code in sorted(set(codes))}
+    made = []
+    for text, code in pairs:
+        shown = code if draw.random() < 0.8 else draw.choice(codes)
+        old = f"K{tops.setdefault(shown[:2], 10 + len(tops))}.{draw.randrange(5)}"
+        numbers = [round(draw.gauss(sizes[code], 1.5), 2)] if seed % 2 else []
+        made.append((text, old, *numbers, code))
+    return ["text", "old", "size"][: len(made[0]) - 1], made
 
 
 def translated(texts, language, folder):

@@ -36,6 +36,7 @@ def situation(lesson: Lesson) -> dict[str, float]:
         "rows": coded / (coded + classes / 2) if names else 1,
         "synonyms": max(1 - 2.5 * classes / max(names, 1), 0),
         "crosswalk": float(lesson.is_crosswalk),
+        "mixed": float(lesson.is_mixed),
         "other words": max(1 - lesson.familiarity / 0.3, 0),
     }
     encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
@@ -43,12 +44,10 @@ def situation(lesson: Lesson) -> dict[str, float]:
 
 
 def prior_rows(lesson: Lesson) -> int:
-    """Say as how many rows the priors count. They were fitted on texts and crosswalks, and no other table."""
-    if lesson.layout.scale:
+    """Say as how many rows the priors count. Texts are much alike, and mixed tables are all different."""
+    if lesson.is_mixed:
         return 0
-    if lesson.is_crosswalk:
-        return 40
-    return 0 if lesson.layout.ancestors else 150
+    return 40 if lesson.is_crosswalk else 150
 
 
 def softmax(scores: Array, listed: Array) -> Array:

@@ -19,6 +19,7 @@ from padicfit.taxonomy.descriptions import by_node, without_exceptions
 
 _MOST_SEARCHED = 50_000  # The coded rows that are kept as neighbours.
 _ROWS_PER_CLASS = 4
+_FEW_ROWS = 1000
 _DESCRIPTION_COST = 0.5  # Of a definition or of the titles on a path, where a coded row has 1.
 
 
@@ -123,13 +124,18 @@ class Lesson:
         return 15 if self.is_rich else 20
 
     def index(self, items: Sparse) -> Index:
-        """Prepare to find the items that are most like a row."""
-        return Index(items, 32 if self.is_rich else 64)
+        """Prepare to find the items that are most like a row. A small table can afford a wide search."""
+        return Index(items, 20 if self.is_rich and len(self.coded) > _FEW_ROWS else 64)
 
     @cached_property
     def is_crosswalk(self) -> bool:
         """Whether a column of labels tells the inputs apart. An input may then truly have several codes."""
         return any(len(set(places.order)) > 0.9 * len(self.rows) for places in self.rows.places)
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the table has numbers, or labels that many inputs share."""
+        return bool(self.layout.scale or (self.layout.ancestors and not self.is_crosswalk))
 
     @property
     def rows(self) -> Rows:

@@ -68,16 +68,16 @@ class Panel:
         for source, own in zip(sources, proposals, strict=True):
             for name, values in source.score(rows, own, shortlist).items():
                 evidence.update(_by_level(name, values))
-        places = shortlist.candidates, shortlist.listed, shortlist.is_proposed, shortlist.balls[..., 0]
+        places = shortlist.candidates, shortlist.listed, shortlist.is_proposed, shortlist.balls[0]
         return Hearing(*places, rows.is_joined, evidence)
 
 
 def _by_level(name: str, values: Array) -> Iterator[tuple[str, Array]]:
     """Give evidence three weights whatever the depth: for the class, its top ball, and the balls between."""
-    values = np.atleast_3d(values)
+    values = np.array(values, np.float32, copy=None, ndmin=3)
     kind, mark, column = name.partition("#")
-    yield name, values[..., -1]
-    if values.shape[2] > 1:
-        yield f"{kind}, top{mark}{column}", values[..., 0]
-    if values.shape[2] > 2:
-        yield f"{kind}, middle{mark}{column}", values[..., 1:-1].mean(axis=2, dtype=np.float32)
+    yield name, values[-1]
+    if len(values) > 1:
+        yield f"{kind}, top{mark}{column}", values[0]
+    if len(values) > 2:
+        yield f"{kind}, middle{mark}{column}", values[1:-1].mean(axis=0)

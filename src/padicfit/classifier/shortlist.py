@@ -40,16 +40,17 @@ class Shortlist:
 
     @cached_property
     def balls(self) -> Array:
-        """The balls around each candidate, of shape (rows, places, levels)."""
-        return self.classes.balls[self.candidates]
+        """The balls around each candidate, of shape (levels, rows, places)."""
+        return self.classes.balls.T.take(self.candidates, axis=1)
 
     @cached_property
     def _by_row(self) -> tuple[Sparse, Array]:
-        """The distinct balls of each row, as a matrix; and its entry for each place and level."""
-        by_level = self.balls.transpose(0, 2, 1).reshape(len(self.balls), -1)
-        is_new = np.diff(by_level, prepend=-1) != 0
-        entries = np.cumsum(is_new).reshape(len(is_new), -1, self.listed.shape[1]) - 1
-        return of_lists(by_level, is_new, len(self.classes.ranges)), entries.transpose(0, 2, 1)
+        """The distinct balls of each row, as a matrix; and the entry of each of the ``balls``."""
+        by_row = np.hstack(list(self.balls))
+        is_new = np.diff(by_row, prepend=-1) != 0
+        entries = np.cumsum(is_new).reshape(is_new.shape) - 1
+        pairs = of_lists(by_row, is_new, len(self.classes.ranges))
+        return pairs, np.stack(np.hsplit(entries, len(self.balls)))
 
     @cached_property
     def _by_ball(self) -> tuple[Sparse, Array]:
@@ -72,4 +73,4 @@ class Shortlist:
 
     def dense_products(self, of_balls: Array, vectors: Array) -> Array:
         """Return the products alone, for dense vectors."""
-        return np.stack([of_balls[balls] @ vector for balls, vector in zip(self.balls, vectors, strict=True)])
+        return np.stack([of_balls[self.balls[:, row]] @ vector for row, vector in enumerate(vectors)], axis=1)

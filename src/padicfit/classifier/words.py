@@ -31,10 +31,12 @@ class _Spacing(dict[int, str]):
         kind, character = unicodedata.category(chr(code)), chr(code)
         # Chinese and Japanese have no spaces, so each character is a word, and pairs of words do the rest.
         unspaced = unicodedata.east_asian_width(character) == "W" and not 0xAC00 <= code <= 0xD7A3
-        if kind[0] == "S" or (kind[0] == "L" and unspaced) or character in "()" + _END:
+        if kind[0] == "S" or (kind[0] == "L" and unspaced):
             self[code] = f" {character} "
+        elif kind[0] in "LMN" or character in _MARKS:
+            self[code] = character
         else:
-            self[code] = character if kind[0] in "LMN" else "" if kind == "Cf" else " "
+            self[code] = "" if kind == "Cf" else " "
         return self[code]
 
 
@@ -43,8 +45,9 @@ _SPACING = _Spacing()
 
 def spaced(texts: Sequence[str]) -> str:
     """Return the texts as lines of words and brackets between spaces, in lower case."""
-    lines = "".join([text.replace(_END, " ") + _END for text in texts])
-    return unicodedata.normalize("NFKC", lines).casefold().translate(_SPACING)
+    lines = "".join([f"{text.replace(_END, ' ')} {_END} " for text in texts])
+    folded = unicodedata.normalize("NFKC", lines).casefold()
+    return folded.translate(_SPACING).replace("(", " ( ").replace(")", " ) ")
 
 
 def words_of(texts: Sequence[str]) -> list[list[str]]:

@@ -21,14 +21,12 @@ class Centres(Source):
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
         centre, shared = shortlist.products(self._centres, rows.unit)
         lengths = np.maximum(np.diff(rows.features.indptr), 1, dtype=np.float32)
-        evidence = {"centre": centre, "covered": shared / lengths[:, None, None]}
+        evidence = {"centre": centre, "covered": shared / lengths[:, None]}
         if self.lesson.layout.listed:  # These serve the signs of doubt.
             letters = self.lesson.layout.terms(rows.features, letters=True)
-            covered = shortlist.products(self._met, raised(letters, 2))[0, ..., -1]
+            covered = shortlist.products(self._met, raised(letters, 2))[0, -1]
             evidence["letters covered"] = covered
-            evidence["letters shared"] = np.log1p(
-                covered * np.diff(letters.indptr)[:, None], dtype=np.float32
-            )
+            evidence["letters shared"] = np.log1p(covered * np.diff(letters.indptr)[:, None])
         return evidence
 
     @cached_property

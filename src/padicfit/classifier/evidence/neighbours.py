@@ -30,7 +30,7 @@ class Neighbours(Source):
             votes = normalised(raised(matrices.pruned(alike, is_other), 2)) @ blank.shares
             evidence["blank row votes"] = np.log(shortlist.pick(votes) + 0.02)
             # Like texts tend to share a branch. On the class itself they would only repeat each other.
-            evidence["blank row votes"][..., -1] = 0
+            evidence["blank row votes"][-1] = 0
         return evidence
 
     @cached_property

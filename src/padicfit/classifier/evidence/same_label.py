@@ -27,9 +27,9 @@ class SameLabel(Source):
         nodes = classes.nodes[shortlist.candidates]
         for column, places in enumerate(rows.places):
             shared = classes.tree.shared_depths(np.repeat(places.same_code, nodes.shape[1]), nodes.ravel())
-            reached = shared.reshape(nodes.shape)[..., None] >= classes.depths
-            evidence[f"same code#{column}"] = np.dstack([reached, nodes == places.same_code[:, None]])
-            evidence[f"same title#{column}"] = shortlist.pick(proposals[f"same title#{column}"])[..., -1]
+            reached = shared.reshape(nodes.shape) >= classes.depths[:, None, None]
+            evidence[f"same code#{column}"] = np.stack([*reached, nodes == places.same_code[:, None]])
+            evidence[f"same title#{column}"] = shortlist.pick(proposals[f"same title#{column}"])[-1]
         return evidence
 
 

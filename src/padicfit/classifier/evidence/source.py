@@ -13,7 +13,7 @@ from padicfit.io.serialiser import State
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]  # A ``map`` that may run on threads.
 Proposals = dict[str, Sparse]  # Matrices of rows by balls, with values up to about 1.
-Evidence = dict[str, Array]  # Of shape (rows, places), or (rows, places, levels) to describe the balls too.
+Evidence = dict[str, Array]  # Of shape (rows, places), or (levels, rows, places) to describe the balls too.
 
 
 @dataclass(frozen=True, eq=False)

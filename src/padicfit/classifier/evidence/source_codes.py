@@ -73,7 +73,7 @@ class SourceCodes(Source):
             kind, picked = name.split()[0], shortlist.pick(votes)
             evidence[name] = np.log(picked + 0.02 * _SAY[kind])
             if "region" in name:
-                evidence[name.replace("region", "backing")] = picked[..., 0] / _SAY[kind]
+                evidence[name.replace("region", "backing")] = picked[0] / _SAY[kind]
         return evidence
 
     @cached_property
