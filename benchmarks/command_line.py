@@ -85,11 +85,12 @@ def start(path, args):
 def reading(path, args):
     import pandas
 
+    from padicfit.columns.guess import is_numeric
     from padicfit.io.table import read_table
 
     def read():
         table = read_table(path)
-        return [table.scaled(j) if table.is_numeric(j) else table.labels(j) for j in range(3)]
+        return [table.scaled(x) if is_numeric(table, x) else table.labels(x) for x in table.names]
 
     rng = random.Random(args.seed)
     for kind, cell in CELLS.items():

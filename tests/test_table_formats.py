@@ -23,6 +23,7 @@ from commands import python
 
 from padicfit.arithmetic.arrays import Scaled
 from padicfit.cli.main import main
+from padicfit.columns.guess import is_numeric
 from padicfit.io.table import parse_table, read_table
 from padicfit.io.writing import write_table
 
@@ -169,7 +170,7 @@ def test_cells_are_read_as_they_are_shown():
     found = table(sheet_of(mixed))
     assert first_row(found) == ["0101", "a\rb", "True", "12.5", "2024-05-01", "25"]
     assert found.matrix(["code", "flag"]).tolist() == [[101, 1], [102, 0], [103, 0]]
-    assert list(map(found.is_numeric, found.names)) == [True, False, True, True, False, True]
+    assert [is_numeric(found, name) for name in found.names] == [True, False, True, True, False, True]
 
 
 def test_a_merged_cell_belongs_to_each_of_its_rows():

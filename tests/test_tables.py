@@ -17,6 +17,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from padicfit.arithmetic.exact import parse_number
+from padicfit.columns.guess import is_numeric
 from padicfit.io.table import parse_table, read_table
 from padicfit.io.text import printable
 from padicfit.io.writing import write_table
@@ -113,7 +114,7 @@ def test_a_numeral_as_a_wanted_name_drops_no_rows():
 )
 def test_a_bad_cell_is_named(cell, cause):
     found = table(f"Title\n\nx,y\n1,2\n\n3,{cell}\n5,6\n")
-    assert found.is_numeric("y")
+    assert is_numeric(found, "y")
     with pytest.raises(ValueError, match=f"t.csv, line 6, column 'y': .*{cause}"):
         found.numbers("y")
 
@@ -203,7 +204,7 @@ def test_text_is_kept():
     ],
 )
 def test_telling_numbers_from_labels(cells, numeric):
-    assert table("x\n" + cells.replace(" ", "\n")).is_numeric("x") == numeric
+    assert is_numeric(table("x\n" + cells.replace(" ", "\n")), "x") == numeric
 
 
 def test_no_header():

@@ -20,6 +20,7 @@ from padicfit.trees.forest import NO_NODE
 _DOUBTFUL = 0.8  # A confidence below this is doubtful.
 _MOST_COLUMNS = 12  # The columns whose readings are listed.
 _THRESHOLDS = (0.5, 0.8, 0.9, 0.95)
+_BATCH_BYTES = 16_000_000  # So much of a table is turned into Python's text at once.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,10 +49,16 @@ class Reporter(Judge):
         return table.select(self.schema.used) if self.schema.features.given_names else super().inputs(table)
 
     def annotate(self, table: Table) -> Report:
-        inputs = self.schema.read(self.inputs(table))
-        if inputs.blank.all():
+        X, verdicts, blanks = self.inputs(table), [], []
+        count = 1 + sum(column.values.nbytes for column in X.columns) // _BATCH_BYTES
+        for rows in np.array_split(np.arange(len(X)), min(count, len(X))):
+            inputs = self.schema.read(X.take(rows))
+            verdicts.append(self.verdicts(inputs, 3, Explainer(self, self.shown_quotes)))
+            blanks.append(inputs.blank)
+        no_input = np.concatenate(blanks)
+        if no_input.all():
             raise ValueError(f"no row of {table.source} has an input")
-        return self._columns(self.verdicts(inputs, 3, Explainer(self, self.shown_quotes)), inputs.blank, {})
+        return self._columns(Verdicts.joined(verdicts), no_input, {})
 
     def summarise(self, training: Training) -> Report:
         assert self.target and self.target_names
@@ -126,7 +133,7 @@ class Reporter(Judge):
         expected = float(found.outlook.mean())
         report.fields |= {"expected_accuracy": expected, "doubtful": doubtful, "repeats": repeats}
         share = f"{round(expected * count):,} of {counted(count, 'blank row')} ({expected:.0%})"
-        lines.append(f"Expected to be exactly right: {share}")
+        lines.append(f"Expected to be exactly right: about {share}")
         if (held := len(self.trained.outcomes)) < 100:
             few = "so few" if held else "no"
             lines.append(f"With {few} coded rows to hold out, the confidence is a rough guide.")

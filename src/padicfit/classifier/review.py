@@ -123,7 +123,9 @@ def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tup
         within = (values * (shared >= depth)).sum(axis=1)
         nearby += (depth < depths) * within * size / np.maximum(stop - start, 1) / depths
     slip = _SLIPS * (0.4 * size / len(classes) + 0.6 * nearby)
-    right = (values * agrees).sum(axis=1) + _STRAYS * (1.02 - values.max(axis=1, initial=0)) * nearby
+    least_doubt = 0.02 + 2 / (len(fit.lesson.coded) + 1)  # A model of a few rows may be sure and yet wrong.
+    doubt = least_doubt + 1 - values.max(axis=1, initial=0)
+    right = (values * agrees).sum(axis=1) + _STRAYS * doubt * nearby
     others = values * ~agrees
     cost = (others * float(fit.base_) ** -shared).sum(axis=1) / (others.sum(axis=1) + 1e-30)
     return slip / (slip + right), cost

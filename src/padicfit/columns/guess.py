@@ -11,7 +11,7 @@ from padicfit.arithmetic.exact import quoted
 from padicfit.columns import values
 from padicfit.columns.cells import Cells, TableCells
 from padicfit.columns.values import LONGEST, SAMPLE, sample_texts
-from padicfit.io.numerals import is_missing, looks_numeric
+from padicfit.io.numerals import is_missing, looks_numeric, mostly_numeric
 from padicfit.io.table import Table
 from padicfit.taxonomy.labels import reading_of
 from padicfit.taxonomy.prefixes import shapes_of
@@ -109,9 +109,19 @@ def follows_target(blanks: Array, coded: Array, waiting: Array) -> bool:
     return nearly_all(missing, waiting.sum()) and not is_by_chance
 
 
+def is_numeric(table: Table, column: str) -> bool:
+    """Tell whether at least half of a column's filled cells look like numbers.
+
+    So a column of numbers with a typo still counts, and reading it then names the cell.
+    """
+    sample = table.columns[table.find(column)].sample
+    is_stored = 2 * int(sample.stored.sum()) >= len(sample)
+    return is_stored or mostly_numeric(sample.cells.to_pylist())
+
+
 def worded_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Return those of some columns that hold no numbers, such as remarks and dates."""
-    return [column for column in columns if not table.is_numeric(column) or table.blanks(column).all()]
+    return [column for column in columns if not is_numeric(table, column) or table.blanks(column).all()]
 
 
 def target_is_labels(table: Table, target: str, inputs: Sequence[str], numbers_asked: bool) -> bool:

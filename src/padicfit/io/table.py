@@ -119,15 +119,6 @@ class Table(Grid):
         """Return a mask of the rows in which a column is blank."""
         return self.columns[self.find(column)].blanks
 
-    def is_numeric(self, column: Key) -> bool:
-        """Tell whether at least half of a column's filled cells look like numbers.
-
-        So a column of numbers with a typo still counts, and ``numbers`` then names the cell.
-        """
-        sample = self.columns[self.find(column)].sample
-        is_stored = 2 * int(sample.stored.sum()) >= len(sample)
-        return is_stored or numerals.mostly_numeric(sample.cells.to_pylist())
-
     def place(self, row: int, column: Key | None = None) -> str:
         """Name a row, counted from 0, or a cell, as the user sees it in the file."""
         place = f"{self.source}, {self.line_word} {self.lines[row]}"
