@@ -172,7 +172,7 @@ def planted(args, work):
             )
         model, fitting = timed(TaxonomyClassifier(y_taxonomy=job.taxonomy, n_jobs=-1).fit, X, y, repeats=2)
         review, reviewing = timed(model.review, X, y, repeats=2)
-        found, classes = review.verdicts, model.fit_.classes
+        found, classes = review.decisions, model.fit_.classes
         chances = np.zeros((4000, len(classes)))
         np.add.at(chances, (np.arange(4000)[:, None], found.choices), found.chances)
         own = list(map(model.fit_.labels(classes.nodes).tolist().index, y))

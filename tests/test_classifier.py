@@ -189,7 +189,7 @@ def test_a_serial_number_does_no_harm(model):
     noisy = TaxonomyClassifier().fit({"text": X, "sku": skus[:600], "row": range(600)}, y)
     new = {"text": queries, "sku": skus[600:], "row": range(600, 1000)}
     assert noisy.score(new, truths) > model.score(queries, truths) - 0.02
-    assert (noisy.fit_.lesson.layout.weights[1:] < 0.3).all()
+    assert (noisy.fit_.corpus.layout.weights[1:] < 0.3).all()
 
 
 @pytest.mark.parametrize("kind", ["pandas", "polars", "parquet"])
@@ -291,13 +291,15 @@ def test_a_saved_model_gives_the_same_answers_or_is_refused(folder):
     new = {"code": ["A10.3", None], "title": ["green tea", "lamps"], "size": [None, 7]}
     assert load("model.json").explain(new) == model.explain(new)
     assert load("model.json").held_out_ == model.held_out_
-    panel = model.fit_.trained.panel
-    weights = panel.sources["linear"].weights.copy()
+    ensemble = model.fit_.trained.ensemble
+    weights = ensemble.sources["linear"].weights.copy()
     weights.indices[0] = 10**6
     for name, part in [("weights", weights), ("intercepts", np.zeros(1, np.float32))]:
-        sources = panel.sources | {"linear": replace(panel.sources["linear"], **{name: part})}
+        sources = ensemble.sources | {"linear": replace(ensemble.sources["linear"], **{name: part})}
         save(
-            replace(model.fit_, trained=model.fit_.trained._replace(panel=replace(panel, sources=sources))),
+            replace(
+                model.fit_, trained=model.fit_.trained._replace(ensemble=replace(ensemble, sources=sources))
+            ),
             "bad.json",
         )
         with pytest.raises(ValueError, match="is damaged"):

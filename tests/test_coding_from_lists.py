@@ -15,8 +15,8 @@ from commands import fitted, output, refusal
 from sklearn.model_selection import cross_val_predict
 
 from padicfit import Taxonomy, TaxonomyClassifier, load, save
+from padicfit.classifier import ensemble, migration
 from padicfit.classifier import fit as fitting
-from padicfit.classifier import migration, panel
 from padicfit.classifier.evidence.source import Source
 
 LIST = """code,title,synonyms,definition,excludes
@@ -295,8 +295,8 @@ def test_a_model_learns_again_when_the_evidence_has_changed(tmp_path, monkeypatc
 
     (X, y), queries = made_up(200, 6), made_up(50, 7)[0]
     save(TaxonomyClassifier().fit(X, y), tmp_path / "model.json")
-    sources = [*(source for source in panel.SOURCES if source.name != "neighbours"), Constant]
-    for module in (fitting, panel):
+    sources = [*(source for source in ensemble.SOURCES if source.name != "neighbours"), Constant]
+    for module in (fitting, ensemble):
         monkeypatch.setattr(module, "SOURCES", sources)
     relearnt = load(tmp_path / "model.json")
     assert "first place" in relearnt.fit_.trained.blend.weights

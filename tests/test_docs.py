@@ -90,7 +90,7 @@ def test_a_source_of_evidence_takes_the_one_file_and_one_line_shown(tmp_path):
 import padicfit
 padicfit.save(padicfit.load("before.json"), "after.json")
 model = padicfit.load("after.json")
-print(*model.predict(["white tea"]), "name count" in model.fit_.trained.panel.sources)
+print(*model.predict(["white tea"]), "name count" in model.fit_.trained.ensemble.sources)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "Tea True\n", done.stderr

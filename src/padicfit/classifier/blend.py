@@ -13,9 +13,9 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.decision import Chances
-from padicfit.classifier.examples import Lesson
-from padicfit.classifier.panel import Hearing
-from padicfit.classifier.trust import SIGNS, signs
+from padicfit.classifier.doubt import SIGNS, signs
+from padicfit.classifier.ensemble import Evidence
+from padicfit.classifier.examples import Corpus
 
 _RIDGE = 1.0
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
@@ -28,26 +28,28 @@ def priors() -> dict[str, dict[str, float]]:
     return json.loads(files("padicfit.classifier").joinpath("priors.json").read_text())
 
 
-def situation(lesson: Lesson) -> dict[str, float]:
+def situation(corpus: Corpus) -> dict[str, float]:
     """Say how much of each set of priors to add. "Other words" are those of texts in another language."""
-    coded, classes, names = len(lesson.coded), len(lesson.classes), len(lesson.names)
+    coded = len(corpus.coded)
+    classes = len(corpus.classes)
+    names = len(corpus.names)
     shares = {
         "always": 1,
         "rows": coded / (coded + classes / 2) if names else 1,
         "synonyms": max(1 - 2.5 * classes / max(names, 1), 0),
-        "crosswalk": float(lesson.is_crosswalk),
-        "mixed": float(lesson.is_mixed),
-        "other words": max(1 - lesson.familiarity / 0.3, 0),
+        "crosswalk": float(corpus.is_crosswalk),
+        "mixed": float(corpus.is_mixed),
+        "other words": max(1 - corpus.familiarity / 0.3, 0),
     }
-    encoder = ", with an encoder" if lesson.coded.rows.vectors.shape[1] else ""
+    encoder = ", with an encoder" if corpus.coded.rows.vectors.shape[1] else ""
     return {name + encoder: share for name, share in shares.items()}
 
 
-def prior_rows(lesson: Lesson) -> int:
+def prior_rows(corpus: Corpus) -> int:
     """Say as how many rows the priors count. Texts are much alike, and mixed tables are all different."""
-    if lesson.is_mixed:
+    if corpus.is_mixed:
         return 0
-    return 40 if lesson.is_crosswalk else 150
+    return 40 if corpus.is_crosswalk else 150
 
 
 def softmax(scores: Array, listed: Array) -> Array:
@@ -67,7 +69,9 @@ def fit_weights(
     is empty. The weights make the right top ball likely, and the right second ball, and the nearest class.
     The ``prior`` counts as so many rows, so that a few held-out ones hardly move it.
     """
-    flat, listed, best = values.reshape(-1, len(prior)), levels >= 0, levels.max(axis=1, keepdims=True)
+    flat = values.reshape(-1, len(prior))
+    listed = levels >= 0
+    best = levels.max(axis=1, keepdims=True)
     aims = [
         (share, levels >= np.minimum(best, level)) for share, level in ((0.45, 1), (0.2, 2), (0.35, best))
     ]
@@ -77,14 +81,14 @@ def fit_weights(
 
     def curvature(chances: Array) -> Array:
         centred = values - chances.astype(np.float32)[:, None] @ values
-        centred *= np.sqrt(_CURVATURE * costs[:, None] * np.maximum(chances, 1e-9), dtype=np.float32)[
-            ..., None
-        ]
+        variances = _CURVATURE * costs[:, None] * np.maximum(chances, 1e-9)
+        centred *= np.sqrt(variances, dtype=np.float32)[..., None]
         return centred.reshape(flat.shape).T @ centred.reshape(flat.shape)
 
     def assess(weights: Array) -> tuple[float, Array, Array]:
         chances = chances_of(weights)
-        loss, wanted = (weights - prior) @ penalty @ (weights - prior) / 2, np.zeros(chances.shape)
+        loss = (weights - prior) @ penalty @ (weights - prior) / 2
+        wanted = np.zeros(chances.shape)
         for share, is_right in aims:
             right = (chances * is_right).sum(axis=1)
             loss -= share * costs @ np.log(right)
@@ -99,7 +103,9 @@ def fit_weights(
         step = inverse @ (slopes.sum(axis=0) + penalty @ (weights - prior))
         while (trial := assess(weights - step))[0] > loss and np.abs(step).max() > 1e-4:
             step /= 2
-        weights, gain, (loss, chances, wanted) = weights - step, loss - trial[0], trial
+        weights = weights - step
+        gain = loss - trial[0]
+        loss, chances, wanted = trial
         if gain < 0.2:
             break
     # One Newton step takes a row's own pull on the weights back out.
@@ -118,44 +124,46 @@ class Blend:
     foretold: float = 1.0  # Where such rows disagree, the most that the model may give to their codes.
 
     @classmethod
-    def prior(cls, names: Collection[str], lesson: Lesson) -> Self:
+    def prior(cls, names: Collection[str], corpus: Corpus) -> Self:
         """Return the blend to start from. Columns that give the same kind of evidence share its weight."""
         kinds = {name: name.partition("#")[0] for name in names}
-        counts, shares = Counter(kinds.values()), situation(lesson).items()
+        counts, shares = Counter(kinds.values()), situation(corpus).items()
         totals = {
             kind: sum(share * priors().get(key, {}).get(kind, 0) for key, share in shares) for kind in counts
         }
         return cls({name: totals[kind] / counts[kind] for name, kind in kinds.items()})
 
-    def scores(self, hearing: Hearing) -> Array:
+    def scores(self, evidence: Evidence) -> Array:
         """Return the weighted sum of the evidence for each candidate."""
-        terms = (values * np.float32(self.weights.get(name, 0)) for name, values in hearing.evidence.items())
+        terms = (values * np.float32(self.weights.get(name, 0)) for name, values in evidence.values.items())
         return np.asarray(sum(terms), float)
 
-    def chances(self, hearing: Hearing, scores: Array) -> Chances:
+    def chances(self, evidence: Evidence, scores: Array) -> Chances:
         """Return the chances of candidates that have these scores, given that the text is a fair match."""
-        sure = softmax(scores, hearing.listed).max(axis=1, keepdims=True)
+        sure = softmax(scores, evidence.listed).max(axis=1, keepdims=True)
         sharpness = self.sharpness * (sure / 0.75) ** self.contrast
-        return Chances(hearing.candidates, softmax(scores * sharpness, hearing.listed))
+        return Chances(evidence.candidates, softmax(scores * sharpness, evidence.listed))
 
-    def limits(self, hearing: Hearing, scores: Array) -> Array:
+    def limits(self, evidence: Evidence, scores: Array) -> Array:
         """Return the greatest chance that a class may have in each row."""
-        found = signs(hearing, scores)
+        found = signs(evidence, scores)
         return np.min([np.ones(len(scores)), *(found[sign] for sign in self.heeded)], axis=0)
 
-    def calibrated(self, hearing: Hearing, scores: Array, chosen: Array, right: Array, costs: Array) -> Self:
+    def calibrated(
+        self, evidence: Evidence, scores: Array, chosen: Array, right: Array, costs: Array
+    ) -> Self:
         """Return the blend with which the chosen candidates' chances best foretell whether they are right."""
         places = np.arange(len(chosen)), chosen
-        sure, heeded = self.chances(hearing, scores).values[places], []
-        for sign, limits in signs(hearing, scores).items():
+        sure, heeded = self.chances(evidence, scores).values[places], []
+        for sign, limits in signs(evidence, scores).items():
             # Held-out rows have no non-answers, so a sign is dropped only if it misleads on many of them.
             if (right - limits)[sure > limits].sum() < 0.04 * len(right) + 3:
                 heeded.append(sign)
         best = replace(self, heeded=heeded)
-        limits = best.limits(hearing, scores)
+        limits = best.limits(evidence, scores)
 
         def loss(trial: Blend) -> float:
-            sure = np.minimum(trial.chances(hearing, scores).values[places], limits)
+            sure = np.minimum(trial.chances(evidence, scores).values[places], limits)
             penalty = 4 * np.log(trial.sharpness) ** 2 + 4 * trial.contrast**2
             return penalty - costs @ np.log(np.where(right, sure, 1 - sure) + 1e-3)
 

@@ -31,7 +31,8 @@ class Classes:
 
         If most of the deepest rows stop at inner nodes, the table is coded at that level and no deeper.
         """
-        inner, depths = tree.ends[:-1] > np.arange(len(tree)) + 1, tree.depths[coded]
+        inner = tree.ends[:-1] > np.arange(len(tree)) + 1
+        depths = tree.depths[coded]
         assignable = (~inner | np.isin(tree.depths, depths[inner[coded]])) & ~tree.implied
         if len(coded) and inner[coded[depths == depths.max()]].mean() > 0.5:
             assignable &= tree.depths <= depths.max()
@@ -88,7 +89,8 @@ class Classes:
     @cached_property
     def parents(self) -> Array:
         """The least ball around each ball. The number of balls stands for the whole tree."""
-        parents, parted = np.full(len(self.ranges), len(self.ranges)), np.diff(self.balls) != 0
+        parents = np.full(len(self.ranges), len(self.ranges))
+        parted = np.diff(self.balls) != 0
         parents[self.balls[:, 1:][parted]] = self.balls[:, :-1][parted]
         return parents
 

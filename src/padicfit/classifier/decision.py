@@ -26,7 +26,8 @@ class Chances(NamedTuple):
         The candidates must be in order. The distance between two is then the largest between any
         neighbours from the one to the other.
         """
-        nodes, values = classes.nodes[self.candidates].T, np.ascontiguousarray(self.values.T)
+        nodes = classes.nodes[self.candidates].T
+        values = np.ascontiguousarray(self.values.T)
         shared = classes.tree.shared_depths(nodes[:-1].ravel(), nodes[1:].ravel()).reshape(nodes[1:].shape)
         steps = (float(base) ** -np.arange(classes.tree.height + 1.0))[shared] * (nodes[:-1] != nodes[1:])
         losses, distances = np.zeros(values.shape), steps
@@ -43,14 +44,15 @@ class Chances(NamedTuple):
         return type(self)(*(np.take_along_axis(part, order, 1) for part in self))
 
     def limited(self, limits: Array, classes: int) -> Self:
-        """Spread enough of each row's chance evenly over all the classes to keep the largest to its limit."""
+        """Pool enough of each row's chance evenly over all the classes to keep the largest to its limit."""
         largest, even = self.values.max(axis=1, keepdims=True), 1 / classes
         doubt = np.maximum(largest - np.maximum(limits[:, None], even), 0) / (largest - even + 1e-12)
         return self._replace(values=(1 - doubt) * self.values + doubt / classes * (self.values > 0))
 
     def shared_depths(self, classes: Classes, nodes: Array) -> Array:
         """Return how many nodes each candidate's path shares with that of its row's node."""
-        own, others = np.repeat(nodes, self.values.shape[1]), classes.nodes[self.candidates].ravel()
+        own = np.repeat(nodes, self.values.shape[1])
+        others = classes.nodes[self.candidates].ravel()
         return classes.tree.shared_depths(own, others).reshape(self.values.shape)
 
     def backed_off(self, classes: Classes, least: float) -> tuple[Array, Array]:

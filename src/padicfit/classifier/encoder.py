@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -15,12 +15,19 @@ _PROBE = "A baker sells bread, and a nurse cares for the sick."  # Its vector te
 _LONGEST = 2000  # Encoders read only the start of a text, so more characters are not handed over.
 _BATCH = 1024
 
+Function = Callable[[list[str]], object]
+
+
+@runtime_checkable
+class _Transformer(Protocol):
+    def encode(self, texts: list[str], /, *, batch_size: int, show_progress_bar: bool) -> object: ...
+
 
 @dataclass(eq=False)
 class Encoder:
     """The name of a model on the hub, a folder, or a function from a list of texts to a matrix."""
 
-    given: Any  # It is None for a function, once the model has been saved.
+    given: str | os.PathLike[str] | Function | None  # A function is None once the model has been saved.
     probe: Array | None = None  # What the fitted encoder made of the probe.
     may_download: bool = True  # A name that came from a model file fetches nothing.
 
@@ -28,7 +35,8 @@ class Encoder:
         """Return a vector of length 1 for each text, or zeros for a blank. Equal texts are encoded once."""
         from tqdm import tqdm
 
-        function, distinct = self._function, sorted({*texts, ""}, key=lambda text: (len(text), text))
+        function = self._function
+        distinct = sorted({*texts, ""}, key=lambda text: (len(text), text))
         vectors = np.zeros((len(distinct), np.size(np.asarray(self.probe))), np.float16)
         with tqdm(desc="encoding", total=len(distinct) - 1, leave=False, disable=not verbose) as bar:
             for start in range(1, len(distinct), _BATCH):
@@ -39,26 +47,20 @@ class Encoder:
         return vectors[[places[text] for text in texts]]
 
     @cached_property
-    def _function(self) -> Callable[[list[str]], object]:
+    def _function(self) -> Function:
         """Load the encoder, and make sure that it is the one that the model was fitted with."""
         if self.given is None:
             raise ValueError("the model's encoder was a function; give it again with set_params(encoder=...)")
-        model = self.given
-        if isinstance(model, str | os.PathLike):
-            model = self._loaded(os.fspath(model))
-
-        def in_lower_case(texts: list[str]) -> object:
-            """Capitals say little in a title, and a text that is all capitals misleads a cased model."""
-            return model.encode(list(map(str.lower, texts)), batch_size=128, show_progress_bar=False)
-
-        function = in_lower_case if hasattr(model, "encode") else model
+        given = self.given
+        model = self._loaded(os.fspath(given)) if isinstance(given, str | os.PathLike) else given
+        function = partial(_in_lower_case, model) if isinstance(model, _Transformer) else model
         [found] = _applied(function, [_PROBE])
         self.probe = found if self.probe is None else self.probe
         if self.probe.shape != found.shape or np.linalg.norm(self.probe - found) > 0.05:
             raise ValueError("this encoder is not the one that the model was fitted with")
         return function
 
-    def _loaded(self, name: str) -> Any:
+    def _loaded(self, name: str) -> _Transformer:
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError:
@@ -80,7 +82,12 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def _applied(function: Callable[[list[str]], object], texts: list[str]) -> Array:
+def _in_lower_case(model: _Transformer, texts: list[str]) -> object:
+    """Capitals say little in a title, and a text that is all capitals misleads a cased model."""
+    return model.encode(list(map(str.lower, texts)), batch_size=128, show_progress_bar=False)
+
+
+def _applied(function: Function, texts: list[str]) -> Array:
     vectors = np.asarray(function(texts), np.float32)
     if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
         raise ValueError("the encoder must return a matrix of finite numbers, with a row for each text")

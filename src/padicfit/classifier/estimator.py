@@ -11,7 +11,7 @@ from padicfit.arithmetic.exact import whole_option
 from padicfit.base.estimator import Estimator
 from padicfit.base.scoring import as_score
 from padicfit.classifier.fit import ClassifierFit
-from padicfit.classifier.judge import ClassifierOptions
+from padicfit.classifier.predictor import ClassifierOptions
 from padicfit.classifier.reasons import Explainer, Explanation
 from padicfit.classifier.review import Review, review
 from padicfit.columns.target import read_target
@@ -157,10 +157,11 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         'Tea'
         """
         fit = self._fitted()
-        found, count = fit.judge(X, None), len(fit.classes)
+        found, count = fit.decide(X, None), len(fit.classes)
         others = count - np.count_nonzero(found.chances, axis=1)
         rest = np.maximum(1 - found.chances.sum(axis=1), 0) / np.maximum(others, 1)
-        chances, (rows, places) = rest[:, None].repeat(count, axis=1), np.nonzero(found.chances)
+        chances = rest[:, None].repeat(count, axis=1)
+        rows, places = np.nonzero(found.chances)
         chances[rows, np.argsort(fit.label_order)[found.choices[rows, places]]] = found.chances[rows, places]
         return chances
 
@@ -183,7 +184,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         >>> bool(sure > unsure)
         True
         """
-        return self._fitted().judge(X).confidence
+        return self._fitted().decide(X).confidence
 
     def alternatives(self, X: object, count: int = 3) -> list[list[tuple[object, float]]]:
         """Rank the best classes of each row.
@@ -206,8 +207,9 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         ['Tea', 'Lamps']
         """
         fit = self._fitted().with_options(min_confidence=None)
-        found = fit.judge(X, whole_option("count", count, 1, MAX_ROWS))
-        labels, predictions = fit.labels(fit.classes.nodes).tolist(), fit.predictions(found)
+        found = fit.decide(X, whole_option("count", count, 1, MAX_ROWS))
+        labels = fit.labels(fit.classes.nodes).tolist()
+        predictions = fit.predictions(found)
         rows = map(zip, found.choices.tolist(), found.shown_chances.tolist())
         ranked = [[(labels[choice], chance) for choice, chance in row if chance] for row in rows]
         for row in np.flatnonzero(found.unchanged).tolist():
@@ -234,7 +236,7 @@ class TaxonomyClassifier(ClassifierOptions, ClassifierMixin, Estimator):
         words: tea; like its title; like training row 0
         """
         fit = self._fitted()
-        return fit.judge(X, explain=Explainer(fit, fit.shown_quotes)).explanations.tolist()
+        return fit.decide(X, explain=Explainer(fit, fit.shown_quotes)).explanations.tolist()
 
     def review(
         self, X: object, y: object = None, sample_weight: object = None, accept: float | None = None

@@ -74,7 +74,8 @@ class ListWords(NamedTuple):
         """Gather the titles, synonyms and definitions of all nodes, and the titles on each class's path."""
         tree, names, descriptions = classes.tree, [], []
         titles = list(map(without_exceptions, tree.titles))
-        synonyms, definitions = by_node(tree.nodes.synonyms), by_node(tree.nodes.definitions)
+        synonyms = by_node(tree.nodes.synonyms)
+        definitions = by_node(tree.nodes.definitions)
         for node, title in enumerate(titles):
             # A definition stands in as a name only where there is no synonym, since it is slow to encode.
             own = [*filter(None, dict.fromkeys([title, *synonyms.get(node, definitions.get(node, []))]))]
@@ -97,7 +98,7 @@ class ListWords(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Corpus:
     """All that the sources of evidence learn from. A model file holds it, so that they can learn again."""
 
     classes: Classes
@@ -187,7 +188,8 @@ class Lesson:
     @cached_property
     def totals(self) -> Sparse:
         """For each ball, the sum of the features of its examples, to which each class adds a length of 1."""
-        examples, classes = Examples.joined(self.searched, self.listed), self.classes
+        examples = Examples.joined(self.searched, self.listed)
+        classes = self.classes
         sums = scaled(examples.shares, np.sqrt(examples.costs)).T.tocsr() @ examples.rows.unit
         # A ball's own names, and the partial codes that stop at it, count as much as one class.
         members = classes.members.copy()
@@ -206,11 +208,12 @@ class Lesson:
         return self.index(self.searched.rows.unit)
 
     def without(self, held: Array, is_listed: bool) -> Self:
-        """Return the lesson of all but some coded rows. Without a list, what only they reveal goes too."""
+        """Return the corpus of all but some coded rows. Without a list, what only they reveal goes too."""
         coded = self.coded.take(np.delete(np.arange(len(self.coded)), held))
         if is_listed:
             return replace(self, coded=coded)
-        is_met, nodes = np.append(coded.costs @ coded.shares > 0, False), self.classes.nodes
+        is_met = np.append(coded.costs @ coded.shares > 0, False)
+        nodes = self.classes.nodes
         is_met[: len(nodes)] = known = self.classes.tree.holding(nodes[is_met[: len(nodes)]])[nodes]
         names, descriptions = (
             part.take(np.flatnonzero(is_met[part.deepest])) for part in (self.names, self.descriptions)

@@ -119,7 +119,8 @@ class Layout:
     ) -> tuple[Self, Rows, Sparse]:
         """Learn the features of distinct rows, which have these nodes, and of the list's names."""
         titled = [any(map(any, labels.titles)) for labels in inputs.labels]
-        texts, (count, columns) = texts_of(inputs, titled), inputs.numbers.shape
+        texts = texts_of(inputs, titled)
+        count, columns = inputs.numbers.shape
         variety = [len(set(cells)) for cells in texts] + [len(labels.paths) for labels in inputs.labels]
         listed = sorted(range(len(texts)), key=lambda view: -variety[view])[:_MOST_LISTED]
         least = 2 if count > _MANY_ROWS else 1
@@ -302,6 +303,7 @@ def _use_of_list(texts: list[tuple[Vocabulary, Sparse]], rows: int) -> Array:
     for vocabulary, block in texts:
         in_list = np.zeros(block.shape[1], bool)
         in_list[block.indices[block.indptr[rows] :]] = True
-        is_listed_word, own = in_list & (vocabulary.terms % 2 == 0), slice(block.indptr[rows])
+        is_listed_word = in_list & (vocabulary.terms % 2 == 0)
+        own = slice(block.indptr[rows])
         shares.append(np.square(block.data[own]) @ is_listed_word[block.indices[own]])
     return np.clip(2 * np.array(shares) / max(shares), 0.1, 1) if max(shares) else np.ones(len(shares))

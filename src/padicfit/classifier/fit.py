@@ -13,13 +13,13 @@ from padicfit.base.options import option_values, seed_of
 from padicfit.classifier.blend import Blend
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.encoder import Encoder
+from padicfit.classifier.ensemble import Ensemble
 from padicfit.classifier.evidence import SOURCES
-from padicfit.classifier.examples import Lesson
+from padicfit.classifier.examples import Corpus
 from padicfit.classifier.features import row_hashes
-from padicfit.classifier.judge import ClassifierOptions, Explain, Verdicts, spread_of
-from padicfit.classifier.lessons import Ledger, prepare, row_weights, unchanged_column
 from padicfit.classifier.migration import from_format_2
-from padicfit.classifier.panel import Panel
+from padicfit.classifier.predictor import ClassifierOptions, Decisions, Explain
+from padicfit.classifier.preparation import Ledger, prepare, row_weights, unchanged_column
 from padicfit.classifier.reasons import Explainer, quotes_of
 from padicfit.classifier.report import Reporter
 from padicfit.classifier.training import Trained, train
@@ -48,10 +48,11 @@ class ClassifierFit(Reporter):
         if len(target.nodes) != len(inputs):  # Without y all rows are blank. Another length is refused.
             target = read_target(y, options.y_taxonomy, options.unlisted, rows=len(inputs))
         encoder = None if options.encoder is None else Encoder(options.encoder)
-        hashes, counts = row_hashes(inputs, schema), row_weights(weights, len(inputs))
-        lesson, ledger = prepare(inputs, hashes, target, counts, encoder, options.verbose)
+        hashes = row_hashes(inputs, schema)
+        counts = row_weights(weights, len(inputs))
+        corpus, ledger = prepare(inputs, hashes, target, counts, encoder, options.verbose)
         if not options.has_list:
-            ledger = replace(ledger, unchanged=unchanged_column(lesson, ledger.tallies))
+            ledger = replace(ledger, unchanged=unchanged_column(corpus, ledger.tallies))
         return cls(
             options=options,
             features=schema.features,
@@ -60,7 +61,7 @@ class ClassifierFit(Reporter):
             y_reading_=target.reading,
             notes_=target.notes,
             ledger=replace(ledger, lines=X.lines[ledger.firsts]) if isinstance(X, Table) else ledger,
-            trained=_trained(lesson, ledger, options),
+            trained=_trained(corpus, ledger, options),
             encoder=encoder,
             quotes=quotes_of(inputs.take(ledger.firsts), schema) if options.quote_rows else None,
             target=target,
@@ -77,15 +78,15 @@ class ClassifierFit(Reporter):
         keys = labels if len(set(map(type, labels))) == 1 and not self.style.ranks else list(map(str, labels))
         return np.array(sorted(range(len(keys)), key=keys.__getitem__))
 
-    def judge(self, X: object, places: int | None = 1, explain: Explain | None = None) -> Verdicts:
+    def decide(self, X: object, places: int | None = 1, explain: Explain | None = None) -> Decisions:
         """Decide each row of X, and keep so many of its choices."""
-        return self.verdicts(self.schema.read(X), places, explain)
+        return self.decisions(self.schema.read(X), places, explain)
 
     def predict(self, X: object) -> Array:
         """Return the node of least expected loss for each row."""
-        return self.predictions(self.judge(X))
+        return self.predictions(self.decide(X))
 
-    def with_options(self, **changes: Any) -> Self:
+    def with_options(self, **changes: object) -> Self:
         fit = replace(self, options=self.options.checked(**changes))
         if changes.get("quote_rows") and self.quotes is None:
             raise ValueError("the model holds no text of its rows; to quote them, fit it with --quote-rows")
@@ -105,18 +106,18 @@ class ClassifierFit(Reporter):
         return options
 
     def state(self) -> State:
-        panel, blend, held_out, outcomes = self.trained
+        ensemble, blend, held_out, outcomes = self.trained
         return {
             "schema": self.schema,
             "style": self.style,
             "y_reading": self.y_reading_,
             "notes": self.notes_,
             "ledger": self.ledger,
-            "lesson": panel.lesson,
+            "lesson": ensemble.corpus,
             "probe": self.encoder and self.encoder.probe,
             "quotes": self.shown_quotes,
             # All that follows can be learnt again from the above.
-            "sources": panel.sources,
+            "sources": ensemble.sources,
             "blend": blend,
             "held_out": held_out,
             "outcomes": outcomes,
@@ -128,7 +129,7 @@ class ClassifierFit(Reporter):
             state = from_format_2(state, common["features"])
         else:
             state["schema"], state["ledger"] = Schema.from_state(state["schema"]), Ledger(**state["ledger"])
-            state["lesson"] = Lesson.from_state(state["lesson"])
+            state["lesson"] = Corpus.from_state(state["lesson"])
         if options.y_taxonomy == "listed":
             options.y_taxonomy = Taxonomy(state["lesson"].classes.tree)
         fit = cls(
@@ -153,29 +154,32 @@ class ClassifierFit(Reporter):
         kinds = [reading.kind for reading in self.schema.columns]
         label = Labels([()], [()], [""], np.zeros(1, int), False)
         labels = [label] * (kinds.count(LABELS) + kinds.count(CODES_AND_NUMBERS))
-        scale, widths = self.lesson.layout.scale, [reading.width for reading in self.schema.columns]
+        scale = self.corpus.layout.scale
+        widths = [reading.width for reading in self.schema.columns]
         # A sparse X has no readings, and vectors from format 2 may have no stated width.
         width = sum(widths) if widths and VECTORS not in kinds else len(scale.centres) if scale else 0
         inputs = Inputs([["a"]] * kinds.count(TEXT), labels, np.zeros((1, width)), np.zeros(1, bool))
-        found, ledger = self.verdicts(inputs, 1, Explainer(self, None)), self.ledger
+        found = self.decisions(inputs, 1, Explainer(self, None))
+        ledger = self.ledger
         if len({len(ledger.hashes), ledger.tallies.shape[0], len(ledger.firsts), len(ledger.lines)}) > 1:
             raise ValueError("its ledger's parts differ in size")
         self._with_votes(Chances(found.choices, found.chances), np.array([len(ledger.hashes) - 1]), None)
-        self.lesson.coded.take(np.arange(len(self.lesson.coded))[-1:])
+        self.corpus.coded.take(np.arange(len(self.corpus.coded))[-1:])
 
 
 def _restored(state: State, options: ClassifierOptions) -> Trained:
     """Take what a file has learnt. If its sources are not today's, learn again, and keep those that are."""
-    lesson, saved = state["lesson"], state["sources"]
-    sources = {kind.name: kind(lesson, **saved[kind.name]) for kind in SOURCES if kind.name in saved}
+    corpus, saved = state["lesson"], state["sources"]
+    sources = {kind.name: kind(corpus, **saved[kind.name]) for kind in SOURCES if kind.name in saved}
     if len(sources) == len(saved) == len(SOURCES):
         held_out = state["held_out"] and HeldOut(**state["held_out"])
-        return Trained(Panel(lesson, sources), Blend(**state["blend"]), held_out, state["outcomes"])
-    trained = _trained(lesson, state["ledger"], options)
-    panel = Panel(lesson, trained.panel.sources | sources)
-    return trained._replace(panel=panel.with_lesson(trained.panel.lesson))
+        return Trained(Ensemble(corpus, sources), Blend(**state["blend"]), held_out, state["outcomes"])
+    trained = _trained(corpus, state["ledger"], options)
+    ensemble = Ensemble(corpus, trained.ensemble.sources | sources)
+    return trained._replace(ensemble=ensemble.with_corpus(trained.ensemble.corpus))
 
 
-def _trained(lesson: Lesson, ledger: Ledger, options: ClassifierOptions) -> Trained:
-    tallies, seed = ledger.tallies[ledger.find(lesson.coded.rows.hashes)], seed_of(options.random_state)
-    return train(lesson, tallies, options.has_list, seed, check_base(options.base, 2), spread_of(options))
+def _trained(corpus: Corpus, ledger: Ledger, options: ClassifierOptions) -> Trained:
+    tallies = ledger.tallies[ledger.find(corpus.coded.rows.hashes)]
+    seed = seed_of(options.random_state)
+    return train(corpus, tallies, options.has_list, seed, check_base(options.base, 2), options.pool)

@@ -110,7 +110,9 @@ def separate(
                 seed = seed * 48271 % 2147483647  # A fixed sequence shuffles, so threads share no generator.
                 b = a + (seed * (stop - a) >> 31)
                 m, active[b] = active[b], active[a]
-                row, sign, softness = member_rows[m], 1 if costs[m] > 0 else -1, 0.5 / abs(costs[m])
+                row = member_rows[m]
+                sign = 1 if costs[m] > 0 else -1
+                softness = 0.5 / abs(costs[m])
                 score = np.float32(0)
                 for j in range(starts[row], starts[row + 1]):
                     score += weights[columns[j]] * values[j]
@@ -150,7 +152,8 @@ def _plain_paired(left: Parts, right: Parts, pairs: Pattern, found: Array, dense
     firsts = np.repeat(np.arange(len(left[0]) - 1), np.diff(pairs[0]).astype(int))
     one, other = _matrix(left, len(dense)).T, _matrix(right, len(dense))
     found[0] = (other @ one).toarray()[pairs[1], firsts]
-    one.data, other.data = np.float32(one.data != 0), np.ones_like(other.data)
+    one.data = np.float32(one.data != 0)
+    other.data = np.ones_like(other.data)
     found[1] = (other @ one).toarray()[pairs[1], firsts]
 
 

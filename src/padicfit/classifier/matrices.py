@@ -67,7 +67,8 @@ def scaled(matrix: Sparse, factors: Array) -> Sparse:
 
 def row_totals(matrix: Sparse, function: np.ufunc = np.add, power: int = 1) -> Array:
     """Return the sum, or another reduction, of a power of each row's entries. An empty row gives 0."""
-    totals, filled = np.zeros(matrix.shape[0], np.float32), np.diff(matrix.indptr) > 0
+    totals = np.zeros(matrix.shape[0], np.float32)
+    filled = np.diff(matrix.indptr) > 0
     totals[filled] = function.reduceat(matrix.data**power, matrix.indptr[:-1][filled])
     return totals
 
@@ -100,7 +101,8 @@ def largest_in_rows(matrix: Sparse, counts: Array) -> Sparse:
 def best_matches(queries: Sparse, postings: Sparse, count: int) -> Sparse:
     """Return the largest positive entries in each row of ``queries @ postings``, from the largest down."""
     _check_sizes(queries.shape[1], postings.shape[0])
-    best, sums = np.full((queries.shape[0], count), kernels.LOW_HALF), np.zeros(postings.shape[1], np.float32)
+    best = np.full((queries.shape[0], count), kernels.LOW_HALF)
+    sums = np.zeros(postings.shape[1], np.float32)
     scratch = sums, sums.view(np.int32), np.empty(postings.nnz + 1, np.uint32)
     work = len(best) * len(sums) + 8 * queries.nnz
     kernels.run(kernels.largest_products, work, parts(queries), parts(postings), *scratch, best)
@@ -117,7 +119,8 @@ def largest_sums(terms: list[Sparse], allowed: Array, count: int) -> tuple[Array
     best = best_matches(hstack(terms, "csr"), vstack([diagonal(allowed)] * len(terms), "csr"), count)
     best.sort_indices()
     filled = np.arange(count) >= count - np.diff(best.indptr)[:, None]
-    columns, values = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
+    columns = np.zeros(filled.shape, np.int32)
+    values = np.zeros(filled.shape, np.float32)
     columns[filled], values[filled] = best.indices, best.data
     return columns, values
 
@@ -125,7 +128,8 @@ def largest_sums(terms: list[Sparse], allowed: Array, count: int) -> tuple[Array
 def products(left: Sparse, right: Sparse, pairs: Sparse) -> Array:
     """For each entry (i, j) of ``pairs``, multiply ``left[i]`` by ``right[j]`` and count what both have."""
     _check_sizes((left.shape[1], *pairs.shape), (right.shape[1], left.shape[0], right.shape[0]))
-    found, scratch = np.zeros((2, pairs.nnz), np.float32), np.zeros(left.shape[1], np.float32)
+    found = np.zeros((2, pairs.nnz), np.float32)
+    scratch = np.zeros(left.shape[1], np.float32)
     work = left.shape[0] * right.shape[0] + left.nnz // 8 + 8 * right.nnz
     kernels.run(kernels.paired_products, work, parts(left), parts(right), parts(pairs)[:2], found, scratch)
     return found

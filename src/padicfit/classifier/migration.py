@@ -1,4 +1,4 @@
-"""Open a classifier of format 2, as a lesson from which today's sources of evidence learn."""
+"""Open a classifier of format 2, as a corpus from which today's sources of evidence learn."""
 
 from dataclasses import replace
 
@@ -10,8 +10,8 @@ from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.examples import ListWords
 from padicfit.classifier.features import Layout, Places, Rows, ancestor_hashes
-from padicfit.classifier.lessons import Ledger, costs_of, lesson_of
 from padicfit.classifier.matrices import Sparse
+from padicfit.classifier.preparation import Ledger, corpus_of, costs_of
 from padicfit.classifier.scale import Scale
 from padicfit.classifier.words import Vocabulary
 from padicfit.columns.labels import Style
@@ -28,7 +28,8 @@ def from_format_2(state: State, features: Features) -> State:
     """
     targets, trees, vocabularies, listed, scale, weights = state["encoder"]["Encoder"]
     margins, intercepts, _, examples, *_ = state["knowledge"]["Knowledge"]
-    classes, scale = Classes(*targets["Targets"]), scale and Scale(*scale["Scale"])
+    classes = Classes(*targets["Targets"])
+    scale = scale and Scale(*scale["Scale"])
     vocabularies = [Vocabulary(*part["Vocabulary"]) for part in vocabularies]
     hierarchies = list(filter(None, trees))
 
@@ -70,7 +71,7 @@ def from_format_2(state: State, features: Features) -> State:
         [names, Sparse((len(words.texts), rows.shape[1] - names.shape[1]), dtype=np.float32)], "csr"
     )
     tallies = ledger.tallies[kept]
-    lesson = lesson_of(
+    corpus = corpus_of(
         classes,
         layout,
         words.examples(names, np.zeros((words.names, 0), np.float16)),
@@ -88,7 +89,7 @@ def from_format_2(state: State, features: Features) -> State:
         "y_reading": state["y_reading_"],
         "notes": [],
         "ledger": ledger,
-        "lesson": lesson,
+        "lesson": corpus,
         "probe": None,
         "quotes": state["descriptions"],
         "sources": {"linear": linear} if len(kept) < len(ledger.hashes) else {},

@@ -8,13 +8,13 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import matrices
+from padicfit.classifier.ensemble import Ensemble, Evidence
 from padicfit.classifier.evidence.linear import Linear
-from padicfit.classifier.examples import Lesson
+from padicfit.classifier.examples import Corpus
 from padicfit.classifier.features import Rows, cells_of, texts_of
-from padicfit.classifier.judge import Judge, Verdicts
-from padicfit.classifier.lessons import Ledger
 from padicfit.classifier.matrices import entry_rows, products, with_values
-from padicfit.classifier.panel import Hearing, Panel
+from padicfit.classifier.predictor import Decisions, Predictor
+from padicfit.classifier.preparation import Ledger
 from padicfit.classifier.words import words_of
 from padicfit.columns.cells import text_of
 from padicfit.columns.schema import Inputs, Schema
@@ -44,21 +44,19 @@ class Explanation(NamedTuple):
 
 @dataclass(frozen=True)
 class Explainer:
-    """Explains the verdicts of a fit, and quotes its coded inputs if their texts are given."""
+    """Explains the decisions of a fit, and quotes its coded inputs if their texts are given."""
 
-    fit: Judge
+    fit: Predictor
     quotes: Sequence[str] | None
 
     def __call__(
-        self, inputs: Inputs, rows: Rows, panel: Panel, hearing: Hearing, found: Verdicts
+        self, inputs: Inputs, rows: Rows, ensemble: Ensemble, evidence: Evidence, found: Decisions
     ) -> list[Explanation]:
         chosen, ledger = found.choices[:, 0], self.fit.ledger
-        linear = next(source for source in panel.sources.values() if isinstance(source, Linear))
-        words, like_rows = (
-            _deciding_words(inputs, rows, chosen, linear),
-            _like_rows(rows, chosen, panel.lesson, ledger),
-        )
-        is_like = (hearing.evidence.get("name", 0) > _LIKE_NAME) & (hearing.candidates == chosen[:, None])
+        linear = next(source for source in ensemble.sources.values() if isinstance(source, Linear))
+        words = _deciding_words(inputs, rows, chosen, linear)
+        like_rows = _like_rows(rows, chosen, ensemble.corpus, ledger)
+        is_like = (evidence.values.get("name", 0) > _LIKE_NAME) & (evidence.candidates == chosen[:, None])
         facts = self.fit.predictions(found), found.confidence, chosen, found.seen, is_like.any(axis=1)
         explanations = []
         for row, (label, confidence, own, same, is_like_name) in enumerate(np.stack(facts, 1, dtype=object)):
@@ -70,7 +68,8 @@ class Explainer:
             if found.unchanged[row]:
                 parts = ["most codes stay as they were"]
             elif same >= 0:
-                examples, parts = [same, *examples], [f"the same input as training row {ledger.lines[same]}"]
+                examples = [same, *examples]
+                parts = [f"the same input as training row {ledger.lines[same]}"]
             elif examples and (like_rows[row][examples[0]] == own or not is_like_name):
                 parts.append(self._cited(examples[0], like_rows[row][examples[0]], own))
             elif not parts and self.fit.encoder and confidence:
@@ -82,7 +81,8 @@ class Explainer:
 
     def _cited(self, example: int, coded_as: int, chosen: int) -> str:
         """Name a coded input, and its class too if that is not the chosen one."""
-        fit, quote = self.fit, "".join((self.quotes or ())[example : example + 1])
+        fit = self.fit
+        quote = "".join((self.quotes or ())[example : example + 1])
         cited = f"like '{quote}'" if quote else f"like training row {fit.ledger.lines[example]}"
         if coded_as == chosen:
             return cited
@@ -99,7 +99,8 @@ def quotes_of(inputs: Inputs, schema: Schema) -> list[str]:
 
 def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -> list[list[str]]:
     """Return for each row the words that add most to the margins of the balls around its class."""
-    layout, found = linear.lesson.layout, [dict[str, float]() for _ in chosen]
+    layout = linear.corpus.layout
+    found = [dict[str, float]() for _ in chosen]
     for view, texts in enumerate(texts_of(inputs, layout.titled)):
         numbers: dict[str, int] = {}
         lines = [dict.fromkeys(line) for line in words_of([text[:_LONGEST] for text in texts])]
@@ -109,9 +110,9 @@ def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -
         alone = layout.vocabularies[view].features(spellings)
         alone.resize(len(spellings), rows.features.shape[1])
         alone.indices += layout.edges[view]
-        alone = matrices.scaled(alone, matrices.raised(alone, 2) @ linear.lesson.is_met > _LEAST_KNOWN)
+        alone = matrices.scaled(alone, matrices.raised(alone, 2) @ linear.corpus.is_met > _LEAST_KNOWN)
         used = matrices.sparse(list(map(len, lines)), words, 1, len(spellings))
-        balls = linear.lesson.classes.around[chosen[entry_rows(used)]]
+        balls = linear.corpus.classes.around[chosen[entry_rows(used)]]
         cells = balls.indices, used.indices[entry_rows(balls)]
         pairs = matrices.tally(*cells, (balls.shape[1], len(spellings)))
         margins = with_values(pairs, products(linear.weights, alone, pairs)[0])[cells]
@@ -125,11 +126,12 @@ def _deciding_words(inputs: Inputs, rows: Rows, chosen: Array, linear: Linear) -
     ]
 
 
-def _like_rows(rows: Rows, chosen: Array, lesson: Lesson, ledger: Ledger) -> list[dict[int, int]]:
+def _like_rows(rows: Rows, chosen: Array, corpus: Corpus, ledger: Ledger) -> list[dict[int, int]]:
     """Return for each row the most alike coded inputs that went nearest to its class, and where each went."""
     found: list[dict[int, int]] = [{} for _ in chosen]
-    if len(coded := lesson.searched):
-        alike, balls = lesson.neighbours.nearest(rows.unit, _NEAREST), lesson.classes.balls
+    if len(coded := corpus.searched):
+        alike = corpus.neighbours.nearest(rows.unit, _NEAREST)
+        balls = corpus.classes.balls
         pairs = coded.shares[alike.indices][:, : len(balls)].tocoo()
         owners, likeness = entry_rows(alike)[pairs.row], alike.data[pairs.row]
         levels = (balls[pairs.col] == balls[chosen[owners]]).sum(axis=1) * (likeness >= _LEAST_LIKENESS)

@@ -7,7 +7,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array, objects
 from padicfit.arithmetic.exact import number_text
 from padicfit.base.report import CLASSIFIER_BLOCK, Answers, Report, Training, aligned, counted
-from padicfit.classifier.judge import Judge, Verdicts
+from padicfit.classifier.predictor import Decisions, Predictor
 from padicfit.classifier.reasons import Explainer, quotes_of
 from padicfit.classifier.review import Review, accepted_rows, review
 from padicfit.columns.cells import text_of
@@ -24,7 +24,7 @@ _BATCH_BYTES = 16_000_000  # So much of a table is turned into Python's text at 
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Reporter(Judge):
+class Reporter(Predictor):
     """A fitted classifier, as the commands see it."""
 
     y_reading_: str
@@ -49,30 +49,31 @@ class Reporter(Judge):
         return table.select(self.schema.used) if self.schema.features.given_names else super().inputs(table)
 
     def annotate(self, table: Table) -> Report:
-        X, verdicts, blanks = self.inputs(table), [], []
+        X, decisions, blanks = self.inputs(table), [], []
         count = 1 + sum(column.values.nbytes for column in X.columns) // _BATCH_BYTES
         for rows in np.array_split(np.arange(len(X)), min(count, len(X))):
             inputs = self.schema.read(X.take(rows))
-            verdicts.append(self.verdicts(inputs, 3, Explainer(self, self.shown_quotes)))
+            decisions.append(self.decisions(inputs, 3, Explainer(self, self.shown_quotes)))
             blanks.append(inputs.blank)
         no_input = np.concatenate(blanks)
         if no_input.all():
             raise ValueError(f"no row of {table.source} has an input")
-        return self._columns(Verdicts.joined(verdicts), no_input, {})
+        return self._columns(Decisions.joined(decisions), no_input, {})
 
     def summarise(self, training: Training) -> Report:
         assert self.target and self.target_names
         table, (name,) = training.table, self.target_names
-        inputs, is_blank = self.schema.read(self.inputs(table)), self.target.nodes == NO_NODE
+        inputs = self.schema.read(self.inputs(table))
+        is_blank = self.target.nodes == NO_NODE
         waiting, rows = is_blank & ~inputs.blank, int((~is_blank).sum())
         report = Report()
         if training.predictions:
             explain = Explainer(self, quotes_of(inputs.take(self.ledger.firsts), self.schema))
             reviewed = review(self, inputs, self.target, training.weights, training.accept, explain)
             report = self._review_columns(reviewed, inputs.blank, is_blank, training)
-            found = reviewed.verdicts.take(waiting)
+            found = reviewed.decisions.take(waiting)
         elif waiting.any():
-            found = self.verdicts(inputs.take(waiting), 1)
+            found = self.decisions(inputs.take(waiting), 1)
         report.fields = {"expected_accuracy": None, "doubtful": 0, "repeats": 0}
         if waiting.any():
             self._describe_blanks(found, training.accept, report)
@@ -120,16 +121,21 @@ class Reporter(Judge):
             report.lines += ["", *aligned([("confidence at least", "rows", "right"), *shown])]
         return report
 
-    def _answers(self, table: Table) -> tuple[Answers, Verdicts]:
+    def _answers(self, table: Table) -> tuple[Answers, Decisions]:
         X, y, notes = self.answered(table, every=True)
-        found, true = self.verdicts(self.schema.read(X), 1), objects(y.text(0))
+        found = self.decisions(self.schema.read(X), 1)
+        true = objects(y.text(0))
         given = Answers(X, true, self.predictions(found), found.confidence, self.scoring_tree, notes=notes)
         return given, found
 
-    def _describe_blanks(self, found: Verdicts, accept: float | None, report: Report) -> None:
+    def _describe_blanks(self, found: Decisions, accept: float | None, report: Report) -> None:
         """Add to a report what to expect of the blank rows."""
-        exact, least, count = found.exact_chance, self.options.min_confidence or _DOUBTFUL, len(found.nodes)
-        doubtful, repeats, lines = int((exact < least).sum()), int((found.seen >= 0).sum()), report.lines
+        exact = found.exact_chance
+        least = self.options.min_confidence or _DOUBTFUL
+        count = len(found.nodes)
+        doubtful = int((exact < least).sum())
+        repeats = int((found.seen >= 0).sum())
+        lines = report.lines
         expected = float(found.outlook.mean())
         report.fields |= {"expected_accuracy": expected, "doubtful": doubtful, "repeats": repeats}
         share = f"{round(expected * count):,} of {counted(count, 'blank row')} ({expected:.0%})"
@@ -166,7 +172,7 @@ class Reporter(Judge):
         if not is_blank.all():
             added["suspicion"] = review.suspicion.round(5)
             added["suspect"] = _yes_or_no(review.suspect, ~is_blank)
-        report = self._columns(review.verdicts, no_input, added)
+        report = self._columns(review.decisions, no_input, added)
         for name in self.target_names or ():
             report.code_columns = [*report.code_columns, name]
             if training.table.has(name):
@@ -175,7 +181,7 @@ class Reporter(Judge):
                 report.columns = {name: [None] * len(is_blank), **report.columns}
         return report
 
-    def _columns(self, found: Verdicts, no_input: Array, review: dict[str, Cells]) -> Report:
+    def _columns(self, found: Decisions, no_input: Array, review: dict[str, Cells]) -> Report:
         """Lay out the prediction, the columns of a review, the next two choices and the reason."""
         choices, chances = (np.pad(x[:, :3], [(0, 0), (0, 2)]) for x in (found.choices, found.shown_chances))
         nodes = np.where(chances > 0, self.classes.nodes[choices], NO_NODE)

@@ -9,10 +9,10 @@ from padicfit.arithmetic.arrays import Array
 from padicfit.base.options import seed_of
 from padicfit.classifier import matrices
 from padicfit.classifier.decision import Chances
+from padicfit.classifier.ensemble import Ensemble
 from padicfit.classifier.features import row_hashes
-from padicfit.classifier.judge import Explain, Judge, Trial, Verdicts, spread_of
-from padicfit.classifier.lessons import row_weights
-from padicfit.classifier.panel import Panel
+from padicfit.classifier.predictor import Decisions, Explain, Fold, Predictor
+from padicfit.classifier.preparation import row_weights
 from padicfit.classifier.training import folds_of
 from padicfit.columns.schema import Inputs
 from padicfit.columns.target import Target
@@ -46,11 +46,16 @@ class Review:
     confidence: Array
     expected_accuracy: float | None
     accepted: Array | None
-    verdicts: Verdicts = field(repr=False)
+    decisions: Decisions = field(repr=False)
 
 
 def review(
-    fit: Judge, inputs: Inputs, target: Target, weights: object, accept: float | None, explain: Explain | None
+    fit: Predictor,
+    inputs: Inputs,
+    target: Target,
+    weights: object,
+    accept: float | None,
+    explain: Explain | None,
 ) -> Review:
     """Review rows that have these labels."""
     if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
@@ -59,31 +64,35 @@ def review(
     own = np.where(target.partial, -1, fit.classes.number_of(target.nodes))
     votes = row_weights(weights, len(inputs)) / fit.ledger.unit * (own >= 0)
     tallies = matrices.of_lists(own[:, None], votes[:, None], len(fit.classes))
-    verdicts = _unseen_verdicts(fit, inputs, is_coded, tallies, explain)
-    judged, waiting = is_coded & (verdicts.outlook > 0), ~is_coded & ~inputs.blank
+    decisions = _unseen_decisions(fit, inputs, is_coded, tallies, explain)
+    judged = is_coded & (decisions.outlook > 0)
+    waiting = ~is_coded & ~inputs.blank
     wrong, cost = np.where(is_coded, 0, np.full((2, len(inputs)), np.nan))
-    chances = Chances(verdicts.choices, verdicts.chances).take(judged)
+    chances = Chances(decisions.choices, decisions.chances).take(judged)
     wrong[judged], cost[judged] = _slips(chances, target.nodes[judged], own[judged] < 0, fit)
-    exact = verdicts.exact_chance
-    expected = float(verdicts.outlook[waiting].mean()) if waiting.any() else None
+    exact = decisions.exact_chance
+    expected = float(decisions.outlook[waiting].mean()) if waiting.any() else None
     accepted = None if accept is None else accepted_rows(exact * waiting, fit.trained.outcomes, accept)
-    return Review(wrong * cost, wrong > 0.5, verdicts.confidence, expected, accepted, verdicts)
+    return Review(wrong * cost, wrong > 0.5, decisions.confidence, expected, accepted, decisions)
 
 
-def _unseen_verdicts(
-    fit: Judge, inputs: Inputs, is_coded: Array, tallies: matrices.Sparse, explain: Explain | None
-) -> Verdicts:
-    """Decide blank and new rows by the model, and each other row by a panel that has not learnt it."""
+def _unseen_decisions(
+    fit: Predictor, inputs: Inputs, is_coded: Array, tallies: matrices.Sparse, explain: Explain | None
+) -> Decisions:
+    """Decide blank and new rows by the model, and each other row by an ensemble that has not learnt it."""
     numbers = np.where(is_coded, fit.ledger.find(row_hashes(inputs, fit.schema)), -1)
-    lesson, options, groups = fit.lesson, fit.options, [np.flatnonzero(numbers < 0)]
-    found = [fit.verdicts(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
-    learnt = fit.ledger.find(lesson.coded.rows.hashes)
-    for fold in folds_of(np.unique(numbers[numbers >= 0]), lesson, seed_of(options.random_state), whole=True):
-        others = lesson.without(np.flatnonzero(np.isin(learnt, fold)), options.has_list)
-        groups.append(rows := np.flatnonzero(np.isin(numbers, fold)))
-        trial = Trial(Panel.learn(others, spread_of(options)), tallies[rows])
-        found.append(fit.verdicts(inputs.take(rows), None, explain, trial))
-    return Verdicts.joined(found).take(np.argsort(np.concatenate(groups)))
+    corpus = fit.corpus
+    options = fit.options
+    groups = [np.flatnonzero(numbers < 0)]
+    found = [fit.decisions(inputs.take(groups[0]), None, explain)] if len(groups[0]) else []
+    learnt = fit.ledger.find(corpus.coded.rows.hashes)
+    for fold in folds_of(np.unique(numbers[numbers >= 0]), corpus, seed_of(options.random_state), whole=True):
+        others = corpus.without(np.flatnonzero(np.isin(learnt, fold)), options.has_list)
+        rows = np.flatnonzero(np.isin(numbers, fold))
+        groups.append(rows)
+        held_out = Fold(Ensemble.learn(others, options.pool), tallies[rows])
+        found.append(fit.decisions(inputs.take(rows), None, explain, held_out))
+    return Decisions.joined(found).take(np.argsort(np.concatenate(groups)))
 
 
 def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array | None:
@@ -105,13 +114,14 @@ def accepted_rows(confidence: Array, outcomes: Array, accuracy: float) -> Array 
     return confidence >= ranked[is_safe].min(initial=2)
 
 
-def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tuple[Array, Array]:
+def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Predictor) -> tuple[Array, Array]:
     """Return the chance that each row's code is wrong, and its expected p-adic cost if so.
 
     Half of all slips are taken to land anywhere, and the others within some ball around the true class.
     """
     classes, tree = fit.classes, fit.classes.tree
-    shared, depths = chances.shared_depths(classes, nodes), tree.depths[nodes]
+    shared = chances.shared_depths(classes, nodes)
+    depths = tree.depths[nodes]
     is_own = classes.nodes[chances.candidates] == nodes[:, None]
     agrees = np.where(is_partial[:, None], shared == depths[:, None], is_own)
     # The model has learnt from slips too, which makes its chances flatter than those of the true classes.
@@ -123,7 +133,7 @@ def _slips(chances: Chances, nodes: Array, is_partial: Array, fit: Judge) -> tup
         within = (values * (shared >= depth)).sum(axis=1)
         nearby += (depth < depths) * within * size / np.maximum(stop - start, 1) / depths
     slip = _SLIPS * (0.4 * size / len(classes) + 0.6 * nearby)
-    least_doubt = 0.02 + 2 / (len(fit.lesson.coded) + 1)  # A model of a few rows may be sure and yet wrong.
+    least_doubt = 0.02 + 2 / (len(fit.corpus.coded) + 1)  # A model of a few rows may be sure and yet wrong.
     doubt = least_doubt + 1 - values.max(axis=1, initial=0)
     right = (values * agrees).sum(axis=1) + _STRAYS * doubt * nearby
     others = values * ~agrees

@@ -9,7 +9,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
-from padicfit.classifier.examples import Lesson
+from padicfit.classifier.examples import Corpus
 from padicfit.classifier.matrices import Sparse, of_lists
 
 _FAINT = 1e-6  # The commonest classes are proposed so weakly that they only fill empty places.
@@ -25,12 +25,12 @@ class Shortlist:
     is_proposed: Array  # False for a row of which no source had anything to say.
 
     @classmethod
-    def of(cls, proposals: list[Sparse], rows: int, lesson: Lesson, wanted: Sparse | None) -> Self:
+    def of(cls, proposals: list[Sparse], rows: int, corpus: Corpus, wanted: Sparse | None) -> Self:
         """Take any ``wanted`` classes, those with the largest sum of proposals, and the commonest."""
-        classes, width = lesson.classes, len(lesson.classes.ranges)
-        counts = np.where(lesson.known, lesson.counts[: len(classes)], -1)
-        commonest = np.argsort(-counts, kind="stable")[: lesson.breadth]
-        allowed = np.pad(lesson.known, (0, width - len(classes)))
+        classes, width = corpus.classes, len(corpus.classes.ranges)
+        counts = np.where(corpus.known, corpus.counts[: len(classes)], -1)
+        commonest = np.argsort(-counts, kind="stable")[: corpus.breadth]
+        allowed = np.pad(corpus.known, (0, width - len(classes)))
         is_proposed = sum((part @ allowed for part in proposals), np.zeros(rows)) > _FAINT
         terms = [of_lists(np.tile(commonest, (rows, 1)), _FAINT, width), *proposals]
         if wanted is not None:

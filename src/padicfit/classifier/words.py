@@ -87,7 +87,8 @@ class Vocabulary:
         return vstack([self._weighted(*batch) for batch in _counted(texts, self.head_last)], "csr")
 
     def _weighted(self, terms: Array, found: Sparse) -> Sparse:
-        place, known = np.searchsorted(self.terms, terms), np.zeros(len(terms), bool)
+        place = np.searchsorted(self.terms, terms)
+        known = np.zeros(len(terms), bool)
         inside, counts = place < len(self.terms), np.ones(len(terms))
         known[inside] = self.terms[place[inside]] == terms[inside]
         counts[known] = self.counts[place[known]]
@@ -116,8 +117,10 @@ def _counted(texts: Sequence[str], head_last: bool) -> Iterator[tuple[Array, Spa
         tokens = np.fromiter(map(numbers.__getitem__, filter(None, listed)), np.int32)
         marks = np.maximum.accumulate(np.where(tokens < len(_MARKS), np.arange(len(tokens)), 0))
         at = np.flatnonzero(tokens >= len(_MARKS))
-        words, rows = tokens[at] - len(_MARKS), np.cumsum(tokens == numbers[_END])[at]
-        aside, spellings = tokens[marks[at]] == numbers["("], list(numbers)[len(_MARKS) :]
+        words = tokens[at] - len(_MARKS)
+        rows = np.cumsum(tokens == numbers[_END])[at]
+        aside = tokens[marks[at]] == numbers["("]
+        spellings = list(numbers)[len(_MARKS) :]
 
         hashes = np.fromiter(map(crc32, map(str.encode, spellings)), np.uint32) << 1
         stems = np.array([crc32(word[:_STEM].encode()) for word in spellings], np.uint32)
@@ -135,8 +138,12 @@ def _letter_groups(words: list[str]) -> tuple[Array, Array]:
     """Return the word and the term of each group of letters. They ignore accents, and show a word's ends."""
     line = _ACCENTS.sub("", unicodedata.normalize("NFD", "".join([f" {word} {_END}" for word in words])))
     letters = np.frombuffer(line.encode("utf-32-le"), "<u4")
-    owner, starts = np.cumsum(letters == ord(_END)), np.roll(letters, 1) == ord(_END)
-    mixed, whole, owners, terms = np.zeros_like(letters), np.ones(len(letters), bool), [], []
+    owner = np.cumsum(letters == ord(_END))
+    starts = np.roll(letters, 1) == ord(_END)
+    mixed = np.zeros_like(letters)
+    whole = np.ones(len(letters), bool)
+    owners = []
+    terms = []
     for size in range(1, _LONGEST_START + 1):
         following = np.roll(letters, 1 - size)
         mixed, whole = _mix(mixed, following), whole & (following != ord(_END))
@@ -161,8 +168,10 @@ def _pairs(stems: Array, rows: Array, aside: Array, steps: Array, head_last: boo
     """
     inner = np.flatnonzero(aside & (steps > 0))
     main, own = stems[~aside], rows[~aside]
-    first, last = np.diff(own, prepend=-1) != 0, np.diff(own, append=-1) != 0
-    text, (head, tail) = np.cumsum(first) - 1, (last, first) if head_last else (first, last)
+    first = np.diff(own, prepend=-1) != 0
+    last = np.diff(own, append=-1) != 0
+    text = np.cumsum(first) - 1
+    head, tail = (last, first) if head_last else (first, last)
     kinds = [
         (own[~last], *np.sort([main[~last], main[~first]], axis=0)),
         (own, main[head][text], main),

@@ -12,7 +12,7 @@ from padicfit.arithmetic.valuation import scalar_valuation
 from padicfit.auditing import audit
 from padicfit.base.options import fit_model
 from padicfit.base.report import Report, aligned, loss_fields, proof_text
-from padicfit.classifier.judge import ClassifierOptions
+from padicfit.classifier.predictor import ClassifierOptions
 from padicfit.cli.main import show
 from padicfit.cli.output import check_output, print_report
 from padicfit.io.table import parse_table

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.evidence.source import Proposals, Scores, Source
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, normalised, raised
 from padicfit.classifier.shortlist import Shortlist
@@ -14,16 +14,16 @@ class Centres(Source):
     name = "centres"
 
     def propose(self, rows: Rows) -> Proposals:
-        found = self.lesson.centres.candidates(rows.unit, self.lesson.breadth)
-        found.resize(len(rows), len(self.lesson.classes.ranges))
+        found = self.corpus.centres.candidates(rows.unit, self.corpus.breadth)
+        found.resize(len(rows), len(self.corpus.classes.ranges))
         return {"centre": found}
 
-    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
         centre, shared = shortlist.products(self._centres, rows.unit)
         lengths = np.maximum(np.diff(rows.features.indptr), 1, dtype=np.float32)
         evidence = {"centre": centre, "covered": shared / lengths[:, None]}
-        if self.lesson.layout.listed:  # These serve the signs of doubt.
-            letters = self.lesson.layout.terms(rows.features, letters=True)
+        if self.corpus.layout.listed:  # These serve the signs of doubt.
+            letters = self.corpus.layout.terms(rows.features, letters=True)
             covered = shortlist.products(self._met, raised(letters, 2))[0, -1]
             evidence["letters covered"] = covered
             evidence["letters shared"] = np.log1p(covered * np.diff(letters.indptr)[:, None])
@@ -31,13 +31,13 @@ class Centres(Source):
 
     @cached_property
     def _centres(self) -> Sparse:
-        return normalised(self.lesson.totals, power=2)
+        return normalised(self.corpus.totals, power=2)
 
     @cached_property
     def _met(self) -> Sparse:
         """Marks the features of each class. The larger balls have none."""
-        met = raised(self.lesson.centres.items, 0)
-        met.resize(self.lesson.totals.shape)
+        met = raised(self.corpus.centres.items, 0)
+        met.resize(self.corpus.totals.shape)
         return met
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.evidence.source import Proposals, Scores, Source
 from padicfit.classifier.features import Rows, find
 from padicfit.classifier.matrices import scaled
 from padicfit.classifier.shortlist import Shortlist
@@ -11,13 +11,13 @@ from padicfit.classifier.shortlist import Shortlist
 class Frequency(Source):
     name = "frequency"
 
-    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        lesson, blank = self.lesson, self.lesson.uncoded
-        evidence = {"size": np.log(lesson.classes.sizes, dtype=np.float32)[shortlist.balls]}
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
+        corpus, blank = self.corpus, self.corpus.uncoded
+        evidence = {"size": np.log(corpus.classes.sizes, dtype=np.float32)[shortlist.balls]}
         if blank.shares.nnz:
             own = find(rows.hashes, blank.rows.hashes)
-            others = lesson.guessed[shortlist.balls] - shortlist.pick(scaled(blank.shares[own], own >= 0))
-            evidence["crowding"] = lesson.evenness * np.log1p(np.maximum(others, 0))
+            others = corpus.guessed[shortlist.balls] - shortlist.pick(scaled(blank.shares[own], own >= 0))
+            evidence["crowding"] = corpus.evenness * np.log1p(np.maximum(others, 0))
         return evidence
 
 

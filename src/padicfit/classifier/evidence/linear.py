@@ -8,8 +8,8 @@ from scipy.sparse import vstack
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels, matrices
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source, Spread
-from padicfit.classifier.examples import Examples, Lesson
+from padicfit.classifier.evidence.source import Pool, Proposals, Scores, Source
+from padicfit.classifier.examples import Corpus, Examples
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, parts, pruned, sparse, with_values
 from padicfit.classifier.shortlist import Shortlist
@@ -32,12 +32,13 @@ class Linear(Source):
     intercepts: Array
 
     @classmethod
-    def learn(cls, lesson: Lesson, spread: Spread) -> Self:
-        examples, count = Examples.joined(lesson.coded, lesson.listed), len(lesson.classes.ranges)
-        features, postings = examples.rows.features, lesson.centres.postings
+    def learn(cls, corpus: Corpus, pool: Pool) -> Self:
+        examples = Examples.joined(corpus.coded, corpus.listed)
+        count = len(corpus.classes.ranges)
+        features, postings = examples.rows.features, corpus.centres.postings
         jobs = 1 + features.nnz // _JOB
         batches = np.array_split(np.arange(len(examples)), jobs)
-        rivals = spread(lambda rows: matrices.best_matches(features[rows], postings, _RIVALS), batches)
+        rivals = pool.map(lambda rows: matrices.best_matches(features[rows], postings, _RIVALS), batches)
         resembling = vstack(rivals).T.tocsr()
         # The last row stands for the whole tree, which is the parent of the top balls.
         members = vstack([examples.shares.T.tocsr(), Sparse(np.ones((1, len(examples)), np.float32))], "csr")
@@ -48,8 +49,9 @@ class Linear(Source):
         work = 120 * features.nnz * min(count, _RIVALS) ** 0.5
 
         def fit(balls: Array) -> tuple[Sparse, Array]:
-            costs = _costs(balls, examples, members, resembling, lesson)
-            duals, scratch = np.zeros(costs.nnz), np.zeros(features.shape[1], np.float32)
+            costs = _costs(balls, examples, members, resembling, corpus)
+            duals = np.zeros(costs.nnz)
+            scratch = np.zeros(features.shape[1], np.float32)
             problems = parts(costs), duals, np.arange(costs.nnz)
             kernels.run(kernels.separate, work, rows, squares, *problems, scratch, tolerance)
             support = pruned(with_values(costs, np.copysign(duals, costs.data)), duals > 0)
@@ -59,23 +61,25 @@ class Linear(Source):
             return matrices.largest_in_rows(weights, room[balls]), intercepts
 
         dealt = [np.arange(job, count, jobs) for job in range(min(jobs, count))]
-        weights, intercepts = zip(*spread(fit, dealt), strict=True)
+        weights, intercepts = zip(*pool.map(fit, dealt), strict=True)
         order = np.argsort(np.concatenate(dealt))
-        return cls(lesson, matrices.rounded(vstack(weights, "csr")[order]), np.concatenate(intercepts)[order])
+        return cls(corpus, matrices.rounded(vstack(weights, "csr")[order]), np.concatenate(intercepts)[order])
 
-    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
         margins = shortlist.products(self.weights, rows.features)[0] + self.intercepts[shortlist.balls]
-        if len(self.lesson.coded) <= len(self.lesson.classes):  # A curve pays only where classes have rows.
+        if len(self.corpus.coded) <= len(self.corpus.classes):  # A curve pays only where classes have rows.
             return {"margin": margins}
         return {"margin": margins, "shortfall": np.square(1 - np.clip(margins, -2, 1))}
 
 
-def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, lesson: Lesson) -> Sparse:
+def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, corpus: Corpus) -> Sparse:
     """Return a matrix of these balls by examples: the cost of each, negative if it is to be rejected.
 
     ``members`` has the examples of each ball, and ``rivals`` those that resemble each class's centre.
     """
-    classes, own, sizes = lesson.classes, members[balls], np.diff(members.indptr)
+    classes = corpus.classes
+    own = members[balls]
+    sizes = np.diff(members.indptr)
     parents = classes.parents[balls]
     strides = 1 + sizes[parents] // (_COUSINS * (sizes[balls] + 1))
     lengths = -(-sizes[parents] // strides)

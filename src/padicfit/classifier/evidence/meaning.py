@@ -7,7 +7,7 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import matrices
 from padicfit.classifier.encoder import unit
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.evidence.source import Proposals, Scores, Source
 from padicfit.classifier.examples import Examples
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse, normalised, scaled, with_values
@@ -24,9 +24,9 @@ class Meaning(Source):
     def propose(self, rows: Rows) -> Proposals:
         if not rows.vectors.size:
             return {}
-        vectors, classes = self._centred(rows.vectors), self.lesson.classes
+        vectors, classes = self._centred(rows.vectors), self.corpus.classes
         proposals = {
-            "meaning of centre": 2 * _nearest(vectors, self._centres[: len(classes)], self.lesson.breadth)
+            "meaning of centre": 2 * _nearest(vectors, self._centres[: len(classes)], self.corpus.breadth)
         }
         proposals["meaning of centre"].resize(len(rows), len(classes.ranges))
         for kind, (examples, known) in self._examples.items():
@@ -36,7 +36,7 @@ class Meaning(Source):
             proposals[f"meaning votes of {kind}s"] = votes @ examples.shares
         return proposals
 
-    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
         if not proposals:
             return {}
         vectors = self._centred(rows.vectors)
@@ -47,7 +47,7 @@ class Meaning(Source):
         }
         for name in (f"meaning votes of {kind}s" for kind in self._examples):
             evidence[name] = np.log(shortlist.pick(proposals[name]) + 0.02)
-        if self.lesson.uncoded.shares.nnz:
+        if self.corpus.uncoded.shares.nnz:
             evidence |= {name: values[shortlist.balls] for name, values in self._attraction.items()}
         return evidence
 
@@ -57,12 +57,12 @@ class Meaning(Source):
 
     @cached_property
     def _mean(self) -> Array:
-        names = self.lesson.names if len(self.lesson.names) else self.lesson.searched
+        names = self.corpus.names if len(self.corpus.names) else self.corpus.searched
         return names.rows.vectors.sum(axis=0, dtype=np.float32) / (len(names) + 10)
 
     @cached_property
     def _examples(self) -> dict[str, tuple[Examples, Array]]:
-        kinds = {"name": self.lesson.names, "row": self.lesson.searched}
+        kinds = {"name": self.corpus.names, "row": self.corpus.searched}
         return {kind: (own, self._centred(own.rows.vectors)) for kind, own in kinds.items() if len(own)}
 
     @cached_property
@@ -71,13 +71,14 @@ class Meaning(Source):
 
     @cached_property
     def _centres(self) -> Array:
-        classes = self.lesson.classes
+        classes = self.corpus.classes
         return unit(classes.around.T @ unit(self._sums[: len(classes)]))
 
     @cached_property
     def _titles(self) -> Array:
         """The vector of each ball's own first name."""
-        names, titles = self.lesson.names, np.zeros((len(self._sums) + 1, self._sums.shape[1]), np.float32)
+        names = self.corpus.names
+        titles = np.zeros((len(self._sums) + 1, self._sums.shape[1]), np.float32)
         balls, firsts = np.unique(names.deepest, return_index=True)
         titles[balls] = self._centred(names.rows.vectors[firsts])
         return titles
@@ -92,11 +93,11 @@ class Meaning(Source):
     @cached_property
     def _attraction(self) -> dict[str, Array]:
         """How alike each ball is to the blank rows in general, and to those nearest to it."""
-        likeness = self._centred(self.lesson.uncoded.rows.vectors[:_MOST_BLANK]) @ self._centres.T
+        likeness = self._centred(self.corpus.uncoded.rows.vectors[:_MOST_BLANK]) @ self._centres.T
         nearest = np.sort(likeness, axis=0)[-max(3, len(likeness) // 100) :].mean(axis=0)
         return {
             "meaning shift": likeness.sum(axis=0) / (len(likeness) + 50),
-            "meaning hub": self.lesson.evenness * nearest,
+            "meaning hub": self.corpus.evenness * nearest,
         }
 
 

@@ -13,16 +13,16 @@ class Names(Source):
     name = "names"
 
     def propose(self, rows: Rows) -> Proposals:
-        lesson = self.lesson
-        if len(lesson.coded) >= _ROWS_PER_NAME * len(lesson.names) or not lesson.layout.listed:
+        corpus = self.corpus
+        if len(corpus.coded) >= _ROWS_PER_NAME * len(corpus.names) or not corpus.layout.listed:
             return {}
-        letters = lesson.layout.terms(rows.features, letters=True)
-        alike = self._index.nearest(letters, 8 if lesson.is_rich else 24)
-        return {"name": lesson.names.best_by_ball(alike)}
+        letters = corpus.layout.terms(rows.features, letters=True)
+        alike = self._index.nearest(letters, 8 if corpus.is_rich else 24)
+        return {"name": corpus.names.best_by_ball(alike)}
 
     @cached_property
     def _index(self) -> Index:
-        return self.lesson.index(self.lesson.layout.terms(self.lesson.names.rows.features, letters=True))
+        return self.corpus.index(self.corpus.layout.terms(self.corpus.names.rows.features, letters=True))
 
 
 SOURCE = Names

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.evidence.source import Proposals, Scores, Source
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import normalised, pruned
 from padicfit.classifier.shortlist import Shortlist
@@ -13,17 +13,17 @@ class SameLabel(Source):
     name = "same label"
 
     def propose(self, rows: Rows) -> Proposals:
-        classes, proposals = self.lesson.classes, {}
+        classes, proposals = self.corpus.classes, {}
         for column, places in enumerate(rows.places):
             first, stop = classes.under(places.same_code)
             stop = np.where(places.same_code == NO_NODE, 0, np.minimum(first + 1, stop))
             proposals[f"same code#{column}"] = classes.holding(first, stop)
-            same_title = pruned(places.same_title, self.lesson.known[places.same_title.indices])
+            same_title = pruned(places.same_title, self.corpus.known[places.same_title.indices])
             proposals[f"same title#{column}"] = normalised(same_title, np.maximum)
         return proposals
 
-    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
-        classes, evidence = self.lesson.classes, {}
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
+        classes, evidence = self.corpus.classes, {}
         nodes = classes.nodes[shortlist.candidates]
         for column, places in enumerate(rows.places):
             shared = classes.tree.shared_depths(np.repeat(places.same_code, nodes.shape[1]), nodes.ravel())

@@ -7,7 +7,7 @@ import numpy as np
 
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
-from padicfit.classifier.evidence.source import Evidence, Proposals, Source
+from padicfit.classifier.evidence.source import Proposals, Scores, Source
 from padicfit.classifier.examples import Examples
 from padicfit.classifier.features import Places, Rows
 from padicfit.classifier.matrices import Sparse, normalised, of_lists
@@ -42,9 +42,11 @@ class _Voters(NamedTuple):
         order, steps = self.places.order, np.arange(-_WINDOW, _WINDOW + 1)
         start = np.searchsorted(order, places.order)
         is_voter = order[start % len(order)] == places.order
-        near, gap = start[:, None] + steps, np.where(is_voter[:, None], abs(steps), abs(steps + 0.5) + 0.5)
+        near = start[:, None] + steps
+        gap = np.where(is_voter[:, None], abs(steps), abs(steps + 0.5) + 0.5)
         present = (near >= 0) & (near < len(order)) & (places.order != "")[:, None] & (itself | (gap > 0))
-        shared, pairs = np.zeros(near.shape), of_lists(near, present, len(order))
+        shared = np.zeros(near.shape)
+        pairs = of_lists(near, present, len(order))
         shared[present] = matrices.products(places.ancestors, self.places.ancestors, pairs)[1]
         present &= (shared > 0) | places.is_code[:, None]
         apart = shared - shared.max(axis=1, keepdims=True)
@@ -67,7 +69,7 @@ class SourceCodes(Source):
             for name, votes in voters.votes(rows.places[column], itself=kind == "coded").items()
         }
 
-    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Evidence:
+    def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
         evidence = {}
         for name, votes in proposals.items():
             kind, picked = name.split()[0], shortlist.pick(votes)
@@ -79,8 +81,8 @@ class SourceCodes(Source):
     @cached_property
     def _voters(self) -> dict[tuple[str, int], _Voters]:
         return {
-            (kind, column): _Voters.of(examples, column, self.lesson.classes)
-            for kind, examples in (("coded", self.lesson.coded), ("blank", self.lesson.uncoded))
+            (kind, column): _Voters.of(examples, column, self.corpus.classes)
+            for kind, examples in (("coded", self.corpus.coded), ("blank", self.corpus.uncoded))
             for column, places in enumerate(examples.rows.places)
             if examples.shares.nnz and places.order.any()
         }

@@ -1,4 +1,4 @@
-"""All the sources of evidence together, having learnt one lesson."""
+"""All the sources of evidence together, having learnt from one corpus."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,14 +9,14 @@ import numpy as np
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.evidence import SOURCES
-from padicfit.classifier.evidence.source import Source, Spread
-from padicfit.classifier.examples import Lesson
+from padicfit.classifier.evidence.source import Pool, Source
+from padicfit.classifier.examples import Corpus
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Sparse
 from padicfit.classifier.shortlist import Shortlist
 
 
-class Hearing(NamedTuple):
+class Evidence(NamedTuple):
     """The shortlists of some rows, and what the sources say of each candidate. See ``Shortlist``."""
 
     candidates: Array
@@ -24,16 +24,17 @@ class Hearing(NamedTuple):
     is_proposed: Array
     branches: Array  # The top ball of each candidate.
     is_joined: Array
-    evidence: dict[str, Array]  # Each is of shape (rows, places).
+    values: dict[str, Array]  # Each is of shape (rows, places).
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
-        """Put hearings together. Evidence that only some have is 0 for the others."""
-        evidence = {}
-        for name in dict.fromkeys(name for part in parts for name in part.evidence):
-            values = [part.evidence.get(name, np.zeros(part.listed.shape)) for part in parts]
-            evidence[name] = np.concatenate(values, dtype=np.float32)
-        return cls._make([*(np.concatenate([part[k] for part in parts]) for k in range(5)), evidence])
+        """Put batches together. A value that only some have is 0 for the others."""
+        values = {}
+        for name in dict.fromkeys(name for part in parts for name in part.values):
+            blocks = [part.values.get(name, np.zeros(part.listed.shape)) for part in parts]
+            values[name] = np.concatenate(blocks, dtype=np.float32)
+        arrays = map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True))
+        return cls._make([*arrays, values])
 
     def levels(self, truths: Sparse, classes: Classes) -> Array:
         """Count the balls that each candidate shares with the nearest of its row's true classes."""
@@ -43,33 +44,35 @@ class Hearing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Ensemble:
     """The sources by name."""
 
-    lesson: Lesson
+    corpus: Corpus
     sources: dict[str, Source]
 
     @classmethod
-    def learn(cls, lesson: Lesson, spread: Spread) -> Self:
+    def learn(cls, corpus: Corpus, pool: Pool) -> Self:
         """Let every source learn."""
-        return cls(lesson, {source.name: source.learn(lesson, spread) for source in SOURCES})
+        return cls(corpus, {source.name: source.learn(corpus, pool) for source in SOURCES})
 
-    def with_lesson(self, lesson: Lesson) -> "Panel":
-        """Keep what was learnt, for a lesson that differs only in its blank rows."""
-        return Panel(lesson, {name: replace(source, lesson=lesson) for name, source in self.sources.items()})
+    def with_corpus(self, corpus: Corpus) -> "Ensemble":
+        """Keep what was learnt, for a corpus that differs only in its blank rows."""
+        return Ensemble(
+            corpus, {name: replace(source, corpus=corpus) for name, source in self.sources.items()}
+        )
 
-    def hear(self, rows: Rows, wanted: Sparse | None = None) -> Hearing:
+    def gather(self, rows: Rows, wanted: Sparse | None = None) -> Evidence:
         """Shortlist the classes of some rows, among them any that are ``wanted``, and gather the evidence."""
         sources = self.sources.values()
         proposals = [source.propose(rows) for source in sources]
         proposed = [by_ball for own in proposals for by_ball in own.values()]
-        shortlist = Shortlist.of(proposed, len(rows), self.lesson, wanted)
-        evidence: dict[str, Array] = {}
+        shortlist = Shortlist.of(proposed, len(rows), self.corpus, wanted)
+        named: dict[str, Array] = {}
         for source, own in zip(sources, proposals, strict=True):
             for name, values in source.score(rows, own, shortlist).items():
-                evidence.update(_by_level(name, values))
+                named.update(_by_level(name, values))
         places = shortlist.candidates, shortlist.listed, shortlist.is_proposed, shortlist.balls[0]
-        return Hearing(*places, rows.is_joined, evidence)
+        return Evidence(*places, rows.is_joined, named)
 
 
 def _by_level(name: str, values: Array) -> Iterator[tuple[str, Array]]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import NamedTuple, Self
 
@@ -17,13 +16,13 @@ from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
 from padicfit.classifier.encoder import Encoder
-from padicfit.classifier.evidence.source import Spread
-from padicfit.classifier.examples import Lesson
+from padicfit.classifier.ensemble import Ensemble, Evidence
+from padicfit.classifier.evidence.source import Pool
+from padicfit.classifier.examples import Corpus
 from padicfit.classifier.features import Rows, find, row_hashes
-from padicfit.classifier.lessons import Ledger
 from padicfit.classifier.matrices import Sparse
-from padicfit.classifier.panel import Hearing, Panel
-from padicfit.classifier.training import BATCH, Trained, on_threads
+from padicfit.classifier.preparation import Ledger
+from padicfit.classifier.training import BATCH, Trained
 from padicfit.classifier.words import batches
 from padicfit.columns.labels import Style
 from padicfit.columns.schema import Inputs, Schema
@@ -54,6 +53,10 @@ class ClassifierOptions(Options):
     def has_list(self) -> bool:
         return not (self.y_taxonomy is None or isinstance(self.y_taxonomy, str))
 
+    @property
+    def pool(self) -> Pool:
+        return Pool(thread_count(self.n_jobs), self.verbose)
+
     def check(self) -> None:
         if check_base(self.base, 2) > 10**100:
             raise ValueError("base must be at most 10**100")
@@ -65,12 +68,7 @@ class ClassifierOptions(Options):
             raise ValueError(f"encoder must be a model's name, a folder or a function, got {encoder!r}")
 
 
-def spread_of(options: ClassifierOptions, learning: bool = True) -> Spread:
-    """Return the ``map`` that the options ask for. Only learning shows its progress."""
-    return partial(on_threads, thread_count(options.n_jobs), options.verbose and learning)
-
-
-class Verdicts(NamedTuple):
+class Decisions(NamedTuple):
     """What is decided for each row."""
 
     nodes: Array  # The prediction. It is NO_NODE without evidence, or if no root has ``min_confidence``.
@@ -103,18 +101,18 @@ class Verdicts(NamedTuple):
         return type(self)(*(part[rows] for part in self))
 
 
-class Trial(NamedTuple):
-    """Coded rows are judged by a panel that has not learnt them, and without their own votes."""
+class Fold(NamedTuple):
+    """Coded rows are decided by an ensemble that has not learnt them, and without their own votes."""
 
-    panel: Panel
+    ensemble: Ensemble
     tallies: Sparse  # The weight of each row in its class.
 
 
-Explain = Callable[[Inputs, Rows, Panel, Hearing, Verdicts], Sequence[object]]  # Of one batch.
+Explain = Callable[[Inputs, Rows, Ensemble, Evidence, Decisions], Sequence[object]]  # Of one batch.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Judge(Fit):
+class Predictor(Fit):
     """The part of a fitted classifier that decides rows."""
 
     options: ClassifierOptions
@@ -125,12 +123,12 @@ class Judge(Fit):
     encoder: Encoder | None
 
     @property
-    def lesson(self) -> Lesson:
-        return self.trained.panel.lesson
+    def corpus(self) -> Corpus:
+        return self.trained.ensemble.corpus
 
     @property
     def classes(self) -> Classes:
-        return self.lesson.classes
+        return self.corpus.classes
 
     @property
     def base_(self) -> Exact:
@@ -149,7 +147,7 @@ class Judge(Fit):
         """Write nodes as y was written, and ``NO_NODE`` as ``None``."""
         return self.style.write(self.classes.tree, nodes)
 
-    def predictions(self, found: Verdicts) -> Array:
+    def predictions(self, found: Decisions) -> Array:
         """Write the predictions as y was written."""
         labels = self.labels(found.nodes)
         for row in np.flatnonzero(found.unchanged).tolist():
@@ -157,53 +155,58 @@ class Judge(Fit):
             labels[row] = int(code) if self.style.integers and code.isdecimal() else code
         return labels
 
-    def verdicts(
-        self, inputs: Inputs, places: int | None, explain: Explain | None = None, trial: Trial | None = None
-    ) -> Verdicts:
-        """Decide rows, and keep so many of their choices. But on trial, equal inputs are decided once."""
-        hashes, position = row_hashes(inputs, self.schema), np.arange(len(inputs))
-        if trial is None:
+    def decisions(
+        self, inputs: Inputs, places: int | None, explain: Explain | None = None, fold: Fold | None = None
+    ) -> Decisions:
+        """Decide rows, and keep so many of their choices. Outside a fold, equal inputs are decided once."""
+        hashes = row_hashes(inputs, self.schema)
+        position = np.arange(len(inputs))
+        if fold is None:
             hashes, firsts, position = np.unique(hashes, return_index=True, return_inverse=True)
             inputs = inputs.take(firsts)
         vectors = self.vectors(inputs, hashes)
 
-        def decide(part: slice) -> Verdicts:
+        def decide(part: slice) -> Decisions:
             batch = inputs.take(np.arange(part.start, part.stop))
-            rows = self.lesson.layout.rows(batch, self.classes)
+            rows = self.corpus.layout.rows(batch, self.classes)
             rows = replace(rows, vectors=vectors[part], hashes=hashes[part])
-            found = self._decide(batch, rows, explain, trial and trial._replace(tallies=trial.tallies[part]))
-            choices, chances = found.choices[:, :places].copy(), found.chances[:, :places].copy()
+            found = self._decide(batch, rows, explain, fold and fold._replace(tallies=fold.tallies[part]))
+            choices = found.choices[:, :places].copy()
+            chances = found.chances[:, :places].copy()
             return found._replace(choices=choices, chances=chances)
 
         lengths = sum(np.fromiter(map(len, texts), np.int64, len(texts)) for texts in inputs.texts)
         parts = batches(np.maximum(lengths, np.full(len(inputs), _ROW_SIZE)), BATCH * _ROW_SIZE)
-        return Verdicts.joined(spread_of(self.options, learning=False)(decide, parts)).take(position)
+        quiet = replace(self.options.pool, verbose=False)
+        return Decisions.joined(quiet.map(decide, parts)).take(position)
 
     def vectors(self, inputs: Inputs, hashes: Array) -> Array:
         """Return the encoder's vectors. Those of the training rows are known already."""
-        lesson, is_new = self.lesson, np.ones(len(inputs), bool)
-        vectors = np.zeros((len(inputs), lesson.coded.rows.vectors.shape[1]), np.float16)
+        corpus, is_new = self.corpus, np.ones(len(inputs), bool)
+        vectors = np.zeros((len(inputs), corpus.coded.rows.vectors.shape[1]), np.float16)
         if self.encoder is None:
             return vectors
-        for known in (lesson.coded.rows, lesson.uncoded.rows):
+        for known in (corpus.coded.rows, corpus.uncoded.rows):
             places = find(hashes, known.hashes)
             vectors[places >= 0] = known.vectors[places[places >= 0]]
             is_new &= places < 0
         if is_new.any():
             new = inputs.take(is_new)
-            vectors[is_new] = lesson.layout.vectors(new, [], self.encoder, self.options.verbose)
+            vectors[is_new] = corpus.layout.vectors(new, [], self.encoder, self.options.verbose)
         return vectors
 
-    def _decide(self, inputs: Inputs, rows: Rows, explain: Explain | None, trial: Trial | None) -> Verdicts:
-        panel, blend = trial.panel if trial else self.trained.panel, self.trained.blend
-        hearing, seen = panel.hear(rows, trial and trial.tallies), self.ledger.find(rows.hashes)
-        scores = blend.scores(hearing)
-        chances = self._with_votes(blend.chances(hearing, scores), seen, trial)
-        informed = ~inputs.blank & (hearing.is_proposed | (seen >= 0) | bool(self.lesson.layout.scale))
-        seen = np.full(len(rows), -1) if trial else seen
+    def _decide(self, inputs: Inputs, rows: Rows, explain: Explain | None, fold: Fold | None) -> Decisions:
+        ensemble = fold.ensemble if fold else self.trained.ensemble
+        blend = self.trained.blend
+        evidence = ensemble.gather(rows, fold and fold.tallies)
+        seen = self.ledger.find(rows.hashes)
+        scores = blend.scores(evidence)
+        chances = self._with_votes(blend.chances(evidence, scores), seen, fold)
+        informed = ~inputs.blank & (evidence.is_proposed | (seen >= 0) | bool(self.corpus.layout.scale))
+        seen = np.full(len(rows), -1) if fold else seen
         ranked = chances.ranked(self.classes, self.base_)
         outlook = ranked.values[:, 0] * informed
-        ranked = ranked.limited(np.where(seen < 0, blend.limits(hearing, scores), 1), len(self.classes))
+        ranked = ranked.limited(np.where(seen < 0, blend.limits(evidence, scores), 1), len(self.classes))
         nodes = np.where(informed, self.classes.nodes[ranked.candidates[:, 0]], NO_NODE)
         confidence = ranked.values[:, 0] * informed
         least = self.options.min_confidence or 0
@@ -215,20 +218,22 @@ class Judge(Fit):
             labels, places = inputs.labels[column], rows.places[column]
             is_new = ~places.is_class & (self.ledger.find(rows.hashes) < 0) & (places.order != "")
             unchanged[is_new] = objects(labels.spellings)[labels.position[is_new]]
-            nodes[is_new], confidence[is_new], outlook[is_new] = NO_NODE, share, share
-        found = Verdicts(nodes, confidence, *ranked, outlook, seen, unchanged, explanations)
+            nodes[is_new] = NO_NODE
+            confidence[is_new] = outlook[is_new] = share
+        found = Decisions(nodes, confidence, *ranked, outlook, seen, unchanged, explanations)
         if explain:
-            explanations[:] = objects(explain(inputs, rows, panel, hearing, found))
+            explanations[:] = objects(explain(inputs, rows, ensemble, evidence, found))
         return found
 
-    def _with_votes(self, chances: Chances, seen: Array, trial: Trial | None) -> Chances:
+    def _with_votes(self, chances: Chances, seen: Array, fold: Fold | None) -> Chances:
         """Add the codes of the rows that have the very same input."""
         repeats, blend = np.flatnonzero(seen >= 0), self.trained.blend
-        if not len(repeats) or (trial and self.lesson.is_crosswalk):
+        if not len(repeats) or (fold and self.corpus.is_crosswalk):
             return chances
-        tallies, (candidates, values) = self.ledger.tallies[seen[repeats]], chances.take(repeats)
-        if trial:
-            tallies = tallies - trial.tallies[repeats]
+        tallies = self.ledger.tallies[seen[repeats]]
+        candidates, values = chances.take(repeats)
+        if fold:
+            tallies = tallies - fold.tallies[repeats]
             tallies = matrices.pruned(tallies, tallies.data > 1e-3)
         else:  # The model has learnt those codes, and must not confirm them more than it foretells others.
             is_voted = tallies[np.arange(len(values))[:, None], candidates].toarray() > 0
@@ -237,7 +242,7 @@ class Judge(Fit):
             fair = np.minimum(voted, blend.foretold)
             values = values * np.where(is_voted, fair / voted, (1 - fair) / others)
         modelled = matrices.of_lists(candidates, blend.model_rows * values, len(self.classes))
-        candidates, weights = matrices.largest_sums([modelled, tallies], self.lesson.known, values.shape[1])
+        candidates, weights = matrices.largest_sums([modelled, tallies], self.corpus.known, values.shape[1])
         chances = Chances(chances.candidates.copy(), chances.values)
         chances.candidates[repeats] = candidates
         chances.values[repeats] = weights / weights.sum(1, float)[:, None]

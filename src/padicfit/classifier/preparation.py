@@ -1,4 +1,4 @@
-"""From a table and a list to the lesson of a classifier."""
+"""From a table and a list to the corpus of a classifier."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from padicfit.base.inputs import check_weights
 from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.encoder import Encoder
-from padicfit.classifier.examples import Examples, Lesson, ListWords
+from padicfit.classifier.examples import Corpus, Examples, ListWords
 from padicfit.classifier.features import Layout, Rows, find
 from padicfit.classifier.matrices import Sparse, normalised, row_totals
 from padicfit.columns.schema import Inputs
@@ -37,7 +37,7 @@ class Ledger:
 
 def prepare(
     inputs: Inputs, hashes: Array, target: Target, weights: Array, encoder: Encoder | None, verbose: bool
-) -> tuple[Lesson, Ledger]:
+) -> tuple[Corpus, Ledger]:
     """Gather the rows that have the same input, and turn the distinct rows and the list into features."""
     nodes, usable = target.nodes, (weights > 0) & ~inputs.blank
     coded, blank = (np.flatnonzero(usable & mask) for mask in (nodes != NO_NODE, nodes == NO_NODE))
@@ -59,29 +59,29 @@ def prepare(
         vectors = layout.vectors(inputs, words.texts[: words.names], encoder, verbose)
     rows = replace(rows, vectors=vectors[: len(rows)], hashes=hashes[chosen])
     listed = words.examples(name_features, vectors[len(rows) :])
-    return lesson_of(classes, layout, listed, rows, shares, costs), ledger
+    return corpus_of(classes, layout, listed, rows, shares, costs), ledger
 
 
-def lesson_of(
+def corpus_of(
     classes: Classes,
     layout: Layout,
     listed: tuple[Examples, Examples],
     rows: Rows,
     shares: Sparse,
     costs: Array,
-) -> Lesson:
-    """Make a lesson of rows of which the first have these shares and costs, and the others are blank."""
+) -> Corpus:
+    """Make a corpus of rows of which the first have these shares and costs, and the others are blank."""
     coded, blank = np.split(np.arange(len(rows)), [len(costs)])
     nowhere = Sparse((len(blank), len(classes.ranges)), dtype=np.float32)
     uncoded = Examples(rows.take(blank), nowhere, np.ones(len(blank), np.float32))
     known = np.ones(len(classes), bool)
-    return Lesson(classes, layout, *listed, Examples(rows.take(coded), shares, costs), uncoded, known)
+    return Corpus(classes, layout, *listed, Examples(rows.take(coded), shares, costs), uncoded, known)
 
 
-def unchanged_column(lesson: Lesson, tallies: Sparse) -> tuple[int, float] | None:
+def unchanged_column(corpus: Corpus, tallies: Sparse) -> tuple[int, float] | None:
     """Return the column, if any, in which most coded inputs have their own target, and the share that do."""
-    for column, places in enumerate(lesson.coded.rows.places):
-        own = np.maximum(lesson.classes.number_of(places.same_code), 0)
+    for column, places in enumerate(corpus.coded.rows.places):
+        own = np.maximum(corpus.classes.number_of(places.same_code), 0)
         stays = places.is_class & (tallies[np.arange(len(own)), own] > 0)
         if (share := float(stays.sum()) / (len(stays) + 2)) > 0.5:
             return column, share
@@ -105,7 +105,9 @@ def _ledger(
 ) -> tuple[Ledger, Sparse, Array]:
     """Return the ledger of the coded rows, and each of its inputs' shares in the balls and its cost."""
     distinct, firsts, inputs = np.unique(hashes[coded], return_index=True, return_inverse=True)
-    partial, nodes, weights = target.partial[coded], target.nodes[coded], weights[coded]
+    partial = target.partial[coded]
+    nodes = target.nodes[coded]
+    weights = weights[coded]
     kept = ~partial | (np.bincount(inputs, ~partial)[inputs] == 0)  # A full code overrules a partial one.
     # A partial code is a column of its own, after the nodes, since a group may be a class too.
     codes, columns = np.unique(nodes[kept] + partial[kept] * len(classes.tree), return_inverse=True)
