@@ -11,7 +11,6 @@ from padicfit import compiled
 @contextmanager
 def kernels(form):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiled.Kernel, "plain_seconds", math.inf if form == "plain" else 0)
-        patch.setattr(compiled.Kernel, "_is_cached", property(lambda self: False))
-        patch.setattr(compiled, "PLAIN_WORK", math.inf)
+        patch.setattr(compiled.Kernel, "_is_compiled", property(lambda self: False, lambda self, value: None))
+        patch.setattr(compiled, "PLAIN_WORK", math.inf if form == "plain" else -1)
         yield

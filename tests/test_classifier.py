@@ -25,7 +25,6 @@ from padicfit import Inflector, PadicKMedoids, PadicLinearRegression, Taxonomy, 
 from padicfit.classifier import kernels
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.decision import Chances
-from padicfit.compiled import Kernel
 from padicfit.metrics import Scorer, accuracy_by_level, mean_padic_loss
 
 LATIN, CHINESE = "abdeghiklmnoprstu", "山水火木金土日月天地人口手心花草鱼鸟马牛羊茶米酒"
@@ -136,7 +135,7 @@ def test_threads_row_order_and_compilation_change_nothing(model, monkeypatch):
     expected = model.predict_proba(queries)
     assert (TaxonomyClassifier(n_jobs=2).fit(X[::-1], y[::-1]).predict_proba(queries) == expected).all()
     monkeypatch.setattr(kernels, "_LEAST_COMPILED", 0)
-    monkeypatch.setattr(Kernel, "plain_seconds", 0)
+    monkeypatch.setattr("padicfit.compiled.PLAIN_WORK", -1)
     assert (model.predict_proba(queries) == expected).all()
 
 

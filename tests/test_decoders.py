@@ -14,6 +14,7 @@ from padicfit.compiled import lean_kernel
 from padicfit.linalg.null_space import null_space
 from padicfit.solver.digits.decoders import groups, table
 from padicfit.solver.digits.decoders.code import Code, row_classes
+from padicfit.solver.digits.kernels import tables
 from padicfit.solver.digits.kernels.siblings import largest_leads
 from padicfit.solver.digits.kernels.tables import INDEX_BITS, base_p_digits, list_keys
 from padicfit.solver.runtime.watch import Watch
@@ -50,16 +51,21 @@ def test_a_table_counts_every_candidate(seed, shape):
     p, k, count = shape[0], int(rng.integers(shape[1] + 1)), int(rng.choice([1, 6, 40, 200]))
     digits, residual, weights, _, wrong = random_rows(rng, p, k, count)
     total, allowed = int(weights.sum()), int(np.quantile(wrong, rng.choice([0, 0.1, 1])))
-    space = table.new_table(
+    space = tables.new_table(
         p, k, count * int(rng.choice([1, 50])), total, bool(k and (digits[-1] == 1).all())
     )
-    arguments = table.with_residual(table.row_tags(digits, p), residual, p), weights, total, allowed
+    arguments = (
+        tables.with_residual(tables.row_tags(digits, np.arange(count), p), residual, p),
+        weights,
+        total,
+        allowed,
+    )
     within = np.flatnonzero(wrong <= allowed)
     expected = sorted((wrong[within] << INDEX_BITS | within).tolist())
-    parts = [table.sorted_keys(space, *arguments, (part, 3))[0] for part in range(3)]
-    assert sorted(np.concatenate(parts).tolist()) == expected
-    found, best, ties, _ = list_keys(space, *arguments, (0, 1), np.empty(2, np.int64))
-    assert (min(found, 3), best, ties) == (min(len(expected), 3), expected[0], (wrong == wrong.min()).sum())
+    keys = np.empty(p**k, np.int64)
+    assert sorted(keys[: list_keys(space, *arguments, keys)[0]].tolist()) == expected
+    found, _ = list_keys(space, *arguments, keys[:2])
+    assert (min(found, 3), keys[: min(found, 2)].min()) == (min(len(expected), 3), expected[0])
 
 
 @settings(max_examples=250)
@@ -69,13 +75,13 @@ def test_any_plan_lists_every_candidate_within_the_budget(seed, shape):
     p, k = shape[0], int(rng.integers(1, min(shape[1], 4) + 1))
     digits, residual, weights, agreeing, wrong = random_rows(rng, p, k, int(rng.integers(k, 36)))
     assume(null_space(digits, np.arange(len(weights)), field_of(p)).rank == k)
-    code = Code(digits, np.arange(len(weights)), row_classes(digits), residual, weights, field_of(p))
+    code = Code(np.vstack([digits, residual]), row_classes(digits), weights, field_of(p))
     allowed, classes = int(np.quantile(wrong, rng.choice([0, 0.002, 0.05]))), len(code.margins)
     count = int(rng.integers(1, classes + 1))
     used = classes if count == 1 else int(rng.integers(count, classes + 1))
     plans = [groups.GroupPlan(rng.choice([1, 1e8]), used, count, int(rng.integers(1, count + 1)))]
     if p < 67 or k > 1:
-        plans.append(table.TablePlan(1e6, k - (k > 2) * int(rng.integers(2))))
+        plans.append(table.TablePlan(1e6, 2 if p > 61 else k - (k > 2) * int(rng.integers(2))))
     for plan in plans:
         with patch.object(groups, "JOB_COST", rng.choice([300, 2e7])):
             found = [c for batch in plan.batches(code, allowed, Workers(1, Watch(None))) for c in batch]
@@ -91,14 +97,14 @@ def test_planes_widen_counters_that_overflow(weight):
     p, rng = 67, np.random.default_rng(weight)
     digits = rng.integers(0, p, (3, 600))
     residual = np.where(np.arange(600) < 300, -(np.array([5, 60, 33]) @ digits) % p, rng.integers(0, p, 600))
-    code = Code(digits, np.arange(600), row_classes(digits), residual, np.full(600, weight), field_of(p))
+    code = Code(np.vstack([digits, residual]), row_classes(digits), np.full(600, weight), field_of(p))
     listed = [
         {
-            (c.wrong, *c.point)
+            (c.wrong, *c.vectors[0])
             for batch in plan.batches(code, 581 * weight, Workers(1, Watch(None)))
             for c in batch
         }
-        for plan in (table.TablePlan(1e7, 3), groups.GroupPlan(1e7, len(code.margins)))
+        for plan in (table.TablePlan(1e7, 2), groups.GroupPlan(1e7, len(code.margins)))
     ]
     assert listed[0] == listed[1]
     assert min(listed[0])[1:] == (5, 60, 33, 1)
@@ -122,8 +128,10 @@ def test_siblings_get_the_lead_of_their_best_child(seed, k, has_intercept):
         tuple(np.zeros(32 * size, np.int16) for size in (k, 70, 2 ** (k + 1))),
         np.empty(32, np.int16),
     )
-    shape = table.new_table(2, k, 70, 70, has_intercept)
+    shape = tables.new_table(2, k, 70, 70, has_intercept)
     leads_of = largest_leads if seed % 2 else compiled_leads.compiled
-    leads_of(window, weights, (table.row_tags(window, 2), residual, keys), shape, space, leads)
+    leads_of(
+        window, weights, (tables.row_tags(window, np.arange(70), 2), residual, keys), shape, space, leads
+    )
     assert leads[: len(keys)].tolist() == expected.tolist()
     assert not space[2].any()

@@ -73,8 +73,8 @@ def refuse(*args, **kwargs):
 tempfile.TemporaryFile = refuse
 from padicfit import PadicLinearRegression
 from padicfit.linalg.null_space import eliminate
-from padicfit.compiled import Kernel
-Kernel.plain_seconds = 0
+from padicfit import compiled
+compiled.PLAIN_WORK = -1
 model = PadicLinearRegression(solver="digits").fit([[7], [3], [1], [7]], [6, 4, 3, 0])
 print(model.loss_, eliminate.compiled.stats.cache_path)
 """

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from fractions import Fraction
 from itertools import islice
 from unittest.mock import patch
 
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import loss_of, nasty_problem, optima
 
+from padicfit import MahlerRegression
 from padicfit.solver import counting, dispatch
 from padicfit.solver.digits import fit, node, schedule, subtrees, tree
 from padicfit.solver.digits.decoders import code, groups
@@ -204,6 +206,25 @@ def test_auto_falls_back_on_enumeration_where_rows_share_many_digits():
     solution = solve(problem, Settings())
     assert solution.optimal
     assert solution.loss == solve(problem, Settings("enumerate")).loss
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from([(2, 3, 2), (2, 4, 1), (3, 2, 2), (3, 3, 1)]), st.booleans())
+def test_costs_that_are_foreseen_lose_no_optimum(path, seed, shape, is_weighted):
+    p, precision, width = shape
+    rng = np.random.default_rng(seed)
+    design = rng.integers(0, p**precision, (5, width))[rng.integers(0, 5, 24)]
+    weights = rng.integers(1, 9, 24) if is_weighted else None
+    base = [p, Fraction(5, 4)][seed % 2]
+    check(Problem(design, rng.integers(0, p**precision, 24), p, base, weights, precision=precision))
+
+
+@pytest.mark.parametrize("degree", [40, 80])
+def test_a_mahler_series_with_outliers_is_proven_outright(degree):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 3**9, (8000, 1))
+    y = np.where(rng.random(8000) < 0.3, rng.integers(0, 3**8, 8000), 5 * x[:, 0] ** 3 + 1)
+    assert MahlerRegression(3, degree=degree, precision=8, time_limit=None).fit(x, y).optimal_
 
 
 def test_a_later_proof_brings_its_own_coefficients(monkeypatch):

@@ -1,5 +1,6 @@
 """The proof holds under any schedule: here steps are taken at random, and dropped halfway."""
 
+import math
 import random
 from contextlib import suppress
 from itertools import islice
@@ -11,7 +12,7 @@ from oracle import nasty_problem, optima
 from padicfit.solver.digits.decoders.groups import best_plan
 from padicfit.solver.digits.fit import _rooted
 from padicfit.solver.digits.schedule import Schedule
-from padicfit.solver.digits.subtrees import suits_tables
+from padicfit.solver.digits.subtrees import table_cost
 from padicfit.solver.problem import Settings
 from padicfit.solver.runtime.watch import StoppedError, Watch
 from padicfit.solver.runtime.workers import Workers
@@ -29,7 +30,7 @@ def take_a_step(tree, frame, rng):
         list(islice(tree.listing(frame, decoding, best_plan(code, decoding.allowed)), rng.randint(1, 6)))
     elif step == "votes":
         tree.follow_votes(frame, decoding, code.votes())
-    elif suits_tables(tree.system):
+    elif table_cost(tree.system, 1) < math.inf:
         list(islice(tree.subtree(frame), rng.randint(1, 2)))
 
 

@@ -31,8 +31,8 @@ from padicfit.solver.runtime.workers import Workers
 
 
 def code_of(design, target, weights, p):
-    digits, rows = np.ascontiguousarray(design.T % p), np.arange(len(target))
-    return Code(digits, rows, row_classes(digits), -target % p, weights, field_of(p))
+    equations = np.ascontiguousarray(np.vstack([design.T, -target]) % p)
+    return Code(equations, row_classes(equations[:-1]), weights, field_of(p))
 
 
 def design_of(kind, rng, p, rows, width):
@@ -51,7 +51,7 @@ def weights_of(kind, rng, rows):
 @pytest.mark.parametrize(("p", "narrow_from"), [(2, 0), (2, 99), (3, 0), (3, 99), (5, 0)])
 def test_a_searched_trial_finds_every_point_with_few_wrong_rows(p, narrow_from, monkeypatch):
     monkeypatch.setattr(trials, "NARROW_FROM", narrow_from)
-    monkeypatch.setattr(trials, "MOST_POINTS", 10**4)
+    monkeypatch.setattr("padicfit.solver.digits.kernels.trials.MOST_POINTS", 10**4)
     for seed in range(40):
         rng, k = np.random.default_rng(seed), 5 if p == 2 else 3
         design = rng.integers(0, p, (k + seed % 3, k)) * (rng.random((k + seed % 3, k)) < 0.7)
@@ -86,12 +86,12 @@ def test_a_rival_at_the_edge_of_the_budget_is_missed_no_more_often_than_stated(k
     design, rival = design_of(kind, rng, min(p, 2**15), rows, width), rng.integers(1, p, width)
     errors = rng.integers(1, p, rows) * (rng.random(rows) < wrong)
     code = code_of(design, design @ rival + errors, weights_of(kind, rng, rows), p)
-    allowed, workers, misses = code.candidate_at(np.append(rival, 1)).wrong, Workers(1, Watch(None)), 0
+    allowed, workers, misses = code.candidate(np.append(rival, 1)[None]).wrong, Workers(1, Watch(None)), 0
     for _ in range(runs):
         proof, found = Evidence(chance, 2), []  # The first attempt has half of this share.
         while 0 < proof.cost(code, allowed) < math.inf and rival.tolist() not in found:
             found += [
-                c.point[:-1].tolist()
+                c.vectors[0, :-1].tolist()
                 for batch in proof.batches(code, allowed, None, rng, workers)
                 for c in batch
             ]

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, cached_property, partial, update_wrapper, wraps
-from time import thread_time
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,55 +26,49 @@ from numba.core.event import trigger_event
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload
 
-Function = Callable[..., Any]
+Untyped = Any  # Numba declares no types for its dispatchers, caches and contexts.
+Function = Callable[..., Untyped]
 Typed = tuple[object, Function]  # A signature, and a generator of LLVM code for it.
 
 LEAN = {"_nrt": False}  # The options of a kernel that allocates nothing.
-PLAIN_WORK = 1e7  # A call with more work than this is compiled at once.
+PLAIN_WORK = 2e7  # A kernel is compiled before its plain form has done more work than this.
+CALL_WORK = 5e3  # What a call of a plain form counts for, however small its arrays are.
 _IS_DISABLED = vars(config)["DISABLE_JIT"]
-_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code.
-_COMPILED_MODULES = {__name__}
+_OPTIONS: Untyped = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code.
+instruction: Callable[[Function], Function] = intrinsic  # For a function of its arguments' types.
 
 if hasattr(os, "register_at_fork"):  # A child would wait for ever on the lock of a thread that it lacks.
-    _release = global_compiler_lock.release
-    os.register_at_fork(
-        before=global_compiler_lock.acquire, after_in_parent=_release, after_in_child=_release
-    )
+    _lock = global_compiler_lock
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 class Kernel:
-    """Serial loops that release the GIL, cached on disk if some folder is writable."""
+    """Serial loops that release the GIL, cached on disk if some folder is writable.
 
-    plain_seconds = 1.5  # What the process may still spend in plain forms before it compiles.
+    Until it is in the cache, a kernel runs its plain form, and adds up the work that this has done.
+    """
 
     def __init__(self, loops: Function, plain: Function | None = None, **options: bool) -> None:
-        _COMPILED_MODULES.add(loops.__module__)
         update_wrapper(self, loops)
-        self.loops, self.plain = loops, plain
-        self.compiled: Any = (
-            loops if _IS_DISABLED else _dispatcher(loops, options | _OPTIONS | {"nogil": True})
-        )
+        self.loops = loops
+        self.plain = plain
+        self.plain_work = 0.0
+        self.compiled = loops if _IS_DISABLED else _dispatcher(loops, options | _OPTIONS | {"nogil": True})
 
-    def __call__(self, *arguments: object, work: float = 0) -> Any:
-        """Run the compiled form if it is in the cache or has become worth compiling, else the plain one."""
-        if _IS_DISABLED:
-            with np.errstate(over="ignore"):  # Words wrap round, as they do in compiled code.
-                return (self.plain or self.loops)(*arguments)
-        if self.plain is None or Kernel.plain_seconds <= 0 or self._is_cached:
+    def __call__(self, *arguments: object, work: float = 0) -> Untyped:
+        """Run a call of about this much work. A kernel that returns a tuple ends it with the true figure."""
+        if not _IS_DISABLED and (not self.plain or self._is_compiled or self.plain_work + work > PLAIN_WORK):
+            self._is_compiled = True
             return self.compiled(*arguments)
-        if work > PLAIN_WORK:
-            Kernel.plain_seconds = 0
-            return self.compiled(*arguments)
-        left, started = Kernel.plain_seconds, thread_time()
-        with trigger_event("padicfit:plain"), np.errstate(over="ignore"):
-            result = self.plain(*arguments)
-        Kernel.plain_seconds = min(Kernel.plain_seconds, left - (thread_time() - started))
+        with trigger_event("padicfit:plain"), np.errstate(over="ignore"):  # Words wrap round, as in loops.
+            result = (self.plain or self.loops)(*arguments)
+        self.plain_work += CALL_WORK + (result[-1] if isinstance(result, tuple) else work)
         return result
 
     @cached_property
-    def _is_cached(self) -> bool:
+    def _is_compiled(self) -> bool:
         with suppress(AttributeError, OSError, EOFError, pickle.UnpicklingError):
-            return bool(self.compiled._cache._cache_file._load_index())
+            return bool(vars(self.compiled)["_cache"]._cache_file._load_index())
         return False
 
     @property
@@ -96,7 +90,6 @@ def lean_kernel(plain: Function | None = None) -> Callable[[Function], Kernel]:
 
 def helper(loops: Function, plain: Function | None = None) -> Function:
     """Let kernels call a function that allocates nothing. Other callers run it, or its plain form."""
-    _COMPILED_MODULES.add(loops.__module__)
     function = loops if plain is None else wraps(loops)(lambda *arguments: plain(*arguments))
     overload(function, jit_options=_OPTIONS | LEAN, strict=False)(lambda *_: loops)
     return function
@@ -107,16 +100,10 @@ def helper_for(plain: Function) -> Callable[[Function], Function]:
     return partial(helper, plain=plain)
 
 
-def instruction(function: Function) -> Function:
-    """Let kernels call a function that takes the types of its arguments."""
-    _COMPILED_MODULES.add(function.__module__)
-    return intrinsic(function)
-
-
-def _dispatcher(loops: Function, options: Any) -> Any:
+def _dispatcher(loops: Function, options: Untyped) -> Function:
     try:
-        dispatcher: Any = njit(cache=True, **options)(loops)
-        dispatcher._cache._cache_file._source_stamp = _stamp(loops.__module__)
+        dispatcher: Untyped = njit(cache=True, **options)(loops)
+        dispatcher._cache._cache_file._source_stamp = _stamp(sys.modules[loops.__module__])
         dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
         dispatcher._cache.save_overload = partial(_save, dispatcher._cache)
     except (RuntimeError, OSError):  # There is no folder for a cache, or no source to check it against.
@@ -126,15 +113,17 @@ def _dispatcher(loops: Function, options: Any) -> Any:
 
 
 @cache
-def _stamp(name: str) -> bytes:
-    """Hash a module and those whose compiled code it imports. Numba alone would miss a change in them."""
-    module = sys.modules[name]
-    others = {getattr(inspect.getmodule(value), "__name__", name) for value in vars(module).values()}
-    stamps = [_stamp(other) for other in sorted(others - {name}) if other in _COMPILED_MODULES]
-    return hashlib.sha256(b"".join([inspect.getsource(module).encode(), *stamps])).digest()
+def _stamp(module: ModuleType) -> bytes:
+    """Hash a module of kernels and those that it imports. Numba alone would miss a change in the others."""
+    imported = {inspect.getmodule(value) or module for value in vars(module).values()} - {module}
+    if sys.modules[__name__] not in {module, *imported}:
+        return b""
+    return hashlib.sha256(
+        b"".join([inspect.getsource(module).encode(), *sorted(map(_stamp, imported))])
+    ).digest()
 
 
-def _compile(dispatcher: Any, signature: object) -> object:
+def _compile(dispatcher: Untyped, signature: object) -> object:
     """Load or compile a kernel, away from the main thread, where LLVM's callbacks would swallow Ctrl-C."""
     if threading.current_thread() is threading.main_thread() and not global_compiler_lock.is_locked():
         pool = ThreadPoolExecutor(1, "padicfit-compiler")
@@ -144,7 +133,7 @@ def _compile(dispatcher: Any, signature: object) -> object:
     return type(dispatcher).compile(dispatcher, signature)
 
 
-def _load(files: Any, signature: object, context: object) -> Any:
+def _load(files: Untyped, signature: object, context: object) -> Untyped:
     """Load a kernel, or return None. Numba would first spend 0.3 s on what only compiling needs."""
     rtsys.initialize(context)
     with suppress(OSError):
@@ -154,7 +143,7 @@ def _load(files: Any, signature: object, context: object) -> Any:
             files.flush()
 
 
-def _save(files: Any, signature: object, code: object) -> None:
+def _save(files: Untyped, signature: object, code: object) -> None:
     """Save a kernel if the disk has room. Otherwise drop its index, which could point to older code."""
     try:
         files._save_overload(signature, code)
@@ -178,7 +167,7 @@ def count_ones(word: int) -> int:
 def high_word(typing_context: object, a: types.Integer, b: types.Integer) -> Typed:
     """Return the upper half of the 128-bit product of two signed words."""
 
-    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list[ir.Value]) -> Any:
+    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list) -> ir.Value:
         wide = ir.IntType(128)
         product = builder.mul(*(builder.sext(argument, wide) for argument in arguments))
         return builder.trunc(builder.ashr(product, wide(64)), ir.IntType(64))

@@ -72,7 +72,7 @@ def leaf_model(system: System, node: Node, check: Check = unchecked) -> list[int
 
 def _model_through_span(system: System, node: Node, check: Check) -> list[int]:
     """Return a model of the node that passes through its independent rows, and moves no hidden direction."""
-    span, width = node.span, system.width
+    span, width = node.eliminated(check), system.width
     rows = node.basis.rows[node.rows[span.chosen]]
     steps = node.steps if span.rank < width else ()  # At full rank the rows have one solution in any basis.
     table = np.column_stack([system.design[rows].astype(object), -system.target[rows].astype(object)])

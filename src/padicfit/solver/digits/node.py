@@ -4,9 +4,11 @@ The columns of a node are those of the problem, combined by its steps. Vectors a
 then the multiple of the residual column, so that a residual is ``vector @ columns``.
 """
 
+import dataclasses
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
+from uuid import UUID, uuid4
 
 import numpy as np
 from gmpy2 import mpq, remove
@@ -16,9 +18,9 @@ from padicfit.arithmetic.modular import Field, field_of
 from padicfit.arithmetic.valuation import residues
 from padicfit.linalg.echelon import Check, unchecked
 from padicfit.linalg.null_space import NullSpace, null_space
-from padicfit.solver.digits.decoders.code import row_classes
-from padicfit.solver.digits.decoders.table import row_tags
+from padicfit.solver.digits.decoders.code import Code, row_classes
 from padicfit.solver.digits.kernels.sweep import add_columns
+from padicfit.solver.digits.kernels.tables import row_tags, with_residual
 from padicfit.solver.digits.system import System
 
 
@@ -41,18 +43,24 @@ class Basis:
     window: Array
     field: Field
     weights: Array | None
+    identity: UUID = dataclasses.field(default_factory=uuid4)  # Its copies share this.
+    _classes: dict[int, Array] = dataclasses.field(default_factory=dict)
 
     @cached_property
     def digits(self) -> Array:
         return np.ascontiguousarray(_lowest_digits(self.window, self.field))
 
-    @cached_property
-    def classes(self) -> Array:
-        return row_classes(self.digits)
+    def classes(self, depth: int = 1) -> Array:
+        """Give each row the index of one that is equal in so many digits."""
+        if depth not in self._classes:
+            self._classes[depth] = row_classes(
+                self.digits if depth == 1 else residues(self.window, self.field.p**depth)
+            )
+        return self._classes[depth]
 
     @cached_property
     def tags(self) -> Array:
-        return row_tags(self.window, self.field.p)
+        return row_tags(self.window, np.arange(len(self.rows)), self.field.p)
 
     @cached_property
     def table_weights(self) -> Array:
@@ -69,7 +77,7 @@ class Basis:
         return len(rows) if self.weights is None else int(self.weights[rows].sum())
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Basis, (self.rows, self.window, self.field, self.weights)
+        return Basis, (self.rows, self.window, self.field, self.weights, self.identity)
 
 
 @dataclass(eq=False, slots=True)
@@ -91,25 +99,42 @@ class Node:
         return self.basis.rows[self.rows]
 
     @property
-    def residual_digits(self) -> Array:
-        return _lowest_digits(self.residual, self.basis.field)
+    def tags(self) -> Array:
+        """The rows as a table takes them, in the columns that are seen."""
+        basis = self.basis
+        if self.span.rank < len(basis.window):
+            tags = row_tags(basis.digits[np.ix_(self.span.pivots, self.rows)], self.rows, basis.field.p)
+        else:
+            tags = basis.tags if len(self.rows) == len(basis.rows) else basis.tags[self.rows]
+        return with_residual(tags, self.residual, basis.field.p)
+
+    def code(self, weights: Array, fixed: int) -> Code:
+        """Return the rows mod p, in the columns that are seen, in the order of the span's pivots."""
+        basis = self.basis
+        equations = np.empty((self.span.rank + 1, len(self.rows)), basis.field.dtype)
+        for line, pivot in zip(equations, self.span.pivots, strict=False):
+            basis.digits[pivot].take(self.rows, out=line, mode="clip")
+        equations[-1] = residues(self.residual, basis.field.p)
+        return Code(equations, basis.classes()[self.rows], weights, basis.field, fixed)
 
     @property
     def span(self) -> NullSpace:
-        """The columns that are seen mod p, and how the hidden ones depend on them."""
+        """The columns that are seen mod p, and how the hidden ones depend on them. It may be a parent's."""
         self.known_span = self.known_span or self.eliminated()
         return self.known_span
 
     def eliminated(self, check: Check = unchecked) -> NullSpace:
         """Find the span. The first rows usually have full rank, and spare the digits of the others."""
-        basis, enough = self.basis, 4 * len(self.basis.window) + 64
+        basis = self.basis
+        enough = 4 * len(basis.window) + 64
         if len(self.rows) > 8 * enough:
             first = _lowest_digits(np.take(basis.window, self.rows[:enough], axis=1), basis.field)
-            if (span := null_space(first, np.arange(enough), basis.field, check=check)).rank == len(first):
+            span = null_space(first, np.arange(enough), basis.field, check=check)
+            if span.rank == len(first):
                 return span
         return null_space(basis.digits, self.rows, basis.field, check=check)
 
-    def cost(self, system: System, weight: int) -> mpq:
+    def cost(self, system: System, weight: mpq | int) -> mpq:
         """Return the loss so far if rows of this weight go wrong here."""
         return self.spent + weight * system.base**-self.level
 
@@ -142,7 +167,9 @@ def refilled(system: System, node: Node) -> Node:
     """Return the node with digits in its window, taking new ones from the exact integers if need be."""
     if node.digits_left or node.level == system.precision:
         return node
-    rows, shift, columns = node.system_rows, sum(step.shift for step in node.steps), []
+    rows = node.system_rows
+    shift = sum(step.shift for step in node.steps)
+    columns = []
     for vector in lifted(node.steps, np.eye(system.width + 1, dtype=np.int64), system.p):
         common = min(shift, remove(np.gcd.reduce(vector), system.p)[1])
         column = system.residuals((vector // system.p**common).tolist(), rows)
@@ -153,20 +180,25 @@ def refilled(system: System, node: Node) -> Node:
     return Node(node.steps, node.level, node.spent, basis, np.arange(len(rows)), residual, digits, node.clean)
 
 
-def child_node(system: System, node: Node, agreeing: Array, solution: NullSpace | None = None) -> Node:
-    """Drop the other rows, and go one digit down. Directions that their solution leaves open stay hidden."""
+def child_node(system: System, node: Node, agreeing: Array, point: Array | None = None) -> Node:
+    """Drop the other rows, and go one digit down. Directions that these rows leave open stay hidden.
+
+    A ``point`` gives the digits of all the columns that are seen. At full rank the rows must determine it.
+    """
     basis, rows, residual = node.basis, node.rows[agreeing], node.residual[agreeing]
-    solution = solution or null_space(basis.digits, rows, basis.field, _lowest_digits(residual, basis.field))
+    if point is None:
+        solution = null_space(basis.digits, rows, basis.field, _lowest_digits(residual, basis.field))
+    else:
+        solution = node.span._replace(factors=np.vstack([node.span.factors[:-1], point]))
     spent = node.cost(system, basis.weight_of(node.rows[~agreeing]))
     steps = *node.steps, Step(solution.pivots, solution.free, solution.factors)
     clean = node.clean + 1 if len(rows) == len(node.rows) else 0
     child = Node(steps, node.level + 1, spent, basis, rows, residual, node.digits_left - 1, clean)
     if child.digits_left:
         vectors = solution.vectors()[:, :-1].copy()
-        add_columns(node.basis.window, rows, 0, vectors[-1], residual)
+        add_columns(basis.window, rows, 0, vectors[-1], residual)
         residual //= system.p
-        if solution.rank == system.width:
-            child.known_span = solution
+        child.known_span = solution if solution.rank == system.width else None
         _reveal(system, child, solution.free[:-1], vectors)
     return child
 

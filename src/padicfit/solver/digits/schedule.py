@@ -1,7 +1,7 @@
 """Which step of the digit search to take next. This goes by estimates of work, on which no proof depends."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,13 +10,12 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.certificate import NEGLIGIBLE
-from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
+from padicfit.solver.digits.decoders.code import Candidate, Code
 from padicfit.solver.digits.decoders.groups import Plan, best_plan, plan_groups
 from padicfit.solver.digits.decoders.guess import better_guesses, stands_out
-from padicfit.solver.digits.decoders.table import table_cost
 from padicfit.solver.digits.decoders.trials import Evidence
 from padicfit.solver.digits.node import Node
-from padicfit.solver.digits.subtrees import has_cheap_tables, suits_tables
+from padicfit.solver.digits.subtrees import has_cheap_tables, table_cost
 from padicfit.solver.digits.tree import NODE_COST, Decoding, Frame, Tree, UnluckyPrimeError
 from padicfit.solver.runtime.watch import StoppedError
 
@@ -45,7 +44,7 @@ class Visit:
     share: float  # Its part of the work that is left, as a guess.
     steps: Steps | None = None
     turn: tuple[Task, float] = (Task.GUESS, 0)  # Its task, and its rank among the frames with that task.
-    centre: Array | None = None  # The best guess at its digits.
+    centre: Array | None = None  # The best guess at its digits, as a point.
     is_clear: bool = False  # Whether its first guess stood out from chance.
     guessed: float = 0  # The work spent on later guesses.
 
@@ -54,12 +53,15 @@ class Schedule:
     """Goes depth first, and puts off slow tasks. It calls ``before_long_task`` before the first long one."""
 
     def __init__(self, tree: Tree, before_long_task: Callable[[], None] | None = None) -> None:
-        self.tree, self.watch, self.before_long_task = tree, tree.workers.watch, before_long_task
+        self.tree = tree
+        self.watch = tree.workers.watch
+        self.before_long_task = before_long_task
         self.generator = np.random.default_rng(tree.settings.seed)
         self.stack = [Visit(frame, 0.0 if frame.is_outer else 1.0) for frame in tree.frames]
         self.waiting: list[Visit] = []
         self.abandoned: list[Visit] = []
-        self.guessing_left, self.longest_task = self.watch.patience, 0.0
+        self.guessing_left = self.watch.patience
+        self.longest_task = 0.0
 
     def run(self) -> Iterator[Node]:
         """Search until every open frame is abandoned. Yield the ties of an incumbent that keeps them."""
@@ -92,32 +94,37 @@ class Schedule:
 
     def _expand(self, visit: Visit) -> Steps:
         """Dive along a good guess and then turn to its rivals, or else search the subtree with tables."""
-        tree, frame = self.tree, visit.frame
-        if tree.close_if_leaf(frame):
+        if self.tree.close_if_leaf(visit.frame):
             return
-        if (dive := [] if frame.is_outer else self._dive(visit)) is not None:
+        dive = [] if visit.frame.is_outer else self._dive(visit)
+        if dive is None:
+            whole = visit.share
+            for share in self.tree.subtree(visit.frame):
+                visit.share = whole * share
+                yield None
+        else:
             yield from dive
             yield from self._rivals(visit)
-            return
-        whole = visit.share
-        for share in tree.subtree(frame):
-            visit.share = whole * share
-            yield None
 
     def _dive(self, visit: Visit) -> list[Frame] | None:
         """Return the child of a good guess, if it has one, or ``None`` where tables would do better."""
-        tree, frame, system = self.tree, visit.frame, self.tree.system
-        if has_cheap_tables(system, len(frame.node.rows)):
+        tree, frame = self.tree, visit.frame
+        if has_cheap_tables(tree.system, len(frame.node.rows)):
             return None
         code, allowed, _ = decoding = tree.pose(frame)
         if allowed < code.floor:
             return []
-        guess = self._quick_guess(code, allowed, (votes := code.votes())[0])
-        visit.centre, visit.is_clear = guess.point, stands_out(code, guess)
-        if not visit.is_clear and suits_tables(system):
-            listing = plan_groups(code, min(allowed, guess.wrong)).cost
-            if table_cost(system.p, system.width, len(frame.node.rows)) < listing + 3 * NODE_COST:
-                return None
+        votes = code.votes()
+        guess = self._quick_guess(code, allowed, votes[0])
+        visit.centre = guess.vectors[-1]
+        visit.is_clear = stands_out(code, guess)
+        tables = table_cost(tree.system, len(frame.node.rows)) - 3 * NODE_COST
+        if (
+            not visit.is_clear
+            and tables < math.inf
+            and tables < plan_groups(code, min(allowed, guess.wrong)).cost
+        ):
+            return None
         may_fit = (frame.node.clean + 1).bit_count() == 1 and code.agreeing_rows(guess).all()
         if may_fit and tree.close_if_leaf(frame, solves=True):
             return []
@@ -157,8 +164,8 @@ class Schedule:
                 yield from self._guess(visit, decoding, cost)
             elif task == Task.TRIALS:
                 yield from self._trials(visit, decoding)
-            elif (yield from self._list(visit, decoding, plan)):
-                yield Task.ABANDON
+            else:
+                yield from self._list(frame, decoding, plan)
 
     def _next_task(self, visit: Visit, code: Code, allowed: int, listing: float) -> tuple[Task, float]:
         """Choose a task and estimate its work. Only a listing finds every tie."""
@@ -176,7 +183,7 @@ class Schedule:
             guessing = min(min(cost / CHEAPER, enough) - visit.guessed, self.guessing_left)
             # A guess that stands out goes straight to a short listing, or to trials, which guess too.
             is_ready = cost <= (watch.horizon if prefers_trials else watch.patience)
-            is_clear = is_ready and stands_out(code, code.candidate_at(visit.centre))
+            is_clear = is_ready and stands_out(code, code.candidate(visit.centre[None]))
             if guessing > SLOW_COST / 2 and not is_clear:
                 return Task.GUESS, guessing
         if cost > watch.horizon or self._has_given_up():
@@ -187,7 +194,7 @@ class Schedule:
         """Guess for this long, or until a better guess stands out, and dive along it."""
         assert visit.centre is not None
         code, started = decoding.code, self.watch.work
-        best = first = code.candidate_at(visit.centre)
+        best = first = code.candidate(visit.centre[None])
         for best in better_guesses(code, first, self.generator, self.tree.workers):
             if self.watch.work - started > work or (best is not first and stands_out(code, best)):
                 break
@@ -195,7 +202,7 @@ class Schedule:
             visit.guessed = math.inf
         self.guessing_left -= self.watch.work - started
         visit.guessed += self.watch.work - started
-        visit.centre = best.point
+        visit.centre = best.vectors[-1]
         yield from self.tree.try_candidate(visit.frame, decoding, best)
 
     def _trials(self, visit: Visit, decoding: Decoding) -> Steps:
@@ -207,27 +214,25 @@ class Schedule:
             elif before != (self.tree.best.loss, len(self.waiting), len(self.abandoned)):
                 return
 
-    def _list(self, visit: Visit, decoding: Decoding, plan: Plan) -> Generator[Frame, None, bool]:
-        """Run a listing, until it ends or a smaller budget has a cheaper plan. Tell whether it overran."""
-        tree, frame, watch, code = self.tree, visit.frame, self.watch, decoding.code
-        loss, started = tree.best.loss, watch.work
-        most_work = watch.patience + plan.cost * (1 if frame.evidence.is_complete else 10)
-        record = math.inf if visit.centre is None else code.candidate_at(visit.centre).wrong
+    def _list(self, frame: Frame, decoding: Decoding, plan: Plan) -> Steps:
+        """Run a listing, and dive along each record. Leave it if the new budget has a cheaper plan."""
+        tree, watch = self.tree, self.watch
+        end = watch.work + plan.cost
+        deadline = end + watch.patience + (0 if frame.evidence.is_complete else 9 * plan.cost)
+        record = math.inf
         for step in tree.listing(frame, decoding, plan):
             if isinstance(step, Frame):
                 yield step
-                continue
-            if step and (top := min(step, key=WRONG)).wrong < record:
-                record = top.wrong
-                yield from tree.try_candidate(frame, decoding, top)
-            if tree.best.loss < loss:
-                loss, (again, allowed, _) = tree.best.loss, tree.pose(frame)
-                left = abs(plan.cost - (watch.work - started))
-                if allowed < again.floor or best_plan(again, allowed).cost < left:
-                    break
-            if watch.work - started > most_work and watch.stalled and not tree.best.keeps_ties:
-                return True  # Dependent rows let far more through than the plan expects.
-        return False
+            elif step and step[0].wrong < record:
+                record, loss = step[0].wrong, tree.best.loss
+                yield from tree.try_candidate(frame, decoding, step[0])
+                if tree.best.loss < loss:
+                    code, allowed, _ = tree.pose(frame)
+                    if allowed < code.floor or best_plan(code, allowed).cost < abs(end - watch.work):
+                        return
+            elif watch.work > deadline and watch.stalled and not tree.best.keeps_ties:
+                yield Task.ABANDON  # Dependent rows let far more through than the plan expects.
+                return
 
     def _has_given_up(self) -> bool:
         """Tell whether some abandoned frame leaves even a proof by trials out of reach."""

@@ -27,8 +27,9 @@ from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
 from padicfit.solver.digits.decoders.groups import Plan
 from padicfit.solver.digits.decoders.trials import Evidence
 from padicfit.solver.digits.exact_fit import is_leaf
+from padicfit.solver.digits.lookahead import set_savings
 from padicfit.solver.digits.node import Node, child_node, enlarged, refilled
-from padicfit.solver.digits.subtrees import Branch, Explorer, Incumbent, lightest_codeword, next_round
+from padicfit.solver.digits.subtrees import Branch, Explorer, Incumbent, next_round
 from padicfit.solver.digits.system import WORD_WEIGHT, System
 from padicfit.solver.problem import Settings
 from padicfit.solver.runtime.workers import Workers
@@ -59,14 +60,17 @@ class Decoding(NamedTuple):
 
     code: Code
     allowed: int
-    unit: int  # The weight that a weight of 1 in the code stands for.
+    unit: mpq  # The weight that a weight of 1 in the code stands for.
 
 
 class Tree:
     """The incumbent, and the frames that may hide a better model."""
 
     def __init__(self, system: System, root: Node, settings: Settings, workers: Workers) -> None:
-        self.system, self.root, self.settings, self.workers = system, root, settings, workers
+        self.system = system
+        self.root = root
+        self.settings = settings
+        self.workers = workers
         self.explorer = Explorer(system)
         self.best = Incumbent(mpq(system.total_weight + 1))
         self.ties: list[Node] = []  # The leaves that reach the loss of an incumbent that keeps ties.
@@ -74,14 +78,14 @@ class Tree:
         # A model outside the lattice makes the rows of some codeword cost at least the base each.
         is_large = system.p >= SMALL and system.p > minor_bound(system.design)
         if system.width and not (system.is_integral or is_large):
-            self._open(root, system.base * lightest_codeword(system, root), 0, is_outer=True)
+            self._open(root, system.base * self.explorer.lightest_codeword(root), 0, is_outer=True)
         self._open(root, root.spent, 0)
 
     def is_open(self, frame: Frame) -> bool:
         """Tell whether a frame may still hide a better model, and forget it if not."""
-        if not (admitted := self.best.admits(frame.bound)):
+        if not self.best.admits(frame.bound):
             self.frames.pop(frame, None)
-        return admitted
+        return frame in self.frames
 
     def open_frames(self) -> list[Frame]:
         return [frame for frame in list(self.frames) if self.is_open(frame)]
@@ -114,20 +118,32 @@ class Tree:
         return True
 
     def pose(self, frame: Frame) -> Decoding:
-        """Return a frame's decoding problem. Weights are rounded down, which only admits more candidates."""
+        """Return a frame's decoding problem. Weights are rounded down, which only admits more candidates.
+
+        Once a frame has a child, what its rows must lose on later digits is charged in advance.
+        """
         if frame.is_outer and frame.node is self.root:
             frame.node = enlarged(self.system, self.root, 1)
-        system, node, basis, shift = self.system, frame.node, frame.node.basis, 0
+        system, node = self.system, frame.node
         self.workers.watch.check(NODE_COST + 10 * len(node.rows) * system.width)
-        allowed = self.best.budget(system, node) - 1
-        weights = np.ones(len(node.rows), np.int64) if basis.weights is None else basis.weights[node.rows]
+        weights = (
+            np.ones(len(node.rows), np.int64) if system.weights is None else system.weights[node.system_rows]
+        )
+        classes = node.basis.classes()[node.rows]
+        unit, foreseen = mpq(1), 0
         if system.total_weight >= WORD_WEIGHT:
-            weights = np.minimum(weights.astype(object), allowed + 1)
-            shift = (weights.sum() // WORD_WEIGHT).bit_length()
-            weights = (weights >> shift).astype(np.int64)
-        digits = basis.digits if node.span.rank == system.width else basis.digits[node.span.pivots]
-        code = Code(digits, node.rows, basis.classes[node.rows], node.residual_digits, weights, basis.field)
-        decoding = Decoding(code, min(allowed >> shift, code.fixed + code.total), 2**shift)
+            weights = np.minimum(weights.astype(object), self.best.budget(system, node))
+            unit *= 2 ** (weights.sum() // WORD_WEIGHT).bit_length()
+            weights = (weights // int(unit)).astype(np.int64)
+        elif (
+            frame.tried and not frame.is_outer and 2 * np.count_nonzero(np.bincount(classes)) <= len(classes)
+        ):
+            parts = min(64, WORD_WEIGHT // system.total_weight)
+            savings = set_savings(system, node, weights * parts, classes)
+            unit, foreseen, weights = unit / parts, int(weights.sum() * parts - savings.sum()), savings
+        code = node.code(weights, foreseen)
+        allowed = self.best.budget(system, node, 1 / unit) - 1
+        decoding = Decoding(code, min(allowed, code.fixed + code.total), unit)
         self._rule_out(frame, decoding, code.floor)
         return decoding
 
@@ -137,7 +153,8 @@ class Tree:
             return
         system, agreeing = self.system, decoding.code.agreeing_rows(candidate)
         self.workers.watch.check(2e4 + 2 * len(agreeing))
-        if (key := np.packbits(agreeing).tobytes()) in frame.tried or (frame.is_outer and agreeing.all()):
+        key = np.packbits(agreeing).tobytes()
+        if key in frame.tried or (frame.is_outer and agreeing.all()):
             return
         # Over Q_p every optimum passes through d independent rows. A dive needs its first child regardless.
         if (frame.is_outer or frame.tried) and not system.is_integral and not self._spans(frame, agreeing):
@@ -156,7 +173,9 @@ class Tree:
     def follow_votes(self, frame: Frame, decoding: Decoding, votes: tuple[Candidate, int]) -> Frame:
         """Return the child that the clearest votes give. Any other candidate overrules one of them."""
         candidate, weakest_margin = votes
-        child = self._child(frame, frame.node, decoding.code.agreeing_rows(candidate))
+        child = self._child(
+            frame, frame.node, decoding.code.agreeing_rows(candidate), candidate.vectors[0, :-1]
+        )
         self._rule_out(frame, decoding, decoding.code.floor + weakest_margin)
         return child
 
@@ -220,13 +239,14 @@ class Tree:
     def _open(self, node: Node, bound: mpq, depth: int, is_outer: bool = False) -> Frame:
         # The shares of the chance of error along a path add up to less than 1.
         evidence = Evidence(self.settings.miss_probability, 1 / ((depth + 1) * (depth + 2)))
-        self.frames[frame := Frame(node, bound, depth, evidence, is_outer)] = None
+        frame = Frame(node, bound, depth, evidence, is_outer)
+        self.frames[frame] = None
         return frame
 
-    def _child(self, frame: Frame, parent: Node, agreeing: Array) -> Frame:
+    def _child(self, frame: Frame, parent: Node, agreeing: Array, point: Array | None = None) -> Frame:
         """Open the child that keeps these rows, before it counts as tried, so that Ctrl-C loses nothing."""
         self.workers.watch.check(NODE_COST + 4 * len(agreeing) * self.system.width)
-        node = child_node(self.system, parent, agreeing)
+        node = child_node(self.system, parent, agreeing, point)
         child = self._open(node, max(node.spent, frame.bound), frame.depth + 1)
         if not frame.is_outer:
             frame.tried.add(np.packbits(agreeing).tobytes())

@@ -125,7 +125,7 @@ def peeled(problem: Problem, is_open: Array, risk: Array, watch: Watch) -> Peeli
     pull = np.where(is_open, _PULL.take(degree, mode="clip") @ pattern, 0)
     is_unit = residues(design.data, problem.p) != 0
     load = risk.copy()
-    pivots = peel(_index(design), _index(design.tocsc()), is_unit, is_open.copy(), degree, pull, load)
+    pivots: Array = peel(_index(design), _index(design.tocsc()), is_unit, is_open.copy(), degree, pull, load)
     pivot_rows = np.searchsorted(design.indptr, pivots, side="right") - 1
     load[pivot_rows] = np.inf
     spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]

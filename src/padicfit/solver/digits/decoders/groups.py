@@ -11,16 +11,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
-from padicfit.solver.digits.decoders.code import Candidate, Code, row_classes
+from padicfit.arithmetic.modular import SMALL, WORD, Field
+from padicfit.solver.digits.decoders.code import Candidate, Code, product, row_classes, slowness, unseen
 from padicfit.solver.digits.decoders.table import TablePlan, plan_table
-from padicfit.solver.digits.decoders.trials import verified
-from padicfit.solver.digits.kernels.branching import RESUME, Layout, Space, branch
+from padicfit.solver.digits.kernels.branching import RESUME, Job, Layout, Space, branch
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 MOST_SPACE = 5e7  # words of elimination
@@ -28,16 +26,6 @@ MOST_JOBS = 64
 FLAT_COST, POINT_COST = 3e5, 1000  # The work of Python for each that a kernel finds.
 TRIVIAL_COST = 5e5  # Looking for a better plan would cost as much.
 RAREST_CHANCE = 10_000  # However large p is, real rows agree by chance about once in so many.
-
-
-class Job(NamedTuple):
-    """A range of groups, every so many of their first pivots, and the rows at which to go on."""
-
-    group: int
-    last_group: int
-    offset: int
-    stride: int
-    resume: Array | int = 0
 
 
 @dataclass(frozen=True)
@@ -51,48 +39,50 @@ class GroupPlan:
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate within ``allowed``, some of them more than once."""
-        if not code.rank:  # The only point has no digits, and the code no rows.
-            yield [Candidate(code.fixed, np.ones(1, code.field.dtype))] if code.fixed <= allowed else []
-            return
-        seen: set[object] = set()
-        checking, solving = 0.0, FLAT_COST + code.rank**3 / 8 + code.matrix.size
-        most_checking = 8 * self.cost + 100 * FLAT_COST
-        for points, spanning, work in self._solutions(code, allowed, workers):
-            workers.watch.check(work + POINT_COST * (len(points) + 30 * len(spanning)))
-            points = _unseen(points, seen)
-            checking += len(points) * (POINT_COST + code.matrix.size / 4)
-            yield verified(code, points, allowed, workers)
-            for rows in spanning:
+        seen: set[tuple[int, ...]] = set()
+        solving = FLAT_COST + code.rank**3 / 8 + code.matrix.size
+        checking_left = 8 * self.cost + 100 * FLAT_COST if self.groups > 1 else math.inf
+        for points, flats in self._solutions(code, allowed, workers):
+            points = unseen(points, seen)
+            checking_left -= len(points) * (POINT_COST + code.matrix.size / 4)
+            yield code.within(points, allowed, workers.watch.check)
+            for rows in flats:
+                workers.watch.check(solving / 10)
                 flat = code.span_of(rows[rows >= 0]).vectors()
-                if not len(_unseen(flat.reshape(1, -1), seen)):
+                if not len(unseen(flat.reshape(1, -1), seen)):
                     continue
                 workers.watch.check(solving)
                 if self.groups == 1:  # Its window held all the rows.
-                    agreeing = np.all([code.products(vector) == 0 for vector in flat], axis=0)
-                    yield [Candidate(code.fixed + int(code.weights[~agreeing].sum()), None, agreeing)]
+                    yield [code.candidate(flat)]
                     continue
-                checking += solving if len(flat) <= code.rank else math.inf
-                if checking > most_checking:
+                checking_left -= solving if len(flat) <= code.rank else math.inf
+                if checking_left < 0:
                     break
                 yield from FlatPlan.of(code, allowed, flat).batches(code, allowed, workers)
-            if self.groups > 1 and checking > most_checking:
+            if checking_left < 0:
                 # Dependent rows let far more through than expected, and larger groups filter better.
                 yield from best_plan(code, allowed, self.groups // 3).batches(code, allowed, workers)
                 return
 
-    def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array, int]]:
-        """Run the jobs in ever longer waves, until all are done. Yield their points, flats and work."""
-        (rows, layout), jobs, length = self._layout(code, allowed), self._jobs(), JOB_COST
-        while jobs:
-            cost = min(self.cost, len(jobs) * length)
-            wave = [partial(_run, job, length, cost / len(jobs)) for job in jobs]
-            jobs, length = [], min(2 * length, 16 * JOB_COST)
-            for rest, points, spanning, work in workers.map(wave, (layout, code.field), cost):
-                if rest:
-                    jobs.append(rest)
-                yield points, np.where(spanning < 0, -1, rows[spanning]), work
+    def _solutions(self, code: Code, allowed: int, workers: Workers) -> Iterator[tuple[Array, Array]]:
+        """Run jobs in ever longer waves, until all are done. Yield their points, and the rows of flats."""
+        rows, layout = self._layout(code, allowed)
+        count = int(min(max(self.cost / JOB_COST * 4, 1), MOST_JOBS))
+        step = min(count, self.groups)
+        stride = -(-count // step)
+        jobs = [Job(group, step, offset, stride) for offset in range(stride) for group in range(step)]
+        waiting, length = [(job, np.zeros(code.rank, np.int64)) for job in jobs], JOB_COST
+        while waiting:
+            cost = min(self.cost, len(waiting) * length)
+            wave = [partial(_run, job, resume, length, cost / len(waiting)) for job, resume in waiting]
+            waiting, length = [], min(2 * length, 16 * JOB_COST)
+            for rest, points, flats, work in workers.map(wave, (layout, code.field), cost):
+                workers.watch.check(work + POINT_COST * len(points))
+                waiting += rest
+                yield points, np.where(flats < 0, -1, rows[flats])
 
     def _layout(self, code: Code, allowed: int) -> tuple[Array, Layout]:
+        """Arrange the classes round the circle. Return the index in the code of each row, and the layout."""
         slack, groups = allowed - code.floor, self.groups
         if groups == 1:
             classes = np.argsort(-code.margins, kind="stable")
@@ -115,37 +105,33 @@ class GroupPlan:
         windows = np.column_stack([starts, bounds[self.window :], shares[:groups] - floor[starts]])
         return rows, Layout(np.take(code.matrix, rows, axis=1), weights, limits, windows)
 
-    def _jobs(self) -> list[Job]:
-        count = int(min(max(self.cost / JOB_COST * 4, 1), MOST_JOBS))
-        if count <= self.groups:
-            cuts = [self.groups * i // count for i in range(count + 1)]
-            return [Job(cuts[i], cuts[i + 1], 0, 1) for i in range(count)]
-        stride = -(-count // self.groups)
-        return [Job(i, i + 1, offset, stride) for offset in range(stride) for i in range(self.groups)]
-
 
 @dataclass(frozen=True)
 class FlatPlan:
-    """Decode all the rows on a flat: the solutions of some rows, fewer than the unknowns."""
+    """Decode all the rows on a flat: the solutions of some rows, given by their null vectors."""
 
     cost: float
-    inner: Code
-    plan: "Plan | None"
+    flat: Array
+    inner: "tuple[Code, Plan] | None" = None  # None if no point but the flat's origin needs a look.
 
     @classmethod
     def of(cls, code: Code, allowed: int, flat: Array) -> "FlatPlan":
-        """Plan for the flat with these null vectors, unless no candidate there is within ``allowed``."""
-        restricted = np.array([code.products(vector) for vector in flat], code.field.dtype)
-        digits, residual, rows = restricted[:-1], restricted[-1], np.arange(len(code.weights))
-        inner = Code(digits, rows, row_classes(digits), residual, code.weights, code.field)
-        allowed -= code.fixed
-        plan = best_plan(inner, allowed) if inner.floor <= allowed else None
-        return cls(plan.cost if plan else 0, inner, plan)
+        if len(flat) > 1:
+            equations = product(flat, code.matrix, code.field)
+            inner = Code(equations, row_classes(equations[:-1]), code.weights, code.field, code.fixed)
+            if inner.floor <= allowed:
+                plan = best_plan(inner, allowed)
+                return cls(plan.cost, flat, (inner, plan))
+        return cls(0, flat)
 
     def batches(self, code: Code, allowed: int, workers: Workers) -> Iterator[list[Candidate]]:
         """Yield every candidate on the flat within ``allowed``."""
-        for batch in self.plan.batches(self.inner, allowed - code.fixed, workers) if self.plan else ():
-            yield [Candidate(c.wrong + code.fixed, None, self.inner.agreeing_rows(c)) for c in batch]
+        if self.inner is None:
+            yield code.within(self.flat[-1:], allowed, workers.watch.check)
+            return
+        inner, plan = self.inner
+        for batch in plan.batches(inner, allowed, workers):
+            yield [Candidate(wrong, product(vectors, self.flat, code.field)) for wrong, vectors in batch]
 
 
 Plan = GroupPlan | TablePlan | FlatPlan
@@ -153,52 +139,45 @@ Plan = GroupPlan | TablePlan | FlatPlan
 
 def best_plan(code: Code, allowed: int, most_groups: float = math.inf) -> Plan:
     """Choose the cheapest way to list every candidate within ``allowed``."""
-    plan = plan_groups(code, allowed, most_groups)
     # Rows too heavy to get wrong would unbalance the groups, in a way that their estimate does not see.
     forced = code.starts[:-1][code.margins > allowed - code.floor]
-    if len(forced) and (len(forced) < code.rank or plan.cost > TRIVIAL_COST):
+    if len(forced) or not code.rank:
         return FlatPlan.of(code, allowed, code.span_of(forced).vectors())
+    plan = plan_groups(code, allowed, most_groups)
     table = plan_table(code) if plan.cost > TRIVIAL_COST else None
-    if table:
-        p, rows = code.field.p, len(code.weights)
-        right = rows * (1 - (allowed - code.fixed) / max(code.total, 1))
-        passing = p**code.rank * math.exp(_log_tail(rows, right, p))
-        table = replace(table, cost=table.cost + POINT_COST * passing)
-    return table if table and table.cost < plan.cost else plan
+    if table is None:
+        return plan
+    right = len(code.weights) * (1 - (allowed - code.fixed) / max(code.total, 1))
+    passing = code.field.p**code.rank * math.exp(_log_tail(len(code.weights), right, code.field.p))
+    table = replace(table, cost=table.cost + POINT_COST * passing)
+    return table if table.cost < plan.cost else plan
 
 
 def plan_groups(code: Code, allowed: int, most_groups: float = math.inf) -> GroupPlan:
-    """Choose the groups and their windows, supposing that the rows are in general position."""
-    classes, slack = len(code.margins), allowed - code.floor
-    if not code.rank:
-        return GroupPlan(0, 0)
+    """Try one group, the most that each still have k - 1 right rows, and some numbers between."""
+    classes, k = len(code.margins), code.rank
+    slack = allowed - code.floor
     total = int(_error_costs(code, slack).sum())
-    errors = min(slack * classes // total, classes) if total else classes  # that the slack pays for
+    shares = 1 + (min(slack * classes // total, classes) if total else classes)  # One more than may be wrong.
+    most = int(max(min(shares, (classes - shares) // max(k - 2, 1), most_groups), 1))
+    share = -(-shares // most)
+    counts = {1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most}
     best = GroupPlan(math.inf, classes)
-    for plan in _plans(code, errors + 1, most_groups):
-        best = plan if plan.cost < best.cost else best
-        if best.cost < TRIVIAL_COST:
-            break
+    for groups in sorted(counts - {0}):
+        enough = shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32)
+        for window in sorted({min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}):
+            plan = GroupPlan(0, min(classes, enough) if groups > 1 else classes, groups, window)
+            cost = _cost(code, plan, shares / groups)
+            if cost < best.cost:
+                best = replace(plan, cost=cost)
+            if cost < TRIVIAL_COST:
+                return best
     return best
 
 
 def _error_costs(code: Code, slack: int) -> Array:
     """Return what it costs to get all the rows of each class wrong."""
     return np.minimum(code.weights[code.starts[:-1]], slack + 1)
-
-
-def _plans(code: Code, shares: int, most_groups: float) -> Iterator[GroupPlan]:
-    """Try one group, the most that each still have k - 1 right rows, and some numbers between."""
-    classes, k = len(code.margins), code.rank
-    most = int(max(min(shares, (classes - shares) // max(k - 2, 1), most_groups), 1))
-    share = -(-shares // most)
-    counts = {1, most // 4, most // 2, most * 3 // 4, -(-shares // (share + 1)), -(-shares // share), most}
-    for groups in sorted(counts - {0}):
-        enough = shares * (3 if code.field.p < 8 else 1) + groups * (2 * k + 32)
-        used = min(classes, enough) if groups > 1 else classes
-        for window in sorted({min(window, groups) for window in (1, 2, 3, 4, 6, 9, 14, 24)}):
-            plan = GroupPlan(0, used, groups, window)
-            yield replace(plan, cost=_cost(code, plan, shares / groups))
 
 
 def _log_choose(n: float, k: float) -> float:
@@ -216,9 +195,10 @@ def _log_tail(n: float, right: float, p: float) -> float:
 
 
 def _cost(code: Code, plan: GroupPlan, share: float) -> float:
-    """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group."""
+    """Estimate the work of a plan, if fewer than ``share`` classes are wrong in a group of random rows."""
     k, p = code.rank, code.field.p
-    groups, window, size = plan.groups, plan.window, plan.classes / plan.groups
+    groups, window = plan.groups, plan.window
+    size = plan.classes / groups
     class_size = len(code.weights) / len(code.margins)
     wrong = max(min(share - 1, size - k + 1), 0)
     # Shares are whole, so some groups have one more than others.
@@ -227,7 +207,8 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
     if k * k * window * size * class_size / 2 > MOST_SPACE or high + choices > 200:
         return math.inf
     leaves = (1 - wrong % 1) * math.exp(low + choices) + wrong % 1 * math.exp(high + choices)
-    voters, right = window * size - (k - 1) * (1 + wrong / k), window * (size - share) + 1
+    voters = window * size - (k - 1) * (1 + wrong / k)
+    right = window * (size - share) + 1
     chance = max(min(p, RAREST_CHANCE) / class_size, 1.01)
     tail = math.exp(_log_tail(voters, right - k + 1, chance))
     passing = leaves * min(chance * tail, voters * class_size + 1)
@@ -246,25 +227,14 @@ def _cost(code: Code, plan: GroupPlan, share: float) -> float:
 
 
 def _run(
-    job: Job, length: float, cost: float, shared: tuple[Layout, Field]
-) -> tuple[Job | None, Array, Array, int]:
+    job: Job, resume: Array, length: float, cost: float, shared: tuple[Layout, Field]
+) -> tuple[list[tuple[Job, Array]], Array, Array, int]:
     """Do a bounded amount of work. Return what is left of the job, the points, the flats and the work."""
     layout, field = shared
-    k, size = len(layout.matrix) - 1, int(np.diff(layout.windows[job.group : job.last_group, :2]).max())
-    state, capacity = np.zeros((RESUME + 1, k), np.int64), size + k + 2048
-    state[RESUME] = job.resume
-    columns, equations = np.empty((k * (k + 3) // 2, size), field.dtype), np.empty((k, k + 1), field.dtype)
-    points, flats = np.empty((capacity, k + 1), field.dtype), np.empty((capacity, k), np.int64)
-    space = Space(state, columns, equations, vote_space(size, field), points, flats)
-    slowness = 1 if field.p < SMALL else 8 if field.p < WORD else 1000
-    limit = int(length) // slowness + k * k * (size + 16)  # Resuming repeats the path to a leaf.
-    group, point_count, flat_count, work = field.run(branch, layout, (*job[:4], limit), space, work=cost)
-    rest = job._replace(group=group, resume=state[RESUME]) if group < job.last_group else None
-    flats = flats[:flat_count]
-    return rest, points[:point_count], flats[np.lexsort(flats.T[::-1])], int(work) * slowness
-
-
-def _unseen(vectors: Array, seen: set[object]) -> Array:
-    fresh = {key: index for index, key in enumerate(map(tuple, vectors.tolist())) if key not in seen}
-    seen.update(fresh)
-    return vectors[list(fresh.values())]
+    k, size = len(resume), int(np.diff(layout.windows[:, :2]).max())
+    space = Space.of(size, resume, field)
+    limit = int(length) // slowness(field) + k * k * (size + 16)  # Resuming repeats the path to a leaf.
+    group, points, flats, work = field.run(branch, layout, job, limit, space, work=cost)
+    rest = [(job._replace(group=group), space.state[RESUME])] if group < len(layout.windows) else []
+    spanning = space.flats[:flats]
+    return rest, space.points[:points], spanning[np.lexsort(spanning.T[::-1])], int(work) * slowness(field)

@@ -16,16 +16,15 @@ import numpy as np
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import SMALL, WORD, Field, vote_space
-from padicfit.solver.digits.decoders.code import WRONG, Candidate, Code
+from padicfit.solver.digits.decoders.code import Candidate, Code, product, unseen
 from padicfit.solver.digits.kernels.trials import FOUND, Space, run_trials
-from padicfit.solver.digits.kernels.vectors import empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 PENALTY = 3.0  # The evidence that an unsearched trial takes away.
 MOST_SOLUTIONS = 4096  # of dependent rows, that a trial goes through
 MOST_WITNESSES = 2048
-MOST_POINTS = 512  # that a job records
 PASS_CHANCE = 0.8  # The least chance that a rival passes the witnesses.
+RARITY = 16  # A random point passes them with a chance of about exp(-RARITY).
 NARROW_FROM = 18  # unknowns; with fewer, narrow integers gain too little to be worth compiling
 MOST_JOBS = 4096  # in a round
 LONGEST_TRIAL = 3e8  # Nothing can cut a trial short.
@@ -45,7 +44,7 @@ class RowPool(NamedTuple):
         dtype = _narrow_type(code.field.p, code.rank) or code.field.dtype
         rows = np.zeros((len(classes) + 1, code.rank + 1), dtype)
         rows[:-1] = np.take(code.matrix, code.starts[classes], axis=1).T
-        rows[:-1, -1] = code.products(centre)[code.starts[classes]]
+        rows[:-1, -1] = product(centre[None], code.matrix, code.field)[0, code.starts[classes]]
         return cls(rows, np.repeat(np.arange(len(classes), dtype=np.int32), weights), centre, code.field)
 
 
@@ -98,28 +97,25 @@ class Trial:
         field, k, size, witnesses = pool.field, self.k, self.size, self.witnesses
         supply = size + 4 + min(2 * size * size // len(pool.rows), 2 * size)  # Some draws repeat.
         tickets = np.random.default_rng(seed).integers(len(pool.tickets), size=(trials, witnesses + supply))
-        vectors = math.ceil((witnesses + size) * pool.rows.itemsize / 64)  # in each line
-        lines = empty_vectors((k + 3) * vectors).reshape(k + 3, -1)
-        lines = lines.view(pool.rows.dtype) if field.p < WORD else lines.astype(object)
-        tableau, lines[:] = lines[:-1], 0
-        points = np.zeros((MOST_POINTS, k + 1), field.dtype)
-        state = np.array([0, self.needed or 1, self.needed is None])
-        most_open = math.log(
-            min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1)), self.p
+        most_solutions = min(MOST_SOLUTIONS if self.needed else 8, LONGEST_TRIAL / self.work(0, 1))
+        space = Space.of(
+            pool.rows, witnesses, size, int(math.log(most_solutions, self.p)), self.needed, field
         )
-        indices, stamps = [np.empty(n, np.int64) for n in (k, k, size)], np.zeros(len(pool.rows), np.int32)
-        arrays = tableau, *indices, lines[-1], stamps, points, state
-        space = Space(witnesses, size, int(most_open), *arrays)
-        narrow, bits, votes = pool.rows.itemsize < 8 or None, None, None
+        bits = votes = None
         if self.errors == 2:
-            bits = tableau.view(np.int64), np.zeros((witnesses // 64, k + 2), np.int64), np.empty(k, np.int64)
+            bits = (
+                space.tableau.view(np.int64),
+                np.zeros((witnesses // 64, k + 2), np.int64),
+                np.empty(k, np.int64),
+            )
         else:
             votes = np.ones(witnesses, np.int64), vote_space(witnesses, field)
-        arguments = pool.rows, pool.tickets[tickets], space, narrow, bits, votes
+        arguments = pool.rows, pool.tickets[tickets], space, pool.rows.itemsize < 8 or None, bits, votes
         done, unsearched, scans = field.run(run_trials, *arguments, work=10 * self.work(trials, 2 * trials))
-        found = (points[: min(state[FOUND], MOST_POINTS - 1)] + pool.centre) % field.p
-        work = self.work(done, scans) + 5e4
-        return Outcome(found if self.needed else found[-4:], done, int(unsearched), work)
+        found = (space.points[: min(space.state[FOUND], len(space.points) - 1)] + pool.centre) % field.p
+        return Outcome(
+            found if self.needed else found[-4:], done, int(unsearched), self.work(done, scans) + 5e4
+        )
 
 
 def _narrow_type(p: int, k: int) -> type | None:
@@ -159,9 +155,11 @@ class Evidence:
 
     def __init__(self, wanted: float, share: float) -> None:
         """Work toward the miss probability ``wanted``, of which this node has a share."""
-        self._wanted, self._share = wanted, share
+        self._wanted = wanted
+        self._share = share
         self._attempt = self._extra_rows = self._unsearched = 0
-        self._gained, self._rarity, self._slowdown = 0.0, 16.0, 1.0
+        self._gained = 0.0
+        self._slowdown = 1.0  # How much longer than planned the trials take, as on dependent rows.
 
     @property
     def miss_probability(self) -> float:
@@ -175,9 +173,7 @@ class Evidence:
     def cost(self, code: Code, allowed: int) -> float:
         """Estimate the work that remains."""
         trial, gain, _ = self._plan(code, allowed)
-        if self.is_complete or not gain:
-            return 0 if self.is_complete else math.inf
-        return self._evidence_to_go / gain * trial.work(1, 2) * self._slowdown
+        return max(self._evidence_to_go, 0) / gain * trial.work(1, 2) * self._slowdown if gain else math.inf
 
     def batches(
         self, code: Code, allowed: int, centre: Array | None, generator: np.random.Generator, workers: Workers
@@ -191,28 +187,25 @@ class Evidence:
         if centre is None:
             centre = np.append(np.zeros(code.rank, code.field.dtype), 1)
         pool = RowPool.of(code, np.flatnonzero(weights), weights[weights > 0], centre)
-        yield verified(code, centre[None], allowed, workers)
+        yield code.within(centre[None], allowed, workers.watch.check)
         work = JOB_COST / 4
         while not self.is_complete:
             work = min(2 * work, MOST_JOBS * JOB_COST, (self._evidence_to_go / gain + 1) * trial.work(1, 2))
-            planned = done = checking = 0.0
+            planned = done = 0.0
             for outcome in trial.outcomes(pool, work, generator, workers):
-                fresh = set(map(tuple, outcome.points.tolist())) - seen
-                seen |= fresh
+                fresh = unseen(outcome.points, seen)
                 self._unsearched += outcome.unsearched
-                yield verified(code, np.array(sorted(fresh), code.field.dtype), allowed, workers)
+                yield code.within(fresh, allowed, workers.watch.check)
                 self._gained += outcome.trials * gain  # Only now has the caller taken up what they found.
                 if PENALTY * self._unsearched > 10 + self._gained / 2:
-                    self._attempt, self._extra_rows = self._attempt + 1, self._extra_rows * 3 // 2 + 2
+                    self._attempt += 1
+                    self._extra_rows = self._extra_rows * 3 // 2 + 2
                     self._gained = self._unsearched = 0
                     return
-                planned, done = planned + trial.work(1, 2) * outcome.trials, done + outcome.work
-                checking += len(fresh) * code.matrix.size / 4
-                if checking > done + 5 * JOB_COST:  # Too many points pass the witnesses.
-                    self._rarity *= 1.5
-                    break
-            if (done + checking) / planned > 2 * self._slowdown or checking > done + 5 * JOB_COST:
-                self._slowdown = (done + checking) / planned
+                planned += trial.work(1, 2) * outcome.trials
+                done += outcome.work + len(fresh) * code.matrix.size / 4
+            if done > 2 * self._slowdown * planned:
+                self._slowdown = done / planned
                 return
 
     @property
@@ -227,14 +220,15 @@ class Evidence:
     def _plan(self, code: Code, allowed: int) -> tuple[Trial, float, Array]:
         """Return a trial, the evidence that it gains, and the weight by which each class is drawn."""
         # A rival pays at least the margin of each class whose heaviest row it gets wrong.
-        slack, size = allowed - code.floor, code.rank + self._extra_rows
+        slack = allowed - code.floor
+        size = code.rank + self._extra_rows
         weights, unit = in_tickets(np.minimum(code.margins, slack + 1))
         wrong, total = slack // unit, int(weights.sum())
         heaviest = -np.sort(np.partition(-weights, min(size, len(weights)) - 1)[:size])
         left = total - np.cumsum(heaviest) + heaviest  # The least weight from which each row is drawn.
         if len(left) < size or left[-1] <= wrong or self._extra_rows > 8 * code.rank + 64:
             return Trial(code.field.p, code.rank, size, 0), 0, weights
-        witnesses = witnesses_for(code.field.p, 1 - wrong / total, self._rarity)
+        witnesses = witnesses_for(code.field.p, 1 - wrong / total, RARITY)
         needed, passes = _threshold(witnesses, wrong / total)
         trial = Trial(code.field.p, code.rank, size, witnesses, needed)
         chance = _chance_of_at_most(trial.errors, wrong / left) * passes * (1 - 1e-6)  # Rounded down.
@@ -258,15 +252,3 @@ def _threshold(witnesses: int, wrong_share: float) -> tuple[int, float]:
     at_most = np.cumsum(np.exp(witnesses * math.log1p(-wrong_share) + np.append(0, np.cumsum(ratios))))
     most = int(np.searchsorted(at_most, PASS_CHANCE))
     return witnesses - most, float(at_most[most])
-
-
-def verified(code: Code, points: Array, allowed: int, workers: Workers) -> list[Candidate]:
-    """Check points against all the rows, and return those within ``allowed``, the best first."""
-    each = code.matrix.size / 4 * (1 if code.field.p < SMALL else 8 if code.field.p < WORD else 2000)
-    stride, found = max(1, int(JOB_COST / each)), []
-    for start in range(0, len(points), stride):
-        part = points[start : start + stride]
-        workers.watch.check(len(part) * each)
-        wrong = code.wrong_weights(part, allowed)
-        found += [Candidate(int(wrong[i]), part[i]) for i in np.flatnonzero(wrong <= allowed)]
-    return sorted(found, key=WRONG)

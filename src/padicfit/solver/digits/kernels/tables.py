@@ -2,55 +2,94 @@
 
 The last digits of a candidate index the cells of a table. Each cell is a vector of counters, one for each
 of up to 32 values of the first digits, so one table serves a whole batch of those. A row is entered as a
-vote on the last digit that it depends on, and a Radon transform then turns the other entries of the rows
-into digits of the candidates. Counters have 16, 32 or 64 bits and never carry, so words of them add at once.
+vote on the last digit, and a Radon transform then turns the other entries of the rows into digits of the
+candidates. Rows whose last entry is 0 have a second block of cells, where they vote on a digit that must
+come out as 0. Counters have 16, 32 or 64 bits and never carry, so words of them add at once.
 
 A row is packed into one word, its tag: its index, its residual mod p, and its k entries mod p as a number
 in base p. A candidate is packed into a key: its wrong weight, then its digits as a number in base p.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.modular import field_of
+from padicfit.arithmetic.modular import field_of, word_inverse
 from padicfit.arithmetic.valuation import residues
 from padicfit.compiled import helper, high_word, lean_kernel
 from padicfit.solver.digits.kernels import vectors
 from padicfit.solver.digits.kernels.vectors import add_lanes, add_words, broadcast, in_lanes, load, store
 
 INDEX_BITS, ROW_SHIFT = 27, 36
-INDEX_MASK, DIGIT_MASK = 2**INDEX_BITS - 1, 2 ** (ROW_SHIFT - INDEX_BITS) - 1
-NO_KEY = 2**63 - 1
-WHOLE = tuple(np.array([0, 1]))  # The part with all the candidates. Literals would be compiled apart.
-MOST_CELLS = 2**18
+INDEX_MASK = 2**INDEX_BITS - 1
+DIGIT_MASK = 2 ** (ROW_SHIFT - INDEX_BITS) - 1
+CACHED_ROWS = 2**15  # Temporary arrays of this length stay in the cache.
+MOST_CELLS = 2**17
 LARGEST_PRIME = 61  # for which residuals fit in lanes of 16 bits
 # For counters of 16, 32 and 64 bits, the counter that each lane belongs to.
-COUNTER_OF_LANE = (
-    (np.arange(vectors.LANES) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
-)
-
-Part = tuple[int, int]  # Which of how many shares of the candidates to count.
+COUNTER_OF_LANE = (np.arange(32) // np.array([[1], [2], [4]])).astype(np.int16).view(np.int64).ravel()
 
 
 class Table(NamedTuple):
-    """The shape of a table, and its work space.
-
-    Rows whose last z entries are 0 have a block of cells to themselves, where they vote on the digit
-    before those.
-    """
+    """The shape of a table, and its work space."""
 
     p: int
     k: int
     reciprocal: int  # 1/p mod 2**64, or 2**15 if p is 2
     most_digits: int  # that index the cells
     has_intercept: bool  # Whether every row's last entry is 1, so that one block is enough.
-    remainders: Array  # mod p, of the numbers below 3 p
-    places: Array  # For each value of those entries: its first cell, and its last entry that is not 0.
-    cells: tuple[Array, Array]
-    products: tuple[Array, Array]  # of a row's first entries, in two halves, with the candidate's digits
-    merged: tuple[Array, Array]  # Tags and weights of the distinct rows, if they are few.
+    places: Array  # For each value of a row's last entries: its first cell, and the factor of its vote.
+    lines: Array  # For each t and s, the cells (a, s - a t) of a p by p square.
+    cells: Array  # Two buffers, of two blocks each.
+    products: Array  # Those of a row's entries with a candidate's digits, in two halves.
+    merged: Array  # The tags and the weights of the distinct rows, if they are few.
+
+
+def new_table(p: int, k: int, rows: int, total: int, has_intercept: bool = False) -> Table:
+    """Allocate a table for up to this many rows, of up to this total weight."""
+    digits = max(cheapest_shape(p, k, rows, total, k)[1], 1)
+    cells = vectors.empty_vectors(4 * p**digits).reshape(2, 2, -1)
+    products = vectors.empty_vectors(2 * (p ** (k // 2) * (1 + p // 8) + 512)).reshape(2, -1)
+    merged = np.empty((2, p ** (k + 1) if p ** (k + 1) < min(2 * rows, INDEX_MASK) else 0), np.int64)
+    reciprocal = 2**15 if p == 2 else word_inverse(p)
+    return Table(p, k, reciprocal, digits, has_intercept, *_indices(p, digits), cells, products, merged)
+
+
+@lru_cache(maxsize=16)
+def _indices(p: int, digits: int) -> tuple[Array, Array]:
+    """Tabulate the places and the lines. A row votes as if it were scaled to end in -1."""
+    factors = np.maximum(np.arange(p), 1)
+    scaled = (
+        base_p_digits(np.arange(p ** (digits - 1)), p, digits - 1)[:, None]
+        * -field_of(p).inverses[factors, None]
+    )
+    starts = scaled % p @ p ** np.arange(digits - 1, 0, -1)
+    starts[:, 0] += p**digits
+    t, s, a = np.ogrid[:p, :p, :p]
+    return np.dstack(np.broadcast_arrays(starts, factors)).reshape(-1, 2), (a * p + (s - a * t) % p).astype(
+        np.int16
+    )
+
+
+def row_tags(columns: Array, rows: Array, p: int) -> Array:
+    """Pack the indices of rows with their entries mod p."""
+    tags = rows << ROW_SHIFT
+    for start in range(0, len(rows), CACHED_ROWS):
+        for place, column in enumerate(columns[::-1, start : start + CACHED_ROWS]):
+            tags[start : start + CACHED_ROWS] += residues(column, p) * p**place
+    return tags
+
+
+def with_residual(tags: Array, residual: Array, p: int) -> Array:
+    """Return tags that hold the residual mod p as well."""
+    return residues(residual, p) << INDEX_BITS | tags
+
+
+def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
+    """Return the k digits of each index, the highest first."""
+    return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
 
 
 @helper
@@ -63,16 +102,16 @@ def power(p: int, exponent: int) -> int:
 
 
 @helper
-def divisor(size: int) -> tuple[int, int]:
-    """Prepare to ``split`` numbers below ``2**62 / size``."""
-    return size, 2**62 // size + 1
+def split(index: int, size: int) -> tuple[np.uint64, np.uint64]:
+    """Return ``divmod(index, size)``, unsigned to index quickly. A loop divides once, and then multiplies."""
+    quotient = high_word(4 * index, np.uint64(2**62) // np.uint64(max(size, 1)) + np.uint64(1))
+    return np.uint64(quotient), np.uint64(index - quotient * size)
 
 
 @helper
-def split(index: int, by: tuple[int, int]) -> tuple[np.uint64, np.uint64]:
-    """Return the quotient and the remainder by a multiplication, unsigned so that they index quickly."""
-    quotient = high_word(4 * index, by[1])
-    return np.uint64(quotient), np.uint64(index - quotient * by[0])
+def weight_of(tag: int, weights: Array) -> int:
+    """Return a row's weight. No weights mean ones."""
+    return weights[np.uint64(tag >> ROW_SHIFT)] if len(weights) else 1
 
 
 @helper
@@ -83,134 +122,100 @@ def counter_bits(total: int) -> int:
 
 @helper
 def cheapest_shape(p: int, k: int, rows: int, total: int, most_digits: int) -> tuple[int, int]:
-    """Return the least work for all the candidates, and how many digits then index the cells."""
-    counters, first_values = vectors.BITS // counter_bits(total), power(p, k)
-    entering = rows * (2 * p + 10)
-    least, best, cells = entering * first_values + 200, 0, 1
+    """Return the least work to count all the candidates, and how many digits then index the cells."""
+    entering = min(rows, power(p, k + 1)) * (2 * p + 10)
+    least, best = entering + 200, 0
     for digits in range(1, min(k, most_digits) + 1):
-        cells, first_values = cells * p, first_values // p
-        if cells > MOST_CELLS:
-            break
+        cells = power(p, digits)
         transform = cells * (4 + (digits - 1) * (p - 1 if p < 5 else p + 3)) * (2 if cells < 400 else 3) // 2
-        products = 4 * power(p, (k - digits + 1) // 2)
-        cycles = -(-first_values // counters) * (entering + transform + products + 200)
-        if cycles < least or digits == 1:
+        batches = -(-power(p, k - digits) * counter_bits(total) // vectors.BITS)
+        cycles = batches * (entering + transform + 4 * power(p, (k - digits + 1) // 2) + 200)
+        if digits == 1 or (cycles < least and cells <= MOST_CELLS):
             least, best = cycles, digits
-    return least // 4, best
+    return least // 4 + rows // 2, best
 
 
-def base_p_digits(indices: Array | int, p: int, k: int) -> Array:
-    """Return the k digits of each index, the highest first."""
-    return np.asarray(indices)[..., None] // p ** np.arange(k - 1, -1, -1) % p
-
-
-def right_weights(columns: Array, residuals: Array, weights: Array, p: int) -> Array:
-    """For each line of residuals and each t, add up the weights of the rows with ``t @ columns + r = 0``.
-
-    This is the table in NumPy, for the plain forms. Each line may have weights of its own.
-    """
-    if not len(columns):
-        return (weights * (residuals % p == 0)).sum(axis=1, keepdims=True)
-    voters, lines, cells = columns[-1] != 0, len(residuals), p ** len(columns)
-    scales, t = p - field_of(p).inverses[columns[-1, voters]], np.arange(p)
-    places = p ** np.arange(len(columns) - 1, 0, -1) @ (columns[:-1, voters] * scales % p)
-    places = np.arange(lines)[:, None] * cells + places + residues(residuals[:, voters] * scales, p)
-    counts = np.zeros(lines * cells, np.int64)
-    np.add.at(counts, places.ravel(), np.broadcast_to(weights[..., voters], places.shape).ravel())
-    for _ in range(len(columns) - 1):  # As in ``_radon_pass``.
-        source = counts.reshape(lines, cells // p**2, p, p)
-        counts = np.swapaxes(sum(source[:, :, a, (t - a * t[:, None]) % p] for a in range(p)), 1, 2)
-    if voters.all():
-        return counts.reshape(lines, cells)
-    others = right_weights(columns[:-1, ~voters], residuals[:, ~voters], weights[..., ~voters], p)
-    return counts.reshape(lines, cells) + others.repeat(p, axis=1)
-
-
-def keys_within(wrong: Array, allowed: int, first: int, keys: Array) -> Array:
-    """Return the keys within ``allowed`` of the candidates from index ``first`` on, and store what fits."""
-    within = np.flatnonzero(wrong <= allowed)
-    found = wrong.ravel()[within] << INDEX_BITS | first + within
-    keys[: len(found)] = found[: len(keys)]
-    return found
+def right_weights(table: Table, k: int, entries: Array, residual: Array, weights: Array) -> Array:
+    """Add up the weights of the rows with ``a . t + r = 0``, for each t. This is the table in NumPy."""
+    p = table.p
+    if p ** (k + 1) > 8 * MOST_CELLS:
+        first, rest = np.divmod(entries, p ** (k - 1))
+        return np.concatenate(
+            [right_weights(table, k - 1, rest, residual + first * t, weights) for t in range(p)]
+        )
+    counts = np.zeros(p ** (k + 1 - table.has_intercept), np.int64)
+    np.add.at(counts, entries // p**table.has_intercept * p + residues(residual, p), weights)
+    for _ in range(k - table.has_intercept):
+        counts = counts.reshape(-1, p * p)[:, table.lines].sum(axis=-1).swapaxes(0, 1)
+    return counts.reshape(-1, p)[:, -np.arange(p) if table.has_intercept else 0].ravel()
 
 
 def _plain_list_keys(
-    table: Table, tags: Array, weights: Array, total: int, allowed: int, part: Part, keys: Array
-) -> tuple[int, int, int, int]:
+    table: Table, tags: Array, weights: Array, total: int, allowed: int, keys: Array
+) -> tuple[int, int]:
     p, k = table.p, table.k
-    rows = (tags >> INDEX_BITS & DIGIT_MASK) * p**k + (tags & INDEX_MASK)
-    weights = weights[tags >> ROW_SHIFT] if len(weights) else np.ones(len(tags), np.int64)
-    if 2 * len(tags) > len(table.merged[0]) > 0:
-        np.add.at(sums := np.zeros(p ** (k + 1), np.int64), rows, weights)
-        rows, weights = np.flatnonzero(sums), sums[sums != 0]
-    cost, digits = cheapest_shape(p, k, len(rows), total, table.most_digits)
-    counters, columns = vectors.BITS // counter_bits(total), base_p_digits(rows, p, k + 1).T
-    first, last = (-(-(p ** (k - digits)) // counters) * (part[0] + i) // part[1] * counters for i in (0, 1))
-    outer = base_p_digits(np.arange(first, min(last, p ** (k - digits))), p, k - digits)
-    residuals = np.einsum("ij,jk", outer, columns[1 : k - digits + 1]) + columns[0]
-    wrong = total - right_weights(columns[k - digits + 1 :], residuals, weights, p).ravel()
-    found = keys_within(wrong, allowed, first * p**digits, keys)
-    best = int(found.min(initial=NO_KEY))
-    ties = int(np.count_nonzero(found >> INDEX_BITS == best >> INDEX_BITS))
-    return len(found), best, ties, int(len(tags) // 2 + cost // part[1] + 4 * min(len(found), len(keys)))
+    list_keys.plain_work += p ** (k + 1)  # NumPy takes far longer over a table than its counted work says.
+    wrong = total - right_weights(
+        table, k, tags & INDEX_MASK, tags >> INDEX_BITS & DIGIT_MASK, weight_of(tags, weights)
+    )
+    within = np.flatnonzero(wrong <= allowed)
+    stored = np.sort(wrong[within] << INDEX_BITS | within)[: len(keys)]
+    keys[: len(stored)] = stored
+    return len(within), cheapest_shape(p, k, len(tags), total, table.most_digits)[0] + 4 * len(stored)
 
 
 @lean_kernel(_plain_list_keys)
 def list_keys(
-    table: Table, tags: Array, weights: Array, total: int, allowed: int, part: Part, keys: Array
-) -> tuple[int, int, int, int]:
+    table: Table, tags: Array, weights: Array, total: int, allowed: int, keys: Array
+) -> tuple[int, int]:
     """List the candidates t for which the rows with ``a . t + r != 0`` weigh at most ``allowed``.
 
-    No weights mean ones, and ``total`` is their sum. Returns how many were found, the best key, how many tie
-    with it, and the work. If more are found than ``keys`` holds, that count is too low.
+    No weights mean ones, and ``total`` is their sum. Returns how many were found, and the work. If more are
+    found than ``keys`` holds, that count is too low, and the best candidate is among those that it holds.
     """
-    p, k, work = table.p, table.k, len(tags) // 2
-    if 2 * len(tags) > len(table.merged[0]) > 0:
-        tags, weights = table.merged[0][: _merge(table, tags, weights)], table.merged[1]
-    cost, digits = cheapest_shape(p, k, len(tags), total, table.most_digits)
-    bits, cells, first_values = counter_bits(total), power(p, digits), power(p, k - digits)
-    counters, each = vectors.BITS // bits, vectors.EACH_LANE if bits == 16 else 2**32 + 1 if bits == 32 else 1
-    batches, top = -(-first_values // counters), 1 << min(bits - 1, 62)
-    counts = table.cells[max(digits - 1, 0) % 2]
-    found, best, ties, needed = 0, NO_KEY, 0, max(total - allowed, 0)
-    for batch in range(batches * part[0] // part[1], batches * (part[0] + 1) // part[1]):
-        first, count = batch * counters, min(counters, first_values - batch * counters)
-        _clear(table, cells)
+    work, digits = cheapest_shape(table.p, table.k, len(tags), total, table.most_digits)
+    if 2 * len(tags) > table.merged.shape[1] > 0:
+        tags, weights = table.merged[0, : _merge(table, tags, weights)], table.merged[1]
+    cells, first_values = power(table.p, digits), power(table.p, table.k - digits)
+    counts = table.cells[max(digits - 1, 0) % 2, 0]
+    bits = counter_bits(total)
+    each = vectors.EACH_LANE if bits == 16 else 2**32 + 1 if bits == 32 else 1  # 1 in each counter of a word
+    top = 1 << min(bits - 1, 62)
+    needed = max(total - allowed, 0)
+    found = first = 0
+    while first < first_values:
         _enter(table, tags, weights, digits, first, bits, each)
         _transform(table, digits)
-        tops, shortfall = broadcast(top * each), broadcast((top - needed) * each)
         for cell in range(cells):
-            if vectors.is_zero(vectors.and_words(add_words(load(counts, cell), shortfall), tops)):
+            raised = add_words(load(counts, cell), broadcast((top - needed) * each))
+            if vectors.is_zero(vectors.and_words(raised, broadcast(top * each))):
                 continue
-            for counter in range(count):
-                right = (
-                    counts[cell * vectors.WORDS + (counter * bits >> 6)] >> (counter * bits & 63) & top - 1
-                )
+            for counter in range(min(vectors.BITS // bits, first_values - first)):
+                word = counts[cell * vectors.WORDS + (counter * bits >> 6)]
+                right = word >> (counter * bits & 63) & top - 1
                 if right >= needed:
                     key = (total - right) << INDEX_BITS | (first + counter) * cells + cell
-                    ties = 0 if total - right < best >> INDEX_BITS else ties
-                    best = min(best, key)
-                    ties += total - right == best >> INDEX_BITS
                     if found < len(keys):
                         keys[found] = key
                     else:
-                        needed = total - (best >> INDEX_BITS)
-                        shortfall = broadcast((top - needed) * each)
+                        keys[0] = min(keys[0], key)
+                        needed = total - (keys[0] >> INDEX_BITS)
                     found += 1
-    return found, best, ties, work + cost // part[1] + 4 * min(found, len(keys))
+        first += vectors.BITS // bits
+    return found, work + 4 * min(found, len(keys))
 
 
 @helper
 def _merge(table: Table, tags: Array, weights: Array) -> int:
     """Add up the weights of equal rows, and count the distinct ones."""
-    distinct, sums = table.merged
-    size, count = len(sums) // table.p, 0
-    for i in range(len(sums)):
-        sums[i] = 0
+    distinct, sums = table.merged[0], table.merged[1]
+    size = len(sums) // table.p
+    for row in range(len(sums)):
+        sums[row] = 0
     for i in range(len(tags)):
-        tag = tags[i]
-        row = (tag >> INDEX_BITS & DIGIT_MASK) * size + (tag & INDEX_MASK)
-        sums[np.uint64(row)] += weight_of(tag, weights)
+        row = (tags[i] >> INDEX_BITS & DIGIT_MASK) * size + (tags[i] & INDEX_MASK)
+        sums[np.uint64(row)] += weight_of(tags[i], weights)
+    count = 0
     for digit in range(table.p):
         for index in range(size):
             distinct[count] = (digit * size + index) << ROW_SHIFT | digit << INDEX_BITS | index
@@ -219,89 +224,75 @@ def _merge(table: Table, tags: Array, weights: Array) -> int:
 
 
 @helper
-def weight_of(tag: int, weights: Array) -> int:
-    """Return a row's weight. No weights mean ones."""
-    return weights[np.uint64(tag >> ROW_SHIFT)] if len(weights) else 1
-
-
-@helper
-def _clear(table: Table, cells: int) -> None:
-    start, room = 0, power(table.p, table.most_digits)
-    for _ in range(1 if table.has_intercept else table.most_digits + 1):
-        for cell in range(start, start + max(cells, table.p)):
-            store(table.cells[0], cell, broadcast(0))
-        start, room, cells = start + room, room // table.p, cells // table.p
-
-
-@helper
 def _enter(table: Table, tags: Array, weights: Array, digits: int, first: int, bits: int, each: int) -> None:
-    """Let each row vote for a whole batch.
+    """Clear the cells, and let each row vote for a batch of the first digits, from ``first`` on.
 
     The lanes hold residuals over p mod 2**16, which are small exactly where p divides the residual. The
     candidates' digits may keep their carries, which are multiples of p.
     """
-    p, cells, count = table.p, table.cells[0], table.k - digits
-    scale, small = in_lanes(table.reciprocal), in_lanes(0xFFFF // p if p > 2 else 0)
-    carry, rest, shift = load(COUNTER_OF_LANE, bits >> 5), first, 11 if p < 5 else 13
-    over_p = in_lanes(-((-1 << shift) // p))  # Rounded up, and times 2**shift.
+    p, count = table.p, table.k - digits
+    for block in range(2 - table.has_intercept):
+        for cell in range(power(p, max(digits, 1))):
+            store(table.cells[0, block], cell, broadcast(0))
+    carry = load(COUNTER_OF_LANE, bits >> 5)
+    shift = 11 if p < 5 else 13
+    over_p = in_lanes(-((-1 << shift) // p))  # This is 1/p times 2**shift, rounded up.
     for half in range(2):
-        products, size = table.products[half], 1
+        products = table.products[half]
         store(products, 0, broadcast(0))
-        for _ in range((count + half) // 2):
-            digit, rest = add_lanes(carry, in_lanes(rest % p)), rest // p
+        for place in range((count + half) // 2):
+            digit = add_lanes(carry, in_lanes(first % p))
+            first //= p
             carry = vectors.shift_lanes(vectors.multiply_lanes(digit, over_p), in_lanes(shift))
+            step = vectors.multiply_lanes(digit, in_lanes(table.reciprocal))
+            size = power(p, place)
             for i in range(size * (p - 1)):
-                store(products, i + size, add_lanes(load(products, i), vectors.multiply_lanes(digit, scale)))
-            size *= p
-    by_cells, by_half = divisor(power(p, digits)), divisor(power(p, count // 2))
+                store(products, i + size, add_lanes(load(products, i), step))
+    small = in_lanes(0xFFFF // p if p > 2 else 0)
+    cells, lows = power(p, digits), power(p, count // 2)
     for i in range(len(tags)):
-        tag = tags[i]
-        entries, last_entries = split(tag & INDEX_MASK, by_cells)
-        high, low = split(np.int64(entries), by_half)
+        entries, last_entries = split(tags[i] & INDEX_MASK, cells)
+        high, low = split(np.int64(entries), lows)
         residual = add_lanes(load(table.products[0], low), load(table.products[1], high))
-        residual = add_lanes(residual, in_lanes((tag >> INDEX_BITS & DIGIT_MASK) * table.reciprocal))
-        start, step = table.places[last_entries, 0], table.places[last_entries, 1] * table.reciprocal
-        weight = broadcast(weight_of(tag, weights) * each)
+        residual = add_lanes(residual, in_lanes((tags[i] >> INDEX_BITS & DIGIT_MASK) * table.reciprocal))
+        start = table.places[last_entries, 0]
+        step = in_lanes(table.places[last_entries, 1] * table.reciprocal)
+        weight = broadcast(weight_of(tags[i], weights) * each)
         for cell in range(start, start + p):
             right = vectors.and_words(vectors.lanes_at_most(residual, small), weight)
-            store(cells, cell, add_words(load(cells, cell), right))
-            residual = add_lanes(residual, in_lanes(step))
+            store(table.cells, cell, add_words(load(table.cells, cell), right))
+            residual = add_lanes(residual, step)
 
 
 @helper
 def _transform(table: Table, digits: int) -> None:
-    """Transform each block, the smallest first, and add it to the next. Each pass changes buffers."""
-    p, room = table.p, power(table.p, table.most_digits)
-    smaller = table.cells[0][(room * p - p) // (p - 1) * vectors.WORDS :]  # The rows that vote on no digit.
-    for length in range(digits if table.has_intercept else 1, digits + 1):
-        start, runs = (room * p - room * p // power(p, digits - length)) // (p - 1), power(p, length - 1)
-        source, target = table.cells[0][start * vectors.WORDS :], table.cells[1][start * vectors.WORDS :]
-        for _ in range(length - 1):
+    """Transform each block, and add the second to the first. Each pass changes buffers."""
+    p, cells = table.p, power(table.p, digits)
+    source, target = table.cells[0], table.cells[1]
+    for _ in range(digits - 1):
+        for block in range(2 - table.has_intercept):
             if p == 3:
-                _ternary_pass(source, target, runs // 3)
+                _ternary_pass(source[block], target[block], cells // 9)
             else:
-                _radon_pass(source, target, p, runs // p, table.remainders)
-            source, target = target, source
-        for run in range(0 if table.has_intercept else runs):
+                _radon_pass(source[block], target[block], cells // (p * p), table.lines)
+        source, target = target, source
+    if not table.has_intercept:
+        for run in range(-(-cells // p)):
             for cell in range(run * p, run * p + p):
-                store(source, cell, add_words(load(source, cell), load(smaller, run)))
-        smaller = source
+                store(source, cell, add_words(load(source, cell), load(source[1], run * p)))
 
 
 @helper
-def _radon_pass(source: Array, target: Array, p: int, runs: int, remainders: Array) -> None:
-    """Set ``target[t, run, s]`` to the sum over a of ``source[run, a, s - a t]``, for two s at a time."""
+def _radon_pass(source: Array, target: Array, runs: int, lines: Array) -> None:
+    """Set ``target[t, run, s]`` to the sum over a of ``source[run, a, s - a t]``."""
+    p = len(lines)
     for run in range(runs):
         for t in range(p):
-            for pair in range((p + 1) // 2):
-                s, at = min(2 * pair, p - 2), run * p * p
-                before, this, following = s, broadcast(0), broadcast(0)
-                while at < (run + 1) * p * p:
-                    this = add_words(this, load(source, at + before))
-                    following = add_words(following, load(source, at + remainders[np.uint64(before + 1)]))
-                    at, before = at + p, before - t if before >= t else before - t + p
-                store(target, (t * runs + run) * p + s, this)
-                store(target, (t * runs + run) * p + s + 1, following)
+            for s in range(p):
+                total = broadcast(0)
+                for a in range(p):
+                    total = add_words(total, load(source, run * p * p + lines[t, s, a]))
+                store(target, (t * runs + run) * p + s, total)
 
 
 @helper
@@ -309,6 +300,6 @@ def _ternary_pass(source: Array, target: Array, runs: int) -> None:
     """The same for p = 3, with the sums written out."""
     for run in range(runs):
         for cell in range(9):
-            t, s = cell // 3, cell % 3
-            one, two = load(source, 9 * run + 3 + (s + 2 * t) % 3), load(source, 9 * run + 6 + (s + t) % 3)
-            store(target, 3 * (t * runs + run) + s, add_words(load(source, 9 * run + s), add_words(one, two)))
+            t, s = divmod(cell, 3)
+            total = add_words(load(source, 9 * run + s), load(source, 9 * run + 3 + (s + 2 * t) % 3))
+            store(target, 3 * (t * runs + run) + s, add_words(total, load(source, 9 * run + 6 + (s + t) % 3)))

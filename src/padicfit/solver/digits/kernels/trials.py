@@ -1,12 +1,16 @@
 """Information-set decoding: solve a few random rows, of which one may be wrong (Lee and Brickell)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from padicfit.arithmetic import modular
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Field, Tallies, add_multiple, barrett, inverse, multiply_mod
 from padicfit.compiled import count_ones, helper, lean_kernel
+from padicfit.solver.digits.kernels.vectors import empty_vectors
 
+MOST_POINTS = 512  # that a job records
 FOUND, NEEDED, TIGHTENS = range(3)  # The state of the output.
 LOW_BITS = 0x0101010101010101  # of the bytes in a word
 
@@ -21,13 +25,26 @@ class Space(NamedTuple):
     size: int  # The rows that are drawn to be solved.
     most_open: int  # The directions that a trial can go through, if the drawn rows leave them open.
     tableau: Array  # Lines for the unknowns, the residual and zeros. The witnesses have the first places.
+    pivot: Array  # A copy of the pivot's line.
     places: Array  # Where each unknown can be read off.
     directions: Array
     idle: Array  # The places of dependent rows.
-    pivot: Array
     stamps: Array  # The last trial that drew each row.
     points: Array
     state: Array
+
+    @classmethod
+    def of(
+        cls, rows: Array, witnesses: int, size: int, most_open: int, needed: int | None, field: Field
+    ) -> Self:
+        """Allocate the space. Without ``needed`` witnesses, each point must beat those before it."""
+        k = rows.shape[1] - 1
+        lines = empty_vectors((k + 3) * -(-(witnesses + size) * rows.itemsize // 64)).reshape(k + 3, -1)
+        lines = lines.astype(object) if rows.dtype == object else lines.view(rows.dtype)
+        lines[:] = 0
+        indices = (np.zeros(length, np.int64) for length in (k, k, size, len(rows)))
+        output = np.zeros((MOST_POINTS, k + 1), field.dtype), np.array([0, needed or 1, needed is None])
+        return cls._make([witnesses, size, most_open, lines[:-1], lines[-1], *indices, *output])
 
 
 @lean_kernel()
@@ -46,7 +63,8 @@ def run_trials(
     enough witnesses agree with. Dependent rows leave directions open, and each of their values takes a scan.
     Only p = 2 in bytes has ``bits``, and all else has ``votes``. Numba leaves out the code for a None.
     """
-    k, p, unsearched, scans = len(space.places), field.p, 0, 0
+    k, p = len(space.places), field.p
+    unsearched = scans = 0
     for trial in range(len(draws)):
         _gather(rows, draws[trial], space, trial + 1)
         nullity = _exchange(space, narrow, field)
@@ -71,16 +89,16 @@ def run_trials(
 @helper
 def _gather(rows: Array, draws: Array, space: Space, stamp: int) -> None:
     """Copy the witnesses, and then the first distinct draws. If those run out, a row of zeros fills in."""
-    witnesses, tableau, stamps, position = space.witnesses, space.tableau, space.stamps, 0
-    for place in range(witnesses + space.size):
-        while position >= witnesses and position < len(draws) and stamps[draws[position]] == stamp:
+    position = 0
+    for place in range(space.witnesses + space.size):
+        while space.witnesses <= position < len(draws) and space.stamps[draws[position]] == stamp:
             position += 1
         index = draws[position] if position < len(draws) else len(rows) - 1
         position += 1
-        if place >= witnesses:
-            stamps[index] = stamp
+        if place >= space.witnesses:
+            space.stamps[index] = stamp
         for j in range(rows.shape[1]):
-            tableau[j, place] = rows[index, j]
+            space.tableau[j, place] = rows[index, j]
 
 
 @helper
@@ -90,7 +108,7 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
     Each old unknown takes over a drawn row's place, so a point can be read off the tableau. A narrow type has
     room for k products, which are reduced only at the end.
     """
-    witnesses, size, _, tableau, places, directions, idle, pivot, _, _, _ = space
+    witnesses, size, _, tableau, pivot, places, directions, idle, _, _, _ = space
     k, p = len(places), field.p
     for j in range(k):
         directions[j] = j
@@ -103,8 +121,10 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
         if not value:
             idle[place - witnesses - (k - nullity)] = place
             continue
-        column, nullity = directions[position], nullity - 1
-        directions[position], places[column] = directions[nullity], place
+        column = directions[position]
+        nullity -= 1
+        directions[position] = directions[nullity]
+        places[column] = place
         line, scale = tableau[column], inverse(value, field)
         line[place] = 1
         for i in range(len(pivot)):  # The compiler vectorises only what cannot overlap, so this is a copy.
@@ -134,13 +154,12 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
 def _scan_pairs(space: Space, bits: Bits, is_new: bool, field: Field) -> None:
     """Try the solution mod 2 with none, one and two of the errors set, on 64 witnesses at a time."""
     words, packed, wrong = bits
-    k, state = len(space.places), space.state
+    k = len(space.places)
     for j in range(0 if is_new else k, k + 1):
         for word in range(len(packed)):
-            eight = words[j, 8 * word :]
             packed[word, j] = 0
             for shift in range(8):
-                packed[word, j] |= (eight[shift] & LOW_BITS) << shift
+                packed[word, j] |= (words[j, 8 * word + shift] & LOW_BITS) << shift
     for first in range(-1, k):  # Line -1 has the zeros.
         fewest = 64 * len(packed)
         for second in range(k):
@@ -152,7 +171,7 @@ def _scan_pairs(space: Space, bits: Bits, is_new: bool, field: Field) -> None:
                 wrong[second] += count_ones(residual ^ lines[second])
         for second in range(k):
             fewest = min(fewest, wrong[second])
-        if 64 * len(packed) - fewest >= state[NEEDED]:
+        if 64 * len(packed) - fewest >= space.state[NEEDED]:
             for second in range(max(first + (first > 0), 0), k):  # Line 0 twice is the solution itself.
                 _record(space, first, 1, second, 64 * len(packed) - wrong[second], field)
 
@@ -162,39 +181,38 @@ def _scan_lines(space: Space, votes: Votes, field: Field) -> None:
     """Try the solution, and let the witnesses vote on each of the errors."""
     ones, tallies = votes
     bins, tally, _ = tallies
-    k, p, witnesses, tableau, state = len(space.places), field.p, len(ones), space.tableau, space.state
-    residual, agreeing = tableau[k, :witnesses], 0
-    for i in range(witnesses):
+    state, residual = space.state, space.tableau[len(space.places), : len(ones)]
+    agreeing = 0
+    for i in range(len(ones)):
         agreeing += residual[i] == 0
     _record(space, -1, 0, -1, agreeing, field)
-    for j in range(k):
-        slopes = tableau[j, :witnesses]
-        most, always = modular.vote(slopes, residual, ones, tallies, field), tally[modular.ALWAYS]
-        all_pass = always >= state[NEEDED] and not state[TIGHTENS]
-        if most + always >= state[NEEDED]:
-            for i in range(min(p - 1, len(space.points) + 1) if all_pass else witnesses):
-                error, agreeing = i + 1, always
-                if not all_pass:
-                    if bins[i] <= modular.NEVER or not tally[bins[i]] or not residual[i]:
-                        continue
-                    agreeing, tally[bins[i]] = always + tally[bins[i]], 0
-                    if agreeing >= state[NEEDED]:
-                        error = multiply_mod(p - residual[i], inverse(slopes[i], field), field)
-                _record(space, j, error, -1, agreeing, field)
-        modular.clear_votes(tallies, witnesses)
+    for j in range(len(space.places)):
+        slopes = space.tableau[j, : len(ones)]
+        most = modular.vote(slopes, residual, ones, tallies, field)
+        always = tally[modular.ALWAYS]
+        if always >= state[NEEDED] and not state[TIGHTENS]:  # Every value of the error passes.
+            for error in range(1, min(field.p, len(space.points) + 2)):
+                _record(space, j, error, -1, always, field)
+        elif always + most >= state[NEEDED]:
+            for i in range(len(ones)):
+                if bins[i] > modular.NEVER and residual[i] and always + tally[bins[i]] >= state[NEEDED]:
+                    error = multiply_mod(field.p - residual[i], inverse(slopes[i], field), field)
+                    _record(space, j, error, -1, always + tally[bins[i]], field)
+                    tally[bins[i]] = 0
+        modular.clear_votes(tallies, len(ones))
 
 
 @helper
 def _record(space: Space, first: int, error: int, second: int, agreeing: int, field: Field) -> None:
     """Record the solution plus ``error`` times one line plus another, if it passes and is not 0."""
-    tableau, places, points, state = space.tableau, space.places, space.points, space.state
+    k, state = len(space.places), space.state
     if agreeing >= state[NEEDED]:
-        slot, is_zero = min(state[FOUND], len(points) - 1), True
-        for j in range(len(places)):
-            column = tableau[:, places[j]]
-            value = multiply_mod(column[first], error, field) + column[len(places)] + column[second]
-            points[slot, j] = value % field.p
-            is_zero &= points[slot, j] == 0
+        point = space.points[min(state[FOUND], len(space.points) - 1)]
+        is_zero = True
+        for j in range(k):
+            column = space.tableau[:, space.places[j]]
+            point[j] = (multiply_mod(column[first], error, field) + column[k] + column[second]) % field.p
+            is_zero &= point[j] == 0
         if not is_zero:
             state[FOUND] += 1
             state[NEEDED] = agreeing + 1 if state[TIGHTENS] else state[NEEDED]

@@ -3,8 +3,6 @@
 A vector is eight words or 32 lanes of 16 bits. Arrays are indexed by whole vectors, with no check of bounds.
 """
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -12,7 +10,7 @@ from numba.core.cgutils import create_struct_proxy
 from numba.extending import models, register_model
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.compiled import Function, Typed, helper, instruction
+from padicfit.compiled import Function, Typed, Untyped, helper, instruction
 
 BITS, WORDS, LANES = 512, 8, 32
 EACH_LANE = 0x0001_0001_0001_0001
@@ -33,31 +31,33 @@ def empty_vectors(count: int) -> Array:
     return words[-words.ctypes.data // 8 % WORDS :][: count * WORDS]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, *, in_vectors: bool = True) -> Any:
+def _address(call: tuple, unit: ir.Type) -> ir.Value:
+    """Point into the array that is a call's first argument, at the index that is its second."""
+    context, builder, signature, arguments = call
     start = create_struct_proxy(signature.args[0])(context, builder, arguments[0]).data
-    pointer = _AS_WORDS.as_pointer()
-    address = builder.gep(builder.bitcast(start, pointer) if in_vectors else start, [arguments[1]])
-    return builder.bitcast(address, pointer)
+    address = builder.gep(builder.bitcast(start, unit.as_pointer()), [arguments[1]])
+    return builder.bitcast(address, _AS_WORDS.as_pointer())
 
 
 @instruction
 def load(typing_context: object, array: types.Type, index: types.Type) -> Typed:
     """Return the vector at an index."""
-    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call), align=1)
+    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(call, _AS_WORDS), align=1)
 
 
 @instruction
-def load_from(typing_context: object, array: types.Type, element: types.Type) -> Typed:
+def load_from(typing_context: object, array: Untyped, element: types.Type) -> Typed:
     """Return the vector that starts at any element of a contiguous array."""
-    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(*call, in_vectors=False), align=1)
+    unit = ir.IntType(array.dtype.bitwidth)
+    return _VECTOR(array, types.int64), lambda *call: call[1].load(_address(call, unit), align=1)
 
 
 @instruction
 def store(typing_context: object, array: types.Type, index: types.Type, vector: types.Type) -> Typed:
     """Put a vector at an index."""
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+    def generate(context: object, builder: ir.IRBuilder, signature: object, arguments: list) -> None:
+        builder.store(arguments[2], _address((context, builder, signature, arguments), _AS_WORDS), align=1)
 
     return types.none(array, types.int64, vector), generate
 
