@@ -23,7 +23,7 @@ from padicfit.classifier.features import row_hashes
 
 MOST_ROWS = 1200  # of each task
 LENGTH = 20  # of the longest shortlist
-RIDGE = 0.001
+RIDGE = 1
 
 
 def rows_of(model, inputs):
@@ -38,7 +38,7 @@ def observed(job, encoder):
     corpus, classes = model.corpus, model.classes
     chosen = sorted(random.Random(0).sample(range(len(job.truths)), min(MOST_ROWS, len(job.truths))))
     inputs = model.schema.read(job.queries).take(np.array(chosen))
-    trials = model.trained.ensemble.gather(rows_of(model, inputs))
+    found = model.trained.ensemble.gather(rows_of(model, inputs))
     pairs = [
         (k, c)
         for k, place in enumerate(chosen)
@@ -47,16 +47,17 @@ def observed(job, encoder):
     ]
     truths = matrices.tally(*np.array(pairs).T, (len(chosen), len(classes)))
     kinds = {}
-    for name, values in trials.values.items():
+    for name, values in found.values.items():
         kinds.setdefault(name.partition("#")[0], []).append(values)
     return {
         "name": job.name,
         "evidence": {kind: np.mean(columns, axis=0) for kind, columns in kinds.items()},
+        "is_mixed": corpus.is_mixed,
         "situation": blend.situation(corpus),
-        "trials": trials._replace(values={}),
-        "levels": trials.levels(truths, classes),
+        "shortlists": found._replace(values={}),
+        "levels": found.levels(truths, classes),
         "classes": classes,
-        "losses": job.losses(model.labels(classes.nodes[trials.candidates]), chosen),
+        "losses": job.losses(model.labels(classes.nodes[found.candidates]), chosen),
     }
 
 
@@ -67,27 +68,47 @@ def design(seen, keys):
     )
 
 
-def fitted(tasks, without=()):
-    """Return the weights with which the tasks, none counting for more than 1,000 rows, are best foretold."""
-    keys = {
-        (key, kind) for h in tasks for key, share in h["situation"].items() if share for kind in h["evidence"]
-    }
+def fitted(tasks, without=None):
+    """Return the weights that best foretell the tasks. Mixed tables are made up, so they only get their own."""
+    real = extended({}, [seen for seen in tasks if not seen["is_mixed"]], "", without)
+    return extended(real, [seen for seen in tasks if seen["is_mixed"]], "mixed", without)
+
+
+def extended(weights, tasks, situation, without):
+    """Add the weights of the situations whose names start so. No task counts for more than 1,000 rows."""
     keys = sorted(
-        pair for pair in keys if pair[1].partition(",")[0] not in without and pair[1] not in without
+        {
+            (key, kind)
+            for seen in tasks
+            for key, share in seen["situation"].items()
+            for kind in seen["evidence"]
+            if share and key.startswith(situation) and kind.partition(",")[0] != without
+        }
     )
-    gaps = [[(0, 0), (0, LENGTH - h["levels"].shape[1])] for h in tasks]  # Some lists have fewer classes.
-    pairs = list(zip(tasks, gaps, strict=True))
-    values = np.concatenate([np.pad(design(h, keys), [*gap, (0, 0)]) for h, gap in pairs])
-    levels = np.concatenate([np.pad(h["levels"], gap, constant_values=-1) for h, gap in pairs])
-    costs = np.concatenate([np.full(len(h["levels"]), min(1000 / len(h["levels"]), 1)) for h in tasks])
-    weights = blend.fit_weights(values, levels, costs, np.zeros(len(keys)), 0, 1000 * RIDGE)[0]
-    return dict(zip(keys, weights.tolist(), strict=True))
+    values, levels, costs = [], [], []
+    for seen in tasks:
+        rows, places = seen["levels"].shape
+        gap = [(0, 0), (0, LENGTH - places)]  # Some lists have fewer classes.
+        columns = np.dstack([design(seen, keys), scores_of(seen, weights)])
+        values.append(np.pad(columns, [*gap, (0, 0)]))
+        levels.append(np.pad(seen["levels"], gap, constant_values=-1))
+        costs.append(np.full(rows, min(1000 / rows, 1)))
+    # The last column has the scores so far, and a stiff ridge holds its weight at 1.
+    start = np.append(np.zeros(len(keys)), 1)
+    ridge = np.append(np.full(len(keys), RIDGE), 1e9)
+    found, _ = blend.fit_weights(*map(np.concatenate, (values, levels, costs)), start, 0, ridge)
+    return weights | dict(zip(keys, found[:-1].tolist(), strict=True))
+
+
+def scores_of(seen, weights):
+    terms = (design(seen, [key])[..., 0] * np.float32(weight) for key, weight in weights.items())
+    return sum(terms, np.zeros(seen["levels"].shape, np.float32))
 
 
 def scored(seen, weights):
     """Return the loss, the accuracy and the mean confidence."""
-    scores = design(seen, list(weights)) @ np.array(list(weights.values()))
-    chances = Chances(seen["trials"].candidates, blend.softmax(scores, seen["trials"].listed))
+    scores = scores_of(seen, weights).astype(float)
+    chances = Chances(seen["shortlists"].candidates, blend.softmax(scores, seen["shortlists"].listed))
     chosen = np.arange(len(scores)), chances.medoids(seen["classes"], 2)
     return (
         seen["losses"][chosen].mean(),
@@ -119,7 +140,7 @@ def remove(args):
         tuning, checking = observe_all(TUNING, args, encoded), observe_all(CHECKING, args, encoded)
         whole = fitted(tuning)
         for kind in sorted({kind.partition(",")[0] for _, kind in whole}):
-            weights = fitted(tuning, [kind])
+            weights = fitted(tuning, kind)
             row(
                 kind,
                 encoded,

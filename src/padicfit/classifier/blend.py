@@ -17,7 +17,6 @@ from padicfit.classifier.doubt import SIGNS, signs
 from padicfit.classifier.ensemble import Evidence
 from padicfit.classifier.examples import Corpus
 
-_RIDGE = 1.0
 _CURVATURE = 0.7  # A ball is easier to foretell than a class, so its likelihood curves less.
 _STEPS = 12
 
@@ -61,7 +60,7 @@ def softmax(scores: Array, listed: Array) -> Array:
 
 
 def fit_weights(
-    values: Array, levels: Array, costs: Array, prior: Array, prior_rows: float, ridge: float = _RIDGE
+    values: Array, levels: Array, costs: Array, prior: Array, prior_rows: float, ridge: Array | float = 1
 ) -> tuple[Array, Array]:
     """Return the weights, and the scores that each row would have had if it had not helped to fit them.
 

@@ -108,6 +108,12 @@ class Corpus:
     coded: Examples
     uncoded: Examples  # Blank rows. Their shares are the chances that the list alone gives them.
     known: Array  # A mask of the classes. Without a list, it hides those that only held-out rows reveal.
+    held: int = 0  # How many coded rows are held out.
+
+    @property
+    def size(self) -> int:
+        """How many rows are coded. Those held out count too, so that all folds gather the same evidence."""
+        return len(self.coded) + self.held
 
     @cached_property
     def counts(self) -> Array:
@@ -117,7 +123,12 @@ class Corpus:
     @property
     def is_rich(self) -> bool:
         """Whether the classes have so many coded rows that narrow searches do, and blank rows add nothing."""
-        return len(self.coded) > _ROWS_PER_CLASS * len(self.classes)
+        return self.size > _ROWS_PER_CLASS * len(self.classes)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the table is both rich and long, so that speed matters more than faint evidence."""
+        return self.is_rich and self.size > _FEW_ROWS
 
     @property
     def breadth(self) -> int:
@@ -125,8 +136,8 @@ class Corpus:
         return 15 if self.is_rich else 20
 
     def index(self, items: Sparse) -> Index:
-        """Prepare to find the items that are most like a row. A small table can afford a wide search."""
-        return Index(items, 20 if self.is_rich and len(self.coded) > _FEW_ROWS else 64)
+        """Prepare to find the items that are most like a row."""
+        return Index(items, 20 if self.is_large else 128 if self.size else 64)
 
     @cached_property
     def is_crosswalk(self) -> bool:
@@ -211,14 +222,14 @@ class Corpus:
         """Return the corpus of all but some coded rows. Without a list, what only they reveal goes too."""
         coded = self.coded.take(np.delete(np.arange(len(self.coded)), held))
         if is_listed:
-            return replace(self, coded=coded)
+            return replace(self, coded=coded, held=len(held))
         is_met = np.append(coded.costs @ coded.shares > 0, False)
         nodes = self.classes.nodes
         is_met[: len(nodes)] = known = self.classes.tree.holding(nodes[is_met[: len(nodes)]])[nodes]
         names, descriptions = (
             part.take(np.flatnonzero(is_met[part.deepest])) for part in (self.names, self.descriptions)
         )
-        return replace(self, coded=coded, names=names, descriptions=descriptions, known=known)
+        return replace(self, coded=coded, names=names, descriptions=descriptions, known=known, held=len(held))
 
     @classmethod
     def from_state(cls, state: State) -> Self:

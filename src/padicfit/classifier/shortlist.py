@@ -66,6 +66,12 @@ class Shortlist:
         pairs, entries = self._by_row
         return matrices.products(by_ball, matrices.diagonal(np.ones(pairs.shape[1], bool)), pairs)[0][entries]
 
+    def ball_sums(self, values: Array) -> Array:
+        """Add up the values of the candidates in each of the ``balls``."""
+        runs = np.cumsum(np.diff(self.balls, prepend=-1) != 0)
+        weights = np.broadcast_to(values * self.listed, self.balls.shape)
+        return np.bincount(runs, weights.ravel())[runs].reshape(self.balls.shape)
+
     def products(self, of_balls: Sparse, features: Sparse) -> Array:
         """Return the products and the overlaps of each row with the vectors of its candidates' balls."""
         pairs, entries = self._by_ball

@@ -14,6 +14,8 @@ class Frequency(Source):
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
         corpus, blank = self.corpus, self.corpus.uncoded
         evidence = {"size": np.log(corpus.classes.sizes, dtype=np.float32)[shortlist.balls]}
+        if corpus.size > len(corpus.classes):
+            evidence["rows"] = np.log1p(corpus.counts)[shortlist.candidates]
         if blank.shares.nnz:
             own = find(rows.hashes, blank.rows.hashes)
             others = corpus.guessed[shortlist.balls] - shortlist.pick(scaled(blank.shares[own], own >= 0))

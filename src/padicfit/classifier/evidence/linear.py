@@ -67,9 +67,14 @@ class Linear(Source):
 
     def score(self, rows: Rows, proposals: Proposals, shortlist: Shortlist) -> Scores:
         margins = shortlist.products(self.weights, rows.features)[0] + self.intercepts[shortlist.balls]
-        if len(self.corpus.coded) <= len(self.corpus.classes):  # A curve pays only where classes have rows.
-            return {"margin": margins}
-        return {"margin": margins, "shortfall": np.square(1 - np.clip(margins, -2, 1))}
+        evidence = {"margin": margins}
+        if self.corpus.size > len(self.corpus.classes):  # Curves pay only where classes have rows.
+            evidence["shortfall"] = np.square(1 - np.clip(margins, -2, 1))
+            if not self.corpus.is_large:
+                odds = np.exp(4 * np.clip(margins[-1], -3, 3))
+                evidence["best margin"] = np.log(shortlist.ball_sums(odds) + 1e-6) / 4
+                evidence["accepted"] = np.maximum(margins, -0.5)
+        return evidence
 
 
 def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, corpus: Corpus) -> Sparse:

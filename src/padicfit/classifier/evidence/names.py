@@ -10,11 +10,11 @@ _ROWS_PER_NAME = 5  # Beside so many coded rows, a search of the names adds noth
 
 
 class Names(Source):
-    name = "names"
+    name = "list names"
 
     def propose(self, rows: Rows) -> Proposals:
         corpus = self.corpus
-        if len(corpus.coded) >= _ROWS_PER_NAME * len(corpus.names) or not corpus.layout.listed:
+        if corpus.size >= _ROWS_PER_NAME * len(corpus.names) or not corpus.layout.listed:
             return {}
         letters = corpus.layout.terms(rows.features, letters=True)
         alike = self._index.nearest(letters, 8 if corpus.is_rich else 24)
