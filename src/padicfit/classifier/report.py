@@ -150,6 +150,8 @@ class Reporter(Predictor):
             if accepted is None:
                 lines[-1] += ", since too few rows are coded to tell"
         lines.append(f"Doubtful blank rows (confidence below {least:g}): {doubtful:,} of {count:,}")
+        if held_down := int(((exact < least) & (found.outlook >= least)).sum()):
+            lines.append(f"  {held_down:,} of them only for matching by about one word, or naming two things")
         if repeats:
             lines.append(f"Blank rows that repeat a coded row's input, and so are easier: {repeats:,}")
         lines.append("")
