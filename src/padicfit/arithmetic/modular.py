@@ -15,6 +15,7 @@ from padicfit.compiled import Kernel, helper, helper_for, high_word
 
 SMALL = 2**16  # Below this, a product fits in 32 bits and inverses come from a table.
 WORD = 2**62
+_HALF = 2**32 - 1  # This mask changes no small residue, but lets the compiler multiply several at once.
 ALWAYS, NEVER = 0, 1  # The bins of the rows that the unknown cannot change.
 
 Tallies = tuple[Array, Array, Array]  # The bin of each row, the weight in each bin, and scratch space.
@@ -78,7 +79,7 @@ def _montgomery(a: int, b: int, field: Field) -> int:
 @helper
 def barrett(value: int, field: Field) -> int:
     """Reduce a value below 2**32 by a small prime."""
-    rest = value - ((np.int64(value) * field.reciprocal) >> 32) * field.p
+    rest = value - (((np.int64(value) & _HALF) * (field.reciprocal & _HALF)) >> 32) * (field.p & _HALF)
     return rest - field.p if rest >= field.p else rest  # type: ignore[return-value]
 
 
@@ -114,7 +115,7 @@ def add_multiple(total: Array, vector: Array, factor: int, field: Field) -> None
         return
     if p < SMALL:
         for i in range(len(total)):
-            total[i] = barrett(total[i] + factor * vector[i], field)
+            total[i] = barrett(total[i] + (factor & _HALF) * (vector[i] & _HALF), field)
     else:
         scaled = _montgomery(factor, field.radix_squared, field)
         for i in range(len(total)):

@@ -12,12 +12,12 @@ from padicfit.arithmetic.valuation import residues
 from padicfit.solver.digits.decoders.code import Candidate, Code, product
 from padicfit.solver.digits.kernels import tables
 from padicfit.solver.digits.kernels.planes import TILE, list_plane_keys
-from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, base_p_digits
+from padicfit.solver.digits.kernels.tables import INDEX_BITS, INDEX_MASK, Table, base_p_digits
 from padicfit.solver.digits.kernels.vectors import empty_vectors
 from padicfit.solver.runtime.workers import JOB_COST, Workers
 
 PLANE_PRIME = 2000  # Larger planes fall out of the cache.
-LARGEST_SLICE = 2**24  # candidates
+LARGEST_SLICE = 2**26  # The candidates of a smaller slice would leave many lanes of its vectors idle.
 SLICE_COST = 5e4  # of Python
 MOST_KEYS = 2**14  # that are turned into candidates at a time
 
@@ -47,18 +47,22 @@ class TablePlan:
     def _run(self, slices: range, allowed: int, code: Code) -> list[tuple[int, Array]]:
         """Return each of these slices that has keys within ``allowed``, with them."""
         p, outer = code.field.p, code.rank - self.inner
-        matrix, fill = code.matrix, _table_keys
+        matrix = code.matrix
         if p > tables.LARGEST_PRIME:
             lasts = np.where(matrix[-2], matrix[-2], np.maximum(matrix[-3], 1))
-            matrix, fill = residues(matrix * -code.field.inverses[lasts], p), _plane_keys
+            matrix = residues(matrix * -code.field.inverses[lasts], p)
+            fill = partial(_plane_keys, code, matrix[outer:-1])
+        else:
+            has_intercept = bool((matrix[-2] == 1).all())
+            table = tables.new_table(p, self.inner, len(code.weights), code.total, has_intercept)
+            tags = tables.row_tags(matrix[outer:-1], np.arange(len(code.weights)), p)
+            fill = partial(_table_keys, code, table, tags)
         keys = np.empty(p**self.inner, np.int64)
         origin = np.eye(1, code.rank + 1, code.rank, dtype=np.int64)
         listed = []
         for index in slices:
             origin[0, :outer] = base_p_digits(index, p, outer)
-            found = fill(
-                code, matrix[outer:-1], product(origin, matrix, code.field)[0], allowed - code.fixed, keys
-            )
+            found = fill(product(origin, matrix, code.field)[0], allowed - code.fixed, keys)
             if found:
                 listed.append((index, np.sort(keys[:found])))
         return listed
@@ -78,10 +82,9 @@ def plan_table(code: Code) -> TablePlan | None:
     return TablePlan(p ** (k - inner) * (cost + SLICE_COST), inner)
 
 
-def _table_keys(code: Code, columns: Array, residual: Array, allowed: int, keys: Array) -> int:
-    p, rows = code.field.p, np.arange(len(residual))
-    table = tables.new_table(p, len(columns), len(rows), code.total, bool((columns[-1] == 1).all()))
-    tags = tables.with_residual(tables.row_tags(columns, rows, p), residual, p)
+def _table_keys(code: Code, table: Table, tags: Array, residual: Array, allowed: int, keys: Array) -> int:
+    p = code.field.p
+    tags = tables.with_residual(tags, residual, p)
     return tables.list_keys(table, tags, code.weights, code.total, allowed, keys, work=p * len(keys))[0]
 
 
