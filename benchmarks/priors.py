@@ -69,7 +69,7 @@ def design(seen, keys):
 
 
 def fitted(tasks, without=None):
-    """Return the weights that best foretell the tasks. Mixed tables are made up, so they only get their own."""
+    """Return the weights that best foretell the tasks. The mixed ones are made up, and are kept apart."""
     real = extended({}, [seen for seen in tasks if not seen["is_mixed"]], "", without)
     return extended(real, [seen for seen in tasks if seen["is_mixed"]], "mixed", without)
 

@@ -191,8 +191,12 @@ def residue(x: Exact | gmpy2.mpq, modulus: int) -> int:
 def residues(values: Array, modulus: int) -> Array:
     """Reduce an exact array with values in Z_p modulo a power of p."""
     if values.dtype != object and modulus < 2**63:
-        # NumPy divides by a scalar much faster than it takes remainders.
-        return values & (modulus - 1) if modulus.bit_count() == 1 else values - values // modulus * modulus
+        if modulus.bit_count() == 1:
+            return values & (modulus - 1)
+        rest = values // modulus  # NumPy divides by a scalar much faster than it takes remainders.
+        rest *= -modulus
+        rest += values
+        return rest
     if all_whole(values):
         return narrowed(values.astype(object) % modulus)
     return narrowed(elementwise(lambda x: residue(x, modulus), values))

@@ -4,17 +4,18 @@ import math
 from typing import cast
 
 import numpy as np
-from gmpy2 import isqrt, mpz
+from gmpy2 import isqrt, lcm, mpq, mpz
 
 from padicfit.arithmetic.arrays import Array, integer_product, magnitude
 from padicfit.arithmetic.exact import prime_above
 from padicfit.arithmetic.modular import field_of
 from padicfit.arithmetic.valuation import residues
-from padicfit.linalg.echelon import Check, unchecked
+from padicfit.linalg.echelon import Check, Echelon, back_substituted, extended, unchecked
 from padicfit.linalg.null_space import NullSpace, negated_inverse, null_space
 
 LARGE_PRIME = prime_above(2**61)
 SAMPLE = 64  # rows tried before all the others
+FEW_UNKNOWNS = 6  # So few are solved in less time than FLINT takes to load.
 BRIEF_WORK = 2e8  # A solve that cannot take more than this is never stopped.
 
 
@@ -58,9 +59,11 @@ def solve_exact(square: Array, right: Array, check: Check = unchecked) -> tuple[
     FLINT's solve cannot be stopped. So a long one finds the digits of x at a large prime one by one, until
     they spell fractions that solve the system (Dixon's lifting).
     """
+    size, count = right.shape
+    if count == 1 and 0 < size <= FEW_UNKNOWNS:
+        return _solve_few(square, right)
     from flint import fmpq_mat, fmpz_mat, nmod_mat
 
-    size, count = right.shape
     matrix, wanted = (fmpz_mat(size, side.shape[1], side.ravel().tolist()) for side in (square, right))
     words = max(magnitude(square), magnitude(right)).bit_length() / 64 + 1
     work = right.size * (1000 + size * (16 + 4 * words))  # This is for one digit.
@@ -82,6 +85,15 @@ def solve_exact(square: Array, right: Array, check: Check = unchecked) -> tuple[
         found = reconstructed([*map(int, total.entries())], modulus)
         if found and matrix * fmpz_mat(size, count, found[0]) == wanted * found[1]:
             return np.array(found[0], object).reshape(size, count), found[1]
+
+
+def _solve_few(square: Array, right: Array) -> tuple[Array, int]:
+    echelon: Echelon = []
+    for row in np.hstack([square, right]).tolist():
+        echelon = extended(echelon, list(map(mpq, row)), len(square)) or echelon
+    solution = back_substituted(echelon, len(square), mpq(0))
+    denominator = lcm(*(x.denominator for x in solution))
+    return np.array([[int(x * denominator)] for x in solution], object), int(denominator)
 
 
 def reconstructed(values: list[int], modulus: int) -> tuple[list[int], int] | None:

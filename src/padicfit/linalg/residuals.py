@@ -13,9 +13,17 @@ WINDOWS = (28, 1024)  # Longer coefficients are first cut to so many bits. The f
 
 
 def residual_valuations(
-    design: Matrix, target: Array, model: Sequence[int], p: int, windows: Sequence[int] = WINDOWS
+    design: Matrix,
+    target: Array,
+    model: Sequence[int],
+    p: int,
+    precision: int | None = None,
+    windows: Sequence[int] = WINDOWS,
 ) -> Array:
-    """Return the valuations of ``design @ model[:-1] - target * model[-1]``, all of which are integers."""
+    """Return the valuations of ``design @ model[:-1] - target * model[-1]``, all of which are integers.
+
+    Any from the ``precision`` up may be given as ``INFINITE``.
+    """
     bits = 0 if is_sparse(design) else max(map(abs, model)).bit_length()
     if windows and bits > windows[0]:
         digits = int(windows[0] / math.log2(p))
@@ -23,12 +31,13 @@ def residual_valuations(
         low = _residuals(residues(design, modulus), residues(target, modulus), [c % modulus for c in model])
         levels = valuations(low, p)
         deep = np.flatnonzero(levels >= digits)
-        levels[deep] = residual_valuations(design[deep], target[deep], model, p, windows[1:])
+        levels[deep] = residual_valuations(design[deep], target[deep], model, p, precision, windows[1:])
         return levels
     if bits > WINDOWS[-1]:  # GMP multiplies long integers far faster than Python does.
         vector = objects([*map(mpz, model)])
         return valuations(elementwise(int, design @ vector[:-1] - target.astype(object) * vector[-1]), p)
-    return valuations(_residuals(design, target, model), p)
+    found = _residuals(design, target, model)
+    return valuations(residues(found, p**precision) if precision and precision < 64 else found, p)
 
 
 def _residuals(design: Matrix, target: Array, model: Sequence[int]) -> Array:

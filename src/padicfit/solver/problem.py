@@ -155,8 +155,9 @@ class Problem:
         if set(scales) != {1}:
             coef = [exact(Fraction(c) / scale) for c, scale in zip(coef, scales, strict=True)]
         numerators, denominator = arrays.over_common_denominator(objects(coef))
-        levels = residual_valuations(design, target, [*numerators.tolist(), denominator], self.p)
         shifts = shifts + scalar_valuation(denominator, self.p)
+        digits = None if np.any(shifts) else self.precision
+        levels = residual_valuations(design, target, [*numerators.tolist(), denominator], self.p, digits)
         if self.precision is None and not np.any(shifts):
             return levels
         is_fitted = levels == INFINITE if self.precision is None else levels >= self.precision + shifts

@@ -43,12 +43,13 @@ def row_classes(digits: Array) -> Array:
 def subclasses(classes: Array, values: Array) -> Array:
     """Give each row the index of the first one in its class that has its value."""
     values = values if values.max() < 2**32 else _first_equal(values)
-    return _first_equal(classes << 32 | values.astype(np.int64))
+    return _first_equal(classes * (int(values.max()) + 1) + values.astype(np.int64))
 
 
 def _first_equal(values: Array) -> Array:
-    distinct, kinds = np.unique(values, return_inverse=True)
-    firsts = np.full(len(distinct), len(values))
+    is_small = values.min(initial=0) >= 0 and values.max(initial=0) < 16 * len(values)
+    kinds = values if is_small else np.unique(values, return_inverse=True)[1]
+    firsts = np.full(kinds.max(initial=0) + 1, len(values))
     np.minimum.at(firsts, kinds, np.arange(len(values)))
     return firsts[kinds]
 
