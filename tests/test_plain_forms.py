@@ -59,7 +59,8 @@ def test_both_forms_agree_on_larger_fits(p, rows, width, wrong):
 
 FITS = """
 import numpy as np
-from padicfit import PadicLinearRegression
+from padicfit import PadicLinearRegression, compiled
+compiled.PLAIN_SECONDS = float("inf")  # However slow this machine is.
 rng = np.random.default_rng(0)
 X = rng.integers(0, 10**6, (10_000, 3))
 y = np.where(rng.random(10_000) < 0.3, rng.integers(0, 10**6, 10_000), X @ [3, -7, 2] + 11)

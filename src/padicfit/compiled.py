@@ -15,6 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, cached_property, partial, update_wrapper, wraps
+from time import thread_time
 from types import ModuleType
 from typing import Any
 
@@ -31,8 +32,8 @@ Function = Callable[..., Untyped]
 Typed = tuple[object, Function]  # A signature, and a generator of LLVM code for it.
 
 LEAN = {"_nrt": False}  # The options of a kernel that allocates nothing.
-PLAIN_WORK = 2e7  # A kernel is compiled before its plain form has done more work than this.
-CALL_WORK = 5e3  # What a call of a plain form counts for, however small its arrays are.
+PLAIN_WORK = 1e7  # A call with more work than this is compiled at once.
+PLAIN_SECONDS = 1.5  # So is any call, once the plain forms have taken this long.
 _IS_DISABLED = vars(config)["DISABLE_JIT"]
 _OPTIONS: Untyped = {"error_model": "numpy", "no_cfunc_wrapper": True}  # A wrapper for C doubles the code.
 instruction: Callable[[Function], Function] = intrinsic  # For a function of its arguments' types.
@@ -43,26 +44,26 @@ if hasattr(os, "register_at_fork"):  # A child would wait for ever on the lock o
 
 
 class Kernel:
-    """Serial loops that release the GIL, cached on disk if some folder is writable.
+    """Serial loops that release the GIL, cached on disk if some folder is writable."""
 
-    Until it is in the cache, a kernel runs its plain form, and adds up the work that this has done.
-    """
+    plain_seconds = 0.0  # The time that all plain forms have taken.
 
     def __init__(self, loops: Function, plain: Function | None = None, **options: bool) -> None:
         update_wrapper(self, loops)
         self.loops = loops
         self.plain = plain
-        self.plain_work = 0.0
         self.compiled = loops if _IS_DISABLED else _dispatcher(loops, options | _OPTIONS | {"nogil": True})
 
     def __call__(self, *arguments: object, work: float = 0) -> Untyped:
-        """Run a call of about this much work. A kernel that returns a tuple ends it with the true figure."""
-        if not _IS_DISABLED and (not self.plain or self._is_compiled or self.plain_work + work > PLAIN_WORK):
+        """Run a call of about this much work. Both forms give the same result, so the clock may choose."""
+        is_worthwhile = not self.plain or work > PLAIN_WORK or Kernel.plain_seconds > PLAIN_SECONDS
+        if not _IS_DISABLED and (is_worthwhile or self._is_compiled):
             self._is_compiled = True
             return self.compiled(*arguments)
+        origin = thread_time() - Kernel.plain_seconds  # A nested call's time must not count twice.
         with trigger_event("padicfit:plain"), np.errstate(over="ignore"):  # Words wrap round, as in loops.
             result = (self.plain or self.loops)(*arguments)
-        self.plain_work += CALL_WORK + (result[-1] if isinstance(result, tuple) else work)
+        Kernel.plain_seconds = max(Kernel.plain_seconds, thread_time() - origin)
         return result
 
     @cached_property
@@ -77,7 +78,9 @@ class Kernel:
         return typeof(self.compiled)
 
 
-kernel = Kernel
+def kernel(loops: Function) -> Kernel:
+    """Make a kernel whose plain form is its own loops."""
+    return Kernel(loops, loops)
 
 
 def lean_kernel(plain: Function | None = None) -> Callable[[Function], Kernel]:
@@ -115,12 +118,11 @@ def _dispatcher(loops: Function, options: Untyped) -> Function:
 @cache
 def _stamp(module: ModuleType) -> bytes:
     """Hash a module of kernels and those that it imports. Numba alone would miss a change in the others."""
-    imported = {inspect.getmodule(value) or module for value in vars(module).values()} - {module}
-    if sys.modules[__name__] not in {module, *imported}:
+    imported = {inspect.getmodule(value) or module for value in vars(module).values()}
+    if sys.modules[__name__] not in imported:
         return b""
-    return hashlib.sha256(
-        b"".join([inspect.getsource(module).encode(), *sorted(map(_stamp, imported))])
-    ).digest()
+    others = [] if module.__name__ == __name__ else sorted(map(_stamp, imported - {module}))
+    return hashlib.sha256(b"".join([inspect.getsource(module).encode(), *others])).digest()
 
 
 def _compile(dispatcher: Untyped, signature: object) -> object:

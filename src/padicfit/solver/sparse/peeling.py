@@ -106,7 +106,8 @@ class Peeling:
         rows, outputs, factors, _ = self._program
         if self.modulus is not None and self.modulus < WORD:
             self.watch.check(rows.nnz * (10 + values.shape[1]) + 5 * values.size)
-            substitute((*_index(rows), outputs), factors, values, word_modulus(self.modulus))
+            steps, field = (*_index(rows), outputs), word_modulus(self.modulus)
+            substitute(steps, factors, values, field, work=rows.nnz * (100 + 5 * values.shape[1]))
             return values
         values, factors, starts = values.astype(object), factors.astype(object), rows.indptr.tolist()
         for output, start, stop in zip(outputs.tolist(), starts, starts[1:], strict=False):
@@ -125,7 +126,8 @@ def peeled(problem: Problem, is_open: Array, risk: Array, watch: Watch) -> Peeli
     pull = np.where(is_open, _PULL.take(degree, mode="clip") @ pattern, 0)
     is_unit = residues(design.data, problem.p) != 0
     load = risk.copy()
-    pivots: Array = peel(_index(design), _index(design.tocsc()), is_unit, is_open.copy(), degree, pull, load)
+    indices = _index(design), _index(design.tocsc())
+    pivots: Array = peel(*indices, is_unit, is_open.copy(), degree, pull, load, work=100 * design.nnz)
     pivot_rows = np.searchsorted(design.indptr, pivots, side="right") - 1
     load[pivot_rows] = np.inf
     spare = np.argsort(load, kind="stable")[: np.isfinite(load).sum()]
@@ -170,7 +172,7 @@ def peel(
             while first < len(pull) and not pull[first]:
                 first += 1
             if first == len(pull):
-                return np.array(pivots)
+                return np.array(pivots, np.int64)
             aside += 1  # Once the core is too wide to be solved whole, a careful choice no longer pays.
             column = first + pull[first : first + (_CHOICE if aside <= WIDEST_CORE else 1)].argmax()
         is_open[column], pull[column] = False, 0

@@ -154,7 +154,6 @@ def _plain_list_keys(
     table: Table, tags: Array, weights: Array, total: int, allowed: int, keys: Array
 ) -> tuple[int, int]:
     p, k = table.p, table.k
-    list_keys.plain_work += p ** (k + 1)  # NumPy takes far longer over a table than its counted work says.
     wrong = total - right_weights(
         table, k, tags & INDEX_MASK, tags >> INDEX_BITS & DIGIT_MASK, weight_of(tags, weights)
     )

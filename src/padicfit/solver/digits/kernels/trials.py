@@ -7,7 +7,7 @@ import numpy as np
 from padicfit.arithmetic import modular
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.modular import Field, Tallies, add_multiple, barrett, inverse, multiply_mod
-from padicfit.compiled import count_ones, helper, lean_kernel
+from padicfit.compiled import count_ones, helper, helper_for, lean_kernel
 from padicfit.solver.digits.kernels.vectors import empty_vectors
 
 MOST_POINTS = 512  # that a job records
@@ -137,8 +137,7 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
             if narrow is None:
                 add_multiple(line, pivot, factor, field)
             else:
-                for i in range(len(line)):
-                    line[i] += line.dtype.type(factor) * pivot[i]
+                _add_unreduced(line, pivot, line.dtype.type(factor))
     for j in range(k + 1):
         line = tableau[j]
         if narrow is not None:
@@ -148,6 +147,12 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
             places[directions[position]] = idle[position]
             line[idle[position]] = 1 if j == directions[position] else 0
     return nullity
+
+
+@helper_for(lambda line, pivot, factor: np.add(line, factor * pivot, out=line))
+def _add_unreduced(line: Array, pivot: Array, factor: int) -> None:
+    for i in range(len(line)):
+        line[i] += factor * pivot[i]
 
 
 @helper
