@@ -15,9 +15,9 @@ def step():
 """
 KERNELS = """
 from helpers import step
-from padicfit.compiled import kernel
+from padicfit.compiled import Kernel
 
-@kernel
+@Kernel
 def following(n):
     return n + step()
 """
