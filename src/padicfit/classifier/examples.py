@@ -20,6 +20,7 @@ from padicfit.taxonomy.descriptions import by_node, without_exceptions
 _MOST_SEARCHED = 50_000  # The coded rows that are kept as neighbours.
 _ROWS_PER_CLASS = 4
 _FEW_ROWS = 1000
+WIDE_SEARCH = 128  # The items that are listed for each feature.
 _DESCRIPTION_COST = 0.5  # Of a definition or of the titles on a path, where a coded row has 1.
 
 
@@ -137,7 +138,7 @@ class Corpus:
 
     def index(self, items: Sparse) -> Index:
         """Prepare to find the items that are most like a row."""
-        return Index(items, 20 if self.is_large else 128 if self.size else 64)
+        return Index(items, 32 if self.is_large else WIDE_SEARCH if self.size else 64)
 
     @cached_property
     def is_crosswalk(self) -> bool:

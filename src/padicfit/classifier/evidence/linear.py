@@ -9,9 +9,9 @@ from scipy.sparse import vstack
 from padicfit.arithmetic.arrays import Array
 from padicfit.classifier import kernels, matrices
 from padicfit.classifier.evidence.source import Pool, Proposals, Scores, Source
-from padicfit.classifier.examples import Corpus, Examples
+from padicfit.classifier.examples import WIDE_SEARCH, Corpus, Examples
 from padicfit.classifier.features import Rows
-from padicfit.classifier.matrices import Sparse, parts, pruned, sparse, with_values
+from padicfit.classifier.matrices import Index, Sparse, parts, pruned, sparse, with_values
 from padicfit.classifier.shortlist import Shortlist
 
 _RIVALS = 24  # For each example, the classes that learn to reject it.
@@ -35,7 +35,9 @@ class Linear(Source):
     def learn(cls, corpus: Corpus, pool: Pool) -> Self:
         examples = Examples.joined(corpus.coded, corpus.listed)
         count = len(corpus.classes.ranges)
-        features, postings = examples.rows.features, corpus.centres.postings
+        features = examples.rows.features
+        # Learning happens once, so it can afford a wide search for rivals even in a large table.
+        postings = (Index(corpus.centres.items, WIDE_SEARCH) if corpus.is_large else corpus.centres).postings
         jobs = 1 + features.nnz // _JOB
         batches = np.array_split(np.arange(len(examples)), jobs)
         rivals = pool.map(lambda rows: matrices.best_matches(features[rows], postings, _RIVALS), batches)
@@ -70,10 +72,9 @@ class Linear(Source):
         evidence = {"margin": margins}
         if self.corpus.size > len(self.corpus.classes):  # Curves pay only where classes have rows.
             evidence["shortfall"] = np.square(1 - np.clip(margins, -2, 1))
-            if not self.corpus.is_large:
-                odds = np.exp(4 * np.clip(margins[-1], -3, 3))
-                evidence["best margin"] = np.log(shortlist.ball_sums(odds) + 1e-6) / 4
-                evidence["accepted"] = np.maximum(margins, -0.5)
+            evidence["accepted"] = np.maximum(margins, -0.5)
+            odds = np.exp(4 * np.clip(margins[-1], -3, 3))
+            evidence["best margin"] = np.log(shortlist.ball_sums(odds) + 1e-6) / 4
         return evidence
 
 
