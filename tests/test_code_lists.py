@@ -334,16 +334,39 @@ def test_a_zero_after_the_dot_stays_where_other_codes_show_that_it_counts(read):
     assert read("code,title\n11,Drinks\n11.0,Drinks\n11.01,Spirits\n").ids == ["11", "11.0", "11.01"]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Major Group,Minor Group,Detailed,\n15-0000,,,Computing\n,15-1200,,Computer\n,,15-1252,Developers\n",
-        "Family,Family Name,Class,Class Name\n101000,Animals,101015,Cats\n111000,Ores,111015,Mica\n",
-    ],
-)
-def test_a_list_with_several_columns_of_codes_must_say_which_is_meant(read, text):
+def test_a_list_with_unrelated_columns_of_codes_must_say_which_is_meant(read):
     with pytest.raises(ValueError, match="say which columns"):
-        read(text)
+        read("Old,Old Name,New,New Name\n201000,Animals,101015,Cats\n311000,Ores,111015,Mica\n")
+
+
+def test_a_list_that_is_linked_by_uris_is_labelled_by_its_codes(read):
+    tree = read("uri,broaderUri,code,label,altLabels\nx://f,,0,Food,\nx://l,x://f,00,Live animals,cattle\n")
+    assert tree.ids == ["0", "00"] and tree.path("x://l") == ("Food", "Live animals")
+    assert said(tree, "00")[1] == {"cattle"}
+
+
+def test_a_footnote_under_columns_of_levels_is_no_node(read):
+    tree = read(
+        "Major,Unit,Title\n1,,Managers\n,111,Chiefs\n,112,Owners\n2,,Experts\n,211,Chemists\nSource: ONS,,\n"
+    )
+    assert sorted(tree.ids) == ["1", "111", "112", "2", "211"]
+
+
+def test_a_column_for_the_codes_of_each_level(read):
+    tree = read(
+        "Major Group,Minor Group,Broad Group,Detailed,\n15-0000,,,,Computing\n,15-1200,,,Computer\n"
+        ",,15-1250,,Software\n,,,15-1252,Developers\n,,,15-1253,Testers\n,,,15-1254,Designers\n"
+        "17-0000,,,,Engineering\n"
+    )
+    assert tree.path("151252") == ("Computing", "Computer", "Software", "Developers")
+
+
+def test_a_row_for_each_leaf_with_the_codes_and_titles_of_its_groups(read):
+    tree = read(
+        "Segment,Segment Name,Family,Family Name,Class,Class Name\n100000,Live,101000,Animals,101015,Cats\n"
+        "100000,Live,101000,Animals,101016,Dogs\n110000,Mineral,111000,Ores,111015,Mica\n"
+    )
+    assert tree.path("101016") == ("Live", "Animals", "Dogs")
 
 
 def test_lists_without_codes_have_evidence_too(read):

@@ -108,6 +108,25 @@ def test_the_command_needs_no_target_column(jobs):
     assert (list(again["columns"]), again["accepted"], again["held_out"]) == (["code", "text"], 0, None)
 
 
+def test_the_summary_says_why_likely_answers_are_doubtful(jobs):
+    Path("texts.csv").write_text("text\nnight nurse\nfamily doctor\n")
+    summary = output("fit", "texts.csv", "-t", "code", "--y-taxonomy", "list.csv")
+    assert "2 of them only for matching by about one word" in summary
+
+
+def test_a_crosswalk_of_numerals_is_no_mixed_table():
+    sources = [f"{a}{b}1{c}11" for a in range(1, 6) for b in range(1, 5) for c in range(1, 4)]
+    corpus = TaxonomyClassifier().fit({"old": sources}, [f"K{code[:2]}" for code in sources]).fit_.corpus
+    assert corpus.layout.scale and corpus.is_crosswalk and not corpus.is_mixed
+
+
+def test_held_out_rows_get_the_evidence_that_new_rows_will():
+    X, y = made_up(25, 0)
+    trained = TaxonomyClassifier().fit(X, y).fit_.trained
+    gathered = trained.ensemble.gather(trained.ensemble.corpus.rows).values
+    assert "best margin" in gathered and gathered.keys() == trained.blend.weights.keys()
+
+
 def test_a_misspelt_target_is_not_taken_for_a_new_one(jobs):
     Path("half.csv").write_text("text,Code\nnurse,222\nbaker,\n")
     assert "did you mean 'Code'" in refusal("fit", "half.csv", "-t", "Cod", "--y-taxonomy", "list.csv")

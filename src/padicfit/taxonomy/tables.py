@@ -18,6 +18,7 @@ from padicfit.taxonomy.labels import MARKS, Key, clean, distinct_keys, rank_path
 from padicfit.taxonomy.prefixes import Scheme, are_bands, are_codes, code_and_title, has_groups
 
 _UNUSED = "not used"
+_GROUPS = "codes of groups"
 _USUAL_IDS = ("child_id", "child", "id", "code")
 _USUAL_PARENTS = ("parent_code", "parent_id", "parent")
 _USUAL_TITLES = ("child_name", "name", "path", "label", "title")
@@ -39,6 +40,7 @@ _BOOKKEEPING = re.compile(
     r"|history|editorial|modified|created|updated|valid|ur[il])\b"
 )
 _HEADER = re.compile(r"[ck]ategor|path|pfad|chemin|ruta|taxon|lineage|hierarch|class|node|product|topic")
+_LEVEL_CODE = r"([A-Z]{0,3}\d[\w.-]*|[A-Z]{1,2}|[IVX]+)$"
 _AFTER_CODE = re.compile(r" ?[-–:] +(?=\S)")
 _NO_PARENT = ("\\N", "-1", "#")  # Exports mark a root so, or as a missing value, unless that is an id.
 
@@ -85,7 +87,11 @@ def layout_of(columns: list[ListColumn], named: Sequence[str | None], format: st
         raise ValueError("ranks gives the whole path, so it does not combine with parent or name")
     if parent:
         id = _id_column(columns, parent, id or name, is_given=bool(given[0]))
-    known = dict.fromkeys(ranks, "levels") | {name: "labels", parent: "parent", id: "id"}
+    known = dict.fromkeys(ranks, "levels")
+    if id and not (parent or ranks):
+        for group in (column for column in columns if _holds_groups(columns, column, id)):
+            known |= {group: _GROUPS, columns[group.place + 1]: "titles of groups"}
+    known |= {name: "labels", parent: "parent", id: "id"}
     for column in columns:
         column.role = known.get(column) or _text_role(column, id)
     if id and not name and not ranks and (name := _title_column(columns, id)):
@@ -132,8 +138,9 @@ def _hierarchy(columns: list[ListColumn], format: str | None) -> Layout:
         return id or next(keys, None), None, paths[0]
     if codes:
         return max(codes, key=lambda column: (len(column.labels), -len(column.words))), None, None
-    if len(like_codes) == 1 and _is_key(columns, like_codes[0], format):
-        return like_codes[0], None, None
+    is_tree = all(_holds_groups(columns, column, like_codes[-1]) for column in like_codes[:-1])
+    if like_codes and is_tree and _is_key(columns, like_codes[-1], format):
+        return like_codes[-1], None, None
     if title is columns[0] and any(_SYNONYMS.search(c.words) or _PROSE.search(c.words) for c in columns):
         return None, None, title  # The classes have descriptions, and no hierarchy.
     shown = ", ".join(map(quoted, table.names[:20]))
@@ -150,6 +157,19 @@ def _is_key(columns: list[ListColumn], column: ListColumn, format: str | None) -
         return len(set(map(len, cells))) == 1 or cells == sorted(cells)  # Row numbers go 1, 2, 12, 120.
     has_titles = column is not columns[-1] and columns[column.place + 1].has_words
     return len(columns) <= 2 or has_titles or _list_their_groups(cells)
+
+
+def _holds_groups(columns: list[ListColumn], column: ListColumn, id: ListColumn) -> bool:
+    """Tell whether a column has the codes of groups: on rows of their own, or with titles on each row."""
+    count = len(column.labels)
+    if column.place >= id.place or count > len(id.labels) or column.share(_LEVEL_CODE) <= 1 / 2:
+        return False
+    pairs = list(filter(all, zip(column.cells, id.cells, strict=True)))
+    titles = columns[column.place + 1]
+    has_titles = titles.has_words and count / 2 < len(titles.labels) <= count < len(id.labels)
+    key = Scheme().key
+    are_above = (key(code).startswith(key(group).rstrip("0")) or group.isalpha() for group, code in pairs)
+    return not pairs or (has_titles and 2 * sum(are_above) > len(pairs))
 
 
 def _id_column(
@@ -229,12 +249,16 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
         parents, titles = _parent_ids(ids, parent.cells), build.first_names(ids, names)
         if table.has("parent_name"):  # In a table of edges, a root is named only on the parents' side.
             titles = build.first_names(parents, columns[table.find("parent_name")].cells) | titles
-        nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles)
+        codes = _codes_of_uris(columns, ids)
+        labels = [codes.get(id, id) for id in ids]
+        nodes = build.nodes_of_edges(zip(ids, parents, strict=True), titles, codes)
     elif ranks:
         rows = zip(*(rank.cells for rank in ranks if rank), strict=True)
         keys, position = distinct_keys(rank_paths(rows), "")
         labels = [keys[k] for k in position.tolist()]
         nodes = build.nodes_of_listed_paths(labels, ids)
+    elif id and (groups := [column.place for column in columns if column.role == _GROUPS]):
+        nodes = _nodes_of_levels(columns, [*groups, id.place])
     else:
         nodes = listed_nodes(ids, names, format, name is not None and name.role == TITLE)
 
@@ -247,6 +271,36 @@ def table_nodes(columns: list[ListColumn], layout: Layout, format: str | None) -
         nodes = described(nodes, _labelled_texts(columns, texts, list(labels), names))
     roles = [(c.heading, SYNONYMS if c.role == TITLE and c is not name else c.role) for c in columns]
     return nodes._replace(columns_used=roles)
+
+
+def _codes_of_uris(columns: list[ListColumn], ids: list[str]) -> dict[str, str]:
+    """Return the code that people use for each URI, unless two would share one."""
+    table = columns[0].table
+    if "://" not in ids[0] or not table.has("code"):
+        return {}
+    column = columns[table.find("code")]
+    codes = build.first_names(ids, column.cells)
+    if column.role == "id" or len(set(codes.values())) < len(codes):
+        return {}
+    column.role = "code"
+    return codes
+
+
+def _nodes_of_levels(columns: list[ListColumn], levels: list[int]) -> Nodes:
+    """Put each code under the last one in a column to its left. Its title is the next filled cell."""
+    trail: dict[int, str] = {}  # The latest code at each level above.
+    edges = []
+    titles: dict[str, str] = {}
+    for row in zip(*(column.cells for column in columns), strict=True):
+        for level in levels:
+            title = next(filter(None, row[level + 1 :]), "")
+            if not (row[level] and (title or re.match(_LEVEL_CODE, row[level]))):
+                continue  # It is a blank or a footnote.
+            trail = {above: code for above, code in trail.items() if above < level}
+            edges.append((row[level], next(reversed(trail.values()), "")))
+            trail[level] = row[level]
+            titles.setdefault(row[level], title)
+    return build.nodes_of_edges(edges, titles)
 
 
 def listed_nodes(ids: list[str], names: list[str], format: str | None, are_titles: bool = False) -> Nodes:
