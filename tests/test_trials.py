@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kernel_forms import kernels
 from oracle import loss_of, nasty_problem
 from scipy.stats import binom
 
@@ -256,3 +257,17 @@ def test_rare_columns_at_a_large_prime_get_no_figure(monkeypatch):
     found = solve(Problem(X, y, 1000003, 1000003, integral=True), Settings("digits", time_limit=None))
     assert found.coef == (*planted, 0)
     assert found.miss_probability == 1
+
+
+@pytest.mark.parametrize("p", [2, 7])
+def test_narrow_trials_find_the_same_points_in_both_forms(p):
+    rng = np.random.default_rng(p)
+    design, model = rng.integers(0, p, (300, trials.NARROW_FROM)), rng.integers(0, p, trials.NARROW_FROM)
+    code = code_of(design, design @ model + (rng.random(300) < 0.05), np.ones(300, np.int64), p)
+    found = []
+    for form in ("plain", "compiled"):
+        with kernels(form):
+            workers = Workers(1, Watch(None))
+            batches = Evidence(0.01, 1).batches(code, 40, None, np.random.default_rng(0), workers)
+            found.append([c.vectors[0, :-1].tolist() for batch in batches for c in batch])
+    assert found[0] == found[1] and model.tolist() in found[0]

@@ -130,14 +130,12 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
         for i in range(len(pivot)):  # The compiler vectorises only what cannot overlap, so this is a copy.
             line[i] = pivot[i] = line[i] & 1 if p == 2 else multiply_mod(line[i], scale, field)
         pivot[place] = scale + 1 if scale + 1 < p else 0  # The 1 cancels each line's old entry.
-        for j in range(k + 1):
-            line = tableau[j]
-            factor = line[place] if narrow is None else barrett(line[place], field)
-            factor = p - factor if factor and j != column else 0
-            if narrow is None:
-                add_multiple(line, pivot, factor, field)
-            else:
-                _add_unreduced(line, pivot, line.dtype.type(factor))
+        if narrow is None:
+            for j in range(k + 1):
+                factor = tableau[j, place]
+                add_multiple(tableau[j], pivot, p - factor if factor and j != column else 0, field)
+        else:
+            _cancel_unreduced(tableau, pivot, place, column, field)
     for j in range(k + 1):
         line = tableau[j]
         if narrow is not None:
@@ -149,10 +147,21 @@ def _exchange(space: Space, narrow: bool | None, field: Field) -> int:
     return nullity
 
 
-@helper_for(lambda line, pivot, factor: np.add(line, factor * pivot, out=line))
-def _add_unreduced(line: Array, pivot: Array, factor: int) -> None:
-    for i in range(len(line)):
-        line[i] += factor * pivot[i]
+def _plain_cancel(tableau: Array, pivot: Array, place: int, column: int, field: Field) -> None:
+    factors = -tableau[:, place] % field.p
+    factors[column] = 0
+    tableau += np.outer(factors, pivot)
+
+
+@helper_for(_plain_cancel)
+def _cancel_unreduced(tableau: Array, pivot: Array, place: int, column: int, field: Field) -> None:
+    """Add to each other line the multiple of the pivot that cancels its entry at a place."""
+    for j in range(len(tableau)):
+        line = tableau[j]
+        factor = barrett(line[place], field)
+        factor = field.p - factor if factor and j != column else 0
+        for i in range(len(line)):
+            line[i] += factor * pivot[i]
 
 
 @helper
