@@ -127,6 +127,25 @@ def test_held_out_rows_get_the_evidence_that_new_rows_will():
     assert "best margin" in gathered and gathered.keys() == trained.blend.weights.keys()
 
 
+@pytest.mark.parametrize("form", [lambda row: 1000 + row, "R{:04}".format], ids=["numerals", "codes"])
+@pytest.mark.parametrize("coded", [0, 2])
+def test_serial_ids_change_no_answer_and_give_none_to_a_blank_text(jobs, form, coded):
+    texts = [*TEXTS, None]
+    y = [*TEXTS.values()][:coded] + [None] * (len(texts) - coded)
+    X = {"id": list(map(form, range(len(texts)))), "text": texts}
+    model = TaxonomyClassifier(y_taxonomy=jobs).fit(X, y)
+    plain = TaxonomyClassifier(y_taxonomy=jobs).fit({"text": texts}, y)
+    assert model.predict(X).tolist() == plain.predict({"text": texts}).tolist() == [*TEXTS.values(), None]
+    assert "'id' seems only to number the rows" in model.notes_[-1]
+    save(model, "model.json")
+    assert (load("model.json").confidence(X) == model.confidence(X)).all()
+
+
+def test_numbers_alone_give_no_answer_while_no_row_is_coded(jobs):
+    X = {"age": [31, 7, 64], "text": ["heart surgeon", None, "I make bread"]}
+    assert TaxonomyClassifier(y_taxonomy=jobs).fit(X).predict(X).tolist() == ["221", None, "751"]
+
+
 def test_a_misspelt_target_is_not_taken_for_a_new_one(jobs):
     Path("half.csv").write_text("text,Code\nnurse,222\nbaker,\n")
     assert "did you mean 'Code'" in refusal("fit", "half.csv", "-t", "Cod", "--y-taxonomy", "list.csv")

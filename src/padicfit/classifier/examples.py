@@ -148,7 +148,7 @@ class Corpus:
     @property
     def is_mixed(self) -> bool:
         """Whether the table has numbers or labels, and yet is no crosswalk."""
-        return bool(self.layout.scale or self.layout.ancestors) and not self.is_crosswalk
+        return bool(self.layout.scale or any(self.layout.placed)) and not self.is_crosswalk
 
     @property
     def rows(self) -> Rows:

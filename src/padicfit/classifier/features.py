@@ -17,6 +17,7 @@ from padicfit.classifier import matrices
 from padicfit.classifier.classes import Classes
 from padicfit.classifier.encoder import Encoder, unit
 from padicfit.classifier.matrices import Sparse, normalised, sparse
+from padicfit.classifier.relevance import is_serial, relevance, use_of_list
 from padicfit.classifier.scale import Scale
 from padicfit.classifier.words import Vocabulary, words_of
 from padicfit.columns.guess import CODES_AND_NUMBERS, LABELS, TEXT
@@ -44,6 +45,8 @@ class Places(NamedTuple):
     @classmethod
     def of(cls, labels: Labels, known: Array, classes: Classes) -> Self:
         """Place a column's labels, given the hashes of the ancestors that are ``known``."""
+        if len(known) == 1:  # The column was blank, or only numbered the rows.
+            labels = labels.blanked()
         keys = labels.paths
         if not labels.are_codes:
             keys = [tuple(f"{_hash(key):x}" for key in path) for path in keys]
@@ -121,31 +124,38 @@ class Layout:
         titled = [any(map(any, labels.titles)) for labels in inputs.labels]
         texts = texts_of(inputs, titled)
         count, columns = inputs.numbers.shape
-        variety = [len(set(cells)) for cells in texts] + [len(labels.paths) for labels in inputs.labels]
+        variety = [len(set(cells)) for cells in texts]
         listed = sorted(range(len(texts)), key=lambda view: -variety[view])[:_MOST_LISTED]
         least = 2 if count > _MANY_ROWS else 1
         learnt = [
             Vocabulary.of(cells + names if view in listed else cells, least)
             for view, cells in enumerate(texts)
         ]
-        ancestors = [
-            np.array(sorted({0}.union(*map(ancestor_hashes, labels.paths))), np.uint32)
-            for labels in inputs.labels
-        ]
+        coded = np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]
+        worded = [block for _, block in learnt] if names or len(coded) >= _LEAST_COMPARED else []
+        ancestors = []
+        quantities = columns  # The columns of numbers, less any serial ones.
+        for labels in inputs.labels:
+            paths = labels.paths
+            if worded and is_serial(labels, worded, nodes, classes):
+                paths = [()]
+                quantities -= all(label.isdigit() and label[0] != "0" for label in labels.spellings)
+            ancestors.append(np.array(sorted({0}.union(*map(ancestor_hashes, paths))), np.uint32))
+            variety.append(len(paths))
         # A column with few values must not drown out the others in a search for like rows.
         shares = [np.log(1 + n) / np.log(1 + count) for n in variety]
-        if columns:
+        # Only coded rows can tell what numbers mean.
+        scale = Scale.of(inputs.numbers) if quantities > 0 and (len(coded) or not shares) else None
+        if scale:
             shares.append(min(columns / 8, 1))
-        scale = Scale.of(inputs.numbers) if columns else None
         weights = np.sqrt(np.array(shares) / max(shares))
         layout = cls(titled, [vocabulary for vocabulary, _ in learnt], listed, ancestors, scale, weights)
         blocks, places = layout._blocks([block for _, block in learnt], inputs, classes)
-        coded = np.flatnonzero(nodes != NO_NODE)[:_MOST_COMPARED]
         if len(weights) > 1 and len(coded) >= _LEAST_COMPARED:
             compared = [normalised(block[coded], power=2) for block in blocks]
-            weights *= _relevance(compared, nodes[coded], classes)
+            weights *= relevance(compared, nodes[coded], classes)
         elif len(listed) > 1 and names:
-            weights[listed] *= _use_of_list([learnt[view] for view in listed], count)
+            weights[listed] *= use_of_list([learnt[view] for view in listed], count)
         features = layout.joined(blocks, count + len(names))
         return layout, layout._rows(features[:count], texts, places), features[count:]
 
@@ -154,6 +164,11 @@ class Layout:
         state["vocabularies"] = [Vocabulary(**fields) for fields in state["vocabularies"]]
         state["scale"] = state["scale"] and Scale(**state["scale"])
         return cls(**state)
+
+    @property
+    def placed(self) -> list[bool]:
+        """Whether each hierarchy tells rows apart by more than a serial number."""
+        return [len(known) > 1 for known in self.ancestors]
 
     @cached_property
     def edges(self) -> list[int]:
@@ -284,26 +299,3 @@ def _same_titles(paths: list[list[str]], classes: Classes) -> Sparse:
     ]
     values = [value for row in rows for value in row.values()]
     return sparse(list(map(len, rows)), [c for row in rows for c in row], values, len(classes.ranges))
-
-
-def _relevance(blocks: list[Sparse], nodes: Array, classes: Classes) -> Array:
-    """Return factors that damp each block, such as a serial number's, whose like rows have unlike targets."""
-
-    def distance(others: Array) -> float:
-        return np.where(nodes == others, 0, 0.5 ** classes.tree.shared_depths(nodes, others)).mean()
-
-    nearest = [((block @ block.T).toarray() - 9 * np.eye(len(nodes))).argmax(axis=1) for block in blocks]
-    gains = distance(np.roll(nodes, 1)) - np.array([distance(nodes[rows]) for rows in nearest])
-    return np.clip(3 * gains / gains.max(), 0.1, 1) if gains.max() > 0.1 else np.ones(len(gains))
-
-
-def _use_of_list(texts: list[tuple[Vocabulary, Sparse]], rows: int) -> Array:
-    """Return factors that damp each text, such as a person's name, that has few of the list's words."""
-    shares = []
-    for vocabulary, block in texts:
-        in_list = np.zeros(block.shape[1], bool)
-        in_list[block.indices[block.indptr[rows] :]] = True
-        is_listed_word = in_list & (vocabulary.terms % 2 == 0)
-        own = slice(block.indptr[rows])
-        shares.append(np.square(block.data[own]) @ is_listed_word[block.indices[own]])
-    return np.clip(2 * np.array(shares) / max(shares), 0.1, 1) if max(shares) else np.ones(len(shares))

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import check_base
+from padicfit.arithmetic.exact import check_base, quoted
 from padicfit.base.options import option_values, seed_of
 from padicfit.classifier.blend import Blend
 from padicfit.classifier.decision import Chances
@@ -59,7 +59,7 @@ class ClassifierFit(Reporter):
             schema=schema,
             style=target.style,
             y_reading_=target.reading,
-            notes_=target.notes,
+            notes_=[*target.notes, *_serial_notes(schema, corpus)],
             ledger=replace(ledger, lines=X.lines[ledger.firsts]) if isinstance(X, Table) else ledger,
             trained=_trained(corpus, ledger, options),
             encoder=encoder,
@@ -165,6 +165,14 @@ class ClassifierFit(Reporter):
             raise ValueError("its ledger's parts differ in size")
         self._with_votes(Chances(found.choices, found.chances), np.array([len(ledger.hashes) - 1]), None)
         self.corpus.coded.take(np.arange(len(self.corpus.coded))[-1:])
+
+
+def _serial_notes(schema: Schema, corpus: Corpus) -> list[str]:
+    """Name the columns whose codes are not used."""
+    readings = zip(schema.features.names, schema.columns, strict=False)
+    names = [name for name, reading in readings if reading.kind in (LABELS, CODES_AND_NUMBERS)]
+    unused = [name for name, is_placed in zip(names, corpus.layout.placed, strict=True) if not is_placed]
+    return [f"{quoted(name)} seems only to number the rows, so it is not used as codes" for name in unused]
 
 
 def _restored(state: State, options: ClassifierOptions) -> Trained:

@@ -109,7 +109,7 @@ def guessing_ensemble(corpus: Corpus, pool: Pool) -> Ensemble | None:
         chances = softmax(blend.scores(evidence), evidence.listed) * evidence.is_proposed[:, None]
         return of_lists(evidence.candidates, chances * (chances > 0.01), len(classes))
 
-    for _ in range(3 if corpus.layout.ancestors else 1):
+    for _ in range(3 if any(corpus.layout.placed) else 1):
         guesses = pool.map(guess, np.array_split(np.arange(len(blank)), 1 + len(blank) // BATCH))
         blank = replace(blank, shares=vstack(guesses, "csr") @ classes.around)
         ensemble = ensemble.with_corpus(replace(alone, uncoded=blank))

@@ -47,6 +47,10 @@ class Labels:
         paths, titles = picked(self.paths, kept), picked(self.titles, kept)
         return Labels(paths, titles, picked(self.spellings, kept), position, self.are_codes)
 
+    def blanked(self) -> "Labels":
+        """Return as many rows with no label."""
+        return Labels([()], [()], [""], np.zeros_like(self.position), self.are_codes)
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
