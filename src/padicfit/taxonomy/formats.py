@@ -32,6 +32,7 @@ _OBO_LINE = re.compile(r"\[(?P<stanza>\w+)\]\s*(!.*)?|(?P<tag>[^\s:!]+):(?P<valu
 _OBO_REMARKS = r"""(?<!\\)(\{[^{}=]*=(?:"(?:\\.|[^"\\])*+"|[^{}"])*+\}\s*)?(!.*)?$"""
 _OBO_AFTER_ID, _OBO_AFTER_NAME = re.compile(_OBO_REMARKS), re.compile(r"\s" + _OBO_REMARKS)
 _OBO_QUOTED = re.compile(r'\s*"((?:\\.|[^"\\])*)"')
+_OBO_TAGS = ("id", "alt_id", "name", "is_a", "is_obsolete")
 _OBO_ROLES = dict.fromkeys(("synonym", "exact_synonym", "narrow_synonym"), TITLE) | {"def": DEFINITIONS}
 _SKOS, _SKOS_XL = "http://www.w3.org/2004/02/skos/core#", "http://www.w3.org/2008/05/skos-xl#"
 _SKOS_ROLES = {
@@ -80,36 +81,40 @@ def ncbi_nodes(dump: bytes, path: Path) -> Nodes:
 
 def obo_nodes(text: str) -> Nodes:
     """Read the terms, their ``is_a`` links and other ids. An obsolete term with no parent is left out."""
-    terms: list[dict[str, list[str]]] = []
-    tags: dict[str, list[str]] = {}
+    values: dict[str, list[tuple[int, str]]] = {tag: [] for tag in (*_OBO_TAGS, *_OBO_ROLES)}
+    terms = []  # A term is known by the line on which it starts.
+    term = 0
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not (match := _OBO_LINE.fullmatch(line)):
             raise ValueError(f"line {number} is not valid OBO: {quoted(line, 80)}")
-        if match["stanza"]:
-            tags = {"line": [str(number)]}
-            if match["stanza"] == "Term":
-                terms.append(tags)
-        elif match["tag"] in _OBO_ROLES and (quotation := _OBO_QUOTED.match(match["value"])):
-            tags.setdefault(match["tag"], []).append(_unescaped(quotation[1]))
-        elif match["tag"] in ("id", "alt_id", "name", "is_a", "is_obsolete"):
-            value = match["value"]
+        stanza, tag, value = match.group("stanza", "tag", "value")
+        if stanza:
+            term = number if stanza == "Term" else 0
+            terms.append(term)
+        elif term and tag in _OBO_ROLES and (quotation := _OBO_QUOTED.match(value)):
+            values[tag].append((term, _unescaped(quotation[1])))
+        elif term and tag in _OBO_TAGS:
             if "!" in value or "{" in value:
-                value = (_OBO_AFTER_NAME if match["tag"] == "name" else _OBO_AFTER_ID).sub("", value, 1)
-            tags.setdefault(match["tag"], []).append(_unescaped(value))
-    for tags in terms:
-        if len(tags.get("id", ())) != 1 or not tags["id"][0]:
-            raise ValueError(f"the term at line {tags['line'][0]} must have one id")
-    terms = [tags for tags in terms if "is_a" in tags or tags.get("is_obsolete") != ["true"]]
+                value = (_OBO_AFTER_NAME if tag == "name" else _OBO_AFTER_ID).sub("", value, 1)
+            values[tag].append((term, _unescaped(value)))
+    ids = dict(values["id"])
+    counts = Counter(term for term, _ in values["id"])
+    for term in filter(None, terms):
+        if counts[term] != 1 or not ids[term]:
+            raise ValueError(f"the term at line {term} must have one id")
+    children = dict(values["is_a"])
+    for term, flag in values["is_obsolete"]:
+        if flag == "true" and term not in children:
+            ids.pop(term, None)
 
-    def values(tag: str, *default: str) -> list[tuple[str, str]]:
-        return [(tags["id"][0], value) for tags in terms for value in tags.get(tag, default)]
+    def pairs(tag: str) -> list[tuple[str, str]]:
+        return [(ids[term], value) for term, value in values[tag] if term in ids]
 
-    own = dict(values("id"))
-    main = {other: id for id, other in values("alt_id") if other not in own}
-    nodes = nodes_of_edges(values("is_a", ""), dict(reversed(values("name"))), main)
-    return described(
-        nodes, ((id, role, text) for tag, role in _OBO_ROLES.items() for id, text in values(tag))
-    )
+    own = set(ids.values())
+    main = {other: id for id, other in pairs("alt_id") if other not in own}
+    roots = [(id, "") for term, id in ids.items() if term not in children]
+    nodes = nodes_of_edges([*roots, *pairs("is_a")], dict(reversed(pairs("name"))), main)
+    return described(nodes, ((id, role, text) for tag, role in _OBO_ROLES.items() for id, text in pairs(tag)))
 
 
 def _unescaped(text: str) -> str:
