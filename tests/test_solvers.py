@@ -249,3 +249,11 @@ def test_a_few_heavy_rows_make_a_proof_no_harder(p, rows, width, heavy):
         assert solution.coef == (1,) * width
         work.append(watch.work)
     assert work[1] < 2 * work[0]
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from(SMALL_PRIMES), st.booleans())
+def test_a_constant_in_the_first_column(seed, p, integral):
+    table = np.random.default_rng(seed).integers(-20, 20, (9, 4))
+    table[:, 0] = 1
+    check(Problem(table[:, :3], table[:, 3], p, p, integral=integral))

@@ -198,8 +198,10 @@ def residues(values: Array, modulus: int) -> Array:
         rest += values
         return rest
     if all_whole(values):
-        return narrowed(values.astype(object) % modulus)
-    return narrowed(elementwise(lambda x: residue(x, modulus), values))
+        rest = values.astype(object, copy=False) % modulus
+    else:
+        rest = elementwise(lambda x: residue(x, modulus), values)
+    return rest.astype(np.int64) if modulus < 2**63 else narrowed(rest)
 
 
 def residue_type(modulus: int | None) -> type:

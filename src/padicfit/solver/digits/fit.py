@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from padicfit.linalg.rational import dependencies
 from padicfit.solver.digits.exact_fit import at_full_precision, leaf_model, origin, without_dependent_columns
-from padicfit.solver.digits.node import Node, lifted, root_node, saturated
+from padicfit.solver.digits.node import Node, lifted, root_node, saturated, with_first_column_last
 from padicfit.solver.digits.schedule import Schedule, tighten
 from padicfit.solver.digits.subtrees import Branch, Incumbent, has_cheap_tables
 from padicfit.solver.digits.system import System, system_of
@@ -103,6 +103,8 @@ def _rooted(problem: Problem, settings: Settings, workers: Workers) -> tuple[Tre
         reduced, rank = without_dependent_columns(system, watch.check)
         root = root if reduced is system else root_node(reduced)
         system, root = reduced, root if problem.integral else saturated(reduced, root)
+    elif root.span.rank == system.width > 1 and (system.design[:, 0] == 1).all():
+        system, root = with_first_column_last(system, root)  # That halves the tables, and changes only ties.
     return Tree(system, root, settings, workers), rank
 
 

@@ -163,6 +163,13 @@ def root_node(system: System) -> Node:
     return Node((), 0, mpq(0), basis, rows, residual, digits)
 
 
+def with_first_column_last(system: System, root: Node) -> tuple[System, Node]:
+    """Rotate the columns of a system and of its root."""
+    order = np.roll(np.arange(system.width), -1)
+    system = replace(system, design=system.design[:, order], columns=system.columns[order])
+    return system, replace(root, basis=_basis(system, root.rows, root.basis.window[order]), known_span=None)
+
+
 def refilled(system: System, node: Node) -> Node:
     """Return the node with digits in its window, taking new ones from the exact integers if need be."""
     if node.digits_left or node.level == system.precision:
