@@ -190,13 +190,59 @@ def test_a_text_file_with_three_columns_is_a_table(read):
     assert said(tree, "751") == ("Baker", set(), "")
 
 
+def workbook(path, **sheets):
+    book = xlwt.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.add_sheet(title)
+        for i, row in enumerate(rows):
+            for j, cell in enumerate(row):
+                sheet.write(i, j, cell)
+    book.save(path)
+    return path
+
+
 def test_an_xls_workbook(tmp_path):
-    sheet = (book := xlwt.Workbook()).add_sheet("list")
-    for i, row in enumerate([["Our trades"], [], ["Code", "Title"], [7, "Crafts"], [75, "Food"]]):
-        for j, cell in enumerate(row):
-            sheet.write(i, j, cell)
-    book.save(tmp_path / "list.xls")
-    assert Taxonomy.read(tmp_path / "list.xls").path(75) == ("Crafts", "Food")
+    rows = [["Our trades"], [], ["Code", "Title"], [7, "Crafts"], [75, "Food"]]
+    assert Taxonomy.read(workbook(tmp_path / "list.xls", trades=rows)).path(75) == ("Crafts", "Food")
+
+
+NOTES = [["About this list"], ["It replaces the list of 2000."]]
+TRADES = [["Code", "Title"], ["7", "Crafts"], ["75", "Food"], ["751", "Bakers"], ["752", "Cooks"]]
+
+
+def test_the_one_sheet_with_a_tree_is_the_list(tmp_path):
+    tree = Taxonomy.read(workbook(tmp_path / "list.xls", Notes=NOTES, Structure=TRADES))
+    assert tree.path("751") == ("Crafts", "Food", "Bakers")
+    assert tree.codebook.columns_note.startswith("sheet: 'Structure'")
+
+
+def test_fit_asks_which_of_two_trees_and_takes_the_answer(tmp_path):
+    file = workbook(tmp_path / "list.xls", Notes=NOTES, Old=TRADES[:3], New=TRADES)
+    (data := tmp_path / "answers.csv").write_text("answer\nbaker\ncook\n")
+    command = "fit", data, "--target", "job", "--y-taxonomy", file
+    assert "has the sheets ['Old', 'New']; choose one with --sheet" in run(*command).err
+    assert "classes: 2" in run(*command, "--sheet", "New").out
+
+
+def test_json_with_more_than_its_records(read):
+    records = [{"key": "01", "name": "Crops"}, {"key": "01.1", "name": "Rice"}]
+    assert read(json.dumps({"rev-2": records}), "a.json").path("01.1") == ("Crops", "Rice")
+    tree = {"id": "all", "children": [{"id": "01", "name": "Crops"}, {"id": "02", "name": "Herds"}]}
+    assert read(json.dumps({"codes": ["01", "02"], "tree": tree}), "a.json").path("02") == ("all", "Herds")
+    names = read('{"751": ["Baker", "pie maker"], "752": []}', "a.json")
+    assert (said(names, "751"), said(names, "752")) == (("Baker", {"pie maker"}, ""), ("", set(), ""))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "code,label_de,label_en\n751,Bäcker,Baker\n752,Koch,Cook\n",
+        "TradeName,code,TradeLabel\nBaker,751,A_BAKE\nCook,752,A_COOK\n",
+        "trd,sector,wording\n751,F,Baker\n752,F,Cook\n",
+    ],
+)
+def test_the_title_is_the_readable_english_name(read, text):
+    assert said(read(text), "751")[0] == "Baker"
 
 
 def test_other_shapes_of_json(read):
@@ -253,7 +299,10 @@ def test_skos_without_notations_and_files_that_are_no_skos(read):
     with pytest.raises(ValueError, match=r"a\.ttl: it cannot be read as Turtle"):
         read(TURTLE[:-9], "a.ttl")
     with pytest.raises(ValueError, match="no SKOS concepts"):
-        read('<?xml version="1.0"?><list xmlns="http://example.org/"/>', "a.xml")
+        read('<RDF xmlns="http://www.w3.org/1999/02/22-rdf-syntax-ns#"/>', "a.xml")
+    for start in ('<?xml version="1.0"?>', "", "<!DOCTYPE html>"):
+        with pytest.raises(ValueError, match="XML or HTML, but not SKOS"):
+            read(start + "<list>\n<code>A00</code>\n<code>A01</code>\n</list>", "a.xml")
 
 
 def test_xml_brings_in_no_other_file(read, tmp_path):

@@ -1,4 +1,4 @@
-"""The error that names a cell, and the warning that a fit falls short."""
+"""The errors that say where the trouble is, and the warning that a fit falls short."""
 
 import warnings
 
@@ -13,6 +13,17 @@ class CellError(ValueError):
     def __str__(self) -> str:
         column = "" if self.column is None else f", column {self.column!r}"
         return f"{self.argument}, row {self.row}{column}: {self.problem}"
+
+
+class SeveralSheetsError(ValueError):
+    """Any of some sheets of a workbook may be the one that is meant."""
+
+    def __init__(self, source: str, titles: list[str]) -> None:
+        super().__init__(source, titles)
+        self.source, self.titles = source, titles
+
+    def __str__(self) -> str:
+        return f"{self.source} has the sheets {self.titles}; choose one with --sheet"
 
 
 def warn(message: str, category: str = "ConvergenceWarning") -> None:

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     if not (filled := ~table.blanks(column)).any():
         raise ValueError(f"{table.source}: the column {quoted(column)} is blank in every row")
     rows, are_labels = table.take(filled), args.p is None or args.taxonomy
-    taxonomy = taxonomy_or_reading(args.taxonomy, args.encoding) if args.taxonomy else None
+    taxonomy = taxonomy_or_reading(args.taxonomy, args) if args.taxonomy else None
     if are_labels and not args.taxonomy:  # Here numerals are labels too.
         labels = rows.labels(column)[0]
         taxonomy = "names" if are_dates(labels) else reading_of(labels)

@@ -237,7 +237,7 @@ def _taxonomies(args: argparse.Namespace, table: Table, features: list[str]) -> 
         else:
             raise ValueError(f"--x-taxonomy names {quoted(column)}, which is not an input")
     opened: dict[str | None, object] = {
-        file: file if file in ("text", "numbers") else taxonomy_or_reading(file, args.encoding)
+        file: file if file in ("text", "numbers") else taxonomy_or_reading(file, args)
         for file in sorted(filter(None, {*files.values(), args.y_taxonomy}))
     }
     inputs = list(map(opened.get, files.values())) if args.x_taxonomy else None

@@ -110,7 +110,7 @@ def add_prediction_options(parser: argparse._ActionsContainer) -> None:
     add("--encoder", metavar="NAME", help="a pretrained sentence encoder: a hub name, or a folder")
 
 
-def given_options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, object]:
+def given_options(args: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
     """Return those of some options that the user gave."""
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 

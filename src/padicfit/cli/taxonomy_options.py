@@ -7,7 +7,7 @@ from typing import Any
 
 from padicfit.base.inputs import naming_cells
 from padicfit.cli.main import note, show
-from padicfit.cli.options import add_table_options, number, open_table, table_options
+from padicfit.cli.options import add_table_options, given_options, number, open_table, table_options
 from padicfit.cli.output import check_output
 from padicfit.columns.cells import picked
 from padicfit.io.column import value_text
@@ -50,21 +50,22 @@ def open_taxonomy(source: str, p: int | None = None, **options: Any) -> Taxonomy
     return taxonomy
 
 
-def taxonomy_or_reading(text: str, encoding: str | None = None) -> Taxonomy | str:
+def taxonomy_or_reading(text: str, args: argparse.Namespace) -> Taxonomy | str:
     """Open a taxonomy, unless the text only says how to read a column, as ``codes`` and ``/`` do."""
     if is_reading(text) and text != "." and not os.path.isfile(text):
         return text
-    return _beside_table(text, encoding)
+    return _beside_table(text, args)
 
 
-def _beside_table(source: str, encoding: str | None, **options: Any) -> Taxonomy:
-    """Open a taxonomy that goes with a table. The table's encoding would garble one that is in UTF-8."""
+def _beside_table(source: str, args: argparse.Namespace, **options: Any) -> Taxonomy:
+    """Open a taxonomy that goes with a table. It gets the table's encoding or sheet only if it asks."""
     try:
         return open_taxonomy(source, **options)
     except ValueError as error:
-        if not encoding or "--encoding" not in str(error):
+        asked = given_options(args, [name for name in ("encoding", "sheet") if f"--{name}" in str(error)])
+        if not asked:
             raise
-    return open_taxonomy(source, encoding=encoding, **options)
+    return open_taxonomy(source, **options | asked)
 
 
 def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
@@ -76,7 +77,7 @@ def chosen_taxonomy(args: argparse.Namespace) -> Taxonomy:
     check_output(args.output, args.taxonomy, args.data)
     options = {name: getattr(args, name) for name in ("id", "parent", "name", "ranks", "format", "tree", "p")}
     if args.data:  # The options for a table then describe that one.
-        return _beside_table(args.taxonomy, args.encoding, **options)
+        return _beside_table(args.taxonomy, args, **options)
     return open_taxonomy(args.taxonomy, **options, **table_options(args))
 
 

@@ -17,6 +17,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.xml.constants import ARC_STYLE
 
 from padicfit.arithmetic.arrays import objects
+from padicfit.errors import SeveralSheetsError
 from padicfit.io.arrow import from_texts
 from padicfit.io.column import Column, Grid, Sheet, check_size
 from padicfit.io.layout import SAMPLE_ROWS, Rows, first_row, name_key, row_naming
@@ -132,7 +133,7 @@ def _chosen(
     filled = [title for title in tops if tops[title]] or visible[:1]
     titles = [title for title in filled if row_naming(_top(tops[title]), wanted) is not None] or filled
     if len(titles) != 1:
-        raise ValueError(f"{source} has the sheets {titles or list(pages)}; choose one with --sheet")
+        raise SeveralSheetsError(source, titles or list(pages))
     return titles[0], tops[titles[0]] | dict(rows[titles[0]])
 
 

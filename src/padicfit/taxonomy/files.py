@@ -3,13 +3,13 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from padicfit.arithmetic.arrays import Array
 from padicfit.arithmetic.exact import quoted
-from padicfit.errors import CellError
+from padicfit.errors import CellError, SeveralSheetsError
 from padicfit.io.table import Table, parse_table
 from padicfit.io.text import decode_text
 from padicfit.taxonomy.build import Nodes
@@ -17,6 +17,7 @@ from padicfit.taxonomy.formats import json_table, ncbi_nodes, newick_nodes, obo_
 from padicfit.taxonomy.labels import SPACED, clean, is_reading, reading_of, separator_of
 from padicfit.taxonomy.prefixes import code_and_title, shapes_of
 from padicfit.taxonomy.tables import ListColumn, is_usual_header, layout_of, listed_nodes, table_nodes
+from padicfit.trees.forest import NO_NODE
 
 _FORMATS = ("json", "turtle", "xml", "newick", "obo", "ncbi")
 _ENDINGS = {".obo": "obo", ".json": "json", ".ttl": "turtle", ".nt": "turtle", ".rdf": "xml", ".dmp": "ncbi"}
@@ -27,11 +28,12 @@ _CONTENTS = {
     r"format-version:|(?s:.*\n)?\[Term\]": "obo",
     r'\{\s*"|\[\s*[{"]': "json",
     r"(?i)(#.*\s+)*+(@?(prefix\s+\S*:|base)\s*<|<\w+:\S+>\s+(a\s|<))": "turtle",
-    r"<\?xml|<rdf:|<!(--|DOCTYPE)": "xml",
+    r"<\?xml|<!(--|DOCTYPE)|<[A-Za-z](?s:.*)(</|/>)": "xml",
     r"(?is)#NEXUS|[(\[].*;\Z": "newick",
     r'(?i)([^\n>]*[\t,;] ?)?"?parent[ _]?(id)?"?(?(1)[\t,;\n]|[\t,;])': "table",  # A header of edges.
     r"((?=.*\S\t+\S.*\t).*(\n|\Z)){2}": "table",  # Two lines of three cells.
 }
+_MOST_SHEETS = 20  # Up to so many are each tried as the list.
 _BINARY_TABLES = (b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0")  # How xlsx, Parquet and xls start.
 _ID_AND_PATH = re.compile(r"([^\s>]+)(?:\s+[-:–]\s+|\s*\t\s*)(.+)")
 _ANY_CODE = re.compile(r"(\S+?)[.:]?(?:\s+(?:[-:–]\s+)?(.+))?")
@@ -64,13 +66,37 @@ def file_nodes(
             return parsers[kind]()
     if not (kind or wanted) and (nodes := _line_nodes(text, source, reading)):
         return nodes
-    table = json_table(text, source) if kind == "json" else parse_table(data, source, wanted, **options)
-    if kind != "json" and not wanted and options.pop("header", True) and _lacks_header(table):
-        whole = parse_table(data, source, header=False, **options)
-        table = whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
+    if kind == "json":
+        return _nodes_of(json_table(text, source), named, reading)
+    try:
+        return _nodes_of(_list_table(data, source, wanted, **options), named, reading)
+    except SeveralSheetsError as error:
+        titles = error.titles
+    trees = {}  # Published workbooks have sheets of notes, indexes and changes too.
+    for title in titles if len(titles) <= _MOST_SHEETS else ():
+        options["sheet"] = title
+        with suppress(ValueError):
+            nodes = _nodes_of(_list_table(data, source, wanted, **options), named, reading)
+            if max(nodes.parents) != NO_NODE:
+                trees[title] = nodes._replace(columns_used=[(title, "sheet"), *nodes.columns_used])
+    if len(trees) != 1:
+        raise SeveralSheetsError(source, list(trees) or titles)
+    return trees.popitem()[1]
+
+
+def _list_table(data: bytes, source: str, wanted: list[str], header: bool = True, **options: Any) -> Table:
+    """Read a table whose first row may be a node."""
+    table = parse_table(data, source, wanted, header=header, **options)
+    if wanted or not header or not _lacks_header(table):
+        return table
+    whole = parse_table(data, source, header=False, **options)
+    return whole.take(slice(len(whole) - len(table) - 1, None))  # Titles stay out.
+
+
+def _nodes_of(table: Table, named: list[str | None], reading: str | None) -> Nodes:
     columns = [ListColumn(table, place) for place in range(len(table.names))]
     layout = layout_of(columns, named, reading)
-    with _naming(source, table.lines, table.line_word):
+    with _naming(table.source, table.lines, table.line_word):
         return table_nodes(columns, layout, reading)
 
 
@@ -144,5 +170,5 @@ def _lacks_header(table: Table) -> bool:
             return True
     if len(table.names) == 1 and not is_usual_header(name) and reading_of(cells) == "paths":
         doubt = f"the first row, {quoted(name)}, is taken for the header"  # A lone root looks just like one.
-        warnings.warn(f"{table.source}: {doubt}; if it is not, use --no-header", stacklevel=4)
+        warnings.warn(f"{table.source}: {doubt}; if it is not, use --no-header", stacklevel=5)
     return False

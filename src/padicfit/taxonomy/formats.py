@@ -127,6 +127,8 @@ def skos_nodes(text: str, syntax: str) -> Nodes:
     """Read the concepts of Turtle or RDF/XML. Neither parser follows an address in the text."""
     from rdflib import RDF, SKOS, Graph, Literal, URIRef  # It is slow to import.
 
+    if syntax == "xml" and str(RDF) not in text:
+        raise ValueError("it is XML or HTML, but not SKOS; get the list as a table, as JSON or as SKOS")
     with reading("it", "Turtle" if syntax == "turtle" else "RDF/XML"):
         graph = Graph().parse(data=text, format=syntax, publicID="file:///")
     links = {*graph.subject_objects(SKOS.broader), *graph.subject_objects(~SKOS.narrower)}
@@ -218,7 +220,7 @@ def _name_by_tips(parents: list[int], names: list[str]) -> None:
 
 
 def json_table(text: str, source: str) -> Table:
-    """Make a row of each record in the longest list of them, and of the records nested within those."""
+    """Make a row of each record in the largest set of them, and of the records nested within those."""
     with reading(source, "JSON"):
         document = json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
         rows = [row for record in _records(document) for row in _rows(record, {})]
@@ -236,12 +238,18 @@ def _records(value: Json) -> list[dict[str, Json]]:
         return [item if isinstance(item, dict) else {"path": item} for item in value]
     if not isinstance(value, dict):
         return []
-    if 2 * sum(any(map(str.isdigit, key)) for key in value) > len(value):
-        fields = (item if isinstance(item, dict) else {"title": item} for item in value.values())
-        return [{"code": key, **record} for key, record in zip(value, fields, strict=True)]
+    only_names_a_list = list(map(type, value.values())) == [list]
+    if 2 * sum(any(map(str.isdigit, key)) for key in value) > len(value) and not only_names_a_list:
+        return [{"code": code, **fields} for code, entry in value.items() for fields in _fields(entry)]
     if "children" in value:
         return [value]
-    return max(map(_records, value.values()), key=len, default=[])
+    return max(map(_records, value.values()), key=lambda records: len(str(records)), default=[])
+
+
+def _fields(entry: Json) -> list[dict[str, Json]]:
+    """Return what an object has under a code: a title, a record, or several of them."""
+    items = entry if isinstance(entry, list) and entry else [entry]
+    return [item if isinstance(item, dict) else {"title": item} for item in items]
 
 
 def _rows(record: dict[str, Json], parent: dict[str, str]) -> Iterator[dict[str, str]]:

@@ -155,7 +155,9 @@ def _is_key(columns: list[ListColumn], column: ListColumn, format: str | None) -
     cells = column.labels
     if column.words == "id" and not format and all(cell.isdigit() and cell[0] != "0" for cell in cells):
         return len(set(map(len, cells))) == 1 or cells == sorted(cells)  # Row numbers go 1, 2, 12, 120.
-    has_titles = column is not columns[-1] and columns[column.place + 1].has_words
+    following = columns[column.place + 1 :]
+    leads_each_row = column.place == 0 and len(cells) == len(column.table)
+    has_titles = any(other.has_words for other in (following if leads_each_row else following[:1]))
     return len(columns) <= 2 or has_titles or _list_their_groups(cells)
 
 
@@ -223,8 +225,9 @@ def _title_column(columns: list[ListColumn], id: ListColumn) -> ListColumn | Non
             column.role == SYNONYMS,
             column.is_prose,
             not _TITLE.search(column.words),
+            column.share(r"[A-Z]+_[A-Z_]+$") > 1 / 2,
             column.place < id.place,
-            column.words != "en",
+            {"en", "english"}.isdisjoint(column.words.split()),
         )
 
     full = [column for column in columns if column.role == SYNONYMS and len(column.filled) == len(id.table)]
