@@ -262,6 +262,17 @@ def test_columns_that_are_only_alike_have_no_formula():
     assert audit({name: (size + random.normal(0, 2, ROWS)).round() for name in "abcd"}).formulas == []
 
 
+def test_smooth_series_with_a_column_for_each_year_break_no_formula():
+    level, size, pace, middle = np.random.default_rng(2).uniform([1, 1, 3, 0], [3, 5, 12, 30], (200, 4)).T
+    table = {f"y{year}": (level + size / (1 + np.exp((year - middle) / pace))).round(3) for year in range(20)}
+    assert [finding for finding in audit(table).formulas if len(finding.broken_rows)] == []
+
+
+def test_a_table_that_is_divided_by_spaces_names_the_option(tmp_path):
+    (file := tmp_path / "t.txt").write_text("a b\n1 2\n3 4\n")
+    assert "--separator" in run("audit", file).err
+
+
 def most_rows_on_a_plane(points):
     """Try the plane y = c1*a + c2*b + c0 through every three points."""
     best = 0

@@ -43,9 +43,10 @@ def sharpness_of(formula: Formula, check: Check, sheet: Sheet) -> float:
         return 0
     if not formula.rounded:
         return sharpness
-    # With awkward numbers, some formula comes within rounding of any smooth curve.
+    # With awkward numbers or rounded inputs, some formula comes within rounding of any smooth curve.
     near = ~fitted & (abs(residual) <= 8 * window)
-    if formula.cost > 6 and near.sum() > 0.06 / len(formula.rounded) * fitted.sum():
+    is_pliable = formula.cost > (6 if len(formula.rounded) == 1 else 4)
+    if is_pliable and near.sum() > 0.06 / len(formula.rounded) * fitted.sum():
         return 0
     return sharpness if sharpness > 2 + formula.cost / (8 if formula.is_linear else 2) else 0
 

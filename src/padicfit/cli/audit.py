@@ -4,6 +4,7 @@ import argparse
 
 from padicfit.auditing import audit
 from padicfit.base.model_file import save
+from padicfit.cli.main import note
 from padicfit.cli.options import add_table_options, open_table
 from padicfit.cli.output import check_output, print_report, write_report
 
@@ -23,6 +24,8 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.data, kind="model")
     table = open_table(args.data, args, [args.target] if args.target else [])
     check_output(args.report, args.data, args.output, table=table)
+    if len(table.names) == 1:
+        note(f"{table.source} has one column; if that is several, give what divides them with --separator")
     target = table.names[table.find(args.target)] if args.target else None
     result = audit(table, target=target, time_limit=args.time_limit)
     report = result.report(table, annotated=bool(args.report))
