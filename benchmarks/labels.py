@@ -3,7 +3,7 @@
     python benchmarks/labels.py PART --data DIR
 
 loss        The mean loss at base 2, and the calibration, through the command line.
-from_list   The same from the list alone and with more and more rows, with and without an encoder.
+from_list   The same with no rows and with more and more, with and without an encoder, beside its search.
 planted     How many planted wrong codes are found, beside cleanlab's ranking of the same chances.
 rounds      The expected and the true accuracy of the blanks, as the least sure are corrected.
 accept      How many rows are accepted at 0.95, and how many of those are right.
@@ -18,6 +18,7 @@ from collections import defaultdict
 import numpy as np
 from coding_tasks import (
     CROSSWALKS,
+    NATIONAL,
     NON_ANSWERS,
     cached_encoder,
     distance,
@@ -133,20 +134,29 @@ def scores(job, encoder, **options):
     return model, job.losses(model.predict(job.queries)), model.confidence(job.queries)
 
 
+def nearest_name_loss(job, encoder):
+    """Return the mean loss of the plain search: the leaf with the title or synonym nearest in meaning."""
+    tree = job.taxonomy.codebook
+    names = [
+        (node, text)
+        for node, text in [*enumerate(tree.names), *tree.nodes.synonyms]
+        if tree.ends[node] == node + 1
+    ]
+    nodes, texts = zip(*names, strict=True)
+    asked, listed = (encoder(list(part)).astype(np.float32) for part in ([*job.queries.values()][-1], texts))
+    return job.losses([tree.ids[nodes[best]] for best in (asked @ listed.T).argmax(axis=1)]).mean()
+
+
 def from_list(args, work):
-    row("Task", "Encoder", "Loss", "Exactly right", "Mean confidence")
-    specs = [(name, 0) for name in ("isco", "naics", "onet", "spanish", *CROSSWALKS)]
+    figures = "Loss", "Exactly right", "Mean confidence"
+    row("Task", *figures, "With an encoder: loss", *figures[1:], "Its nearest name: loss")
+    specs = [(name, 0) for name in ("isco", "naics", "onet", "spanish", *CROSSWALKS, *NATIONAL)]
     specs += [(name, rows) for name in ("isco", "naics") for rows in (20, 100, 1000, 20_000)]
     for job in (task(args.data, *spec) for spec in specs if args.only in spec[0]):
-        for encoder in (None, cached_encoder(job.encoder, args.cache)):
-            _, found, sure = scores(job, encoder)
-            row(
-                job.name,
-                bool(encoder),
-                f"{found.mean():.3f}",
-                f"{np.mean(found == 0):.1%}",
-                f"{sure.mean():.1%}",
-            )
+        cells, encoder = [], cached_encoder(job.encoder, args.cache)
+        for _, found, sure in (scores(job, None), scores(job, encoder)):
+            cells += [f"{found.mean():.3f}", f"{np.mean(found == 0):.1%}", f"{sure.mean():.1%}"]
+        row(job.name, *cells, f"{nearest_name_loss(job, encoder):.3f}")
 
 
 def planted(args, work):

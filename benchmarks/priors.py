@@ -23,7 +23,8 @@ from padicfit.classifier.features import row_hashes
 
 MOST_ROWS = 1200  # of each task
 LENGTH = 20  # of the longest shortlist
-RIDGE = 1
+# Kinds of evidence that overlap would get large weights of opposite signs, and an encoder adds many such.
+RIDGE, ENCODER_RIDGE = 2, 10
 
 
 def rows_of(model, inputs):
@@ -95,7 +96,7 @@ def extended(weights, tasks, situation, without):
         costs.append(np.full(rows, min(1000 / rows, 1)))
     # The last column has the scores so far, and a stiff ridge holds its weight at 1.
     start = np.append(np.zeros(len(keys)), 1)
-    ridge = np.append(np.full(len(keys), RIDGE), 1e9)
+    ridge = np.append([ENCODER_RIDGE if "encoder" in key else RIDGE for key, _ in keys], 1e9)
     found, _ = blend.fit_weights(*map(np.concatenate, (values, levels, costs)), start, 0, ridge)
     return weights | dict(zip(keys, found[:-1].tolist(), strict=True))
 

@@ -177,6 +177,30 @@ def test_near_sources_support_each_other_and_a_row_is_predicted_by_itself():
     assert (alone == model.predict_proba(X)[11]).all()
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_national_version_of_the_list_keeps_its_codes_in_any_language(shift):
+    draw = random.Random(0)
+    codes = [f"{top}{end}" for top in range(10, 40, 2) for end in draw.sample(range(10, 100), 6)]
+    listed = Taxonomy.from_codes(codes, {code: f"Trade {crc32(code.encode()):x}" for code in codes})
+    sources = [f"{int(code[:2]) + shift}.{code[2:]}" for code in codes]
+    X = {"source": sources, "title": [f"Отрасль {code[:2] * 2}" for code in codes]}
+    model = TaxonomyClassifier(y_taxonomy=listed).fit(X)
+    if shift:  # The two lists share no code, so nothing can be said.
+        assert model.confidence(X).max() < 0.3
+    else:
+        assert model.predict(X).tolist() == codes
+
+
+def test_a_few_mapped_rows_decide_their_branches():
+    shop = [
+        f"{top} > {kind}" for top in ("Boats", "Lamps", "Seeds") for kind in ("Red", "Tall", "New", "Odd")
+    ]
+    y = [name if k == 0 else None for name in ("Kilo", "Lima", "Echo") for k in range(4)]
+    assert (
+        TaxonomyClassifier().fit(shop, y).predict(shop).tolist() == ["Kilo"] * 4 + ["Lima"] * 4 + ["Echo"] * 4
+    )
+
+
 def test_a_code_that_usually_stays_the_same_is_predicted_though_no_row_has_it():
     codes = [f"{a}{b}{c}10" for a in (11, 23, 31) for b in range(1, 5) for c in range(1, 5)]
     model = TaxonomyClassifier().fit(codes[::2], [*codes[:-2:2], "311199"])

@@ -54,7 +54,7 @@ class Places(NamedTuple):
         order = np.argsort(known)
         columns = order[np.searchsorted(known[order], hashes) % len(known)]
         ancestors = sparse(list(map(len, labels.paths)), columns, 1, len(known))
-        nodes, whole = np.array([_same_code(spelling, classes) for spelling in labels.spellings]).T
+        nodes, whole = np.array([same_code(spelling, classes) for spelling in labels.spellings]).T
         found = cls(
             objects(list(map("\1".join, keys))),
             matrices.pruned(ancestors, known[columns] == hashes),
@@ -278,7 +278,7 @@ def _hash(key: str, before: int = 0) -> int:
     return crc32(f"{key}\1".encode(errors="replace"), before)
 
 
-def _same_code(label: str, classes: Classes) -> tuple[int, bool]:
+def same_code(label: str, classes: Classes) -> tuple[int, bool]:
     """Return the deepest node of the classes' tree that a label spells, and whether it spells no more."""
     try:
         node, unknown, _ = classes.tree.find(label, False) if label else (NO_NODE, (), "")

@@ -1,16 +1,20 @@
 """Whether a label's code or title carries over unchanged to a class."""
 
+from functools import cached_property
+
 import numpy as np
 
 from padicfit.classifier.evidence.source import Proposals, Scores, Source
-from padicfit.classifier.features import Rows
+from padicfit.classifier.features import Rows, same_code
 from padicfit.classifier.matrices import normalised, pruned
 from padicfit.classifier.shortlist import Shortlist
 from padicfit.trees.forest import NO_NODE
 
+_MOST_COMPARED = 1000  # codes of a column
+
 
 class SameLabel(Source):
-    name = "same label"
+    name = "same code or title"
 
     def propose(self, rows: Rows) -> Proposals:
         classes, proposals = self.corpus.classes, {}
@@ -28,9 +32,26 @@ class SameLabel(Source):
         for column, places in enumerate(rows.places):
             shared = classes.tree.shared_depths(np.repeat(places.same_code, nodes.shape[1]), nodes.ravel())
             reached = shared.reshape(nodes.shape) >= classes.depths[:, None, None]
-            evidence[f"same code#{column}"] = np.stack([*reached, nodes == places.same_code[:, None]])
+            same = np.stack([*reached, nodes == places.same_code[:, None]])
+            evidence[f"same code#{column}"] = same * self._kept_shares[column]
             evidence[f"same title#{column}"] = shortlist.pick(proposals[f"same title#{column}"])[-1]
         return evidence
+
+    @cached_property
+    def _kept_shares(self) -> list[float]:
+        """For each column, the share of its codes that spell a class, beyond what chance gives.
+
+        It is high for a national version of the list. Chance is shown by codes that are spliced from two.
+        """
+        classes, shares = self.corpus.classes, []
+        for parts in zip(self.corpus.coded.rows.places, self.corpus.uncoded.rows.places, strict=True):
+            paths = sorted({path for places in parts for path in places.order[places.is_code] if path})
+            codes = [path.rpartition("\1")[2] for path in paths[:: len(paths) // _MOST_COMPARED + 1]]
+            spliced = [code[:2] + codes[k - len(codes) // 2][2:] for k, code in enumerate(codes)]
+            nodes = np.array([same_code(code, classes)[0] for code in codes + spliced], int)
+            own, by_chance = (classes.number_of(nodes) >= 0).reshape(2, -1).sum(axis=1)
+            shares.append(max(own - by_chance, 0) / (len(codes) - by_chance + 5))
+        return shares
 
 
 SOURCE = SameLabel
