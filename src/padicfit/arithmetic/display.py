@@ -125,6 +125,19 @@ def short_text(x: Exact, p: int, count: int = 4) -> str:
     return f"[{expansion(x, p, count)}, norm {f'{p}^{-level}' if level else 1}]"
 
 
+def decimal_text(value: Exact) -> str:
+    """Write a number as a decimal if that ends, and else as a fraction.
+
+    >>> from fractions import Fraction
+    >>> decimal_text(Fraction(33, 400)), decimal_text(Fraction(-5, 9)), decimal_text(1200)
+    ('0.0825', '-5/9', '1200')
+    """
+    places = value.denominator.bit_length() - 1
+    if not places or 10**places % value.denominator:
+        return number_text(value)
+    return format(Decimal(f"{number_text(value * 10**places)}e-{places}"), "f").rstrip("0")
+
+
 def approximate_text(x: Exact, figures: int = 5) -> str:
     """Round a number of any size to a few decimal figures, for display alone.
 

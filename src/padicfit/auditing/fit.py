@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, column_names, is_frame, over_common_denominator
+from padicfit.arithmetic.display import decimal_text
 from padicfit.arithmetic.exact import quoted
 from padicfit.auditing.formulas import Check, Family, Formula, listed
 from padicfit.auditing.search import find_formulas
 from padicfit.auditing.sheet import Numbers, Sheet, read_sheet
-from padicfit.base.chance import decimal_text
 from padicfit.base.fit import Fit
 from padicfit.base.inputs import Features
 from padicfit.base.options import Options, check_seconds

@@ -10,9 +10,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, magnitude
+from padicfit.arithmetic.display import decimal_text
 from padicfit.arithmetic.exact import Exact, exact, whole_option
 from padicfit.auditing.sheet import Precision, Sheet
-from padicfit.base.chance import decimal_text, number_cost
+from padicfit.base.chance import number_cost
 from padicfit.io.serialiser import State
 
 Term = tuple[str, ...]  # A product of columns. The empty one is 1.

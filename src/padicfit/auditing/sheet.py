@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from padicfit.arithmetic.arrays import Array, elementwise, multiply_integers, narrowed, objects
+from padicfit.arithmetic.display import decimal_text
 from padicfit.arithmetic.exact import Exact
-from padicfit.base.chance import decimal_text
 from padicfit.columns.cells import Cells
 from padicfit.columns.guess import DATES, LABELS, NUMBERS
 from padicfit.columns.values import amounts, dates

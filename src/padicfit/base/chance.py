@@ -1,4 +1,4 @@
-"""Whether chance explains the rows that a formula fits, and how to write its numbers.
+"""Whether chance explains the rows that a formula fits.
 
 The measure is the length of a description, in nats. A formula saves the surprise of each value that it
 fits, and pays for its own numbers and for saying which rows those are. Where the column has nothing to do
@@ -7,27 +7,14 @@ with the others, a saving of s has a chance of about ``exp(-s)``.
 
 import math
 from collections.abc import Iterable
-from decimal import Decimal
 
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array
-from padicfit.arithmetic.exact import Exact, number_text
+from padicfit.arithmetic.display import decimal_text
+from padicfit.arithmetic.exact import Exact
 
 MARGIN = 9.0  # The saving that rules out chance.
-
-
-def decimal_text(value: Exact) -> str:
-    """Write a number as a decimal if that ends, and else as a fraction.
-
-    >>> from fractions import Fraction
-    >>> decimal_text(Fraction(33, 400)), decimal_text(Fraction(-5, 9)), decimal_text(1200)
-    ('0.0825', '-5/9', '1200')
-    """
-    places = value.denominator.bit_length() - 1
-    if not places or 10**places % value.denominator:
-        return number_text(value)
-    return format(Decimal(f"{number_text(value * 10**places)}e-{places}"), "f").rstrip("0")
 
 
 def number_cost(value: Exact) -> float:

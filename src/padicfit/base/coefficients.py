@@ -12,9 +12,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from padicfit.arithmetic.arrays import Array, elementwise, is_sparse, narrowed, objects
+from padicfit.arithmetic.display import decimal_text
 from padicfit.arithmetic.exact import Exact, check_base, exact, number_text, whole_option
 from padicfit.arithmetic.valuation import INFINITE, valuations
-from padicfit.base.chance import beats_chance, decimal_text
+from padicfit.base.chance import beats_chance
 from padicfit.base.equation import equations, term_name
 from padicfit.base.fit import present, saved_certificate
 from padicfit.base.inputs import check_alpha, reduced

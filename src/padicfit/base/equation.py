@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from padicfit.arithmetic.display import LONG, known_part, short_text
+from padicfit.arithmetic.display import LONG, decimal_text, known_part, short_text
 from padicfit.arithmetic.exact import number_text
-from padicfit.base.chance import decimal_text
 from padicfit.base.report import loss_text, proof_text
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from itertools import chain
 from pkgutil import resolve_name
 
@@ -18,6 +17,7 @@ import pyarrow.compute as pc
 
 from padicfit.arithmetic import arrays
 from padicfit.arithmetic.arrays import Array, Scaled, all_whole, narrowed, objects
+from padicfit.arithmetic.display import decimal_text
 from padicfit.arithmetic.exact import Exact, number_text, quoted
 from padicfit.io.arrow import Texts, from_numpy, from_texts, joined, rewritten, to_numpy
 from padicfit.io.column import SHEET_DIGITS, UNNAMED_INDEX, Column, value_text
@@ -159,7 +159,7 @@ def _decimal(number: Exact) -> str:
     """Write a number as a decimal if that ends within 18 places, and else as a fraction."""
     if number.denominator == 1 or 10**18 % number.denominator:
         return number_text(number)
-    text = format(Decimal(number_text(number * 10**18) + "e-18"), "f").rstrip("0")
+    text = decimal_text(number)
     return text + "0" if len(text.lstrip("-0.").replace(".", "")) > SHEET_DIGITS else text
 
 

@@ -13,6 +13,7 @@ from padicfit.classifier.examples import WIDE_SEARCH, Corpus, Examples
 from padicfit.classifier.features import Rows
 from padicfit.classifier.matrices import Index, Sparse, parts, pruned, sparse, with_values
 from padicfit.classifier.shortlist import Shortlist
+from padicfit.trees.forest import spans
 
 _RIVALS = 24  # For each example, the classes that learn to reject it.
 _COST = 8.0  # Of an example inside the margin.
@@ -89,7 +90,7 @@ def _costs(balls: Array, examples: Examples, members: Sparse, rivals: Sparse, co
     parents = classes.parents[balls]
     strides = 1 + sizes[parents] // (_COUSINS * (sizes[balls] + 1))
     lengths = -(-sizes[parents] // strides)
-    steps = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    steps = spans(np.zeros_like(lengths), lengths)
     places = np.repeat(members.indptr[parents], lengths) + steps * np.repeat(strides, lengths)
     cousins = sparse(lengths, members.indices[places], 1, len(examples))
     everyone = matrices.raised(own + cousins + classes.members[balls] @ rivals, 0)
