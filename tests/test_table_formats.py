@@ -423,6 +423,10 @@ def test_a_gap_in_a_list_keeps_its_place():
     assert (found.text("a"), found.text("b")) == (["A >  > C", ""], ["1.5 >  > 2.5", ""])
 
 
+writes_views = pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 21, reason="Arrow cannot write a view")
+
+
+@writes_views
 def test_parquet_parts_of_different_types():
     Path("d").mkdir()
     kinds = [
@@ -441,6 +445,7 @@ def test_parquet_parts_of_different_types():
     assert found.text("kind") == found.text("note") == [*(cell for cells in kinds for cell in cells), "plain"]
 
 
+@writes_views
 def test_rare_types_are_passed_through_without_pandas():
     rare = {
         "view": (pa.array([b"a", None], pa.binary_view()), "a"),

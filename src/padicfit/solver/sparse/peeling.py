@@ -72,8 +72,8 @@ class Peeling:
         """Return the columns, of those set aside, on which the spare rows depend."""
         rows, outputs, _, _ = self._program
         slots = self.design.shape[1] + len(self.spare)
-        edges = outputs.repeat(np.diff(rows.indptr)), rows.indices
-        graph = csr_array((np.ones(rows.nnz), edges), shape=(slots, slots))
+        edges = np.array([outputs.repeat(np.diff(rows.indptr)), rows.indices], np.int32)  # As SciPy needs.
+        graph = csr_array((np.ones(rows.nnz), tuple(edges)), shape=(slots, slots))
         distances = dijkstra(graph, indices=outputs[len(self.pivots) :], min_only=True)
         return self.aside[np.isfinite(distances[self.aside])]
 
