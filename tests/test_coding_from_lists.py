@@ -6,6 +6,7 @@ import os
 import random
 import sys
 from pathlib import Path
+from unittest.mock import patch
 from zlib import crc32
 
 import numpy as np
@@ -15,7 +16,7 @@ from commands import fitted, output, refusal
 from sklearn.model_selection import cross_val_predict
 
 from padicfit import Taxonomy, TaxonomyClassifier, load, save
-from padicfit.classifier import ensemble, migration
+from padicfit.classifier import ensemble, migration, training
 from padicfit.classifier import fit as fitting
 from padicfit.classifier.evidence.source import Source
 
@@ -189,6 +190,17 @@ def test_a_national_version_of_the_list_keeps_its_codes_in_any_language(shift):
         assert model.confidence(X).max() < 0.3
     else:
         assert model.predict(X).tolist() == codes
+
+
+def test_a_large_table_is_learnt_once_and_keeps_every_row(monkeypatch):
+    monkeypatch.setattr(training, "_ENOUGH_HELD", 10)
+    monkeypatch.setattr(training, "_MANY_ROWS", 200)
+    X = [f"{word} {k}" for word in ("tea", "lamp", "boat") for k in range(100)]
+    y = [text.split()[0].title() for text in X]
+    with patch.object(training.Ensemble, "learn", wraps=training.Ensemble.learn) as learn:
+        model = TaxonomyClassifier().fit(X, y)
+    assert (learn.call_count, len(model.fit_.corpus.coded), model.held_out_.rows) == (1, 300, 10)
+    assert model.predict(["green tea", "desk lamp"]).tolist() == ["Tea", "Lamp"]
 
 
 def test_a_few_mapped_rows_decide_their_branches():

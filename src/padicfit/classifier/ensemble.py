@@ -56,7 +56,7 @@ class Ensemble:
         return cls(corpus, {source.name: source.learn(corpus, pool) for source in SOURCES})
 
     def with_corpus(self, corpus: Corpus) -> "Ensemble":
-        """Keep what was learnt, for a corpus that differs only in its blank rows."""
+        """Keep what was learnt, for a corpus that differs only in its blank rows, or in a few coded ones."""
         return Ensemble(
             corpus, {name: replace(source, corpus=corpus) for name, source in self.sources.items()}
         )

@@ -18,6 +18,7 @@ from padicfit.metrics import HeldOut
 
 BATCH = 8000  # The rows that are decided at once.
 _ENOUGH_HELD = 3000  # More held-out rows than this hardly change the weights.
+_MANY_ROWS = 100 * _ENOUGH_HELD  # Among so many, the held-out rows do not repay learning a second time.
 _MOST_RELEARNT = 60_000  # The examples of all folds but the first.
 
 
@@ -44,15 +45,19 @@ def train(corpus: Corpus, tallies: Sparse, is_listed: bool, seed: int, base: Exa
     """Learn from the list and all rows. ``tallies`` has the weight of each coded row in each class."""
     ensemble = guessing_ensemble(corpus, pool) if is_listed else None
     corpus = ensemble.corpus if ensemble else corpus
-    if ensemble is None or len(corpus.coded):
-        ensemble = Ensemble.learn(corpus, pool)
     full = np.flatnonzero(np.diff(tallies.indptr))  # A partial code cannot say whether a class is right.
     folds = folds_of(full, corpus, seed) if len(full) > 1 else []
+    parts = []
+    for fold in folds:
+        ensemble = Ensemble.learn(corpus.without(fold, is_listed), pool)
+        parts.append(ensemble.gather(corpus.rows.take(fold)))
+    if ensemble is None or (len(corpus.coded) and len(full) < _MANY_ROWS):
+        ensemble = Ensemble.learn(corpus, pool)
+    else:
+        ensemble = ensemble.with_corpus(corpus)
     if not folds:
         names = ensemble.gather(corpus.rows.take(np.arange(1))).values
         return Trained(ensemble, Blend.prior(names, corpus), None, np.zeros((0, 2)))
-    ensembles = (Ensemble.learn(corpus.without(fold, is_listed), pool) for fold in folds)
-    parts = [lacking.gather(corpus.rows.take(fold)) for lacking, fold in zip(ensembles, folds, strict=True)]
     held = np.concatenate(folds)
     return _weighed(ensemble, Evidence.joined(parts), tallies[held], corpus.coded.costs[held], base)
 
