@@ -192,6 +192,13 @@ def test_a_national_version_of_the_list_keeps_its_codes_in_any_language(shift):
         assert model.predict(X).tolist() == codes
 
 
+def test_coded_rows_show_that_codes_are_kept_where_every_code_is_taken():
+    codes = [f"{a}{b}{c}" for a in "12345" for b in "12345" for c in "123456"]
+    coded = random.Random(0).sample(codes, 40)
+    model = TaxonomyClassifier(y_taxonomy=Taxonomy.from_codes(codes), x_taxonomy="codes").fit(coded, coded)
+    assert model.predict(codes).tolist() == codes
+
+
 def test_a_large_table_is_learnt_once_and_keeps_every_row(monkeypatch):
     monkeypatch.setattr(training, "_ENOUGH_HELD", 10)
     monkeypatch.setattr(training, "_MANY_ROWS", 200)
