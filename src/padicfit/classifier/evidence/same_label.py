@@ -13,6 +13,7 @@ from padicfit.classifier.shortlist import Shortlist
 from padicfit.trees.forest import NO_NODE
 
 _MOST_COMPARED = 1000  # codes of a column
+_MOST_TRUST = 2  # Two lists that share all their codes give 1.
 _GUESS_ROWS = 10  # The overlap of the two lists counts as so many coded rows.
 
 
@@ -49,8 +50,9 @@ class SameLabel(Source):
             rows = np.flatnonzero((own >= 0) & places.is_code)
             kept = np.count_nonzero(coded.shares[rows, own[rows]]) if len(rows) else 0
             guess = _overlap({*places.order[places.is_code], *of_blanks.order[of_blanks.is_code]}, classes)
-            # Even a modest share makes the same code far likelier than any other, so its root is taken.
-            trust.append((sqrt(kept * len(coded)) + _GUESS_ROWS * guess) / (len(coded) + _GUESS_ROWS))
+            # Where nearly every coded row keeps its code, that must outweigh the votes of the neighbours.
+            shown = min(sqrt(kept / (len(coded) - kept + 2)), _MOST_TRUST)
+            trust.append((len(coded) * shown + _GUESS_ROWS * guess) / (len(coded) + _GUESS_ROWS))
         return trust
 
 
