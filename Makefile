@@ -11,7 +11,7 @@ test: .venv/has-test
 
 # One test with a real sentence encoder, which it downloads.
 test-encoder: .venv/has-test .venv/has-encoder
-	REAL_ENCODER=1 $(BIN)/pytest -q tests/test_coding_from_lists.py -k real_encoder
+	REAL_ENCODER=1 $(BIN)/pytest -q tests/test_encoder.py -k real_encoder
 
 # The tests that compare with enumeration, on problems that no earlier run has seen.
 fuzz: .venv/has-test
