@@ -59,6 +59,13 @@ def load(file):
     return measured(lambda: Taxonomy.read(file))
 
 
+def build_from_codes(size):
+    """The codes are distinct, and look like C47.1234."""
+    numbers = Random(0).sample(range(26 * 10**6), size)
+    codes = [f"{chr(65 + n // 10**6)}{n // 10**4 % 100:02}.{n % 10**4:04}" for n in numbers]
+    return measured(lambda: Taxonomy.from_codes(codes))
+
+
 def fit_labels(size, nodes):
     """Inputs go to the target at about the same place in another tree, but for a fifth that are noise."""
     from padicfit import TaxonomyRegressor
@@ -90,6 +97,7 @@ JOBS = [
     ("Read an NCBI dump", 2_500_000, loading(write_dump)),
     ("Read a list of paths", 1_000_000, loading(write_paths)),
     ("Read a table of parents", 1_000_000, loading(write_edges)),
+    ("Build the tree of codes", 1_000_000, lambda size: call("taxonomy_scale", "build_from_codes", size)),
     ("Fit rules to labels, on trees of 10,000 nodes", 1_000_000, fitting(10_000)),
     ("Fit rules to labels, each row a different node", 1_000_000, fitting()),
 ]
